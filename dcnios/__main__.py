@@ -1,0 +1,3 @@
+from dcnios.cli.main import main
+
+main()

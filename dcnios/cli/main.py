@@ -1,0 +1,55 @@
+"""The entry point: finds the command, and turns failures into a message and an exit status."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from dcnios.errors import DcniosError, InvalidFile, suggestion
+
+# Command -> "module:function". A module is imported only when one of its commands runs.
+COMMANDS = {
+    "format": "format:format_group",
+    "local": "local:local_group",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"No such command '{cmd_name}'.{suggestion(cmd_name, COMMANDS)}")
+        module, function = COMMANDS[cmd_name].split(":")
+        command: click.Command = getattr(importlib.import_module(f"dcnios.cli.{module}"), function)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--debug", is_flag=True, help="Show a traceback when something fails.")
+@click.version_option(package_name="dcnios")
+def cli(debug: bool) -> None:
+    """Turns a YAML file into a running Apache NiFi flow."""
+
+
+def main() -> None:
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    try:
+        cli.main(arguments, prog_name="dcnios-cli")
+    except Exception as error:
+        if "--debug" in sys.argv:
+            raise
+        click.echo(_explain(error), err=True)
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, InvalidFile):
+        return str(error)
+    if isinstance(error, DcniosError):
+        return f"error: {error}"
+    if isinstance(error, OSError) and error.filename:
+        return f"error: {os.fsdecode(error.filename)}: {error.strerror}"
+    return f"internal error ({type(error).__name__}). Run again with --debug and report the traceback."

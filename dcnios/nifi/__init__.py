@@ -1,0 +1,1 @@
+"""NiFi's REST API."""

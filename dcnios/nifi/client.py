@@ -1,0 +1,184 @@
+"""The one request function: timeouts, retries, login, and what each refusal means."""
+
+import base64
+import http.cookiejar
+import ipaddress
+import ssl
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+
+from dcnios.nifi.access import Access
+from dcnios.nifi.errors import NifiError, NotFound, StaleRevision, Unreachable, WrongState
+
+Json = dict[str, Any]
+
+TIMEOUT = (10.0, 120.0)
+"""Seconds to connect, and to wait for the next byte."""
+BUSY_PAUSES = (0.5, 1, 2, 4, 8, 15, 30)
+WRONG_HOST = (
+    "The endpoint's host must be in NiFi's certificate and, behind a proxy, in nifi.web.proxy.host. "
+    "Turning certificate checks off would not help."
+)
+
+
+class Client:
+    def __init__(self, access: Access, sleep: Callable[[float], None] = time.sleep) -> None:
+        self.access = access
+        # NiFi accepts any revision from the client that wrote the last one, so each run is a new client.
+        self.client_id = str(uuid.uuid4())
+        self._sleep = sleep
+        self._authorization: str | None = None
+        self._session = _open_session(access)
+
+    def get(self, path: str, **query: Any) -> Json:
+        return self._json(self.request("GET", path, params=query))
+
+    def post(self, path: str, body: Json | None = None) -> Json:
+        return self._json(self.request("POST", path, json=body))
+
+    def put(self, path: str, body: Json) -> Json:
+        return self._json(self.request("PUT", path, json=body))
+
+    def delete(self, path: str, **query: Any) -> Json:
+        return self._json(self.request("DELETE", path, params=query))
+
+    def request(self, method: str, path: str, **options: Any) -> requests.Response:
+        """Sends one request to a path under /nifi-api, and raises unless NiFi accepts it."""
+        if self._authorization is None:
+            self._authorization = self._log_in()
+        response = self._send(method, path, self._authorization, **options)
+        if response.status_code == 401 and (self.access.password or self.access.fetch_token):
+            self._authorization = self._log_in()
+            response = self._send(method, path, self._authorization, **options)
+        if response.status_code >= 300:
+            raise self._refusal(method, path, response)
+        return response
+
+    def _log_in(self) -> str:
+        access = self.access
+        if access.token:
+            return f"Bearer {access.token}"
+        if access.fetch_token:
+            return f"Bearer {access.fetch_token()}"
+        if access.user is None or access.password is None:
+            return ""
+        form = {"username": access.user, "password": access.password}
+        response = self._send("POST", "/access/token", "", data=form)
+        if response.status_code in (200, 201) and not _is_page(response):
+            return f"Bearer {response.text.strip()}"
+        if response.status_code == 400 and "password" in response.text.lower():
+            raise NifiError(f"NiFi at {access.url} refused the password of user '{access.user}'.", 401)
+        # A proxy in front asks for Basic, or this NiFi has no login of its own.
+        return "Basic " + base64.b64encode(f"{access.user}:{access.password}".encode()).decode()
+
+    def _send(self, method: str, path: str, authorization: str, **options: Any) -> requests.Response:
+        def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            if authorization:
+                request.headers["Authorization"] = authorization
+            return request
+
+        url = f"{self.access.url}/nifi-api{path}"
+        options = {"timeout": TIMEOUT, "allow_redirects": False, "auth": authorize, **options}
+        for pause in (*BUSY_PAUSES, None):
+            try:
+                response = self._session.request(method, url, verify=self.access.ca_file or True, **options)
+            except requests.RequestException as error:
+                raise self._unreachable(error) from error
+            # A 503 means the request was not carried out, so even a POST may be sent again.
+            if response.status_code != 503 or pause is None:
+                break
+            self._sleep(pause)
+        return response
+
+    def _json(self, response: requests.Response) -> Json:
+        if _is_page(response):
+            raise NifiError(f"{self.access.url} answered with a web page, not NiFi's API. {WRONG_HOST}")
+        try:
+            body: Json = response.json() if response.content else {}
+        except ValueError:
+            raise NifiError(f"{self.access.url} does not answer like NiFi. Check the endpoint.") from None
+        return body
+
+    def _unreachable(self, error: requests.RequestException) -> Unreachable:
+        cause: BaseException = error
+        while inner := cause.__cause__ or cause.__context__:
+            cause = inner
+        url = self.access.url
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            wrong_name = "mismatch" in cause.verify_message
+            advice = WRONG_HOST if wrong_name else "Name the authority that signed it as 'ca_file'."
+            return Unreachable(f"The certificate of {url} is not trusted: {cause.verify_message}. {advice}")
+        if isinstance(cause, ssl.SSLError):
+            advice = "Check that it speaks https, and whether it wants a client 'certificate' and 'key'."
+            return Unreachable(f"TLS with {url} failed ({cause.reason}). {advice}")
+        if isinstance(error, requests.Timeout):
+            return Unreachable(f"NiFi at {url} did not answer in time.")
+        reason = getattr(cause, "strerror", None) or cause
+        return Unreachable(f"Cannot reach NiFi at {url}: {reason}. Check the endpoint, and that NiFi is up.")
+
+    def _refusal(self, method: str, path: str, response: requests.Response) -> NifiError:
+        status, url = response.status_code, self.access.url
+        said = "" if _is_page(response) else response.text.strip()[:2000]
+        if status == 421 or "Invalid SNI" in response.text or "invalid host header" in response.text:
+            return NifiError(f"NiFi refused the host name in {url}. {WRONG_HOST}", status)
+        if status < 400:
+            target = urlsplit(response.headers.get("Location", ""))._replace(query="").geturl()
+            return NifiError(f"{url} redirects to {target}. Use NiFi's own address as the endpoint.", status)
+        if status == 401:
+            return NifiError(f"{url} refused the login. Check the user, password, token or certificate.", 401)
+        if status == 403:
+            return NifiError(f"NiFi does not permit this user to {method} {path}: {said}", status)
+        if status == 404 and _is_page(response):
+            return NifiError(f"There is no NiFi API at {url}/nifi-api. Check the endpoint.", status)
+        if status == 400 and "is not the most up-to-date revision" in said:
+            return StaleRevision(f"Someone else is changing this flow: {said}", status)
+        if "disconnected from its configured cluster" in said:
+            return NifiError(f"The node at {url} has left its cluster. Use a connected node.", status)
+        kind = {404: NotFound, 409: WrongState}.get(status, NifiError)
+        return kind(f"NiFi refused {method} {path} ({status}): {said or response.reason}", status)
+
+
+def _is_page(response: requests.Response) -> bool:
+    return "text/html" in response.headers.get("Content-Type", "")
+
+
+def _open_session(access: Access) -> requests.Session:
+    session = requests.Session()
+    # NiFi's bearer cookie would switch on its CSRF checks.
+    session.cookies.set_policy(http.cookiejar.DefaultCookiePolicy(allowed_domains=[]))
+    session.trust_env = not _is_loopback(urlsplit(access.url).hostname or "")
+    if access.certificate:
+        session.mount("https://", _ClientCertificate(access.certificate, access.key, access.key_password))
+    return session
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class _ClientCertificate(HTTPAdapter):
+    """requests alone cannot open a key that has a password."""
+
+    def __init__(self, certificate: str, key: str | None, password: str | None) -> None:
+        self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        try:
+            self._context.load_cert_chain(certificate, key, password or "")
+        except OSError as error:
+            raise NifiError(
+                f"Cannot load the client certificate {certificate}: {error.strerror}. "
+                "It and its key must be PEM files; an encrypted key needs 'key_password'."
+            ) from error
+        super().__init__()
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, {**pool, "ssl_context": self._context}

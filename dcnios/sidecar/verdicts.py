@@ -1,0 +1,9 @@
+"""How a job says that a message did not go through. The exception's text is the reason a user reads."""
+
+
+class Park(Exception):
+    """Trying again would fail the same way."""
+
+
+class Retry(Exception):
+    """The fault may pass."""

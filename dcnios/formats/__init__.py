@@ -1,0 +1,1 @@
+"""Grammars, compiled to Python source."""

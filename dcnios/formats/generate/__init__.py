@@ -1,0 +1,1 @@
+"""From a checked grammar to the source of a Python module."""

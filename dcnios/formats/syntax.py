@@ -1,0 +1,82 @@
+"""HOCON text to values, and to the place in the file of each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NoReturn
+
+import hocon
+
+# The library's public values carry no positions; its syntax tree does.
+from hocon._internal.lexer.lexer import tokenize
+from hocon._internal.parser import ast
+from hocon._internal.parser.parser import parse_tokens
+
+from dcnios.errors import InvalidFile, Position, Problem
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    root: hocon.HoconObject
+    positions: dict[KeyPath, Position]
+
+    def position(self, path: KeyPath) -> Position:
+        """A value that a substitution brought in is placed at the substitution."""
+        while path not in self.positions:
+            path = path[:-1]
+        return self.positions[path]
+
+
+def parse_document(text: str, file: str) -> Document:
+    try:
+        positions = dict(_positions(parse_tokens(tokenize(text)), (), file))
+        config = hocon.parse(text, env={}, read_file=_refuse_file)
+    except (hocon.ParseError, hocon.ResolveError) as error:
+        position = Position(file, error.line, error.col)
+        raise _invalid(position, f"This is not valid HOCON: {error}.{_advice(text, error)}") from None
+    except hocon.ConfigError:
+        raise _invalid(Position(file, 1, 1), "A grammar is an object: format { ... }.") from None
+    except RecursionError:
+        raise _invalid(Position(file, 1, 1), "The file nests too deep to be read.") from None
+    found = config.get_value("format")
+    if found is None:
+        raise _invalid(Position(file, 1, 1), "There is no 'format' object. A grammar is: format { ... }.")
+    return Document(hocon.HoconObject({"format": found}), {(): Position(file, 1, 1), **positions})
+
+
+def _positions(node: ast.AstNode, path: KeyPath, file: str) -> Iterator[tuple[KeyPath, Position]]:
+    if isinstance(node, ast.AstInclude):
+        position = Position(file, node.pos.line, node.pos.col)
+        raise _invalid(position, "'include' is not supported. A grammar is one file.")
+    if isinstance(node, ast.AstObject):
+        for field in node.fields:
+            for length in range(1, len(field.key) + 1):
+                yield (*path, *field.key[:length]), Position(file, field.pos.line, field.pos.col)
+            yield from _positions(field.value, (*path, *field.key), file)
+    elif isinstance(node, ast.AstArray):
+        for index, item in enumerate(node.items):
+            yield (*path, index), Position(file, item.pos.line, item.pos.col)
+            yield from _positions(item, (*path, index), file)
+    elif isinstance(node, ast.AstConcat):
+        for piece in node.nodes:
+            inner = list(_positions(piece, path, file))
+            # Joined lists renumber their items, so those are placed at the list's key.
+            if not isinstance(piece, ast.AstArray):
+                yield from inner
+
+
+def _advice(text: str, error: hocon.ParseError | hocon.ResolveError) -> str:
+    if "escape" in str(error):
+        return ' In a quoted string, write a backslash twice: "\\\\d".'
+    if "/*" in "".join(text.split("\n")[max(error.line - 1, 0) : error.line]):
+        return " Comments start with // or #."
+    return ""
+
+
+def _refuse_file(path: str) -> NoReturn:
+    raise PermissionError(f"A grammar may not read {path}.")
+
+
+def _invalid(position: Position, message: str) -> InvalidFile:
+    return InvalidFile([Problem(position, "", message)])

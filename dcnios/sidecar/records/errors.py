@@ -1,0 +1,44 @@
+"""How a reader says where its input went wrong."""
+
+from __future__ import annotations
+
+from dcnios.sidecar.verdicts import Park
+
+_QUOTED_LENGTH = 40
+_CONTEXT = 60
+_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+
+class BadInput(Park):
+    """The input does not follow its format. The text gives the place and cause, the line, and a caret."""
+
+    def __init__(self, line: int, column: int, subject: str, message: str, before: str, after: str) -> None:
+        """`before` and `after` are the input line on either side of the fault."""
+        self.line = line
+        self.column = column
+        place = ", ".join(filter(None, (f"line {line}", f"column {column}", subject)))
+        left = ("..." if len(before) > _CONTEXT else "") + visible(before[-_CONTEXT:])
+        right = visible(after[:_CONTEXT]) + ("..." if len(after) > _CONTEXT else "")
+        super().__init__(f"{place}: {message}\n  {left}{right}\n  {' ' * len(left)}^")
+
+
+class BadValue(Exception):
+    """A field's text is not a value of its type. The scanner adds the place."""
+
+    def __init__(self, expected: str, advice: str = "") -> None:
+        super().__init__(expected)
+        self.expected = expected
+        self.advice = advice
+
+
+def visible(text: str) -> str:
+    """Spells out what a terminal would hide or obey."""
+    return "".join(char if char.isprintable() else _escape(char) for char in text)
+
+
+def quoted(text: str) -> str:
+    return f'"{visible(text[:_QUOTED_LENGTH])}{"..." if len(text) > _QUOTED_LENGTH else ""}"'
+
+
+def _escape(char: str) -> str:
+    return _ESCAPES.get(char) or f"\\u{ord(char):04x}"

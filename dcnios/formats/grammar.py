@@ -47,13 +47,16 @@ ValueType = StringType | IntegerType | DecimalType | DateType
 
 @dataclass(frozen=True)
 class Part:
-    """`extent` is the pattern of a RegExpr part, or the length of a Fixed one."""
+    """`extent` is the pattern of a RegExpr part, or the length of a Fixed one.
+
+    `strip_chars` come off `padded_side`, which is "left", "right" or "both".
+    """
 
     name: str
     extent: Pattern | int
     value: ValueType
     strip_chars: str
-    right_justified: bool
+    padded_side: str
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def read_part(section: Section) -> Part:
     name = section.name("name")
     kind = read_type(section, ("RegExpr", "Fixed"), ("Calculated",))
     if kind is None:
-        return Part(name, 1, StringType(), "", False)
+        return Part(name, 1, StringType(), "", "both")
     extent: Pattern | int
     if kind == "Fixed":
         extent = section.count("length", lowest=1)
@@ -43,11 +43,11 @@ def read_part(section: Section) -> Part:
         section.allow("min-length", "max-length")
     value = _read_value(section.section("value", required=True))
     strip_chars = section.text("strip-chars", " " if kind == "Fixed" else "")
-    justification = section.one_of("justification", ("left", "right", "LEFT", "RIGHT"), "left")
+    justification = section.one_of("justification", ("left", "right"), "left" if kind == "Fixed" else "")
     section.allow("pad-char", "null-output-value")
     section.refuse("null-regular-expression")
     section.finish()
-    return Part(name, extent, value, strip_chars, justification.lower() == "right")
+    return Part(name, extent, value, strip_chars, _PADDED_SIDES[justification])
 
 
 def _read_value(section: Section | None) -> ValueType:
@@ -94,6 +94,7 @@ def _date(section: Section, default: str, with_time: bool) -> ValueType:
     return DateType(tuple(source for _, source in formats), tuple(expressions), with_time)
 
 
+_PADDED_SIDES = {"left": "right", "right": "left", "": "both"}
 _BINARY_TYPES = ("Binary.ByteString", "Binary.HexString", "Binary.Long")
 _VALUE_READERS: dict[str, Callable[[Section], ValueType]] = {
     "Text.String": _string,

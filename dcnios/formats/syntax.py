@@ -8,6 +8,7 @@ import hocon
 
 # The library's public values carry no positions; its syntax tree does.
 from hocon._internal.lexer.lexer import tokenize
+from hocon._internal.lexer.token import Token
 from hocon._internal.parser import ast
 from hocon._internal.parser.parser import parse_tokens
 
@@ -15,14 +16,28 @@ from dcnios.errors import InvalidFile, Position, Problem
 
 KeyPath = tuple[str | int, ...]
 
+_MAX_CANDIDATES = 100
+
 
 @dataclass(frozen=True)
 class Document:
     root: hocon.HoconObject
     positions: dict[KeyPath, Position]
+    substitutions: list[tuple[KeyPath, KeyPath]]
 
     def position(self, path: KeyPath) -> Position:
-        """A value that a substitution brought in is placed at the substitution."""
+        """Where the key is written, through any substitutions. Failing that, the nearest key above it."""
+        candidates = [path]
+        for candidate in candidates:
+            if candidate in self.positions:
+                return self.positions[candidate]
+            # Substitutions may refer to each other, so the search is bounded.
+            if len(candidates) < _MAX_CANDIDATES:
+                candidates += [
+                    source + candidate[len(target) :]
+                    for target, source in reversed(self.substitutions)
+                    if candidate[: len(target)] == target
+                ]
         while path not in self.positions:
             path = path[:-1]
         return self.positions[path]
@@ -30,7 +45,9 @@ class Document:
 
 def parse_document(text: str, file: str) -> Document:
     try:
-        positions = dict(_positions(parse_tokens(tokenize(text)), (), file))
+        tokens = tokenize(text)
+        _refuse_stray_brace(tokens, file)
+        nodes = list(_walk(parse_tokens(tokens), (), file))
         config = hocon.parse(text, env={}, read_file=_refuse_file)
     except (hocon.ParseError, hocon.ResolveError) as error:
         position = Position(file, error.line, error.col)
@@ -42,25 +59,41 @@ def parse_document(text: str, file: str) -> Document:
     found = config.get_value("format")
     if found is None:
         raise _invalid(Position(file, 1, 1), "There is no 'format' object. A grammar is: format { ... }.")
-    return Document(hocon.HoconObject({"format": found}), {(): Position(file, 1, 1), **positions})
+    positions = {path: place for path, place in nodes if isinstance(place, Position)}
+    substitutions = [(path, place) for path, place in nodes if not isinstance(place, Position)]
+    return Document(
+        hocon.HoconObject({"format": found}), {(): Position(file, 1, 1), **positions}, substitutions
+    )
 
 
-def _positions(node: ast.AstNode, path: KeyPath, file: str) -> Iterator[tuple[KeyPath, Position]]:
+def _refuse_stray_brace(tokens: list[Token], file: str) -> None:
+    """The library would take it for the end of the file, and ignore the rest."""
+    depth = 0
+    for token in tokens:
+        depth += {"lbrace": 1, "rbrace": -1}.get(token.kind, 0)
+        if depth < 0:
+            raise _invalid(Position(file, token.line, token.col), "This '}' closes nothing.")
+
+
+def _walk(node: ast.AstNode, path: KeyPath, file: str) -> Iterator[tuple[KeyPath, Position | KeyPath]]:
+    """Each key with its position, and each substitution with the key that it copies."""
     if isinstance(node, ast.AstInclude):
         position = Position(file, node.pos.line, node.pos.col)
         raise _invalid(position, "'include' is not supported. A grammar is one file.")
-    if isinstance(node, ast.AstObject):
+    if isinstance(node, ast.AstSubst):
+        yield path, tuple(segment.text for segment in node.segments)
+    elif isinstance(node, ast.AstObject):
         for field in node.fields:
             for length in range(1, len(field.key) + 1):
                 yield (*path, *field.key[:length]), Position(file, field.pos.line, field.pos.col)
-            yield from _positions(field.value, (*path, *field.key), file)
+            yield from _walk(field.value, (*path, *field.key), file)
     elif isinstance(node, ast.AstArray):
         for index, item in enumerate(node.items):
             yield (*path, index), Position(file, item.pos.line, item.pos.col)
-            yield from _positions(item, (*path, index), file)
+            yield from _walk(item, (*path, index), file)
     elif isinstance(node, ast.AstConcat):
         for piece in node.nodes:
-            inner = list(_positions(piece, path, file))
+            inner = list(_walk(piece, path, file))
             # Joined lists renumber their items, so those are placed at the list's key.
             if not isinstance(piece, ast.AstArray):
                 yield from inner

@@ -63,7 +63,7 @@ class Delimited:
                 # The fault may be that the field's own pattern stopped short.
                 expected += f" after {_described(part.extent)}"
             fields.append(
-                FieldPatterns(render(content), guard + delimiter, _described(part.extent), expected)
+                FieldPatterns(render(content) + guard, delimiter, _described(part.extent), expected)
             )
         return fields
 

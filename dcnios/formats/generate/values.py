@@ -13,7 +13,7 @@ def converter(module: Module, part: Part) -> str:
         padding = "".join(char for char in padding if not char.isalnum())
     if not padding:
         return value
-    return f"{module.runtime('values', 'Padded')}({value}, {constant(padding)}, {part.right_justified})"
+    return f"{module.runtime('values', 'Padded')}({value}, {constant(padding)}, {constant(part.padded_side)})"
 
 
 def _unpadded(module: Module, value: ValueType) -> str:

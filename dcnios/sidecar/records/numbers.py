@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from dcnios.sidecar.records.errors import BadValue
@@ -17,7 +18,7 @@ _INTEGERS = {
 }
 
 
-class _Number(Value):
+class _Number(Value, ABC):
     def __init__(self, canonical: str | None) -> None:
         """`canonical` matches only texts that `read` would return unchanged."""
         self._canonical_column = re.compile(f"(?:{canonical}\n|\n)*") if canonical else None
@@ -35,8 +36,9 @@ class _Number(Value):
                 return texts if all(texts) else [text or None for text in texts]
         return super().read_column(texts)
 
+    @abstractmethod
     def _convert(self, text: str) -> str:
-        raise NotImplementedError
+        """The JSON for text that is not empty."""
 
 
 class Integer(_Number):

@@ -19,11 +19,9 @@ class Scanner(Window):
     def __init__(
         self, read: Callable[[int], bytes], max_record: int, blank_line: re.Pattern[str], skip_bom: bool
     ) -> None:
-        super().__init__(read, max_record)
+        super().__init__(read, max_record, skip_bom)
         self._blank_line = blank_line.match
         self._tried: list[Start] = []
-        if skip_bom:
-            self.skip_byte_order_mark()
         self._move_to(0)
 
     def sees(self, start: Start) -> bool:
@@ -97,12 +95,9 @@ class Scanner(Window):
         content = re.compile(field.content).match(self.text, position, limit)
         if content is None:
             return self._mismatch(position, field.subject, field.expected)
-        end = content.end()
-        if end == limit:
+        if content.end() == limit:
             return self._too_long(field)
-        if end > position and self.text.startswith("\r\n", end - 1):
-            end -= 1
-        return self._mismatch(end, field.subject, field.expected_delimiter)
+        return self._mismatch(content.end(), field.subject, field.expected_delimiter)
 
     def _too_long(self, field: Field) -> BadInput:
         message = f"expected a record of at most {self.reach} characters, found a longer one"

@@ -29,12 +29,12 @@ class String(Value):
 
 
 class Padded(Value):
-    """Another value, with padding on one side."""
+    """Another value, with padding to take off first."""
 
-    def __init__(self, value: Value, padding: str, on_left: bool) -> None:
+    def __init__(self, value: Value, padding: str, side: str) -> None:
         self._value = value
         self._padding = padding
-        self._strip = str.lstrip if on_left else str.rstrip
+        self._strip = {"left": str.lstrip, "right": str.rstrip, "both": str.strip}[side]
 
     def read(self, text: str) -> str | None:
         return self._value.read(self._strip(text, self._padding))

@@ -16,24 +16,23 @@ class Window:
     Patterns never look further than that, so how the input arrives cannot change what they match.
     """
 
-    def __init__(self, read: Callable[[int], bytes], reach: int) -> None:
+    def __init__(self, read: Callable[[int], bytes], reach: int, skip_bom: bool) -> None:
         self.text = ""
         self.position = 0
         self.reach = reach
         self._read = read
         self._decoder = codecs.getincrementaldecoder("utf-8")()
         self._exhausted = False
+        self._skip_bom = skip_bom
         self._lines_dropped = 0
         self._columns_dropped = 0
 
     def fill(self) -> None:
         while not self._exhausted and len(self.text) - self.position <= self.reach:
             self._drop_consumed()
-            self._decode(self._next_block())
-
-    def skip_byte_order_mark(self) -> None:
-        self.fill()
-        self.text = self.text.removeprefix("\ufeff")
+            block = self._next_block()
+            self._decode(block.removeprefix(codecs.BOM_UTF8) if self._skip_bom else block)
+            self._skip_bom = False
 
     def error(self, position: int, subject: str, message: str) -> BadInput:
         start = self.text.rfind("\n", 0, position) + 1

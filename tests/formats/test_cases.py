@@ -1,0 +1,68 @@
+"""The cases in cases/*.yaml."""
+
+import re
+
+import pytest
+
+from dcnios.errors import InvalidFile
+from dcnios.formats.date_patterns import translate_date_pattern
+from dcnios.formats.load import parse_format
+from dcnios.formats.regex.java import PatternError, parse_java
+from dcnios.formats.regex.python import Renderer
+from tests.formats.support import grammar_of, load_cases, outcome, reader_for
+
+READING = load_cases("reading.yaml")
+VALUES = load_cases("values.yaml")
+MISTAKES = load_cases("mistakes.yaml")
+PATTERNS = load_cases("patterns.yaml")
+
+
+@pytest.mark.parametrize("runs", [True, False])
+@pytest.mark.parametrize("name", READING)
+def test_reading(name, runs):
+    reader = reader_for(grammar_of(READING[name]), runs=runs)
+    for case in READING[name]["inputs"]:
+        result = outcome(reader, case["input"].encode())
+        if "error" in case:
+            assert result.split("\n")[0] == f"error: {case['error']}"
+        else:
+            assert result.split("\n") == [*case["records"], ""]
+
+
+@pytest.mark.parametrize("runs", [True, False])
+@pytest.mark.parametrize("keys", VALUES)
+def test_values(keys, runs):
+    row = f'parts = [${{any}} {{name = v, regular-expression = ".*", value {{{keys}}}}}]'
+    reader = reader_for(grammar_of({"row": f'separator-regular-expression = ";", {row}'}), runs=runs)
+    for text, expected in VALUES[keys].items():
+        result = outcome(reader, f"{text}\n".encode())
+        if expected.startswith("expected"):
+            assert result.startswith(f'error: line 1, column 1, field Row.v: {expected}, found "{text}"')
+        else:
+            assert result == f'{{"Row":{{"v":{expected}}}}}\n'
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_mistakes(name):
+    try:
+        problems = parse_format(grammar_of(MISTAKES[name]), "test.conf").warnings
+    except InvalidFile as error:
+        problems = error.problems
+    assert [str(problem).removeprefix("test.conf:") for problem in problems] == MISTAKES[name]["problems"]
+
+
+@pytest.mark.parametrize(("pattern", "text", "expected"), PATTERNS["matches"])
+def test_java_pattern(pattern, text, expected):
+    match = re.match(Renderer()(parse_java(pattern)), text)
+    assert (match[0] if match else "-") == expected
+
+
+@pytest.mark.parametrize(
+    ("translate", "pattern", "message"),
+    [(parse_java, *case) for case in PATTERNS["refused"].items()]
+    + [(translate_date_pattern, *case) for case in PATTERNS["refused dates"].items()],
+)
+def test_refused_pattern(translate, pattern, message):
+    with pytest.raises(PatternError) as caught:
+        translate(pattern)
+    assert str(caught.value) == message

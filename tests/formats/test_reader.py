@@ -1,0 +1,119 @@
+"""The generated module: its limits, its memory, and what it needs from its host."""
+
+import ast
+import itertools
+import os
+import subprocess
+import sys
+import tracemalloc
+from datetime import date, timedelta
+
+import pytest
+
+from dcnios.errors import InvalidFile
+from dcnios.formats.load import load_format
+from dcnios.sidecar.verdicts import Park
+from tests.formats.support import BANK_GRAMMAR, REPOSITORY, STATEMENT, grammar_of, outcome, reader_for
+
+ROW = b"D;20-Aug-2020;Rent;0.00;1.00;2.00\n"
+
+
+@pytest.fixture(scope="module")
+def bank():
+    return reader_for(BANK_GRAMMAR.read_text(encoding="utf-8"))
+
+
+def test_an_error_far_into_the_input_shows_its_line_and_a_caret(bank):
+    data = b"H;x\n" + ROW * 70_000 + b"D;20-Aug-2020;\tPay;12x;0;0\r\n" + ROW
+    assert outcome(bank, data).split("\n") == [
+        'error: line 70002, column 20, field Detail.DEPOSITS: expected a decimal number, found "12x"',
+        r"  D;20-Aug-2020;\tPay;12x;0;0",
+        r"                      ^",
+    ]
+
+
+def test_a_decimal_comma_points_at_the_grammar_keys(bank):
+    assert 'decimal-separator is "."' in outcome(bank, b"H;x\nD;20-Aug-2020;Pay;1,50;0;0\n")
+
+
+@pytest.mark.parametrize(
+    ("data", "place", "byte"),
+    [
+        ("H;x\nD;20-Aug-2020;Café;1;1;1\n".encode("cp1252"), "line 2, column 18", "E9"),
+        (b"\xff\xfeH\x00", "line 1, column 1", "FF"),
+        (b"H;x\nT;0\n\xc3", "line 3, column 1", "C3"),
+        (b"\xef\xbb\xbfH;\xe9\n", "line 1, column 3", "E9"),
+    ],
+)
+def test_other_encodings_are_refused(bank, data, place, byte):
+    assert outcome(bank, data).startswith(f"error: {place}: expected UTF-8 text, found the byte 0x{byte}.")
+
+
+def test_a_record_may_fill_the_limit_but_not_pass_it(bank):
+    name = b"x" * (2**20 - len("H;\n"))
+    assert outcome(bank, b"H;" + name + b"\nT;0").count("\n") == 2
+    assert "a record of at most 1048576 characters" in outcome(bank, b"H;x" + name + b"\nT;0")
+
+
+def test_an_endless_record_is_refused_early(bank):
+    pieces = itertools.chain([b"H;"], itertools.repeat(b"x" * 4096, 1000))
+    with pytest.raises(Park, match=r"line 1, column 1, field Header\.FILENAME: expected a record of at most"):
+        bank(lambda size: next(pieces), print)
+
+
+def nested(depth):
+    names = ["File", *(f"E{level}" for level in range(2, depth)), "A"]
+    elements = [
+        f"{{name = {outer}, type = Sequence, references = [{{name = a, referenced-element = {inner}}}\n"
+        f"{{name = b, referenced-element = {inner}, min-occurs = 0}}]}}"
+        for outer, inner in itertools.pairwise(names)
+    ]
+    return grammar_of({"elements": "\n".join([*elements, "${A}"])})
+
+
+def test_nesting_is_limited():
+    assert outcome(reader_for(nested(64)), b"A\n") == '{"A":{"v":"A"}}\n'
+    with pytest.raises(InvalidFile, match="Elements nest more than 64 deep"):
+        reader_for(nested(65))
+
+
+def test_memory_does_not_grow_with_the_input():
+    def peak(rows):
+        reader = reader_for(grammar, max_record=4096)
+        days = (f"{date(1900, 1, 1) + timedelta(day):%Y%m%d}\n".encode() for day in range(rows))
+        tracemalloc.start()
+        try:
+            assert reader(lambda size: next(days, b""), len) == rows
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    grammar = grammar_of({"row": "parts = [${any} {name = day, value.type = Text.Date}]"})
+    assert peak(24_000) < 1.2 * peak(9_000)
+
+
+def test_a_failed_call_leaves_nothing_behind(bank):
+    expected = outcome(bank, STATEMENT.read_bytes())
+    assert outcome(bank, b"H;x\n" + ROW + b"D;\xc3").startswith("error")
+    assert outcome(bank, STATEMENT.read_bytes()) == expected
+
+
+def test_the_source_is_the_same_in_every_process():
+    script = (
+        "import pathlib, sys; from dcnios.formats.load import load_format\n"
+        "print(load_format(pathlib.Path(sys.argv[1])).reader_source())"
+    )
+    for seed in "12":
+        printed = subprocess.check_output(
+            [sys.executable, "-c", script, BANK_GRAMMAR], env=os.environ | {"PYTHONHASHSEED": seed}, text=True
+        )
+        assert printed == load_format(BANK_GRAMMAR).reader_source() + "\n"
+
+
+def test_a_reader_needs_only_the_sidecar_and_the_standard_library():
+    helpers = (REPOSITORY / "dcnios/sidecar/records").glob("*.py")
+    for source in [load_format(BANK_GRAMMAR).reader_source(), *(path.read_text("utf-8") for path in helpers)]:
+        for node in ast.walk(ast.parse(source, feature_version=(3, 9))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                module = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
+                assert module.startswith("dcnios.sidecar.") or module.split(".")[0] in sys.stdlib_module_names

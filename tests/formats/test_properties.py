@@ -85,7 +85,9 @@ def test_runs_agree_with_single_records(seed, monkeypatch):
             data = make_input()
             results = [outcome(reader, data) for reader in (fast, general)]
             assert_clean(results[0])
-            assert results[0] == results[1], (grammar, data)
+            # An error's excerpt reaches back only as far as the text in memory, which may differ.
+            fast_result, general_result = (result.split("\n  ")[0] for result in results)
+            assert fast_result == general_result, (grammar, data)
     assert sum(map(bool, runs_read)) > 50
 
 

@@ -1,0 +1,194 @@
+"""One private NiFi: bring it up, reach it, add bundles to it, take it down."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+from dcnios.errors import DcniosError
+from dcnios.local import library, loading, ports, scratch
+from dcnios.local.downloads import DownloadError, Downloads
+from dcnios.local.extensions import Extensions
+from dcnios.local.home import Home, Settings
+from dcnios.local.lock import NIFI_GROUP, Artifact
+from dcnios.local.misses import Misses
+from dcnios.local.nar import Nar
+from dcnios.local.process import NifiProcess
+from dcnios.local.progress import SILENT, Progress
+from dcnios.local.release import Release
+from dcnios.nifi.access import Access
+from dcnios.nifi.client import Client
+from dcnios.nifi.errors import NifiError
+
+State = Literal["running", "starting", "stopped"]
+SMALLEST_HEAP_MEGABYTES = 256
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State
+    version: str
+    url: str | None
+    pid: int | None
+    heap: str
+    home: str
+    log_folder: str
+    extensions: list[str]
+    added_bundles: list[str]
+
+
+class LocalNifi:
+    def __init__(self, home: Path, release: Release | None = None) -> None:
+        self.home = Home(home)
+        self.log_folder = self.home.logs
+        self._release = release or Release()
+        self._process = NifiProcess(self.home)
+        self._ready_mark = self.home.run / "ready"
+
+    @classmethod
+    def default(cls) -> "LocalNifi":
+        return cls(Path(os.environ.get("DCNIOS_HOME") or platformdirs.user_data_dir("dcnios")))
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid
+
+    @property
+    def state(self) -> State:
+        if not self._process.is_alive:
+            return "stopped"
+        return "running" if self._ready_mark.exists() else "starting"
+
+    def access(self) -> Access:
+        port, state = self.home.settings().port, self.state
+        if state != "running" or port is None:
+            condition = "has not finished starting" if state == "starting" else "is not running"
+            raise DcniosError(f"The private NiFi in {self.home.root} {condition}. Run `dcnios-cli local up`.")
+        return self._release.access(self.home, port)
+
+    def status(self) -> Status:
+        settings, state = self.home.settings(), self.state
+        added = self._extensions(self._downloads(SILENT)).installed()
+        return Status(
+            state=state,
+            version=self._release.lock.version,
+            url=self.access().url if state == "running" else None,
+            pid=self.pid,
+            heap=settings.heap,
+            home=str(self.home.root),
+            log_folder=str(self.log_folder),
+            extensions=settings.extensions,
+            added_bundles=sorted(bundle.artifact.name for bundle in added),
+        )
+
+    def up(
+        self,
+        port: int | None = None,
+        heap: str | None = None,
+        extensions: Sequence[Path] | None = None,
+        progress: Progress = SILENT,
+    ) -> Access:
+        """Returns once NiFi is ready, whatever state it was in. None keeps a remembered setting."""
+        downloads = self._downloads(progress)
+        with self.home.changing():
+            settings, is_alive = self.home.settings(), self._process.is_alive
+            heap = _checked_heap(heap) if heap else settings.heap
+            if is_alive and settings.port:
+                _refuse_change(settings, port or settings.port, heap)
+            else:
+                library.install(self._release.lock, downloads, self.home.lib)
+                settings.port, settings.heap = ports.choose(port, settings.port), heap
+            if extensions is not None:
+                settings.extensions = [str(folder.absolute()) for folder in extensions]
+            folders = [Path(folder) for folder in settings.extensions]
+            own_bundles = self._extensions(downloads).adopt(folders, may_remove=not is_alive)
+            self.home.save(settings)
+            self._misses(downloads).forget()
+            if self.state != "running":
+                progress.step(f"Starting NiFi {self._release.lock.version}")
+                self._start(settings.port, settings.heap)
+            for bundle in own_bundles:
+                progress.step(f"Loading {bundle.artifact.name}")
+                loading.wait_until_loaded(bundle, Client(self.access()))
+        return self.access()
+
+    def down(self) -> bool:
+        """Tells whether there was anything to stop. Flows and queues stay."""
+        if not self._process.is_alive:
+            return False
+        self._process.stop()
+        with self.home.changing():
+            if not self._process.is_alive:
+                scratch.release(self.home)
+        return True
+
+    def add_bundles(self, artifacts: Iterable[str], progress: Progress = SILENT) -> dict[str, str]:
+        """Returns once the running NiFi has these bundles, with the reason for each that it cannot have."""
+        client = Client(self.access())
+        built_in = {artifact.name for artifact in self._release.lock.built_in}
+        failures = {}
+        for name in sorted(set(artifacts) - built_in):
+            try:
+                loading.wait_until_loaded(self._bundle(name, progress), client)
+            except NifiError:
+                raise
+            except DcniosError as error:
+                failures[name] = str(error)
+        return failures
+
+    def _start(self, port: int, heap: str) -> None:
+        if not self._process.is_alive:
+            self._ready_mark.unlink(missing_ok=True)
+            scratch.prepare(self.home)
+            self._release.configure(self.home, port)
+            self._process.start(self._release.command(self.home, heap))
+        self._process.wait_until_started()
+        self._release.authorize_owner(self._release.access(self.home, port))
+        self._ready_mark.touch()
+
+    def _bundle(self, name: str, progress: Progress) -> Nar:
+        downloads = self._downloads(progress)
+        extensions, misses = self._extensions(downloads), self._misses(downloads)
+        with self.home.changing():
+            for bundle in extensions.installed():
+                if bundle.artifact.name == name:
+                    return bundle
+            if reason := misses.reason(name):
+                raise DownloadError(reason)
+            progress.step(f"Fetching {name}")
+            try:
+                return extensions.fetch(Artifact(NIFI_GROUP, name, self._release.lock.version, "nar"))
+            except DownloadError as error:
+                reason = f"{error} Or add your own copy with `dcnios-cli local up --extensions DIR`."
+                misses.record(name, f"{reason} To try the download again now, run `dcnios-cli local up`.")
+                raise DownloadError(reason) from error
+
+    def _downloads(self, progress: Progress) -> Downloads:
+        return Downloads(self._release.lock.pins, progress)
+
+    def _extensions(self, downloads: Downloads) -> Extensions:
+        return Extensions(self.home.extensions, self._release.lock, downloads)
+
+    def _misses(self, downloads: Downloads) -> Misses:
+        return Misses(self.home.run / "missing-bundles.json", downloads.repository_name)
+
+
+def _checked_heap(heap: str) -> str:
+    size = re.fullmatch(r"([0-9]+)([mg])", heap.lower())
+    if not size or int(size[1]) * (1024 if size[2] == "g" else 1) < SMALLEST_HEAP_MEGABYTES:
+        raise DcniosError(
+            f"--heap {heap}: give a size of {SMALLEST_HEAP_MEGABYTES}m or more, such as 768m or 2g."
+        )
+    return size[0]
+
+
+def _refuse_change(settings: Settings, port: int, heap: str) -> None:
+    if (port, heap) != (settings.port, settings.heap):
+        raise DcniosError(
+            f"NiFi is already running on port {settings.port} with a heap of {settings.heap}. "
+            "To change that, run `dcnios-cli local down` first."
+        )

@@ -1,0 +1,116 @@
+"""Starts, finds and stops NiFi's process.
+
+The process inherits a file lock, which the system releases however it ends. The pid file counts only
+while that lock is held, so a pid that has since gone to another program is never signalled.
+"""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from dcnios.errors import DcniosError
+from dcnios.local import files
+from dcnios.local.home import Home
+
+START_SECONDS = 300
+STOP_SECONDS = 60
+STARTED = "Started Application"
+INHERITED_VARIABLES = ("HOME", "USER", "LOGNAME", "TZ", "LD_LIBRARY_PATH")
+
+
+class NifiProcess:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._lock_file = home.run / "nifi.lock"
+        self._pid_file = home.run / "nifi.pid"
+        self._console = home.logs / "console.log"
+
+    @property
+    def is_alive(self) -> bool:
+        return files.is_locked(self._lock_file)
+
+    @property
+    def pid(self) -> int | None:
+        try:
+            return int(self._pid_file.read_text()) if self.is_alive else None
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def start(self, command: list[str]) -> None:
+        self._pid_file.unlink(missing_ok=True)
+        self._link_python()
+        with files.locked(self._lock_file) as lock, self._console.open("wb") as console:
+            # The shell exits at once, which leaves NiFi nobody's child, and records the pid even if we die.
+            subprocess.run(
+                ["/bin/sh", "-c", '"$@" & echo $! >"$0"', self._pid_file, *command],
+                cwd=self._home.root,
+                env=self._environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                pass_fds=[lock],
+                start_new_session=True,
+                check=True,
+            )
+
+    def wait_until_started(self) -> None:
+        def has_outcome() -> bool:
+            said = self._said()
+            return STARTED in said or " ERROR [main] " in said or not self.is_alive
+
+        in_time = wait_for(has_outcome, START_SECONDS)
+        if STARTED in self._said() and self.is_alive:
+            return
+        # NiFi's own threads keep it alive after some failures.
+        self._end(signal.SIGKILL)
+        reason = _root_cause(self._said()) if in_time else f"it was not ready after {START_SECONDS} s."
+        raise DcniosError(f"NiFi did not start: {reason}\nIts logs are in {self._home.logs}.")
+
+    def stop(self) -> None:
+        if not (self._end(signal.SIGTERM) or self._end(signal.SIGKILL)):
+            raise DcniosError(f"NiFi does not end. Stop the process that holds {self._lock_file} open.")
+
+    def _end(self, signal_number: int) -> bool:
+        if pid := self.pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal_number)
+        return wait_for(lambda: not self.is_alive, STOP_SECONDS)
+
+    def _said(self) -> str:
+        return self._console.read_text(encoding="utf-8", errors="replace")
+
+    def _link_python(self) -> None:
+        """Not a virtual environment's interpreter, which may be deleted while NiFi runs."""
+        files.empty_folder(self._home.bin)
+        interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+        (self._home.bin / "python3").symlink_to(interpreter)
+
+    def _environment(self) -> dict[str, str]:
+        """Flows can read NiFi's environment, so the user's tokens and keys stay out of it."""
+        search_path = [str(self._home.bin), *filter(os.path.isabs, os.get_exec_path())]
+        # Java takes the encoding of file names from the locale.
+        locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+        inherited = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
+        return {**inherited, "PATH": os.pathsep.join(search_path), "LANG": locale, "LC_ALL": locale}
+
+
+def _root_cause(console: str) -> str:
+    """The innermost of Java's nested exceptions, or else the last thing said."""
+    exceptions = re.findall(r"(?m)^(?:Caused by: )?([\w.$]+(?:Exception|Error)\b.*)", console)
+    lines = exceptions or console.strip().splitlines() or ["it ended without a word."]
+    return str(lines[-1][:600])
+
+
+def wait_for(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True

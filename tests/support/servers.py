@@ -1,0 +1,52 @@
+"""Real NiFi servers for tests."""
+
+import os
+import signal
+from pathlib import Path
+
+from dcnios.local.instance import LocalNifi
+from dcnios.local.process import wait_for
+from dcnios.local.release import Release
+from dcnios.nifi.access import Access
+from tests.support.nifi_1_18 import Nifi118
+
+RELEASES = {"2.3.0": Release, "1.18.0": Nifi118}
+HEAP = "768m"
+
+
+class Server:
+    access: Access
+
+    def __init__(self, version: str, home: Path, extensions: Path | None = None) -> None:
+        self.version = version
+        self.local = LocalNifi(home, RELEASES[version]())
+        self.log_folder = self.local.log_folder
+        self._extensions = [extensions] if extensions else []
+
+    @property
+    def pid(self) -> int | None:
+        return self.local.pid
+
+    def start(self) -> None:
+        """After a stop or a kill, on the same port and with the same data."""
+        port = self.local.home.settings().port
+        self.access = self.local.up(port, HEAP, self._extensions)
+
+    def stop(self) -> None:
+        self.local.down()
+
+    def kill(self) -> None:
+        """NiFi saves its flow twice a second, so a change made just before this may be lost."""
+        assert self.pid, "NiFi is not running"
+        os.kill(self.pid, signal.SIGKILL)
+        assert wait_for(lambda: self.local.state == "stopped", 30)
+
+
+def start_nifi(version: str, home: Path, extensions: Path | None = None) -> Server:
+    server = Server(version, home, extensions)
+    try:
+        server.start()
+    except BaseException:
+        server.stop()
+        raise
+    return server

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import signal
 import sys
 import tempfile
 import threading
@@ -81,6 +82,7 @@ def ui(group: str | None, port: int | None, no_browser: bool) -> None:
     from dcnios.local.ui import UiProxy, redirecting_page
 
     nifi = _nifi()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         UiProxy(nifi.access(), nifi.home.ui_prefix, ports.choose(port), group) as proxy,
         tempfile.NamedTemporaryFile(dir=nifi.home.run, suffix=".html", buffering=0) as page,

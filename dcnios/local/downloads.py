@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -45,13 +45,19 @@ class Downloads:
         self.repository_name = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         self._pins = pins
         self._progress = progress
+        self._abandoned = False
 
     def fetch_all(self, artifacts: Sequence[Artifact], description: str) -> dict[Artifact, Path]:
         """For pinned artifacts, whose sizes are known."""
         if missing := [artifact for artifact in artifacts if not self._is_intact(artifact)]:
             self._progress.step(description, sum(self._pins[artifact].size for artifact in missing))
             with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
-                list(pool.map(self.fetch, missing))
+                try:
+                    list(pool.map(self.fetch, missing))
+                except BaseException:
+                    # Otherwise Ctrl-C would wait for the transfers under way.
+                    self._abandoned = True
+                    raise
         return {artifact: self.folder / artifact.path for artifact in artifacts}
 
     def fetch(self, artifact: Artifact) -> Path:
@@ -104,6 +110,11 @@ class Downloads:
                     return algorithm, words[0].lower()
         raise NotServed(f"{self.repository_name} publishes no checksum for {artifact.filename}.")
 
+    def _count(self, byte_count: int) -> None:
+        if self._abandoned:
+            raise CancelledError
+        self._progress.advance(byte_count)
+
     def _transfer(self, artifact: Artifact, staging: Path) -> Path:
         extra.require("jgo")
         from jgo.maven import MavenContext, PythonResolver
@@ -114,7 +125,7 @@ class Downloads:
         def counting(_filename: str, _size: int) -> Iterator[Callable[[int], None]]:
             nonlocal began
             began = True
-            yield self._progress.advance
+            yield self._count
 
         maven = MavenContext(
             resolver=PythonResolver(progress_callback=counting),

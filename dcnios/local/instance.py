@@ -118,13 +118,13 @@ class LocalNifi:
 
     def down(self) -> bool:
         """Tells whether there was anything to stop. Flows and queues stay."""
-        if not self._process.is_alive:
-            return False
+        was_alive = self._process.is_alive
         self._process.stop()
-        with self.home.changing():
-            if not self._process.is_alive:
-                scratch.release(self.home)
-        return True
+        if self.home.work.exists():
+            with self.home.changing():
+                if not self._process.is_alive:
+                    scratch.release(self.home)
+        return was_alive
 
     def add_bundles(self, artifacts: Iterable[str], progress: Progress = SILENT) -> dict[str, str]:
         """Returns once the running NiFi has these bundles, with the reason for each that it cannot have."""

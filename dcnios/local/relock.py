@@ -60,7 +60,10 @@ def default_recipe() -> Recipe:
             Packing(nar("standard"), shared, jars("nifi-standard-processors")),
             Packing(nar("update-attribute"), shared, jars("nifi-update-attribute-processor")),
         ],
-        on_demand=[*map(nar, ["record-serialization-services", "dbcp-service", "lookup-services"])],
+        on_demand=[
+            *map(nar, ["scripting", "kafka", "kafka-3-service", "aws", "amqp"]),
+            *map(nar, ["record-serialization-services", "dbcp-service", "lookup-services"]),
+        ],
     )
 
 

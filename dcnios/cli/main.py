@@ -10,9 +10,22 @@ from dcnios.errors import DcniosError, InvalidFile, suggestion
 
 # Command -> "module:function". A module is imported only when one of its commands runs.
 COMMANDS = {
+    "validate": "offline:validate",
+    "apply": "deploying:apply",
+    "start": "deploying:start",
+    "stop": "deploying:stop",
+    "status": "status:status",
+    "failures": "failures:failures",
+    "changeSchedule": "scheduling:change_schedule",
+    "delete": "deploying:delete",
+    "render": "offline:render",
+    "schema": "offline:schema",
     "format": "format:format_group",
     "local": "local:local_group",
 }
+_ALIASES = {"cs": "changeSchedule"}
+_GROUPS = ("failures", "format", "local")
+_FLAGS = ("-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all")
 
 
 class _Commands(click.Group):
@@ -20,6 +33,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        cmd_name = _ALIASES.get(cmd_name, cmd_name)
         if cmd_name not in COMMANDS:
             ctx.fail(f"No such command '{cmd_name}'.{suggestion(cmd_name, COMMANDS)}")
         module, function = COMMANDS[cmd_name].split(":")
@@ -37,12 +51,27 @@ def cli(debug: bool) -> None:
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
-        cli.main(arguments, prog_name="dcnios-cli")
+        cli.main(command_first(arguments), prog_name="dcnios-cli")
     except Exception as error:
         if "--debug" in sys.argv:
             raise
         click.echo(_explain(error), err=True)
         sys.exit(1)
+
+
+def command_first(arguments: list[str]) -> list[str]:
+    """The original takes options before the command word too."""
+    words: list[str] = []
+    rest = list(arguments)
+    index = 0
+    while index < len(rest) and (not words or (len(words) == 1 and words[0] in _GROUPS)):
+        argument = rest[index]
+        if not argument.startswith("-"):
+            words.append(rest.pop(index))
+        else:
+            has_value = "=" in argument or (argument[1:2] != "-" and len(argument) > 2 and argument != "-pg")
+            index += 1 if has_value or argument in _FLAGS else 2
+    return [*words, *rest]
 
 
 def _explain(error: Exception) -> str:

@@ -1,0 +1,107 @@
+"""`apply`: read, decide, act."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from dcnios.deploy import finding, runstate
+from dcnios.deploy.connect import read_target
+from dcnios.deploy.execute import Execution
+from dcnios.deploy.live import Watch
+from dcnios.deploy.plan import plan
+from dcnios.deploy.steps import Plan
+from dcnios.errors import DcniosError
+from dcnios.flow.definition import CONTEXT_DESCRIPTION
+from dcnios.flow.marks import WorkflowMark
+from dcnios.flow.target import Target, component_types
+from dcnios.local.instance import LocalNifi
+from dcnios.nifi.api import Nifi
+from dcnios.nifi.client import Json
+from dcnios.workflow.build import build, new_mark
+from dcnios.workflow.keys import LOCAL
+from dcnios.workflow.model import Role, Workflow
+
+
+@dataclass(frozen=True)
+class Applied:
+    plan: Plan
+    watch: Watch
+
+
+def apply(nifi: Nifi, workflow: Workflow, drop_data: bool, tell: Callable[[str], None]) -> Applied:
+    root = finding.read_root(nifi)
+    deployment = finding.find(nifi, root, workflow.identity)
+    _refuse_second_consumer(workflow, root)
+    mark = replace(deployment.mark, resume=None) if deployment else new_mark(workflow.identity, root.keys)
+    target = _equipped_target(nifi, workflow, mark)
+    workflow = _prepared(workflow)
+
+    context = find_context(nifi, mark) or _create_context(nifi, mark)
+    wanted = build(workflow, replace(target, deployment=context["id"]), mark)
+    watch = Watch(nifi, deployment.id) if deployment else None
+    parameters = {entry["parameter"]["name"] for entry in context.get("parameters") or []}
+    decided = plan(wanted, watch.look() if watch else None, parameters)
+
+    execution = Execution(nifi, wanted, root, context["id"], tell)
+    if watch is None:
+        watch = execution.create(decided)
+    elif not decided.is_empty:
+        watch = execution.update(decided, watch, drop_data)
+    return Applied(decided, watch)
+
+
+def require_valid(watch: Watch) -> None:
+    live = watch.look()
+    doubtful = (each for each in live.components if each.state in ("Invalid", "Validating"))
+    runstate.raise_faults(live, runstate.find_faults(watch, doubtful), "is deployed, but cannot run")
+
+
+def find_context(nifi: Nifi, mark: WorkflowMark) -> Json | None:
+    context = next((each for each in nifi.parameter_contexts() if each["name"] == mark.context), None)
+    if context and context.get("description") != CONTEXT_DESCRIPTION:
+        raise DcniosError(f"NiFi has a parameter context '{mark.context}' that is not ours. Rename it there.")
+    return context
+
+
+def _create_context(nifi: Nifi, mark: WorkflowMark) -> Json:
+    return nifi.create("/parameter-contexts", {"name": mark.context, "description": CONTEXT_DESCRIPTION})
+
+
+def _prepared(workflow: Workflow) -> Workflow:
+    elements = (
+        replace(element, steps=tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in element.steps))
+        for element in workflow.elements
+    )
+    return replace(workflow, elements=tuple(elements))
+
+
+def _refuse_second_consumer(workflow: Workflow, root: finding.Root) -> None:
+    for element in workflow.elements:
+        if element.kind.role is Role.SOURCE and element.name in root.other_groups:
+            raise DcniosError(
+                f"NiFi has a top-level group '{element.name}', as the original DCNiOS makes for this source. "
+                "A second one would take the same events twice. To move over: stop that group in NiFi's UI, "
+                "wait until the queues after it are empty, delete or rename it, and apply again."
+            )
+
+
+def _equipped_target(nifi: Nifi, workflow: Workflow, mark: WorkflowMark) -> Target:
+    """The private NiFi fetches what it lacks. Any other must have it already."""
+    target = read_target(nifi, workflow.python)
+    groups = build(workflow, target, mark).groups.values()
+    wanted = {bundle for group in groups for bundle in group.missing}
+    if not target.has("ExecuteScript") and any(group.uses_sidecar for group in groups):
+        wanted.add(component_types()["ExecuteScript"].artifact)
+    reasons: dict[str, str] = {}
+    if wanted and workflow.identity.login["endpoint"] == LOCAL:
+        reasons = LocalNifi.default().add_bundles(sorted(wanted))
+        if wanted - reasons.keys():
+            target = read_target(nifi, workflow.python)
+            groups = build(workflow, target, mark).groups.values()
+    lacking = [
+        f"'{group.name}' needs the bundle {bundle}. {reasons.get(bundle, 'Have it added to this NiFi.')}"
+        for group in groups
+        for bundle in sorted(group.missing)
+    ]
+    if lacking:
+        raise DcniosError("\n".join(lacking))
+    return target

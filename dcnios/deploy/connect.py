@@ -1,0 +1,53 @@
+"""From a file's login keys to a NiFi that we can work with."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from dcnios.errors import DcniosError
+from dcnios.flow.target import OLDEST, Target
+from dcnios.flow.text import Secret
+from dcnios.local.instance import LocalNifi
+from dcnios.nifi.access import Access
+from dcnios.nifi.api import Nifi
+from dcnios.nifi.client import Client
+from dcnios.nifi.profiles import profile_access
+from dcnios.workflow.keys import LOCAL
+
+PASSWORD_VARIABLE = "NIFI_PASSWORD"
+
+
+def connect(login: Mapping[str, Any], ask_password: Callable[[str], str | None]) -> Nifi:
+    access = _access(login)
+    if access.user and not (access.password or access.token):
+        password = os.environ.get(PASSWORD_VARIABLE) or ask_password(
+            f"Password of {access.user} at {access.url}"
+        )
+        if not password:
+            raise DcniosError(f"User '{access.user}' has no password. Give one, or set {PASSWORD_VARIABLE}.")
+        access = replace(access, password=password)
+    return Nifi(Client(access))
+
+
+def read_target(nifi: Nifi, python: str) -> Target:
+    version = nifi.version()
+    if version < OLDEST:
+        raise DcniosError(
+            f"This NiFi is {'.'.join(map(str, version))}, which cannot keep a workflow's secrets hidden. "
+            f"Upgrade it to {'.'.join(map(str, OLDEST))} or later."
+        )
+    return Target(version, nifi.bundles(), python)
+
+
+def _access(login: Mapping[str, Any]) -> Access:
+    if login.get("endpoint") == LOCAL:
+        return LocalNifi.default().access()
+    keys = ("user", "password", "token", "certificate", "key", "key_password", "ca_file")
+    given: dict[str, Any] = {"url": login.get("endpoint"), **{key: login.get(key) for key in keys}}
+    given = {
+        key: value.value if isinstance(value, Secret) else value for key, value in given.items() if value
+    }
+    if login.get("profile"):
+        return replace(profile_access(login["profile"], login.get("profiles_file")), **given)
+    return Access(**given)

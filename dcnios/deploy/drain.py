@@ -1,0 +1,133 @@
+"""Empties queues by letting their messages move on. A destination that is stopped stays so."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from dcnios.deploy import runstate
+from dcnios.deploy.drift import by_identifier
+from dcnios.deploy.live import Component, Live, Queue, Watch
+from dcnios.deploy.steps import Drain
+from dcnios.errors import DcniosError
+from dcnios.flow.components import queue_settings
+from dcnios.flow.group import RETRYING
+from dcnios.nifi.waiting import polls
+
+PATIENCE_SECONDS = 15
+"""How long a drain may stand still."""
+LONGEST_SECONDS = 1800
+
+_LIMITS = ("backPressureObjectThreshold", "backPressureDataSizeThreshold")
+
+
+class Undrained(DcniosError):
+    def __init__(self, losses: list[str]) -> None:
+        super().__init__(
+            "Nothing was changed, because these messages would be lost or would skip a step:\n"
+            + "".join(f"  {loss}\n" for loss in losses)
+            + "Let them go through first, or discard them with `apply --drop-data`."
+        )
+
+
+def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None]) -> None:
+    live = watch.look()
+    groups = [live.groups[name] for name in step.groups]
+    feeding = [
+        live.groups[link.source].port(link.source_port)
+        for link in step.links
+        if link.source not in step.groups
+    ]
+    intake = [each for group in groups for each in group.components if each.is_intake]
+    passable = [link for link in live.links if link in step.links or link.source in step.groups]
+    entrances = [live.groups[link.target].port(link.target_port) for link in passable]
+    movers = [*entrances]
+    for group in groups:
+        if group.running or group.mark.role != "Destination":
+            movers += [each for each in group.components if not each.is_intake]
+    # With all of them stopped, an empty queue stays empty.
+    still = [*movers, *(each for group in groups for each in group.components)]
+
+    runstate.stop(watch, [*feeding, *intake, *still])
+    if not (left := _left(watch.look(), step)):
+        return
+    if waiting := sum(queue.messages for queue in left if not queue.is_parking):
+        tell(f"Letting {waiting} queued messages move on before the change")
+    with _room_made(watch, step, entrances), _merges_hurried(watch, step):
+        invalid = runstate.find_faults(watch, movers)
+        moving = True
+        while moving and any(not queue.is_parking for queue in left):
+            runstate.switch_on(watch.nifi, [each for each in movers if each.id not in invalid])
+            moving = _wait_until_empty(watch, step)
+            runstate.stop(watch, still)
+            left = _left(watch.look(), step)
+    if any(queue.messages for queue in left) and not drop_data:
+        raise Undrained(_describe(watch.look(), left))
+    for queue in left:
+        watch.nifi.empty_queue(queue.id)
+    if dropped := sum(queue.messages for queue in left):
+        tell(f"Discarded {dropped} messages")
+
+
+def _wait_until_empty(watch: Watch, step: Drain) -> bool:
+    fewest, last_progress = float("inf"), time.monotonic()
+    for _ in polls(LONGEST_SECONDS):
+        live = watch.look()
+        left = [queue for queue in _left(live, step) if not queue.is_parking]
+        if not left:
+            return True
+        # One large message can take minutes.
+        working = any(
+            c.threads and c.type != "MergeContent" for n in step.groups for c in live.groups[n].processors
+        )
+        count = sum(queue.count for queue in left)
+        if count < fewest or (working and all(queue.name != RETRYING for queue in left)):
+            fewest, last_progress = min(count, fewest), time.monotonic()
+        elif time.monotonic() - last_progress > PATIENCE_SECONDS:
+            break
+    return False
+
+
+@contextmanager
+def _room_made(watch: Watch, step: Drain, entrances: list[Component]) -> Iterator[None]:
+    """Lifts back pressure where the messages are headed, so that they fit even if nothing takes them on."""
+    live, ports = watch.look(), {port.identifier for port in entrances}
+    inner = (queue for group in live.groups.values() for queue in group.queues)
+    queues = [queue for queue in inner if queue.definition["source"]["id"] in ports]
+    queues += [queue for link, queue in live.links.items() if link.source in step.groups]
+    try:
+        for queue in queues:
+            watch.nifi.update(f"/connections/{queue.id}", {key: queue_settings(0)[key] for key in _LIMITS})
+        yield
+    finally:
+        for queue in queues:
+            watch.nifi.update(f"/connections/{queue.id}", {key: queue.definition[key] for key in _LIMITS})
+
+
+@contextmanager
+def _merges_hurried(watch: Watch, step: Drain) -> Iterator[None]:
+    """A Merge would otherwise sit out its window."""
+    live = watch.look()
+    merges = [live.groups[name].contents for name in step.groups if live.groups[name].mark.kind == "Merge"]
+    processors = [each for contents in merges for each in by_identifier(contents, "processors").values()]
+    windows = {p["instanceIdentifier"]: p["properties"].get("Max Bin Age") for p in processors}
+
+    def set_windows(hurried: bool) -> None:
+        for processor, window in windows.items():
+            if window:
+                properties = {"Max Bin Age": "1 sec" if hurried else window}
+                watch.nifi.update(f"/processors/{processor}", {"config": {"properties": properties}})
+
+    set_windows(hurried=True)
+    yield
+    set_windows(hurried=False)
+
+
+def _left(live: Live, step: Drain) -> list[Queue]:
+    queues = [*live.links.values(), *(queue for group in live.groups.values() for queue in group.queues)]
+    return [queue for queue in queues if queue.count and queue.id in step.queues]
+
+
+def _describe(live: Live, left: list[Queue]) -> list[str]:
+    ids = {queue.id for queue in left}
+    counts = {n: sum(q.messages for q in live.queues_of(g) if q.id in ids) for n, g in live.groups.items()}
+    return [f"{count} in '{name}', which did not pass them on" for name, count in counts.items() if count]

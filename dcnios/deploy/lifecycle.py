@@ -1,0 +1,81 @@
+"""`start`, `stop` and `delete` of a deployment."""
+
+from collections.abc import Sequence
+
+from dcnios.deploy import runstate
+from dcnios.deploy.apply import find_context
+from dcnios.deploy.execute import note_run_state
+from dcnios.deploy.live import Live, Watch
+from dcnios.deploy.plan import current_run_state
+from dcnios.deploy.steps import RunState
+from dcnios.errors import DcniosError
+from dcnios.flow.marks import WorkflowMark
+from dcnios.nifi.api import Nifi
+
+
+def start(watch: Watch, elements: Sequence[str]) -> None:
+    live = watch.look()
+    if live.mark.resume is not None:
+        raise DcniosError(f"An apply of '{live.title}' is unfinished. Run `apply` again before you start it.")
+    runstate.start(watch, (each for group in runstate.groups_of(live, elements) for each in group.components))
+
+
+def stop(watch: Watch, elements: Sequence[str]) -> None:
+    live = watch.look()
+    groups = runstate.groups_of(live, elements)
+    if live.mark.resume is not None:
+        # The apply that finishes the job must not start these again.
+        noted = current_run_state(live)
+        running = set(noted.running) - {group.name for group in groups} if elements else set()
+        note_run_state(watch.nifi, live, RunState(tuple(running), noted.paused))
+    runstate.wind_down(watch, groups)
+
+
+def delete(watch: Watch, drop_data: bool) -> int:
+    """Returns how many messages were discarded."""
+    nifi, live = watch.nifi, watch.look()
+    if live.strangers:
+        names = ", ".join(map(repr, live.strangers))
+        raise DcniosError(
+            f"'{live.title}' holds {names}, which DCNiOS did not make. Move that out in NiFi's UI."
+        )
+    if not drop_data and any(group.parked for group in live.groups.values()):
+        raise _holds_messages(live)
+    before = current_run_state(live)
+    runstate.wind_down(watch, list(live.groups.values()))
+    live = watch.look()
+    queues = [queue for group in live.groups.values() for queue in live.queues_of(group) if queue.count]
+    held = sum(queue.messages for queue in queues)
+    if held and not drop_data:
+        if live.mark.resume is None:
+            runstate.restore(watch, before)
+        raise _holds_messages(live)
+    while queues:  # A funnel cannot be stopped, and may move a message into a queue that was just emptied.
+        for queue in queues:
+            nifi.empty_queue(queue.id)
+        live = watch.look()
+        queues = [queue for group in live.groups.values() for queue in live.queues_of(group) if queue.count]
+    if any(group.has_services for group in live.groups.values()):
+        runstate.switch_services(nifi, live.id, on=False)
+    nifi.remove(f"/process-groups/{live.id}")
+    delete_secrets(nifi, live.mark)
+    return held
+
+
+def delete_secrets(nifi: Nifi, mark: WorkflowMark) -> None:
+    if context := find_context(nifi, mark):
+        nifi.remove(f"/parameter-contexts/{context['id']}")
+
+
+def _holds_messages(live: Live) -> DcniosError:
+    lines = []
+    for group in live.groups.values():
+        queued = sum(queue.messages for queue in live.queues_of(group)) - group.parked
+        counts = [
+            f"{count} {state}" for count, state in ((queued, "queued"), (group.parked, "parked")) if count
+        ]
+        lines += [f"  {' and '.join(counts)} in '{group.name}'"] if counts else []
+    advice = "Let them go through (`start`, `failures retry`), or discard them with `delete --drop-data`."
+    return DcniosError(
+        "\n".join([f"'{live.title}' was not deleted, because it holds messages:", *lines, advice])
+    )

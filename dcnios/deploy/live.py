@@ -1,0 +1,204 @@
+"""What NiFi holds of a workflow right now."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from dcnios.flow import marks
+from dcnios.flow.definition import Link
+from dcnios.flow.group import PARKED, POLLS, PUT_BACK, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.marks import StepMark, WorkflowMark
+from dcnios.nifi.api import Nifi, snapshots
+from dcnios.nifi.client import Json
+
+_SORTS = {"processors": "processor", "inputPorts": "inputPort", "outputPorts": "outputPort"}
+
+
+@dataclass(frozen=True)
+class Component:
+    """A processor or port."""
+
+    id: str
+    group_id: str
+    identifier: str
+    """Ours: the same in every NiFi, and across a replace."""
+    name: str
+    section: str
+    type: str
+    state: str
+    """Running, Stopped, Invalid, Validating or Disabled."""
+    threads: int
+    tasks: int
+    is_intake: bool
+    """A processor that nothing leads to: it brings messages into the flow."""
+    is_idle: bool
+    """Off by design: part of the parking, disabled, or a port that is connected to nothing."""
+
+    @property
+    def running(self) -> bool:
+        return self.state == "Running"
+
+
+@dataclass(frozen=True)
+class Queue:
+    id: str
+    identifier: str
+    name: str
+    count: int
+    definition: Json
+
+    @property
+    def is_parking(self) -> bool:
+        return self.name in (PARKED, SET_ASIDE, PUT_BACK)
+
+    @property
+    def messages(self) -> int:
+        return 0 if self.name == POLLS else self.count
+
+
+@dataclass(frozen=True)
+class LiveGroup:
+    id: str
+    name: str
+    mark: StepMark
+    contents: Json
+    components: tuple[Component, ...]
+    queues: tuple[Queue, ...]
+    status: Json
+
+    @property
+    def processors(self) -> list[Component]:
+        return [each for each in self.components if each.section == "processors" and not each.is_idle]
+
+    @property
+    def running(self) -> bool:
+        return any(processor.running for processor in self.processors)
+
+    @property
+    def parked(self) -> int:
+        return sum(queue.count for queue in self.queues if queue.is_parking)
+
+    @property
+    def has_services(self) -> bool:
+        return any(group["controllerServices"] for group in nested(self.contents))
+
+    def port(self, name: str) -> Component:
+        return next(each for each in self.components if each.section != "processors" and each.name == name)
+
+
+@dataclass(frozen=True)
+class Live:
+    id: str
+    title: str
+    mark: WorkflowMark
+    comments: str
+    groups: Mapping[str, LiveGroup]
+    links: Mapping[Link, Queue]
+    strangers: tuple[str, ...]
+    """What others have put into the workflow's group."""
+
+    @cached_property
+    def elements(self) -> dict[str, list[LiveGroup]]:
+        """Each element's groups, in the order that a message passes them. Sources come first."""
+        elements: dict[str, list[LiveGroup]] = {}
+        for group in sorted(self.groups.values(), key=lambda group: (group.mark.order, group.name)):
+            elements.setdefault(group.mark.element, []).append(group)
+        return dict(sorted(elements.items(), key=lambda item: item[1][0].mark.role != "Source"))
+
+    @property
+    def components(self) -> list[Component]:
+        return [component for group in self.groups.values() for component in group.components]
+
+    def queues_of(self, group: LiveGroup) -> list[Queue]:
+        """Those inside it, and those that lead to it."""
+        return [*group.queues, *(queue for link, queue in self.links.items() if link.target == group.name)]
+
+
+class Watch:
+    """Reads a workflow's structure once, and its changing state as often as asked."""
+
+    def __init__(self, nifi: Nifi, group_id: str) -> None:
+        self.nifi = nifi
+        self.id = group_id
+        self._contents = nifi.download(group_id)
+
+    def look(self) -> Live:
+        contents, status = self._contents, _by_id(self.nifi.status(self.id))
+        ours, strangers = {}, [processor["name"] for processor in contents["processors"]]
+        for group in contents["processGroups"]:
+            if (mark := marks.step_mark(group.get("comments"))) and group["name"] not in ours:
+                ours[group["name"]] = (group, mark)
+            else:
+                strangers.append(group["name"])
+        names = {group["identifier"]: name for name, (group, _) in ours.items()}
+        links = {}
+        for each in contents["connections"]:
+            source, target = each["source"], each["destination"]
+            if source["groupId"] in names and target["groupId"] in names:
+                link = Link(
+                    names[source["groupId"]], source["name"], names[target["groupId"]], target["name"]
+                )
+                links[link] = _queue(each, status)
+        linked = {each[end]["id"] for each in contents["connections"] for end in ("source", "destination")}
+        groups = {name: _group(group, mark, status, linked) for name, (group, mark) in ours.items()}
+        workflow_mark = marks.workflow_mark(contents["comments"])
+        assert workflow_mark, "only a marked group is watched"
+        return Live(
+            self.id, contents["name"], workflow_mark, contents["comments"], groups, links, tuple(strangers)
+        )
+
+
+def read_live(nifi: Nifi, group_id: str) -> Live:
+    return Watch(nifi, group_id).look()
+
+
+def nested(group: Json) -> Iterator[Json]:
+    """A group's definition, and those of all groups below it."""
+    yield group
+    for child in group["processGroups"]:
+        yield from nested(child)
+
+
+def _group(contents: Json, mark: StepMark, status: Mapping[str, Json], linked: set[str]) -> LiveGroup:
+    connections = [each for group in nested(contents) for each in group["connections"]]
+    fed = {each["destination"]["id"] for each in connections if each["source"] != each["destination"]}
+    components = []
+    for group in nested(contents):
+        for section in _SORTS:
+            for each in group[section]:
+                now = status[each["instanceIdentifier"]]
+                is_processor = section == "processors"
+                loose = not is_processor and group is contents and each["identifier"] not in linked
+                components.append(
+                    Component(
+                        id=each["instanceIdentifier"],
+                        group_id=group["instanceIdentifier"],
+                        identifier=each["identifier"],
+                        name=each["name"],
+                        section=section,
+                        type=each["type"].rpartition(".")[2],
+                        state=now["runStatus"],
+                        threads=now.get("activeThreadCount") or 0,
+                        tasks=now.get("taskCount") or 0,
+                        is_intake=is_processor and each["identifier"] not in fed,
+                        is_idle=loose or now["runStatus"] == "Disabled" or each["name"] in (TAKE, SELECT),
+                    )
+                )
+    queues = tuple(_queue(each, status) for each in connections)
+    own_id = contents["instanceIdentifier"]
+    return LiveGroup(own_id, contents["name"], mark, contents, tuple(components), queues, status[own_id])
+
+
+def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:
+    own_id = connection["instanceIdentifier"]
+    count = status[own_id]["flowFilesQueued"]
+    return Queue(own_id, connection["identifier"], connection.get("name") or "", count, connection)
+
+
+def _by_id(status: Json) -> dict[str, Json]:
+    found = {status["id"]: status}
+    for sort in (*_SORTS.values(), "connection"):
+        found |= {snapshot["id"]: snapshot for snapshot in snapshots(status, sort)}
+    for child in snapshots(status, "processGroup"):
+        found |= _by_id(child)
+    return found

@@ -1,0 +1,164 @@
+"""Starting and stopping, which are done only once they are true."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from dcnios.deploy.live import Component, Live, LiveGroup, Watch
+from dcnios.deploy.steps import RunState
+from dcnios.errors import DcniosError, suggestion
+from dcnios.nifi.api import Nifi
+from dcnios.nifi.client import Json
+from dcnios.nifi.waiting import polls
+
+THREADS_SECONDS = 360
+VALIDATION_SECONDS = 90
+SERVICE_SECONDS = 30
+SETTLE_SECONDS = 3
+
+# NiFi looks at an invalid component again every five seconds.
+_REVALIDATION_SECONDS = 7
+_LISTENERS = ("HandleHttpRequest",)
+
+
+def groups_of(live: Live, elements: Sequence[str]) -> list[LiveGroup]:
+    for name in elements:
+        if name not in live.elements:
+            raise DcniosError(
+                f"'{live.title}' has no deployed element '{name}'.{suggestion(name, live.elements)}"
+            )
+    return [group for name in elements or live.elements for group in live.elements[name]]
+
+
+def start(watch: Watch, components: Iterable[Component]) -> None:
+    """Starts all that can start, and then raises with NiFi's reasons for the rest."""
+    chosen = [each for each in components if not each.is_idle and not each.running]
+    if not chosen:
+        return
+    faults = find_faults(watch, chosen)
+    seen = {bulletin["id"] for bulletin in watch.nifi.bulletins()} if any(map(_listens, chosen)) else set()
+    valid = [each for each in chosen if each.id not in faults]
+    switch_on(watch.nifi, [each for each in valid if not each.is_intake])
+    switch_on(watch.nifi, [each for each in valid if each.is_intake])
+    tasks_before = {each.id: each.tasks for each in valid}
+    for spent in polls(VALIDATION_SECONDS):
+        live = watch.look()
+        now = [each for each in live.components if each.id in tasks_before]
+        # A listener opens its port on its first run.
+        opening = spent < 10 and any(_listens(each) and each.tasks == tasks_before[each.id] for each in now)
+        if all(each.running for each in now) and not opening:
+            break
+    faults |= {each.id: f"it is still {each.state.lower()}" for each in now if not each.running}
+    if listeners := [each for each in now if _listens(each)]:
+        faults |= _listening_faults(watch, listeners, seen)
+    raise_faults(live, faults, "did not start")
+
+
+def stop(watch: Watch, components: Iterable[Component]) -> None:
+    """NiFi says STOPPED while threads still run, so this waits for them."""
+    chosen = {each.id: each for each in components}
+    for group in dict.fromkeys(each.group_id for each in chosen.values()):
+        watch.nifi.schedule(group, "STOPPED", lambda e: e["id"] in chosen and _state(e) == "RUNNING")
+    for _ in polls(THREADS_SECONDS):
+        live = watch.look()
+        busy = [each for each in live.components if each.id in chosen and (each.running or each.threads)]
+        if not busy:
+            return
+    raise_faults(
+        live, {each.id: f"it is still at work after {THREADS_SECONDS} s" for each in busy}, "did not stop"
+    )
+
+
+def wind_down(watch: Watch, groups: Collection[LiveGroup]) -> None:
+    """Stops the intake first, so that what is half-way through gets a moment to finish."""
+    names = {group.name for group in groups}
+    if intake := [each for group in groups for each in group.components if each.is_intake and each.running]:
+        stop(watch, intake)
+        for _ in polls(SETTLE_SECONDS):
+            live = watch.look()
+            running = [live.groups[name] for name in names if live.groups[name].running]
+            if not any(q.count for group in running for q in live.queues_of(group) if not q.is_parking):
+                break
+    stop(watch, (each for group in groups for each in group.components))
+
+
+def restore(watch: Watch, state: RunState) -> None:
+    live = watch.look()
+    wanted = {
+        each.id
+        for name in state.running
+        if name in live.groups
+        for each in live.groups[name].components
+        if each.identifier not in state.paused and not each.is_idle
+    }
+    if surplus := [each for each in live.components if each.running and each.id not in wanted]:
+        stop(watch, surplus)
+    start(watch, (each for each in live.components if each.id in wanted))
+
+
+def switch_on(nifi: Nifi, components: Iterable[Component]) -> None:
+    chosen = {each.id: each for each in components if not each.is_idle}
+    for group in dict.fromkeys(each.group_id for each in chosen.values()):
+        nifi.schedule(group, "RUNNING", lambda entity: entity["id"] in chosen and _state(entity) == "STOPPED")
+
+
+def find_faults(watch: Watch, components: Iterable[Component]) -> dict[str, str]:
+    """Enables the services that they need, and returns why NiFi finds any of them invalid."""
+    chosen = {each.id: each for each in components if not each.is_idle}
+    groups = {each.group_id for each in chosen.values()}
+    owners = [group for group in watch.look().groups.values() if group.id in groups]
+    unusable = {
+        g.id: why for g in owners if g.has_services and (why := switch_services(watch.nifi, g.id, True))
+    }
+    for spent in polls(VALIDATION_SECONDS):
+        now = [each for each in watch.look().components if each.id in chosen]
+        invalid = [each for each in now if each.state == "Invalid"]
+        hopeful = spent < _REVALIDATION_SECONDS and any(each.group_id not in unusable for each in invalid)
+        if not hopeful and all(each.state != "Validating" for each in now):
+            break
+    return {each.id: unusable.get(each.group_id) or _validation_errors(watch.nifi, each) for each in invalid}
+
+
+def switch_services(nifi: Nifi, group: str, on: bool) -> str:
+    """Returns why that did not work, if so."""
+    goal, start_from = ("ENABLED", "DISABLED") if on else ("DISABLED", "ENABLED")
+    for spent in polls(SERVICE_SECONDS):
+        behind = [each["component"] for each in nifi.services(group) if each["component"]["state"] != goal]
+        movable = [each for each in behind if not on or each["validationStatus"] == "VALID"]
+        if any(each["state"] in (start_from, "ENABLING" if not on else "") for each in movable):
+            nifi.switch_services(group, goal)
+        elif not movable and (spent > 2 or not behind):
+            break
+    reasons = (f"{s['name']}: {'; '.join(s.get('validationErrors') or [s['state'].lower()])}" for s in behind)
+    return "; ".join(reasons)
+
+
+def raise_faults(live: Live, faults: dict[str, str], what: str) -> None:
+    lines = [
+        f"  {group.name}: {each.name}: {faults[each.id]}"
+        for group in live.groups.values()
+        for each in group.components
+        if each.id in faults
+    ]
+    if lines:
+        raise DcniosError("\n".join([f"Part of '{live.title}' {what}:", *lines]))
+
+
+def _listening_faults(watch: Watch, listeners: Sequence[Component], seen: set[int]) -> dict[str, str]:
+    fresh = [b for b in watch.nifi.bulletins() if b["id"] not in seen and b["level"] == "ERROR"]
+    messages = {b["sourceId"]: " ".join(b["message"].split()) for b in fresh if "initialize" in b["message"]}
+    if failed := [each for each in listeners if each.id in messages]:
+        stop(watch, failed)
+    return {each.id: f"it cannot listen; is the port taken? {messages[each.id]}" for each in failed}
+
+
+def _validation_errors(nifi: Nifi, component: Component) -> str:
+    path = component.section.replace("Ports", "-ports")
+    errors = nifi.client.get(f"/{path}/{component.id}")["component"].get("validationErrors")
+    return "; ".join(errors or ["NiFi finds it invalid"])
+
+
+def _listens(component: Component) -> bool:
+    return component.type in _LISTENERS
+
+
+def _state(entity: Json) -> str:
+    return str(entity["component"]["state"])

@@ -1,0 +1,1 @@
+"""NiFi flow definitions: templates, identifiers, escaping, layout, and differences between versions."""

@@ -1,0 +1,166 @@
+"""The components of a group, and their JSON in a flow definition."""
+
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+from dcnios.flow import layout
+from dcnios.flow.layout import Point
+from dcnios.flow.target import Json, Target, component_types
+
+QUEUE_LIMIT = 10_000
+QUEUE_BYTES = "1 GB"
+
+_NAMESPACE = uuid.UUID("6f1d3c0a-52b4-4b0e-9a57-dc4105000001")
+_CONNECTORS = {
+    "Input": ("inputPorts", "INPUT_PORT", layout.PORT),
+    "Output": ("outputPorts", "OUTPUT_PORT", layout.PORT),
+    "Funnel": ("funnels", "FUNNEL", layout.FUNNEL),
+}
+# These do so little per message that committing each one alone would cost more than the work.
+_BATCHED = {"RouteOnAttribute", "UpdateAttribute", "RetryFlowFile", "ModifyBytes", "ExtractText"}
+
+
+def identifier(*names: str) -> str:
+    return str(uuid.uuid5(_NAMESPACE, "\0".join(names)))
+
+
+@dataclass
+class Node:
+    """A processor, port, funnel or controller service."""
+
+    group: str
+    name: str
+    type: str
+    properties: dict[str, str] = field(default_factory=dict)
+    descriptors: dict[str, Json] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    ended: list[str] = field(default_factory=list)
+    """The auto-terminated relationships."""
+
+    @property
+    def identifier(self) -> str:
+        return identifier(self.group, self.type, self.name)
+
+    @property
+    def is_processor(self) -> bool:
+        return self.type not in _CONNECTORS
+
+    @property
+    def section(self) -> str:
+        return "processors" if self.is_processor else _CONNECTORS[self.type][0]
+
+    @property
+    def size(self) -> layout.Size:
+        return layout.PROCESSOR if self.is_processor else _CONNECTORS[self.type][2]
+
+    def reference(self) -> Json:
+        kind = "PROCESSOR" if self.is_processor else _CONNECTORS[self.type][1]
+        return {"id": self.identifier, "type": kind, "groupId": identifier(self.group), "name": self.name}
+
+    def on_canvas(self, target: Target, corner: Point) -> Json:
+        kind = self.reference()["type"]
+        common = {**self._common(kind), "position": point(corner)}
+        if self.type == "Funnel":
+            return common
+        common |= {"concurrentlySchedulableTaskCount": 1, "scheduledState": "ENABLED"}
+        if not self.is_processor:
+            return {**common, "type": kind, "allowRemoteAccess": False}
+        return {
+            **common,
+            **self._extension(target),
+            "style": {},
+            "schedulingPeriod": "0 sec",
+            "schedulingStrategy": "TIMER_DRIVEN",
+            "executionNode": "ALL",
+            "penaltyDuration": "30 sec",
+            "yieldDuration": "1 sec",
+            "runDurationMillis": 25 if self.type in _BATCHED else 0,
+            "autoTerminatedRelationships": sorted(self.ended),
+            "retryCount": 10,
+            "retriedRelationships": [],
+            "backoffMechanism": "YIELD_PROCESSOR",
+            "maxBackoffPeriod": "30 sec",
+            **self.settings,
+        }
+
+    def as_service(self, target: Target) -> Json:
+        return {**self._common("CONTROLLER_SERVICE"), **self._extension(target), "scheduledState": "DISABLED"}
+
+    def _common(self, kind: str) -> Json:
+        return {
+            "identifier": self.identifier,
+            "groupIdentifier": identifier(self.group),
+            "name": self.name,
+            "comments": "",
+            "componentType": kind,
+        }
+
+    def _extension(self, target: Target) -> Json:
+        return {
+            "type": component_types()[self.type].java_class,
+            "bundle": target.bundle(self.type),
+            "properties": self.properties,
+            "propertyDescriptors": self.descriptors,
+            "bulletinLevel": "WARN",
+        }
+
+
+@dataclass
+class Edge:
+    source: str
+    relationships: list[str]
+    target: str = ""
+    """Empty while it waits for the next step."""
+    ordinal: int = 0
+    queue: int | None = None
+    """How many messages make it push back; 0 for never."""
+    name: str = ""
+    load_balancing: str = "DO_NOT_LOAD_BALANCE"
+
+
+def queue_settings(limit: int | None = None) -> Json:
+    return {
+        "backPressureObjectThreshold": QUEUE_LIMIT if limit is None else limit,
+        "backPressureDataSizeThreshold": "0 B" if limit == 0 else QUEUE_BYTES,
+        "flowFileExpiration": "0 sec",
+        "prioritizers": ["org.apache.nifi.prioritizer.FirstInFirstOutPrioritizer"],
+    }
+
+
+def connection(edge: Edge, key: str, group: str, ends: tuple[Json, Json], bends: list[Point]) -> Json:
+    return {
+        "identifier": key,
+        "groupIdentifier": identifier(group),
+        "componentType": "CONNECTION",
+        "name": edge.name,
+        "source": ends[0],
+        "destination": ends[1],
+        "selectedRelationships": edge.relationships,
+        **queue_settings(edge.queue),
+        "loadBalanceStrategy": edge.load_balancing,
+        "loadBalanceCompression": "DO_NOT_COMPRESS",
+        "bends": [point(bend) for bend in bends],
+        "labelIndex": 0,
+        "zIndex": 0,
+    }
+
+
+def empty_group(key: str, name: str) -> Json:
+    sections = ("processors", "inputPorts", "outputPorts", "funnels", "connections", "controllerServices")
+    return {
+        "identifier": identifier(key),
+        "name": name,
+        "componentType": "PROCESS_GROUP",
+        **{section: [] for section in (*sections, "processGroups", "remoteProcessGroups", "labels")},
+        "variables": {},
+        "flowFileConcurrency": "UNBOUNDED",
+        "flowFileOutboundPolicy": "STREAM_WHEN_AVAILABLE",
+        "defaultFlowFileExpiration": "0 sec",
+        "defaultBackPressureObjectThreshold": QUEUE_LIMIT,
+        "defaultBackPressureDataSizeThreshold": QUEUE_BYTES,
+    }
+
+
+def point(place: Point) -> Json:
+    return {"x": float(place[0]), "y": float(place[1])}

@@ -1,0 +1,186 @@
+"""Chains templates into the processors and connections of one group."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dcnios.flow import components, text
+from dcnios.flow.components import Edge, Node
+from dcnios.flow.layout import lay_out
+from dcnios.flow.schedule import Schedule
+from dcnios.flow.target import Json, Target
+from dcnios.flow.template import Slot, read_template
+
+_FOR_EVER = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A way out of a processor for messages that did not go through."""
+
+    edge: Edge
+    reason: str
+    """An expression."""
+    passing: str | None
+    """An expression that is true if trying again may help."""
+
+
+class Graph:
+    """A template's first processor takes what the template before it sent to `next`.
+
+    A relationship may also go to a processor by name, to `end`, to `hold` (it is tried again in place, for
+    ever), or to `fail`.
+    """
+
+    def __init__(self, name: str, target: Target) -> None:
+        self.name = name
+        self.target = target
+        self.nodes: dict[str, Node] = {}
+        self.services: dict[str, Node] = {}
+        self.edges: list[Edge] = []
+        self.failures: list[Failure] = []
+        self.secrets: dict[str, str] = {}
+        self.entry = ""
+        """The first processor that a message meets, and where it starts again after a failure."""
+        self._open: list[Edge] = []
+
+    def add(self, template: str, /, **values: Any) -> None:
+        content = read_template(template)
+        for name, service in content.get("services", {}).items():
+            self.services[name] = self._node(name, service, values)
+        for number, (name, entry) in enumerate(content.get("processors", {}).items()):
+            node = self._node(name.format_map(values), entry, values)
+            if number == 0:
+                self._continue_at(node, self._fill(entry.get("queue"), values))
+            self.nodes[node.name] = node
+            for relationships, routes in entry.get("to", {}).items():
+                for ordinal, route in enumerate(routes if isinstance(routes, list) else [routes]):
+                    edge = Edge(node.name, relationships.split(", "), ordinal=ordinal)
+                    self._route(edge, self._fill(route, values), values)
+            if node.type == "UpdateAttribute" and not self.target.has(node.type):
+                self._set_attributes_without_their_bundle(node)
+
+    def add_port(self, name: str, direction: str) -> None:
+        self.nodes[name] = Node(self.name, name, direction)
+        if direction == "Input":
+            self._route(Edge(name, [""]), "next", {})
+
+    def lead_to(self, name: str | None) -> None:
+        """Sends what is waiting for the next step to a node, or ends it."""
+        for edge in self._open:
+            if name:
+                edge.target = name
+            else:
+                self.nodes[edge.source].ended += edge.relationships
+                self.edges.remove(edge)
+        self._open = []
+
+    def resume_from(self, edge: Edge) -> None:
+        self._open = [edge]
+
+    def schedule(self, name: str, schedule: Schedule) -> None:
+        self.nodes[name].settings.update(schedule.timing())
+        incoming = [edge for edge in self.edges if edge.target == name]
+        if schedule.node and not incoming:
+            self.nodes[name].settings["executionNode"] = schedule.node
+        for edge in incoming:
+            edge.load_balancing = schedule.load_balancing()
+
+    def contents(self) -> Json:
+        group = components.empty_group(self.name, self.name)
+        sizes = {name: node.size for name, node in self.nodes.items()}
+        places = lay_out(sizes, [(edge.source, edge.target) for edge in self.edges])
+        for name, node in self.nodes.items():
+            group[node.section].append(node.on_canvas(self.target, places.corners[name]))
+        for edge, bends in zip(self.edges, places.bends, strict=True):
+            source, target = self.nodes[edge.source], self.nodes[edge.target]
+            # Not derived from the target, so that a queue survives a change of what follows it.
+            key = components.identifier(source.identifier, *edge.relationships, str(edge.ordinal))
+            ends = (source.reference(), target.reference())
+            group["connections"].append(components.connection(edge, key, self.name, ends, list(bends)))
+        group["controllerServices"] = [service.as_service(self.target) for service in self.services.values()]
+        return group
+
+    def _continue_at(self, node: Node, queue: int | None) -> None:
+        if node.type == "Input":  # The template wires the group's port in its own way.
+            self.lead_to(None)
+            return
+        if self._open and not self.entry:
+            self.entry = node.name
+        for edge in self._open:
+            edge.queue = edge.queue if queue is None else queue
+        self.lead_to(node.name)
+
+    def _route(self, edge: Edge, route: str | dict[str, Any], values: Mapping[str, Any]) -> None:
+        route = route if isinstance(route, dict) else {"to": route}
+        edge.queue, edge.name = route.get("queue"), route.get("name", "")
+        node = self.nodes[edge.source]
+        if route.get("to") == "end":
+            node.ended += edge.relationships
+            return
+        self.edges.append(edge)
+        if "fail" in route:
+            self.failures.append(Failure(edge, route["fail"], route.get("passing")))
+        elif route["to"] == "next":
+            self._open.append(edge)
+        elif route["to"] == "hold":
+            edge.target, edge.queue = edge.source, 0
+            node.settings |= {"retriedRelationships": edge.relationships, "retryCount": _FOR_EVER}
+        else:
+            edge.target = route["to"].format_map(values)
+
+    def _node(self, name: str, entry: Mapping[str, Any], values: Mapping[str, Any]) -> Node:
+        node = Node(self.name, name, entry["type"], settings=self._fill(entry.get("settings", {}), values))
+        for key, value in entry.get("properties", {}).items():
+            if renamed := self.target.property_name(node.type, key):
+                slot = value if isinstance(value, Slot) else Slot("value", "")
+                self._set(node, renamed, slot, values.get(slot.name) if slot is value else value)
+        if dynamic := entry.get("dynamic"):
+            for key, value in values[dynamic.name].items():
+                self._set(node, key, dynamic, value)
+        return node
+
+    def _set(self, node: Node, key: str, slot: Slot, value: Any) -> None:
+        descriptor = {
+            "name": key,
+            "displayName": key,
+            "identifiesControllerService": False,
+            "sensitive": False,
+        }
+        if slot.tag == "service" and slot.name in self.services:
+            node.properties[key] = self.services[slot.name].identifier
+            node.descriptors[key] = {**descriptor, "identifiesControllerService": True}
+        elif isinstance(value, text.Secret):
+            # NiFi puts a parameter's value in place first, and evaluates expressions afterwards.
+            secret = text.expression(value.value) if slot.tag == "expression" else str(value.value)
+            node.properties[key] = f"#{{{self._parameter(key, secret)}}}"
+            node.descriptors[key] = {**descriptor, "sensitive": True}
+        elif value is not None:
+            node.properties[key] = str(_escape(slot, value))
+
+    def _parameter(self, key: str, secret: str) -> str:
+        """A changed secret is a new parameter, so a rotation is an ordinary change of one group."""
+        label = re.sub(r"[^A-Za-z0-9]+", "-", f"{self.name} {key}").strip("-")
+        name = f"{label}.{text.short_hash(f'{self.name} {key} {self.target.fingerprint(secret)}')}"
+        self.secrets[name] = secret
+        return name
+
+    def _fill(self, content: Any, values: Mapping[str, Any]) -> Any:
+        if isinstance(content, dict):
+            return {key: self._fill(value, values) for key, value in content.items()}
+        return _escape(content, values[content.name]) if isinstance(content, Slot) else content
+
+    def _set_attributes_without_their_bundle(self, node: Node) -> None:
+        """RetryFlowFile, of the standard bundle, sets attributes too once it has no tries left."""
+        node.type = "RetryFlowFile"
+        node.properties |= {"maximum-retries": "${literal(0)}", "retry-attribute": "dcnios.unused"}
+        for edge in self.edges:
+            if edge.source == node.name:
+                edge.relationships = ["retries_exceeded", "retry", "failure"]
+
+
+def _escape(slot: Slot, value: Any) -> Any:
+    if slot.tag == "expression":
+        return text.expression(value)
+    return text.plain(value) if slot.tag == "text" else value

@@ -1,0 +1,120 @@
+"""The process group of one step: its ports, the kind's own processors, and what happens on failure."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dcnios.flow import program
+from dcnios.flow.components import Edge
+from dcnios.flow.graph import Failure, Graph
+from dcnios.flow.target import Target
+from dcnios.flow.template import read_text
+from dcnios.flow.text import Expression, Lookup, short_hash
+from dcnios.sidecar.supervisor import CLOSED
+
+IN, OUT, ERROR, REJECTED = "in", "out", "error", "rejected"
+PARKED, SET_ASIDE, PUT_BACK, RETRYING, POLLS = "parked", "set aside", "put back", "retrying", "polls"
+TAKE, SELECT = "Take parked", "Select parked"
+
+_RETRYING_AT_ONCE = 25
+_PAUSES = "1,2,4,8,16"
+_LONGEST_PAUSE = 30
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    workflow: str
+    element: str
+    takes_input: bool
+    passes_on: bool
+    has_error_link: bool
+    attempts: int | None
+    """How often a passing fault is tried; None for as long as it lasts."""
+    gets_records: bool
+
+
+class StepGroup(Graph):
+    def __init__(self, name: str, target: Target, surroundings: Surroundings) -> None:
+        super().__init__(name, target)
+        self.surroundings = surroundings
+        self.uses_sidecar = False
+        if surroundings.takes_input:
+            self.add_port(IN, "Input")
+
+    def sidecar(
+        self,
+        name: str,
+        job: str,
+        settings: Mapping[str, Any],
+        generated: Mapping[str, str] | None = None,
+        notices: bool = False,
+    ) -> None:
+        """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name."""
+        self.uses_sidecar = True
+        python = self.target.python
+        self.add(
+            "hosts/script" if self.target.has("ExecuteScript") else "hosts/command",
+            name=name,
+            environment=program.environment(job, settings, generated or {}),
+            bridge=read_text("hosts/Bridge.groovy"),
+            command="\n".join([python, "-Xutf8", "-c", program.START, "dcnios-sidecar"]),
+            python=python,
+            start=program.START,
+            closed=f"${{execution.status:equals('0'):and(${{execution.error:contains('{CLOSED}')}})}}",
+        )
+        if notices:
+            self.add("hosts/notices", name=name)
+        self.add("hosts/outputs", name=name)
+
+    def read_fields(self, lookups: Iterable[Lookup]) -> None:
+        """Makes ${msg:…} values available to expression language."""
+        if fields := {each.attribute: each.for_sidecar() for each in lookups if each.source == "msg"}:
+            self.sidecar("Read fields", "read_fields", {"fields": fields})
+
+    def close(self) -> None:
+        if self.surroundings.passes_on and OUT not in self.nodes:
+            self.add_port(OUT, "Output")
+            self.lead_to(OUT)
+        self.lead_to(None)
+        if self.surroundings.has_error_link:
+            self.add_port(ERROR, "Output")
+        if self.failures:
+            self._handle_failures()
+
+    def _handle_failures(self) -> None:
+        given_up = ERROR if self.surroundings.has_error_link else "Parking"
+        for failure in self.failures:
+            failure.edge.queue = 10
+            self.resume_from(failure.edge)
+            then = {"to": "Retry or park", "queue": _RETRYING_AT_ONCE, "name": RETRYING}
+            self.add(
+                "parts/explain",
+                name=_failure_name(failure.edge),
+                reason=failure.reason,
+                element=self.surroundings.element,
+                verdict=self._verdict(failure) if failure.passing else {},
+                then=then if failure.passing else given_up,
+            )
+        if any(failure.passing for failure in self.failures):
+            self.add("parts/retry", entry=self.entry, given_up=given_up)
+        # It stays when there is an error link, so that adding one keeps what was parked before.
+        self.add("parts/parking", entry=self.entry)
+
+    def _verdict(self, failure: Failure) -> dict[str, str]:
+        counter = f"dcnios.attempts.{short_hash(self.name)}"
+        made = f"{counter}:replaceEmpty('0'):plus(1)"
+        again = f"literal({failure.passing}):equals('true')"
+        if self.surroundings.attempts:
+            again += f":and(${{{made}:lt({self.surroundings.attempts})}})"
+        pause = f"literal('{_PAUSES}'):getDelimitedField(${{{made}}}):replaceEmpty('{_LONGEST_PAUSE}')"
+        return {
+            "dcnios.verdict": Expression(f"${{{again}:ifElse('retry', 'park')}}"),
+            counter: Expression(f"${{{again}:ifElse(${{{made}}}, '0')}}"),
+            "dcnios.retry_at": Expression(f"${{{pause}:multiply(1000):plus(${{now():toNumber()}})}}"),
+        }
+
+
+def _failure_name(edge: Edge) -> str:
+    if edge.relationships[0] in ("matched", "unmatched"):
+        return edge.source
+    return f"{edge.relationships[0].lower()} of {edge.source}"

@@ -1,0 +1,60 @@
+"""Packs a sidecar job, with the modules it imports, into environment variables."""
+
+import ast
+import base64
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import dcnios.sidecar
+from dcnios.flow.text import short_hash
+
+PACKED = "DCNIOS_PROGRAM_"
+"""These differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
+START = "import os,binascii;exec(binascii.a2b_base64(os.environ.pop('DCNIOS_LOADER')))"
+
+_PACKAGE = "dcnios.sidecar"
+_FOLDER = Path(dcnios.sidecar.__file__).parent
+_PART_SIZE = 100_000  # Linux refuses a variable of 128 KiB.
+
+
+def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
+    module = f"{_PACKAGE}.jobs.{job}"
+    sources = {"dcnios": "", **generated}
+    wanted = [module, f"{_PACKAGE}.supervisor", *(name for s in generated.values() for name in _imports(s))]
+    while wanted:
+        name = wanted.pop()
+        if name not in sources and (source := _source(name)) is not None:
+            sources[name] = source
+            wanted += [name.rpartition(".")[0], *_imports(source)]
+    program = json.dumps(sources, sort_keys=True)
+    packed = base64.b64encode(zlib.compress(program.encode())).decode()
+    parts = [packed[start : start + _PART_SIZE] for start in range(0, len(packed), _PART_SIZE)]
+    return {
+        "DCNIOS_JOB": module,
+        # ASCII, since Java encodes the environment in the host's locale.
+        "DCNIOS_SETTINGS": json.dumps(settings).replace("$", "\\u0024").replace("#", "\\u0023"),
+        "DCNIOS_DIGEST": short_hash(program),
+        "DCNIOS_LOADER": base64.b64encode(str(_source(f"{_PACKAGE}.loader")).encode()).decode(),
+        **{f"{PACKED}{number:03}": part for number, part in enumerate(parts)},
+    }
+
+
+@cache
+def _source(module: str) -> str | None:
+    path = _FOLDER.joinpath(*module.split(".")[2:])
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return file.read_text(encoding="utf-8") if file.is_file() else None
+
+
+@cache
+def _imports(source: str) -> tuple[str, ...]:
+    def names() -> Iterator[str]:
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(_PACKAGE):
+                yield from (str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names))
+
+    return tuple(names())

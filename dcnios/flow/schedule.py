@@ -1,0 +1,92 @@
+"""When, where and how many at a time a processor runs."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+_DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_RANGES = {"second": (0, 59), "minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12)}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    seconds: Decimal | None = None
+    cron: str | None = None
+    """As `nifi_cron` returns it."""
+    node: str | None = None
+    instances: int | None = None
+
+    def timing(self) -> dict[str, Any]:
+        """The processor settings for all but `node`."""
+        settings: dict[str, Any] = {}
+        if self.seconds is not None:
+            settings = {"schedulingStrategy": "TIMER_DRIVEN", "schedulingPeriod": period(self.seconds)}
+        if self.cron:
+            settings = {"schedulingStrategy": "CRON_DRIVEN", "schedulingPeriod": self.cron}
+        if self.instances:
+            settings["concurrentlySchedulableTaskCount"] = self.instances
+        return settings
+
+    def load_balancing(self) -> str:
+        """NiFi refuses 'primary node only' on a processor with an input; one node gets its input instead."""
+        return "SINGLE_NODE" if self.node == "PRIMARY" else "DO_NOT_LOAD_BALANCE"
+
+
+def period(seconds: Decimal) -> str:
+    return f"{int(seconds)} sec" if seconds == int(seconds) else f"{round(seconds * 1000)} millis"
+
+
+def nifi_cron(text: str) -> str:
+    """Five ordinary fields, or Quartz's six, in a form that Quartz (1.x) and Spring (2.x) read alike."""
+    fields = text.upper().split()
+    ordinary = len(fields) == 5
+    if ordinary:
+        fields.insert(0, "0")
+    if len(fields) == 7 and fields.pop() != "*":
+        raise ValueError("NiFi 2 cannot schedule by year. Leave the seventh field out.")
+    if len(fields) != 6:
+        raise ValueError("A cron schedule has five fields, like '30 2 * * MON-FRI', or Quartz's six.")
+    *clock, weekday = fields
+    for name, field in zip(_RANGES, clock, strict=True):
+        if not (name == "day" and re.fullmatch(r"\?|LW?|L-\d+|\d+W", field)):
+            _numbers(field, name, *_RANGES[name], _MONTHS if name == "month" else ())
+    if weekday in ("*", "?"):
+        clock[3] = clock[3].replace("?", "*")
+        return " ".join([*clock, "?"])
+    if clock[3] not in ("*", "?"):
+        raise ValueError("A cron schedule can name days of the month or days of the week, not both.")
+    clock[3] = "?"
+    return " ".join([*clock, _weekdays(weekday, sunday=0 if ordinary else 1)])
+
+
+def _weekdays(field: str, sunday: int) -> str:
+    """By name, since the two schedulers number them differently."""
+    days, nth = re.sub(r"(#[1-5]|L)$", "", field), "".join(re.findall(r"#[1-5]$|L$", field))
+    numbers = _numbers(days, "weekday", sunday, 7, _DAYS)
+    if nth and len(numbers) > 1:
+        raise ValueError(f"'{nth}' follows a single weekday.")
+    return ",".join(_DAYS[index] for index in sorted({(number - sunday) % 7 for number in numbers})) + nth
+
+
+def _numbers(field: str, name: str, low: int, high: int, words: tuple[str, ...]) -> set[int]:
+    def number(word: str) -> int:
+        value = words.index(word) + low if word in words else int(word) if word.isdecimal() else -1
+        if not low <= value <= high:
+            raise ValueError(f"'{word}' is not a {name} of a cron schedule; those run from {low} to {high}.")
+        return value
+
+    numbers: set[int] = set()
+    for item in field.split(","):
+        found = re.fullmatch(r"(?:\*|(\w+)(?:-(\w+))?)(?:/([1-9]\d*))?", item, re.ASCII)
+        if not found:
+            raise ValueError(f"'{item}' is not a {name} of a cron schedule.")
+        first = number(found[1]) if found[1] else low
+        last = number(found[2]) if found[2] else high if found[3] or not found[1] else first
+        if name == "weekday" and last == low < first:
+            last += 7
+        if last < first:
+            raise ValueError(f"The {name} range '{item}' runs backwards.")
+        numbers.update(range(first, last + 1, int(found[3] or 1)))
+    return numbers

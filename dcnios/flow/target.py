@@ -1,0 +1,65 @@
+"""The NiFi that a flow is built for, and what differs between versions."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from dcnios.flow.template import read_template
+
+Json = dict[str, Any]
+
+OLDEST = (1, 18)
+
+
+@dataclass(frozen=True)
+class ComponentType:
+    java_class: str
+    artifact: str
+    names_on_1x: Mapping[str, str | None]
+    """Properties that NiFi 1.x calls something else, or lacks."""
+
+
+@cache
+def component_types() -> dict[str, ComponentType]:
+    return {
+        name: ComponentType(f"{entry['package']}.{name}", entry["bundle"], entry.get("1.x", {}))
+        for name, entry in read_template("types").items()
+    }
+
+
+@dataclass(frozen=True)
+class Target:
+    version: tuple[int, ...] = (2, 3, 0)
+    bundles: Mapping[str, Json] | None = None
+    """The bundle of each Java class that the NiFi has. None stands for a NiFi that has them all."""
+    python: str = "python3"
+    deployment: str = field(default="", repr=False)
+    """The id of the workflow's parameter context. It is in no flow download, so it salts fingerprints."""
+
+    @property
+    def is_1x(self) -> bool:
+        return self.version < (2,)
+
+    def has(self, type_name: str) -> bool:
+        return self.bundles is None or component_types()[type_name].java_class in self.bundles
+
+    def bundle(self, type_name: str) -> Json:
+        kind = component_types()[type_name]
+        version = ".".join(map(str, self.version))
+        usual = {"group": "org.apache.nifi", "artifact": kind.artifact, "version": version}
+        return (self.bundles or {}).get(kind.java_class, usual)
+
+    def property_name(self, type_name: str, name: str) -> str | None:
+        """Templates use NiFi 2.3's names, which later releases migrate by themselves."""
+        return component_types()[type_name].names_on_1x.get(name, name) if self.is_1x else name
+
+    def fingerprint(self, secret: str) -> str:
+        """Tells whether a secret changed, since NiFi never gives one back."""
+        return _stretch(secret, self.deployment) if self.deployment else ""
+
+
+@cache
+def _stretch(secret: str, salt: str) -> str:
+    return hashlib.scrypt(secret.encode(errors="replace"), salt=salt.encode(), n=2**14, r=8, p=1).hex()

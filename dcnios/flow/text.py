@@ -1,0 +1,129 @@
+"""Users' text, and how it is written into a NiFi property so that NiFi reads it as text."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+from urllib.parse import quote
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A value that differs from message to message."""
+
+    source: str
+    """attr, msg or date."""
+    key: str
+    default: str | None = None
+
+    def __str__(self) -> str:
+        return f"${{{self.source}:{self.key}}}"
+
+    @property
+    def attribute(self) -> str:
+        """Where a stock processor finds the value. The sidecar puts `msg` values there."""
+        return self.key if self.source == "attr" else f"dcnios.msg.{short_hash(repr(self))}"
+
+    def for_sidecar(self) -> dict[str, Any]:
+        pattern = {"strftime": date_patterns(self.key)[0]} if self.source == "date" else {}
+        return {"source": self.source, "key": self.key, "default": self.default, **pattern}
+
+
+@dataclass(frozen=True)
+class Text:
+    parts: tuple[str | Lookup, ...]
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.parts))
+
+    @property
+    def lookups(self) -> list[Lookup]:
+        return [part for part in self.parts if isinstance(part, Lookup)]
+
+    def for_sidecar(self) -> list[Any]:
+        return [part if isinstance(part, str) else part.for_sidecar() for part in self.parts]
+
+
+@dataclass(frozen=True)
+class Secret:
+    """Reaches NiFi as a sensitive parameter, and has no text form to print by mistake."""
+
+    value: str | Text = field(repr=False)
+
+
+class Expression(str):
+    """Expression language that we wrote, and that must not be escaped."""
+
+
+def short_hash(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def plain(text: str) -> str:
+    """For a property without expression language, where only #{…} has a meaning."""
+    end = text.rfind("}") + 1
+    doubled = re.sub(r"(#+)(\{[^}]*\})?", lambda found: found[1] * bool(found[2]) + found[0], text[:end])
+    return doubled + text[end:]
+
+
+def expression(text: str | Text, encode: Callable[[str], str] = str) -> Expression:
+    """For a property with expression language. `encode` extends the expression of each looked-up value."""
+    if isinstance(text, Expression):
+        return text
+    if isinstance(text, Text):
+        parts = (expression(p) if isinstance(p, str) else f"${{{encode(value_of(p))}}}" for p in text.parts)
+        return Expression("".join(parts))
+    # NiFi's own escapes for $ and # depend on what surrounds them. An expression that yields them does not.
+    return Expression(re.sub(r"[$#]+", lambda found: _decoding(found[0]), text))
+
+
+def argument(text: str) -> str:
+    """Text as an argument of an expression language function."""
+    return f"'{text}'" if re.fullmatch(r"[\w .,:;/@+=()%?-]*", text, re.ASCII) else _decoding(text)
+
+
+def value_of(lookup: Lookup) -> str:
+    """The inside of an expression, to which functions can be appended."""
+    if lookup.source == "date":
+        return f"now():format({argument(date_patterns(lookup.key)[1])}, 'UTC')"
+    return f"'{lookup.attribute}':replaceEmpty({argument(lookup.default or '')})"
+
+
+def _decoding(text: str) -> str:
+    return f"${{literal('{quote(text, safe='')}'):urlDecode()}}"
+
+
+_DATE_FIELDS = {
+    "yyyy": "%Y",
+    "uuuu": "%Y",
+    "yy": "%y",
+    "uu": "%y",
+    "MM": "%m",
+    "dd": "%d",
+    "DDD": "%j",
+    "HH": "%H",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%3f",
+}
+
+
+def date_patterns(pattern: str) -> tuple[str, str]:
+    """A Java date pattern for the sidecar's strftime, and in a form that every NiFi reads alike."""
+    strftime = java = literal = ""
+    for found in re.finditer(r"'([^']*)'|([A-Za-z])\2*|.|$", pattern, re.DOTALL):
+        if found[0] and not found[2]:
+            literal += found[0] if found[1] is None else found[1] or "'"
+            continue
+        if found[2] and found[0] not in _DATE_FIELDS:
+            raise ValueError(f"'{found[0]}' is not one of the date fields {', '.join(_DATE_FIELDS)}.")
+        if "%" in literal:
+            raise ValueError("A date pattern is written like yyyy-MM-dd, without '%'.")
+        quoted = literal.replace("'", "''")
+        strftime += literal + _DATE_FIELDS.get(found[0], "")
+        java += (quoted if re.fullmatch(r"[-_/:. ']*", literal) else f"'{quoted}'") + found[0].replace(
+            "u", "y"
+        )
+        literal = ""
+    return strftime, java

@@ -1,0 +1,1 @@
+"""What changes a message on its way."""

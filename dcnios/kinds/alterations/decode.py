@@ -1,0 +1,55 @@
+from dcnios.flow.group import StepGroup
+from dcnios.kinds.recoding import Recoding
+from dcnios.workflow.model import Settings
+
+LARGEST_MB = 16
+
+# Per encoding: its alphabet, the characters in a block, and how many of them a padded last block may have.
+_BLOCKS = {
+    "base64": ("[A-Za-z0-9+/_-]", 4, (2, 3)),
+    "base32": ("[A-Za-z2-7]", 8, (2, 4, 5, 7)),
+    "hex": ("[0-9A-Fa-f]", 2, ()),
+}
+
+
+def invalid_pattern(encoding: str) -> str:
+    """NiFi's decoders skip or stop at what they cannot read. This never backtracks."""
+    alphabet, block, short_blocks = _BLOCKS[encoding]
+    breaks = r"[\r\n]*+"
+
+    def run(characters: str, count: int) -> str:
+        return f"(?:{breaks}{characters}){{{count}}}+"
+
+    endings = [run(alphabet, count) + run("=", block - count) for count in short_blocks]
+    return rf"(?s)\A(?!(?:{run(alphabet, block)})*+(?:{'|'.join([*endings, ''])})\s*+\z)(.)"
+
+
+class Decode(Recoding):
+    """Turns base64, base32 or hex back into the bytes that it stands for.
+
+    Line breaks are skipped. Any other stray character, missing padding, text after the padding, or a
+    message of more than 16 MB is a failure.
+    """
+
+    name = "Decode"
+    example = "{action: Decode, Encoding: hex}"
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        encoding, longest = settings["Encoding"], f"{LARGEST_MB} MB"
+        reason = f"This message is not valid {encoding}."
+        group.add(
+            "parts/guard",
+            name="Check size",
+            condition=f"${{fileSize:le({LARGEST_MB << 20})}}",
+            reason=f"Decode takes messages of up to {longest}.",
+        )
+        pattern = invalid_pattern(encoding)
+        group.add(
+            "parts/refuse-content", name="Check encoding", pattern=pattern, longest=longest, reason=reason
+        )
+        if encoding == "hex":
+            group.add("parts/join-lines", mode="Entire text", longest=longest)
+        group.add("parts/recode", mode="Decode", encoding=encoding, reason=reason)
+
+
+KIND = Decode()

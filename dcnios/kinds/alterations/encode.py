@@ -1,0 +1,22 @@
+from dcnios.flow.group import StepGroup
+from dcnios.kinds.recoding import Recoding
+from dcnios.workflow.model import Settings
+
+
+class Encode(Recoding):
+    """Writes a message as base64, base32 or hex, on one line."""
+
+    name = "Encode"
+    example = "{action: Encode, Encoding: base64}"
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        encoding = settings["Encoding"]
+        group.add(
+            "parts/recode", mode="Encode", encoding=encoding, reason="NiFi could not encode this message."
+        )
+        if group.target.is_1x and encoding == "base64":
+            # NiFi 1.x always wraps it.
+            group.add("parts/join-lines", mode="Line-by-Line", longest="1 KB")
+
+
+KIND = Encode()

@@ -1,0 +1,63 @@
+"""Sending a message by HTTP, for the destinations that do."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Expression, Secret, Text, argument
+
+_STATUS = "invokehttp.status.code"
+_FAULT = "invokehttp.java.exception"
+_LASTING_FAULT = (
+    f"{_FAULT}.class:find('IllegalArgument|PeerUnverified')"
+    f":or(${{{_FAULT}.message:find('PKIX|ertificate|nrecognized SSL message')}})"
+)
+
+
+def header_value(value: str | Text) -> str | Text:
+    parts = value.parts if isinstance(value, Text) else [value]
+    texts = [part if isinstance(part, str) else part.default or "" for part in parts]
+    if not re.fullmatch(r"[ -~]*", "".join(texts)):
+        raise ValueError("An HTTP header can carry printable ASCII only, and this value has something else.")
+    if not str(value).strip():
+        raise ValueError("This value is empty.")
+    return value
+
+
+def add_request(
+    group: StepGroup,
+    name: str,
+    *,
+    method: str,
+    url: Expression,
+    headers: Mapping[str, Secret],
+    timeout: int,
+    peer: str,
+    content_type: str | Text | None = None,
+    user_agent: str | Text = "dcnios",
+    advice: Mapping[int, str] | None = None,
+    lasting: Sequence[int] = (),
+) -> None:
+    """`advice` explains status codes. `lasting` are those of 5xx that will not pass by themselves."""
+    refusal = f"{peer} answered ${{{_STATUS}}} ${{invokehttp.status.message}}."
+    for status, text in (advice or {}).items():
+        refusal += f"${{{_STATUS}:equals('{status}'):ifElse({argument(' ' + text)}, '')}}"
+    if not headers:
+        refusal += " ${invokehttp.response.body}"
+    exceptions = "".join(f"(?!{status})" for status in lasting)
+    group.add(
+        "parts/request",
+        name=name,
+        method=method,
+        url=url,
+        timeout=f"{timeout} secs",
+        content_type=content_type,
+        user_agent=user_agent,
+        headers=headers,
+        # An error page may repeat a header, and NiFi would keep that in an attribute.
+        ignore_answer="true" if headers else "false",
+        refusal=refusal,
+        refusal_passes=f"${{{_STATUS}:matches('{exceptions}(408|429|5..)')}}",
+        fault=f"No answer from {peer}: ${{{_FAULT}.message}}",
+        fault_passes=f"${{{_LASTING_FAULT}:not()}}",
+    )

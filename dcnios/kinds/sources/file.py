@@ -1,0 +1,128 @@
+import fnmatch
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from itertools import takewhile
+from typing import ClassVar
+
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import short_hash
+from dcnios.workflow.fields import Choice, Field, Flag, NifiPath, Number
+from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+
+
+def _name_pattern(text: str) -> str:
+    if "/" in text:
+        raise ValueError("A pattern is matched against the file's name alone, without its folder.")
+    try:
+        re.compile(_regular_expression(text))
+    except re.error as error:
+        raise ValueError(f"This is read as a regular expression, and is not one: {error.msg}.") from None
+    return text
+
+
+def _regular_expression(pattern: str) -> str:
+    """Hidden files are never taken, so no wildcard pattern has these marks."""
+    if re.search(r"^\.[*+]|^\^|\\|\$$", pattern):
+        return pattern
+    # The sidecar may run an older Python, which has no atomic groups.
+    return fnmatch.translate(pattern).replace("(?>", "(?:").replace(r"\z", r"\Z")
+
+
+class FileSource(Kind):
+    """Takes the files that arrive in a folder.
+
+    A file is taken once it has not changed for `stable_seconds` and, as far as Linux shows NiFi's user, no
+    program has it open for writing. Hidden files and symbolic links are left alone. While NiFi works on a
+    file, it lies under `.dcnios` in the input folder.
+
+    It moves to `done` once NiFi holds it and this source's record steps, up to the first `Merge`, have
+    accepted all of it. Otherwise it moves to `error`, with the reason in `NAME.error.txt`, and none of its
+    records go on. A name that is taken there gets a number: `a_1.csv`. Messages have the attributes
+    `filename` and `path`, the folder under `input`.
+    """
+
+    role = Role.SOURCE
+    name = "File"
+    fields = (
+        NifiPath("input", "The folder to watch. It is created if missing.", required=True),
+        NifiPath("done", "The folder for accepted files. Default: `done` inside `input`."),
+        NifiPath("error", "The folder for rejected files. Default: `error` inside `input`."),
+        Field(
+            "pattern",
+            "The names to take, in any letter case: wildcards like `*.csv`, or a regular expression "
+            "that starts with `^` or `.*`, or has a backslash.",
+            default="*",
+            check=_name_pattern,
+        ),
+        Flag("recursive", "Whether to look in subfolders too.", default=False),
+        Number("stable_seconds", "How long a file must stay unchanged.", whole=False, default=Decimal(5)),
+        Choice(
+            "order",
+            "Which of the waiting files goes first.",
+            ("oldest", "newest", "name", "name_descending"),
+            default="oldest",
+        ),
+    )
+    components: ClassVar = {"Poll": "Poll", "GetFile": "Poll"}
+    example = "{name: statements, input: /srv/bank/in, done: /srv/bank/done, pattern: '*.txt'}"
+
+    def describe(self, settings: Settings) -> str:
+        return f"Takes files named {settings['pattern']} from {settings['input']}."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        for key in ("done", "error"):
+            if settings[key] == settings["input"]:
+                yield Objection(
+                    key, "Files moved here would be taken again. Choose another folder than 'input'."
+                )
+
+    def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
+        whole = list(takewhile(lambda step: not step.kind.regroups, alterations))
+        judges = max((number for number, step in enumerate(whole, 1) if step.kind.is_record_step), default=0)
+        archive = Step(f"Archive of {own.name}", _Archive(), own.settings)
+        judging = [replace(step, rejects_to=archive.name) for step in alterations[:judges]]
+        return (own, *judging, archive, *alterations[judges:])
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        around = group.surroundings
+        group.add("parts/poll")
+        group.sidecar(
+            "Take files",
+            "take_files",
+            {
+                **settings,
+                **_folders(settings),
+                "pattern": _regular_expression(settings["pattern"]),
+                "stable_seconds": float(settings["stable_seconds"]),
+                "owner": short_hash(f"{around.workflow}\n{around.element}"),
+                "deployment": short_hash(group.target.deployment),
+            },
+            notices=True,
+        )
+
+
+class _Archive(Kind):
+    role = Role.ALTERATION
+    name = "Archive"
+    components: ClassVar = {}
+
+    def describe(self, settings: Settings) -> str:
+        folders = _folders(settings)
+        return f"Moves each accepted file to {folders['done']}, and each rejected one to {folders['error']}."
+
+    def effect(self, settings: Settings) -> str:
+        return ""
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        group.add("sources/file-archive")
+        group.sidecar("Move file", "archive_file", _folders(settings))
+
+
+def _folders(settings: Settings) -> dict[str, str]:
+    return {key: settings[key] or os.path.join(settings["input"], key) for key in ("done", "error")}
+
+
+KIND = FileSource()

@@ -1,0 +1,50 @@
+"""`ssl_context`: key and trust stores on the NiFi host, under the original's key names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dcnios.flow.group import StepGroup
+from dcnios.workflow.fields import Choice, Field, NifiPath, Section
+from dcnios.workflow.model import Objection, Settings
+from dcnios.workflow.nodes import Node
+from dcnios.workflow.reading import Reading
+
+_STORES = ("Keystore", "Truststore")
+
+
+@dataclass(frozen=True)
+class _StorePath(NifiPath):
+    def parse(self, node: Node, reading: Reading) -> str:
+        name = reading.text(node)
+        return super().parse(node, reading) if reading.is_local or "/" in name else f"./data/{name}"
+
+
+def _store_fields(store: str, holds: str) -> tuple[Field, ...]:
+    return (
+        _StorePath(f"{store}_Filename", f"The store with {holds}. A bare name is in NiFi's `data` folder."),
+        Field(f"{store}_Password", "Its password.", secret=True),
+        Choice(f"{store}_Type", "Its format.", ("PKCS12", "JKS"), default="PKCS12"),
+    )
+
+
+SSL_CONTEXT = Section(
+    "ssl_context",
+    "Key and trust stores on the NiFi host.",
+    (*_store_fields("Keystore", "our key and certificate"), *_store_fields("Truststore", "whom to trust")),
+)
+
+
+def check_stores(stores: Settings) -> Iterator[Objection]:
+    for store in _STORES:
+        if bool(stores[f"{store}_Filename"]) != bool(stores[f"{store}_Password"]):
+            yield Objection("ssl_context", f"{store}_Filename and {store}_Password go together.")
+
+
+def add_stores(stores: Settings, group: StepGroup) -> None:
+    values: dict[str, object] = {}
+    for store in _STORES:
+        if path := stores[f"{store}_Filename"]:
+            key = store.lower()
+            values |= {key: path, f"{key}_password": stores[f"{store}_Password"]}
+            values[f"{key}_type"] = stores[f"{store}_Type"]
+    group.add("parts/key-stores", **values)

@@ -1,0 +1,184 @@
+"""The calls that we make to NiFi, with its revisions and asynchronous requests taken care of."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from dcnios.nifi.client import Client, Json
+from dcnios.nifi.errors import NifiError, NotFound, StaleRevision, Unreachable
+from dcnios.nifi.waiting import polls
+
+STALE_TRIES = 5
+REQUEST_SECONDS = 600
+
+
+class Nifi:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+
+    def version(self) -> tuple[int, ...]:
+        about = self.client.get("/flow/about").get("about", {})
+        found = re.match(r"(\d+)\.(\d+)\.(\d+)", about.get("version") or "")
+        if not found:
+            raise NifiError(f"{self.client.access.url} does not say which NiFi version it is.")
+        return tuple(map(int, found.groups()))
+
+    def bundles(self) -> dict[str, Json]:
+        """For each processor and service class, its newest bundle."""
+        types = self.client.get("/flow/processor-types")["processorTypes"]
+        types += self.client.get("/flow/controller-service-types")["controllerServiceTypes"]
+        types.sort(key=lambda entry: [int(part) for part in re.findall(r"\d+", entry["bundle"]["version"])])
+        return {entry["type"]: entry["bundle"] for entry in types}
+
+    def canvas(self, group: str) -> Json:
+        """What lies directly in a group, with revisions."""
+        canvas: Json = self.client.get(f"/flow/process-groups/{group}")["processGroupFlow"]
+        return canvas
+
+    def status(self, group: str) -> Json:
+        status = self.client.get(f"/flow/process-groups/{group}/status", recursive="true")
+        snapshot: Json = status["processGroupStatus"]["aggregateSnapshot"]
+        return snapshot
+
+    def download(self, group: str) -> Json:
+        contents: Json = self.client.get(f"/process-groups/{group}/download")["flowContents"]
+        return contents
+
+    def services(self, group: str) -> list[Json]:
+        """Those of the group and below it. Unasked, NiFi lists its parents' too."""
+        query = {"includeAncestorGroups": "false", "includeDescendantGroups": "true"}
+        found = self.client.get(f"/flow/process-groups/{group}/controller-services", **query)
+        return list(found["controllerServices"])
+
+    def bulletins(self) -> list[Json]:
+        board = self.client.get("/flow/bulletin-board", limit=1000)["bulletinBoard"]["bulletins"]
+        return sorted((entry["bulletin"] for entry in board if entry.get("bulletin")), key=lambda b: b["id"])
+
+    def parameter_contexts(self) -> list[Json]:
+        contexts = self.client.get("/flow/parameter-contexts")["parameterContexts"]
+        return [entity["component"] for entity in contexts if entity.get("component")]
+
+    def create(self, path: str, component: Json) -> Json:
+        created: Json = self.client.post(path, {"revision": self._revision({}), "component": component})
+        return dict(created["component"])
+
+    def upload(self, parent: str, name: str, position: Json, snapshot: Json) -> str:
+        form = {"groupName": name, "positionX": position["x"], "positionY": position["y"]}
+        # Without a charset, NiFi would read a name that is not ASCII in its own way.
+        parts = {key: (None, str(value), "text/plain; charset=utf-8") for key, value in form.items()}
+        parts["clientId"] = (None, self.client.client_id, "text/plain")
+        files = {**parts, "file": ("flow.json", json.dumps(snapshot), "application/json")}
+        response = self.client.request("POST", f"/process-groups/{parent}/process-groups/upload", files=files)
+        return str(response.json()["id"])
+
+    def replace(self, group: str, snapshot: Json) -> None:
+        """Makes a group match a definition. Components that keep their identifier keep queues and state."""
+
+        def submit(entity: Json) -> Json:
+            body = {"processGroupRevision": self._revision(entity), "versionedFlowSnapshot": snapshot}
+            return self.client.post(f"/process-groups/{group}/replace-requests", body)
+
+        request = self._with_entity(f"/process-groups/{group}", submit)["request"]
+        self._finish(f"/process-groups/replace-requests/{request['requestId']}", "request", "complete")
+
+    def update(self, path: str, changes: Json) -> None:
+        def put(entity: Json) -> Json:
+            component = {"id": entity["id"], **changes}
+            body = {"id": entity["id"], "revision": self._revision(entity), "component": component}
+            return self.client.put(path, body)
+
+        self._with_entity(path, put)
+
+    def set_run_status(self, path: str, state: str) -> None:
+        def put(entity: Json) -> Json:
+            return self.client.put(f"{path}/run-status", {"revision": self._revision(entity), "state": state})
+
+        self._with_entity(path, put)
+
+    def schedule(self, group: str, state: str, choose: Callable[[Json], bool]) -> None:
+        """Starts or stops, in one request, the processors and ports of a group that `choose` picks."""
+
+        def put(canvas: Json) -> Json:
+            chosen = [entity for entity in runnables(canvas["processGroupFlow"]) if choose(entity)]
+            revisions = {entity["id"]: self._revision(entity) for entity in chosen}
+            body = {"id": group, "state": state, "components": revisions}
+            return self.client.put(f"/flow/process-groups/{group}", body) if chosen else {}
+
+        self._with_entity(f"/flow/process-groups/{group}", put)
+
+    def switch_services(self, group: str, state: str) -> None:
+        """NiFi orders them by their dependencies."""
+        self.client.put(f"/flow/process-groups/{group}/controller-services", {"id": group, "state": state})
+
+    def remove(self, path: str) -> None:
+        with suppress(NotFound):
+            self._with_entity(path, lambda entity: self.client.delete(path, **self._revision(entity)))
+
+    def set_parameters(self, context: str, secrets: Mapping[str, str], removed: Iterable[str] = ()) -> None:
+        """For parameters that no component uses, so that nothing restarts."""
+        parameters: list[Json] = [{"name": name} for name in removed]
+        parameters += [{"name": name, "value": value, "sensitive": True} for name, value in secrets.items()]
+        self.update(f"/parameter-contexts/{context}", {"parameters": [{"parameter": p} for p in parameters]})
+
+    def list_queue(self, connection: str) -> list[Json]:
+        """Its first hundred messages."""
+        path = f"/flowfile-queues/{connection}/listing-requests"
+        request = self.client.post(path)["listingRequest"]
+        return list(
+            self._finish(f"{path}/{request['id']}", "listingRequest", "finished")["flowFileSummaries"]
+        )
+
+    def empty_queue(self, connection: str) -> None:
+        path = f"/flowfile-queues/{connection}/drop-requests"
+        self._finish(f"{path}/{self.client.post(path)['dropRequest']['id']}", "dropRequest", "finished")
+
+    def attributes(self, connection: str, summary: Json) -> dict[str, str]:
+        path, node = _flowfile(connection, summary)
+        return dict(self.client.get(path, **node)["flowFile"]["attributes"])
+
+    def content(self, connection: str, summary: Json) -> Iterator[bytes]:
+        path, node = _flowfile(connection, summary)
+        if summary["size"]:
+            with self.client.request("GET", f"{path}/content", params=node, stream=True) as response:
+                yield from response.iter_content(1 << 16)
+
+    def _revision(self, entity: Json) -> Json:
+        return {"version": entity.get("revision", {}).get("version", 0), "clientId": self.client.client_id}
+
+    def _with_entity(self, path: str, write: Callable[[Json], Json]) -> Json:
+        for _ in range(STALE_TRIES - 1):
+            with suppress(StaleRevision):
+                return write(self.client.get(path))
+        return write(self.client.get(path))
+
+    def _finish(self, path: str, key: str, done: str) -> Json:
+        for _ in polls(REQUEST_SECONDS):
+            try:
+                request: Json = self.client.get(path)[key]
+            except NotFound:
+                raise Unreachable("NiFi has forgotten a change that it was making for us.") from None
+            if request[done]:
+                with suppress(NotFound):
+                    self.client.delete(path)
+                if request.get("failureReason"):
+                    raise NifiError(f"NiFi could not make the change: {request['failureReason']}")
+                return request
+        raise Unreachable(f"NiFi has not finished a change after {REQUEST_SECONDS} seconds.")
+
+
+def runnables(canvas: Json) -> list[Json]:
+    flow = canvas["flow"]
+    return [*flow["processors"], *flow["inputPorts"], *flow["outputPorts"]]
+
+
+def snapshots(status: Json, sort: str) -> list[Any]:
+    """The entries of one sort, such as 'processor', in a group's status."""
+    key = "portStatusSnapshot" if sort.endswith("Port") else f"{sort}StatusSnapshot"
+    return [entry[key] for entry in status.get(f"{sort}StatusSnapshots") or []]
+
+
+def _flowfile(connection: str, summary: Json) -> tuple[str, Json]:
+    node = {"clusterNodeId": summary["clusterNodeId"]} if summary.get("clusterNodeId") else {}
+    return f"/flowfile-queues/{connection}/flowfiles/{summary['uuid']}", node

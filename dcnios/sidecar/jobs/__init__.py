@@ -1,0 +1,1 @@
+"""A module per job. Each has `handle(message, outputs, settings)`."""

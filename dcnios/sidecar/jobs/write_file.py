@@ -1,0 +1,44 @@
+"""The File destination."""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+from dcnios.sidecar import files
+from dcnios.sidecar.lookups import look_up
+from dcnios.sidecar.messages import Message, Outputs, Settings
+from dcnios.sidecar.verdicts import Park
+
+
+def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
+    target = os.path.join(settings["output"], _file_name(message, settings))
+    label = f"{message.attributes['uuid']}-{zlib.crc32(settings['element'].encode()):x}"
+    with files.drafting(os.path.dirname(target), label) as draft:
+        message.copy_to(draft.write)
+        if settings["on_collision"] == "keep_both":
+            files.move_keeping_both(files.finish(draft), target)
+        elif settings["on_collision"] == "overwrite":
+            os.replace(files.finish(draft), target)
+        else:
+            try:
+                files.move_new(files.finish(draft), target)
+            except FileExistsError:
+                raise Park(f"{target} exists already, and on_collision is 'fail'.") from None
+    if settings["pass_on"]:
+        with outputs.open({}) as write:
+            message.copy_to(write)
+
+
+def _file_name(message: Message, settings: Settings) -> str:
+    name = ""
+    for part in settings["filename"]:
+        text = part if isinstance(part, str) else look_up(part, message)
+        names_folders = isinstance(part, str) or part["source"] == "date" or part["key"] == "path"
+        if "/" in text and not names_folders:
+            raise Park(f"${{{part['source']}:{part['key']}}} is {text!r}, and a file name cannot hold '/'.")
+        name += text
+    steps = name.split("/")
+    if not steps[0] or ".." in steps or steps[-1] in ("", ".") or "\0" in name:
+        raise Park(f"{name!r} is not the name of a file inside the output folder.")
+    return name

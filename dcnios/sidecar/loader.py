@@ -1,0 +1,51 @@
+"""Starts the sidecar from its environment, where the flow put it. NiFi runs this text with `python3 -c`."""
+
+from __future__ import annotations
+
+import binascii
+import importlib
+import json
+import os
+import sys
+import zlib
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+
+class Carried:
+    """Imports from the sources that came with the flow."""
+
+    def __init__(self, sources: dict[str, str]) -> None:
+        self._sources = sources
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self, is_package=True) if name in self._sources else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        exec(compile(self._sources[name], name, "exec", dont_inherit=True), module.__dict__)
+
+
+def main() -> None:
+    if sys.version_info < (3, 9):  # noqa: UP036 - this is where an older one is told so
+        sys.exit("The DCNiOS sidecar needs Python 3.9 or later on the NiFi host.")
+    sys.path = [folder for folder in sys.path if folder]
+    parts = sorted(name for name in os.environ if name.startswith("DCNIOS_PROGRAM_"))
+    packed = "".join(os.environ.pop(name) for name in parts)
+    sys.meta_path.insert(0, Carried(json.loads(zlib.decompress(binascii.a2b_base64(packed)))))
+
+    from dcnios.sidecar.supervisor import Supervisor
+
+    job = importlib.import_module(os.environ["DCNIOS_JOB"]).handle
+    supervisor = Supervisor(job, json.loads(os.environ["DCNIOS_SETTINGS"]))
+    if len(sys.argv) > 2:
+        supervisor.serve_once(int(sys.argv[2]))
+    else:
+        supervisor.serve_forever()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""What a job is given: one message to read, and a place to write what comes of it."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
+
+from dcnios.sidecar import wire
+
+Settings = dict[str, Any]
+
+
+class Spooled(NamedTuple):
+    """Where a message of the batch lies in the spool file."""
+
+    attributes: dict[str, str]
+    offset: int
+    size: int
+
+
+class Message:
+    def __init__(self, spooled: Spooled, spool: int, alive: Callable[[], None]) -> None:
+        self.attributes = spooled.attributes
+        self.size = spooled.size
+        self._start = spooled.offset
+        self._position = 0
+        self._spool = spool
+        self._alive = alive
+
+    def read(self, size: int) -> bytes:
+        self._alive()
+        data = os.pread(self._spool, min(size, self.size - self._position), self._start + self._position)
+        self._position += len(data)
+        return data
+
+    def rewind(self) -> None:
+        self._position = 0
+
+    def copy_to(self, write: Callable[[bytes], object]) -> None:
+        self.rewind()
+        while chunk := self.read(wire.CHUNK):
+            write(chunk)
+
+
+class Outputs:
+    """Nothing written here reaches NiFi unless the job returns normally."""
+
+    def __init__(self, inherited: dict[str, str], spool: IO[bytes], alive: Callable[[], None]) -> None:
+        self.counts: Counter[str] = Counter()
+        self.alive = alive
+        """A job calls this during long work that neither reads its message nor writes an output."""
+        self._inherited = inherited
+        self._spool = spool
+
+    @contextmanager
+    def open(self, attributes: dict[str, str], name: str = "out") -> Iterator[Callable[[bytes], None]]:
+        """Yields a function that appends to a new message. It has its input's attributes, and these."""
+        spool = self._spool
+
+        def write(data: bytes) -> None:
+            self.alive()
+            spool.write(data)
+
+        spool.write(wire.header({**self._inherited, **attributes, wire.OUTPUT: name}, 0))
+        start = spool.tell()
+        yield write
+        spool.flush()
+        length = (spool.tell() - start).to_bytes(wire.LENGTH_SIZE, "big")
+        os.pwrite(spool.fileno(), length, start - wire.LENGTH_SIZE)
+
+    def notice(self, text: str) -> None:
+        """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""
+        with self.open({wire.REASON: text}, "notice"):
+            pass
+
+
+Job = Callable[[Message, Outputs, Settings], None]

@@ -1,0 +1,135 @@
+"""Takes batches from NiFi, has a worker run the job on them, and answers for every message.
+
+The job runs in a fork, so a crash or a hang costs one worker and is blamed on one message. Batches and
+results lie in unnamed temporary files: memory stays flat, and a kill leaves nothing behind.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+from dcnios.sidecar import wire
+from dcnios.sidecar.deadline import Deadline
+from dcnios.sidecar.messages import Job, Settings, Spooled
+from dcnios.sidecar.worker import Worker
+
+STALL_SECONDS = 30
+TRIES = 3
+CLOSED = "dcnios: batch closed"
+"""Repeats the closing frame on stderr, which is all that a route after ExecuteStreamCommand can see."""
+
+_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON)
+
+
+class Supervisor:
+    def __init__(self, job: Job, settings: Settings, stall_seconds: int = STALL_SECONDS) -> None:
+        self._job = job
+        self._settings = settings
+        self._stall_seconds = stall_seconds
+        self._deadline = Deadline()
+        self._read = sys.stdin.buffer.read
+        self._wire = sys.stdout.buffer
+
+    def serve_forever(self) -> None:
+        """Each batch ends with a closing frame. Left idle, the process meets its deadline."""
+        while self._serve(None):
+            pass
+
+    def serve_once(self, expected: int) -> None:
+        """The batch ends with the input."""
+        self._serve(expected)
+        print(CLOSED, file=sys.stderr)
+
+    def _serve(self, expected: int | None) -> bool:
+        with tempfile.TemporaryFile() as inputs:
+            batch, closed = self._spool(inputs)
+            if expected is None and not closed:
+                return False
+            if expected not in (None, len(batch)):
+                raise wire.BrokenBatch(f"{len(batch)} of {expected} messages arrived")
+            counts = self._answer(batch, inputs)
+        closing = {wire.COUNT + name: str(count) for name, count in counts.items()}
+        self._wire.write(wire.header({**closing, wire.OUTPUT: wire.CLOSE}, 0))
+        self._wire.flush()
+        return True
+
+    def _spool(self, inputs: IO[bytes]) -> tuple[list[Spooled], bool]:
+        batch: list[Spooled] = []
+        self._alive()
+        while frame := wire.read_header(self._read):
+            attributes, size = frame
+            if attributes.get(wire.OUTPUT) == wire.CLOSE:
+                break
+            kept = {key: value for key, value in attributes.items() if not key.startswith(_HOST_ATTRIBUTES)}
+            batch.append(Spooled({**kept, wire.PARENT: str(len(batch))}, inputs.tell(), size))
+            for done in range(0, size, wire.CHUNK):
+                inputs.write(wire.exactly(self._read, min(wire.CHUNK, size - done)))
+                self._alive()
+        inputs.flush()
+        return batch, frame is not None
+
+    def _answer(self, batch: Sequence[Spooled], inputs: IO[bytes]) -> Counter[str]:
+        counts: Counter[str] = Counter(messages=len(batch))
+        answered = 0
+        deaths: Counter[int] = Counter()
+        while answered < len(batch):
+            with tempfile.TemporaryFile() as results:
+                for entry in self._work(batch[answered:], inputs, results):
+                    if "died" in entry:
+                        deaths[answered] += 1
+                        if deaths[answered] < TRIES:
+                            break
+                        reason = f"The sidecar {entry['died']} on this message, {TRIES} times in a row."
+                        entry = {"verdict": "park", "reason": reason}
+                    if "verdict" in entry:
+                        attributes, offset, size = batch[answered]
+                        verdict = {wire.OUTPUT: entry["verdict"], wire.REASON: entry["reason"]}
+                        self._wire.write(wire.header({**attributes, **verdict}, size))
+                        self._send(inputs, offset, size)
+                    else:
+                        self._send(results, entry["start"], entry["size"])
+                        counts.update(entry["counts"])
+                    answered += 1
+        return counts
+
+    def _work(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes]) -> Iterator[Any]:
+        """A worker's journal entries, and then how it died if it did not finish."""
+        journal_out, journal_in = os.pipe()
+        worker = os.fork()
+        if not worker:
+            try:
+                os.close(journal_out)
+                Worker(self._job, self._settings, journal_in, self._stall_seconds).run(batch, inputs, results)
+            finally:
+                os._exit(0)
+        os.close(journal_in)
+        left, last_heard = len(batch), time.monotonic()
+        with open(journal_out, "rb") as journal:
+            for line in journal:
+                self._alive()
+                last_heard = time.monotonic()
+                if line.endswith(b"}\n"):
+                    left -= 1
+                    yield json.loads(line)
+        status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+        self._alive()
+        if left and time.monotonic() - last_heard > self._stall_seconds - 0.5:
+            yield {"died": f"made no progress for {self._stall_seconds} seconds"}
+        elif left:
+            yield {"died": f"was ended by signal {-status}" if status < 0 else "exited"}
+
+    def _send(self, spool: IO[bytes], offset: int, size: int) -> None:
+        for done in range(0, size, wire.CHUNK):
+            self._wire.write(os.pread(spool.fileno(), min(wire.CHUNK, size - done), offset + done))
+            self._alive()
+
+    def _alive(self) -> None:
+        # Later than the worker's, so that a stalled worker is the one that dies.
+        self._deadline.move(self._stall_seconds + 10)

@@ -1,0 +1,65 @@
+"""The frames between NiFi and the sidecar: NiFi's FlowFile Stream version 3, which stock processors speak.
+
+A frame is attributes, a length and content. `dcnios.output` says what a frame is: one of a job's named
+outputs, a `retry` or `park` verdict on the untouched message, or `close`, which ends a batch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+MAGIC = b"NiFiFF3"
+LENGTH_SIZE = 8
+CHUNK = 1 << 18
+
+OUTPUT = "dcnios.output"
+REASON = "dcnios.reason"
+PARENT = "dcnios.parent"
+"""Which message of the batch, counting from 0, a frame comes from."""
+COUNT = "dcnios.count."
+CLOSE = "close"
+
+_LONG_FIELD = 0xFFFF
+
+
+class BrokenBatch(Exception):
+    pass
+
+
+def header(attributes: dict[str, str], length: int) -> bytes:
+    parts = [MAGIC, _field_length(len(attributes))]
+    for pair in attributes.items():
+        for text in pair:
+            data = text.encode("utf-8", "replace")
+            parts += (_field_length(len(data)), data)
+    parts.append(length.to_bytes(LENGTH_SIZE, "big"))
+    return b"".join(parts)
+
+
+def read_header(read: Callable[[int], bytes]) -> tuple[dict[str, str], int] | None:
+    """The next frame's attributes and content length, or None where the stream ends between frames."""
+    magic = read(len(MAGIC))
+    if not magic:
+        return None
+    if magic != MAGIC:
+        raise BrokenBatch("the input is not a FlowFile stream")
+
+    def field_length() -> int:
+        length = int.from_bytes(exactly(read, 2), "big")
+        return int.from_bytes(exactly(read, 4), "big") if length == _LONG_FIELD else length
+
+    texts = [exactly(read, field_length()).decode("utf-8", "replace") for _ in range(2 * field_length())]
+    return dict(zip(texts[::2], texts[1::2])), int.from_bytes(exactly(read, LENGTH_SIZE), "big")
+
+
+def exactly(read: Callable[[int], bytes], size: int) -> bytes:
+    data = read(size)
+    if len(data) != size:
+        raise BrokenBatch("the input ends inside a frame")
+    return data
+
+
+def _field_length(length: int) -> bytes:
+    if length < _LONG_FIELD:
+        return length.to_bytes(2, "big")
+    return b"\xff\xff" + length.to_bytes(4, "big")

@@ -1,0 +1,68 @@
+"""The forked process that runs a job on a batch, and tells the supervisor how each message ended."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import time
+from collections.abc import Sequence
+from typing import IO
+
+from dcnios.sidecar.deadline import Deadline
+from dcnios.sidecar.messages import Job, Message, Outputs, Settings, Spooled
+from dcnios.sidecar.verdicts import Park, Retry
+
+_LASTING_FAULTS = {errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EISDIR, errno.ELOOP}
+_LONGEST_REASON = 4000
+
+
+class Worker:
+    """Its journal has a JSON line per message, and an empty line as a sign of life."""
+
+    def __init__(self, job: Job, settings: Settings, journal: int, stall_seconds: int) -> None:
+        self._job = job
+        self._settings = settings
+        self._journal = open(journal, "w", buffering=1)  # noqa: SIM115 - closed by the process's exit
+        self._stall_seconds = stall_seconds
+        self._deadline = Deadline()
+        self._next_sign = 0.0
+
+    def run(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes]) -> None:
+        # What a job prints must not reach the wire.
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nowhere, descriptor)
+        for spooled in batch:
+            self._alive()
+            start = results.tell()
+            message = Message(spooled, inputs.fileno(), self._alive)
+            outputs = Outputs(spooled.attributes, results, self._alive)
+            try:
+                self._job(message, outputs, self._settings)
+                results.flush()
+                entry = {"start": start, "size": results.tell() - start, "counts": outputs.counts}
+            except Exception as error:
+                entry = dict(_verdict(error))
+            print(json.dumps(entry), file=self._journal)
+
+    def _alive(self) -> None:
+        if (now := time.monotonic()) >= self._next_sign:
+            self._next_sign = now + 0.25
+            self._deadline.move(self._stall_seconds)
+            print(file=self._journal)
+
+
+def describe(error: OSError) -> str:
+    path = error.filename2 or error.filename
+    return f"{error.strerror}: {os.fsdecode(path)}" if path else error.strerror or str(error)
+
+
+def _verdict(error: Exception) -> dict[str, str]:
+    if isinstance(error, (Park, Retry)):
+        passing, reason = isinstance(error, Retry), str(error)
+    elif isinstance(error, OSError):
+        passing, reason = error.errno not in _LASTING_FAULTS, describe(error)
+    else:
+        passing, reason = False, f"{type(error).__name__}: {error}"
+    return {"verdict": "retry" if passing else "park", "reason": reason[:_LONGEST_REASON]}

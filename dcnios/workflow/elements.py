@@ -1,0 +1,95 @@
+"""Reads a source or destination with its alterations."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dcnios.errors import Position, suggestion
+from dcnios.flow.schedule import Schedule
+from dcnios.workflow import keys
+from dcnios.workflow.fields import Field, Values, read_fields
+from dcnios.workflow.model import Element, Kind, Role, Step
+from dcnios.workflow.nodes import Node, fold
+from dcnios.workflow.reading import Reading
+
+MOST_ELEMENTS = 1000
+
+
+class Named(NamedTuple):
+    role: Role
+    position: Position
+
+
+class ElementReader:
+    def __init__(self, kinds: Sequence[Kind], reading: Reading) -> None:
+        self.elements: list[Element] = []
+        self.named: dict[str, Named] = {}
+        self._reading = reading
+        self._actions = [kind for kind in kinds if kind.role is Role.ALTERATION]
+        self._group_names: dict[str, Position] = {}
+
+    def read(self, kind: Kind, node: Node) -> None:
+        values, own = self._step(kind, node, keys.ELEMENT)
+        name, position = values["name"], values.where("name")
+        alterations = self._alterations(values, name or "")
+        if not name:
+            self._reading.lost_elements = True
+            return
+        steps = tuple(kind.steps(Step(name, kind, own.settings, own.schedules), alterations))
+        for step_name in [name] if name in self._group_names else [step.name for step in steps]:
+            if earlier := self._group_names.get(step_name):
+                self._reading.report(position, "name", f"'{step_name}' is a name on line {earlier.line} too.")
+            self._group_names.setdefault(step_name, position)
+        if len(self.elements) == MOST_ELEMENTS:
+            self._reading.report(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
+        self.named.setdefault(name, Named(kind.role, position))
+        self.elements.append(Element(name, kind, steps, values["retry"] and values["retry"]["attempts"]))
+
+    def _alterations(self, element: Values, element_name: str) -> list[Step]:
+        steps = []
+        seen: Counter[str] = Counter()
+        for node in self._reading.items(element["alterations"], "alterations"):
+            if kind := self._action(node):
+                values, step = self._step(kind, node, keys.ALTERATION)
+                seen[kind.name] += not values["name"]
+                label = values["name"] or kind.name + (f" {seen[kind.name]}" if seen[kind.name] > 1 else "")
+                steps.append(Step(f"{label} of {element_name}", kind, step.settings, step.schedules))
+        return steps
+
+    def _action(self, node: Node) -> Kind | None:
+        values = read_fields(node, [keys.ACTION], self._reading, "An alteration", only=True)
+        action = values["action"]
+        kind = next((kind for kind in self._actions if fold(kind.name) == fold(action or "")), None)
+        if action and not kind:
+            advice = suggestion(action, (kind.name for kind in self._actions))
+            self._reading.report(
+                values.where("action"), "action", f"There is no alteration '{action}'.{advice}"
+            )
+        return kind
+
+    def _step(self, kind: Kind, node: Node, common: Sequence[Field]) -> tuple[Values, Step]:
+        errors_before = self._reading.errors
+        values = read_fields(node, (*common, *kind.fields), self._reading, kind.name)
+        settings = {field.name: values[field.name] for field in kind.fields}
+        if self._reading.errors == errors_before:
+            for key, message, severity in kind.check(settings):
+                self._reading.report(values.where(key), key, message, severity)
+        return values, Step("", kind, settings, self._schedules(kind, values["components"]))
+
+    def _schedules(self, kind: Kind, components: Sequence[Values]) -> dict[str, Schedule]:
+        by_key = {fold(name): name for name in kind.components}
+        schedules: dict[str, Schedule] = {}
+        for component in components:
+            written, position = component["name"], component.where("name")
+            if written and fold(written) not in by_key:
+                message = f"{kind.name} has no component '{written}'.{suggestion(written, kind.components)}"
+                self._reading.report(position, "name", message)
+            elif component["seconds"] is not None and component["cron"]:
+                self._reading.report(component.where("cron"), "cron", "Give 'seconds' or 'cron', not both.")
+            elif written in schedules:
+                self._reading.report(position, "name", f"'{written}' is scheduled twice.")
+            elif written:
+                schedules[written] = Schedule(
+                    *(component[key] for key in ("seconds", "cron", "node", "instances"))
+                )
+        return {kind.components[by_key[fold(written)]]: schedule for written, schedule in schedules.items()}

@@ -1,0 +1,264 @@
+"""The keys that a kind declares. Reading, the editor schema and the reference all come from these."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from decimal import Decimal
+from typing import Any
+
+from dcnios.errors import Position, suggestion
+from dcnios.flow.text import Secret
+from dcnios.workflow.nodes import Node, Pairs, Scalar, fold
+from dcnios.workflow.reading import Reading
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+_MACRO = {"type": "string", "pattern": r"\$\{"}
+
+
+@dataclass(frozen=True)
+class Field:
+    """Text, unless a subclass says otherwise."""
+
+    name: str
+    doc: str
+    _: KW_ONLY
+    required: bool = False
+    default: Any = None
+    aliases: tuple[str, ...] = ()
+    secret: bool = False
+    per_message: bool = False
+    check: Callable[[Any], Any] | None = None
+    """Gives the value's final form, or raises a ValueError that does not repeat a secret."""
+
+    def read(self, node: Node, reading: Reading) -> Any:
+        value = self.parse(node, reading)
+        if self.required and not str(value):
+            raise ValueError("This value is empty.")
+        value = self.check(value) if self.check else value
+        return Secret(value) if self.secret else value
+
+    def parse(self, node: Node, reading: Reading) -> Any:
+        return (reading.per_message_text if self.per_message else reading.text)(node, self.secret)
+
+    def schema(self) -> dict[str, Any]:
+        return _SCALAR
+
+
+@dataclass(frozen=True)
+class Raw(Field):
+    """Left as a node, for the loader to read."""
+
+    def parse(self, node: Node, reading: Reading) -> Node:
+        return node
+
+
+@dataclass(frozen=True)
+class Number(Field):
+    _: KW_ONLY
+    minimum: int = 0
+    maximum: int = 1_000_000
+    whole: bool = True
+
+    def parse(self, node: Node, reading: Reading) -> int | Decimal:
+        return self.convert(reading.text(node))
+
+    def convert(self, text: str) -> int | Decimal:
+        pattern = r"\d{1,12}(\.0{1,2})?" if self.whole else r"\d{1,12}(\.\d+)?|\.\d+"
+        if (
+            not re.fullmatch(pattern, text.strip(), re.ASCII)
+            or not self.minimum <= Decimal(text) <= self.maximum
+        ):
+            sort = "a whole number" if self.whole else "a number"
+            raise ValueError(f"Expected {sort} from {self.minimum} to {self.maximum}, not '{text}'.")
+        return int(Decimal(text)) if self.whole else Decimal(text)
+
+    def schema(self) -> dict[str, Any]:
+        number = {
+            "type": "integer" if self.whole else "number",
+            "minimum": self.minimum,
+            "maximum": self.maximum,
+        }
+        return {"anyOf": [number, {"type": "string", "pattern": r"^[\d.]+$"}, _MACRO]}
+
+
+@dataclass(frozen=True)
+class Flag(Field):
+    def parse(self, node: Node, reading: Reading) -> bool:
+        text = reading.text(node)
+        if text.lower() not in ("true", "yes", "on", "false", "no", "off"):
+            raise ValueError(f"Expected true or false, not '{text}'.")
+        return text.lower() in ("true", "yes", "on")
+
+    def schema(self) -> dict[str, Any]:
+        return {
+            "anyOf": [{"type": "boolean"}, _any_spelling(["true", "yes", "on", "false", "no", "off"]), _MACRO]
+        }
+
+
+@dataclass(frozen=True)
+class Choice(Field):
+    choices: tuple[str, ...] = ()
+
+    def parse(self, node: Node, reading: Reading) -> str:
+        text = reading.text(node)
+        for choice in self.choices:
+            if fold(choice) == fold(text):
+                return choice
+        raise ValueError(f"'{text}' is not a choice here.{suggestion(text, self.choices)}")
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [{"enum": list(self.choices)}, _any_spelling(self.choices), _MACRO]}
+
+
+@dataclass(frozen=True)
+class NifiPath(Field):
+    """A path that NiFi opens."""
+
+    def parse(self, node: Node, reading: Reading) -> str:
+        path = reading.text(node)
+        if not path:
+            raise ValueError("This path is empty.")
+        if not path.startswith("/") and not reading.is_local:
+            raise ValueError(f"NiFi opens this path on its own host, so it must be absolute, not '{path}'.")
+        return os.path.normpath(reading.folder / os.path.expanduser(path))
+
+
+@dataclass(frozen=True)
+class OwnFile(Field):
+    """A file that the CLI opens."""
+
+    def parse(self, node: Node, reading: Reading) -> str:
+        path = os.path.normpath(reading.folder / os.path.expanduser(reading.text(node)))
+        if not os.path.isfile(path):
+            raise ValueError(f"There is no file {path}.")
+        return path
+
+
+@dataclass(frozen=True)
+class FormatName(Field):
+    def parse(self, node: Node, reading: Reading) -> Any:
+        name = reading.text(node)
+        if name not in reading.formats:
+            raise ValueError(f"There is no '{name}' under 'formats'.{suggestion(name, reading.formats)}")
+        return reading.formats[name]
+
+
+@dataclass(frozen=True)
+class Table(Field):
+    """Keys of the user's choosing, each with a value that `each` reads."""
+
+    each: Field = Field("", "")
+    check_key: Callable[[str], str] = str
+    same_key: Callable[[str], str] = str
+
+    def parse(self, node: Node, reading: Reading) -> dict[str, Any]:
+        table = {}
+        for key, value in reading.pairs(node, self.name, self.same_key):
+            with reading.at(value, key.text):
+                table[self.check_key(key.text)] = self.each.read(value, reading)
+        return table
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": ["object", "null"], "additionalProperties": self.each.schema()}
+
+
+@dataclass(frozen=True)
+class Section(Field):
+    fields: tuple[Field, ...] = ()
+
+    def parse(self, node: Node, reading: Reading) -> "Values":
+        return read_fields(node, self.fields, reading, self.name)
+
+    def schema(self) -> dict[str, Any]:
+        return object_schema(self.fields)
+
+
+@dataclass(frozen=True)
+class Sections(Section):
+    def parse(self, node: Node, reading: Reading) -> Any:
+        return [read_fields(item, self.fields, reading, self.name) for item in reading.items(node, self.name)]
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": ["array", "null"], "items": object_schema(self.fields)}
+
+
+@dataclass(frozen=True)
+class Values(Mapping[str, Any]):
+    """Every field's value, or its default."""
+
+    position: Position
+    by_name: Mapping[str, Any]
+    positions: Mapping[str, Position]
+    """Of the values that the file gives."""
+
+    def __getitem__(self, name: str) -> Any:
+        return self.by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.by_name)
+
+    def __len__(self) -> int:
+        return len(self.by_name)
+
+    def where(self, name: str) -> Position:
+        return self.positions.get(name, self.position)
+
+
+def read_fields(
+    node: Node, fields: Sequence[Field], reading: Reading, owner: str, only: bool = False
+) -> Values:
+    """With `only`, keys other than these are somebody else's to read."""
+    by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
+    values = {field.name: field.default for field in fields}
+    positions: dict[str, Position] = {}
+    misspelt = ""
+
+    def same(key: str) -> str:
+        return by_key[fold(key)].name if fold(key) in by_key else key
+
+    for key, value in reading.pairs(node, owner, same):
+        field = by_key.get(fold(key.text))
+        if field is None and not only:
+            advice = suggestion(key.text, (field.name for field in fields))
+            misspelt += advice if advice.endswith("?") else ""
+            reading.report(key.position, key.text, f"{owner} has no such key.{advice}")
+        elif field and not (isinstance(value, Scalar) and value.is_absent):
+            positions[field.name] = value.position
+            with reading.at(value, key.text):
+                values[field.name] = field.read(value, reading)
+    for field in fields:
+        lacking = field.required and field.name not in positions and f"'{field.name}'" not in misspelt
+        if lacking and (isinstance(node, Pairs) or (isinstance(node, Scalar) and not node.text)):
+            reading.report(node.position, field.name, f"{owner} needs this key: {field.doc}")
+    return Values(node.position, values, positions)
+
+
+def object_schema(fields: Sequence[Field], special: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """`special` has the schemas of the Raw fields."""
+    schemas = {field.name: (special or {}).get(field.name) or field.schema() for field in fields}
+    patterns = {field.name: _any_spelling([field.name, *field.aliases])["pattern"] for field in fields}
+    present = [
+        {
+            "anyOf": [
+                {"required": [f.name]},
+                {"not": {"propertyNames": {"not": {"pattern": patterns[f.name]}}}},
+            ]
+        }
+        for f in fields
+        if f.required
+    ]
+    return {
+        "type": "object",
+        "properties": {field.name: {"description": field.doc, **schemas[field.name]} for field in fields},
+        "patternProperties": {patterns[name]: schema for name, schema in schemas.items()},
+        "additionalProperties": False,
+        **({"allOf": present} if present else {}),
+    }
+
+
+def _any_spelling(names: Sequence[str]) -> dict[str, str]:
+    def spellings(name: str) -> str:
+        return "[-_]*".join(f"[{c}{c.upper()}]" if c.isalpha() else re.escape(c) for c in fold(name))
+
+    return {"type": "string", "pattern": f"^({'|'.join(map(spellings, names))})$"}

@@ -1,0 +1,125 @@
+"""The keys of a workflow file that belong to no one kind."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from dcnios.flow.schedule import nifi_cron
+from dcnios.workflow.fields import Choice, Field, Number, OwnFile, Raw, Section, Sections
+from dcnios.workflow.model import Kind, Role
+
+LOCAL = "local"
+
+
+def name(text: str) -> str:
+    if not re.fullmatch(r"\S([^\n\r\t]{0,198}\S)?", text):
+        raise ValueError("A name is one line of up to 200 characters, with no space at either end.")
+    return text
+
+
+def web_address(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if "@" in re.split(r"[/?]", text.partition("//")[2])[0]:
+        raise ValueError("A login inside an address would show in logs. Use the keys 'user' and 'password'.")
+    if not usable or re.search(r"[\s\\{}$<>]", parts.netloc):
+        raise ValueError("Expected an address that starts with https:// or http://, and then a host.")
+    return text
+
+
+def nifi_address(text: str) -> str:
+    """The server's root, also from an address that was copied out of a browser."""
+    if text.lower() == LOCAL:
+        return LOCAL
+    parts = urlsplit(web_address(text))
+    return f"{parts.scheme}://{parts.netloc}{re.sub(r'/nifi(-api)?$', '', parts.path.rstrip('/'))}"
+
+
+TOP = (
+    Field("name", "Tells this workflow's deployment from others on one NiFi.", check=name),
+    Raw("parameters", "Values for `${param:…}`."),
+    Raw("environments", "For each environment, the parameters that differ. `-e` chooses one."),
+    Raw("formats", "Grammar files, each under a name for `Parse` to use."),
+    Raw("nifi", "The NiFi to deploy to, and what to deploy.", required=True),
+)
+
+LOGIN = (
+    Field("endpoint", "NiFi's address, or `local` for the private NiFi.", check=nifi_address),
+    Field("user", "The user to log in as."),
+    Field("password", "That user's password. Else `NIFI_PASSWORD`, else a prompt.", secret=True),
+    Field("token", "A bearer token.", secret=True),
+    OwnFile("certificate", "A client certificate, PEM."),
+    OwnFile("key", "Its private key, PEM, unless it is in the same file."),
+    Field("key_password", "The password of an encrypted key.", secret=True),
+    OwnFile("ca_file", "The authority that signed NiFi's certificate, PEM."),
+    Field("profile", "A nipyapi profile in place of the keys above; `env` reads the `NIFI_*` variables."),
+    OwnFile("profiles_file", "The file of nipyapi profiles, if not in nipyapi's usual place."),
+)
+
+PYTHON = Field("python", "The Python that runs the sidecar on the NiFi host.", default="python3", check=name)
+
+CONNECTION = Sections(
+    "connection",
+    "Which element sends to which.",
+    (
+        Field("from", "The element that sends.", required=True),
+        Field("to", "The destination that receives.", required=True),
+        Choice("link", "`error` carries failed messages instead.", ("normal", "error"), default="normal"),
+    ),
+    aliases=("connections",),
+)
+
+SECONDS = Number("seconds", "The pause between two runs.", whole=False, maximum=31_536_000)
+COMPONENTS = Sections(
+    "components",
+    "Schedules for this step's processors.",
+    (
+        Field("name", "One of the kind's component names.", required=True),
+        SECONDS,
+        Field("cron", "When it runs: five ordinary fields, or Quartz's six.", check=nifi_cron),
+        Choice("node", "Where it runs in a cluster.", ("ALL", "PRIMARY")),
+        Number("instances", "How many run at once. More than one gives up order.", minimum=1, maximum=100),
+    ),
+    default=(),
+)
+
+ELEMENT_NAME = Field(
+    "name", "Unique in the file. Connections and commands use it.", required=True, check=name
+)
+ELEMENT = (
+    ELEMENT_NAME,
+    Raw("alterations", "Steps that change each message, in order."),
+    COMPONENTS,
+    Section(
+        "retry",
+        "Bounds the retrying of passing faults.",
+        (Number("attempts", "How often a message is tried in all.", minimum=1, required=True),),
+    ),
+)
+
+ACTION = Field("action", "The kind of alteration.", required=True)
+ALTERATION = (
+    ACTION,
+    Field("name", "Its name on the canvas, in place of the action.", check=name),
+    COMPONENTS,
+)
+
+
+def kind_key(kind: Kind) -> Raw:
+    return Raw(kind.name, (kind.__doc__ or "").partition("\n")[0], aliases=kind.aliases)
+
+
+def role_keys(kinds: Sequence[Kind], role: Role) -> tuple[Raw, ...]:
+    return tuple(kind_key(kind) for kind in kinds if kind.role is role)
+
+
+def element_keys(kinds: Sequence[Kind]) -> tuple[Raw, ...]:
+    """The keys under `nifi` that hold elements, in either layout."""
+    return (
+        Raw("Source", "Where messages come from, by kind.", aliases=("Sources",)),
+        Raw("Destination", "Where messages go, by kind.", aliases=("Destinations",)),
+        *(kind_key(kind) for kind in kinds if kind.flat),
+    )

@@ -1,0 +1,170 @@
+"""Reads a workflow file, and reports all that is wrong with it at once."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dcnios.errors import InvalidFile, Position, suggestion
+from dcnios.formats.load import load_format
+from dcnios.workflow import keys
+from dcnios.workflow.connections import read_connections
+from dcnios.workflow.elements import ElementReader
+from dcnios.workflow.fields import Raw, Values, read_fields
+from dcnios.workflow.macros import Macros
+from dcnios.workflow.model import Identity, Kind, Role, Workflow
+from dcnios.workflow.nodes import Node, Pairs, Scalar, fold, read_document
+from dcnios.workflow.reading import Reading
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line says."""
+
+    path: Path
+    environment: str | None = None
+    given: Mapping[str, str] = field(default_factory=dict)
+
+
+def load_identity(request: Request, kinds: Sequence[Kind]) -> Identity:
+    """Leaves the elements' own keys unread, so that stopping a flow needs none of its secrets."""
+    file = _File(request, kinds, whole=False)
+    names = [
+        read_fields(node, [keys.ELEMENT_NAME], file.reading, kind.name, only=True)["name"]
+        for kind, node in file.element_nodes()
+    ]
+    return file.identity(names)
+
+
+def load_workflow(request: Request, kinds: Sequence[Kind]) -> Workflow:
+    file = _File(request, kinds, whole=True)
+    file.read_formats()
+    reader = ElementReader(kinds, file.reading)
+    for kind, node in file.element_nodes():
+        reader.read(kind, node)
+    connections = read_connections(file.nifi["connection"] or (), reader.named, file.reading)
+    file.check_given_parameters()
+    if not reader.named and not file.reading.errors:
+        file.reading.report(file.nifi.position, "nifi", "There is no source or destination to deploy.")
+    identity = file.identity(list(reader.named))
+    warnings = tuple(sorted(file.reading.problems))
+    return Workflow(identity, tuple(reader.elements), connections, file.nifi["python"], warnings)
+
+
+class _File:
+    def __init__(self, request: Request, kinds: Sequence[Kind], whole: bool) -> None:
+        self._request = request
+        self._kinds = kinds
+        self._position = Position(str(request.path))
+        folder = Path(os.path.abspath(request.path)).parent
+        document = read_document(request.path, str(request.path))
+        self.reading = Reading(folder, Macros({}, {}, folder))
+        raw = read_fields(document, [Raw(key.name, "") for key in keys.TOP], self.reading, "file", only=True)
+        self._parameters = self._read_parameters(raw)
+        self.reading.macros = Macros(self._parameters, request.given, folder)
+        self._top = read_fields(document, keys.TOP, self.reading, "A workflow file", only=not whole)
+        if not isinstance(self._top["nifi"], Pairs):
+            self.reading.pairs(self._top["nifi"], "nifi")
+            if not self.reading.errors:
+                self.reading.report(document.position, "nifi", "A workflow file needs keys under 'nifi'.")
+            raise InvalidFile(self.reading.problems)
+        self.nifi = self._read_nifi(self._top["nifi"], whole)
+
+    def identity(self, element_names: Sequence[str]) -> Identity:
+        if self.reading.errors:
+            raise InvalidFile(self.reading.problems)
+        request = self._request
+        return Identity(
+            str(request.path), self._top["name"], request.environment, self.nifi, tuple(element_names)
+        )
+
+    def element_nodes(self) -> Iterator[tuple[Kind, Node]]:
+        lists = [(kind, self.nifi[kind.name]) for kind in self._kinds if kind.flat]
+        for role in (Role.SOURCE, Role.DESTINATION):
+            if self.nifi[role]:
+                lists += self._lists_under(role)
+        found = [(kind, node) for kind, items in lists for node in self.reading.items(items, kind.name)]
+        yield from sorted(found, key=lambda pair: (pair[0].role is not Role.SOURCE, pair[1].position))
+
+    def read_formats(self) -> None:
+        for name, node in self.reading.pairs(self._top["formats"], "formats"):
+            self.reading.formats[name.text] = None
+            with self.reading.at(node, name.text):
+                written = os.path.expanduser(self.reading.text(node))
+                if not (path := self.reading.folder / written).is_file():
+                    raise ValueError(f"There is no file {os.path.normpath(path)}.")
+                try:
+                    loaded = load_format(path, os.path.normpath(self._request.path.parent / written))
+                except InvalidFile as error:
+                    self.reading.problems += error.problems
+                    self.reading.errors += 1
+                else:
+                    self.reading.formats[name.text] = loaded
+                    self.reading.problems += loaded.warnings
+
+    def check_given_parameters(self) -> None:
+        known = {*self._parameters, *self.reading.macros.asked_for}
+        for name in self._request.given.keys() - known:
+            message = f"The file has no parameter '{name}'.{suggestion(name, sorted(known))}"
+            self.reading.report(self._position, "--set", message)
+
+    def _lists_under(self, role: Role) -> Iterator[tuple[Kind, Node]]:
+        kinds = [kind for kind in self._kinds if kind.role is role]
+        by_key = {fold(name): kind for kind in kinds for name in (kind.name, *kind.aliases)}
+        for key, node in self.reading.pairs(self.nifi[role], role, fold):
+            if fold(key.text) in by_key:
+                yield by_key[fold(key.text)], node
+            else:
+                advice = self._belongs(key) or suggestion(key.text, (kind.name for kind in kinds))
+                self.reading.report(
+                    key.position, key.text, f"There is no such kind of {role.lower()}.{advice}"
+                )
+                self.reading.lost_elements = True
+
+    def _belongs(self, key: Scalar) -> str:
+        places = [
+            "'alterations'" if kind.role is Role.ALTERATION else f"'{kind.role}'"
+            for kind in self._kinds
+            if fold(key.text) in map(fold, (kind.name, *kind.aliases))
+        ]
+        return f" It belongs under {' or '.join(places)}." if places else ""
+
+    def _read_nifi(self, node: Pairs, whole: bool) -> Values:
+        fields = (*keys.LOGIN, *keys.element_keys(self._kinds))
+        fields += (keys.PYTHON, keys.CONNECTION) if whole else ()
+        known = {fold(name) for each in fields for name in (each.name, *each.aliases)}
+        misplaced = [key for key, _ in node.pairs if fold(key.text) not in known and self._belongs(key)]
+        for key in misplaced:
+            self.reading.report(key.position, key.text, f"This kind cannot stand here.{self._belongs(key)}")
+            self.reading.lost_elements = True
+        node = Pairs(
+            node.position, tuple(pair for pair in node.pairs if pair[0] not in misplaced), node.inherited
+        )
+        nifi = read_fields(node, fields, self.reading, "nifi", only=not whole)
+        if "endpoint" not in nifi.positions and "profile" not in nifi.positions:
+            self.reading.report(
+                nifi.position, "endpoint", "Say where NiFi is: an address, 'local' or a 'profile'."
+            )
+        for key_name, needed in (("password", "user"), ("key", "certificate"), ("profiles_file", "profile")):
+            if key_name in nifi.positions and not {needed, "profile"} & nifi.positions.keys():
+                self.reading.report(nifi.where(key_name), key_name, f"This key needs '{needed}' beside it.")
+        if nifi["endpoint"] == keys.LOCAL and nifi["profile"]:
+            self.reading.report(nifi.where("profile"), "profile", "The local NiFi takes no profile.")
+        self.reading.is_local = nifi["endpoint"] == keys.LOCAL
+        return nifi
+
+    def _read_parameters(self, top: Values) -> dict[str, str]:
+        def table(node: Node | None, key: str) -> dict[str, str]:
+            pairs = self.reading.pairs(node, key)
+            for name, value in pairs:
+                if not isinstance(value, Scalar):
+                    self.reading.report(value.position, name.text, "A parameter is a single value.")
+            return {name.text: value.text if isinstance(value, Scalar) else "" for name, value in pairs}
+
+        sections = self.reading.pairs(top["environments"], "environments")
+        environments = {name.text: table(node, name.text) for name, node in sections}
+        chosen = self._request.environment
+        if chosen is not None and chosen not in environments:
+            message = f"The file has no environment '{chosen}'.{suggestion(chosen, environments)}"
+            self.reading.report(top.where("environments"), "environments", message)
+        return table(top["parameters"], "parameters") | environments.get(chosen or "", {})

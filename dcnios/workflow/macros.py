@@ -1,0 +1,132 @@
+"""Fills in ${param:…}, ${env:…}, ${file:…} and ${sys:…}, and marks the per-message macros."""
+
+import getpass
+import os
+import platform
+import re
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from dcnios.errors import suggestion
+from dcnios.flow.text import Lookup, Text, date_patterns
+
+LONGEST_VALUE = 1 << 20
+DEEPEST = 20
+
+_OPENING = re.compile(r"\$\$\{|\$\{(param|lay|env|file|sys|attr|msg|date):")
+_SYSTEM: dict[str, Callable[[], str]] = {
+    "user.home": lambda: str(Path.home()),
+    "user.name": getpass.getuser,
+    "user.dir": os.getcwd,
+    "java.io.tmpdir": tempfile.gettempdir,
+    "os.name": platform.system,
+    "file.separator": lambda: os.sep,
+}
+
+Parts = list[str | Lookup]
+
+
+class Macros:
+    """A mistake is a ValueError. Of the values that macros yield, only parameters hold macros."""
+
+    def __init__(self, parameters: Mapping[str, str], given: Mapping[str, str], folder: Path) -> None:
+        self.asked_for: set[str] = set()
+        self._parameters = parameters
+        self._known: dict[str, Parts] = {name: [value] for name, value in given.items()}
+        self._folder = folder
+
+    def expand(self, text: str) -> Text:
+        return Text(tuple(self._expand(text, ())))
+
+    def _expand(self, text: str, trail: tuple[str, ...]) -> Parts:
+        if len(trail) > DEEPEST:
+            raise ValueError(f"Macros may nest up to {DEEPEST} levels deep.")
+        parts: Parts = []
+        position = length = 0
+        while opening := _OPENING.search(text, position):
+            parts.append(text[position : opening.start()])
+            if not opening[1]:
+                parts.append("${")
+                position = opening.end()
+                continue
+            position = _closing_brace(text, opening) + 1
+            key, has_default, default = text[opening.end() : position - 1].partition(":-")
+            value = self._value(opening[1], key.strip(), default if has_default else None, trail)
+            length += sum(len(str(part)) for part in value)
+            if length > LONGEST_VALUE:
+                raise ValueError(
+                    f"A value may have up to {LONGEST_VALUE >> 20} MB once macros are filled in."
+                )
+            parts += value
+        return _joined([*parts, text[position:]])
+
+    def _value(self, source: str, key: str, default: str | None, trail: tuple[str, ...]) -> Parts:
+        if not key:
+            raise ValueError(f"${{{source}:}} needs a name after the colon.")
+        if source in ("attr", "msg", "date"):
+            fallback = None if default is None else Text(tuple(self._expand(default, (*trail, ""))))
+            return [_lookup(source, key, fallback)]
+        if source in ("param", "lay"):
+            found = self._parameter(key, trail)
+            advice = f"Add it under 'parameters', or use --set.{suggestion(key, self._parameters)}"
+        else:
+            text, advice = self._outside(source, key)
+            found = None if text is None else [text]
+        if default is not None and not (found and any(found)):
+            return self._expand(default, (*trail, ""))
+        if found is None:
+            raise ValueError(f"${{{source}:{key}}} has no value. {advice}")
+        return found
+
+    def _parameter(self, name: str, trail: tuple[str, ...]) -> Parts | None:
+        self.asked_for.add(name)
+        if name not in self._known and name in self._parameters:
+            if name in trail:
+                raise ValueError(f"Parameter '{name}' refers to itself.")
+            self._known[name] = self._expand(self._parameters[name], (*trail, name))
+        return self._known.get(name)
+
+    def _outside(self, source: str, key: str) -> tuple[str | None, str]:
+        if source == "env":
+            return os.environ.get(key), f"Set the environment variable {key}, or add a default after ':-'."
+        if source == "sys":
+            return _SYSTEM[key]() if key in _SYSTEM else None, suggestion(key, _SYSTEM).strip()
+        try:
+            with (self._folder / os.path.expanduser(key)).open(encoding="utf-8-sig") as file:
+                return file.read(LONGEST_VALUE + 2).rstrip("\n"), ""
+        except OSError as error:
+            return None, f"{error.strerror}."
+        except UnicodeDecodeError:
+            raise ValueError(f"{key} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _lookup(source: str, key: str, default: Text | None) -> Lookup:
+    if default and default.lookups:
+        raise ValueError("The default of a per-message macro cannot be another one.")
+    if source == "date":
+        date_patterns(key)
+    elif source == "attr" and not re.fullmatch(r"[\w. -]+", key):
+        raise ValueError("An attribute's name has letters, digits, spaces and . _ - only.")
+    return Lookup(source, key, None if default is None else str(default))
+
+
+def _closing_brace(text: str, opening: re.Match[str]) -> int:
+    depth = 1
+    for brace in re.compile(r"\$\{|\}").finditer(text, opening.end()):
+        depth += -1 if brace[0] == "}" else 1
+        if not depth:
+            return brace.start()
+    raise ValueError(f"'{opening[0]}' is never closed. Write '${opening[0]}' to keep it as text.")
+
+
+def _joined(parts: Parts) -> Parts:
+    joined: Parts = []
+    run: list[str] = []
+    for part in [*parts, None]:
+        if isinstance(part, str):
+            run.append(part)
+            continue
+        joined += filter(None, ["".join(run), part])
+        run = []
+    return joined

@@ -1,0 +1,119 @@
+"""A workflow file after reading, and what a kind must say about itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple
+
+from dcnios.errors import Problem
+from dcnios.flow.group import StepGroup
+from dcnios.flow.schedule import Schedule
+from dcnios.workflow.fields import Field, Values
+
+Settings = Mapping[str, Any]
+
+
+class Role(StrEnum):
+    SOURCE = "Source"
+    ALTERATION = "Alteration"
+    DESTINATION = "Destination"
+
+
+class Objection(NamedTuple):
+    key: str
+    message: str
+    severity: str = "error"
+
+
+class Kind(ABC):
+    """A subclass's docstring is its page in the reference."""
+
+    role: ClassVar[Role]
+    name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    flat: ClassVar[bool] = False
+    """Whether it may stand directly under `nifi`, as in the original's first layouts."""
+    fields: ClassVar[tuple[Field, ...]]
+    components: ClassVar[Mapping[str, str]]
+    """The names that users may schedule, each with the processor that it stands for."""
+    example: ClassVar[str]
+    is_record_step: ClassVar[bool] = False
+    """Whether it reads a whole input as records, and so can reject it."""
+    regroups: ClassVar[bool] = False
+    """Whether one message that comes out is no longer one input."""
+    can_fail: ClassVar[bool] = True
+    """Whether it has failures to send along an error link."""
+
+    @abstractmethod
+    def describe(self, settings: Settings) -> str:
+        """One sentence for the canvas, without secrets."""
+
+    @abstractmethod
+    def build(self, settings: Settings, group: StepGroup) -> None: ...
+
+    def check(self, settings: Settings) -> Iterable[Objection]:
+        """What is wrong with values that are each valid alone."""
+        return ()
+
+    def prepare(self, settings: Settings) -> Settings:
+        """Runs at apply only, and may ask another service."""
+        return settings
+
+    def effect(self, settings: Settings) -> str:
+        """For an alteration: differs whenever it would make something else of the same message."""
+        return repr(sorted(settings.items()))
+
+    def gives_records(self, gets_records: bool) -> bool:
+        return gets_records
+
+    def steps(self, own: "Step", alterations: Sequence["Step"]) -> Sequence["Step"]:
+        """An element's groups, in the order that a message passes them."""
+        return (own, *alterations) if self.role is Role.SOURCE else (*alterations, own)
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one group on the canvas does."""
+
+    name: str
+    kind: Kind
+    settings: Settings
+    schedules: Mapping[str, Schedule] = field(default_factory=dict)
+    rejects_to: str | None = None
+    """The step that takes its failures."""
+
+
+@dataclass(frozen=True)
+class Element:
+    name: str
+    kind: Kind
+    steps: tuple[Step, ...]
+    attempts: int | None
+
+
+@dataclass(frozen=True)
+class Connection:
+    source: str
+    target: str
+    on_error: bool
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Enough of a file to find its deployment."""
+
+    file: str
+    name: str | None
+    environment: str | None
+    login: Values
+    element_names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Workflow:
+    identity: Identity
+    elements: tuple[Element, ...]
+    connections: tuple[Connection, ...]
+    python: str
+    warnings: tuple[Problem, ...]

@@ -1,0 +1,87 @@
+"""What fields need while a file is read, and the list of what is wrong with it."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dcnios.errors import Position, Problem
+from dcnios.flow.text import Text
+from dcnios.formats.load import Format
+from dcnios.workflow.macros import Macros
+from dcnios.workflow.nodes import Items, Node, Pairs, Scalar
+
+_PLACEHOLDER = re.compile(r"<[A-Za-z][\w .-]*>|\(\w+ \| \w+\)")
+_NOT_IN_A_FLOW = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass
+class Reading:
+    """A mistake in one value is a ValueError, which `at` turns into a problem with a place."""
+
+    folder: Path
+    macros: Macros
+    is_local: bool = True
+    formats: dict[str, Format | None] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    errors: int = 0
+    lost_elements: bool = False
+    """Whether some elements could not be read, so that a connection to one is no further mistake."""
+
+    def report(self, position: Position, key: str, message: str, severity: str = "error") -> None:
+        self.problems.append(Problem(position, key, message, severity))
+        self.errors += severity == "error"
+
+    @contextmanager
+    def at(self, node: Node, key: str) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            self.report(node.position, key, str(error))
+
+    def per_message_text(self, node: Node, secret: bool = False) -> Text:
+        if not isinstance(node, Scalar):
+            raise ValueError("Expected a single value. Put it in quotes if it starts with { or [.")
+        found = (_PLACEHOLDER.fullmatch if secret else _PLACEHOLDER.search)(node.text)
+        if found and "</" not in node.text:
+            shown = "This" if secret else found[0]
+            raise ValueError(f"{shown} is a placeholder from a sample file. Replace it with your own value.")
+        text = self.macros.expand(node.text)
+        if _NOT_IN_A_FLOW.search(str(text)):
+            raise ValueError("This value holds a control character, or bytes that are not UTF-8.")
+        return text
+
+    def text(self, node: Node, secret: bool = False) -> str:
+        text = self.per_message_text(node, secret)
+        if text.lookups:
+            raise ValueError(f"{text.lookups[0]} differs from message to message, and this key cannot.")
+        return str(text)
+
+    def items(self, node: Node | None, key: str) -> tuple[Node, ...]:
+        if isinstance(node, Items):
+            return node.items
+        if node and not is_empty(node):
+            self.report(node.position, key, "Expected a list. Start each entry with '- '.")
+        return ()
+
+    def pairs(
+        self, node: Node | None, key: str, same: Callable[[str], str] = str
+    ) -> list[tuple[Scalar, Node]]:
+        """Without repeats. Two keys are one if `same` makes them equal."""
+        if not isinstance(node, Pairs):
+            if node and not is_empty(node):
+                self.report(node.position, key, "Expected keys with values, like 'name: value'.")
+            return []
+        found: dict[str, tuple[Scalar, Node]] = {}
+        for name, value in node.pairs:
+            if earlier := found.get(same(name.text)):
+                self.report(name.position, name.text, f"This key is on line {earlier[0].position.line} too.")
+            found.setdefault(same(name.text), (name, value))
+        for name, value in node.inherited:
+            found.setdefault(same(name.text), (name, value))
+        return list(found.values())
+
+
+def is_empty(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.plain and node.text in ("", "~", "null")

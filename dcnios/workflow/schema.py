@@ -1,0 +1,51 @@
+"""The JSON Schema of a workflow file, for editors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dcnios.workflow import keys
+from dcnios.workflow.fields import Choice, Field, Table, object_schema
+from dcnios.workflow.model import Kind, Role
+
+
+def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
+    def reference(name: str) -> dict[str, str]:
+        return {"$ref": f"#/definitions/{name}"}
+
+    def list_of(item: dict[str, Any]) -> dict[str, Any]:
+        return {"type": ["array", "null"], "items": item}
+
+    def lists(chosen: Sequence[Kind]) -> dict[str, Any]:
+        return {kind.name: list_of(reference(kind.role + kind.name)) for kind in chosen}
+
+    definitions: dict[str, Any] = {}
+    for kind in kinds:
+        if kind.role is Role.ALTERATION:
+            special = {"action": Choice("action", "", (kind.name,)).schema()}
+            fields = (*keys.ALTERATION, *kind.fields)
+        else:
+            special = {"alterations": list_of(reference("Alteration"))}
+            fields = (*keys.ELEMENT, *kind.fields)
+        definitions[kind.role + kind.name] = object_schema(fields, special)
+    by_role = {role: [kind for kind in kinds if kind.role is role] for role in Role}
+    definitions["Alteration"] = {"anyOf": [reference(k.role + k.name) for k in by_role[Role.ALTERATION]]}
+    for role in (Role.SOURCE, Role.DESTINATION):
+        section = object_schema(keys.role_keys(kinds, role), lists(by_role[role]))
+        definitions[role] = {**section, "type": ["object", "null"]}
+    definitions["nifi"] = object_schema(
+        (*keys.LOGIN, keys.PYTHON, keys.CONNECTION, *keys.element_keys(kinds)),
+        {role: reference(role) for role in Role} | lists([kind for kind in kinds if kind.flat]),
+    )
+    table = Table("", "", Field("", ""))
+    top = {
+        "parameters": table.schema(),
+        "environments": Table("", "", table).schema(),
+        "formats": table.schema(),
+        "nifi": reference("nifi"),
+    }
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "DCNiOS workflow",
+        **object_schema(keys.TOP, top),
+        "definitions": definitions,
+    }

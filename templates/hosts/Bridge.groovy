@@ -1,0 +1,150 @@
+// Hands batches of messages to the DCNiOS sidecar: one Python process per task, kept between triggers.
+// The sidecar reads a whole batch before it answers, so the pipes cannot deadlock. It ends itself when it
+// stalls or is left idle, because ExecuteScript gives a script no chance to clean up on stop.
+import groovy.transform.CompileStatic
+import org.apache.nifi.flowfile.FlowFile
+import org.apache.nifi.processor.ProcessContext
+import org.apache.nifi.processor.ProcessSession
+import org.apache.nifi.processor.Relationship
+import org.apache.nifi.processor.io.OutputStreamCallback
+
+@CompileStatic
+class Sidecar {
+    static final byte[] MAGIC = 'NiFiFF3'.getBytes('UTF-8')
+    static final long LONGEST_IDLE_NANOS = 20_000_000_000L
+
+    final Process process
+    final DataOutputStream input
+    final DataInputStream output
+    final byte[] buffer = new byte[1 << 16]
+    long lastUsed = System.nanoTime()
+
+    Sidecar(ProcessContext context) {
+        Map<String, String> settings = context.getAllProperties()
+        ProcessBuilder builder = new ProcessBuilder(settings.get('DCNIOS_COMMAND').split('\n'))
+        for (Map.Entry<String, String> setting : settings.entrySet()) {
+            if (setting.key.startsWith('DCNIOS_') && setting.value != null) {
+                builder.environment().put(setting.key, setting.value)
+            }
+        }
+        process = builder.start()
+        input = new DataOutputStream(new BufferedOutputStream(process.getOutputStream(), buffer.length))
+        output = new DataInputStream(new BufferedInputStream(process.getInputStream(), buffer.length))
+    }
+
+    boolean isReady() {
+        process.isAlive() && System.nanoTime() - lastUsed < LONGEST_IDLE_NANOS
+    }
+
+    // Returns the last line that the sidecar wrote to stderr.
+    String end() {
+        InputStream errors = process.getErrorStream()
+        String said = new String(buffer, 0, Math.max(0, errors.read(buffer, 0, Math.min(errors.available(), buffer.length))), 'UTF-8')
+        process.destroyForcibly()
+        said.trim().split('\n').last()
+    }
+
+    // Throws unless the closing frame arrives, so that the session is rolled back.
+    void exchange(ProcessSession session, List<FlowFile> batch, Relationship success) {
+        for (FlowFile message : batch) {
+            writeHeader(message.getAttributes(), message.getSize())
+            InputStream content = session.read(message)
+            try {
+                copy(content, input, message.getSize())
+            } finally {
+                content.close()
+            }
+        }
+        writeHeader(Collections.singletonMap('dcnios.output', 'close'), 0L)
+        input.flush()
+
+        while (true) {
+            Map<String, String> attributes = readAttributes()
+            long size = output.readLong()
+            if (attributes.get('dcnios.output') == 'close') {
+                break
+            }
+            FlowFile result = session.create(batch.get(Integer.parseInt(attributes.remove('dcnios.parent'))))
+            result = session.write(result, { OutputStream content -> copy(output, content, size) } as OutputStreamCallback)
+            session.transfer(session.putAllAttributes(result, attributes), success)
+        }
+        session.remove(batch)
+        lastUsed = System.nanoTime()
+    }
+
+    void copy(InputStream from, OutputStream to, long size) {
+        for (long left = size; left > 0;) {
+            int count = from.read(buffer, 0, (int) Math.min(left, (long) buffer.length))
+            if (count < 0) {
+                throw new EOFException()
+            }
+            to.write(buffer, 0, count)
+            left -= count
+        }
+    }
+
+    void writeHeader(Map<String, String> attributes, long size) {
+        input.write(MAGIC)
+        writeLength(attributes.size())
+        for (Map.Entry<String, String> attribute : attributes.entrySet()) {
+            writeText(attribute.key)
+            writeText(attribute.value ?: '')
+        }
+        input.writeLong(size)
+    }
+
+    void writeText(String text) {
+        byte[] bytes = text.getBytes('UTF-8')
+        writeLength(bytes.length)
+        input.write(bytes)
+    }
+
+    void writeLength(int length) {
+        input.writeShort(Math.min(length, 0xFFFF))
+        if (length >= 0xFFFF) {
+            input.writeInt(length)
+        }
+    }
+
+    Map<String, String> readAttributes() {
+        if (!Arrays.equals(readBytes(MAGIC.length), MAGIC)) {
+            throw new IOException('not a frame')
+        }
+        Map<String, String> attributes = new HashMap<>()
+        for (int left = readLength(); left > 0; left--) {
+            attributes.put(new String(readBytes(readLength()), 'UTF-8'), new String(readBytes(readLength()), 'UTF-8'))
+        }
+        attributes
+    }
+
+    int readLength() {
+        int length = output.readUnsignedShort()
+        length == 0xFFFF ? output.readInt() : length
+    }
+
+    byte[] readBytes(int length) {
+        byte[] bytes = new byte[length]
+        output.readFully(bytes)
+        bytes
+    }
+}
+
+def batch = session.get(500)
+if (batch.isEmpty()) {
+    return
+}
+def running = binding.hasVariable('sidecar') ? sidecar : null
+try {
+    if (!running?.isReady()) {
+        running?.end()
+        running = null
+        running = new Sidecar(context)
+    }
+    running.exchange(session, batch, REL_SUCCESS)
+} catch (Exception fault) {
+    log.error('The sidecar failed, and its messages are kept for a new one: ' + (running?.end() ?: fault.toString()))
+    running = null
+    session.rollback()
+    context.yield()
+}
+sidecar = running

@@ -1,0 +1,9 @@
+# Parks a message that the next step could not handle.
+processors:
+  "{name}":
+    type: RouteOnAttribute
+    properties:
+      fit: !value condition
+    to:
+      fit: next
+      unmatched: {fail: !expression reason}

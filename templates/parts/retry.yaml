@@ -1,0 +1,18 @@
+# A message that is not due yet matches nothing, and NiFi offers it again half a second later.
+# The short queue in front pushes back on the sender, so a target that is down is not flooded.
+processors:
+  Retry or park:
+    type: RouteOnAttribute
+    properties:
+      retry: ${dcnios.verdict:equals('retry'):and(${now():toNumber():ge(${dcnios.retry_at})})}
+      park: ${dcnios.verdict:equals('retry'):not()}
+    settings:
+      runDurationMillis: 0
+      retriedRelationships: [unmatched]
+      retryCount: 1000
+      backoffMechanism: PENALIZE_FLOWFILE
+      penaltyDuration: 500 millis
+      maxBackoffPeriod: 500 millis
+    to:
+      retry, unmatched: {to: !value entry, queue: 0, name: retrying}
+      park: !value given_up

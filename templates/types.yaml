@@ -1,0 +1,30 @@
+# The NiFi components that templates use. Under 1.x: what NiFi 1.x calls a property; null if it has none.
+ExecuteScript: {package: org.apache.nifi.processors.script, bundle: nifi-scripting-nar}
+UpdateAttribute: {package: org.apache.nifi.processors.attributes, bundle: nifi-update-attribute-nar}
+StandardHttpContextMap: {package: org.apache.nifi.http, bundle: nifi-http-context-map-nar}
+StandardRestrictedSSLContextService: {package: org.apache.nifi.ssl, bundle: nifi-ssl-context-service-nar}
+
+EncodeContent: &standard {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}
+ExecuteStreamCommand: *standard
+ExtractText: *standard
+GenerateFlowFile: *standard
+HandleHttpRequest: *standard
+HandleHttpResponse: *standard
+LogMessage: *standard
+MergeContent: *standard
+ModifyBytes: *standard
+ReplaceText: *standard
+RetryFlowFile: *standard
+RouteOnAttribute: *standard
+UnpackContent: *standard
+InvokeHTTP:
+  <<: *standard
+  1.x:
+    HTTP URL: Remote URL
+    Socket Read Timeout: Read Timeout
+    Socket Write Timeout: null
+    Request Content-Type: Content-Type
+    Request User-Agent: Useragent
+    Request Date Header Enabled: Include Date Header
+    Response Redirects Enabled: Follow Redirects
+    Response Body Ignored: ignore-response-content

@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
+
+_MOST_COMPARED = 1000
 
 
 class DcniosError(Exception):
@@ -40,9 +43,16 @@ class InvalidFile(DcniosError):
         super().__init__("\n".join(map(str, self.problems)))
 
 
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    # Comparing is slow, so it is bounded in both the number and the length of the words.
+    by_folded = {name[:60].casefold(): name for name in islice(known, _MOST_COMPARED)}
+    found = difflib.get_close_matches(word[:60].casefold(), by_folded, n=1)
+    return by_folded[found[0]] if found else None
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown word: the nearest known one, or the choices."""
-    by_folded = {name.casefold(): name for name in known}
-    if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
-        return f" Did you mean '{by_folded[nearest[0]]}'?"
-    return f" Choose from: {', '.join(by_folded.values())}." if 0 < len(by_folded) <= 20 else ""
+    names = list(dict.fromkeys(islice(known, _MOST_COMPARED)))
+    if meant := nearest(word, names):
+        return f" Did you mean '{meant}'?"
+    return f" Choose from: {', '.join(names)}." if 0 < len(names) <= 20 else ""

@@ -8,6 +8,7 @@ from typing import Any
 _DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _RANGES = {"second": (0, 59), "minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12)}
+_SPECIAL_DAY = re.compile(r"\?|LW?|L-([1-9]|[12][0-9]|30)|([1-9]|[12][0-9]|3[01])W")
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,10 @@ def nifi_cron(text: str) -> str:
         raise ValueError("A cron schedule has five fields, like '30 2 * * MON-FRI', or Quartz's six.")
     *clock, weekday = fields
     for name, field in zip(_RANGES, clock, strict=True):
-        if not (name == "day" and re.fullmatch(r"\?|LW?|L-\d+|\d+W", field)):
+        if not (name == "day" and _SPECIAL_DAY.fullmatch(field)):
             _numbers(field, name, *_RANGES[name], _MONTHS if name == "month" else ())
+    # Quartz ignores a step that follows a month's name.
+    clock[4] = re.sub("[A-Z]+", lambda month: str(_MONTHS.index(month[0]) + 1), clock[4])
     if weekday in ("*", "?"):
         clock[3] = clock[3].replace("?", "*")
         return " ".join([*clock, "?"])
@@ -74,19 +77,21 @@ def _numbers(field: str, name: str, low: int, high: int, words: tuple[str, ...])
     def number(word: str) -> int:
         value = words.index(word) + low if word in words else int(word) if word.isdecimal() else -1
         if not low <= value <= high:
-            raise ValueError(f"'{word}' is not a {name} of a cron schedule; those run from {low} to {high}.")
+            raise ValueError(f"'{word}' is no {name} of a cron schedule; those run from {low} to {high}.")
         return value
 
     numbers: set[int] = set()
     for item in field.split(","):
         found = re.fullmatch(r"(?:\*|(\w+)(?:-(\w+))?)(?:/([1-9]\d*))?", item, re.ASCII)
         if not found:
-            raise ValueError(f"'{item}' is not a {name} of a cron schedule.")
+            raise ValueError(f"'{item}' is no {name} of a cron schedule.")
         first = number(found[1]) if found[1] else low
         last = number(found[2]) if found[2] else high if found[3] or not found[1] else first
         if name == "weekday" and last == low < first:
             last += 7
         if last < first:
             raise ValueError(f"The {name} range '{item}' runs backwards.")
+        if int(found[3] or 1) > high:
+            raise ValueError(f"The step of '{item}' is too long; {name}s run from {low} to {high}.")
         numbers.update(range(first, last + 1, int(found[3] or 1)))
     return numbers

@@ -112,9 +112,11 @@ _DATE_FIELDS = {
 def date_patterns(pattern: str) -> tuple[str, str]:
     """A Java date pattern for the sidecar's strftime, and in a form that every NiFi reads alike."""
     strftime = java = literal = ""
-    for found in re.finditer(r"'([^']*)'|([A-Za-z])\2*|.|$", pattern, re.DOTALL):
+    for found in re.finditer(r"''|'((?:[^']|'')++)'|([A-Za-z])\2*|.|$", pattern, re.DOTALL):
+        if found[0] == "'":
+            raise ValueError("The date pattern has a quote that is never closed.")
         if found[0] and not found[2]:
-            literal += found[0] if found[1] is None else found[1] or "'"
+            literal += (found[1] or found[0]).replace("''", "'")
             continue
         if found[2] and found[0] not in _DATE_FIELDS:
             raise ValueError(f"'{found[0]}' is not one of the date fields {', '.join(_DATE_FIELDS)}.")

@@ -15,7 +15,6 @@ def read_connections(
 ) -> tuple[Connection, ...]:
     found: dict[Connection, Position] = {}
     mentioned = set()
-    errors_before = reading.errors
     for entry in entries:
         mentioned |= {(key, entry[key]) for key in ("from", "to") if entry["link"] != "error" or key == "to"}
         for key in ("from", "to"):
@@ -36,7 +35,7 @@ def read_connections(
         else:
             found[connection] = entry.position
     _refuse_cycles(found, reading)
-    if reading.errors == errors_before:
+    if not reading.errors:
         _warn_of_loose_ends(named, mentioned, reading)
     return tuple(found)
 

@@ -41,7 +41,7 @@ class ElementReader:
                 self._reading.report(position, "name", f"'{step_name}' is a name on line {earlier.line} too.")
             self._group_names.setdefault(step_name, position)
         if len(self.elements) == MOST_ELEMENTS:
-            self._reading.report(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
+            self._reading.give_up(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
         self.named.setdefault(name, Named(kind.role, position))
         self.elements.append(Element(name, kind, steps, values["retry"] and values["retry"]["attempts"]))
 
@@ -77,19 +77,19 @@ class ElementReader:
         return values, Step("", kind, settings, self._schedules(kind, values["components"]))
 
     def _schedules(self, kind: Kind, components: Sequence[Values]) -> dict[str, Schedule]:
-        by_key = {fold(name): name for name in kind.components}
+        processors = {fold(name): processor for name, processor in kind.components.items()}
         schedules: dict[str, Schedule] = {}
         for component in components:
             written, position = component["name"], component.where("name")
-            if written and fold(written) not in by_key:
+            if written and fold(written) not in processors:
                 message = f"{kind.name} has no component '{written}'.{suggestion(written, kind.components)}"
                 self._reading.report(position, "name", message)
             elif component["seconds"] is not None and component["cron"]:
                 self._reading.report(component.where("cron"), "cron", "Give 'seconds' or 'cron', not both.")
-            elif written in schedules:
+            elif written and processors[fold(written)] in schedules:
                 self._reading.report(position, "name", f"'{written}' is scheduled twice.")
             elif written:
-                schedules[written] = Schedule(
+                schedules[processors[fold(written)]] = Schedule(
                     *(component[key] for key in ("seconds", "cron", "node", "instances"))
                 )
-        return {kind.components[by_key[fold(written)]]: schedule for written, schedule in schedules.items()}
+        return schedules

@@ -7,12 +7,12 @@ from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from typing import Any
 
-from dcnios.errors import Position, suggestion
-from dcnios.flow.text import Secret
+from dcnios.errors import Position, nearest, suggestion
+from dcnios.flow.text import Secret, Text
 from dcnios.workflow.nodes import Node, Pairs, Scalar, fold
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import Reading, is_empty
 
-_SCALAR = {"type": ["string", "number", "boolean"]}
+_SCALAR = {"type": ["string", "number", "boolean", "null"]}
 _MACRO = {"type": "string", "pattern": r"\$\{"}
 
 
@@ -33,7 +33,7 @@ class Field:
 
     def read(self, node: Node, reading: Reading) -> Any:
         value = self.parse(node, reading)
-        if self.required and not str(value):
+        if self.required and value in ("", Text(())):
             raise ValueError("This value is empty.")
         value = self.check(value) if self.check else value
         return Secret(value) if self.secret else value
@@ -191,6 +191,8 @@ class Values(Mapping[str, Any]):
     by_name: Mapping[str, Any]
     positions: Mapping[str, Position]
     """Of the values that the file gives."""
+    misspelt: frozenset[str] = frozenset()
+    """The keys that unknown ones seem to stand for."""
 
     def __getitem__(self, name: str) -> Any:
         return self.by_name[name]
@@ -200,6 +202,9 @@ class Values(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self.by_name)
+
+    def mentions(self, name: str) -> bool:
+        return name in self.positions or name in self.misspelt
 
     def where(self, name: str) -> Position:
         return self.positions.get(name, self.position)
@@ -212,7 +217,7 @@ def read_fields(
     by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
     values = {field.name: field.default for field in fields}
     positions: dict[str, Position] = {}
-    misspelt = ""
+    misspelt: dict[str, Node] = {}
 
     def same(key: str) -> str:
         return by_key[fold(key)].name if fold(key) in by_key else key
@@ -220,18 +225,25 @@ def read_fields(
     for key, value in reading.pairs(node, owner, same):
         field = by_key.get(fold(key.text))
         if field is None and not only:
-            advice = suggestion(key.text, (field.name for field in fields))
-            misspelt += advice if advice.endswith("?") else ""
-            reading.report(key.position, key.text, f"{owner} has no such key.{advice}")
+            # Where the space after a colon is missing, the key holds the value, which may be a secret.
+            shown = re.sub(r"(?s)([:=]).+", r"\1…", key.text)
+            reading.report(key.position, shown, f"{owner} has no such key.{suggestion(shown, values)}")
+            if meant := nearest(shown, values):
+                misspelt[meant] = value
         elif field and not (isinstance(value, Scalar) and value.is_absent):
             positions[field.name] = value.position
             with reading.at(value, key.text):
                 values[field.name] = field.read(value, reading)
     for field in fields:
-        lacking = field.required and field.name not in positions and f"'{field.name}'" not in misspelt
-        if lacking and (isinstance(node, Pairs) or (isinstance(node, Scalar) and not node.text)):
+        if field.name in positions:
+            continue
+        if field.name in misspelt:
+            # A misspelt section is still read, or all that refers to its contents would seem wrong too.
+            if isinstance(field, Raw) and not isinstance(misspelt[field.name], Scalar):
+                values[field.name] = misspelt[field.name]
+        elif field.required and (isinstance(node, Pairs) or is_empty(node)):
             reading.report(node.position, field.name, f"{owner} needs this key: {field.doc}")
-    return Values(node.position, values, positions)
+    return Values(node.position, values, positions, frozenset(misspelt))
 
 
 def object_schema(fields: Sequence[Field], special: Mapping[str, Any] | None = None) -> dict[str, Any]:

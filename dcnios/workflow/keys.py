@@ -25,7 +25,7 @@ def web_address(text: str) -> str:
         usable = False
     if "@" in re.split(r"[/?]", text.partition("//")[2])[0]:
         raise ValueError("A login inside an address would show in logs. Use the keys 'user' and 'password'.")
-    if not usable or re.search(r"[\s\\{}$<>]", parts.netloc):
+    if not usable or re.search(r"[\s\\{}$<>]", parts.netloc) or re.search(r"^ |[\t\r\n]", text):
         raise ValueError("Expected an address that starts with https:// or http://, and then a host.")
     return text
 

@@ -59,7 +59,9 @@ class _File:
         folder = Path(os.path.abspath(request.path)).parent
         document = read_document(request.path, str(request.path))
         self.reading = Reading(folder, Macros({}, {}, folder))
-        raw = read_fields(document, [Raw(key.name, "") for key in keys.TOP], self.reading, "file", only=True)
+        # A first look, for the parameters. The second reports the mistakes.
+        unreported = Reading(folder, self.reading.macros)
+        raw = read_fields(document, [Raw(key.name, "") for key in keys.TOP], unreported, "A workflow file")
         self._parameters = self._read_parameters(raw)
         self.reading.macros = Macros(self._parameters, request.given, folder)
         self._top = read_fields(document, keys.TOP, self.reading, "A workflow file", only=not whole)
@@ -79,11 +81,13 @@ class _File:
         )
 
     def element_nodes(self) -> Iterator[tuple[Kind, Node]]:
+        errors_before = self.reading.errors
         lists = [(kind, self.nifi[kind.name]) for kind in self._kinds if kind.flat]
         for role in (Role.SOURCE, Role.DESTINATION):
             if self.nifi[role]:
                 lists += self._lists_under(role)
         found = [(kind, node) for kind, items in lists for node in self.reading.items(items, kind.name)]
+        self.reading.lost_elements |= self.reading.errors > errors_before
         yield from sorted(found, key=lambda pair: (pair[0].role is not Role.SOURCE, pair[1].position))
 
     def read_formats(self) -> None:
@@ -119,7 +123,6 @@ class _File:
                 self.reading.report(
                     key.position, key.text, f"There is no such kind of {role.lower()}.{advice}"
                 )
-                self.reading.lost_elements = True
 
     def _belongs(self, key: Scalar) -> str:
         places = [
@@ -133,24 +136,26 @@ class _File:
         fields = (*keys.LOGIN, *keys.element_keys(self._kinds))
         fields += (keys.PYTHON, keys.CONNECTION) if whole else ()
         known = {fold(name) for each in fields for name in (each.name, *each.aliases)}
-        misplaced = [key for key, _ in node.pairs if fold(key.text) not in known and self._belongs(key)]
+        unknown = [(key, value) for key, value in node.pairs if fold(key.text) not in known]
+        self.reading.lost_elements = any(not isinstance(value, Scalar) for _, value in unknown)
+        misplaced = {key for key, _ in unknown if self._belongs(key)}
         for key in misplaced:
             self.reading.report(key.position, key.text, f"This kind cannot stand here.{self._belongs(key)}")
-            self.reading.lost_elements = True
         node = Pairs(
             node.position, tuple(pair for pair in node.pairs if pair[0] not in misplaced), node.inherited
         )
         nifi = read_fields(node, fields, self.reading, "nifi", only=not whole)
-        if "endpoint" not in nifi.positions and "profile" not in nifi.positions:
+        if not nifi.mentions("endpoint") and not nifi.mentions("profile"):
             self.reading.report(
                 nifi.position, "endpoint", "Say where NiFi is: an address, 'local' or a 'profile'."
             )
         for key_name, needed in (("password", "user"), ("key", "certificate"), ("profiles_file", "profile")):
-            if key_name in nifi.positions and not {needed, "profile"} & nifi.positions.keys():
+            if key_name in nifi.positions and not nifi.mentions(needed) and not nifi.mentions("profile"):
                 self.reading.report(nifi.where(key_name), key_name, f"This key needs '{needed}' beside it.")
         if nifi["endpoint"] == keys.LOCAL and nifi["profile"]:
             self.reading.report(nifi.where("profile"), "profile", "The local NiFi takes no profile.")
-        self.reading.is_local = nifi["endpoint"] == keys.LOCAL
+        # While it is not known where NiFi is, a relative path is no further mistake.
+        self.reading.is_local = (nifi["endpoint"] or nifi["profile"]) in (keys.LOCAL, None)
         return nifi
 
     def _read_parameters(self, top: Values) -> dict[str, str]:
@@ -167,4 +172,7 @@ class _File:
         if chosen is not None and chosen not in environments:
             message = f"The file has no environment '{chosen}'.{suggestion(chosen, environments)}"
             self.reading.report(top.where("environments"), "environments", message)
+            # So that a parameter of the environment that was meant does not seem to be missing too.
+            of_any = {name: value for each in environments.values() for name, value in each.items()}
+            return of_any | table(top["parameters"], "parameters")
         return table(top["parameters"], "parameters") | environments.get(chosen or "", {})

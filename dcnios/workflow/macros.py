@@ -6,15 +6,21 @@ import platform
 import re
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 
 from dcnios.errors import suggestion
 from dcnios.flow.text import Lookup, Text, date_patterns
 
 LONGEST_VALUE = 1 << 20
+LONGEST_IN_ALL = 32 << 20
 DEEPEST = 20
+PLACEHOLDER = re.compile(r"(?<!\(\?P)<[A-Za-z][\w .-]*>|\(\w+ \| \w+\)")
+"""As sample files have them. `(?P<name>` belongs to a regular expression."""
 
 _OPENING = re.compile(r"\$\$\{|\$\{(param|lay|env|file|sys|attr|msg|date):")
+_BRACE = re.compile("[{}]")
+_COST_OF_A_MACRO = 32
 _SYSTEM: dict[str, Callable[[], str]] = {
     "user.home": lambda: str(Path.home()),
     "user.name": getpass.getuser,
@@ -27,6 +33,10 @@ _SYSTEM: dict[str, Callable[[], str]] = {
 Parts = list[str | Lookup]
 
 
+class Runaway(ValueError):
+    """No further value can be filled in."""
+
+
 class Macros:
     """A mistake is a ValueError. Of the values that macros yield, only parameters hold macros."""
 
@@ -35,6 +45,8 @@ class Macros:
         self._parameters = parameters
         self._known: dict[str, Parts] = {name: [value] for name, value in given.items()}
         self._folder = folder
+        self._outside = cache(self._read_outside)
+        self._spent = 0
 
     def expand(self, text: str) -> Text:
         return Text(tuple(self._expand(text, ())))
@@ -42,6 +54,7 @@ class Macros:
     def _expand(self, text: str, trail: tuple[str, ...]) -> Parts:
         if len(trail) > DEEPEST:
             raise ValueError(f"Macros may nest up to {DEEPEST} levels deep.")
+        self._spend(len(text))
         parts: Parts = []
         position = length = 0
         while opening := _OPENING.search(text, position):
@@ -53,13 +66,20 @@ class Macros:
             position = _closing_brace(text, opening) + 1
             key, has_default, default = text[opening.end() : position - 1].partition(":-")
             value = self._value(opening[1], key.strip(), default if has_default else None, trail)
-            length += sum(len(str(part)) for part in value)
+            size = sum(len(str(part)) for part in value)
+            self._spend(size + _COST_OF_A_MACRO * (1 + len(value)))
+            length += size
             if length > LONGEST_VALUE:
                 raise ValueError(
                     f"A value may have up to {LONGEST_VALUE >> 20} MB once macros are filled in."
                 )
             parts += value
         return _joined([*parts, text[position:]])
+
+    def _spend(self, characters: int) -> None:
+        self._spent += characters
+        if self._spent > LONGEST_IN_ALL:
+            raise Runaway(f"With its macros filled in, a file may have up to {LONGEST_IN_ALL >> 20} MB.")
 
     def _value(self, source: str, key: str, default: str | None, trail: tuple[str, ...]) -> Parts:
         if not key:
@@ -68,8 +88,9 @@ class Macros:
             fallback = None if default is None else Text(tuple(self._expand(default, (*trail, ""))))
             return [_lookup(source, key, fallback)]
         if source in ("param", "lay"):
-            found = self._parameter(key, trail)
-            advice = f"Add it under 'parameters', or use --set.{suggestion(key, self._parameters)}"
+            found, advice = self._parameter(key, trail), "Add it under 'parameters', or use --set."
+            if found is None and default is None:
+                advice += suggestion(key, self._parameters)
         else:
             text, advice = self._outside(source, key)
             found = None if text is None else [text]
@@ -84,10 +105,12 @@ class Macros:
         if name not in self._known and name in self._parameters:
             if name in trail:
                 raise ValueError(f"Parameter '{name}' refers to itself.")
+            if PLACEHOLDER.fullmatch(self._parameters[name]):
+                raise ValueError(f"Parameter '{name}' is a placeholder. Replace it with your own value.")
             self._known[name] = self._expand(self._parameters[name], (*trail, name))
         return self._known.get(name)
 
-    def _outside(self, source: str, key: str) -> tuple[str | None, str]:
+    def _read_outside(self, source: str, key: str) -> tuple[str | None, str]:
         if source == "env":
             return os.environ.get(key), f"Set the environment variable {key}, or add a default after ':-'."
         if source == "sys":
@@ -113,7 +136,7 @@ def _lookup(source: str, key: str, default: Text | None) -> Lookup:
 
 def _closing_brace(text: str, opening: re.Match[str]) -> int:
     depth = 1
-    for brace in re.compile(r"\$\{|\}").finditer(text, opening.end()):
+    for brace in _BRACE.finditer(text, opening.end()):
         depth += -1 if brace[0] == "}" else 1
         if not depth:
             return brace.start()

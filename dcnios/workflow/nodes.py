@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,10 @@ from dcnios.errors import InvalidFile, Position, Problem
 LARGEST_FILE = 1 << 20
 DEEPEST = 40
 MOST_NODES = 200_000
+NOT_IN_A_FLOW = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
+_CHARACTERS_PER_NODE = 100
+_NO_BREAK_SPACE = re.compile(rb"(?m)^[ \w-]*:?\xc2\xa0")
 _STANDARD_TAGS = "tag:yaml.org,2002:"
 _QUOTE_IT = "Put a value in quotes if it starts with one of ! & * @ ` % { [, or holds ': ' or ' #'."
 
@@ -21,7 +24,7 @@ _QUOTE_IT = "Put a value in quotes if it starts with one of ! & * @ ` % { [, or 
 @dataclass(frozen=True)
 class Scalar:
     position: Position
-    text: str
+    text: str = field(repr=False)
     plain: bool
 
     @property
@@ -65,17 +68,35 @@ def parse_document(content: bytes, file: str) -> Node:
     try:
         return _Composer(yaml.parse(content, yaml.BaseLoader), file).document()
     except yaml.reader.ReaderError as error:
+        if error.encoding == "unicode":
+            line = content.decode(errors="replace").count("\n", 0, error.position) + 1
+            message = f"YAML does not allow the control character U+{error.character:04X}. Remove it."
+            raise _invalid(Position(file, line), message) from None
         position = Position(file, content.count(b"\n", 0, error.position) + 1)
         raise _invalid(position, "This is not UTF-8 text. Save the file as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
+        if pasted := _NO_BREAK_SPACE.search(content):
+            position = Position(file, content.count(b"\n", 0, pasted.start()) + 1)
+            raise _invalid(position, "This line has a no-break space. Type an ordinary one.") from None
         raise _invalid(_position(file, error.problem_mark), _explain(error)) from None
+    except (ValueError, OverflowError):  # PyYAML's own, for a number that is out of range
+        raise _invalid(
+            Position(file), "Not valid YAML: a \\U escape or %YAML line is out of range."
+        ) from None
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:
-    """Without PyYAML's excerpt of the line, which may hold a password."""
-    problem = re.sub(r"'(?!<)[^']{3,}'", "this", error.problem or "")
+    """Without the text that PyYAML quotes, which may be part of a password."""
+    problem = error.problem or ""
     if "'\\t'" in problem:
         return "YAML does not allow a tab here. Use spaces."
+    if "tag" in f"{error.context} {problem}":
+        return f"YAML reads this as a tag. {_QUOTE_IT}"
+    problem = re.sub(r", but (found|got) .*", "", re.sub(r"character ['\"].*['\"]", "a character", problem))
+    if "escape" in problem:
+        return "Between double quotes, a backslash starts an escape. Use single quotes."
+    if "quoted" in (error.context or "") and error.context_mark:
+        return f"The quote that opens on line {error.context_mark.line + 1} is never closed."
     if "flow" in (error.context or ""):
         return f"Not valid YAML: {problem}. Inside {{…}} and […], a value with a macro needs quotes."
     return f"Not valid YAML: {problem}. Check the indentation. {_QUOTE_IT}"
@@ -116,6 +137,7 @@ class _Composer:
             raise _invalid(position, f"YAML reads this as a tag. {_QUOTE_IT}")
         self._spend(1, position)
         if isinstance(event, yaml.ScalarEvent):
+            self._spend(len(event.value) // _CHARACTERS_PER_NODE, position)
             if event.anchor and not event.value and not event.style:
                 raise _invalid(position, f"YAML reads this as an anchor. {_QUOTE_IT}")
             node = Scalar(position, event.value, not event.style)
@@ -124,7 +146,9 @@ class _Composer:
             while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
                 children.append(self._node(child, depth + 1))
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            node = Items(position, tuple(children)) if is_list else _pairs(position, children)
+            node = (
+                Items(position, tuple(children)) if is_list else _pairs(position, children, event.flow_style)
+            )
         if event.anchor:
             self._anchors[event.anchor] = (node, self._count - count_before)
         return node
@@ -132,17 +156,22 @@ class _Composer:
     def _spend(self, count: int, position: Position) -> None:
         self._count += count
         if self._count > MOST_NODES:
-            raise _invalid(
-                position, f"With its aliases filled in, a file may have up to {MOST_NODES:,} values."
-            )
+            limit = f"{MOST_NODES:,} values or {MOST_NODES * _CHARACTERS_PER_NODE // 10**6} MB"
+            raise _invalid(position, f"With its aliases filled in, a file may have up to {limit}.")
 
 
-def _pairs(position: Position, children: list[Node]) -> Pairs:
+def _pairs(position: Position, children: list[Node], in_braces: bool) -> Pairs:
     own: list[tuple[Scalar, Node]] = []
     inherited: list[tuple[Scalar, Node]] = []
     for key, value in zip(children[::2], children[1::2], strict=True):
         if not isinstance(key, Scalar):
             raise _invalid(key.position, f"A key must be text. {_QUOTE_IT}")
+        if NOT_IN_A_FLOW.search(key.text):
+            raise _invalid(key.position, "This key holds a control character.")
+        if in_braces and isinstance(value, Scalar) and value.is_absent:
+            # Reporting it as an unknown key would print what may be part of a password.
+            advice = "Inside {…}, put a space after each colon, and quotes around a value with a comma."
+            raise _invalid(key.position, f"YAML reads this as a key without a value. {advice}")
         if key.text != "<<" or not key.plain:
             own.append((key, value))
             continue

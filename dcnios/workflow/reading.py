@@ -1,19 +1,18 @@
 """What fields need while a file is read, and the list of what is wrong with it."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
-from dcnios.errors import Position, Problem
+from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Text
 from dcnios.formats.load import Format
-from dcnios.workflow.macros import Macros
-from dcnios.workflow.nodes import Items, Node, Pairs, Scalar
+from dcnios.workflow.macros import PLACEHOLDER, Macros, Runaway
+from dcnios.workflow.nodes import NOT_IN_A_FLOW, Items, Node, Pairs, Scalar
 
-_PLACEHOLDER = re.compile(r"<[A-Za-z][\w .-]*>|\(\w+ \| \w+\)")
-_NOT_IN_A_FLOW = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+MOST_ERRORS = 200
 
 
 @dataclass
@@ -32,24 +31,31 @@ class Reading:
     def report(self, position: Position, key: str, message: str, severity: str = "error") -> None:
         self.problems.append(Problem(position, key, message, severity))
         self.errors += severity == "error"
+        if self.errors >= MOST_ERRORS:
+            self.give_up(Position(position.file), "", f"Checking stopped after {MOST_ERRORS} errors.")
+
+    def give_up(self, position: Position, key: str, message: str) -> NoReturn:
+        raise InvalidFile([*self.problems, Problem(position, key, message)]) from None
 
     @contextmanager
     def at(self, node: Node, key: str) -> Iterator[None]:
         try:
             yield
+        except Runaway as error:
+            self.give_up(node.position, key, str(error))
         except ValueError as error:
             self.report(node.position, key, str(error))
 
     def per_message_text(self, node: Node, secret: bool = False) -> Text:
         if not isinstance(node, Scalar):
             raise ValueError("Expected a single value. Put it in quotes if it starts with { or [.")
-        found = (_PLACEHOLDER.fullmatch if secret else _PLACEHOLDER.search)(node.text)
+        found = (PLACEHOLDER.fullmatch if secret else PLACEHOLDER.search)(node.text)
         if found and "</" not in node.text:
             shown = "This" if secret else found[0]
             raise ValueError(f"{shown} is a placeholder from a sample file. Replace it with your own value.")
+        _refuse_unprintable(node.text)
         text = self.macros.expand(node.text)
-        if _NOT_IN_A_FLOW.search(str(text)):
-            raise ValueError("This value holds a control character, or bytes that are not UTF-8.")
+        _refuse_unprintable(str(text) + "".join(lookup.default or "" for lookup in text.lookups))
         return text
 
     def text(self, node: Node, secret: bool = False) -> str:
@@ -81,6 +87,11 @@ class Reading:
         for name, value in node.inherited:
             found.setdefault(same(name.text), (name, value))
         return list(found.values())
+
+
+def _refuse_unprintable(text: str) -> None:
+    if NOT_IN_A_FLOW.search(text):
+        raise ValueError("This value holds a control character, or bytes that are not UTF-8.")
 
 
 def is_empty(node: Node) -> bool:

@@ -1,0 +1,12 @@
+import shutil
+
+import pytest
+
+from tests.workflow.support import BANK
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    shutil.copy(BANK / "bank-in.conf", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("UNSET", raising=False)

@@ -1,0 +1,55 @@
+"""Reads the cases in cases/*.yaml, and loads a case's workflow file."""
+
+from pathlib import Path
+
+import yaml
+
+from dcnios.errors import InvalidFile
+from dcnios.flow.target import Target
+from dcnios.kinds import all_kinds
+from dcnios.workflow.build import build, new_mark
+from dcnios.workflow.load import Request, load_workflow
+
+BANK = Path(__file__).parents[2] / "examples" / "bank"
+FILE = Path("w.yaml")
+
+
+def load_cases(*names):
+    folder = Path(__file__).parent / "cases"
+    return {
+        f"{name}: {title}": case
+        for name in names
+        for title, case in yaml.safe_load((folder / f"{name}.yaml").read_text(encoding="utf-8")).items()
+    }
+
+
+def text_of(case):
+    """A case gives a whole `file`, or one `source` or `destination` as `Kind: {keys}`, on line 4."""
+    if "file" in case:
+        return case["file"]
+    role = "Source" if "source" in case else "Destination"
+    kind, _, keys = case[role.lower()].partition(": ")
+    return f"nifi:\n  endpoint: local\n  {role}:\n    {kind}: [{keys.strip()}]\n"
+
+
+def load(text, environment=None, given=None):
+    FILE.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_workflow(Request(FILE, environment, given or {}), all_kinds())
+
+
+def problems(text, environment=None, given=None):
+    """What is printed about an invalid file, less the file's name."""
+    try:
+        load(text, environment, given)
+    except InvalidFile as error:
+        return shortened(error.problems)
+    return []
+
+
+def shortened(found):
+    folder = str(Path.cwd())
+    return [str(each).removeprefix(f"{FILE}:").strip().replace(folder, "FOLDER") for each in found]
+
+
+def rendered(workflow):
+    return build(workflow, Target(), new_mark(workflow.identity)).snapshot()

@@ -3,7 +3,7 @@
 A connection gets a slot of its own in every row that it passes. Its label sits in one of them.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -21,6 +21,7 @@ LABEL = (240, 88)
 _PASSAGE = (16, 0)
 _GAP_X, _GAP_Y = 40, 32
 _LOOP_WIDTH = LABEL[0] + _GAP_X
+_LOOP_RISE = 16
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]]) -> Layo
     }
     row: dict[Hashable, int] = dict(_rows(boxes, list(downward.values())).items())
     size: dict[Hashable, Size] = dict(boxes.items())
-    looping = {source for source, target in edges if source == target}
+    loops: Counter[Hashable] = Counter(source for source, target in edges if source == target)
 
     paths: dict[int, list[Hashable]] = {}
     above: dict[Hashable, list[Hashable]] = defaultdict(list)
@@ -58,18 +59,23 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]]) -> Layo
     y = 0
     for number in sorted(rows):
         height = max(size[item][1] for item in rows[number])
+        if any(loops[item] for item in rows[number]):
+            height = max(height, LABEL[1] + 2 * _LOOP_RISE)
         # Under its leftmost parent, so that the main path runs straight down.
         wish = {item: min((centre[upper][0] for upper in above[item]), default=0.0) for item in rows[number]}
         free = float("-inf")
         for item in sorted(rows[number], key=wish.__getitem__):
             x = max(wish[item], free + size[item][0] / 2)
             centre[item] = (x, y + height / 2)
-            free = x + size[item][0] / 2 + _GAP_X + (_LOOP_WIDTH if item in looping else 0)
+            free = x + size[item][0] / 2 + _GAP_X + _LOOP_WIDTH * loops[item]
         y += height + _GAP_Y
 
+    drawn: Counter[str] = Counter()
+
     def loop(name: str) -> list[Point]:
-        x = centre[name][0] + (boxes[name][0] + LABEL[0]) / 2 + _GAP_X
-        return [(x, centre[name][1] - 16), (x, centre[name][1] + 16)]
+        drawn[name] += 1
+        x = centre[name][0] + (boxes[name][0] - LABEL[0]) / 2 + _LOOP_WIDTH * drawn[name]
+        return [(x, centre[name][1] - _LOOP_RISE), (x, centre[name][1] + _LOOP_RISE)]
 
     return Layout(
         {name: (centre[name][0] - w / 2, centre[name][1] - h / 2) for name, (w, h) in boxes.items()},

@@ -25,7 +25,9 @@ COMMANDS = {
 }
 _ALIASES = {"cs": "changeSchedule"}
 _GROUPS = ("failures", "format", "local")
-_FLAGS = ("-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all")
+FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
+FLAGS |= {"--follow", "--no-browser", "--no-extensions"}
+"""The options that take no value."""
 
 
 class _Commands(click.Group):
@@ -70,7 +72,9 @@ def command_first(arguments: list[str]) -> list[str]:
             words.append(rest.pop(index))
         else:
             has_value = "=" in argument or (argument[1:2] != "-" and len(argument) > 2 and argument != "-pg")
-            index += 1 if has_value or argument in _FLAGS else 2
+            index += 1 if has_value or argument in FLAGS else 2
+    if not words and not {"-h", "--help", "--version"} & set(rest):
+        return []  # Shows the commands, where click would call the first option unknown.
     return [*words, *rest]
 
 

@@ -31,12 +31,9 @@ def settle(claim: str, folder: str, label: str, alive: Callable[[], None]) -> st
 
 
 def explain(rejected: str, reason: str, label: str) -> None:
-    folder, name = os.path.split(rejected)
-    # The suffix must fit in a file name too.
-    name = os.fsdecode(os.fsencode(name)[:235])
-    with files.drafting(folder, label) as draft:
+    with files.drafting(os.path.dirname(rejected), label) as draft:
         draft.write(f"{reason}\n".encode("utf-8", "replace"))
-        files.move_keeping_both(files.finish(draft), os.path.join(folder, name + REASON_SUFFIX))
+        files.move_keeping_both(files.finish(draft), files.with_suffix(rejected, REASON_SUFFIX))
 
 
 def tidy(folder: str) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
+LONGEST_NAME = 255
+
 
 @contextmanager
 def drafting(folder: str, label: str) -> Iterator[IO[bytes]]:
@@ -75,11 +77,21 @@ def move_anywhere(source: str, target: str, label: str, alive: Callable[[], None
     return moved
 
 
+def with_suffix(path: str, suffix: str) -> str:
+    """Shortens the file's name as far as it takes for the suffix to fit."""
+    folder, name = os.path.split(path)
+    while name and len(os.fsencode(name + suffix)) > LONGEST_NAME:
+        name = name[:-1]
+    return os.path.join(folder, name + suffix)
+
+
 def _free_name(path: str) -> str:
     stem, extension = os.path.splitext(path)
+    if len(extension) > 20:  # No extension, and it could leave no room for a number.
+        stem, extension = path, ""
 
     def numbered(number: int) -> str:
-        return f"{stem}_{number}{extension}" if number else path
+        return with_suffix(stem, f"_{number}{extension}") if number else path
 
     # Doubling and halving keeps the ten-thousandth file of one name as quick as the tenth.
     taken, free = -1, 0

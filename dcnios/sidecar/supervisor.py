@@ -132,4 +132,4 @@ class Supervisor:
 
     def _alive(self) -> None:
         # Later than the worker's, so that a stalled worker is the one that dies.
-        self._deadline.move(self._stall_seconds + 10)
+        self._deadline.move(self._stall_seconds * 5 // 4 + 2)

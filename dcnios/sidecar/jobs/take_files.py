@@ -76,10 +76,10 @@ def _claim(found: Found, claimed: str, outputs: Outputs) -> int:
             return 0
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.rename(found.path, target)
-    except FileNotFoundError:
-        return 0
     except OSError as error:
-        outputs.notice(f"Cannot take {found.path}: {error.strerror}.")
+        if not isinstance(error, FileNotFoundError):
+            outputs.notice(f"Cannot take {found.path}: {error.strerror}.")
+        claims.tidy(os.path.dirname(target))
         return 0
     return found.stat.st_size
 
@@ -93,6 +93,7 @@ def _adopt_orphans(owner: str, claimed: str, outputs: Outputs) -> None:
                 for found in list(_files(poll, outputs)):
                     _claim(found, claimed, outputs)
                     claims.tidy(os.path.dirname(found.path))
+                claims.tidy(poll)
 
 
 def _hand_over(found: Found, poll: str, settings: Settings, outputs: Outputs) -> None:

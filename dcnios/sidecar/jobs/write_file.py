@@ -34,7 +34,7 @@ def _file_name(message: Message, settings: Settings) -> str:
     name = ""
     for part in settings["filename"]:
         text = part if isinstance(part, str) else look_up(part, message)
-        names_folders = isinstance(part, str) or part["source"] == "date" or part["key"] == "path"
+        names_folders = isinstance(part, str) or _may_name_folders(part["source"], part["key"])
         if "/" in text and not names_folders:
             raise Park(f"${{{part['source']}:{part['key']}}} is {text!r}, and a file name cannot hold '/'.")
         name += text
@@ -42,3 +42,7 @@ def _file_name(message: Message, settings: Settings) -> str:
     if not steps[0] or ".." in steps or steps[-1] in ("", ".") or "\0" in name:
         raise Park(f"{name!r} is not the name of a file inside the output folder.")
     return name
+
+
+def _may_name_folders(source: str, key: str) -> bool:
+    return source == "date" or (source, key) == ("attr", "path")

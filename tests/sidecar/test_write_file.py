@@ -1,0 +1,80 @@
+"""The File destination's job."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from dcnios.workflow.macros import Macros
+from tests.sidecar.support import message, put, run_job, tree
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(filename, *messages, **changes):
+        parts = Macros({}, {}, Path()).expand(filename).for_sidecar()
+        settings = {"output": str(tmp_path / "out"), "filename": parts, "element": "ledger"}
+        settings |= {"on_collision": "keep_both", "pass_on": False, **changes}
+        return run_job("write_file", settings, *messages)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("mode", "files", "verdicts"),
+    [
+        ("keep_both", {"a.csv": b"old", "a_1.csv": b"new"}, []),
+        ("overwrite", {"a.csv": b"new"}, []),
+        ("fail", {"a.csv": b"old"}, ["park"]),
+    ],
+)
+def test_a_collision(tmp_path, write, mode, files, verdicts):
+    frames = write("a.csv", message(b"old"), message(b"new"), on_collision=mode)
+    assert (tree(tmp_path / "out"), [frame.output for frame in frames]) == (files, verdicts)
+
+
+def test_many_files_of_one_name_are_numbered_in_order(tmp_path, write):
+    write("a", *(message(b"%d" % number) for number in range(20)))
+    assert tree(tmp_path / "out") == {"a": b"0"} | {f"a_{n}": b"%d" % n for n in range(1, 20)}
+
+
+def test_a_name_from_the_date_attributes_and_content(tmp_path, write):
+    sent = message(b'{"id": 1.50}', {"path": "x/y", "filename": "${é} #{b}"})
+    write("${date:yyyy/MM-dd'T'HHmmss.SSS}/${attr:path}/${msg:id}-${attr:filename}", sent)
+    (name,) = tree(tmp_path / "out")
+    assert re.fullmatch(r"2\d{3}/\d\d-\d\dT\d{6}\.\d{3}/x/y/1\.50-\$\{é\} #\{b\}", name)
+
+
+@pytest.mark.parametrize(
+    ("filename", "values"),
+    [
+        ("${attr:name}", ["../a", "a/b", "..", ".", "", "a\0", "x" * 256]),
+        ("${attr:name}/a", [".."]),
+        ("${attr:path}/a", ["..", "b/../..", "FOLDER"]),
+        ("${msg:path}", ["a/b"]),
+    ],
+)
+def test_a_name_that_is_no_file_in_the_folder_is_parked(tmp_path, write, filename, values):
+    values = [value.replace("FOLDER", str(tmp_path)) for value in values]
+    sent = [message(b'{"path": "%s"}' % v.encode(), {"name": v, "path": v}) for v in values]
+    assert [frame.output for frame in write(filename, *sent)] == ["park"] * len(values)
+    assert tree(tmp_path) == {}
+
+
+def test_a_folder_that_cannot_be_written_is_retried(tmp_path, write):
+    (tmp_path / "out").mkdir(mode=0o500)
+    (frame,) = write("a", message(b"one"))
+    assert (frame.output, frame.content) == ("retry", b"one")
+    assert frame.reason.startswith(f"Permission denied: {tmp_path}/out")
+
+
+def test_a_repeat_clears_away_the_draft_of_a_crash(tmp_path, write):
+    put(tmp_path / "out", {"a": b"whole"})
+    (tmp_path / "out" / ".dcnios-id-c07ba4bc.tmp").hardlink_to(tmp_path / "out" / "a")
+    write("a", message(b"again", {"uuid": "id"}))
+    assert tree(tmp_path / "out") == {"a": b"whole", "a_1": b"again"}
+
+
+def test_a_written_message_is_passed_on_if_something_follows(write):
+    (frame,) = write("a", message(b"one", {"colour": "red"}), pass_on=True)
+    assert (frame.output, frame.content, frame.attributes["colour"]) == ("out", b"one", "red")

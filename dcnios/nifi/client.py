@@ -1,8 +1,11 @@
 """The one request function: timeouts, retries, login, and what each refusal means."""
 
 import base64
+import http.client
 import http.cookiejar
 import ipaddress
+import os
+import re
 import ssl
 import time
 import uuid
@@ -25,6 +28,7 @@ WRONG_HOST = (
     "The endpoint's host must be in NiFi's certificate and, behind a proxy, in nifi.web.proxy.host. "
     "Turning certificate checks off would not help."
 )
+_CHECK_TLS = "Check whether it speaks https, and whether it wants a client 'certificate' and 'key'."
 
 
 class Client:
@@ -63,15 +67,15 @@ class Client:
     def _log_in(self) -> str:
         access = self.access
         if access.token:
-            return f"Bearer {access.token}"
+            return _bearer(access.token)
         if access.fetch_token:
-            return f"Bearer {access.fetch_token()}"
+            return _bearer(access.fetch_token())
         if access.user is None or access.password is None:
             return ""
         form = {"username": access.user, "password": access.password}
         response = self._send("POST", "/access/token", "", data=form)
         if response.status_code in (200, 201) and not _is_page(response):
-            return f"Bearer {response.text.strip()}"
+            return _bearer(response.text)
         if response.status_code == 400 and "password" in response.text.lower():
             raise NifiError(f"NiFi at {access.url} refused the password of user '{access.user}'.", 401)
         # A proxy in front asks for Basic, or this NiFi has no login of its own.
@@ -100,24 +104,24 @@ class Client:
         if _is_page(response):
             raise NifiError(f"{self.access.url} answered with a web page, not NiFi's API. {WRONG_HOST}")
         try:
-            body: Json = response.json() if response.content else {}
+            body = response.json() if response.content else {}
         except ValueError:
-            raise NifiError(f"{self.access.url} does not answer like NiFi. Check the endpoint.") from None
+            body = None
+        if not isinstance(body, dict):
+            raise NifiError(f"{self.access.url} does not answer like NiFi. Check the endpoint.")
         return body
 
     def _unreachable(self, error: requests.RequestException) -> Unreachable:
-        cause: BaseException = error
-        while inner := cause.__cause__ or cause.__context__:
-            cause = inner
-        url = self.access.url
+        cause, url = _unwrapped(error), self.access.url
         if isinstance(cause, ssl.SSLCertVerificationError):
             wrong_name = "mismatch" in cause.verify_message
             advice = WRONG_HOST if wrong_name else "Name the authority that signed it as 'ca_file'."
             return Unreachable(f"The certificate of {url} is not trusted: {cause.verify_message}. {advice}")
         if isinstance(cause, ssl.SSLError):
-            advice = "Check that it speaks https, and whether it wants a client 'certificate' and 'key'."
-            return Unreachable(f"TLS with {url} failed ({cause.reason}). {advice}")
-        if isinstance(error, requests.Timeout):
+            return Unreachable(f"TLS with {url} failed ({cause.reason}). {_CHECK_TLS}")
+        if isinstance(cause, ConnectionResetError | BrokenPipeError | http.client.BadStatusLine):
+            return Unreachable(f"{url} gave no HTTP answer. {_CHECK_TLS}")
+        if isinstance(error, requests.Timeout) or isinstance(cause, TimeoutError):
             return Unreachable(f"NiFi at {url} did not answer in time.")
         reason = getattr(cause, "strerror", None) or cause
         return Unreachable(f"Cannot reach NiFi at {url}: {reason}. Check the endpoint, and that NiFi is up.")
@@ -144,6 +148,22 @@ class Client:
         return kind(f"NiFi refused {method} {path} ({status}): {said or response.reason}", status)
 
 
+def _bearer(token: str) -> str:
+    if not re.fullmatch(r"[ -~]*", token.strip()):
+        raise NifiError("The token has a line break, or a character that is not ASCII. Copy it again.")
+    return f"Bearer {token.strip()}"
+
+
+def _unwrapped(error: BaseException) -> BaseException:
+    """The system's error, inside those of requests and urllib3."""
+    while type(error).__module__.startswith(("requests.", "urllib3.")):
+        wrapped = [each for each in (error.__cause__, *error.args) if isinstance(each, BaseException)]
+        if not wrapped:
+            break
+        error = wrapped[0]
+    return error
+
+
 def _is_page(response: requests.Response) -> bool:
     return "text/html" in response.headers.get("Content-Type", "")
 
@@ -153,6 +173,11 @@ def _open_session(access: Access) -> requests.Session:
     # NiFi's bearer cookie would switch on its CSRF checks.
     session.cookies.set_policy(http.cookiejar.DefaultCookiePolicy(allowed_domains=[]))
     session.trust_env = not _is_loopback(urlsplit(access.url).hostname or "")
+    if access.ca_file and not os.path.isdir(access.ca_file):
+        try:
+            ssl.create_default_context(cafile=access.ca_file)
+        except OSError as error:
+            raise NifiError(f"Cannot load the authority {access.ca_file}. It must be a PEM file.") from error
     if access.certificate:
         session.mount("https://", _ClientCertificate(access.certificate, access.key, access.key_password))
     return session

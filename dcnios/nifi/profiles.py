@@ -1,23 +1,17 @@
 """Logins from nipyapi's profiles and NIFI_* variables."""
 
+import re
 from typing import Any
 
 from dcnios.errors import DcniosError
 from dcnios.nifi.access import Access
 
+_TEXTS = ("nifi_url", "nifi_user", "nifi_pass", "nifi_bearer_token", "oidc_client_id", "oidc_client_secret")
+
 
 def profile_access(name: str, file: str | None) -> Access:
     """A profile that turns certificate checks off is not obeyed in that."""
-    import nipyapi  # Slow to import.
-
-    try:
-        config = nipyapi.profiles.resolve_profile_config(name, file)
-    except (ValueError, OSError) as error:
-        # Its own text may quote the file, passwords included.
-        reason = "" if "\n" in str(error) else f" {error}"
-        raise DcniosError(f"Cannot read the nipyapi profile '{name}'.{reason}") from None
-    if not config["nifi_url"]:
-        raise DcniosError(f"The nipyapi profile '{name}' has no nifi_url.")
+    config = _read_profile(name, file)
 
     def may(method: str) -> bool:
         return config["nifi_auth_method"] in (None, method)
@@ -36,6 +30,28 @@ def profile_access(name: str, file: str | None) -> Access:
     )
 
 
+def _read_profile(name: str, file: str | None) -> dict[str, Any]:
+    import nipyapi  # Slow to import.
+
+    try:
+        config: dict[str, Any] = nipyapi.profiles.resolve_profile_config(name, file)
+    except Exception as error:  # nipyapi lets whatever a malformed file causes escape.
+        # Other texts may quote the file, passwords included.
+        is_safe = isinstance(error, OSError) or str(error).startswith("Profile '")
+        reason = error if is_safe else "Its file must be YAML, with keys and values under each name."
+        raise DcniosError(f"Cannot read the nipyapi profile '{name}'. {reason}") from None
+    for key in _TEXTS:
+        if not isinstance(config[key], str | None):
+            raise DcniosError(
+                f"The nipyapi profile '{name}' holds a number for text. Put its {key} in quotes."
+            )
+    if not config["nifi_url"]:
+        raise DcniosError(f"The nipyapi profile '{name}' has no nifi_url.")
+    if re.match(r"[^/]*//[^/]*@", config["nifi_url"]):
+        raise DcniosError(f"The nipyapi profile '{name}' has a login inside nifi_url. Use its own keys.")
+    return config
+
+
 def _oidc_token(config: dict[str, Any]) -> str:
     import nipyapi
 
@@ -50,5 +66,9 @@ def _oidc_token(config: dict[str, Any]) -> str:
             verify_ssl=config["resolved_nifi_ca_path"] or True,
         )
     except ValueError as error:
-        raise DcniosError(f"The OIDC login at {config['oidc_token_endpoint']} failed. {error}") from None
+        # The provider's own words may repeat what it was sent.
+        refused = re.search(r"acquisition failed: (\d+)", str(error))
+        reason = refused and f"It answered {refused[1]}. Check the profile's client, user and password."
+        endpoint = config["oidc_token_endpoint"]
+        raise DcniosError(f"The OIDC login at {endpoint} failed. {reason or error}") from None
     return str(answer["access_token"])

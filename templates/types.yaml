@@ -5,6 +5,7 @@ StandardHttpContextMap: {package: org.apache.nifi.http, bundle: nifi-http-contex
 StandardRestrictedSSLContextService: {package: org.apache.nifi.ssl, bundle: nifi-ssl-context-service-nar}
 
 EncodeContent: &standard {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}
+Base64EncodeContent: *standard
 ExecuteStreamCommand: *standard
 ExtractText: *standard
 GenerateFlowFile: *standard

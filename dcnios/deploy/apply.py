@@ -14,6 +14,7 @@ from dcnios.flow.definition import CONTEXT_DESCRIPTION
 from dcnios.flow.marks import WorkflowMark
 from dcnios.flow.target import Target, component_types
 from dcnios.local.instance import LocalNifi
+from dcnios.local.progress import Progress
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.workflow.build import build, new_mark
@@ -32,7 +33,7 @@ def apply(nifi: Nifi, workflow: Workflow, drop_data: bool, tell: Callable[[str],
     deployment = finding.find(nifi, root, workflow.identity)
     _refuse_second_consumer(workflow, root)
     mark = replace(deployment.mark, resume=None) if deployment else new_mark(workflow.identity, root.keys)
-    target = _equipped_target(nifi, workflow, mark)
+    target = _equipped_target(nifi, workflow, mark, tell)
     workflow = _prepared(workflow)
 
     context = find_context(nifi, mark) or _create_context(nifi, mark)
@@ -84,7 +85,17 @@ def _refuse_second_consumer(workflow: Workflow, root: finding.Root) -> None:
             )
 
 
-def _equipped_target(nifi: Nifi, workflow: Workflow, mark: WorkflowMark) -> Target:
+class _Told(Progress):
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+
+    def step(self, description: str, total_bytes: int | None = None) -> None:
+        self._tell(description)
+
+
+def _equipped_target(
+    nifi: Nifi, workflow: Workflow, mark: WorkflowMark, tell: Callable[[str], None]
+) -> Target:
     """The private NiFi fetches what it lacks. Any other must have it already."""
     target = read_target(nifi, workflow.python)
     groups = build(workflow, target, mark).groups.values()
@@ -93,7 +104,7 @@ def _equipped_target(nifi: Nifi, workflow: Workflow, mark: WorkflowMark) -> Targ
         wanted.add(component_types()["ExecuteScript"].artifact)
     reasons: dict[str, str] = {}
     if wanted and workflow.identity.login["endpoint"] == LOCAL:
-        reasons = LocalNifi.default().add_bundles(sorted(wanted))
+        reasons = LocalNifi.default().add_bundles(sorted(wanted), _Told(tell))
         if wanted - reasons.keys():
             target = read_target(nifi, workflow.python)
             groups = build(workflow, target, mark).groups.values()

@@ -65,14 +65,13 @@ class Execution:
                 self._drain(step, watch, before, drop_data)
             else:
                 self._take(step, live)
-        watch = Watch(self._nifi, live.id)
         if plan.run_state:
             try:
-                runstate.restore(watch, plan.run_state)
+                runstate.restore(Watch(self._nifi, live.id), plan.run_state)
             finally:
                 self._nifi.update(f"/process-groups/{live.id}", {"name": self._wanted.title})
                 note_run_state(self._nifi, live, None)
-        return watch
+        return Watch(self._nifi, live.id)
 
     def _drain(self, step: steps.Drain, watch: Watch, before: RunState, drop_data: bool) -> None:
         try:

@@ -6,19 +6,18 @@ so that one which fails again at once is not met twice. The second sends each on
 
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from dcnios.deploy import runstate
-from dcnios.deploy.live import LiveGroup, Queue, Watch
+from dcnios.deploy.live import Component, LiveGroup, Queue, Watch
 from dcnios.errors import DcniosError
-from dcnios.flow.group import PARKED, PUT_BACK, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, SELECT, SET_ASIDE, TAKE
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NotFound
 from dcnios.nifi.waiting import polls
 
 MOVE_SECONDS = 600
-_NONE = "${literal(false)}"
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Parking:
                     seen |= {summary["uuid"] for summary in page}
                     yield from page
         finally:
-            self._sort("retry", _NONE)
+            self._sort("retry", NEVER)
 
     def read(self, summary: Json) -> Failure:
         attributes = self._nifi.attributes(self._parked, summary)
@@ -89,9 +88,7 @@ class Parking:
     def release(self, way: str, ids: Collection[str] | None) -> int:
         """Sends these messages, or all, to `retry` or `drop`. Returns how many."""
         self._recover()
-        taken = self._sort(
-            way, "${literal(true)}" if ids is None else f"${{uuid:matches('{'|'.join(ids)}')}}"
-        )
+        taken = self._sort(way, ALWAYS if ids is None else f"${{uuid:matches('{'|'.join(ids)}')}}")
         return taken if ids is None else len(ids)
 
     def _recover(self) -> None:
@@ -101,7 +98,7 @@ class Parking:
             c.state != "Disabled" for c in live.components if c.name in (TAKE, SELECT)
         ):
             self._switch_off(SELECT)
-            self._sort("retry", _NONE)
+            self._sort("retry", NEVER)
 
     def _sort(self, way: str, rule: str) -> int:
         self._nifi.update(f"/connections/{self._queue(SET_ASIDE).id}", {"backPressureObjectThreshold": 0})
@@ -128,9 +125,8 @@ class Parking:
         if self._state(name) == "DISABLED":
             self._nifi.set_run_status(path, "STOPPED")
         try:
-            for _ in polls(runstate.VALIDATION_SECONDS):
-                if self._nifi.client.get(path)["component"]["validationStatus"] == "VALID":
-                    break
+            faults = runstate.find_faults(self._watch, [replace(self._processor(name), is_idle=False)])
+            runstate.raise_faults(self._watch.look(), faults, "cannot move parked messages")
             if self._state(name) != "RUNNING":
                 self._nifi.set_run_status(path, "RUNNING")
             yield
@@ -139,18 +135,21 @@ class Parking:
 
     def _switch_off(self, name: str) -> None:
         if self._state(name) != "DISABLED":
-            runstate.stop(self._watch, [each for each in self._group.components if each.name == name])
+            runstate.stop(self._watch, [self._processor(name)])
             self._nifi.set_run_status(self._path(name), "DISABLED")
 
     def _set_rules(self, rules: dict[str, str]) -> None:
-        properties = {"retry": _NONE, "drop": _NONE, **rules}
+        properties = {"retry": NEVER, "drop": NEVER, **rules}
         self._nifi.update(self._path(SELECT), {"config": {"properties": properties}})
 
     def _state(self, name: str) -> str:
         return str(self._nifi.client.get(self._path(name))["component"]["state"])
 
     def _path(self, name: str) -> str:
-        return next(f"/processors/{each.id}" for each in self._group.components if each.name == name)
+        return f"/processors/{self._processor(name).id}"
+
+    def _processor(self, name: str) -> Component:
+        return next(each for each in self._group.components if each.name == name)
 
     def _queue(self, name: str) -> Queue:
         return next(queue for queue in self._group.queues if queue.name == name)

@@ -56,7 +56,7 @@ def stop(watch: Watch, components: Iterable[Component]) -> None:
     """NiFi says STOPPED while threads still run, so this waits for them."""
     chosen = {each.id: each for each in components}
     for group in dict.fromkeys(each.group_id for each in chosen.values()):
-        watch.nifi.schedule(group, "STOPPED", lambda e: e["id"] in chosen and _state(e) == "RUNNING")
+        watch.nifi.schedule(group, "STOPPED", lambda entity: entity["id"] in chosen and _may_run(entity))
     for _ in polls(THREADS_SECONDS):
         live = watch.look()
         busy = [each for each in live.components if each.id in chosen and (each.running or each.threads)]
@@ -158,6 +158,12 @@ def _validation_errors(nifi: Nifi, component: Component) -> str:
 
 def _listens(component: Component) -> bool:
     return component.type in _LISTENERS
+
+
+def _may_run(entity: Json) -> bool:
+    """A processor that was started while invalid reads as stopped, and runs as soon as it is valid."""
+    is_invalid = entity["component"].get("validationStatus") == "INVALID"
+    return _state(entity) == "RUNNING" or (_state(entity) == "STOPPED" and is_invalid)
 
 
 def _state(entity: Json) -> str:

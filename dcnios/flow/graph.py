@@ -103,8 +103,9 @@ class Graph:
         return group
 
     def _continue_at(self, node: Node, queue: int | None) -> None:
-        if node.type == "Input":  # The template wires the group's port in its own way.
-            self.lead_to(None)
+        if node.type == "Input":
+            if node.name in self.nodes:  # The template wires this port in its own way.
+                self.lead_to(None)
             return
         if self._open and not self.entry:
             self.entry = node.name
@@ -131,7 +132,8 @@ class Graph:
             edge.target = route["to"].format_map(values)
 
     def _node(self, name: str, entry: Mapping[str, Any], values: Mapping[str, Any]) -> Node:
-        node = Node(self.name, name, entry["type"], settings=self._fill(entry.get("settings", {}), values))
+        settings = self._fill(entry.get("settings", {}), values)
+        node = Node(self.name, name, self._fill(entry["type"], values), settings=settings)
         for key, value in entry.get("properties", {}).items():
             if renamed := self.target.property_name(node.type, key):
                 slot = value if isinstance(value, Slot) else Slot("value", "")

@@ -15,6 +15,8 @@ from dcnios.sidecar.supervisor import CLOSED
 IN, OUT, ERROR, REJECTED = "in", "out", "error", "rejected"
 PARKED, SET_ASIDE, PUT_BACK, RETRYING, POLLS = "parked", "set aside", "put back", "retrying", "polls"
 TAKE, SELECT = "Take parked", "Select parked"
+# A route's condition must be of type boolean, which literal(true) is not.
+ALWAYS, NEVER = "${uuid:notNull()}", "${uuid:isNull()}"
 
 _RETRYING_AT_ONCE = 25
 _PAUSES = "1,2,4,8,16"
@@ -98,7 +100,7 @@ class StepGroup(Graph):
         if any(failure.passing for failure in self.failures):
             self.add("parts/retry", entry=self.entry, given_up=given_up)
         # It stays when there is an error link, so that adding one keeps what was parked before.
-        self.add("parts/parking", entry=self.entry)
+        self.add("parts/parking", entry=self.entry, never=NEVER)
 
     def _verdict(self, failure: Failure) -> dict[str, str]:
         counter = f"dcnios.attempts.{short_hash(self.name)}"

@@ -93,7 +93,8 @@ def _steps_that_get_records(workflow: Workflow, links: list[Link]) -> set[str]:
     kinds = {step.name: step.kind for element in workflow.elements for step in element.steps}
     incoming = defaultdict(list)
     for link in links:
-        incoming[link.target].append(link)
+        if link.target_port == IN:
+            incoming[link.target].append(link)
     found: set[str] = set()
 
     def carries_records(link: Link) -> bool:

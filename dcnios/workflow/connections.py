@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from dcnios.errors import Position, suggestion
-from dcnios.workflow.elements import Named
+from dcnios.workflow.elements import ElementReader, Named
 from dcnios.workflow.fields import Values
-from dcnios.workflow.model import Connection, Role
+from dcnios.workflow.model import Connection, Element, Role
 from dcnios.workflow.reading import Reading
 
 
 def read_connections(
-    entries: Sequence[Values], named: Mapping[str, Named], reading: Reading
+    entries: Sequence[Values], reader: ElementReader, reading: Reading
 ) -> tuple[Connection, ...]:
+    named = reader.named
     found: dict[Connection, Position] = {}
     mentioned = set()
     for entry in entries:
@@ -34,10 +35,34 @@ def read_connections(
             reading.report(entry.position, "connection", message)
         else:
             found[connection] = entry.position
-    _refuse_cycles(found, reading)
+    outside = {} if reading.errors else _links_outside_nifi(reader)
+    _refuse_cycles({**outside, **found}, reading)
     if not reading.errors:
+        _warn_of_idle_error_links(found, reader.elements, reading)
         _warn_of_loose_ends(named, mentioned, reading)
     return tuple(found)
+
+
+def _links_outside_nifi(reader: ElementReader) -> dict[Connection, Position]:
+    """From a destination to a source that takes what it writes."""
+    steps = [step for element in reader.elements for step in element.steps if step.name == element.name]
+    sources = [step for step in steps if step.kind.role is Role.SOURCE]
+    return {
+        Connection(step.name, source.name, False): reader.named[step.name].position
+        for step in steps
+        for source in sources
+        if step.kind.feeds(step.settings, source)
+    }
+
+
+def _warn_of_idle_error_links(
+    found: Mapping[Connection, Position], elements: Sequence[Element], reading: Reading
+) -> None:
+    fallible = {element.name for element in elements if any(step.kind.can_fail for step in element.steps)}
+    for connection, position in found.items():
+        if connection.on_error and connection.source not in fallible:
+            message = f"No message can fail in '{connection.source}', so this link carries none."
+            reading.report(position, "link", message, "warning")
 
 
 def _refuse_cycles(found: Mapping[Connection, Position], reading: Reading) -> None:

@@ -42,7 +42,7 @@ def load_workflow(request: Request, kinds: Sequence[Kind]) -> Workflow:
     reader = ElementReader(kinds, file.reading)
     for kind, node in file.element_nodes():
         reader.read(kind, node)
-    connections = read_connections(file.nifi["connection"] or (), reader.named, file.reading)
+    connections = read_connections(file.nifi["connection"] or (), reader, file.reading)
     file.check_given_parameters()
     if not reader.named and not file.reading.errors:
         file.reading.report(file.nifi.position, "nifi", "There is no source or destination to deploy.")

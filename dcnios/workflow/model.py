@@ -64,6 +64,10 @@ class Kind(ABC):
         """For an alteration: differs whenever it would make something else of the same message."""
         return repr(sorted(settings.items()))
 
+    def feeds(self, settings: Settings, source: "Step") -> bool:
+        """For a destination: whether that source would take all that it delivers."""
+        return False
+
     def gives_records(self, gets_records: bool) -> bool:
         return gets_records
 

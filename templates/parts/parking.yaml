@@ -14,8 +14,8 @@ processors:
     type: RouteOnAttribute
     settings: {scheduledState: DISABLED}
     properties:
-      retry: ${literal(false)}
-      drop: ${literal(false)}
+      retry: !value never
+      drop: !value never
     to:
       retry: {to: !value entry, queue: 0, name: retrying}
       drop: end

@@ -1,6 +1,6 @@
 processors:
   EncodeContent:
-    type: EncodeContent
+    type: !value type
     properties:
       Mode: !value mode
       Encoding: !value encoding

@@ -47,9 +47,9 @@ class Decode(Recoding):
         group.add(
             "parts/refuse-content", name="Check encoding", pattern=pattern, longest=longest, reason=reason
         )
-        if encoding == "hex":
+        if encoding != "base64":
             group.add("parts/join-lines", mode="Entire text", longest=longest)
-        group.add("parts/recode", mode="Decode", encoding=encoding, reason=reason)
+        self.add_coder(encoding, reason, group)
 
 
 KIND = Decode()

@@ -11,9 +11,7 @@ class Encode(Recoding):
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         encoding = settings["Encoding"]
-        group.add(
-            "parts/recode", mode="Encode", encoding=encoding, reason="NiFi could not encode this message."
-        )
+        self.add_coder(encoding, "NiFi could not encode this message.", group)
         if group.target.is_1x and encoding == "base64":
             # NiFi 1.x always wraps it.
             group.add("parts/join-lines", mode="Line-by-Line", longest="1 KB")

@@ -1,9 +1,12 @@
+import os
+from pathlib import Path
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text
+from dcnios.kinds.sources.file import FileSource, takes_all_in
 from dcnios.workflow.fields import Choice, Field, NifiPath
-from dcnios.workflow.model import Kind, Role, Settings
+from dcnios.workflow.model import Kind, Role, Settings, Step
 
 
 def _inside_output(name: Text) -> Text:
@@ -44,6 +47,11 @@ class FileDestination(Kind):
 
     def describe(self, settings: Settings) -> str:
         return f"Writes each message to {settings['output']}/{settings['filename']}."
+
+    def feeds(self, settings: Settings, source: Step) -> bool:
+        start = settings["filename"].parts[0]
+        folder = os.path.join(settings["output"], os.path.dirname(start) if isinstance(start, str) else "")
+        return isinstance(source.kind, FileSource) and takes_all_in(source.settings, Path(folder))
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         around = group.surroundings

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 from urllib.parse import quote
 
-from dcnios.flow.group import StepGroup
+from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.text import Expression, Lookup, Secret, Text, argument, expression, value_of
 from dcnios.kinds.requesting import add_request, header_value
 from dcnios.workflow.fields import Choice, Field, Number, Table
@@ -130,7 +130,7 @@ def _add_check(group: StepGroup, in_url: list[Lookup], in_headers: list[Lookup])
     group.add(
         "parts/guard",
         name="Check values",
-        condition="${literal(true)" + "".join(f":and(${{{fault}:not()}})" for fault in faults) + "}",
+        condition=ALWAYS.removesuffix("}") + "".join(f":and(${{{fault}:not()}})" for fault in faults) + "}",
         reason=Expression(
             "".join(f"${{{fault}:ifElse({argument(f'{why} ')}, '')}}" for fault, why in faults.items()) or "-"
         ),

@@ -4,7 +4,7 @@ from typing import ClassVar
 from urllib.parse import quote
 
 from dcnios.errors import DcniosError
-from dcnios.flow.group import StepGroup
+from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.text import Expression, Secret, expression
 from dcnios.kinds.requesting import add_request, header_value
 from dcnios.workflow.fields import Choice, Field
@@ -80,7 +80,7 @@ token: ${env:OSCAR_TOKEN}"""
         group.add(
             "parts/guard",
             name="Check size",
-            condition=f"${{fileSize:le({LARGEST_JOB})}}" if is_job else "${literal(true)}",
+            condition=f"${{fileSize:le({LARGEST_JOB})}}" if is_job else ALWAYS,
             reason=Expression(
                 f"OSCAR would accept this job and fail to start it: its body has ${{fileSize}} bytes, and at "
                 f"most {LARGEST_JOB} fit. Send less, or use mode: sync."

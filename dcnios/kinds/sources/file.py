@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import takewhile
+from pathlib import Path
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
@@ -16,6 +17,10 @@ from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
 def _name_pattern(text: str) -> str:
     if "/" in text:
         raise ValueError("A pattern is matched against the file's name alone, without its folder.")
+    if re.search(r"(?<!\\)[*+?}]\+|\(\?>", _regular_expression(text)):
+        raise ValueError(
+            "Possessive repeats and atomic groups need a newer Python than a NiFi host may have."
+        )
     try:
         re.compile(_regular_expression(text))
     except re.error as error:
@@ -82,7 +87,7 @@ class FileSource(Kind):
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         whole = list(takewhile(lambda step: not step.kind.regroups, alterations))
         judges = max((number for number, step in enumerate(whole, 1) if step.kind.is_record_step), default=0)
-        archive = Step(f"Archive of {own.name}", _Archive(), own.settings)
+        archive = Step(f"Archive of {own.name}", _Archive(), {**own.settings, "judged": judges > 0})
         judging = [replace(step, rejects_to=archive.name) for step in alterations[:judges]]
         return (own, *judging, archive, *alterations[judges:])
 
@@ -117,12 +122,24 @@ class _Archive(Kind):
         return ""
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        group.add("sources/file-archive")
+        group.add("sources/file-accepted")
+        if settings["judged"]:
+            group.add("sources/file-rejected")
         group.sidecar("Move file", "archive_file", _folders(settings))
 
 
 def _folders(settings: Settings) -> dict[str, str]:
     return {key: settings[key] or os.path.join(settings["input"], key) for key in ("done", "error")}
+
+
+def takes_all_in(settings: Settings, folder: Path) -> bool:
+    if settings["pattern"] != "*" or any(map(folder.is_relative_to, _folders(settings).values())):
+        return False
+    return (
+        folder.is_relative_to(settings["input"])
+        if settings["recursive"]
+        else folder == Path(settings["input"])
+    )
 
 
 KIND = FileSource()

@@ -1,0 +1,80 @@
+import gzip
+import hashlib
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support.project import PARSE, statement, until
+
+ROWS = 600_000
+
+
+def parse_a_large_file(project):
+    project.deploy(
+        {"File": [project.file_source(alterations=[PARSE])]}, {"File": [project.file_destination()]}
+    )
+    project.put("large", statement(ROWS))
+    return until(lambda: len(found := project.sidecars("parse")) == 2 and found)
+
+
+def assert_parsed_once(project, seconds=60):
+    [records] = project.files("outbox", 1, seconds).values()
+    assert records.count(b"\n") == ROWS + 2
+    assert list(project.files("inbox/done", 1)) == ["large"]
+    assert project.json("failures", "list") == []
+
+
+@pytest.mark.parametrize("victim", ["supervisor", "worker"])
+def test_a_killed_sidecar_is_replaced_and_its_message_is_kept(project, victim):
+    supervisor, worker = parse_a_large_file(project)
+    (supervisor if victim == "supervisor" else worker).kill()
+    assert_parsed_once(project)
+
+
+def test_a_frozen_sidecar_is_replaced_and_none_outlives_a_stop(project):
+    for process in parse_a_large_file(project):
+        process.send_signal(signal.SIGSTOP)
+    assert_parsed_once(project, seconds=90)
+    project.cli("stop")
+    assert not psutil.wait_procs(project.sidecars(""), timeout=60)[1]
+
+
+def test_memory_does_not_grow_with_the_file(project):
+    project.deploy({"File": [project.file_source()]}, {"File": [project.file_destination()]})
+    content = bytes(range(256)) * (1 << 20)
+    project.put("large", content)
+    peak = 0
+
+    def written():
+        nonlocal peak
+        for process in project.sidecars(""):
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+        return (project.folder / "outbox" / "large").exists()
+
+    until(written)
+    assert 0 < peak < 64 << 20
+    assert hashlib.sha256(project.files()["large"]).digest() == hashlib.sha256(content).digest()
+
+
+def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
+    project.engine.require_control()
+    server = project.engine.server
+    project.deploy({"File": [project.file_source()]}, {"HTTP": [{"name": "web", "url": web.url}]})
+    project.put_numbers(range(300))
+    until(lambda: project.held("web") == 300)
+    until(
+        lambda: (
+            b'"RUNNING"' in gzip.decompress(next(server.local.home.data.glob("flow.json.gz")).read_bytes())
+        )
+    )
+    project.put_numbers(range(300, 2000))
+    until(lambda: (project.folder / "inbox" / ".dcnios").exists())
+    server.kill()
+    server.start()
+    web.up()
+    until(lambda: set(map(int, web.accepted)) == set(range(2000)), 120)
+    assert len(project.files("inbox/done", 2000)) == 2000
+    assert project.cli("apply").stdout.startswith("No changes")

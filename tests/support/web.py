@@ -1,0 +1,102 @@
+"""A web server on loopback that records requests, and a fake of OSCAR on top of it."""
+
+import base64
+import json
+import socket
+import threading
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: Message
+    body: bytes
+    status: int = 0
+
+
+class Web:
+    """`answer` gives a status, or (status, headers, body), for a request. It starts out down."""
+
+    def __init__(self, tls=None):
+        self.port = free_port()
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        self.requests = []
+        self._tls = tls
+        self._server = None
+
+    def answer(self, request):
+        return 200
+
+    @property
+    def accepted(self):
+        return [
+            each.body for each in list(self.requests) if 200 <= each.status < 300 and each.method != "GET"
+        ]
+
+    def up(self):
+        web = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def serve(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                request = Request(self.command, self.path, self.headers, body)
+                answer = web.answer(request)
+                request.status, headers, content = answer if isinstance(answer, tuple) else (answer, {}, b"")
+                web.requests.append(request)
+                self.send_response(request.status)
+                for name, value in {"Content-Length": len(content), **headers}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def down(self):
+        if self._server:
+            self._server.shutdown()
+            self._server.server_close()
+            self._server = None
+
+
+class Oscar(Web):
+    """The status codes of OSCAR 4.1 for a caller with a service token."""
+
+    service = "score"
+    token = "a1" * 32
+    login = ("operator", "hunter2")
+
+    def answer(self, request):
+        scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
+        route, _, service = request.path.rpartition("/")
+        if route == "/system/services":
+            if scheme != "Basic" or base64.b64decode(credential).decode() != ":".join(self.login):
+                return 401
+            found = json.dumps({"name": self.service, "token": self.token}).encode()
+            return (200, {}, found) if unquote(service) == self.service else 404
+        if route not in ("/job", "/run") or request.method != "POST":
+            return 404
+        if scheme == "Bearer" and len(credential) != 64:
+            return 502
+        if scheme != "Bearer" or credential != self.token or unquote(service) != self.service:
+            return 401
+        return 201 if route == "/job" else (200, {}, b"result")

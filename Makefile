@@ -21,7 +21,7 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 docs: .venv/has-dev
 	$(BIN)/python -m dcnios.kinds.reference > docs/reference.md

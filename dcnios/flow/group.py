@@ -6,10 +6,10 @@ from typing import Any
 
 from dcnios.flow import program
 from dcnios.flow.components import Edge
-from dcnios.flow.graph import Failure, Graph
+from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
-from dcnios.flow.text import Expression, Lookup, short_hash
+from dcnios.flow.text import Lookup, short_hash
 from dcnios.sidecar.supervisor import CLOSED
 
 IN, OUT, ERROR, REJECTED = "in", "out", "error", "rejected"
@@ -40,6 +40,7 @@ class StepGroup(Graph):
         super().__init__(name, target)
         self.surroundings = surroundings
         self.uses_sidecar = False
+        self._attempts = f"dcnios.attempts.{short_hash(name)}"
         if surroundings.takes_input:
             self.add_port(IN, "Input")
 
@@ -94,26 +95,33 @@ class StepGroup(Graph):
                 name=_failure_name(failure.edge),
                 reason=failure.reason,
                 element=self.surroundings.element,
-                verdict=self._verdict(failure) if failure.passing else {},
+                attempts=self._count_attempt(failure.passing) if failure.passing else {},
                 then=then if failure.passing else given_up,
             )
         if any(failure.passing for failure in self.failures):
-            self.add("parts/retry", entry=self.entry, given_up=given_up)
+            self._add_waiting(given_up)
         # It stays when there is an error link, so that adding one keeps what was parked before.
         self.add("parts/parking", entry=self.entry, never=NEVER)
 
-    def _verdict(self, failure: Failure) -> dict[str, str]:
-        counter = f"dcnios.attempts.{short_hash(self.name)}"
-        made = f"{counter}:replaceEmpty('0'):plus(1)"
-        again = f"literal({failure.passing}):equals('true')"
+    def _count_attempt(self, passing: str) -> dict[str, str]:
+        """The count is 0 when the message is given up, so that it starts afresh if it is sent back."""
+        made = f"{self._attempts}:replaceEmpty('0'):plus(1)"
         if self.surroundings.attempts:
-            again += f":and(${{{made}:lt({self.surroundings.attempts})}})"
-        pause = f"literal('{_PAUSES}'):getDelimitedField(${{{made}}}):replaceEmpty('{_LONGEST_PAUSE}')"
-        return {
-            "dcnios.verdict": Expression(f"${{{again}:ifElse('retry', 'park')}}"),
-            counter: Expression(f"${{{again}:ifElse(${{{made}}}, '0')}}"),
-            "dcnios.retry_at": Expression(f"${{{pause}:multiply(1000):plus(${{now():toNumber()}})}}"),
-        }
+            made += f":mod({self.surroundings.attempts})"
+        return {self._attempts: f"${{literal({passing}):equals('true'):ifElse(${{{made}}}, '0')}}"}
+
+    def _add_waiting(self, given_up: str) -> None:
+        pause = (
+            f"literal('{_PAUSES}'):getDelimitedField(${{{self._attempts}}}):replaceEmpty('{_LONGEST_PAUSE}')"
+        )
+        due = f"now():toNumber():ge(${{{pause}:multiply(1000):plus(${{dcnios.failed_at}})}})"
+        self.add(
+            "parts/retry",
+            entry=self.entry,
+            given_up=given_up,
+            is_due=f"${{{self._attempts}:gt(0):and(${{{due}}})}}",
+            is_given_up=f"${{{self._attempts}:gt(0):not()}}",
+        )
 
 
 def _failure_name(edge: Edge) -> str:

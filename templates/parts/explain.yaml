@@ -1,4 +1,4 @@
-# Notes on a failed message why it failed, and whether and when it is tried again.
+# Notes on a failed message why it failed, when, and how often.
 processors:
   "Explain {name}":
     type: UpdateAttribute
@@ -6,6 +6,6 @@ processors:
       error: !value reason
       failed_element: !expression element
       dcnios.failed_at: ${now():toNumber()}
-    dynamic: !value verdict
+    dynamic: !value attempts
     to:
       success: !value then

@@ -4,8 +4,8 @@ processors:
   Retry or park:
     type: RouteOnAttribute
     properties:
-      retry: ${dcnios.verdict:equals('retry'):and(${now():toNumber():ge(${dcnios.retry_at})})}
-      park: ${dcnios.verdict:equals('retry'):not()}
+      retry: !value is_due
+      park: !value is_given_up
     settings:
       runDurationMillis: 0
       retriedRelationships: [unmatched]

@@ -122,3 +122,21 @@ Decode, an unknown encoding:
     HTTP: {name: a, port: 1, alterations: [{action: Decode, Encoding: rot13}]}
   errors: |
     4:72: error: Encoding: 'rot13' is not a choice here. Choose from: base64, base32, hex.
+
+File, written into the folder that it came from:
+  file: |
+    nifi:
+      endpoint: local
+      Source:
+        File: [{name: a, input: /in, recursive: true}]
+      Destination:
+        File: [{name: b, output: /in/done}, {name: c, output: /in/out}]
+      connection: [{from: a, to: b}, {from: a, to: c}]
+  errors: |
+    6:48: error: connection: Messages would go round for ever: a -> c -> a.
+
+File, a pattern that an older Python cannot read:
+  source: |
+    File: {name: a, input: /in, pattern: ^a++}
+  errors: |
+    4:43: error: pattern: Possessive repeats and atomic groups need a newer Python than a NiFi host may have.

@@ -56,3 +56,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if meant := nearest(word, names):
         return f" Did you mean '{meant}'?"
     return f" Choose from: {', '.join(names)}." if 0 < len(names) <= 20 else ""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

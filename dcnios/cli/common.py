@@ -74,9 +74,5 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([click.style(lines[0], bold=True), *lines[1:]])
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")
-
-
 def ask_password(prompt: str) -> str | None:
     return str(click.prompt(prompt, hide_input=True, err=True)) if sys.stdin.isatty() else None

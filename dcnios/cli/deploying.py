@@ -2,11 +2,12 @@
 
 import click
 
-from dcnios.cli.common import ask_password, count, load, tell, workflow_options
+from dcnios.cli.common import ask_password, load, tell, workflow_options
 from dcnios.deploy import apply as applying
 from dcnios.deploy import finding, lifecycle, steps
 from dcnios.deploy.connect import connect
 from dcnios.deploy.live import Watch
+from dcnios.errors import count
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import new_mark, title
 from dcnios.workflow.load import Request, load_identity
@@ -74,4 +75,4 @@ def delete(request: Request, drop_data: bool) -> None:
     else:
         # An interrupted apply or delete may have left them.
         lifecycle.delete_secrets(nifi, new_mark(identity, root.keys))
-        click.echo(f"'{title(identity)}' is not deployed.")
+        click.echo(f"'{title(identity)}' is not deployed.{finding.other_environments(root, identity)}")

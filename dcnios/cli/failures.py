@@ -10,9 +10,10 @@ from itertools import islice
 
 import click
 
-from dcnios.cli.common import count, json_option, print_json, printable, table, tell, workflow_options
+from dcnios.cli.common import json_option, print_json, printable, table, tell, workflow_options
 from dcnios.cli.deploying import watch_deployment
 from dcnios.deploy import failures as parked
+from dcnios.errors import count
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_identity
 
@@ -96,7 +97,10 @@ def show(
 @click.option("--all", is_flag=True, expose_value=False, help="All of them, as without ids.")
 def retry(request: Request, ids: Sequence[str], element: str | None) -> None:
     """Give parked messages, or all of them, to their step again."""
-    click.echo(f"Sent {count(parked.release(_parkings(request, element), 'retry', ids), 'message')} back.")
+    places = _parkings(request, element)
+    click.echo(f"Sent {count(parked.release(places, 'retry', ids), 'message')} back.")
+    for stopped in (place.group for place in places if not place.group.running):
+        tell(f"'{stopped.name}' is stopped, so they wait there until `start`.")
 
 
 @failures.command()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from dcnios.cli.common import count, json_option, load, print_json, workflow_options
-from dcnios.errors import InvalidFile, Problem
+from dcnios.cli.common import json_option, load, print_json, workflow_options
+from dcnios.errors import InvalidFile, Problem, count
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import build, new_mark

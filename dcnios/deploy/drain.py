@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dcnios.deploy import runstate
 from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Component, Live, Queue, Watch
-from dcnios.deploy.steps import Drain
-from dcnios.errors import DcniosError
+from dcnios.deploy.steps import Drain, Rewind
+from dcnios.errors import DcniosError, count
 from dcnios.flow.components import queue_settings
-from dcnios.flow.group import RETRYING
+from dcnios.flow.group import RETRYING, again_queue
 from dcnios.nifi.waiting import polls
 
 PATIENCE_SECONDS = 15
@@ -51,7 +51,7 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
     if not (left := _left(watch.look(), step)):
         return
     if waiting := sum(queue.messages for queue in left if not queue.is_parking):
-        tell(f"Letting {waiting} queued messages move on before the change")
+        tell(f"Letting {count(waiting, 'queued message')} move on before the change")
     with _room_made(watch, step, entrances), _merges_hurried(watch, step):
         invalid = runstate.find_faults(watch, movers)
         moving = True
@@ -65,7 +65,20 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
     for queue in left:
         watch.nifi.empty_queue(queue.id)
     if dropped := sum(queue.messages for queue in left):
-        tell(f"Discarded {dropped} messages")
+        tell(f"Discarded {count(dropped, 'message')}")
+
+
+def rewind(watch: Watch, step: Rewind) -> None:
+    """Points each queue at the funnel before the group's first processor. The replace points it back."""
+    group = watch.look().groups[step.group]
+    runstate.stop(watch, group.components)
+    again = next(q.definition["source"] for q in group.queues if q.identifier == again_queue(step.group))
+    funnel_id = by_identifier(group.contents, "funnels")[again["id"]]["instanceIdentifier"]
+    funnel = {"id": funnel_id, "groupId": group.id, "type": "FUNNEL"}
+    for queue in _left(watch.look(), step):
+        watch.nifi.update(f"/connections/{queue.id}", {"destination": funnel})
+    if not any(not _left(watch.look(), step) for _ in polls(LONGEST_SECONDS)):
+        raise DcniosError(f"NiFi has not moved the messages in '{step.group}' in time. Run `apply` again.")
 
 
 def _wait_until_empty(watch: Watch, step: Drain) -> bool:
@@ -79,9 +92,9 @@ def _wait_until_empty(watch: Watch, step: Drain) -> bool:
         working = any(
             c.threads and c.type != "MergeContent" for n in step.groups for c in live.groups[n].processors
         )
-        count = sum(queue.count for queue in left)
-        if count < fewest or (working and all(queue.name != RETRYING for queue in left)):
-            fewest, last_progress = min(count, fewest), time.monotonic()
+        queued = sum(queue.count for queue in left)
+        if queued < fewest or (working and all(queue.name != RETRYING for queue in left)):
+            fewest, last_progress = min(queued, fewest), time.monotonic()
         elif time.monotonic() - last_progress > PATIENCE_SECONDS:
             break
     return False
@@ -94,13 +107,20 @@ def _room_made(watch: Watch, step: Drain, entrances: list[Component]) -> Iterato
     inner = (queue for group in live.groups.values() for queue in group.queues)
     queues = [queue for queue in inner if queue.definition["source"]["id"] in ports]
     queues += [queue for link, queue in live.links.items() if link.source in step.groups]
-    try:
+
+    def set_limits(lifted: bool) -> None:
+        # NiFi changes no connection whose processor runs.
+        readers = {queue.definition["destination"]["id"] for queue in queues}
+        paused = [each for each in watch.look().components if each.running and each.identifier in readers]
+        runstate.stop(watch, paused)
         for queue in queues:
-            watch.nifi.update(f"/connections/{queue.id}", {key: queue_settings(0)[key] for key in _LIMITS})
-        yield
-    finally:
-        for queue in queues:
-            watch.nifi.update(f"/connections/{queue.id}", {key: queue.definition[key] for key in _LIMITS})
+            limits = queue_settings(0) if lifted else queue.definition
+            watch.nifi.update(f"/connections/{queue.id}", {key: limits[key] for key in _LIMITS})
+        runstate.switch_on(watch.nifi, paused)
+
+    set_limits(lifted=True)
+    yield
+    set_limits(lifted=False)
 
 
 @contextmanager
@@ -122,7 +142,7 @@ def _merges_hurried(watch: Watch, step: Drain) -> Iterator[None]:
     set_windows(hurried=False)
 
 
-def _left(live: Live, step: Drain) -> list[Queue]:
+def _left(live: Live, step: Drain | Rewind) -> list[Queue]:
     queues = [*live.links.values(), *(queue for group in live.groups.values() for queue in group.queues)]
     return [queue for queue in queues if queue.count and queue.id in step.queues]
 
@@ -130,4 +150,4 @@ def _left(live: Live, step: Drain) -> list[Queue]:
 def _describe(live: Live, left: list[Queue]) -> list[str]:
     ids = {queue.id for queue in left}
     counts = {n: sum(q.messages for q in live.queues_of(g) if q.id in ids) for n, g in live.groups.items()}
-    return [f"{count} in '{name}', which did not pass them on" for name, count in counts.items() if count]
+    return [f"{held} in '{name}', which did not pass them on" for name, held in counts.items() if held]

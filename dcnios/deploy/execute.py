@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from dcnios.deploy import runstate, steps
-from dcnios.deploy.drain import Undrained, drain
+from dcnios.deploy.drain import Undrained, drain, rewind
 from dcnios.deploy.drift import drift
 from dcnios.deploy.finding import Root
 from dcnios.deploy.live import Live, Watch
@@ -94,6 +94,8 @@ class Execution:
                 nifi.remove(f"/process-groups/{self._ids[name]}")
             case steps.Add(name):
                 self._ids[name] = nifi.upload(live.id, name, wanted.position(name), wanted.snapshot_of(name))
+            case steps.Rewind():
+                rewind(Watch(nifi, live.id), step)
             case steps.Replace(name):
                 self._replace(name, live)
             case steps.Connect(link):

@@ -39,7 +39,7 @@ class Parking:
     def __init__(self, watch: Watch, group: LiveGroup) -> None:
         self._watch = watch
         self._nifi = watch.nifi
-        self._group = group
+        self.group = group
         self._parked = self._queue(PARKED).id
 
     def summaries(self) -> Generator[Json, None, None]:
@@ -72,8 +72,8 @@ class Parking:
         failed_at = datetime.fromtimestamp(int(attributes.get("dcnios.failed_at", 0)) // 1000, UTC)
         return Failure(
             id=summary["uuid"],
-            element=self._group.mark.element,
-            step=self._group.name,
+            element=self.group.mark.element,
+            step=self.group.name,
             time=failed_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
             size=summary["size"],
             filename=summary["filename"],
@@ -93,7 +93,7 @@ class Parking:
 
     def _recover(self) -> None:
         """From a command that was interrupted."""
-        live = self._watch.look().groups[self._group.name]
+        live = self._watch.look().groups[self.group.name]
         if self._count(SET_ASIDE) or any(
             c.state != "Disabled" for c in live.components if c.name in (TAKE, SELECT)
         ):
@@ -113,7 +113,7 @@ class Parking:
             with self._running(SELECT):
                 if not any(not self._count(SET_ASIDE, PUT_BACK) for _ in polls(MOVE_SECONDS)):
                     raise DcniosError(
-                        f"NiFi has not moved the parked messages of '{self._group.name}' in time."
+                        f"NiFi has not moved the parked messages of '{self.group.name}' in time."
                     )
         finally:
             self._set_rules({})
@@ -149,13 +149,13 @@ class Parking:
         return f"/processors/{self._processor(name).id}"
 
     def _processor(self, name: str) -> Component:
-        return next(each for each in self._group.components if each.name == name)
+        return next(each for each in self.group.components if each.name == name)
 
     def _queue(self, name: str) -> Queue:
-        return next(queue for queue in self._group.queues if queue.name == name)
+        return next(queue for queue in self.group.queues if queue.name == name)
 
     def _count(self, *names: str) -> int:
-        return sum(q.count for q in self._watch.look().groups[self._group.name].queues if q.name in names)
+        return sum(q.count for q in self._watch.look().groups[self.group.name].queues if q.name in names)
 
 
 def parkings(watch: Watch, element: str | None) -> list[Parking]:

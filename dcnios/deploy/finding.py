@@ -57,9 +57,18 @@ def find(nifi: Nifi, root: Root, identity: Identity) -> Deployment | None:
 
 
 def require(nifi: Nifi, identity: Identity) -> Deployment:
-    if deployment := find(nifi, read_root(nifi), identity):
+    root = read_root(nifi)
+    if deployment := find(nifi, root, identity):
         return deployment
-    raise DcniosError(f"{identity.file} is not deployed on {nifi.client.access.url}. Run `apply` first.")
+    advice = other_environments(root, identity) or " Run `apply` first."
+    raise DcniosError(f"{identity.file} is not deployed on {nifi.client.access.url}.{advice}")
+
+
+def other_environments(root: Root, identity: Identity) -> str:
+    """A sentence for a user who may have forgotten -e."""
+    same_name = [each.mark for each in root.deployments if identity.name and each.mark.name == identity.name]
+    ways = [f"with -e {mark.environment}" if mark.environment else "without -e" for mark in same_name]
+    return f" It is deployed {', and '.join(sorted(ways))}." if ways else ""
 
 
 def _by_elements(nifi: Nifi, peers: Sequence[Deployment], identity: Identity) -> Deployment | None:

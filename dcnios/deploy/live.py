@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dcnios.flow import marks
 from dcnios.flow.definition import Link
-from dcnios.flow.group import PARKED, POLLS, PUT_BACK, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.group import PARKED, POLLS, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
@@ -77,6 +77,12 @@ class LiveGroup:
     @property
     def parked(self) -> int:
         return sum(queue.count for queue in self.queues if queue.is_parking)
+
+    @property
+    def inner_queues(self) -> list[Queue]:
+        """Those in which a message is being worked on, rather than waiting to leave or after a failure."""
+        working = [queue for queue in self.queues if not queue.is_parking and queue.name != RETRYING]
+        return [queue for queue in working if queue.definition["destination"]["type"] != "OUTPUT_PORT"]
 
     @property
     def has_services(self) -> bool:

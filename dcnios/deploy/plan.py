@@ -28,7 +28,7 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
         *(steps.Add(name) for name in added),
     ]
     connected = [steps.Connect(link) for link in wanted.links if link not in live.links]
-    changes = [*rewiring.drain(), *structure, *replaced, *connected]
+    changes = [*rewiring.drain(), *structure, *rewiring.rewinds, *replaced, *connected]
     touches = _touches(
         wanted, live, {step.group for step in replaced}, rearrange=bool(structure or connected)
     )

@@ -1,14 +1,18 @@
 """Which messages a change of wiring would strand, or lead past a step or through one twice. No I/O."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 
 from dcnios.deploy.drift import by_identifier
-from dcnios.deploy.live import Live, Queue
-from dcnios.deploy.steps import Drain
-from dcnios.flow.definition import Definition
+from dcnios.deploy.live import Live, LiveGroup, Queue
+from dcnios.deploy.steps import Drain, Rewind
+from dcnios.flow.definition import Definition, Link
+from dcnios.flow.group import CHECKED, FAILED, OUT, RETRYING, again_queue
 from dcnios.flow.marks import StepMark
+from dcnios.nifi.client import Json
 
 Chain = list[tuple[str, str]]
+
+_CHECKING_PROPERTIES = ("fit", "dcnios.refused")
 
 
 class Rewiring:
@@ -18,10 +22,26 @@ class Rewiring:
         self.removed_links = sorted(live.links.keys() - set(wanted.links))
         self._emptied = {*self.removed_groups, *_out_of_step(wanted, live)}
         self._doomed: dict[str, list[Queue]] = {}
-        for name in replaced - self._emptied:
-            kept = by_identifier(wanted.groups[name].contents, "connections")
-            if queues := [queue for queue in live.groups[name].queues if queue.identifier not in kept]:
-                self._doomed[name] = queues
+        self.rewinds: list[Rewind] = []
+        for name in sorted(replaced - self._emptied):
+            self._consider_replacing(live.groups[name], wanted.groups[name].contents)
+
+    def _consider_replacing(self, group: LiveGroup, wanted: Json) -> None:
+        kept = by_identifier(wanted, "connections")
+        doomed = [queue for queue in group.queues if queue.identifier not in kept]
+        again = again_queue(group.name)
+        if again in kept and any(queue.identifier == again for queue in group.queues):
+            unchanged = [
+                q for q in group.queues if q.name in (CHECKED, FAILED, RETRYING) and q.identifier != again
+            ]
+            stale = _checks(wanted) != _checks(group.contents)
+            if rewound := [
+                queue for queue in unchanged if queue in doomed or (stale and queue.name == CHECKED)
+            ]:
+                self.rewinds.append(Rewind(group.name, tuple(sorted(queue.id for queue in rewound))))
+            doomed = [queue for queue in doomed if queue not in rewound]
+        if doomed:
+            self._doomed[group.name] = doomed
 
     def drain(self) -> Iterator[Drain]:
         groups = self._emptied | self._doomed.keys()
@@ -49,15 +69,40 @@ class Rewiring:
         return list(self._doomed.get(name) or self._live.queues_of(self._live.groups[name]))
 
 
+def _checks(contents: Json) -> dict[str, set[tuple[str, str]]]:
+    """What the processors in front of the `checked` queues test, by properties that NiFi never renames."""
+    checkers = {each["source"]["id"] for each in contents["connections"] if each.get("name") == CHECKED}
+    return {
+        each["name"]: {
+            (key, value) for key, value in each["properties"].items() if key in _CHECKING_PROPERTIES
+        }
+        for each in contents["processors"]
+        if each["identifier"] in checkers
+    }
+
+
 def _out_of_step(wanted: Definition, live: Live) -> Iterator[str]:
     """A message may stay if all behind it, or all ahead of it, is unchanged: it then takes one whole path."""
-    for element, groups in live.elements.items():
-        old = _chain((group.name, group.mark) for group in groups)
-        new = _chain((name, g.mark) for name, g in wanted.groups.items() if g.mark.element == element)
+    old_marks = {group.name: group.mark for groups in live.elements.values() for group in groups}
+    new_marks = {name: group.mark for name, group in wanted.groups.items()}
+    old_chains, new_chains = _chains(old_marks), _chains(new_marks)
+    paths = {(element,) for element in old_chains.keys() & new_chains.keys()}
+    for path in {*paths, *(_pairs(live.links, old_marks) & _pairs(wanted.links, new_marks))}:
+        old, new = (
+            [step for element in path for step in chains[element]] for chains in (old_chains, new_chains)
+        )
         new_places = {name: place for place, (name, _) in enumerate(new)}
-        for place, group in enumerate(groups):
-            if group.name in new_places and not _may_stay(old, place, new, new_places[group.name]):
-                yield group.name
+        for place, (name, _) in enumerate(old):
+            if name in new_places and not _may_stay(old, place, new, new_places[name]):
+                yield name
+
+
+def _pairs(links: Iterable[Link], marks: Mapping[str, StepMark]) -> set[tuple[str, ...]]:
+    """The elements that send to each other."""
+    pairs = (
+        (marks[link.source].element, marks[link.target].element) for link in links if link.source_port == OUT
+    )
+    return {pair for pair in pairs if pair[0] != pair[1]}
 
 
 def _may_stay(old: Chain, old_place: int, new: Chain, new_place: int) -> bool:
@@ -66,5 +111,8 @@ def _may_stay(old: Chain, old_place: int, new: Chain, new_place: int) -> bool:
     return all(old[:i] == new[:j] or old[i:] == new[j:] for i, j in cuts)
 
 
-def _chain(groups: Iterable[tuple[str, StepMark]]) -> Chain:
-    return [(name, mark.effect) for name, mark in groups]
+def _chains(marks: Mapping[str, StepMark]) -> dict[str, Chain]:
+    chains: dict[str, Chain] = {}
+    for name, mark in marks.items():
+        chains.setdefault(mark.element, []).append((name, mark.effect))
+    return chains

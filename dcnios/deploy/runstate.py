@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dcnios.deploy.live import Component, Live, LiveGroup, Watch
 from dcnios.deploy.steps import RunState
 from dcnios.errors import DcniosError, suggestion
+from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.waiting import polls
@@ -13,6 +14,7 @@ THREADS_SECONDS = 360
 VALIDATION_SECONDS = 90
 SERVICE_SECONDS = 30
 SETTLE_SECONDS = 3
+POLL_SECONDS = 20
 
 # NiFi looks at an invalid component again every five seconds.
 _REVALIDATION_SECONDS = 7
@@ -72,10 +74,11 @@ def wind_down(watch: Watch, groups: Collection[LiveGroup]) -> None:
     names = {group.name for group in groups}
     if intake := [each for group in groups for each in group.components if each.is_intake and each.running]:
         stop(watch, intake)
-        for _ in polls(SETTLE_SECONDS):
+        for spent in polls(POLL_SECONDS):
             live = watch.look()
             running = [live.groups[name] for name in names if live.groups[name].running]
-            if not any(q.count for group in running for q in live.queues_of(group) if not q.is_parking):
+            moving = any(q.count for group in running for q in live.queues_of(group) if not q.is_parking)
+            if not (moving and spent < SETTLE_SECONDS) and not any(map(_is_polling, running)):
                 break
     stop(watch, (each for group in groups for each in group.components))
 
@@ -154,6 +157,12 @@ def _validation_errors(nifi: Nifi, component: Component) -> str:
     path = component.section.replace("Ports", "-ports")
     errors = nifi.client.get(f"/{path}/{component.id}")["component"].get("validationErrors")
     return "; ".join(errors or ["NiFi finds it invalid"])
+
+
+def _is_polling(group: LiveGroup) -> bool:
+    """A poll that a stop cut off would count as a held message."""
+    blocked = any(queue.count >= QUEUE_LIMIT for queue in group.queues)
+    return group.mark.role == "Source" and not blocked and any(queue.count for queue in group.inner_queues)
 
 
 def _listens(component: Component) -> bool:

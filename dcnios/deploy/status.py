@@ -42,6 +42,8 @@ def _element(
 ) -> ElementStatus:
     own = next((group for group in groups if group.name == name), groups[0])
     queues = [queue for group in groups for queue in live.queues_of(group)]
+    # On its way through a source, a poll looks like a message.
+    queues = [queue for queue in queues if queue not in own.inner_queues or own.mark.role != "Source"]
     retrying = sum(queue.count for queue in queues if queue.name == RETRYING)
     parked = sum(group.parked for group in groups)
     is_source = own.mark.role == "Source"

@@ -43,6 +43,14 @@ class Drain:
 
 
 @dataclass(frozen=True)
+class Rewind:
+    """Sends messages back to the start of their group, because its checks change or their queue goes."""
+
+    group: str
+    queues: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Disconnect:
     link: Link
 
@@ -104,6 +112,7 @@ Step = (
     | RemoveSecrets
     | Create
     | Drain
+    | Rewind
     | Disconnect
     | Remove
     | Replace

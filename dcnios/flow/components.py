@@ -119,6 +119,11 @@ class Edge:
     load_balancing: str = "DO_NOT_LOAD_BALANCE"
 
 
+def queue_identifier(source: Node, edge: Edge) -> str:
+    """Not derived from the target, so that a queue survives a change of what follows it."""
+    return identifier(source.identifier, *edge.relationships, str(edge.ordinal))
+
+
 def queue_settings(limit: int | None = None) -> Json:
     return {
         "backPressureObjectThreshold": QUEUE_LIMIT if limit is None else limit,

@@ -95,8 +95,7 @@ class Graph:
             group[node.section].append(node.on_canvas(self.target, places.corners[name]))
         for edge, bends in zip(self.edges, places.bends, strict=True):
             source, target = self.nodes[edge.source], self.nodes[edge.target]
-            # Not derived from the target, so that a queue survives a change of what follows it.
-            key = components.identifier(source.identifier, *edge.relationships, str(edge.ordinal))
+            key = components.queue_identifier(source, edge)
             ends = (source.reference(), target.reference())
             group["connections"].append(components.connection(edge, key, self.name, ends, list(bends)))
         group["controllerServices"] = [service.as_service(self.target) for service in self.services.values()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dcnios.flow import program
-from dcnios.flow.components import Edge
+from dcnios.flow.components import Edge, Node, queue_identifier
 from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
@@ -14,6 +14,8 @@ from dcnios.sidecar.supervisor import CLOSED
 
 IN, OUT, ERROR, REJECTED = "in", "out", "error", "rejected"
 PARKED, SET_ASIDE, PUT_BACK, RETRYING, POLLS = "parked", "set aside", "put back", "retrying", "polls"
+CHECKED, FAILED = "checked", "failed"
+"""Like `retrying`, these queues hold messages that are as they came, and so can start the step again."""
 TAKE, SELECT = "Take parked", "Select parked"
 # A route's condition must be of type boolean, which literal(true) is not.
 ALWAYS, NEVER = "${uuid:notNull()}", "${uuid:isNull()}"
@@ -73,6 +75,8 @@ class StepGroup(Graph):
         """Makes ${msg:…} values available to expression language."""
         if fields := {each.attribute: each.for_sidecar() for each in lookups if each.source == "msg"}:
             self.sidecar("Read fields", "read_fields", {"fields": fields})
+            for edge in self._open:
+                edge.name = CHECKED
 
     def close(self) -> None:
         if self.surroundings.passes_on and OUT not in self.nodes:
@@ -87,7 +91,7 @@ class StepGroup(Graph):
     def _handle_failures(self) -> None:
         given_up = ERROR if self.surroundings.has_error_link else "Parking"
         for failure in self.failures:
-            failure.edge.queue = 10
+            failure.edge.queue, failure.edge.name = 10, FAILED
             self.resume_from(failure.edge)
             then = {"to": "Retry or park", "queue": _RETRYING_AT_ONCE, "name": RETRYING}
             self.add(
@@ -117,11 +121,15 @@ class StepGroup(Graph):
         due = f"now():toNumber():ge(${{{pause}:multiply(1000):plus(${{dcnios.failed_at}})}})"
         self.add(
             "parts/retry",
-            entry=self.entry,
             given_up=given_up,
             is_due=f"${{{self._attempts}:gt(0):and(${{{due}}})}}",
             is_given_up=f"${{{self._attempts}:gt(0):not()}}",
         )
+
+
+def again_queue(group: str) -> str:
+    """The identifier of the queue in which messages wait to start a step again."""
+    return queue_identifier(Node(group, "Again", "Funnel"), Edge("Again", [""]))
 
 
 def _failure_name(edge: Edge) -> str:

@@ -58,6 +58,6 @@ def add_request(
         ignore_answer="true" if headers else "false",
         refusal=refusal,
         refusal_passes=f"${{{_STATUS}:matches('{exceptions}(408|429|5..)')}}",
-        fault=f"No answer from {peer}: ${{{_FAULT}.message}}",
+        fault=f"{peer} gave no answer: ${{{_FAULT}.message}}",
         fault_passes=f"${{{_LASTING_FAULT}:not()}}",
     )

@@ -26,6 +26,7 @@ class ElementReader:
         self.named: dict[str, Named] = {}
         self._reading = reading
         self._actions = [kind for kind in kinds if kind.role is Role.ALTERATION]
+        self._occupied: dict[str, Position] = {}
         self._group_names: dict[str, Position] = {}
 
     def read(self, kind: Kind, node: Node) -> None:
@@ -74,6 +75,11 @@ class ElementReader:
         if self._reading.errors == errors_before:
             for key, message, severity in kind.check(settings):
                 self._reading.report(values.where(key), key, message, severity)
+            if occupied := kind.occupies(settings):
+                key, what = occupied
+                if earlier := self._occupied.get(what):
+                    self._reading.report(values.where(key), key, f"Line {earlier.line} uses {what} too.")
+                self._occupied.setdefault(what, values.where(key))
         return values, Step("", kind, settings, self._schedules(kind, values["components"]))
 
     def _schedules(self, kind: Kind, components: Sequence[Values]) -> dict[str, Schedule]:

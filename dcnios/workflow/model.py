@@ -56,6 +56,10 @@ class Kind(ABC):
         """What is wrong with values that are each valid alone."""
         return ()
 
+    def occupies(self, settings: Settings) -> tuple[str, str] | None:
+        """A key, and what it takes that no other element can have too."""
+        return None
+
     def prepare(self, settings: Settings) -> Settings:
         """Runs at apply only, and may ask another service."""
         return settings

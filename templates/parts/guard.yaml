@@ -5,5 +5,5 @@ processors:
     properties:
       fit: !value condition
     to:
-      fit: next
+      fit: {to: next, name: checked}
       unmatched: {fail: !expression reason}

@@ -7,4 +7,6 @@ processors:
       Replacement Strategy: Regex Replace
       Evaluation Mode: !value mode
       Maximum Buffer Size: !value longest
-    to: {success: next, failure: hold}
+    to:
+      success: {to: next, name: !value queue_name}
+      failure: hold

@@ -17,6 +17,10 @@ processors:
       retry: !value never
       drop: !value never
     to:
-      retry: {to: !value entry, queue: 0, name: retrying}
+      retry: Again
       drop: end
       unmatched: {to: Parking, queue: 0, name: put back}
+  Again:
+    type: Funnel
+    to:
+      "": {to: !value entry, queue: 0, name: retrying}

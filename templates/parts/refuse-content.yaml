@@ -8,5 +8,5 @@ processors:
       Maximum Capture Group Length: "1"
       dcnios.refused: !text pattern
     to:
-      unmatched: next
+      unmatched: {to: next, name: checked}
       matched: {fail: !expression reason}

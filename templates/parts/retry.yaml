@@ -14,5 +14,5 @@ processors:
       penaltyDuration: 500 millis
       maxBackoffPeriod: 500 millis
     to:
-      retry, unmatched: {to: !value entry, queue: 0, name: retrying}
+      retry, unmatched: Again
       park: !value given_up

@@ -21,7 +21,7 @@ processors:
   Forget credentials:
     type: UpdateAttribute
     properties:
-      Delete Attributes Expression: (?i)http\.(cookie\..*|headers\.(authorization|proxy-authorization|cookie))
+      Delete Attributes Expression: (?i)http\.(query\.string|.*(authorization|cookie|passw|secret|token|api[-_]?key).*)
       dcnios.input: ${uuid}
     to: {success: next}
   Empty the answer:

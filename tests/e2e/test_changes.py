@@ -235,3 +235,39 @@ def test_a_group_of_the_original_stops_a_second_consumer(project, web):
         )
     finally:
         api.remove(f"/process-groups/{old['id']}")
+
+
+def test_a_step_that_moves_to_a_running_destination_runs_once(project, web):
+    web.up()
+    hour = {"action": "Merge", "windowSeconds": 3600}
+    project.deploy(*flow(project, web.url, [ENCODE, hour]))
+    project.put("a", b"hello")
+    until(lambda: project.held("Merge of inbox") == 1)
+    sources, destinations = flow(project, web.url, [{**hour, "windowSeconds": 1}])
+    destinations["HTTP"][0]["alterations"] = [ENCODE]
+    project.write(sources, destinations)
+    assert project.cli("apply").stdout.endswith("It is running.\n")
+    assert project.cli("apply").stdout.startswith("No changes")
+    project.put("b", b"world")
+    until(lambda: len(web.accepted) == 2)
+    assert web.accepted == [base64.b64encode(b"hello"), base64.b64encode(b"world")]
+
+
+def test_queued_messages_pass_the_checks_and_the_kind_of_the_new_file(project, web):
+    sources, destinations = flow(project, f"{web.url}/all")
+    project.deploy(sources, destinations)
+    project.put_numbers(range(150))
+    until(lambda: project.held("web") == 150)
+    project.write(sources, {"File": [project.file_destination("web")]})
+    project.cli("apply")
+    assert sorted(map(int, project.files("web", 150).values())) == list(range(150))
+
+    project.deploy(sources, destinations)
+    for number in range(150):
+        project.put(str(number), b'{"id": %d}' % number)
+    until(lambda: project.held("web") == 150)
+    project.write(*flow(project, web.url + "/one/${msg:id}"))
+    project.cli("apply")
+    web.up()
+    until(lambda: len(web.requests) >= 150)
+    assert sorted(request.path for request in web.requests) == sorted(f"/one/{n}" for n in range(150))

@@ -11,7 +11,7 @@ def test_a_thousand_events_outlast_an_outage(project, oscar):
     project.put_numbers(range(1000))
     until(lambda: project.held("score") == 1000)
     status = until(lambda: (now := project.status("score"))["error"] and now)
-    assert "No answer from OSCAR" in status["error"]
+    assert "OSCAR gave no answer" in status["error"]
     assert (status["queued"] + status["retrying"], status["parked"]) == (1000, 0)
     oscar.up()
     until(lambda: len(oscar.accepted) >= 1000)

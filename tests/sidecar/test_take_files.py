@@ -72,6 +72,12 @@ def test_hidden_files_links_pipes_and_its_own_folders_are_left(inbox, poll, recu
     assert names(poll(recursive=recursive)) == taken
 
 
+def test_a_former_done_folder_is_not_taken_again(inbox, poll):
+    put(inbox, {"done/a": b""})
+    assert poll(recursive=True) == []
+    assert poll("second", recursive=True, done=str(inbox / "archive")) == []
+
+
 @pytest.mark.parametrize(
     ("order", "taken"), [("oldest", "bca"), ("newest", "acb"), ("name", "abc"), ("name_descending", "cba")]
 )
@@ -144,7 +150,7 @@ def test_a_file_that_cannot_be_taken_leaves_no_folders_behind(inbox, poll):
     (notice,) = poll(recursive=True)
     (inbox / "sub").chmod(0o700)
     assert notice.reason == f"Cannot take {inbox}/sub/a: Permission denied."
-    assert os.listdir(inbox) == ["sub"]
+    assert not (inbox / claims.FOLDER).exists()
 
 
 def test_an_unreadable_file_goes_to_error_and_holds_up_no_other(inbox, poll):

@@ -60,14 +60,14 @@ def test_a_long_chain_of_parameters():
 
 def test_a_long_value_that_is_used_very_often(tmp_path):
     (tmp_path / "long").write_text("x" * 1_000_000)
-    sources = "".join(f"      - {{name: a{n}, port: 1, path: '${{file:long}}'}}\n" for n in range(500))
+    sources = "".join(f"      - {{name: a{n}, port: {n + 1}, path: '${{file:long}}'}}\n" for n in range(500))
     assert messages(f"{NIFI}  Source:\n    HTTP:\n{sources}") == [
         "With its macros filled in, a file may have up to 32 MB."
     ]
 
 
 def test_elements():
-    sources = "".join(f"      - {{name: a{number}, port: 1}}\n" for number in range(1001))
+    sources = "".join(f"      - {{name: a{number}, port: {number + 1}}}\n" for number in range(1001))
     assert messages(f"{NIFI}  Source:\n    HTTP:\n{sources}") == ["A workflow may have up to 1000 elements."]
 
 

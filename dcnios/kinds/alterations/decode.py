@@ -1,4 +1,4 @@
-from dcnios.flow.group import StepGroup
+from dcnios.flow.group import CHECKED, StepGroup
 from dcnios.kinds.recoding import Recoding
 from dcnios.workflow.model import Settings
 
@@ -48,7 +48,7 @@ class Decode(Recoding):
             "parts/refuse-content", name="Check encoding", pattern=pattern, longest=longest, reason=reason
         )
         if encoding != "base64":
-            group.add("parts/join-lines", mode="Entire text", longest=longest)
+            group.add("parts/join-lines", mode="Entire text", longest=longest, queue_name=CHECKED)
         self.add_coder(encoding, reason, group)
 
 

@@ -14,7 +14,7 @@ class Encode(Recoding):
         self.add_coder(encoding, "NiFi could not encode this message.", group)
         if group.target.is_1x and encoding == "base64":
             # NiFi 1.x always wraps it.
-            group.add("parts/join-lines", mode="Line-by-Line", longest="1 KB")
+            group.add("parts/join-lines", mode="Line-by-Line", longest="1 KB", queue_name="")
 
 
 KIND = Encode()

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text
-from dcnios.kinds.sources.file import FileSource, takes_all_in
+from dcnios.kinds.sources.file import FileSource, takes_again
 from dcnios.workflow.fields import Choice, Field, NifiPath
 from dcnios.workflow.model import Kind, Role, Settings, Step
 
@@ -51,7 +51,9 @@ class FileDestination(Kind):
     def feeds(self, settings: Settings, source: Step) -> bool:
         start = settings["filename"].parts[0]
         folder = os.path.join(settings["output"], os.path.dirname(start) if isinstance(start, str) else "")
-        return isinstance(source.kind, FileSource) and takes_all_in(source.settings, Path(folder))
+        return isinstance(source.kind, FileSource) and takes_again(
+            source.settings, Path(folder), settings["filename"]
+        )
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         around = group.surroundings

@@ -119,6 +119,8 @@ def _add_check(group: StepGroup, in_url: list[Lookup], in_headers: list[Lookup])
     for lookup in (*in_url, *in_headers):
         if lookup.source == "attr" and lookup.default is None:
             faults[f"{value_of(lookup)}:isEmpty()"] = f"This message has no value for {lookup}."
+        if lookup.source == "msg":
+            faults[f"'{lookup.attribute}':isNull()"] = f"{lookup} was added meanwhile. Retry this message."
     for lookup in in_url:
         faults[f"{value_of(lookup)}:in('.', '..')"] = (
             f"{lookup} is '.' or '..', which would change the address."

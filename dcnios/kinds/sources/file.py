@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import short_hash
+from dcnios.flow.text import Lookup, Text, short_hash
 from dcnios.workflow.fields import Choice, Field, Flag, NifiPath, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
 
@@ -41,12 +41,13 @@ class FileSource(Kind):
 
     A file is taken once it has not changed for `stable_seconds` and, as far as Linux shows NiFi's user, no
     program has it open for writing. Hidden files and symbolic links are left alone. While NiFi works on a
-    file, it lies under `.dcnios` in the input folder.
+    file, it lies under `.dcnios` in the input folder. If its message is discarded meanwhile, it stays there
+    until a new deployment of the source, or a reboot, has it taken again.
 
     It moves to `done` once NiFi holds it and this source's record steps, up to the first `Merge`, have
     accepted all of it. Otherwise it moves to `error`, with the reason in `NAME.error.txt`, and none of its
     records go on. A name that is taken there gets a number: `a_1.csv`. Messages have the attributes
-    `filename` and `path`, the folder under `input`.
+    `filename` and `path`, the folder under `input`; in them, a byte that is not UTF-8 becomes `?`.
     """
 
     role = Role.SOURCE
@@ -62,7 +63,12 @@ class FileSource(Kind):
             default="*",
             check=_name_pattern,
         ),
-        Flag("recursive", "Whether to look in subfolders too.", default=False),
+        Flag(
+            "recursive",
+            "Whether to look in subfolders too. One with a file `.dcnios-archive`, as `done` and "
+            "`error` get, is left out.",
+            default=False,
+        ),
         Number("stable_seconds", "How long a file must stay unchanged.", whole=False, default=Decimal(5)),
         Choice(
             "order",
@@ -102,8 +108,8 @@ class FileSource(Kind):
                 **_folders(settings),
                 "pattern": _regular_expression(settings["pattern"]),
                 "stable_seconds": float(settings["stable_seconds"]),
-                "owner": short_hash(f"{around.workflow}\n{around.element}"),
-                "deployment": short_hash(group.target.deployment),
+                "owner": short_hash(f"{around.workflow}\n{settings['pattern']}"),
+                "deployment": short_hash(f"{group.target.deployment}\n{around.element}"),
             },
             notices=True,
         )
@@ -132,8 +138,17 @@ def _folders(settings: Settings) -> dict[str, str]:
     return {key: settings[key] or os.path.join(settings["input"], key) for key in ("done", "error")}
 
 
-def takes_all_in(settings: Settings, folder: Path) -> bool:
-    if settings["pattern"] != "*" or any(map(folder.is_relative_to, _folders(settings).values())):
+def takes_again(settings: Settings, folder: Path, name: Text) -> bool:
+    """Whether a file that this source took would be taken again, once written under this name."""
+    sample = settings["pattern"].replace("*", "x").replace("?", "x")
+    taken = Lookup("attr", "filename")
+    written = "".join(
+        part if isinstance(part, str) else sample if part == taken else "x" for part in name.parts
+    )
+    matches = re.fullmatch(_regular_expression(settings["pattern"]), Path(written).name, re.IGNORECASE)
+    if not (matches or name.parts == (taken,)) or any(
+        map(folder.is_relative_to, _folders(settings).values())
+    ):
         return False
     return (
         folder.is_relative_to(settings["input"])

@@ -18,9 +18,10 @@ class HttpSource(Kind):
     """Makes a message of each POST or PUT.
 
     The answer is 200 once NiFi has stored the message, and 503 while the flow is backed up or stopping. Each
-    part of a multipart form is a message of its own. A request's headers are in the attributes
-    `http.headers.NAME`. Credentials and cookies among them are removed from the message, but NiFi's
-    provenance keeps them, so have callers prove themselves with client certificates.
+    part of a multipart form is a message of its own. Headers and the query are in the attributes
+    `http.headers.NAME` and `http.query.param.NAME`, except those with `authorization`, `cookie`, `passw`,
+    `secret`, `token` or `api-key` in their name. NiFi's provenance keeps even those, so have callers prove
+    themselves with client certificates.
 
     A key store in `ssl_context` turns TLS on. With a trust store too, only callers whose certificate it
     vouches for get through.
@@ -49,6 +50,9 @@ class HttpSource(Kind):
             yield from check_stores(stores)
             if not stores["Keystore_Filename"]:
                 yield Objection("ssl_context", "To serve TLS, this needs Keystore_Filename.")
+
+    def occupies(self, settings: Settings) -> tuple[str, str]:
+        return "port", f"{settings['host']}:{settings['port']}"
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         if stores := settings["ssl_context"]:

@@ -20,6 +20,8 @@ from dcnios.sidecar.worker import describe
 
 FILES_PER_POLL = 5000
 BYTES_PER_POLL = 256 << 20
+ARCHIVE_MARK = ".dcnios-archive"
+"""Keeps a done or error folder from being searched, even once the file names another."""
 
 
 class Found(NamedTuple):
@@ -49,8 +51,12 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 def _claim_ready_files(claimed: str, settings: Settings, outputs: Outputs) -> None:
     os.makedirs(settings["input"], exist_ok=True)
     wanted = re.compile(settings["pattern"], re.IGNORECASE | re.DOTALL).fullmatch
-    own_folders = frozenset(os.path.realpath(settings[key]) for key in ("done", "error"))
-    waiting = _files(os.path.realpath(settings["input"]), outputs, settings["recursive"], own_folders)
+    top = os.path.realpath(settings["input"])
+    for folder in (os.path.realpath(settings[key]) for key in ("done", "error")):
+        if settings["recursive"] and folder.startswith(os.path.join(top, "")):
+            os.makedirs(folder, exist_ok=True)
+            open(os.path.join(folder, ARCHIVE_MARK), "a").close()
+    waiting = _files(top, outputs, settings["recursive"])
     candidates = [found for found in waiting if wanted(os.path.basename(found.name))]
     if not candidates:
         return
@@ -120,9 +126,7 @@ def _hand_over(found: Found, poll: str, settings: Settings, outputs: Outputs) ->
     outputs.counts["files"] += 1
 
 
-def _files(
-    top: str, outputs: Outputs, recursive: bool = True, skipped: frozenset[str] = frozenset()
-) -> Iterator[Found]:
+def _files(top: str, outputs: Outputs, recursive: bool = True) -> Iterator[Found]:
     """Regular files only, and no hidden ones: that is how most programs name an unfinished upload."""
     folders = [""]
     while folders:
@@ -133,9 +137,11 @@ def _files(
             if isinstance(error, PermissionError):
                 outputs.notice(f"Cannot look for files. {describe(error)}")
             continue
+        if folder and any(entry.name == ARCHIVE_MARK for entry in entries):
+            continue
         for entry in entries:
             outputs.alive()
-            if entry.name.startswith(".") or entry.path in skipped:
+            if entry.name.startswith("."):
                 continue
             name = os.path.join(folder, entry.name)
             if recursive and entry.is_dir(follow_symlinks=False):

@@ -140,3 +140,21 @@ File, a pattern that an older Python cannot read:
     File: {name: a, input: /in, pattern: ^a++}
   errors: |
     4:43: error: pattern: Possessive repeats and atomic groups need a newer Python than a NiFi host may have.
+
+File, written where the source's pattern finds it:
+  file: |
+    nifi:
+      endpoint: local
+      Source:
+        File: [{name: a, input: /in, pattern: '*.txt'}]
+      Destination:
+        File: [{name: b, output: /in, filename: '${attr:filename}.json'}, {name: c, output: /in}]
+      connection: [{from: a, to: b}, {from: a, to: c}]
+  errors: |
+    6:78: error: connection: Messages would go round for ever: a -> c -> a.
+
+HTTP, two sources on one port:
+  source: |
+    HTTP: {name: a, port: 80}, {name: b, port: 80}
+  errors: |
+    4:49: error: port: Line 4 uses 127.0.0.1:80 too.

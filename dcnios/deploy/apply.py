@@ -58,7 +58,8 @@ def require_valid(watch: Watch) -> None:
 
 def find_context(nifi: Nifi, mark: WorkflowMark) -> Json | None:
     context = next((each for each in nifi.parameter_contexts() if each["name"] == mark.context), None)
-    if context and context.get("description") != CONTEXT_DESCRIPTION:
+    # NiFi 1.18 forgets the description when it restarts.
+    if context and (context.get("description") or CONTEXT_DESCRIPTION) != CONTEXT_DESCRIPTION:
         raise DcniosError(f"NiFi has a parameter context '{mark.context}' that is not ours. Rename it there.")
     return context
 

@@ -115,6 +115,8 @@ class Execution:
     def _replace(self, name: str, live: Live) -> None:
         group = live.groups[name]
         runstate.wind_down(Watch(self._nifi, live.id), [group])
+        if group.has_services:  # NiFi would do it, but does not wait for one that never came up.
+            runstate.switch_services(self._nifi, group.id, on=False)
         try:
             self._nifi.replace(group.id, self._wanted.snapshot_of(name, applied=False))
         except Unreachable:

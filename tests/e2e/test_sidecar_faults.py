@@ -62,7 +62,8 @@ def test_memory_does_not_grow_with_the_file(project):
 def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
     project.engine.require_control()
     server = project.engine.server
-    project.deploy({"File": [project.file_source()]}, {"HTTP": [{"name": "web", "url": web.url}]})
+    target = {"name": "web", "url": web.url, "headers": {"X-Key": "secret"}}
+    project.deploy({"File": [project.file_source()]}, {"HTTP": [target]})
     project.put_numbers(range(300))
     until(lambda: project.held("web") == 300)
     until(
@@ -77,4 +78,5 @@ def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
     web.up()
     until(lambda: set(map(int, web.accepted)) == set(range(2000)), 120)
     assert len(project.files("inbox/done", 2000)) == 2000
+    assert {request.headers["X-Key"] for request in web.requests} == {"secret"}
     assert project.cli("apply").stdout.startswith("No changes")

@@ -2,6 +2,7 @@
 // The sidecar reads a whole batch before it answers, so the pipes cannot deadlock. It ends itself when it
 // stalls or is left idle, because ExecuteScript gives a script no chance to clean up on stop.
 import groovy.transform.CompileStatic
+import java.util.concurrent.TimeUnit
 import org.apache.nifi.flowfile.FlowFile
 import org.apache.nifi.processor.ProcessContext
 import org.apache.nifi.processor.ProcessSession
@@ -11,6 +12,7 @@ import org.apache.nifi.processor.io.OutputStreamCallback
 @CompileStatic
 class Sidecar {
     static final byte[] MAGIC = 'NiFiFF3'.getBytes('UTF-8')
+    static final Map<String, String> CLOSE = Collections.singletonMap('dcnios.output', 'close')
     static final long LONGEST_IDLE_NANOS = 20_000_000_000L
 
     final Process process
@@ -30,6 +32,19 @@ class Sidecar {
         process = builder.start()
         input = new DataOutputStream(new BufferedOutputStream(process.getOutputStream(), buffer.length))
         output = new DataInputStream(new BufferedInputStream(process.getInputStream(), buffer.length))
+    }
+
+    // Until it has answered an empty batch, the sidecar cannot be trusted to end itself.
+    void awaitStart() {
+        writeHeader(CLOSE, 0L)
+        input.flush()
+        while (output.available() == 0 && !process.waitFor(5, TimeUnit.MILLISECONDS)) {
+            if (!isReady()) {
+                throw new IOException('it did not start in time')
+            }
+        }
+        readAttributes()
+        output.readLong()
     }
 
     boolean isReady() {
@@ -55,7 +70,7 @@ class Sidecar {
                 content.close()
             }
         }
-        writeHeader(Collections.singletonMap('dcnios.output', 'close'), 0L)
+        writeHeader(CLOSE, 0L)
         input.flush()
 
         while (true) {
@@ -139,6 +154,7 @@ try {
         running?.end()
         running = null
         running = new Sidecar(context)
+        running.awaitStart()
     }
     running.exchange(session, batch, REL_SUCCESS)
 } catch (Exception fault) {

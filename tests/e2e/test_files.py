@@ -68,7 +68,7 @@ def test_a_folder_that_cannot_be_written_is_retried(project):
     project.deploy({"File": [project.file_source()]}, {"File": [project.file_destination()]})
     project.put("a", b"kept")
     assert "outbox" in until(lambda: project.status("outbox")["error"])
-    assert project.status("outbox")["retrying"] == 1
+    until(lambda: project.status("outbox")["retrying"] == 1)
     (project.folder / "outbox").unlink()
     assert project.files("outbox", 1) == {"a": b"kept"}
 

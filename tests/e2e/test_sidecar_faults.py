@@ -16,7 +16,12 @@ def parse_a_large_file(project):
         {"File": [project.file_source(alterations=[PARSE])]}, {"File": [project.file_destination()]}
     )
     project.put("large", statement(ROWS))
-    return until(lambda: len(found := project.sidecars("parse")) == 2 and found)
+
+    def supervisor_and_worker():
+        with suppress(psutil.Error):
+            return next(((p, worker) for p in project.sidecars("parse") for worker in p.children()), None)
+
+    return until(supervisor_and_worker)
 
 
 def assert_parsed_once(project, seconds=60):

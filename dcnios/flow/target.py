@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from dcnios.flow.template import read_template
+from dcnios.flow.template import FOLDER, read_template
 
 Json = dict[str, Any]
 
@@ -25,7 +25,8 @@ class ComponentType:
 def component_types() -> dict[str, ComponentType]:
     return {
         name: ComponentType(f"{entry['package']}.{name}", entry["bundle"], entry.get("1.x", {}))
-        for name, entry in read_template("types").items()
+        for file in sorted((FOLDER / "types").glob("*.yaml"))
+        for name, entry in read_template(f"types/{file.stem}").items()
     }
 
 

@@ -108,12 +108,12 @@ ALTERATION = (
 )
 
 
-def kind_key(kind: Kind) -> Raw:
-    return Raw(kind.name, (kind.__doc__ or "").partition("\n")[0], aliases=kind.aliases)
+def kind_key(kind: Kind, name: str, *aliases: str) -> Raw:
+    return Raw(name, (kind.__doc__ or "").partition("\n")[0], aliases=aliases)
 
 
 def role_keys(kinds: Sequence[Kind], role: Role) -> tuple[Raw, ...]:
-    return tuple(kind_key(kind) for kind in kinds if kind.role is role)
+    return tuple(kind_key(kind, kind.name, *kind.aliases) for kind in kinds if kind.role is role)
 
 
 def element_keys(kinds: Sequence[Kind]) -> tuple[Raw, ...]:
@@ -121,5 +121,5 @@ def element_keys(kinds: Sequence[Kind]) -> tuple[Raw, ...]:
     return (
         Raw("Source", "Where messages come from, by kind.", aliases=("Sources",)),
         Raw("Destination", "Where messages go, by kind.", aliases=("Destinations",)),
-        *(kind_key(kind) for kind in kinds if kind.flat),
+        *(kind_key(kind, *kind.flat) for kind in kinds if kind.flat),
     )

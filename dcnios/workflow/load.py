@@ -82,7 +82,7 @@ class _File:
 
     def element_nodes(self) -> Iterator[tuple[Kind, Node]]:
         errors_before = self.reading.errors
-        lists = [(kind, self.nifi[kind.name]) for kind in self._kinds if kind.flat]
+        lists = [(kind, self.nifi[kind.flat[0]]) for kind in self._kinds if kind.flat]
         for role in (Role.SOURCE, Role.DESTINATION):
             if self.nifi[role]:
                 lists += self._lists_under(role)

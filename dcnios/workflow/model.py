@@ -32,8 +32,8 @@ class Kind(ABC):
     role: ClassVar[Role]
     name: ClassVar[str]
     aliases: ClassVar[tuple[str, ...]] = ()
-    flat: ClassVar[bool] = False
-    """Whether it may stand directly under `nifi`, as in the original's first layouts."""
+    flat: ClassVar[tuple[str, ...]] = ()
+    """The names under which it may stand directly under `nifi`, as in the original's first layouts."""
     fields: ClassVar[tuple[Field, ...]]
     components: ClassVar[Mapping[str, str]]
     """The names that users may schedule, each with the processor that it stands for."""

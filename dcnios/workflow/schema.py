@@ -34,7 +34,8 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
         definitions[role] = {**section, "type": ["object", "null"]}
     definitions["nifi"] = object_schema(
         (*keys.LOGIN, keys.PYTHON, keys.CONNECTION, *keys.element_keys(kinds)),
-        {role: reference(role) for role in Role} | lists([kind for kind in kinds if kind.flat]),
+        {role: reference(role) for role in Role}
+        | {kind.flat[0]: list_of(reference(kind.role + kind.name)) for kind in kinds if kind.flat},
     )
     table = Table("", "", Field("", ""))
     top = {

@@ -40,7 +40,7 @@ class Oscar(Kind):
 
     role = Role.DESTINATION
     name = "OSCAR"
-    flat = True
+    flat = ("OSCAR",)
     fields = (
         Field("endpoint", "OSCAR's address.", required=True, check=_endpoint),
         Field("service", "The service to invoke.", required=True),

@@ -2,50 +2,16 @@
 
 import base64
 import json
-from contextlib import suppress
 from urllib.parse import unquote
 
-import psutil
-
 from dcnios.deploy.live import nested
-from dcnios.kinds import all_kinds
 from tests.support.authority import Authority
+from tests.support.leaks import MARKER, assert_secret
 from tests.support.project import PARSE, statement, until
 from tests.support.web import free_port
 
-MARKER = "m4rk3r0f5ecret"
 ODD = "${x} #{x} ##{y} $${z $$ 'a' \"b\" \\n é漢😀"
 TYPED = ODD.replace("$${", "$$${")
-
-
-def secret_fields(fields, prefix):
-    for field in fields:
-        if field.secret or getattr(getattr(field, "each", None), "secret", False):
-            yield f"{prefix}.{field.name}"
-        yield from secret_fields(getattr(field, "fields", ()), prefix)
-
-
-def provenance(api, component):
-    request = {"maxResults": 1000, "summarize": False, "searchTerms": {"ProcessorID": {"value": component}}}
-    query = api.client.post("/provenance", {"provenance": {"request": request}})["provenance"]
-    done = until(
-        lambda: (now := api.client.get(f"/provenance/{query['id']}")["provenance"])["finished"] and now
-    )
-    api.client.delete(f"/provenance/{query['id']}")
-    return done["results"]["provenanceEvents"]
-
-
-def test_the_marker_test_covers_every_secret_field():
-    assert {
-        name for kind in all_kinds() for name in secret_fields(kind.fields, f"{kind.role}.{kind.name}")
-    } == {
-        "Source.HTTP.Keystore_Password",
-        "Source.HTTP.Truststore_Password",
-        "Destination.HTTP.headers",
-        "Destination.HTTP.password",
-        "Destination.OSCAR.token",
-        "Destination.OSCAR.password",
-    }
 
 
 def test_a_marker_in_every_secret_field_shows_nowhere(project, web, oscar):
@@ -88,36 +54,7 @@ def test_a_marker_in_every_secret_field_shows_nowhere(project, web, oscar):
     assert web.requests[0].headers["X-Key"] == f"{MARKER} a"
     destinations["HTTP"][0]["headers"]["X-Key"] = f"{MARKER} rotated"
     project.deploy(sources, destinations)
-    for command in (
-        ["validate"],
-        ["render"],
-        ["status"],
-        ["failures", "show"],
-        ["failures", "show", "--json"],
-    ):
-        project.cli(*command)
-
-    live = project.live()
-    senders = [each.id for each in live.components if each.type == "InvokeHTTP"]
-    command_lines = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            command_lines += process.cmdline()
-    places = {
-        "output": project.output,
-        "download": json.dumps(api.client.get(f"/process-groups/{live.id}/download")),
-        "parameters": json.dumps(api.parameter_contexts()),
-        "provenance": json.dumps(
-            [until(lambda sender=sender: provenance(api, sender)) for sender in senders]
-        ),
-        "bulletins": json.dumps(api.bulletins()),
-        "processes": " ".join(command_lines),
-    }
-    if engine.log_folder:
-        places["logs"] = "".join(log.read_text(errors="replace") for log in engine.log_folder.glob("*.log"))
-        assert "127.0.0.1:1" in places["logs"]
-    forms = (MARKER, base64.b64encode(f"u:{MARKER}".encode()).decode())
-    assert [place for place, text in places.items() if any(form in text for form in forms)] == []
+    assert_secret(project, base64.b64encode(f"u:{MARKER}".encode()).decode())
 
 
 def test_odd_text_arrives_unchanged(project, web, oscar):

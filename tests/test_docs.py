@@ -3,9 +3,8 @@ import shutil
 
 import pytest
 
-from dcnios.kinds import all_kinds
 from dcnios.kinds.reference import reference
-from dcnios.workflow.load import Request, load_workflow
+from tests.support.examples import EXAMPLES, load_example
 from tests.support.project import BANK, ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -19,12 +18,6 @@ WORKFLOWS = {
 }
 
 
-def validate(path, monkeypatch):
-    for variable in re.findall(r"\$\{env:(\w+)\}", path.read_text(encoding="utf-8")):
-        monkeypatch.setenv(variable, "a" * 64)
-    return load_workflow(Request(path), all_kinds())
-
-
 def test_the_reference_is_current():
     assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == reference(), "Run `make docs`."
 
@@ -33,14 +26,12 @@ def test_the_reference_is_current():
 def test_workflows_in_the_manual_are_valid(name, tmp_path, monkeypatch):
     shutil.copy(BANK / "bank-in.conf", tmp_path)
     (tmp_path / "workflow.yaml").write_text(WORKFLOWS[name], encoding="utf-8")
-    assert validate(tmp_path / "workflow.yaml", monkeypatch).warnings == ()
+    assert load_example(tmp_path / "workflow.yaml", monkeypatch).warnings == ()
 
 
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("examples/*/workflow.yaml")), ids=lambda path: path.parent.name
-)
-def test_examples_are_valid(path, monkeypatch):
-    assert validate(path, monkeypatch).warnings == ()
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_examples_are_valid(name, monkeypatch):
+    assert load_example(EXAMPLES[name], monkeypatch).warnings == ()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

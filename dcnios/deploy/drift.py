@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dcnios.deploy.live import nested
 from dcnios.flow import program
+from dcnios.flow.components import nested
 from dcnios.flow.group import SELECT, SET_ASIDE
 from dcnios.nifi.client import Json
 

@@ -1,11 +1,13 @@
 """What NiFi holds of a workflow right now."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from dcnios.flow import marks
+from dcnios.flow.components import nested
 from dcnios.flow.definition import Link
+from dcnios.flow.graph import SET_UP
 from dcnios.flow.group import PARKED, POLLS, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.nifi.api import Nifi, snapshots
@@ -32,7 +34,7 @@ class Component:
     is_intake: bool
     """A processor that nothing leads to: it brings messages into the flow."""
     is_idle: bool
-    """Off by design: part of the parking, disabled, or a port that is connected to nothing."""
+    """Off by design: part of the parking or the set-up, disabled, or a port that is connected to nothing."""
 
     @property
     def running(self) -> bool:
@@ -80,7 +82,9 @@ class LiveGroup:
 
     @property
     def inner_queues(self) -> list[Queue]:
-        """Those in which a message is being worked on, rather than waiting to leave or after a failure."""
+        """Of a source that is polled: those in which a poll or its results are being worked on."""
+        if all(queue.name != POLLS for queue in self.queues):
+            return []
         working = [queue for queue in self.queues if not queue.is_parking and queue.name != RETRYING]
         return [queue for queue in working if queue.definition["destination"]["type"] != "OUTPUT_PORT"]
 
@@ -89,7 +93,11 @@ class LiveGroup:
         return any(group["controllerServices"] for group in nested(self.contents))
 
     def port(self, name: str) -> Component:
-        return next(each for each in self.components if each.section != "processors" and each.name == name)
+        return next(
+            each
+            for each in self.components
+            if each.section != "processors" and (each.group_id, each.name) == (self.id, name)
+        )
 
 
 @dataclass(frozen=True)
@@ -158,16 +166,11 @@ def read_live(nifi: Nifi, group_id: str) -> Live:
     return Watch(nifi, group_id).look()
 
 
-def nested(group: Json) -> Iterator[Json]:
-    """A group's definition, and those of all groups below it."""
-    yield group
-    for child in group["processGroups"]:
-        yield from nested(child)
-
-
 def _group(contents: Json, mark: StepMark, status: Mapping[str, Json], linked: set[str]) -> LiveGroup:
     connections = [each for group in nested(contents) for each in group["connections"]]
-    fed = {each["destination"]["id"] for each in connections if each["source"] != each["destination"]}
+    fed = {
+        each["destination"]["id"] for each in connections if each["source"]["id"] != each["destination"]["id"]
+    }
     components = []
     for group in nested(contents):
         for section in _SORTS:
@@ -187,12 +190,16 @@ def _group(contents: Json, mark: StepMark, status: Mapping[str, Json], linked: s
                         threads=now.get("activeThreadCount") or 0,
                         tasks=now.get("taskCount") or 0,
                         is_intake=is_processor and each["identifier"] not in fed,
-                        is_idle=loose or now["runStatus"] == "Disabled" or each["name"] in (TAKE, SELECT),
+                        is_idle=loose or now["runStatus"] == "Disabled" or _is_off(each["name"]),
                     )
                 )
     queues = tuple(_queue(each, status) for each in connections)
     own_id = contents["instanceIdentifier"]
     return LiveGroup(own_id, contents["name"], mark, contents, tuple(components), queues, status[own_id])
+
+
+def _is_off(name: str) -> bool:
+    return name in (TAKE, SELECT) or name.startswith(SET_UP)
 
 
 def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:

@@ -1,11 +1,13 @@
 """Starting and stopping, which are done only once they are true."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from dcnios.deploy.live import Component, Live, LiveGroup, Watch
 from dcnios.deploy.steps import RunState
 from dcnios.errors import DcniosError, suggestion
 from dcnios.flow.components import QUEUE_LIMIT
+from dcnios.flow.graph import SET_UP
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.waiting import polls
@@ -106,11 +108,12 @@ def switch_on(nifi: Nifi, components: Iterable[Component]) -> None:
 def find_faults(watch: Watch, components: Iterable[Component]) -> dict[str, str]:
     """Enables the services that they need, and returns why NiFi finds any of them invalid."""
     chosen = {each.id: each for each in components if not each.is_idle}
-    groups = {each.group_id for each in chosen.values()}
-    owners = [group for group in watch.look().groups.values() if group.id in groups]
-    unusable = {
-        g.id: why for g in owners if g.has_services and (why := switch_services(watch.nifi, g.id, True))
-    }
+    unusable = {}
+    for group in watch.look().groups.values():
+        if group.has_services and any(each.id in chosen for each in group.components):
+            _set_up(watch, group)
+            if why := switch_services(watch.nifi, group.id, on=True):
+                unusable[group.id] = why
     for spent in polls(VALIDATION_SECONDS):
         now = [each for each in watch.look().components if each.id in chosen]
         invalid = [each for each in now if each.state == "Invalid"]
@@ -118,6 +121,25 @@ def find_faults(watch: Watch, components: Iterable[Component]) -> dict[str, str]
         if not hopeful and all(each.state != "Validating" for each in now):
             break
     return {each.id: unusable.get(each.group_id) or _validation_errors(watch.nifi, each) for each in invalid}
+
+
+def _set_up(watch: Watch, group: LiveGroup) -> None:
+    """Runs, once, the processors that prepare what the group's services need."""
+    helpers = [replace(each, is_idle=False) for each in group.components if each.name.startswith(SET_UP)]
+    if not helpers or all(each["component"]["state"] == "ENABLED" for each in watch.nifi.services(group.id)):
+        return
+    tasks_before = {each.id: each.tasks for each in helpers}
+    own_queues = {queue.id for queue in group.queues if queue.definition["source"]["name"].startswith(SET_UP)}
+    try:
+        for _ in polls(SERVICE_SECONDS):
+            now = watch.look().groups[group.name]
+            waiting = [replace(c, is_idle=False) for c in now.components if c.id in tasks_before]
+            switch_on(watch.nifi, (each for each in waiting if each.state == "Stopped"))
+            all_ran = all(each.tasks != tasks_before[each.id] for each in waiting)
+            if all_ran and not any(queue.count for queue in now.queues if queue.id in own_queues):
+                break
+    finally:
+        stop(watch, helpers)
 
 
 def switch_services(nifi: Nifi, group: str, on: bool) -> str:
@@ -128,7 +150,7 @@ def switch_services(nifi: Nifi, group: str, on: bool) -> str:
         movable = [each for each in behind if not on or each["validationStatus"] == "VALID"]
         if any(each["state"] in (start_from, "ENABLING" if not on else "") for each in movable):
             nifi.switch_services(group, goal)
-        elif not movable and (spent > 2 or not behind):
+        elif not movable and (spent > _REVALIDATION_SECONDS or not behind):
             break
     reasons = (f"{s['name']}: {'; '.join(s.get('validationErrors') or [s['state'].lower()])}" for s in behind)
     return "; ".join(reasons)

@@ -1,6 +1,7 @@
 """The components of a group, and their JSON in a flow definition."""
 
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -169,3 +170,10 @@ def empty_group(key: str, name: str) -> Json:
 
 def point(place: Point) -> Json:
     return {"x": float(place[0]), "y": float(place[1])}
+
+
+def nested(group: Json) -> Iterator[Json]:
+    """A group's definition, and those of all groups below it."""
+    yield group
+    for child in group["processGroups"]:
+        yield from nested(child)

@@ -42,6 +42,8 @@ class Group:
     missing: frozenset[str]
     """The bundles that it needs and the NiFi lacks."""
     uses_sidecar: bool
+    external_services: Json
+    """Those of NiFi's own that it refers to, which NiFi finds by name."""
 
     @property
     def comments(self) -> str:
@@ -93,12 +95,15 @@ class Definition:
 
     def _contents(self, group: Group) -> Json:
         return {
-            **group.contents,
+            **self._with_context(group.contents),
             "groupIdentifier": components.identifier(""),
             "comments": group.comments,
             "position": self.position(group.name),
-            "parameterContextName": self.mark.context,
         }
+
+    def _with_context(self, group: Json) -> Json:
+        children = [self._with_context(child) for child in group["processGroups"]]
+        return {**group, "processGroups": children, "parameterContextName": self.mark.context}
 
     def _connection(self, link: Link, bends: Sequence[layout.Point]) -> Json:
         ends = Node(link.source, link.source_port, "Output"), Node(link.target, link.target_port, "Input")
@@ -117,7 +122,11 @@ class Definition:
         return {
             "flowContents": contents,
             "parameterContexts": {self.mark.context: context},
-            "externalControllerServices": {},
+            "externalControllerServices": {
+                key: service
+                for group in self.groups.values()
+                for key, service in group.external_services.items()
+            },
             "flowEncodingVersion": "1.0",
         }
 

@@ -9,8 +9,11 @@ from dcnios.flow import components, text
 from dcnios.flow.components import Edge, Node
 from dcnios.flow.layout import lay_out
 from dcnios.flow.schedule import Schedule
-from dcnios.flow.target import Json, Target
+from dcnios.flow.target import Json, Target, component_types
 from dcnios.flow.template import Slot, read_template
+
+SET_UP = "Set up: "
+"""Starts the name of a processor that prepares what the group's services need."""
 
 _FOR_EVER = 1_000_000_000
 
@@ -41,6 +44,7 @@ class Graph:
         self.edges: list[Edge] = []
         self.failures: list[Failure] = []
         self.secrets: dict[str, str] = {}
+        self.external_services: Json = {}
         self.entry = ""
         """The first processor that a message meets, and where it starts again after a failure."""
         self._open: list[Edge] = []
@@ -60,6 +64,12 @@ class Graph:
                     self._route(edge, self._fill(route, values), values)
             if node.type == "UpdateAttribute" and not self.target.has(node.type):
                 self._set_attributes_without_their_bundle(node)
+
+    def add_aside(self, template: str, /, **values: Any) -> None:
+        """Adds processors that are not on the messages' path."""
+        waiting, self._open = self._open, []
+        self.add(template, **values)
+        self._open = waiting
 
     def add_port(self, name: str, direction: str) -> None:
         self.nodes[name] = Node(self.name, name, direction)
@@ -86,6 +96,10 @@ class Graph:
             self.nodes[name].settings["executionNode"] = schedule.node
         for edge in incoming:
             edge.load_balancing = schedule.load_balancing()
+
+    def missing_bundles(self) -> frozenset[str]:
+        types = {node.type for node in (*self.nodes.values(), *self.services.values()) if node.is_processor}
+        return frozenset(component_types()[name].artifact for name in types if not self.target.has(name))
 
     def contents(self) -> Json:
         group = components.empty_group(self.name, self.name)

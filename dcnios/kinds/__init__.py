@@ -10,7 +10,7 @@ from dcnios.workflow.model import Kind
 @cache
 def all_kinds() -> tuple[Kind, ...]:
     kinds = []
-    for role in ("sources", "alterations", "destinations"):
+    for role in ("sources", "alterations", "destinations", "others"):
         package = importlib.import_module(f"{__name__}.{role}")
         for module in pkgutil.iter_modules(package.__path__):
             kinds.append(importlib.import_module(f"{package.__name__}.{module.name}").KIND)

@@ -26,14 +26,16 @@ def reference() -> str:
     ):
         blocks += [f"## {heading}", _table(fields)]
     for role in Role:
-        blocks.append(f"## {role}s")
+        blocks.append("## Either" if role is Role.EITHER else f"## {role}s")
         blocks += [block for kind in all_kinds() if kind.role is role for block in _kind(kind)]
     return "\n\n".join(blocks) + "\n"
 
 
 def _kind(kind: Kind) -> Iterator[str]:
     is_alteration = kind.role is Role.ALTERATION
-    yield f"### {kind.name}" + ("" if is_alteration else f" {kind.role.lower()}")
+    yield f"### {kind.name}" + (
+        f" {kind.role.lower()}" if kind.role in (Role.SOURCE, Role.DESTINATION) else ""
+    )
     yield inspect.cleandoc(kind.__doc__ or "")
     entry = textwrap.indent(kind.example, "    ").removeprefix("    ")
     yield f"```yaml\n{'alterations' if is_alteration else kind.name}:\n  - {entry}\n```"

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Expression, Secret, Text, argument
+from dcnios.kinds.trust import Authorities, add_trust
 
 _STATUS = "invokehttp.status.code"
 _FAULT = "invokehttp.java.exception"
@@ -32,6 +33,7 @@ def add_request(
     url: Expression,
     headers: Mapping[str, Secret],
     timeout: int,
+    authorities: Authorities | None,
     peer: str,
     content_type: str | Text | None = None,
     user_agent: str | Text = "dcnios",
@@ -45,6 +47,8 @@ def add_request(
     if not headers:
         refusal += " ${invokehttp.response.body}"
     exceptions = "".join(f"(?!{status})" for status in lasting)
+    if authorities:
+        add_trust(authorities, group)
     group.add(
         "parts/request",
         name=name,

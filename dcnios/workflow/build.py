@@ -8,7 +8,7 @@ from itertools import pairwise
 from dcnios.flow.definition import Definition, Group, Link, digest
 from dcnios.flow.group import ERROR, IN, OUT, REJECTED, StepGroup, Surroundings
 from dcnios.flow.marks import StepMark, WorkflowMark
-from dcnios.flow.target import Target, component_types
+from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
 from dcnios.workflow.model import Element, Identity, Role, Step, Workflow
 
@@ -47,7 +47,7 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
                 attempts=attempts,
                 gets_records=step.name in gets_records,
             )
-            groups[step.name] = _group(element, order, StepGroup(step.name, target, surroundings))
+            groups[step.name] = _group(element, order, step.kind.group_type(step.name, target, surroundings))
     description = "A DCNiOS workflow. Change it in its file: `dcnios-cli apply` undoes edits made here."
     return Definition(title(workflow.identity), description, mark, groups, links)
 
@@ -59,13 +59,20 @@ def _group(element: Element, order: int, group: StepGroup) -> Group:
     for name, schedule in step.schedules.items():
         group.schedule(name, schedule)
     contents = group.contents()
-    types = {node.type for node in (*group.nodes.values(), *group.services.values()) if node.is_processor}
-    missing = frozenset(component_types()[name].artifact for name in types if not group.target.has(name))
     aliases = {alias: name for alias, name in step.kind.components.items() if alias != name}
     kind = step.kind
     mark = StepMark(element.name, kind.role, kind.name, order, _effect(step), digest(contents), aliases)
     description = kind.describe(step.settings)
-    return Group(step.name, description, mark, contents, group.secrets, missing, group.uses_sidecar)
+    return Group(
+        step.name,
+        description,
+        mark,
+        contents,
+        group.secrets,
+        group.missing_bundles(),
+        group.uses_sidecar,
+        group.external_services,
+    )
 
 
 def _effect(step: Step) -> str:

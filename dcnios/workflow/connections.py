@@ -26,9 +26,13 @@ def read_connections(
         if entry["from"] not in named or entry["to"] not in named:
             continue
         connection = Connection(entry["from"], entry["to"], entry["link"] == "error")
-        if named[connection.target].role is Role.SOURCE:
+        if named[connection.target].kind.role is Role.SOURCE:
             reading.report(
                 entry.where("to"), "to", f"'{connection.target}' is a source, and takes no messages."
+            )
+        elif not (connection.on_error or named[connection.source].kind.can_send):
+            reading.report(
+                entry.where("from"), "from", f"The flow of '{connection.source}' has no output port."
             )
         elif connection in found:
             message = f"Line {found[connection].line} has this connection too, and messages would go twice."
@@ -80,9 +84,9 @@ def _refuse_cycles(found: Mapping[Connection, Position], reading: Reading) -> No
 def _warn_of_loose_ends(
     named: Mapping[str, Named], mentioned: set[tuple[str, str]], reading: Reading
 ) -> None:
-    for name, (role, position) in named.items():
-        if role is Role.SOURCE and ("from", name) not in mentioned:
+    for name, (kind, position) in named.items():
+        if kind.role is Role.SOURCE and kind.can_send and ("from", name) not in mentioned:
             message = f"'{name}' is connected to nothing, so its messages will wait in NiFi."
             reading.report(position, "name", message, "warning")
-        elif role is Role.DESTINATION and ("to", name) not in mentioned:
+        elif kind.role is Role.DESTINATION and ("to", name) not in mentioned:
             reading.report(position, "name", f"Nothing is connected to '{name}'.", "warning")

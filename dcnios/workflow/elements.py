@@ -16,7 +16,7 @@ MOST_ELEMENTS = 1000
 
 
 class Named(NamedTuple):
-    role: Role
+    kind: Kind
     position: Position
 
 
@@ -31,8 +31,12 @@ class ElementReader:
 
     def read(self, kind: Kind, node: Node) -> None:
         values, own = self._step(kind, node, keys.ELEMENT)
-        name, position = values["name"], values.where("name")
+        kind, name, position = own.kind, values["name"], values.where("name")
         alterations = self._alterations(values, name or "")
+        if alterations and kind.role is Role.SOURCE and not kind.can_send:
+            self._reading.report(
+                values.where("alterations"), "alterations", "This flow has no port for them."
+            )
         if not name:
             self._reading.lost_elements = True
             return
@@ -43,7 +47,7 @@ class ElementReader:
             self._group_names.setdefault(step_name, position)
         if len(self.elements) == MOST_ELEMENTS:
             self._reading.give_up(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
-        self.named.setdefault(name, Named(kind.role, position))
+        self.named.setdefault(name, Named(kind, position))
         self.elements.append(Element(name, kind, steps, values["retry"] and values["retry"]["attempts"]))
 
     def _alterations(self, element: Values, element_name: str) -> list[Step]:
@@ -72,6 +76,7 @@ class ElementReader:
         errors_before = self._reading.errors
         values = read_fields(node, (*common, *kind.fields), self._reading, kind.name)
         settings = {field.name: values[field.name] for field in kind.fields}
+        kind = kind.settled(settings)
         if self._reading.errors == errors_before:
             for key, message, severity in kind.check(settings):
                 self._reading.report(values.where(key), key, message, severity)
@@ -80,7 +85,8 @@ class ElementReader:
                 if earlier := self._occupied.get(what):
                     self._reading.report(values.where(key), key, f"Line {earlier.line} uses {what} too.")
                 self._occupied.setdefault(what, values.where(key))
-        return values, Step("", kind, settings, self._schedules(kind, values["components"]))
+        components = () if kind.role is Role.EITHER else values["components"]
+        return values, Step("", kind, settings, self._schedules(kind, components))
 
     def _schedules(self, kind: Kind, components: Sequence[Values]) -> dict[str, Schedule]:
         processors = {fold(name): processor for name, processor in kind.components.items()}

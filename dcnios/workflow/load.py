@@ -126,7 +126,7 @@ class _File:
 
     def _belongs(self, key: Scalar) -> str:
         places = [
-            "'alterations'" if kind.role is Role.ALTERATION else f"'{kind.role}'"
+            {Role.ALTERATION: "'alterations'", Role.EITHER: "'nifi'"}.get(kind.role, f"'{kind.role}'")
             for kind in self._kinds
             if fold(key.text) in map(fold, (kind.name, *kind.aliases))
         ]

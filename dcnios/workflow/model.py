@@ -18,6 +18,8 @@ class Role(StrEnum):
     SOURCE = "Source"
     ALTERATION = "Alteration"
     DESTINATION = "Destination"
+    EITHER = "Either"
+    """Until the element's own keys have been read."""
 
 
 class Objection(NamedTuple):
@@ -44,6 +46,12 @@ class Kind(ABC):
     """Whether one message that comes out is no longer one input."""
     can_fail: ClassVar[bool] = True
     """Whether it has failures to send along an error link."""
+    can_send: ClassVar[bool] = True
+    group_type: ClassVar[type[StepGroup]] = StepGroup
+
+    def settled(self, settings: Settings) -> "Kind":
+        """For a kind whose role and components depend on an element's keys: the kind of that element."""
+        return self
 
     @abstractmethod
     def describe(self, settings: Settings) -> str:

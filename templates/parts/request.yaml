@@ -5,6 +5,7 @@ processors:
     properties:
       HTTP Method: !expression method
       HTTP URL: !expression url
+      SSL Context Service: !service TLS
       Connection Timeout: 10 secs
       Socket Read Timeout: !value timeout
       Socket Write Timeout: !value timeout

@@ -2,6 +2,7 @@
 ExecuteScript: {package: org.apache.nifi.processors.script, bundle: nifi-scripting-nar}
 UpdateAttribute: {package: org.apache.nifi.processors.attributes, bundle: nifi-update-attribute-nar}
 StandardHttpContextMap: {package: org.apache.nifi.http, bundle: nifi-http-context-map-nar}
+PEMEncodedSSLContextProvider: {package: org.apache.nifi.ssl, bundle: nifi-ssl-context-service-nar}
 StandardRestrictedSSLContextService: {package: org.apache.nifi.ssl, bundle: nifi-ssl-context-service-nar}
 
 EncodeContent: &standard {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}
@@ -14,6 +15,7 @@ HandleHttpResponse: *standard
 LogMessage: *standard
 MergeContent: *standard
 ModifyBytes: *standard
+PutFile: *standard
 ReplaceText: *standard
 RetryFlowFile: *standard
 RouteOnAttribute: *standard

@@ -9,7 +9,7 @@ import requests
 
 from tests.support.authority import Authority
 from tests.support.project import until
-from tests.support.web import Web, free_port
+from tests.support.web import Oscar, Web, free_port
 
 
 def test_the_source_answers_once_nifi_holds_the_message(project):
@@ -121,6 +121,29 @@ def test_an_untrusted_certificate_is_a_failure(project):
     assert "PKIX" in project.parked(1)[0]["reason"]
     web.down()
     assert web.requests == []
+
+
+def test_a_private_authority_is_trusted_through_ca_file(project):
+    project.engine.require("StandardRestrictedSSLContextService")
+    authority, other = Authority(project.folder / "ca"), Authority(project.folder / "other")
+    web, oscar = Web(authority.server_context()).up(), Oscar(authority.server_context()).up()
+    both = project.folder / "both.pem"
+    both.write_bytes(other.file.read_bytes() + authority.file.read_bytes())
+    job = {"name": "job", "endpoint": oscar.url, "service": oscar.service, "ca_file": "both.pem"}
+    destinations = {
+        "HTTP": [{"name": "web", "url": web.url, "ca_file": str(other.file)}],
+        "OSCAR": [{**job, "user": oscar.login[0], "password": oscar.login[1]}],
+    }
+    project.deploy({"File": [project.file_source()]}, destinations)
+    project.put("a", b"x")
+    assert [each["element"] for each in project.parked(1)] == ["web"]
+    destinations["HTTP"][0]["ca_file"] = str(authority.file)
+    project.deploy({"File": [project.file_source()]}, destinations)
+    project.cli("failures", "retry")
+    until(lambda: web.accepted == oscar.accepted == [b"x"])
+    assert project.cli("apply").stdout.endswith(f"No changes to '{project.name}'. It is running.\n")
+    web.down()
+    oscar.down()
 
 
 def test_values_from_a_message_stay_data(project, web):

@@ -4,7 +4,7 @@ import base64
 import json
 from urllib.parse import unquote
 
-from dcnios.deploy.live import nested
+from dcnios.flow.components import nested
 from tests.support.authority import Authority
 from tests.support.leaks import MARKER, assert_secret
 from tests.support.project import PARSE, statement, until
@@ -15,7 +15,7 @@ TYPED = ODD.replace("$${", "$$${")
 
 
 def test_a_marker_in_every_secret_field_shows_nowhere(project, web, oscar):
-    engine, api = project.engine, project.engine.api
+    engine = project.engine
     oscar.token, oscar.login = MARKER.ljust(64, "0"), ("operator", f"{MARKER} login")
     web.answer = lambda request: (400, {}, str(request.headers).encode())
     web.up()

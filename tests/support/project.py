@@ -57,7 +57,10 @@ class Engine:
         return component_types()[type_name].java_class in self.api.bundles()
 
     def require(self, *type_names):
-        lacking = [component_types()[name].artifact for name in type_names if not self.has(name)]
+        self.require_bundles(*(component_types()[name].artifact for name in type_names if not self.has(name)))
+
+    def require_bundles(self, *artifacts):
+        lacking = sorted(set(artifacts) - {bundle["artifact"] for bundle in self.api.bundles().values()})
         if lacking and self.server and self.version >= (2,):
             lacking = list(self.server.local.add_bundles(lacking))
         if lacking:

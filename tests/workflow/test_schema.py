@@ -1,6 +1,7 @@
 """The editor schema agrees with the loader."""
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -48,9 +49,11 @@ def test_it_accepts_the_bank_example():
 
 @pytest.mark.parametrize("kind", all_kinds(), ids=lambda kind: f"{kind.role} {kind.name}")
 def test_a_kind_s_example_is_valid(kind, monkeypatch):
-    for name in ("OSCAR_TOKEN", "SEARCH_KEY"):
+    for name in re.findall(r"\$\{env:(\w+)", kind.example):
         monkeypatch.setenv(name, "a" * 64)
     holder = f"  {kind.role}:\n    {kind.name}:\n"
+    if kind.role is Role.EITHER:
+        holder = f"  {kind.name}:\n"
     if kind.role is Role.ALTERATION:
         holder = "  Source:\n    HTTP:\n    - name: a\n      port: 1\n      alterations:\n"
     example = textwrap.indent(kind.example, " " * 8)

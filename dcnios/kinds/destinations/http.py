@@ -7,6 +7,7 @@ from urllib.parse import quote
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.text import Expression, Lookup, Secret, Text, argument, expression, value_of
 from dcnios.kinds.requesting import add_request, header_value
+from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field, Number, Table
 from dcnios.workflow.keys import web_address
 from dcnios.workflow.model import Kind, Objection, Role, Settings
@@ -71,6 +72,7 @@ class HttpDestination(Kind):
         Field("user", "For Basic authentication."),
         Field("password", "That user's password.", secret=True),
         Number("timeout", "Seconds to wait for the answer.", minimum=1, default=60),
+        CA_FILE,
     )
     components: ClassVar = {"InvokeHTTP": "InvokeHTTP"}
     example = """name: index
@@ -108,6 +110,7 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
             url=expression(settings["url"], lambda value: f"{value}:urlEncode():replace('+', '%20')"),
             headers=headers,
             timeout=settings["timeout"],
+            authorities=settings["ca_file"],
             peer="The server",
             **plain,
         )

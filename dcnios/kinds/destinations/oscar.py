@@ -7,6 +7,7 @@ from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.text import Expression, Secret, expression
 from dcnios.kinds.requesting import add_request, header_value
+from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
 from dcnios.workflow.model import Kind, Objection, Role, Settings
@@ -50,6 +51,7 @@ class Oscar(Kind):
         Choice(
             "mode", "`async` starts a job; `sync` waits for the service.", ("async", "sync"), default="async"
         ),
+        CA_FILE,
     )
     components: ClassVar = {"InvokeOSCAR": "InvokeOSCAR"}
     example = """name: score
@@ -103,6 +105,7 @@ token: ${env:OSCAR_TOKEN}"""
             url=expression(url),
             headers={"Authorization": Secret(f"Bearer {token.value}")},
             timeout=60 if is_job else 330,
+            authorities=settings["ca_file"],
             peer="OSCAR",
             # OSCAR answers such a token with 502, which would be retried for ever.
             advice={**advice, 502: _ODD_TOKEN} if _is_odd(token) else advice,
@@ -119,11 +122,14 @@ def _fetch_token(settings: Settings) -> str:
         response = requests.get(
             f"{endpoint}/system/services/{quote(service, safe='')}",
             auth=(settings["user"].encode(), settings["password"].value.encode()),
+            verify=settings["ca_file"].path if settings["ca_file"] else True,
             timeout=30,
             allow_redirects=False,
         )
     except requests.exceptions.SSLError:
-        raise DcniosError(f"{failed}: its certificate is not trusted.") from None
+        raise DcniosError(
+            f"{failed}: its certificate is not trusted. Name its authority as 'ca_file'."
+        ) from None
     except requests.RequestException:
         raise DcniosError(f"{failed}: it does not answer. Check the endpoint, or give 'token'.") from None
     if response.status_code != 200:

@@ -1,0 +1,138 @@
+"""A flow definition that a user downloaded from NiFi."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dcnios.flow.components import nested
+from dcnios.flow.substitution import substitute
+from dcnios.flow.target import Json
+
+LARGEST_MB = 16
+DEEPEST = 30
+
+SECTIONS = (
+    "processors",
+    "inputPorts",
+    "outputPorts",
+    "funnels",
+    "connections",
+    "controllerServices",
+    "labels",
+)
+_NOT_A_FLOW = (
+    "This is not a flow definition. In NiFi, right-click a process group and download its definition."
+)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A property that has a value, with variables and parameters filled in."""
+
+    component: Json
+    name: str
+    value: str
+    uses: set[str]
+
+
+@dataclass(frozen=True)
+class Export:
+    contents: Json
+    contexts: Mapping[str, Json]
+    external_services: Json
+
+    @classmethod
+    def parse(cls, content: bytes) -> "Export":
+        """A mistake is a ValueError."""
+        if len(content) > LARGEST_MB << 20:
+            raise ValueError(f"A flow definition may have up to {LARGEST_MB} MB.")
+        try:
+            snapshot = json.loads(content)
+            _check_group(snapshot["flowContents"], 0)
+            others = (snapshot.get(key) or {} for key in ("parameterContexts", "externalControllerServices"))
+            export = cls(snapshot["flowContents"], *map(dict, others))
+            list(export.settings({}))
+            export.sensitive_parameters()
+        except json.JSONDecodeError as error:
+            raise ValueError(f"Not valid JSON at line {error.lineno}: {error.msg}. {_NOT_A_FLOW}") from None
+        except (KeyError, TypeError, AttributeError, RecursionError, UnicodeDecodeError):
+            raise ValueError(_NOT_A_FLOW) from None
+        for section, direction in (("inputPorts", "input"), ("outputPorts", "output")):
+            if len(export.ports(section)) > 1:
+                raise ValueError(
+                    f"This flow has more than one {direction} port, and an element has one at most."
+                )
+        return export
+
+    def ports(self, section: str) -> list[Json]:
+        return [port for port in self.contents[section] if not port.get("allowRemoteAccess")]
+
+    def components(self, *sections: str) -> list[Json]:
+        return [each for group in nested(self.contents) for section in sections for each in group[section]]
+
+    def sensitive_parameters(self) -> set[str]:
+        parameters = (each for context in self.contexts.values() for each in context["parameters"])
+        return {each["name"] for each in parameters if each.get("sensitive")}
+
+    def settings(self, given: Mapping[str, str]) -> Iterator[Setting]:
+        """What is `given` wins over the export's own values."""
+        return self._settings(self.contents, {}, given)
+
+    def _settings(
+        self, group: Json, inherited: Mapping[str, str], given: Mapping[str, str]
+    ) -> Iterator[Setting]:
+        variables = {
+            **inherited,
+            **{name: value or "" for name, value in (group.get("variables") or {}).items()},
+        }
+        parameters = self._parameters(group.get("parameterContextName"))
+        # In a flow with parameters, ${name} beside #{name} is an attribute.
+        known = {**variables, **{k: v for k, v in given.items() if k in variables or k not in parameters}}
+        for component in (*group["processors"], *group["controllerServices"]):
+            for name, text in component["properties"].items():
+                if text is not None:
+                    # A script's ${…} is its own language's.
+                    value, uses = substitute(
+                        text, {} if name == "Script Body" else known, {**parameters, **given}
+                    )
+                    yield Setting(component, name, value, uses)
+        for child in group["processGroups"]:
+            yield from self._settings(child, variables, given)
+
+    def _parameters(self, context: str | None) -> dict[str, str]:
+        found: dict[str, str] = {}
+        names, seen = [context], set()
+        while names:
+            if (name := names.pop(0)) in self.contexts and name not in seen:
+                seen.add(name)
+                own = self.contexts[str(name)]
+                found = {**{each["name"]: each.get("value") or "" for each in own["parameters"]}, **found}
+                names[:0] = own.get("inheritedParameterContexts") or []
+        return found
+
+
+def _check_group(group: Json, depth: int) -> None:
+    """Fills in what older exports leave out, and raises a KeyError or TypeError for what must be there."""
+    if depth > DEEPEST:
+        raise ValueError(f"A flow's groups may nest up to {DEEPEST} levels deep.")
+    _texts(group, "identifier")
+    for section in (*SECTIONS, "processGroups", "remoteProcessGroups"):
+        group[section] = list(group.get(section) or [])
+        for each in group[section]:
+            _texts(each, "identifier")
+    for each in (*group["processors"], *group["controllerServices"]):
+        _texts(each, "name", "type")
+        _texts(each["bundle"], "artifact", "version")
+        each["properties"] = dict(each.get("properties") or {})
+        each["propertyDescriptors"] = {k: dict(v) for k, v in (each.get("propertyDescriptors") or {}).items()}
+    for each in group["connections"]:
+        _texts(each["source"], "id")
+        _texts(each["destination"], "id")
+    for child in group["processGroups"]:
+        _check_group(child, depth + 1)
+
+
+def _texts(component: Any, *keys: str) -> None:
+    if not all(isinstance(component[key], str) for key in keys):
+        raise TypeError

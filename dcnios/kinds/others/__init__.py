@@ -1,0 +1,1 @@
+"""Kinds that stand beside Source and Destination, and can be either."""

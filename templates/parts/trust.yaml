@@ -1,0 +1,7 @@
+services:
+  TLS:
+    type: PEMEncodedSSLContextProvider
+    properties:
+      Private Key Source: UNDEFINED
+      Certificate Authorities Source: PROPERTIES
+      Certificate Authorities: !text certificates

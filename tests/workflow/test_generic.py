@@ -1,0 +1,87 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from dcnios.errors import InvalidFile
+from tests.support.exports import Flow
+from tests.workflow.support import load, problems, rendered, shortened
+
+SIGN = "nifi:\n  endpoint: local\n  generic:\n    - {name: a, file: sign.json%s}\n"
+
+
+def whole(properties, kind="ExecuteProcess", sensitive=(), **values):
+    Flow(**values).processor(kind, properties, sensitive=sensitive).save(Path("sign.json"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("<template/>", "Not valid JSON at line 1"),
+        ('{"processors": []}', "This is not a flow definition"),
+        ("[" * 100_000, "This is not a flow definition"),
+        (" " * (17 << 20), "up to 16 MB"),
+    ],
+    ids=["template", "other", "deep", "large"],
+)
+def test_what_is_no_flow_definition(content, message):
+    Path("sign.json").write_text(content)
+    [problem] = problems(SIGN % ", components: [{name: Any, seconds: 1}]")
+    assert problem.startswith("4:23: error: file: ") and message in problem
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows(encoding):
+    clean = rendered(load(SIGN % ""))
+    Path("sign.json").write_text(Path("sign.json").read_text(), encoding, newline="\r\n")
+    assert rendered(load(SIGN % "")) == clean
+
+
+def test_ports_decide_what_can_be_connected():
+    whole({})
+    others = (
+        "  Destination: {File: [{name: b, output: o}]}\n  connection: [{from: a, to: b}, {from: b, to: a}]\n"
+    )
+    assert [each.partition(": error: ")[2] for each in problems(SIGN % "" + others)] == [
+        "from: The flow of 'a' has no output port.",
+        "to: 'a' is a source, and takes no messages.",
+    ]
+    Flow().port("input", "one").port("input", "two").save(Path("sign.json"))
+    assert "more than one input port" in problems(SIGN % "")[0]
+
+
+def test_components_are_the_flow_s_own():
+    assert (
+        "Did you mean 'ReplaceText'" in problems(SIGN % ", components: [{name: ReplaceTxt, seconds: 1}]")[0]
+    )
+
+
+def test_variables_that_are_unused_missing_or_cannot_be_hidden():
+    whole({"Command": "run ${password}"}, variables={"password": ""})
+    warnings = shortened(load(SIGN % ", variables: {pasword: x}").warnings)
+    assert [each.partition("variables: ")[2] for each in warnings] == [
+        "NiFi cannot hide 'password' in 'Command' of ExecuteProcess.",
+        "The flow does not use 'pasword'. Did you mean 'password'?",
+    ]
+    whole({"Key": "#{key}"}, sensitive=["Key"], parameters={"key": None})
+    assert problems(SIGN % "")[0].endswith("An export holds no secrets. Give 'key' under 'variables'.")
+    assert "hidden" not in json.dumps(rendered(load(SIGN % ", variables: {key: hidden}")))
+
+
+def test_a_damaged_export_gives_only_clean_errors():
+    chance, original = random.Random(7), Path("sign.json").read_text()
+    outcomes = set()
+    for _ in range(300):
+        snapshot = json.loads(original)
+        holder, key = snapshot, chance.choice(list(snapshot))
+        while isinstance(holder[key], dict | list) and holder[key] and chance.random() < 0.8:
+            holder = holder[key]
+            key = chance.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        holder[key] = chance.choice([None, 1, "x", [], {}, [1], {"a": 1}])
+        Path("sign.json").write_text(json.dumps(snapshot))
+        try:
+            outcomes.add(bool(rendered(load(SIGN % ""))))
+        except InvalidFile:
+            outcomes.add(False)
+    assert outcomes == {True, False}

@@ -5,6 +5,7 @@ CHECKS = [
     "build",
     "import-linter",
     "jsonschema",
+    "moto[server]>=5",
     "mypy",
     "psutil",
     "pytest",
@@ -24,6 +25,7 @@ setup(
     package_dir={"dcnios.templates": "templates"},
     package_data={"dcnios.templates": ["**/*"], "dcnios.local": ["*.json", "conf/*"]},
     install_requires=[
+        "boto3>=1.34",
         "click>=8.2",
         "hocon-parser>=1.14,<1.15",
         "nipyapi>=1.8,<2",

@@ -4,14 +4,14 @@ import click
 
 from dcnios.cli.common import ask_password, load, tell, workflow_options
 from dcnios.deploy import apply as applying
-from dcnios.deploy import finding, lifecycle, steps
+from dcnios.deploy import finding, lifecycle, resources, steps
 from dcnios.deploy.connect import connect
 from dcnios.deploy.live import Watch
-from dcnios.errors import count
+from dcnios.errors import InvalidFile, count
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import new_mark, title
-from dcnios.workflow.load import Request, load_identity
-from dcnios.workflow.model import Identity
+from dcnios.workflow.load import Request, load_identity, load_workflow
+from dcnios.workflow.model import Identity, Workflow
 
 
 def watch_deployment(identity: Identity) -> Watch:
@@ -26,7 +26,8 @@ def watch_deployment(identity: Identity) -> Watch:
 def apply(request: Request, then_start: bool, drop_data: bool) -> None:
     """Make NiFi match the file. What runs keeps running, and queued messages are kept."""
     workflow = load(request)
-    applied = applying.apply(connect(workflow.identity.login, ask_password), workflow, drop_data, tell)
+    nifi = connect(workflow.identity.login, ask_password)
+    applied = applying.apply(nifi, workflow, drop_data, click.echo, tell)
     for step in applied.plan.steps:
         if isinstance(step, steps.VISIBLE):
             click.echo(step)
@@ -36,7 +37,7 @@ def apply(request: Request, then_start: bool, drop_data: bool) -> None:
     live = applied.watch.look()
     running = {group.running for group in live.groups.values()}
     state = "running" if all(running) else "partly running" if any(running) else "stopped"
-    click.echo(f"{'No changes to' if applied.plan.is_empty else 'Applied'} '{live.title}'. It is {state}.")
+    click.echo(f"{'Applied' if applied.changed else 'No changes to'} '{live.title}'. It is {state}.")
 
 
 @click.command()
@@ -63,16 +64,32 @@ def stop(request: Request, elements: tuple[str, ...]) -> None:
 @workflow_options()
 @click.option("--drop-data", is_flag=True, help="Discard the messages that it holds.")
 def delete(request: Request, drop_data: bool) -> None:
-    """Remove the workflow and its secrets from NiFi. Refuses while it holds messages."""
+    """Remove the workflow, its secrets and what it made in AWS. Refuses while it holds messages."""
     identity = load_identity(request, all_kinds())
     nifi = connect(identity.login, ask_password)
     root = finding.read_root(nifi)
-    if deployment := finding.find(nifi, root, identity):
+    deployment = finding.find(nifi, root, identity)
+    mark = deployment.mark if deployment else new_mark(identity, root.keys)
+    if deployment:
         dropped = lifecycle.delete(Watch(nifi, deployment.id), drop_data)
         click.echo(
             f"Deleted '{deployment.title}'" + (f" and {count(dropped, 'message')}." if dropped else ".")
         )
     else:
         # An interrupted apply or delete may have left them.
-        lifecycle.delete_secrets(nifi, new_mark(identity, root.keys))
+        lifecycle.delete_secrets(nifi, mark)
         click.echo(f"'{title(identity)}' is not deployed.{finding.other_environments(root, identity)}")
+    outside = resources.Outside(resources.owner_of(mark, root), click.echo, tell)
+    outside.remove_all(_whole_file(request, warn=bool(mark.resources)), mark.resources)
+
+
+def _whole_file(request: Request, warn: bool) -> Workflow | None:
+    """Deleting needs only names and the login, but the rest may hold keys for what is outside NiFi."""
+    try:
+        return load_workflow(request, all_kinds())
+    except InvalidFile as error:
+        if warn:
+            tell(
+                f"warning: The clean-up uses your own credentials, since the file's cannot be read:\n{error}"
+            )
+        return None

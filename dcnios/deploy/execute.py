@@ -20,7 +20,18 @@ from dcnios.nifi.errors import Unreachable
 
 def note_run_state(nifi: Nifi, live: Live, state: RunState | None) -> None:
     """Kept in NiFi while an apply is under way, so that the next one can finish an interrupted job."""
-    mark = replace(live.mark, resume=asdict(state) if state else None)
+    _write_mark(nifi, live, replace(live.mark, resume=asdict(state) if state else None))
+
+
+def note_resources(watch: Watch, records: list[marks.ResourceRecord]) -> Watch:
+    live = watch.look()
+    if records == live.mark.resources:
+        return watch
+    _write_mark(watch.nifi, live, replace(live.mark, resources=records))
+    return Watch(watch.nifi, watch.id)
+
+
+def _write_mark(nifi: Nifi, live: Live, mark: marks.WorkflowMark) -> None:
     nifi.update(
         f"/process-groups/{live.id}", {"comments": marks.comment(marks.description(live.comments), mark)}
     )
@@ -52,8 +63,6 @@ class Execution:
     def update(self, plan: Plan, watch: Watch, drop_data: bool) -> Watch:
         """After a fault, what was stopped stays so: a half-wired flow could lose messages."""
         live = watch.look()
-        if plan.losses and not drop_data:
-            raise Undrained(list(plan.losses))
         before = current_run_state(live)
         if plan.run_state:
             note_run_state(

@@ -9,6 +9,9 @@ from dcnios.errors import DcniosError
 FORMAT = 1
 _PREFIX = "dcnios "
 
+ResourceRecord = dict[str, str]
+"""Where something outside NiFi is. Its `provider` knows what the other keys mean."""
+
 
 @dataclass(frozen=True)
 class WorkflowMark:
@@ -18,6 +21,8 @@ class WorkflowMark:
     environment: str | None
     resume: dict[str, list[str]] | None = None
     """Set while an apply is under way: the elements and components that were running and paused."""
+    resources: list[ResourceRecord] = field(default_factory=list)
+    """Kept here rather than with a step, since they may outlast it."""
 
     @property
     def context(self) -> str:

@@ -1,0 +1,108 @@
+import re
+from collections.abc import Iterator
+from typing import ClassVar
+
+from dcnios.flow.group import ALWAYS, StepGroup
+from dcnios.flow.text import Expression, Lookup, Text, argument, value_of
+from dcnios.kinds.aws import keys
+from dcnios.kinds.aws.processors import DOT_SEGMENT, add_credentials, bucket_values
+from dcnios.kinds.aws.provider import AWS
+from dcnios.workflow.fields import Field
+from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+from dcnios.workflow.resources import UsesResources
+
+
+def _key(key: Text) -> Text:
+    if not str(key).strip():
+        raise ValueError("This value is empty.")
+    if str(key).startswith("/") or re.search(DOT_SEGMENT, str(key)):
+        raise ValueError("A key does not start with '/', and has no '.' or '..' between its slashes.")
+    return key
+
+
+class S3Destination(UsesResources, Kind):
+    """Stores each message as an object in a bucket of S3, MinIO or another compatible store.
+
+    An object with the same key is replaced. Its content type is the message's `mime.type`.
+
+    408, 429, 5xx and a store that gives no answer are retried. NiFi does not tell a certificate that it does
+    not trust from no answer, so that is retried too. Any other answer is a failure, and so is a key with `.`
+    or `..` between its slashes.
+    """
+
+    role = Role.DESTINATION
+    name = "S3"
+    aliases = ("PutS3",)
+    flat = ("PutS3",)
+    provider = AWS
+    fields = (
+        keys.BUCKET_FIELD,
+        Field("key", "The object's key. Default: `${attr:filename}`.", per_message=True, check=_key),
+        *keys.ACCESS_FIELDS,
+        Field(
+            keys.MINIO,
+            f"Like `endpoint`, but the region is always {keys.USUAL_REGION}.",
+            check=keys.endpoint_address,
+        ),
+    )
+    components: ClassVar = {"PutS3Object": "PutS3Object"}
+    example = """name: archive
+endpoint: https://minio.example.org
+AWS_S3_BUCKET: archive
+key: ${date:yyyy/MM}/${attr:filename}
+AWS_ACCESS_KEY_ID: ${env:MINIO_USER}
+AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
+
+    def describe(self, settings: Settings) -> str:
+        path = f"{settings[keys.BUCKET]}/{_key_of(settings)}"
+        return f"Stores each message as {path} in {keys.place_of(settings)}."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        yield from keys.check_access(settings)
+        if settings["endpoint"] and settings[keys.MINIO]:
+            yield Objection("endpoint", f"Give 'endpoint' or '{keys.MINIO}', not both.")
+
+    def feeds(self, settings: Settings, source: Step) -> bool:
+        theirs, parts = source.settings, _key_of(settings).parts
+        if theirs.get(keys.BUCKET) != settings[keys.BUCKET]:
+            return False
+        start, end = (part if isinstance(part, str) else "" for part in (parts[0], parts[-1]))
+        matches = start.startswith(theirs["prefix"] or "") and end.endswith(theirs["suffix"] or "")
+        return matches and keys.endpoint_of(theirs) == keys.endpoint_of(settings)
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        key = _key_of(settings)
+        add_credentials(settings, group)
+        group.read_fields(key.lookups)
+        faults = dict(_key_faults(key))
+        reasons = "".join(f"${{{fault}:ifElse({argument(f'{why} ')}, '')}}" for fault, why in faults.items())
+        # Always there, so that adding a macro later takes no queue away.
+        group.add(
+            "parts/guard",
+            name="Check key",
+            condition=ALWAYS.removesuffix("}") + "".join(f":and(${{{each}:not()}})" for each in faults) + "}",
+            reason=Expression(reasons or "-"),
+        )
+        group.add("destinations/s3", key=key, **bucket_values(settings))
+
+
+def _key_of(settings: Settings) -> Text:
+    key: Text = settings["key"] or Text((Lookup("attr", "filename"),))
+    return key
+
+
+def _key_faults(key: Text) -> Iterator[tuple[str, str]]:
+    """Conditions on a message, each with what is wrong if it holds."""
+    for lookup in key.lookups:
+        if lookup.source == "attr" and lookup.default is None:
+            yield f"{value_of(lookup)}:isEmpty()", f"This message has no value for {lookup}."
+        if lookup.source == "msg":
+            yield f"'{lookup.attribute}':isNull()", f"{lookup} was added meanwhile. Retry this message."
+    pieces = (argument(part) if isinstance(part, str) else f"${{{value_of(part)}}}" for part in key.parts)
+    whole = "literal('')" + "".join(f":append({piece})" for piece in pieces)
+    # Either would make the request's address that of something other than an object in this bucket.
+    yield f"{whole}:matches('/*')", "The key is empty."
+    yield f"{whole}:find('{DOT_SEGMENT}')", "The key has . or .. between its slashes."
+
+
+KIND = S3Destination()

@@ -1,0 +1,102 @@
+from collections.abc import Iterator
+from typing import ClassVar
+
+from dcnios.flow.group import StepGroup
+from dcnios.kinds.aws import keys
+from dcnios.kinds.aws.feed import queue_of
+from dcnios.kinds.aws.processors import DOT_SEGMENT, add_queue_reader, bucket_values
+from dcnios.kinds.aws.provider import AWS
+from dcnios.workflow.fields import Field, Flag
+from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.resources import UsesResources
+
+_IS_TEST = "dcnios.s3Event:equals('s3:TestEvent')"
+_HAS_SEVERAL = "dcnios.s3Records:replaceEmpty('0'):gt(1)"
+# Decoding a key with a stray % would throw, and block the queue.
+_HAS_KEY = "dcnios.s3Key:isEmpty():not():and(${dcnios.s3Key:find('%(?![0-9A-Fa-f][0-9A-Fa-f])'):not()})"
+
+
+class S3Source(UsesResources, Kind):
+    """Emits the event for each new object in a bucket, or with `fetch` the object itself.
+
+    The events come through an SQS queue, as for the SQS source, so an `endpoint` must serve both S3 and SQS.
+    `apply` creates the queue if it is missing, lets this bucket write to it, and adds a notification beside
+    the bucket's others. If one of those already sends the same objects to that queue, it is used as it is.
+    `delete`, or an `apply` that no longer needs them, removes only what this deployment made, and never a
+    queue that holds messages.
+
+    A message is an event with one record, and has the attributes `s3.bucket` and `s3.key`. S3's test events
+    are left out, and anything else that is no event is a failure.
+
+    `fetch` reads the object as it is by then. One that is gone is a failure, and a key that ends in `/` is a
+    folder and is left out. `filename` is the last part of the key, so use `${attr:s3.key}` to keep objects
+    of different folders apart.
+    """
+
+    role = Role.SOURCE
+    name = "S3"
+    aliases = ("GetS3",)
+    flat = ("S3", "GetS3")
+    provider = AWS
+    fields = (
+        keys.BUCKET_FIELD,
+        Field("prefix", "Only objects whose key starts with this."),
+        Field("suffix", "Only objects whose key ends with this."),
+        Flag("fetch", "Emit the object instead of the event.", default=False),
+        Field("queue_name", "Default: `BUCKET_events`, with `_` for each dot.", check=keys.queue_name),
+        *keys.ACCESS_FIELDS,
+    )
+    components: ClassVar = {"GetSQS": "GetSQS"}
+    example = """name: scans
+AWS_S3_BUCKET: lab.scans
+AWS_DEFAULT_REGION: eu-west-1
+prefix: incoming/
+fetch: true
+credentials: nifi"""
+
+    def describe(self, settings: Settings) -> str:
+        objects = f"{settings[keys.BUCKET]}/{settings['prefix'] or ''}*{settings['suffix'] or ''}"
+        verb = "Fetches" if settings["fetch"] else "Emits the event for"
+        return (
+            f"{verb} each new object {objects} in {keys.place_of(settings)}, by way of {queue_of(settings)}."
+        )
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        yield from keys.check_access(settings)
+        if queue_of(settings).endswith(".fifo"):
+            yield Objection("queue_name", "S3 cannot send events to a FIFO queue.")
+        for key in ("prefix", "suffix"):
+            if "*" in (settings[key] or ""):
+                yield Objection(key, "S3 has no wildcards, so this '*' stands for itself.", "warning")
+
+    def occupies(self, settings: Settings) -> tuple[str, str]:
+        return "queue_name", f"the queue {queue_of(settings)} in {keys.place_of(settings)}"
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        add_queue_reader(settings, queue_of(settings), group)
+        group.add(
+            "sources/s3-events",
+            is_test=f"${{{_IS_TEST}}}",
+            has_several=f"${{{_HAS_SEVERAL}:and(${{{_IS_TEST}:not()}})}}",
+            has_one=f"${{{_HAS_KEY}:and(${{{_HAS_SEVERAL}:or(${{{_IS_TEST}}}):not()}})}}",
+        )
+        if settings["fetch"]:
+            _add_fetch(settings, group)
+        group.add("parts/stamp")
+
+
+def _add_fetch(settings: Settings, group: StepGroup) -> None:
+    """Whoever can write to the queue must not be able to make NiFi read another bucket."""
+    bucket = settings[keys.BUCKET]
+    is_ours = f"s3.bucket:equals('{bucket}'):and(${{s3.key:find('{DOT_SEGMENT}'):not()}})"
+    values = bucket_values(settings)
+    group.add(
+        "sources/s3-fetch",
+        **{**values, "fault": f"Cannot fetch ${{s3.key}}. {values['fault']}"},
+        is_folder=f"${{{is_ours}:and(${{s3.key:endsWith('/')}})}}",
+        is_object=f"${{{is_ours}:and(${{s3.key:endsWith('/'):not()}})}}",
+        refusal=f"${{s3.bucket}}/${{s3.key}} is not in the bucket {bucket}, or has . or .. in its path.",
+    )
+
+
+KIND = S3Source()

@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+from typing import ClassVar
+
+from dcnios.flow.group import StepGroup
+from dcnios.kinds.aws import keys
+from dcnios.kinds.aws.processors import add_queue_reader
+from dcnios.kinds.aws.provider import AWS
+from dcnios.workflow.fields import Field
+from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.resources import UsesResources
+
+
+class SqsSource(UsesResources, Kind):
+    """Takes the messages of an Amazon SQS queue.
+
+    A message leaves the queue once NiFi has stored it. If NiFi dies in between, the message comes again 30
+    seconds later. Its attributes are in `sqs.NAME`.
+
+    `apply` creates the queue if it is missing, tagged as this deployment's, to keep messages for 14 days.
+    `delete`, or an `apply` that no longer names the queue, removes it only if it has that tag and is empty.
+    For this the CLI uses the file's keys, or else your own AWS configuration.
+    """
+
+    role = Role.SOURCE
+    name = "SQS"
+    aliases = ("GetSQS",)
+    flat = ("SQS", "GetSQS")
+    can_fail = False
+    provider = AWS
+    fields = (Field("queue_name", "The queue.", required=True, check=keys.queue_name), *keys.ACCESS_FIELDS)
+    components: ClassVar = {"GetSQS": "GetSQS"}
+    example = """name: orders
+queue_name: orders
+AWS_DEFAULT_REGION: eu-west-1
+credentials: nifi"""
+
+    def describe(self, settings: Settings) -> str:
+        return f"Takes the messages of the SQS queue {settings['queue_name']} in {keys.place_of(settings)}."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        return keys.check_access(settings)
+
+    def occupies(self, settings: Settings) -> tuple[str, str]:
+        return "queue_name", f"the queue {settings['queue_name']} in {keys.place_of(settings)}"
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        add_queue_reader(settings, settings["queue_name"], group)
+        group.add("parts/stamp")
+
+
+KIND = SqsSource()

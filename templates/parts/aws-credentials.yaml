@@ -1,0 +1,7 @@
+services:
+  AWS credentials:
+    type: AWSCredentialsProviderControllerService
+    properties:
+      default-credentials: !value from_host
+      Access Key: !expression key_id
+      Secret Key: !expression secret

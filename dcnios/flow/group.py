@@ -9,7 +9,7 @@ from dcnios.flow.components import Edge, Node, queue_identifier
 from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
-from dcnios.flow.text import Lookup, short_hash
+from dcnios.flow.text import Lookup, Secret, short_hash
 from dcnios.sidecar.supervisor import CLOSED
 
 IN, OUT, ERROR, REJECTED = "in", "out", "error", "rejected"
@@ -55,21 +55,41 @@ class StepGroup(Graph):
         notices: bool = False,
     ) -> None:
         """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name."""
+        host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
+        self._add_host(host, name, program.environment(job, settings, generated or {}))
+        if notices:
+            self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('notice')}")
+        self.add("hosts/outputs", name=name)
+
+    def positioned_sidecar(
+        self,
+        name: str,
+        job: str,
+        settings: Mapping[str, Any],
+        generated: Mapping[str, str],
+        secrets: Mapping[str, Secret],
+    ) -> None:
+        """Runs a source's job, which reads its position as each poll's content and may output a new one.
+
+        Only ExecuteScript can keep that. A poll that fails has moved nothing, so it is reported, not kept.
+        """
+        plain = {**program.environment(job, settings, generated), "DCNIOS_POSITION": "cluster state"}
+        self._add_host("hosts/script", name, {**plain, **program.secret_environment(secrets)})
+        self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('out'):not()}")
+
+    def _add_host(self, template: str, name: str, environment: Mapping[str, str | Secret]) -> None:
         self.uses_sidecar = True
         python = self.target.python
         self.add(
-            "hosts/script" if self.target.has("ExecuteScript") else "hosts/command",
+            template,
             name=name,
-            environment=program.environment(job, settings, generated or {}),
+            environment=environment,
             bridge=read_text("hosts/Bridge.groovy"),
             command="\n".join([python, "-Xutf8", "-c", program.START, "dcnios-sidecar"]),
             python=python,
             start=program.START,
             closed=f"${{execution.status:equals('0'):and(${{execution.error:contains('{CLOSED}')}})}}",
         )
-        if notices:
-            self.add("hosts/notices", name=name)
-        self.add("hosts/outputs", name=name)
 
     def read_fields(self, lookups: Iterable[Lookup]) -> None:
         """Makes ${msg:…} values available to expression language."""

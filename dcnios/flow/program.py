@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import dcnios.sidecar
-from dcnios.flow.text import short_hash
+from dcnios.flow.text import Secret, short_hash
+from dcnios.sidecar import secrets
 
 PACKED = "DCNIOS_PROGRAM_"
 """These differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
@@ -40,6 +41,13 @@ def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, s
         "DCNIOS_DIGEST": short_hash(program),
         "DCNIOS_LOADER": base64.b64encode(str(_source(f"{_PACKAGE}.loader")).encode()).decode(),
         **{f"{PACKED}{number:03}": part for number, part in enumerate(parts)},
+    }
+
+
+def secret_environment(by_name: Mapping[str, Secret]) -> dict[str, Secret]:
+    return {
+        secrets.PREFIX + name.upper(): Secret(secrets.encode(str(secret.value)))
+        for name, secret in by_name.items()
     }
 
 

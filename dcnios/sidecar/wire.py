@@ -1,7 +1,8 @@
 """The frames between NiFi and the sidecar: NiFi's FlowFile Stream version 3, which stock processors speak.
 
 A frame is attributes, a length and content. `dcnios.output` says what a frame is: one of a job's named
-outputs, a `retry` or `park` verdict on the untouched message, or `close`, which ends a batch.
+outputs, a `retry` or `park` verdict on the untouched message, or `close`, which ends a batch. A
+source under ExecuteScript may also output `position`, which goes to NiFi's state.
 """
 
 from __future__ import annotations

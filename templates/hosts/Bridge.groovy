@@ -3,6 +3,7 @@
 // stalls or is left idle, because ExecuteScript gives a script no chance to clean up on stop.
 import groovy.transform.CompileStatic
 import java.util.concurrent.TimeUnit
+import org.apache.nifi.components.state.Scope
 import org.apache.nifi.flowfile.FlowFile
 import org.apache.nifi.processor.ProcessContext
 import org.apache.nifi.processor.ProcessSession
@@ -14,7 +15,9 @@ class Sidecar {
     static final byte[] MAGIC = 'NiFiFF3'.getBytes('UTF-8')
     static final Map<String, String> CLOSE = Collections.singletonMap('dcnios.output', 'close')
     static final long LONGEST_IDLE_NANOS = 20_000_000_000L
+    static final int LONGEST_STATE_VALUE = 60_000  // Some of NiFi's state providers refuse 64 KB.
 
+    final boolean keepsPosition
     final Process process
     final DataOutputStream input
     final DataInputStream output
@@ -23,6 +26,7 @@ class Sidecar {
 
     Sidecar(ProcessContext context) {
         Map<String, String> settings = context.getAllProperties()
+        keepsPosition = settings.get('DCNIOS_POSITION') != null
         ProcessBuilder builder = new ProcessBuilder(settings.get('DCNIOS_COMMAND').split('\n'))
         for (Map.Entry<String, String> setting : settings.entrySet()) {
             if (setting.key.startsWith('DCNIOS_') && setting.value != null) {
@@ -62,6 +66,12 @@ class Sidecar {
     // Throws unless the closing frame arrives, so that the session is rolled back.
     void exchange(ProcessSession session, List<FlowFile> batch, Relationship success) {
         for (FlowFile message : batch) {
+            if (keepsPosition) {
+                byte[] position = new TreeMap<String, String>(session.getState(Scope.CLUSTER).toMap()).values().join('').getBytes('UTF-8')
+                writeHeader(message.getAttributes(), position.length)
+                input.write(position)
+                continue
+            }
             writeHeader(message.getAttributes(), message.getSize())
             InputStream content = session.read(message)
             try {
@@ -79,12 +89,26 @@ class Sidecar {
             if (attributes.get('dcnios.output') == 'close') {
                 break
             }
+            if (attributes.get('dcnios.output') == 'position') {
+                keep(session, new String(readBytes((int) size), 'UTF-8'))
+                continue
+            }
             FlowFile result = session.create(batch.get(Integer.parseInt(attributes.remove('dcnios.parent'))))
             result = session.write(result, { OutputStream content -> copy(output, content, size) } as OutputStreamCallback)
             session.transfer(session.putAllAttributes(result, attributes), success)
         }
         session.remove(batch)
         lastUsed = System.nanoTime()
+    }
+
+    // NiFi stores a session's state after its messages, and not at all if the session is rolled back.
+    void keep(ProcessSession session, String position) {
+        Map<String, String> parts = new HashMap<>()
+        for (int start = 0; start < position.length(); start += LONGEST_STATE_VALUE) {
+            int end = Math.min(position.length(), start + LONGEST_STATE_VALUE)
+            parts.put(String.format('position.%03d', parts.size()), position.substring(start, end))
+        }
+        session.setState(parts, Scope.CLUSTER)
     }
 
     void copy(InputStream from, OutputStream to, long size) {
@@ -144,7 +168,8 @@ class Sidecar {
     }
 }
 
-def batch = session.get(500)
+// Each poll must see the position that the one before it left.
+def batch = session.get(binding.hasVariable('DCNIOS_POSITION') ? 1 : 500)
 if (batch.isEmpty()) {
     return
 }

@@ -3,7 +3,7 @@ processors:
   "Notices of {name}":
     type: RouteOnAttribute
     properties:
-      notice: ${dcnios.output:equals('notice')}
+      notice: !value is_notice
     to: {unmatched: next, notice: "Report for {name}"}
   "Report for {name}":
     type: LogMessage

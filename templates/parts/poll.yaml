@@ -5,5 +5,6 @@ processors:
     settings: {schedulingPeriod: 1 sec, executionNode: PRIMARY}
     properties:
       dcnios.poll: ${UUID()}
+      dcnios.polled_at: ${now():toNumber()}
     to:
       success: {to: next, queue: 1, name: polls}

@@ -1,0 +1,119 @@
+import base64
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Secret, short_hash
+from dcnios.kinds.requesting import header_value
+from dcnios.kinds.trust import CA_FILE
+from dcnios.workflow.fields import Field, Flag
+from dcnios.workflow.keys import web_address
+from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+
+LIMITS = {"listen_seconds": 3, "silence_seconds": 15, "most_remembered": 20_000, "most_at_once": 5_000}
+"""A remembered file takes 19 bytes of NiFi's state, and ZooKeeper allows a processor 1 MB."""
+
+
+def _endpoint(text: str) -> str:
+    if "?" in web_address(text) or "#" in text:
+        raise ValueError("Expected the address of dCache's API, with nothing after a '?' or '#'.")
+    address = text.rstrip("/")
+    return address if urlsplit(address).path else f"{address}/api/v1"
+
+
+def _folder(text: str) -> str:
+    return posixpath.normpath("/" + text.lstrip("/"))
+
+
+def _user(text: str) -> str:
+    if ":" in text:
+        raise ValueError("A user name cannot have a ':' in an HTTP login.")
+    return text
+
+
+class DCache(Kind):
+    """Makes a message of each file that is uploaded to, or moved into, a folder of dCache.
+
+    The message is the storage event, as OSCAR reads it:
+    `{"event":{"name":"run7.dat","mask":["IN_CLOSE_WRITE"]},"subscription":"https://…"}`. Its `name` is the
+    file's path under `folder`, which the attributes `path` and `filename` hold too. There is none for a file
+    that was there before the first start, a failed upload, or a file that is gone again when NiFi looks.
+    OSCAR may be unable to download a file from a subfolder.
+
+    The source's position is in NiFi's state, and moves only with the messages. When dCache cannot replay
+    its events, after an overflow, a restart, or a stop of over an hour, the source lists the folder and sends
+    what it has not seen. It remembers the newest 20,000 files for that, and takes older ones as seen. So in
+    a larger folder it cannot find an old file that was moved in during such a gap, and `status` says so.
+    Another `endpoint` or `folder` makes a first start.
+
+    It needs NiFi's scripting bundle and Python 3.9, and always runs as one task on the primary node. It keeps
+    one event channel, which expires an hour after a `stop` or `delete`. While dCache cannot be reached, it
+    tries again with pauses of up to 30 seconds, and `status` gives the reason.
+    """
+
+    role = Role.SOURCE
+    name = "dCache"
+    flat = ("dCache",)
+    can_fail = False
+    fields = (
+        Field("endpoint", "The address of dCache's API, up to `/api/v1`.", required=True, check=_endpoint),
+        Field("folder", "The folder to watch.", required=True, check=_folder),
+        Field("user", "A user who may list that folder.", check=_user),
+        Field("password", "That user's password.", secret=True),
+        Field("token", "A bearer token or macaroon, in place of those two.", secret=True, check=header_value),
+        Flag("recursive", "Whether to watch subfolders too.", default=False),
+        CA_FILE,
+        Field("statefile", "Accepted for the original's files, and not used."),
+    )
+    components: ClassVar = {"Poll": "Poll", "ExecuteProcess": "Poll", "GetFile": "Poll"}
+    example = """name: uploads
+endpoint: https://dcache.example.org:3880/api/v1
+user: ada
+password: ${env:DCACHE_PASSWORD}
+folder: /lab/in"""
+
+    def describe(self, settings: Settings) -> str:
+        return f"Announces each file that arrives in {settings['folder']} at {settings['endpoint']}."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        if settings["token"] and (settings["user"] or settings["password"]):
+            yield Objection("token", "Give 'token', or 'user' and 'password', not both.")
+        elif not settings["token"] and not (settings["user"] and settings["password"]):
+            yield Objection("password", "dCache needs 'user' and 'password', or 'token'.")
+
+    def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
+        # A channel has one listener: a second would only throw the first out.
+        alone = {name: replace(each, node=None, instances=None) for name, each in own.schedules.items()}
+        return (replace(own, schedules=alone), *alterations)
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        around = group.surroundings
+        client = short_hash(f"{group.target.deployment}\n{around.element}")
+        group.add("parts/poll")
+        group.positioned_sidecar("Read events", "dcache_events", *job(settings, f"dcnios-{client}"))
+        group.add("parts/stamp")
+
+
+def job(settings: Settings, client_id: str) -> tuple[dict[str, Any], dict[str, str], dict[str, Secret]]:
+    """The sidecar's settings, generated modules and secrets."""
+    if settings["token"]:
+        authorization = f"Bearer {settings['token'].value}"
+    else:
+        login = f"{settings['user']}:{settings['password'].value}".encode(errors="replace")
+        authorization = f"Basic {base64.b64encode(login).decode()}"
+    authorities = settings["ca_file"] and settings["ca_file"].pem
+    return (
+        {
+            **{key: settings[key] for key in ("endpoint", "folder", "recursive")},
+            "client_id": client_id,
+            **LIMITS,
+        },
+        {"dcache_authorities": f"PEM = {authorities!r}"},
+        {"authorization": Secret(authorization)},
+    )
+
+
+KIND = DCache()

@@ -1,0 +1,1 @@
+"""A client of dCache's storage events."""

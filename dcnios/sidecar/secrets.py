@@ -1,0 +1,17 @@
+"""A job's secrets: environment variables that NiFi fills from sensitive parameters."""
+
+from __future__ import annotations
+
+import base64
+import os
+
+PREFIX = "DCNIOS_SECRET_"
+
+
+def encode(secret: str) -> str:
+    """ASCII, since Java encodes the environment in the host's locale, and nothing that NiFi evaluates."""
+    return base64.b64encode(secret.encode(errors="replace")).decode()
+
+
+def reveal(name: str) -> str:
+    return base64.b64decode(os.environ[PREFIX + name.upper()]).decode()

@@ -1,0 +1,21 @@
+# Starts an OSCAR job for each file that arrives in a dCache folder.
+name: dcache
+
+nifi:
+  endpoint: local
+  Source:
+    dCache:
+      - name: uploads
+        endpoint: https://dcache.example.org:3880/api/v1
+        user: ada
+        password: ${env:DCACHE_PASSWORD}
+        folder: /lab/in
+  Destination:
+    OSCAR:
+      - name: score
+        endpoint: https://oscar.example.org
+        service: score
+        token: ${env:OSCAR_TOKEN}
+  connection:
+    - from: uploads
+      to: score

@@ -1,0 +1,138 @@
+import base64
+import json
+import threading
+from collections import Counter
+
+import pytest
+
+from dcnios.sidecar import secrets
+from tests.support.authority import Authority
+from tests.support.dcache import DCache
+from tests.support.leaks import MARKER, assert_secret, provenance
+from tests.support.project import until
+from tests.support.user_guide import follow_user_guide
+
+ODD = "${x} #{y} 'a' \"b\" \\n é漢😀"
+
+
+@pytest.fixture
+def dcache(engine, tmp_path):
+    engine.require("ExecuteScript")
+    authority = Authority(tmp_path / "ca")
+    server = DCache(authority.server_context())
+    server.ca_file = str(authority.file)
+    server.mkdir("/in")
+    yield server.up()
+    server.down()
+
+
+def source(dcache, name="uploads", **keys):
+    login = {} if "token" in keys else {"user": "ada", "password": "hunter2"}
+    return {"name": name, "endpoint": dcache.url, "folder": "/in", "ca_file": dcache.ca_file, **login, **keys}
+
+
+def names(web):
+    return [json.loads(body)["event"]["name"] for body in web.accepted]
+
+
+def test_the_user_guide_s_example(engine, oscar, tmp_path):
+    engine.require("ExecuteScript")
+    login = {"user": "admin", "password": "unchecked", **engine.login}
+    if "certificate" in login or "token" in login:
+        pytest.skip("the user guide logs in by password")
+    follow_user_guide(engine.api, login["endpoint"], login["user"], login["password"], oscar, tmp_path)
+
+
+def test_secrets_odd_text_changes_and_outages(project, dcache, web):
+    password, token, folder = f"{MARKER} {ODD}", f"{MARKER}#{{t}}", f"/in/{ODD}"
+    dcache.passwords["ada"], dcache.tokens[token] = password, "bob"
+    dcache.upload(f"{folder}/before", "/other/before", age=60)
+    destinations = {"HTTP": [{"name": "web", "url": web.up().url}]}
+    schedule = [{"name": "GetFile", "seconds": 0.5, "node": "ALL"}]
+
+    def deploy(password):
+        by_password = source(dcache, folder=folder, password=password, recursive=True, components=schedule)
+        project.deploy(
+            {"dCache": [by_password, source(dcache, "other", folder="/other", token=token)]}, destinations
+        )
+
+    deploy(f"{MARKER} wrong")
+    assert "refused the login (401)" in until(lambda: project.status("uploads")["error"])
+    dcache.upload(f"{folder}/sub/{ODD}", "/other/a")
+    deploy(password)
+    until(lambda: len(web.accepted) == 2)
+
+    project.cli("stop")
+    channels = set(dcache.channels)
+    dcache.upload(f"{folder}/while stopped")
+    project.cli("start")
+    until(lambda: len(web.accepted) == 3)
+    assert set(dcache.channels) == channels
+
+    dcache.down()
+    dcache.upload(f"{folder}/while down")
+    assert until(lambda: "gave no answer" in (now := project.status("other")["error"] or "") and now)
+    assert project.held("uploads") <= 2
+    dcache.up()
+    until(lambda: len(web.accepted) == 4 and len(dcache.channels) == 2)
+    assert sorted(names(web)) == ["a", f"sub/{ODD}", "while down", "while stopped"]
+
+    live, api = project.live(), project.engine.api
+    processors = {each.name: each.id for each in live.groups["uploads"].processors}
+    assert (
+        api.client.get(f"/processors/{processors['Poll']}")["component"]["config"]["executionNode"]
+        == "PRIMARY"
+    )
+    sender = next(each.id for each in live.components if each.type == "InvokeHTTP")
+    events = until(lambda: provenance(api, sender))
+    assert all("dcnios.input" in {each["name"] for each in event["attributes"]} for event in events)
+    basic = base64.b64encode(f"ada:{password}".encode()).decode()
+    assert_secret(project, basic, secrets.encode(f"Basic {basic}"), secrets.encode(f"Bearer {token}"))
+    assert project.cli("apply").stdout.startswith("No changes")
+    project.cli("delete")
+
+
+def test_a_stream_of_uploads_outlasts_restarts_of_dcache_the_sidecar_and_nifi(project, dcache, web):
+    project.engine.require_control()
+    dcache.upload(*(f"/in/before {number}" for number in range(19_000)), age=60)
+    project.deploy({"dCache": [source(dcache)]}, {"HTTP": [{"name": "web", "url": web.up().url}]})
+    uploaded, enough = [], threading.Event()
+
+    def keep_uploading():
+        while not enough.wait(0.05):
+            uploaded.append(str(len(uploaded)))
+            dcache.upload(f"/in/{uploaded[-1]}")
+
+    def flows():
+        latest = str(len(uploaded))
+        until(lambda: latest in names(web), 120)
+
+    uploader = threading.Thread(target=keep_uploading)
+    uploader.start()
+    try:
+        flows()
+        dcache.down()
+        dcache.up()
+        flows()
+        project.sidecars("dcache_events")[0].kill()
+        flows()
+        project.engine.server.kill()
+        project.engine.server.start()
+        flows()
+    finally:
+        enough.set()
+        uploader.join()
+    until(lambda: set(names(web)) >= set(uploaded))
+    counts = Counter(names(web))
+    print(f"{len(uploaded)} uploads, {counts.total() - len(counts)} duplicates")
+    assert counts.keys() == set(uploaded)
+    assert counts.total() - len(counts) < 100
+    assert len(dcache.channels) == 1
+
+
+def test_a_nifi_without_the_scripting_bundle_is_refused_by_name(project):
+    if project.engine.has("ExecuteScript"):
+        pytest.skip("this NiFi has the scripting bundle")
+    keys = {"name": "uploads", "endpoint": "https://dcache.example.org", "folder": "/in", "token": "t"}
+    project.write({"dCache": [keys]}, {"File": [project.file_destination()]})
+    assert "'uploads' needs the bundle nifi-scripting-nar" in project.cli("apply", status=1).stderr

@@ -8,7 +8,7 @@ import click
 from dcnios.cli.common import json_option, print_json, printable, table, workflow_options
 from dcnios.cli.deploying import watch_deployment
 from dcnios.deploy.live import Watch
-from dcnios.deploy.status import element_statuses, ui_link
+from dcnios.deploy.status import ElementStatus, element_statuses, ui_link
 from dcnios.kinds import all_kinds
 from dcnios.workflow.keys import LOCAL
 from dcnios.workflow.load import Request, load_identity
@@ -44,13 +44,19 @@ def _show(watch: Watch, ui: str, as_json: bool, clear: bool) -> None:
             {"workflow": live.title, "id": live.id, "ui": ui, "applying": unfinished, "elements": listed}
         )
         return
-    rows = [
-        (e.name, f"{e.kind} {e.role}", e.state, e.recent, e.queued, e.retrying, e.parked) for e in elements
-    ]
+    rows = [_row(element) for element in elements]
     errors = [printable(f"{element.name}: {element.error}") for element in elements if element.error]
+    if any(element.filtered is None for element in elements):
+        errors.append("Seeing how many were filtered takes NiFi's 'access counters' policy.")
     if unfinished:
         errors.append("An apply is under way, or was interrupted. If so, run `apply` again.")
     if clear:
         click.clear()
-    columns = ("Element", "Kind", "State", "Last 5 min", "Queued", "Retrying", "Parked")
+    columns = ("Element", "Kind", "State", "Last 5 min", "Queued", "Retrying", "Parked", "Filtered")
     click.echo("\n\n".join(filter(None, [live.title, table(columns, rows), "\n".join(errors), f"UI: {ui}"])))
+
+
+def _row(element: ElementStatus) -> tuple[str | int, ...]:
+    counts = (element.recent, element.queued, element.retrying, element.parked)
+    filtered = "?" if element.filtered is None else element.filtered
+    return (element.name, f"{element.kind} {element.role}", element.state, *counts, filtered)

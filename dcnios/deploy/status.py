@@ -1,12 +1,14 @@
 """How each element of a deployment is doing."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from dcnios.deploy.live import Live, LiveGroup, Watch
 from dcnios.flow.group import PARKED, RETRYING
+from dcnios.kinds.filtering import COUNTER, COUNTING
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NifiError
@@ -24,12 +26,18 @@ class ElementStatus:
     queued: int
     retrying: int
     parked: int
+    filtered: int | None
+    """What it left out on purpose since NiFi started. None if this user may not read counters."""
     error: str | None
 
 
 def element_statuses(watch: Watch) -> list[ElementStatus]:
     live, bulletins = watch.look(), watch.nifi.bulletins()
-    return [_element(watch.nifi, live, name, groups, bulletins) for name, groups in live.elements.items()]
+    filtered = _filtered(watch.nifi, live)
+    return [
+        _element(watch.nifi, live, name, groups, bulletins, filtered.get(name, 0))
+        for name, groups in live.elements.items()
+    ]
 
 
 def ui_link(nifi: Nifi, group: str) -> str:
@@ -38,7 +46,7 @@ def ui_link(nifi: Nifi, group: str) -> str:
 
 
 def _element(
-    nifi: Nifi, live: Live, name: str, groups: list[LiveGroup], bulletins: list[Json]
+    nifi: Nifi, live: Live, name: str, groups: list[LiveGroup], bulletins: list[Json], filtered: int | None
 ) -> ElementStatus:
     own = next((group for group in groups if group.name == name), groups[0])
     queues = [queue for group in groups for queue in live.queues_of(group)]
@@ -56,8 +64,30 @@ def _element(
         queued=sum(queue.messages for queue in queues) - retrying - parked,
         retrying=retrying,
         parked=parked,
+        filtered=filtered,
         error=_waiting_reason(nifi, groups) or _latest_bulletin(groups, bulletins),
     )
+
+
+def _filtered(nifi: Nifi, live: Live) -> dict[str, int | None]:
+    """For the elements that filter."""
+    counting = {
+        f"{COUNTING} ({processor.id})": group.mark.element
+        for group in live.groups.values()
+        for processor in group.processors
+        if processor.name == COUNTING
+    }
+    if not counting:
+        return {}
+    try:
+        counters = nifi.client.get("/counters")["counters"]["aggregateSnapshot"].get("counters") or []
+    except NifiError:
+        return dict.fromkeys(counting.values())
+    totals: Counter[str] = Counter()
+    for counter in counters:
+        if counter["name"] == COUNTER and counter["context"] in counting:
+            totals[counting[counter["context"]]] += counter["valueCount"]
+    return {**totals}
 
 
 def _state(groups: Sequence[LiveGroup]) -> str:

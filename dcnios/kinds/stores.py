@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Expression, Secret
 from dcnios.workflow.fields import Choice, Field, NifiPath, Section
 from dcnios.workflow.model import Objection, Settings
 from dcnios.workflow.nodes import Node
@@ -38,6 +39,22 @@ def check_stores(stores: Settings) -> Iterator[Objection]:
     for store in _STORES:
         if bool(stores[f"{store}_Filename"]) != bool(stores[f"{store}_Password"]):
             yield Objection("ssl_context", f"{store}_Filename and {store}_Password go together.")
+
+
+def check_client_stores(stores: Settings) -> Iterator[Objection]:
+    yield from check_stores(stores)
+    if not any(stores[f"{store}_{key}"] for store in _STORES for key in ("Filename", "Password")):
+        yield Objection("ssl_context", "This needs Truststore_Filename or Keystore_Filename.")
+
+
+def add_usual_trust(group: StepGroup) -> None:
+    """The authorities that NiFi's Java trusts, for a processor that speaks TLS only if given a store."""
+    group.add(
+        "parts/key-stores",
+        truststore=Expression("${java.home}/lib/security/cacerts"),
+        truststore_password=Secret("changeit"),
+        truststore_type="JKS",
+    )
 
 
 def add_stores(stores: Settings, group: StepGroup) -> None:

@@ -1,0 +1,96 @@
+"""Reaching Kafka, for the source and the destination."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Secret
+from dcnios.kinds.stores import SSL_CONTEXT, add_stores, add_usual_trust, check_client_stores
+from dcnios.workflow.fields import Choice, Field
+from dcnios.workflow.model import Objection, Settings
+
+TOPIC_NAME = r"(?![.][.]?$)[A-Za-z0-9._-]{1,249}"
+TOPIC_RULE = "A topic's name has up to 249 letters, digits, '.', '_' and '-'."
+
+_SERVER = re.compile(r"(?:[A-Z_]+://)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+):(\d{1,5})", re.ASCII)
+
+
+def _servers(text: str) -> tuple[str, ...]:
+    servers = []
+    for item in text.split(","):
+        found = _SERVER.fullmatch(item.strip())
+        if not found or not 0 < int(found[2]) < 65536:
+            raise ValueError("Expected host:port, or several with commas between.")
+        servers.append(f"{found[1]}:{found[2]}")
+    return tuple(servers)
+
+
+SERVERS = Field(
+    "bootstrap_servers", "`host:port`, or several with commas between.", required=True, check=_servers
+)
+SECURITY = (
+    Choice(
+        "security_protocol",
+        "What the brokers' listener speaks.",
+        ("SASL_SSL", "SASL_PLAINTEXT", "SSL", "PLAINTEXT"),
+        default="SASL_SSL",
+    ),
+    Choice("sasl_mechanism", "How to log in.", ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"), default="PLAIN"),
+    Field("sasl_username", "The user, for SASL."),
+    Field("sasl_password", "That user's password.", secret=True),
+    SSL_CONTEXT,
+)
+
+
+def check_security(settings: Settings) -> Iterator[Objection]:
+    protocol = settings["security_protocol"]
+    user, password = settings["sasl_username"], settings["sasl_password"]
+    if not protocol.startswith("SASL"):
+        if user or password:
+            key = "sasl_username" if user else "sasl_password"
+            yield Objection(key, f"{protocol} has no login, so this is not used.", "warning")
+    elif not (user and password and password.value):
+        yield Objection(
+            "security_protocol",
+            f"{protocol} needs 'sasl_username' and 'sasl_password'. For no login, choose SSL or PLAINTEXT.",
+        )
+    if settings["ssl_context"] and protocol.endswith("SSL"):
+        yield from check_client_stores(settings["ssl_context"])
+    elif settings["ssl_context"]:
+        yield Objection("ssl_context", f"{protocol} has no TLS, so this is not used.", "warning")
+
+
+def add_client(template: str, settings: Settings, group: StepGroup, /, **values: Any) -> None:
+    """NiFi 2 keeps the connection's settings in a service, and NiFi 1 in each processor."""
+    protocol = settings["security_protocol"]
+    connection = {"servers": ",".join(settings["bootstrap_servers"]), "protocol": protocol}
+    if protocol.startswith("SASL"):
+        connection |= {
+            "mechanism": settings["sasl_mechanism"],
+            "user": _for_jaas(settings["sasl_username"]),
+            "password": Secret(_for_jaas(settings["sasl_password"].value)),
+        }
+    if protocol.endswith("SSL") and settings["ssl_context"]:
+        add_stores(settings["ssl_context"], group)
+    elif protocol.endswith("SSL") and group.target.is_1x:
+        add_usual_trust(group)
+    if group.target.is_1x:
+        group.add(f"{template}-1x", **connection, **values)
+    else:
+        group.add("kafka/connection", **connection)
+        group.add(template, **values)
+    _add_watch(settings["bootstrap_servers"], group)
+
+
+def _for_jaas(text: str) -> str:
+    """NiFi puts it between quotes as it is."""
+    return text.translate(str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"}))
+
+
+def _add_watch(servers: tuple[str, ...], group: StepGroup) -> None:
+    group.add_aside("kafka/watch", outage=f"No Kafka broker answers at {', '.join(servers)}.")
+    for number, server in enumerate(servers, 1):
+        host, _, port = server.rpartition(":")
+        otherwise = f"Knock at broker {number + 1}" if number < len(servers) else "Report outage"
+        group.add_aside("kafka/knock", number=number, host=host.strip("[]"), port=port, otherwise=otherwise)

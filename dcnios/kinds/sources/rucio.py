@@ -1,0 +1,113 @@
+import re
+from collections.abc import Iterator
+from typing import ClassVar
+
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import argument
+from dcnios.kinds.filtering import add_filtered_count
+from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_client_stores
+from dcnios.workflow.fields import Choice, Field, Number
+from dcnios.workflow.model import Kind, Objection, Role, Settings
+
+_PLAIN_PORT, _TLS_PORT = 5672, 5671
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]+|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f.]*", text, re.ASCII):
+        raise ValueError("Expected a host name or an IP address alone. The port goes under 'port'.")
+    return text
+
+
+def _event_types(text: str) -> str:
+    names = [name.strip().lower() for name in text.split(",")]
+    if names != ["*"] and not all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in names):
+        raise ValueError("Expected types of event with commas between, like 'close, rule_ok', or '*'.")
+    return ",".join(names)
+
+
+class Rucio(Kind):
+    """Makes a message of each Rucio event in an AMQP 0-9-1 queue.
+
+    Rucio itself speaks STOMP, so the broker must speak both, as RabbitMQ can. An event is acknowledged once
+    NiFi has stored it, and goes on unchanged. `status` counts those that the filters leave out. A message
+    that is not JSON, or has no `event_type`, is a failure.
+
+    `ssl_context` turns TLS on. NiFi checks who signed the broker's certificate but not the name in it, so
+    the trust store should hold only an authority of your own, or that certificate.
+    """
+
+    role = Role.SOURCE
+    name = "Rucio"
+    fields = (
+        Field("host", "The broker.", required=True, check=_host),
+        Number("port", "Default: 5671 with `ssl_context`, else 5672.", minimum=1, maximum=65535),
+        Field("user", "The user at the broker."),
+        Field("password", "That user's password.", required=True, secret=True),
+        Field(
+            "virtual_host",
+            "With `user`, the virtual host; default `rucio`. Without, the user's name, as in the original.",
+        ),
+        Field("queue_name", "The queue, which must exist.", required=True),
+        Field(
+            "event_type",
+            "The types to pass on, with commas between, or `*` for all.",
+            default="close",
+            check=_event_types,
+        ),
+        Field(
+            "service_filter",
+            "Passes on only events whose `payload.custom_metadata.oscar-service` is this. Stock Rucio sends "
+            "no such field.",
+        ),
+        SSL_CONTEXT,
+        Choice(
+            "ssl_client_auth",
+            "Has no effect: a key store in `ssl_context` is used whenever the broker asks.",
+            ("NONE", "WANT", "REQUIRED"),
+        ),
+    )
+    components: ClassVar = {name: name for name in ("ConsumeAMQP", "EvaluateJsonPath", "RouteOnAttribute")}
+    example = """name: datasets
+host: mq.example.org
+user: flow
+password: ${env:RUCIO_PASSWORD}
+queue_name: events"""
+
+    def describe(self, settings: Settings) -> str:
+        return f"Takes Rucio's events from the queue {settings['queue_name']} at {settings['host']}."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        if not settings["user"] and not settings["virtual_host"]:
+            yield Objection("user", "Rucio needs 'user'.")
+        if settings["ssl_context"]:
+            yield from check_client_stores(settings["ssl_context"])
+        elif settings["port"] == _TLS_PORT:
+            yield Objection("port", "This port is usually for TLS, which needs 'ssl_context'.", "warning")
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        if stores := settings["ssl_context"]:
+            add_stores(stores, group)
+        group.add(
+            "sources/rucio",
+            host=settings["host"],
+            port=settings["port"] or (_TLS_PORT if stores else _PLAIN_PORT),
+            user=settings["user"] or settings["virtual_host"],
+            password=settings["password"],
+            virtual_host=(settings["user"] and settings["virtual_host"]) or "rucio",
+            queue=settings["queue_name"],
+        )
+        group.add("parts/stamp")
+        group.add("sources/rucio-filter", is_wanted=_is_wanted(settings))
+        add_filtered_count(group)
+
+
+def _is_wanted(settings: Settings) -> str:
+    condition = "event_type:isEmpty():not()"
+    if settings["event_type"] != "*":
+        condition = f"event_type:in({', '.join(map(argument, settings['event_type'].split(',')))})"
+    if service := settings["service_filter"]:
+        condition += f":and(${{'oscar-service':equals({argument(service)})}})"
+    return f"${{{condition}}}"
+
+
+KIND = Rucio()

@@ -1,0 +1,17 @@
+processors:
+  PublishKafka:
+    type: PublishKafka
+    queue: !value queue
+    settings: {penaltyDuration: 1 sec}
+    properties:
+      Kafka Connection Service: !service Brokers
+      Topic Name: ${dcnios.kafka.topic}
+      Kafka Key: !value key
+      partitioner.class: !value partitioner
+      partition: !value partition
+      acks: all
+      # They need rights that a plain producer lacks.
+      Transactions Enabled: "false"
+    to:
+      success: next
+      failure: {fail: !value reason, passing: "true"}

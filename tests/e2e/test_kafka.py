@@ -1,0 +1,219 @@
+import json
+import uuid
+from collections import Counter
+
+import pytest
+
+from tests.support.kafka import Broker, require_kafka
+from tests.support.leaks import assert_secret
+from tests.support.project import PARSE, statement, until
+
+ODD = "${x} #{x} ##{y} $$ 'a' \"b\" \\n é漢😀"
+TYPED = ODD.replace("${", "$${")
+
+
+@pytest.fixture(scope="module")
+def broker_of_module(engine, tmp_path_factory):
+    require_kafka(engine)
+    broker = Broker(tmp_path_factory.mktemp("kafka"))
+    try:
+        broker.up()
+        broker.add_scram_user()
+        yield broker
+    finally:
+        broker.kill()
+
+
+@pytest.fixture
+def broker(broker_of_module):
+    broker_of_module.up()
+    return broker_of_module
+
+
+def source(broker, topic, name="reader", keys=None, **more):
+    reading = {"topic": topic, "group_id": uuid.uuid4().hex, "start_from": "earliest"}
+    return {"name": name, **(keys or broker.keys()), **reading, **more}
+
+
+def destination(broker, topic, name="writer", keys=None, **more):
+    return {"name": name, **(keys or broker.keys()), "topic": topic, **more}
+
+
+def numbers(start, stop):
+    return [str(number).encode() for number in range(start, stop)]
+
+
+def values(messages):
+    return [message.value() for message in messages]
+
+
+def test_every_way_to_log_in_relays_odd_text_and_keeps_its_secrets(project, broker):
+    ways = [("PLAINTEXT",), ("SSL",), ("SASL_PLAINTEXT",), ("SASL_SSL",)]
+    ways += [("SASL_SSL", "SCRAM-SHA-256"), ("SASL_SSL", "SCRAM-SHA-512")]
+    topics = [broker.topic() for _ in range(len(ways) + 1)]
+    sources = [source(broker, topics[n], f"r{n}", broker.keys(*way)) for n, way in enumerate(ways)]
+    writers = [destination(broker, topics[n + 1], f"w{n}", broker.keys(*way)) for n, way in enumerate(ways)]
+    sources[0] |= {"group_id": f"{TYPED} {project.name}", "start_from": "latest"}
+    sources[1]["topic"] = f"({topics[1]}|other)$"
+    writers[1]["key"] = TYPED + " ${attr:kafka.key:-}"
+    broker.send(topics[0], [b"before the start"])
+    links = [{"from": f"r{n}", "to": f"w{n}"} for n in range(len(ways))]
+    project.deploy({"Kafka": sources}, {"Kafka": writers}, links)
+    until(lambda: broker.is_being_read(f"{ODD} {project.name}"))
+    until(lambda: broker.send(topics[0], [b"ready"]) or broker.read(topics[1], 0))
+
+    bodies = [ODD.encode(), b"two\nlines\n", bytes(range(256))]
+    broker.send(topics[0], bodies, key="clé")
+    arrived = broker.read(topics[-1], lambda messages: bodies[-1] in values(messages), 120)
+    arrived = [message for message in arrived if message.value() != b"ready"]
+    assert values(arrived) == bodies
+    assert {message.key().decode() for message in arrived} == {f"{ODD} clé"}
+    assert "No changes" in project.cli("apply").stdout
+    assert_secret(project)
+
+
+def test_records_go_singly_each_to_its_own_key_and_partition(project, broker):
+    plain, addressed, whole = broker.topic(), broker.topic(partitions=13), broker.topic()
+    sources = [project.file_source(alterations=[PARSE]), project.file_source("raw")]
+    key = "${msg:Detail.BT_IN.DESCRIPTION:-none}"
+    writers = [
+        destination(broker, plain, "plain"),
+        destination(broker, whole, "mixed"),
+        destination(broker, "${msg:to}", "by field", partition="${msg:n}"),
+        destination(broker, addressed, "keyed", key=key, partition=12),
+    ]
+    pairs = [
+        ("inbox", "plain"),
+        ("inbox", "keyed"),
+        ("inbox", "mixed"),
+        ("raw", "mixed"),
+        ("raw", "by field"),
+    ]
+    project.deploy({"File": sources}, {"Kafka": writers}, [{"from": a, "to": b} for a, b in pairs])
+    project.put("statement", statement(2500))
+
+    lines = values(broker.read(plain, 2502))
+    rows = [json.loads(line)["Detail"]["BT_IN"]["DESCRIPTION"] for line in lines[1:-1]]
+    assert rows == [f"row {number}" for number in range(2500)]
+    assert not any(b"\n" in line for line in lines)
+    keyed = broker.read(addressed, 2502)
+    assert values(keyed) == lines
+    assert [message.key().decode() for message in keyed] == ["none", *rows, "none"]
+    assert {message.partition() for message in keyed} == {12}
+
+    spread = broker.topic(partitions=13)
+    documents = [json.dumps({"to": spread, "n": number}, indent=1).encode() for number in range(13)]
+    for number, document in enumerate(documents):
+        project.put(f"{number:02}", document, "raw")
+    assert {each.partition(): each.value() for each in broker.read(spread, 13)} == dict(enumerate(documents))
+    assert Counter(values(broker.read(whole, 2515))) == Counter([*lines, *documents])
+
+
+def test_what_can_never_go_is_parked_and_a_missing_topic_is_waited_for(project, broker):
+    topic, late = broker.topic(), f"late-{project.name}"
+    writer = destination(broker, "${msg:to}", key="é${attr:filename}", partition="${msg:n:-0}")
+    writers = [writer, destination(broker, topic, "lacking", key="${attr:absent}")]
+    links = [{"from": "inbox", "to": "writer"}, {"from": "other", "to": "lacking"}]
+    project.deploy({"File": [project.file_source(), project.file_source("other")]}, {"Kafka": writers}, links)
+    good = json.dumps({"to": topic}).encode()
+    largest = good.ljust(1_048_000 - len("éfits".encode()))
+    bodies = {
+        "fits": largest,
+        "huge": largest + b" ",
+        "name": b'{"to": "a b"}',
+        "none": b"{}",
+        "part": json.dumps({"to": topic, "n": -1}).encode(),
+    }
+    for name, body in bodies.items():
+        project.put(name, body)
+    project.put("attr", b"", "other")
+    assert {each["filename"]: each["reason"].split(". ")[0] for each in project.parked(5)} == {
+        "huge": "This message has 1048001 bytes with its key, and at most 1048000 fit.",
+        "name": "The topic would be 'a b'",
+        "none": "This message has no value for ${msg:to}",
+        "part": "The partition would be '-1'",
+        "attr": "This message has no value for ${attr:absent}.",
+    }
+    assert values(broker.read(topic, 1)) == [largest]
+
+    del writer["partition"]
+    project.deploy({"File": [project.file_source(), project.file_source("other")]}, {"Kafka": writers}, links)
+    project.cli("failures", "drop", "--all")
+    project.cli("stop", "inbox")
+    project.put("early", json.dumps({"to": late}).encode())
+    project.put("good", good)
+    project.cli("start")
+    until(
+        lambda: f"did not take this message for the topic {late}" in (project.status("writer")["error"] or "")
+    )
+    broker.topic(name=late)
+    assert len(broker.read(late, 1)) == 1
+    assert 1 <= values(broker.read(topic, 2)).count(good) <= 2
+
+
+def test_messages_with_one_key_are_joined(project, broker):
+    topic = broker.topic()
+    broker.send(topic, [b"1", b"2"], key="a")
+    broker.send(topic, [b"3"], key="b")
+    reader = source(broker, topic, separate_by_key="true", message_demarcator=TYPED)
+    project.deploy({"Kafka": [reader]}, {"File": [project.file_destination()]})
+    assert sorted(project.files(expected=2).values()) == [f"1{ODD}2".encode(), b"3"]
+
+
+def test_status_tells_why_a_source_reads_nothing(project, broker):
+    topic, keys = broker.topic(), broker.keys("SASL_SSL", "SCRAM-SHA-512")
+    broker.send(topic, [b"one"])
+    wrong = {**keys, "sasl_password": keys["sasl_password"] + "x"}
+    distrustful = {name: value for name, value in keys.items() if name != "ssl_context"}
+    spare = {**keys, "bootstrap_servers": f"{broker.address('UNUSED')}, {keys['bootstrap_servers']}"}
+    sources = [source(broker, topic, *pair) for pair in [("a", wrong), ("b", distrustful), ("c", spare)]]
+    project.deploy({"Kafka": sources}, {"File": [project.file_destination()]})
+    assert "Authentication failed" in until(lambda: project.status("a")["error"])
+    assert "SSL handshake failed" in until(lambda: project.status("b")["error"])
+    assert list(project.files(expected=1).values()) == [b"one"]
+    assert project.status("c")["error"] is None
+    assert_secret(project)
+
+
+def test_a_destination_without_a_broker_can_be_corrected(project, broker):
+    topic, sources = broker.topic(), {"File": [project.file_source()]}
+    project.put_numbers(range(200))
+    writer = destination(broker, topic, bootstrap_servers=broker.address("UNUSED"))
+    project.deploy(sources, {"Kafka": [writer]})
+    until(lambda: project.held("writer") == 200 and project.status("writer")["error"])
+    project.deploy(sources, {"Kafka": [destination(broker, topic)]})
+    assert sorted(values(broker.read(topic, 200))) == sorted(numbers(0, 200))
+
+
+def relay(project, broker):
+    """Returns once a stream of 20,000 messages is under way between two topics."""
+    first, second, keys = broker.topic(3), broker.topic(3), broker.keys("SASL_SSL", "SCRAM-SHA-512")
+    project.deploy(
+        {"Kafka": [source(broker, first, keys=keys)]}, {"Kafka": [destination(broker, second, keys=keys)]}
+    )
+    broker.send(first, numbers(0, 20_000))
+    assert len(broker.read(second, 1)) < 20_000
+    return first, second
+
+
+def assert_all_arrive(broker, first, second, record_property):
+    broker.send(first, numbers(20_000, 21_000))
+    arrived = values(broker.read(second, lambda messages: len(set(values(messages))) >= 21_000, 300))
+    assert set(arrived) == set(numbers(0, 21_000))
+    record_property("duplicates", len(arrived) - 21_000)
+
+
+def test_every_message_outlasts_a_crash_of_the_broker(project, broker, record_property):
+    first, second = relay(project, broker)
+    broker.kill()
+    until(lambda: "No Kafka broker answers at" in (project.status("reader")["error"] or ""))
+    broker.up()
+    assert_all_arrive(broker, first, second, record_property)
+
+
+def test_every_message_outlasts_a_crash_of_nifi(project, broker, record_property):
+    project.engine.require_control()
+    first, second = relay(project, broker)
+    project.engine.server.kill()
+    project.engine.server.start()
+    assert_all_arrive(broker, first, second, record_property)

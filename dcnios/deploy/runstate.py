@@ -21,6 +21,9 @@ POLL_SECONDS = 20
 # NiFi looks at an invalid component again every five seconds.
 _REVALIDATION_SECONDS = 7
 _LISTENERS = ("HandleHttpRequest",)
+# Without a broker, these wait out a timeout for each message of a batch. NiFi puts the batch back.
+_TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
+_INTERRUPT_SECONDS = 10
 
 
 def groups_of(live: Live, elements: Sequence[str]) -> list[LiveGroup]:
@@ -61,11 +64,14 @@ def stop(watch: Watch, components: Iterable[Component]) -> None:
     chosen = {each.id: each for each in components}
     for group in dict.fromkeys(each.group_id for each in chosen.values()):
         watch.nifi.schedule(group, "STOPPED", lambda entity: entity["id"] in chosen and _may_run(entity))
-    for _ in polls(THREADS_SECONDS):
+    for spent in polls(THREADS_SECONDS):
         live = watch.look()
         busy = [each for each in live.components if each.id in chosen and (each.running or each.threads)]
         if not busy:
             return
+        for each in busy:
+            if each.type in _TO_INTERRUPT and not each.running and spent > _INTERRUPT_SECONDS:
+                watch.nifi.client.delete(f"/processors/{each.id}/threads")
     raise_faults(
         live, {each.id: f"it is still at work after {THREADS_SECONDS} s" for each in busy}, "did not stop"
     )

@@ -49,8 +49,10 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
     for spent in polls(VALIDATION_SECONDS):
         live = watch.look()
         now = [each for each in live.components if each.id in tasks_before]
-        # A listener opens its port on its first run.
-        opening = spent < 10 and any(_listens(each) and each.tasks == tasks_before[each.id] for each in now)
+        # A listener opens its port on its first run, and a dCache source counts files as new from then on.
+        dcache = {group.id for group in live.groups.values() if group.mark.kind == "dCache"}
+        awaited = [each for each in now if _listens(each) or (each.is_intake and each.group_id in dcache)]
+        opening = spent < 10 and any(each.tasks == tasks_before[each.id] for each in awaited)
         if all(each.running for each in now) and not opening:
             break
     faults |= {each.id: f"it is still {each.state.lower()}" for each in now if not each.running}

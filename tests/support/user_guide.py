@@ -59,7 +59,6 @@ def follow_user_guide(api, endpoint, user, password, oscar, folder, env=None):
     try:
         run("apply", "-f", "description.yaml")
         run("start", "-f", "description.yaml")
-        until(dcache.watched)
         dcache.upload("/lab/in/run7.dat")
         assert until(invoked) == ["run7.dat"]
         assert oscar.requests[0].path == f"/job/{oscar.service}"

@@ -40,7 +40,7 @@ class DCache(Kind):
     The message is the storage event, as OSCAR reads it:
     `{"event":{"name":"run7.dat","mask":["IN_CLOSE_WRITE"]},"subscription":"https://…"}`. Its `name` is the
     file's path under `folder`, which the attributes `path` and `filename` hold too. There is none for a file
-    that was there before the first start, a failed upload, or a file that is gone again when NiFi looks.
+    that was there before its first poll, a failed upload, or a file that is gone again when NiFi looks.
     OSCAR may be unable to download a file from a subfolder.
 
     The source's position is in NiFi's state, and moves only with the messages. When dCache cannot replay

@@ -5,6 +5,7 @@ from typing import Any
 
 from dcnios.flow import program
 from dcnios.flow.components import nested
+from dcnios.flow.definition import Group
 from dcnios.flow.group import SELECT, SET_ASIDE
 from dcnios.nifi.client import Json
 
@@ -29,15 +30,21 @@ _MANAGED = {
 }
 
 
-def drift(wanted: Json, live: Json) -> Iterator[str]:
+def drift(group: Group, live: Json) -> Iterator[str]:
+    wanted = group.contents
+    # NiFi migrates an older export as it sees fit: it rewrites values, and may add services.
+    is_export = group.mark.kind == "generic"
     for section, keys in _MANAGED.items():
+        if is_export and section == "controllerServices":
+            continue
         ours, theirs = by_identifier(wanted, section), by_identifier(live, section)
         yield from (f"{_name(theirs[key])} was added" for key in theirs.keys() - ours.keys())
         for identifier, component in ours.items():
             if identifier not in theirs:
                 yield f"{_name(component)} was removed"
             elif component.get("name") not in (SELECT, SET_ASIDE):  # `failures` adjusts these.
-                changed = _changes(component, theirs[identifier], keys)
+                compared = {**component, "properties": {}} if is_export else component
+                changed = _changes(compared, theirs[identifier], keys)
                 yield from (f"{key} of {_name(component)} was changed" for key in changed)
 
 

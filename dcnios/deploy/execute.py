@@ -129,7 +129,7 @@ class Execution:
         try:
             self._nifi.replace(group.id, self._wanted.snapshot_of(name, applied=False))
         except Unreachable:
-            if any(drift(self._wanted.groups[name].contents, self._nifi.download(group.id))):
+            if any(drift(self._wanted.groups[name], self._nifi.download(group.id))):
                 raise
 
     def _change_secrets(self, step: Step) -> None:

@@ -43,7 +43,7 @@ def _replacements(wanted: Definition, live: Live) -> Iterator[steps.Replace]:
             continue
         if live.groups[name].mark.digest != group.mark.digest:
             yield steps.Replace(name, ())
-        elif edits := sorted(drift(group.contents, live.groups[name].contents)):
+        elif edits := sorted(drift(group, live.groups[name].contents)):
             yield steps.Replace(name, tuple(edits))
 
 

@@ -31,7 +31,12 @@ def _store_fields(store: str, holds: str) -> tuple[Field, ...]:
 SSL_CONTEXT = Section(
     "ssl_context",
     "Key and trust stores on the NiFi host.",
-    (*_store_fields("Keystore", "our key and certificate"), *_store_fields("Truststore", "whom to trust")),
+    (
+        *_store_fields("Keystore", "our key and certificate"),
+        Field("Key_Password", "The key's password, if it is not the key store's.", secret=True),
+        *_store_fields("Truststore", "whom to trust"),
+        Choice("SSL_Protocol", "The TLS version. Default: any.", ("TLS", "TLSv1.2", "TLSv1.3")),
+    ),
 )
 
 
@@ -58,7 +63,7 @@ def add_usual_trust(group: StepGroup) -> None:
 
 
 def add_stores(stores: Settings, group: StepGroup) -> None:
-    values: dict[str, object] = {}
+    values = {"protocol": stores["SSL_Protocol"], "key_password": stores["Key_Password"]}
     for store in _STORES:
         if path := stores[f"{store}_Filename"]:
             key = store.lower()

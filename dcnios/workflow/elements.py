@@ -98,10 +98,11 @@ class ElementReader:
                 self._reading.report(position, "name", message)
             elif component["seconds"] is not None and component["cron"]:
                 self._reading.report(component.where("cron"), "cron", "Give 'seconds' or 'cron', not both.")
-            elif written and processors[fold(written)] in schedules:
+            elif written and fold(written) in schedules:
                 self._reading.report(position, "name", f"'{written}' is scheduled twice.")
             elif written:
-                schedules[processors[fold(written)]] = Schedule(
+                schedules[fold(written)] = Schedule(
                     *(component[key] for key in ("seconds", "cron", "node", "instances"))
                 )
-        return schedules
+        # Two of the original's components may be one processor here. The kind lists the one that wins last.
+        return {processor: schedules[name] for name, processor in processors.items() if name in schedules}

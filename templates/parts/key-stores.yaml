@@ -8,3 +8,5 @@ services:
       Truststore Filename: !expression truststore
       Truststore Password: !text truststore_password
       Truststore Type: !value truststore_type
+      key-password: !text key_password
+      SSL Protocol: !value protocol

@@ -81,7 +81,9 @@ def basic_proxy(folder, upstream, authority, user, password):
           server {{
             listen 127.0.0.1:{port} ssl; ssl_certificate "{identity}"; ssl_certificate_key "{identity}";
             auth_basic NiFi; auth_basic_user_file users;
-            location / {{ proxy_pass {upstream["endpoint"]}; proxy_set_header Authorization ""; {certificate} }}
+            location / {{
+              proxy_pass {upstream["endpoint"]}; proxy_set_header Authorization ""; {certificate}
+            }}
           }}
         }}""")
 

@@ -35,7 +35,8 @@ class Generic(Kind):
 
     Its ports decide what it is. With an output port it can send, with an input port it can receive, and with
     neither it is a whole flow. `alterations` follow it if it has an output port, and precede it otherwise.
-    Its failures are not parked: they go where the flow sends them.
+    Its failures are not parked: they go where the flow sends them. A property that someone edits in NiFi
+    stays so until the element changes.
 
     `variables` sets its variables and parameters. Their values are written into the properties, so a 1.x
     export runs on 2.x, two copies share nothing, and an attribute no longer overrides a variable of its name.

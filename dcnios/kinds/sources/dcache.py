@@ -68,7 +68,7 @@ class DCache(Kind):
         CA_FILE,
         Field("statefile", "Accepted for the original's files, and not used."),
     )
-    components: ClassVar = {"Poll": "Poll", "ExecuteProcess": "Poll", "GetFile": "Poll"}
+    components: ClassVar = {"ExecuteProcess": "Poll", "GetFile": "Poll", "Poll": "Poll"}
     example = """name: uploads
 endpoint: https://dcache.example.org:3880/api/v1
 user: ada

@@ -318,12 +318,12 @@ schedules:
             components:
               - {name: Poll, seconds: 1, cron: "* * * * *"}
               - {name: Poll, cron: "61 * * * *", instances: 0}
-              - {name: getfile, node: PRIMRY}
+              - {name: poll,    node: PRIMRY}
   errors: |
     8:44: error: cron: Give 'seconds' or 'cron', not both.
     9:32: error: cron: '61' is no minute of a cron schedule; those run from 0 to 59.
     9:57: error: instances: Expected a whole number from 1 to 100, not '0'.
-    10:20: error: name: 'getfile' is scheduled twice.
+    10:20: error: name: 'poll' is scheduled twice.
     10:35: error: node: 'PRIMRY' is not a choice here. Did you mean 'PRIMARY'?
 
 connections:

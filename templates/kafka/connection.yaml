@@ -8,5 +8,5 @@ services:
       sasl.username: !expression user
       sasl.password: !expression password
       SSL Context Service: !service TLS
-      # When this runs out, PublishKafka counts a message as sent. Kafka's client gives its verdict after 120.
-      ack.wait.time: 130 sec
+      # With the usual five, a busy NiFi's first message can time out, and be overtaken.
+      max.block.ms: 15 sec

@@ -1,7 +1,6 @@
 processors:
-  PublishKafka:
+  PublishKafka: &publish
     type: PublishKafka
-    queue: !value queue
     settings: {penaltyDuration: 1 sec}
     properties:
       Kafka Connection Service: !service Brokers
@@ -15,3 +14,4 @@ processors:
     to:
       success: next
       failure: {fail: !value reason, passing: "true"}
+  Publish alone: *publish

@@ -22,7 +22,8 @@ _REFUSED = (
 )
 # NiFi takes the hash of the text that it is given, and the hash of a single character is its number.
 _HASHING_TO_PARTITION = f"${{{_PARTITION}:prepend('&#'):append(';'):unescapeXml()}}"
-_BATCH = 100
+# With more, the retries of NiFi 1's older client change the order.
+_IN_ORDER = {"max.in.flight.requests.per.connection": "1"}
 
 
 def _sample(text: Text) -> str:
@@ -99,7 +100,8 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         group.read_fields(lookups)
         group.add("kafka/address", **address)
         _add_check(group, {**_missing_values(lookups), **_impossible(address, settings["max_bytes"])})
-        values = {"queue": _BATCH, "reason": _REFUSED}
+        group.add("kafka/batching")
+        values = {"reason": _REFUSED, "client_settings": _IN_ORDER}
         if "key" in address:
             values["key"] = _key(group.target)
         if "partition" in address:

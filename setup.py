@@ -8,7 +8,7 @@ CHECKS = [
     "jsonschema",
     "moto[server]>=5",
     "mypy",
-    "pika",
+    "pika<2",
     "psutil",
     "pytest",
     "pytest-xdist",

@@ -5,5 +5,3 @@ AWSCredentialsProviderControllerService:
 GetSQS: {package: org.apache.nifi.processors.aws.sqs, bundle: nifi-aws-nar}
 FetchS3Object: &s3 {package: org.apache.nifi.processors.aws.s3, bundle: nifi-aws-nar}
 PutS3Object: *s3
-SplitJson: {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}
-EvaluateJsonPath: {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}

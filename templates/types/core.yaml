@@ -7,6 +7,7 @@ StandardRestrictedSSLContextService: {package: org.apache.nifi.ssl, bundle: nifi
 
 EncodeContent: &standard {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}
 Base64EncodeContent: *standard
+EvaluateJsonPath: *standard
 ExecuteStreamCommand: *standard
 ExtractText: *standard
 GenerateFlowFile: *standard
@@ -19,6 +20,7 @@ PutFile: *standard
 ReplaceText: *standard
 RetryFlowFile: *standard
 RouteOnAttribute: *standard
+SplitJson: *standard
 UnpackContent: *standard
 InvokeHTTP:
   <<: *standard

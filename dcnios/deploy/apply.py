@@ -122,8 +122,8 @@ def _refuse_second_consumer(workflow: Workflow, root: finding.Root) -> None:
         if element.kind.role is Role.SOURCE and element.name in root.other_groups:
             raise DcniosError(
                 f"NiFi has a top-level group '{element.name}', as the original DCNiOS makes for this source. "
-                "A second one would take the same events twice. To move over: stop that group in NiFi's UI, "
-                "wait until the queues after it are empty, delete or rename it, and apply again."
+                "A second one would take the same events twice. To move over: rename that group in NiFi's "
+                "UI, run `apply --start`, and stop it. Delete the old groups once their queues are empty."
             )
 
 

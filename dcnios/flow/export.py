@@ -1,6 +1,7 @@
 """A flow definition that a user downloaded from NiFi."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,11 @@ from typing import Any
 from dcnios.flow.components import nested
 from dcnios.flow.substitution import substitute
 from dcnios.flow.target import Json
+from dcnios.flow.text import expression
 
+SECRET_NAME = re.compile(
+    r"(?i)passw|pwd|secret|token|credential|auth(?!or\b)|cookie|(api|access|private).?key"
+)
 LARGEST_MB = 16
 DEEPEST = 30
 
@@ -92,10 +97,7 @@ class Export:
         for component in (*group["processors"], *group["controllerServices"]):
             for name, text in component["properties"].items():
                 if text is not None:
-                    # A script's ${…} is its own language's.
-                    value, uses = substitute(
-                        text, {} if name == "Script Body" else known, {**parameters, **given}
-                    )
+                    value, uses = substitute(text, _variables_for(name, known), {**parameters, **given})
                     yield Setting(component, name, value, uses)
         for child in group["processGroups"]:
             yield from self._settings(child, variables, given)
@@ -110,6 +112,14 @@ class Export:
                 found = {**{each["name"]: each.get("value") or "" for each in own["parameters"]}, **found}
                 names[:0] = own.get("inheritedParameterContexts") or []
         return found
+
+
+def _variables_for(property_name: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """A script's ${…} is its own language's, and a secret is never an expression."""
+    if property_name == "Script Body":
+        return {}
+    all_secret = SECRET_NAME.search(property_name)
+    return {k: expression(v) if all_secret or SECRET_NAME.search(k) else v for k, v in variables.items()}
 
 
 def _check_group(group: Json, depth: int) -> None:

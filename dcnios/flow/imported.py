@@ -9,12 +9,12 @@ from typing import Any
 
 from dcnios.flow import group as names
 from dcnios.flow.components import Node, identifier, nested
-from dcnios.flow.export import SECTIONS, Export, Setting
+from dcnios.flow.export import SECRET_NAME, SECTIONS, Export, Setting
 from dcnios.flow.group import IN, OUT, StepGroup
 from dcnios.flow.schedule import Schedule, nifi_cron
 from dcnios.flow.target import Json
 
-_SECRET_NAME = re.compile(r"passw|secret|token|api[-_ ]?key|credential", re.IGNORECASE)
+_SECRET_OPTION = re.compile(r"--\S*(passw|token|secret)", re.IGNORECASE)
 _HIDE_DYNAMIC_PROPERTIES = ("InvokeHTTP", "ExecuteStreamCommand", "ExecuteScript", "PutEmail")
 _OUR_NAMES = {
     *(names.PARKED, names.SET_ASIDE, names.PUT_BACK, names.RETRYING, names.POLLS),
@@ -23,8 +23,10 @@ _OUR_NAMES = {
 
 
 def secrets_in(setting: Setting) -> list[str]:
-    """The variables in it whose name says that they are secret."""
-    return sorted(filter(_SECRET_NAME.search, setting.uses))
+    """The variables in it that look secret, by their own name or by what they are used for."""
+    is_header = setting.component["type"].endswith("InvokeHTTP") and " " not in setting.name
+    all_secret = (is_header and SECRET_NAME.search(setting.name)) or _SECRET_OPTION.search(setting.value)
+    return sorted(name for name in setting.uses if all_secret or SECRET_NAME.search(name))
 
 
 def is_hidden(setting: Setting) -> bool:
@@ -33,6 +35,11 @@ def is_hidden(setting: Setting) -> bool:
     is_dynamic = descriptor.get("dynamic", " " not in setting.name)
     can_hide = is_dynamic and setting.component["type"].endswith(_HIDE_DYNAMIC_PROPERTIES)
     return bool(descriptor.get("sensitive") or (can_hide and secrets_in(setting)))
+
+
+def ssl_service(export: Export) -> Json | None:
+    services = export.components("controllerServices")
+    return next((each for each in services if each["type"].endswith("SSLContextService")), None)
 
 
 class ImportedGroup(StepGroup):
@@ -54,8 +61,7 @@ class ImportedGroup(StepGroup):
     def use_stores(self, service: Node) -> None:
         """Configures the flow's own SSL context service or, if it has none, adds this one."""
         ours = {**service.as_service(self.target), "groupIdentifier": self._export.contents["identifier"]}
-        services = self._export.components("controllerServices")
-        if theirs := next((each for each in services if each["type"].endswith("SSLContextService")), None):
+        if theirs := ssl_service(self._export):
             # The original wrote empty values, which NiFi does not take for unset.
             kept = {name: value for name, value in theirs["properties"].items() if value}
             theirs["properties"] = kept | ours["properties"]

@@ -26,8 +26,11 @@ def substitute(
     inside: list[str] = []  # Open expressions and, within them, open quotes.
 
     def as_part(value: str) -> str:
-        is_bare_argument = inside and inside[-1] == "{"
-        return f"${{literal({argument(value)})}}" if is_bare_argument else value
+        if not inside:
+            return value
+        if inside[-1] == "{":
+            return f"${{literal({argument(value)})}}"
+        return re.sub(rf"[\\{inside[-1]}]", r"\\\g<0>", value)
 
     def replace(found: re.Match[str]) -> str:
         token, variable, parameter = found[0], found["variable"], found["parameter"]

@@ -17,14 +17,23 @@ _STORES = ("Keystore", "Truststore")
 class _StorePath(NifiPath):
     def parse(self, node: Node, reading: Reading) -> str:
         name = reading.text(node)
-        return super().parse(node, reading) if reading.is_local or "/" in name else f"./data/{name}"
+        return (
+            super().parse(node, reading)
+            if reading.is_local or name.startswith(("/", ".", "~"))
+            else f"./data/{name}"
+        )
 
 
 def _store_fields(store: str, holds: str) -> tuple[Field, ...]:
     return (
-        _StorePath(f"{store}_Filename", f"The store with {holds}. A bare name is in NiFi's `data` folder."),
+        _StorePath(
+            f"{store}_Filename",
+            f"The store with {holds}. A name that does not start with `/` is in NiFi's `data` folder.",
+        ),
         Field(f"{store}_Password", "Its password.", secret=True),
-        Choice(f"{store}_Type", "Its format.", ("PKCS12", "JKS"), default="PKCS12"),
+        Choice(
+            f"{store}_Type", "Its format. Default: PKCS12 for `.p12` and `.pfx`, else JKS.", ("PKCS12", "JKS")
+        ),
     )
 
 
@@ -65,8 +74,9 @@ def add_usual_trust(group: StepGroup) -> None:
 def add_stores(stores: Settings, group: StepGroup) -> None:
     values = {"protocol": stores["SSL_Protocol"], "key_password": stores["Key_Password"]}
     for store in _STORES:
-        if path := stores[f"{store}_Filename"]:
-            key = store.lower()
-            values |= {key: path, f"{key}_password": stores[f"{store}_Password"]}
-            values[f"{key}_type"] = stores[f"{store}_Type"]
+        key, path = store.lower(), stores[f"{store}_Filename"]
+        # Java reads a PKCS12 store as JKS too, but not the other way round.
+        usual = path and ("PKCS12" if path.lower().endswith((".p12", ".pfx")) else "JKS")
+        values |= {key: path, f"{key}_password": stores[f"{store}_Password"]}
+        values[f"{key}_type"] = stores[f"{store}_Type"] or usual
     group.add("parts/key-stores", **values)

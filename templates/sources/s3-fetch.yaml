@@ -26,4 +26,5 @@ processors:
     properties:
       s3.key: ${dcnios.s3Key:urlDecode()}
       filename: ${dcnios.s3Key:urlDecode():substringAfterLast('/')}
+      dcnios.folder: ${dcnios.s3Key:urlDecode():replaceAll('[^/]*\\z', '')}
     to: {success: next}

@@ -185,12 +185,23 @@ def test_deployments_leave_each_other_alone(aws):
         old.apply(S3=[*source, aws.element("too", AWS_S3_BUCKET=bucket, suffix="b")])
 
     on_another_nifi = Deployment(old.owner.workflow, "2" * 12)
-    on_another_nifi.apply(S3=source)
-    assert old.delete() == []
-    assert len(aws.notifications(bucket)["QueueConfigurations"]) == len(aws.statements("moving")) == 1
-    on_another_nifi.records = []  # As after an interrupted first apply.
+    with pytest.raises(DcniosError, match="on this NiFi or another"):
+        on_another_nifi.apply(S3=source)
+    on_another_nifi.apply(S3=[aws.element("new", AWS_S3_BUCKET=bucket, queue_name="trial", prefix="b")])
     on_another_nifi.delete()
+    assert len(aws.notifications(bucket)["QueueConfigurations"]) == len(aws.statements("moving")) == 1
+    old.apply(S3=source)
+    old.records = []  # As after an interrupted first apply.
+    old.delete()
     assert (aws.url("moving"), aws.notifications(bucket)) == (None, {})
+
+
+def test_a_queue_that_another_workflow_s_bucket_feeds_stays(aws):
+    reader, feeder = Deployment(), Deployment()
+    reader.apply(SQS=[aws.element("read", queue_name="fed")])
+    feeder.apply(S3=[aws.element("feed", AWS_S3_BUCKET=aws.new_bucket(), queue_name="fed")])
+    reader.delete()
+    assert aws.url("fed") and "lets somebody else use it" in reader.told[-1]
 
 
 def test_a_missing_bucket_makes_nothing(aws, writes):

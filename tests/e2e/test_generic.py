@@ -44,7 +44,7 @@ def test_exports_of_1x_serve_as_source_step_destination_and_whole_flow(project, 
     step = appending("-#{label}${#{label}:length()}", parameters={"label": "own", "mark": "!"})
     step.nest(inner.port("output", "Output")).port("output", "Output").save(folder / "step.json")
     once = [{"name": "GenerateFlowFile", "seconds": 3600}]
-    login = {"endpoint": web.url, "token": MARKER}
+    login = {"endpoint": web.url, "token": MARKER + "#{x}$${y"}
     generic = [
         {
             "name": "source",
@@ -73,7 +73,7 @@ def test_exports_of_1x_serve_as_source_step_destination_and_whole_flow(project, 
     until(lambda: len(web.requests) == 2)
     encoded = base64.b64encode(b"IT'S-one3/nested!-own3/nested!")
     assert {each.path: each.body for each in web.requests} == {"/whole": b"OWN", f"/{len(encoded)}": encoded}
-    assert {each.headers["Authorization"] for each in web.requests} == {f"Bearer {MARKER}"}
+    assert {each.headers["Authorization"] for each in web.requests} == {f"Bearer {MARKER}#{{x}}${{y"}
     assert project.cli("apply").stdout.startswith("No changes")
     assert_secret(project)
 

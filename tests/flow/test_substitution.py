@@ -23,6 +23,10 @@ def test_values_go_where_nifi_would_put_them(text, expected):
     assert substitute(text, {"v": "V"}, {"p": "P"})[0] == expected
 
 
+def test_a_quote_in_a_value_does_not_end_a_string():
+    assert substitute("${a:equals('${v}')}", {"v": "O'B\\"}, {})[0] == "${a:equals('O\\'B\\\\')}"
+
+
 def test_text_without_a_known_name_is_unchanged():
     chance = random.Random(4)
     for _ in range(3000):

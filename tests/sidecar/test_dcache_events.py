@@ -336,3 +336,27 @@ def test_a_private_authority_is_trusted_only_when_named(tmp_path):
     assert source.drain() == ["a"]
     source.end()
     dcache.down()
+
+
+def test_a_subfolder_is_taken_up_again_once_it_can_be_read(dcache, source):
+    source.change(recursive=True)
+    dcache.forbidden.add("/in/sub")
+    assert source.drain() == source.poll() == []
+    assert "/in/sub" in source.notices[0]
+    dcache.upload("/in/sub/new")
+    dcache.forbidden.clear()
+    assert source.drain() == ["sub/new"]
+
+    dcache.forbidden.add("/in/sub")
+    dcache.upload_overflowing("/in/missed")
+    assert source.drain() == ["missed"]
+    dcache.forbidden.clear()
+    dcache.upload("/in/sub/newer")
+    assert source.drain() == ["sub/newer"]
+
+
+def test_a_file_that_cannot_be_looked_up_holds_up_no_other(dcache, source):
+    source.drain()
+    dcache.intercept = lambda method, path: (400, {}, b"") if path.endswith("/bad") else None
+    dcache.upload("/in/bad", "/in/good")
+    assert source.drain() == ["bad", "good"]

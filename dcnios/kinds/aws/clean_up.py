@@ -52,6 +52,8 @@ class CleanUp:
             self._survey.notes.append(self._left("it is not tagged as this deployment's"))
         elif other_senders:
             self._survey.notes.append(self._left(f"the notification '{other_senders[0]}' still sends to it"))
+        elif any(statement.get("Sid") != self._label for statement in self._queue.statements):
+            self._survey.notes.append(self._left("its policy lets somebody else use it"))
         elif self._queue.messages and _LEFT in self._record:
             self._survey.notes.append(self._keep_for_its_messages())
         else:

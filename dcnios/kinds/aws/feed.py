@@ -20,13 +20,8 @@ def queue_of(settings: Settings) -> str:
     return str(settings["queue_name"] or f"{settings[keys.BUCKET].replace('.', '_')}_events")
 
 
-def workflow_prefix(owner: Owner) -> str:
-    """Starts the names of all that this workflow made, from whichever NiFi."""
-    return PREFIX + owner.workflow
-
-
 def owner_tag(owner: Owner) -> str:
-    return workflow_prefix(owner) + owner.nifi
+    return PREFIX + owner.workflow + owner.nifi
 
 
 @dataclass

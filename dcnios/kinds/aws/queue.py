@@ -59,9 +59,6 @@ class Queue:
             lambda refusal: refusal.code in NO_QUEUE,
         )["Attributes"]
 
-    def tag(self, owner: str) -> None:
-        self._call("tag_queue", Tags={OWNER_TAG: owner})
-
     def replace_statements(self, is_ours: Callable[[str], bool], new: Sequence[Json] = ()) -> None:
         self.read()
         statements = [*(each for each in self.statements if not is_ours(each.get("Sid", ""))), *new]

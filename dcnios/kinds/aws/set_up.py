@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dcnios.errors import DcniosError
 from dcnios.kinds.aws import keys, notifications
 from dcnios.kinds.aws.account import Json, once_settled
-from dcnios.kinds.aws.feed import PREFIX, Feed, owner_tag, workflow_prefix
+from dcnios.kinds.aws.feed import PREFIX, Feed, owner_tag
 from dcnios.kinds.aws.notifications import QUEUES, KeyFilter
 from dcnios.kinds.aws.queue import Queue
 from dcnios.workflow.model import Step
@@ -21,7 +21,7 @@ class _Subscription(NamedTuple):
 
 
 class SetUp:
-    """What the same workflow made from another NiFi is taken over, so that deleting it there spares it."""
+    """What a workflow of the same name made from another NiFi is somebody else's."""
 
     def __init__(self, owner: Owner, survey: Survey) -> None:
         self._owner = owner
@@ -53,9 +53,6 @@ class SetUp:
 
         if not queue.read():
             self._survey.changes.append(Change(f"+ SQS queue {feed.queue}", create))
-        elif (found := queue.owner()) != tag and self._is_ours(found):
-            text = f"~ SQS queue {feed.queue}, taken over from another NiFi"
-            self._survey.changes.append(Change(text, partial(queue.tag, tag)))
         if feed.bucket and any(map(_lets_anyone_in, queue.statements)):
             self._survey.notes.append(
                 f"warning: The policy of queue {feed.queue} lets anyone send to it. DCNiOS did not write "
@@ -132,7 +129,7 @@ class SetUp:
         once_settled(write, lambda refusal: "Unable to validate" in str(refusal))
 
     def _is_ours(self, label: str) -> bool:
-        return label.startswith(workflow_prefix(self._owner))
+        return label.startswith(owner_tag(self._owner))
 
 
 def _read_notifications(queue: Queue) -> Json:
@@ -147,8 +144,9 @@ def _is_served(wanted: _Subscription, others: Sequence[Json]) -> bool:
         found = f"'{feed.element}': bucket {feed.bucket} has the notification '{label}' for {theirs}"
         if entry.get("QueueArn") == arn and label.startswith(PREFIX) and label.isalnum():
             raise DcniosError(
-                f"{found}, by which another workflow reads the queue {feed.queue}. Each would get only some "
-                "of the events. Give this source its own 'queue_name', and another prefix or suffix."
+                f"{found}, by which another workflow reads the queue {feed.queue}, on this NiFi or another. "
+                "Each would get only some of the events. Delete that workflow or its notification, or give "
+                "this source its own 'queue_name', and another prefix or suffix."
             )
         if notifications.delivers(entry, arn, wanted.keys):
             return True

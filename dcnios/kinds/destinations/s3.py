@@ -37,7 +37,12 @@ class S3Destination(UsesResources, Kind):
     provider = AWS
     fields = (
         keys.BUCKET_FIELD,
-        Field("key", "The object's key. Default: `${attr:filename}`.", per_message=True, check=_key),
+        Field(
+            "key",
+            "The object's key. Default: the file's name, after its subfolder if any.",
+            per_message=True,
+            check=_key,
+        ),
         *keys.ACCESS_FIELDS,
         Field(
             keys.MINIO,
@@ -87,7 +92,7 @@ AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
 
 
 def _key_of(settings: Settings) -> Text:
-    key: Text = settings["key"] or Text((Lookup("attr", "filename"),))
+    key: Text = settings["key"] or Text((Lookup("attr", "dcnios.folder", ""), Lookup("attr", "filename")))
     return key
 
 

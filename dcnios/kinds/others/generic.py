@@ -7,7 +7,7 @@ from typing import ClassVar
 from dcnios.errors import suggestion
 from dcnios.flow.export import LARGEST_MB, Export
 from dcnios.flow.group import StepGroup
-from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in
+from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in, ssl_service
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_stores
 from dcnios.workflow.fields import Field, Table
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
@@ -42,9 +42,9 @@ class Generic(Kind):
     export runs on 2.x, two copies share nothing, and an attribute no longer overrides a variable of its name.
     Here alone, NiFi's own `${…}` keeps its meaning.
 
-    A value is kept secret in a sensitive property. So is one with `passw`, `secret`, `token`, `credential` or
-    `api key` in its name, in a dynamic property of InvokeHTTP, ExecuteScript, ExecuteStreamCommand or
-    PutEmail; anywhere else NiFi cannot hide it, and `validate` warns.
+    A value is kept secret in a sensitive property. So is one whose variable or header is named like a secret
+    (`password`, `token`, `Authorization` and so on), in a dynamic property of InvokeHTTP, ExecuteScript,
+    ExecuteStreamCommand or PutEmail; anywhere else NiFi cannot hide it, and `validate` warns.
 
     `ssl_context` configures the flow's first SSL context service, or adds one for every component that can
     use it.
@@ -96,7 +96,8 @@ variables: {signature: " -- Ada"}"""
             )
         for name in sorted(export.sensitive_parameters() & used - given.keys()):
             yield Objection("variables", f"An export holds no secrets. Give '{name}' under 'variables'.")
-        if settings["ssl_context"]:
+        # An export's own service keeps its file names, and lacks only the passwords.
+        if settings["ssl_context"] and not ssl_service(export):
             yield from check_stores(settings["ssl_context"])
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:

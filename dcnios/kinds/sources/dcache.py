@@ -41,7 +41,8 @@ class DCache(Kind):
     `{"event":{"name":"run7.dat","mask":["IN_CLOSE_WRITE"]},"subscription":"https://…"}`. Its `name` is the
     file's path under `folder`, which the attributes `path` and `filename` hold too. There is none for a file
     that was there before its first poll, a failed upload, or a file that is gone again when NiFi looks.
-    OSCAR may be unable to download a file from a subfolder.
+    OSCAR may be unable to download a file from a subfolder. Renaming a file or a subfolder counts as moving
+    it in, so its files are sent under their new names.
 
     The source's position is in NiFi's state, and moves only with the messages. When dCache cannot replay
     its events, after an overflow, a restart, or a stop of over an hour, the source lists the folder and sends

@@ -74,12 +74,12 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
     def check(self, settings: Settings) -> Iterator[Objection]:
         yield from check_security(settings)
         if settings["separate_by_key"] and not settings["message_demarcator"]:
-            yield Objection("separate_by_key", "This needs 'message_demarcator'.")
+            yield Objection("separate_by_key", "This has no effect without 'message_demarcator'.", "warning")
         if settings["message_demarcator"] and not settings["separate_by_key"]:
             yield Objection("message_demarcator", "This is used only with 'separate_by_key'.", "warning")
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        joins = settings["separate_by_key"]
+        joins = settings["separate_by_key"] and settings["message_demarcator"]
         add_client(
             "kafka/consume",
             settings,

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 from dcnios.sidecar.dcache.channel import Channel, Event, Gap, own_path
 from dcnios.sidecar.dcache.namespace import Entry, Namespace, join
 from dcnios.sidecar.dcache.position import Memory, Position
-from dcnios.sidecar.dcache.rest import Fault, Rest
+from dcnios.sidecar.dcache.rest import Fault, Refused, Rest
 from dcnios.sidecar.messages import Settings
 
 _TOP = ""
 _FLAGS = ["IN_CLOSE_WRITE", "IN_ATTRIB", "IN_MOVED_TO", "IN_MOVED_FROM", "IN_DELETE"]
 _UPLOADED = {"mask": ["IN_CLOSE_WRITE"]}
+_MOST_DENIED = 100
 _TICKS_PER_COMMIT = 120
 """While nothing happens, NiFi's state is left alone and the ticks are simply replayed."""
 
@@ -65,7 +66,13 @@ class Poll:
             self._plan_full_scan()
         if not position.scans:
             self._follow_events()
+            self._ask_again_for_denied()
         self._run_scans()
+
+    def _ask_again_for_denied(self) -> None:
+        """No event tells that a folder has become readable."""
+        for name in self._position.denied:
+            self._position.scans.setdefault(name, (0, ""))
 
     def _open_channel(self) -> None:
         position = self._position
@@ -121,7 +128,7 @@ class Poll:
             entry = self._namespace.look_at(name)
         except FileNotFoundError:
             return
-        except PermissionError:
+        except (PermissionError, Refused):  # It cannot be checked, and must not hold up the rest.
             self.arrivals += [] if is_hint else [Arrival(name, event, subscription)]
             return
         is_known = (entry in memory or entry.created < memory.horizon) if is_hint else memory.was_sent(entry)
@@ -156,8 +163,10 @@ class Poll:
 
     def _scan(self, top: str) -> bool:
         """Returns whether it is finished. If not, the next poll goes on."""
-        position, watches = self._position, dict[str, str]()
-        files = sorted(self._walk(top, watches))
+        position, watches, denied = self._position, dict[str, str](), list[str]()
+        files = sorted(self._walk(top, watches, denied))
+        for name in denied[: max(_MOST_DENIED - len(position.denied), 0)]:
+            position.denied.setdefault(name, position.subfolders_since)
         if top == _TOP:
             self._channel.keep_only(watches.values())
         self._folders.clear()
@@ -168,7 +177,7 @@ class Poll:
             subscription = self._rest.endpoint + watches[entry.name.rpartition("/")[0]]
             self.arrivals.append(Arrival(entry.name, _UPLOADED, subscription))
         sent, later = set(news[:room]), set(news[room:])
-        if top == _TOP:  # It has seen all, so what is gone can be forgotten.
+        if top == _TOP and not denied:  # It has seen all, so what is gone can be forgotten.
             position.memory = Memory()
         for entry in files:
             if entry not in later:
@@ -177,15 +186,20 @@ class Poll:
             position.scans[top] = news[room][:2]
             return False
         del position.scans[top]
+        for name in position.denied.keys() - denied:
+            if top in (_TOP, name) or name.startswith(f"{top}/"):
+                del position.denied[name]
         if top == _TOP:
             position.since = position.subfolders_since = 0
         return True
 
     def _is_recent(self, entry: Entry) -> bool:
         since = self._position.subfolders_since if "/" in entry.name else self._position.since
+        waited = (time for name, time in self._position.denied.items() if entry.name.startswith(f"{name}/"))
+        since = max([since, *waited])
         return not since or entry.created >= since + self._rest.clock_lead
 
-    def _walk(self, top: str, watches: dict[str, str]) -> Iterator[Entry]:
+    def _walk(self, top: str, watches: dict[str, str], denied: list[str]) -> Iterator[Entry]:
         """Each folder is watched before it is listed, so that no file falls between the two."""
         recursive, waiting = self._position.recursive, [top]
         while waiting:
@@ -198,6 +212,7 @@ class Poll:
                 if name == _TOP:
                     raise
                 if isinstance(error, PermissionError):
+                    denied.append(name)
                     self.notices.append(f"dCache does not let this user read {path}, so it is left out.")
                 continue
             waiting += [child.name for child in children if child.is_folder and recursive]

@@ -67,6 +67,8 @@ class Position:
     last_event: str | None = None
     scans: dict[str, Cursor] = field(default_factory=dict)
     """The folders that are yet to be listed, in order."""
+    denied: dict[str, int] = field(default_factory=dict)
+    """Subfolders that could not be read, each with the time before which its files are not news."""
     faults: int = 0
     last_fault: int = 0
     memory: Memory = field(default_factory=Memory)
@@ -82,7 +84,7 @@ class Position:
         position = cls(**{**values, "memory": Memory(*values["memory"])})
         if position.recursive != recursive:
             position.recursive, position.subfolders_since = recursive, now
-            position.channel, position.scans = "", {}
+            position.channel, position.scans, position.denied = "", {}, {}
         return position
 
     def stored(self) -> bytes:

@@ -25,6 +25,10 @@ class Fault(Exception):
     """Its text is for the operator, and never repeats what the server sent."""
 
 
+class Refused(Fault):
+    """Of this one request, which would be refused again."""
+
+
 class Answer(NamedTuple):
     status: int
     location: str
@@ -116,4 +120,5 @@ def _check(response: HTTPResponse, tolerate: Collection[int]) -> None:
     status = response.status
     if status >= 300 and status not in tolerate:
         advice = " Redirects are not followed: give the final address." if status < 400 else ""
-        raise Fault(_ADVICE.get(status, f"dCache answered {status}.{advice}"))
+        is_lasting = 400 <= status < 500 and status not in (401, 408, 429)
+        raise (Refused if is_lasting else Fault)(_ADVICE.get(status, f"dCache answered {status}.{advice}"))

@@ -43,6 +43,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     for arrival in poll.arrivals:
         folder, _, filename = arrival.name.rpartition("/")
         attributes = {"filename": filename, "path": folder or ".", "mime.type": "application/json"}
+        attributes["dcnios.folder"] = folder and f"{folder}/"
         with outputs.open(attributes) as write:
             write(_event(arrival))
     for notice in filter(None, [*poll.notices[:_MOST_NOTICES], trouble]):

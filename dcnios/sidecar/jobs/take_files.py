@@ -115,6 +115,7 @@ def _hand_over(found: Found, poll: str, settings: Settings, outputs: Outputs) ->
     attributes = {
         "filename": filename,
         "path": folder or ".",
+        "dcnios.folder": os.path.join(folder, ""),
         "dcnios.input": str(uuid.uuid5(uuid.NAMESPACE_URL, claim)),
         claims.ATTRIBUTE: claim,
     }

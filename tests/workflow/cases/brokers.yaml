@@ -16,7 +16,7 @@ Kafka source, the default protocol needs a login:
     Kafka: {name: a, bootstrap_servers: 'k:1', topic: t, group_id: g, separate_by_key: true, ssl_context: {}}
   errors: |
     4:13: error: security_protocol: SASL_SSL needs 'sasl_username' and 'sasl_password'. For no login, choose SSL or PLAINTEXT.
-    4:89: error: separate_by_key: This needs 'message_demarcator'.
+    4:89: warning: separate_by_key: This has no effect without 'message_demarcator'.
     4:108: error: ssl_context: This needs Truststore_Filename or Keystore_Filename.
 
 Kafka destination, an impossible address:

@@ -357,6 +357,6 @@ def test_a_subfolder_is_taken_up_again_once_it_can_be_read(dcache, source):
 
 def test_a_file_that_cannot_be_looked_up_holds_up_no_other(dcache, source):
     source.drain()
-    dcache.intercept = lambda method, path: (400, {}, b"") if path.endswith("/bad") else None
+    dcache.intercept = lambda method, path: (400, {}, {}) if path.endswith("/bad") else None
     dcache.upload("/in/bad", "/in/good")
     assert source.drain() == ["bad", "good"]

@@ -27,9 +27,11 @@ setup(
     package_dir={"dcnios.templates": "templates"},
     package_data={"dcnios.templates": ["**/*"], "dcnios.local": ["*.json", "conf/*"]},
     install_requires=[
+        "asn1tools>=0.167,<1",
         "boto3>=1.34",
         "click>=8.2",
         "hocon-parser>=1.14,<1.15",
+        "lark>=1.2,<2",
         "nipyapi>=1.8,<2",
         "platformdirs>=4",
         "PyYAML>=6",

@@ -1,56 +1,130 @@
-"""`format`: grammars on their own, with no NiFi."""
+"""`format`: formats on their own, with no NiFi."""
 
+import os
 import shutil
+import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 import click
 
 from dcnios.errors import DcniosError
-from dcnios.formats.load import Format, compile_reader, load_format
+from dcnios.formats.load import Format, compile_reader, compile_writer, load_format
 from dcnios.sidecar.verdicts import Park
 
 _SPOOL_IN_MEMORY = 1 << 20
+_PROGRESS_AFTER_BYTES = 4 << 20
 
-_grammar_argument = click.argument("grammar", type=click.Path(path_type=Path))
+Read = Callable[[int], bytes]
+
+_format_argument = click.argument("name", metavar="FORMAT")
+_file_argument = click.argument("file", default="-", type=click.Path(allow_dash=True))
 
 
 @click.group("format")
 def format_group() -> None:
-    """Check a grammar, or read a file with it. Needs no NiFi."""
+    """Check a format, or read or write with it. Needs no NiFi.
+
+    FORMAT is a grammar, an ASN.1 module (.asn), a YAML format file, or one of json, csv and lines.
+    """
 
 
 @format_group.command()
-@_grammar_argument
-def check(grammar: Path) -> None:
-    """List every mistake in GRAMMAR."""
-    message_types = ", ".join(_load(grammar).message_types()) or "none"
-    click.echo(f"{grammar} is valid. Message types: {message_types}.")
+@_format_argument
+def check(name: str) -> None:
+    """List every mistake in FORMAT."""
+    message_types = ", ".join(_load(name).message_types()) or "none"
+    click.echo(f"{name} is valid. Message types: {message_types}.")
 
 
 @format_group.command()
-@_grammar_argument
-@click.argument("file", default="-", type=click.Path(allow_dash=True))
-def parse(grammar: Path, file: str) -> None:
+@_format_argument
+@_file_argument
+@click.option("--table", "as_table", is_flag=True, help="Show the first records as tables, for a person.")
+def parse(name: str, file: str, as_table: bool) -> None:
     """Print the records of FILE, or of standard input, as JSON lines.
 
     If any of the input is bad, nothing is printed.
     """
-    read_records = compile_reader(_load(grammar).reader_source())
-    with click.open_file(file, "rb") as source, tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
-        try:
-            read_records(source.read, spool.write)
-        except Park as error:
-            raise DcniosError(str(error) if file == "-" else f"{file}: {error}") from error
-        spool.seek(0)
-        with click.open_file("-", "wb") as stdout:
-            shutil.copyfileobj(spool, stdout)
-            # A closed pipe must show here, where click ends quietly, and not as the interpreter exits.
-            stdout.flush()
+    with _converted(file, compile_reader(_load(name).reader_source())) as records:
+        if as_table:
+            from dcnios.cli.record_tables import record_tables
+
+            click.echo(record_tables(records))
+        else:
+            _print(records)
 
 
-def _load(grammar: Path) -> Format:
-    loaded = load_format(grammar)
+@format_group.command()
+@_format_argument
+@_file_argument
+@click.option("--each", is_flag=True, help="Make every record a document of its own.")
+def write(name: str, file: str, each: bool) -> None:
+    """Print the JSON lines of FILE, or of standard input, in FORMAT.
+
+    If any record is bad, nothing is printed.
+    """
+    write_records = compile_writer(_load(name).writer_source())
+    with _converted(file, lambda read, emit: write_records(read, emit, each)) as output:
+        _print(output)
+
+
+def _load(name: str) -> Format:
+    loaded = load_format(Path(name))
     for warning in loaded.warnings:
         click.echo(warning, err=True)
     return loaded
+
+
+@contextmanager
+def _converted(file: str, convert: Callable[[Read, Callable[[bytes], object]], int]) -> Iterator[IO[bytes]]:
+    with click.open_file(file, "rb") as source, tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
+        try:
+            with _showing_progress(source) as read:
+                convert(read, spool.write)
+        except Park as error:
+            raise DcniosError(str(error) if file == "-" else f"{file}: {error}") from error
+        spool.seek(0)
+        yield spool
+
+
+@contextmanager
+def _showing_progress(source: IO[Any]) -> Iterator[Read]:
+    if not sys.stderr.isatty():
+        yield source.read
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+    bar = Progress(
+        "Reading",
+        BarColumn(),
+        DownloadColumn(),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+    )
+    task = bar.add_task("", total=os.fstat(source.fileno()).st_size or None)
+
+    def read(size: int) -> bytes:
+        block: bytes = source.read(size)
+        bar.advance(task, len(block))
+        if bar.tasks[0].completed > _PROGRESS_AFTER_BYTES:
+            bar.start()
+        return block
+
+    try:
+        yield read
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def _print(output: IO[bytes]) -> None:
+    with click.open_file("-", "wb") as stdout:
+        shutil.copyfileobj(output, stdout)
+        # A closed pipe must show here, where click ends quietly, and not as the interpreter exits.
+        stdout.flush()

@@ -26,7 +26,7 @@ COMMANDS = {
 _ALIASES = {"cs": "changeSchedule"}
 _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
-FLAGS |= {"--follow", "--no-browser", "--no-extensions"}
+FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table"}
 """The options that take no value."""
 
 

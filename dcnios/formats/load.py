@@ -1,5 +1,6 @@
 """From a grammar file to a format that can be compiled and run."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from dcnios.formats.structure import Structure
 from dcnios.formats.syntax import parse_document
 
 Reader = Callable[[Callable[[int], bytes], Callable[[bytes], object]], int]
+Writer = Callable[[Callable[[int], bytes], Callable[[bytes], object], bool], int]
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Format:
     def reader_source(self) -> str:
         """A module for CPython 3.9+ that defines `read_records(read, write) -> int`."""
         return reader_source(self.grammar)
+
+    def writer_source(self) -> str:
+        """The same for `write_records(read, write, each=False) -> int`. May raise InvalidFile."""
+        return str(importlib.import_module("dcnios.formats.write.writer").writer_source(self.grammar))
 
     def message_types(self) -> list[str]:
         structure = Structure(self.grammar)
@@ -62,3 +68,10 @@ def compile_reader(source: str) -> Reader:
     exec(compile(source, "<generated reader>", "exec"), namespace)
     reader: Reader = namespace["read_records"]
     return reader
+
+
+def compile_writer(source: str) -> Writer:
+    namespace: dict[str, Any] = {}
+    exec(compile(source, "<generated writer>", "exec"), namespace)
+    writer: Writer = namespace["write_records"]
+    return writer

@@ -1,0 +1,133 @@
+"""The data dictionary: what the records of each message type hold, merged over a workflow's formats."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from types import MappingProxyType
+
+from dcnios.errors import Position, Problem
+
+
+class Simple(StrEnum):
+    STRING = "String"
+    LONG = "Long"
+    DECIMAL = "Decimal"
+    DOUBLE = "Double"
+    BOOLEAN = "Boolean"
+    DATE = "Date"
+    DATE_TIME = "DateTime"
+    BYTE_STRING = "ByteString"
+    ANY = "Any"
+    """Known only once a record has been read."""
+
+
+@dataclass(frozen=True)
+class Named:
+    """Stands for an entry of `Dictionary.types`, which lets a type hold itself."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    """A record holds the name."""
+
+    values: tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True)
+class Array:
+    item: "Type"
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    type: "Type"
+    optional: bool = False
+    position: Position = field(default=Position(""), compare=False)
+
+
+@dataclass(frozen=True)
+class Record:
+    """A sequence, or a choice of one member. `others` is the type of members that are not listed, if any."""
+
+    members: tuple[Member, ...]
+    is_choice: bool = False
+    others: Simple | None = None
+    label: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Branches:
+    """A level above the formats' own types, to which every format may add."""
+
+    members: tuple[Member, ...] = ()
+
+
+Type = Simple | Named | Enumeration | Array | Record | Branches
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A format puts a value of `type` at `path`, which starts with a message type."""
+
+    path: tuple[str, ...]
+    type: Type
+    position: Position
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    messages: Branches = Branches()
+    types: Mapping[str, Type] = field(default_factory=lambda: MappingProxyType({}))
+
+    def resolve(self, of: Type) -> Type:
+        while isinstance(of, Named):
+            of = self.types[of.name]
+        return of
+
+    def find(self, path: Sequence[str]) -> Type | None:
+        """The type at a path that starts with a message type, or None if there is no such path."""
+        found: Type | None = self.messages
+        for name in path:
+            if isinstance(found, Record | Branches):
+                others = found.others if isinstance(found, Record) else None
+                found = next((self.resolve(m.type) for m in found.members if m.name == name), others)
+            elif found is not Simple.ANY:
+                return None
+        return found
+
+
+def merge(declarations: Iterable[Declaration], types: Iterable[Member], clashes: list[Problem]) -> Dictionary:
+    """Of two that clash, the first stays."""
+    named: dict[str, Member] = {}
+    for member in types:
+        if (earlier := named.setdefault(member.name, member)) != member:
+            message = f"{earlier.position} defines this type differently. Rename one of them."
+            clashes.append(Problem(member.position, member.name, message))
+    messages = Branches()
+    for declaration in declarations:
+        messages = _add(messages, declaration, 0, clashes)
+    return Dictionary(messages, MappingProxyType({name: member.type for name, member in named.items()}))
+
+
+def _add(level: Branches, new: Declaration, depth: int, clashes: list[Problem]) -> Branches:
+    name, is_last = new.path[depth], depth == len(new.path) - 1
+    members = {member.name: member for member in level.members}
+    old = members.setdefault(name, Member(name, new.type if is_last else Branches(), False, new.position))
+    if not is_last and isinstance(old.type, Branches):
+        members[name] = replace(old, type=_add(old.type, new, depth + 1, clashes))
+    elif not is_last or old.type != new.type:
+        detail = _difference(old.type, new.type) if is_last else ""
+        message = f"{old.position} gives this branch another type{detail}. Map one of them to another branch."
+        clashes.append(Problem(new.position, ".".join(new.path[: depth + 1]), message))
+    return Branches(tuple(members.values()))
+
+
+def _difference(old: Type, new: Type) -> str:
+    if not isinstance(old, Record) or not isinstance(new, Record):
+        return ""
+    differing = set(old.members) ^ set(new.members)
+    names = dict.fromkeys(member.name for member in (*old.members, *new.members) if member in differing)
+    return f": they differ in {', '.join(names)}" if names else ""

@@ -69,13 +69,13 @@ def _read_separated(section: Section, name: str) -> Separated:
     section.allow("separator", "terminator")
     section.refuse("states", "action", "references")
     return Separated(
-        name,
-        section.pattern("regular-expression"),
-        section.pattern("separator-regular-expression", ","),
-        section.pattern("terminator-regular-expression", r"\r?\n"),
-        tuple(map(read_part, parts)),
-        _read_mapping(section.section("mapping")),
-        section.position("name"),
+        name=name,
+        detection=section.pattern("regular-expression"),
+        separator=section.pattern("separator-regular-expression", ","),
+        terminator=section.pattern("terminator-regular-expression", r"\r?\n"),
+        parts=tuple(map(read_part, parts)),
+        mapping=_read_mapping(section.section("mapping")),
+        position=section.position("name"),
     )
 
 

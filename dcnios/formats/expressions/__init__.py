@@ -1,0 +1,1 @@
+"""QuickScript, the expression language: parsed, checked for types, and compiled to Python."""

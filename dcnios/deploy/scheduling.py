@@ -10,7 +10,7 @@ from dcnios.flow.schedule import Schedule
 from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
 from dcnios.nifi.waiting import polls
-from dcnios.workflow.nodes import fold
+from dcnios.nodes import fold
 
 
 class Found(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Expression, Secret
+from dcnios.nodes import Node
 from dcnios.workflow.fields import Choice, Field, NifiPath, Section
 from dcnios.workflow.model import Objection, Settings
-from dcnios.workflow.nodes import Node
 from dcnios.workflow.reading import Reading
 
 _STORES = ("Keystore", "Truststore")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from dcnios.errors import Position, suggestion
 from dcnios.flow.schedule import Schedule
+from dcnios.nodes import Node, fold
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, Values, read_fields
 from dcnios.workflow.model import Element, Kind, Role, Step
-from dcnios.workflow.nodes import Node, fold
 from dcnios.workflow.reading import Reading
 
 MOST_ELEMENTS = 1000
@@ -51,14 +51,15 @@ class ElementReader:
         self.elements.append(Element(name, kind, steps, values["retry"] and values["retry"]["attempts"]))
 
     def _alterations(self, element: Values, element_name: str) -> list[Step]:
-        steps = []
+        steps: list[Step] = []
         seen: Counter[str] = Counter()
         for node in self._reading.items(element["alterations"], "alterations"):
             if kind := self._action(node):
                 values, step = self._step(kind, node, keys.ALTERATION)
                 seen[kind.name] += not values["name"]
                 label = values["name"] or kind.name + (f" {seen[kind.name]}" if seen[kind.name] > 1 else "")
-                steps.append(Step(f"{label} of {element_name}", kind, step.settings, step.schedules))
+                own = Step(f"{label} of {element_name}", kind, step.settings, step.schedules)
+                steps += kind.steps(own, ())
         return steps
 
     def _action(self, node: Node) -> Kind | None:

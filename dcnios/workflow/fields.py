@@ -9,7 +9,7 @@ from typing import Any
 
 from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
-from dcnios.workflow.nodes import Node, Pairs, Scalar, fold
+from dcnios.nodes import Node, Pairs, Scalar, fold
 from dcnios.workflow.reading import Reading, is_empty
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}

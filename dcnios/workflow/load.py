@@ -7,13 +7,13 @@ from pathlib import Path
 
 from dcnios.errors import InvalidFile, Position, suggestion
 from dcnios.formats.load import load_format
+from dcnios.nodes import Node, Pairs, Scalar, fold, read_document
 from dcnios.workflow import keys
 from dcnios.workflow.connections import read_connections
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import Raw, Values, read_fields
 from dcnios.workflow.macros import Macros
 from dcnios.workflow.model import Identity, Kind, Role, Workflow
-from dcnios.workflow.nodes import Node, Pairs, Scalar, fold, read_document
 from dcnios.workflow.reading import Reading
 
 

@@ -9,8 +9,8 @@ from typing import NoReturn
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Text
 from dcnios.formats.load import Format
+from dcnios.nodes import NOT_IN_A_FLOW, Items, Node, Pairs, Scalar
 from dcnios.workflow.macros import PLACEHOLDER, Macros, Runaway
-from dcnios.workflow.nodes import NOT_IN_A_FLOW, Items, Node, Pairs, Scalar
 
 MOST_ERRORS = 200
 

@@ -9,9 +9,9 @@ from dcnios.flow.export import LARGEST_MB, Export
 from dcnios.flow.group import StepGroup
 from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in, ssl_service
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_stores
+from dcnios.nodes import Node
 from dcnios.workflow.fields import Field, Table
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
-from dcnios.workflow.nodes import Node
 from dcnios.workflow.reading import Reading
 
 

@@ -34,7 +34,7 @@ two documents:
     ---
     name: b
   errors: |
-    3:1: error: A second YAML document starts here. A file holds one workflow.
+    3:1: error: A second YAML document starts here. A file holds only one.
 
 a tab:
   file: |

@@ -117,7 +117,7 @@ class _Composer:
         filled = [node for node in documents if not (isinstance(node, Scalar) and node.is_absent)]
         if len(filled) > 1:
             raise _invalid(
-                filled[1].position, "A second YAML document starts here. A file holds one workflow."
+                filled[1].position, "A second YAML document starts here. A file holds only one."
             )
         if not filled:
             raise _invalid(Position(self._file), "The file is empty.")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from datetime import date
+from operator import itemgetter
 
 from dcnios.sidecar.records.errors import BadValue
+from dcnios.sidecar.records.timestamps import Timestamps
 from dcnios.sidecar.records.values import BLANKS, Value
 
 MONTHS = (
@@ -43,12 +45,17 @@ class Date(Value):
         self._shown = shown
         self._with_time = with_time
         self._cache = _Cache(self._convert)
+        self._timestamps = Timestamps.of(self._patterns[0]) if with_time else None
+        self._midnights = _Cache(self._by_first_pattern)
 
     def read(self, text: str) -> str | None:
         return self._cache[text]
 
     def read_column(self, texts: list[str]) -> Sequence[str | None]:
-        return list(map(self._cache.__getitem__, texts))
+        if len(texts) < 2:
+            return super().read_column(texts)
+        values = self._timestamps and self._timestamps.read_column(texts, self._midnights.__getitem__)
+        return values or itemgetter(*texts)(self._cache)
 
     def _convert(self, text: str) -> str | None:
         text = text.strip(BLANKS)
@@ -57,14 +64,22 @@ class Date(Value):
         expected = f"a date as {self._shown}"
         for pattern in self._patterns:
             if match := pattern.fullmatch(text):
-                fields = {name: found for name, found in match.groupdict().items() if found}
-                try:
-                    day, time = _day(fields).isoformat(), _time(fields) + _offset(fields)
-                except (ValueError, OverflowError):
-                    expected = f"a date that exists, as {self._shown}"
-                else:
-                    return f"{day}T{time}" if self._with_time else day
+                if value := self._existing(match):
+                    return value
+                expected = f"a date that exists, as {self._shown}"
         raise BadValue(expected)
+
+    def _by_first_pattern(self, text: str) -> str | None:
+        match = self._patterns[0].fullmatch(text)
+        return self._existing(match) if match and text == text.strip(BLANKS) else None
+
+    def _existing(self, match: re.Match[str]) -> str | None:
+        fields = {name: found for name, found in match.groupdict().items() if found}
+        try:
+            day, time = _day(fields).isoformat(), _time(fields) + _offset(fields)
+        except (ValueError, OverflowError):
+            return None
+        return f"{day}T{time}" if self._with_time else day
 
 
 def _day(fields: dict[str, str]) -> date:

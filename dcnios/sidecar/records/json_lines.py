@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from json.encoder import encode_basestring
 
 _FLUSH_LENGTH = 1 << 16
-_needs_escape = re.compile(r'["\\\x00-\x1f]').search
+_ESCAPED = b'"\\' + bytes(range(0x20))
 
 
 def string(value: str | None) -> str:
@@ -22,9 +21,11 @@ def number(value: str | None) -> str:
 
 
 def string_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | None]]:
-    if None in values or _needs_escape("".join(filter(None, values))):
-        return "", list(map(string, values))
-    return '"', values
+    if all(values) or None not in values:
+        text = "".join(values).encode()  # type: ignore[arg-type]  # None was just ruled out.
+        if len(text.translate(None, _ESCAPED)) == len(text):
+            return '"', values
+    return "", list(map(string, values))
 
 
 def date_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | None]]:
@@ -51,15 +52,27 @@ class JsonLines:
 
     def add_columns(self, frame: Sequence[str], *columns: tuple[str, Sequence[str | None]]) -> None:
         """`frame` is the text before each column and after the last."""
-        quotes = ["", *(quote for quote, _ in columns), ""]
-        width = 2 * len(columns) + 1
         count = len(columns[0][1])
-        line: list[str | None] = [None] * width
-        line[::2] = [quotes[index] + text + quotes[index + 1] for index, text in enumerate(frame)]
+        line: list[str | None] = []
+        varying = []
+        text = frame[0]
+        for (quote, cells), following in zip(columns, frame[1:]):
+            if cells[0] == cells[-1] and cells.count(cells[0]) == count:
+                text += f"{quote}{cells[0]}{quote}{following}"
+            else:
+                line += (text + quote, None)
+                varying.append(cells)
+                text = quote + following
+        if not varying:
+            return self.add(text * count, count)
+        # The time goes by the number of pieces, so the end of a line and the start of the next are one.
+        opening, line[0] = line[0], f"{text}{line[0]}"
         pieces = line * count
-        for index, (_, cells) in enumerate(columns):
-            pieces[2 * index + 1 :: width] = cells
-        self.add("".join(pieces), count)  # type: ignore[arg-type]  # No None is left by now.
+        for index, cells in enumerate(varying):
+            pieces[2 * index + 1 :: len(line)] = cells
+        pieces[0] = opening
+        pieces.append(text)
+        return self.add("".join(pieces), count)  # type: ignore[arg-type]  # No None is left by now.
 
     def flush(self) -> None:
         if self._pending:

@@ -6,10 +6,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from dcnios.sidecar.records.digit_columns import plain_lines, without_leading_zeros
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.values import BLANKS, Value
 
 MAX_NUMBER_LENGTH = 1000
+_PLAIN_DIGITS = 100
 
 _INTEGERS = {
     8: ("an octal integer", "[+-]?[0-7]+"),
@@ -19,10 +21,6 @@ _INTEGERS = {
 
 
 class _Number(Value, ABC):
-    def __init__(self, canonical: str | None) -> None:
-        """`canonical` matches only texts that `read` would return unchanged."""
-        self._canonical_column = re.compile(f"(?:{canonical}\n|\n)*") if canonical else None
-
     def read(self, text: str) -> str | None:
         text = text.strip(BLANKS)
         if len(text) > MAX_NUMBER_LENGTH:
@@ -30,11 +28,17 @@ class _Number(Value, ABC):
         return self._convert(text) if text else None
 
     def read_column(self, texts: list[str]) -> Sequence[str | None]:
-        if self._canonical_column:
-            lines = "\n".join(texts) + "\n"
-            if self._canonical_column.fullmatch(lines) and lines.count("\n") == len(texts):
-                return texts if all(texts) else [text or None for text in texts]
+        if plain := self._plain_column(texts):
+            return plain
+        present = list(filter(None, texts))
+        if len(present) < len(texts) and (plain := self._plain_column(present)):
+            values = iter(plain)
+            return [next(values) if text else None for text in texts]
         return super().read_column(texts)
+
+    def _plain_column(self, texts: list[str]) -> list[str] | None:
+        """The same as `read` on each, if all are spelt in the simplest way."""
+        return None
 
     @abstractmethod
     def _convert(self, text: str) -> str:
@@ -47,8 +51,14 @@ class Integer(_Number):
         self._bound = 1 << bits - 1 if bits else None
         self._expected, spelling = _INTEGERS[base]
         self._spelling = re.compile(spelling)
-        digits_always_in_range = len(str(self._bound)) - 1 if self._bound else 100
-        super().__init__(f"(?:-?[1-9][0-9]{{0,{digits_always_in_range - 1}}}|0)" if base == 10 else None)
+        self._digits_always_in_range = len(str(self._bound)) - 1 if self._bound else _PLAIN_DIGITS
+
+    def _plain_column(self, texts: list[str]) -> list[str] | None:
+        lines = self._base == 10 and plain_lines(texts, _PLAIN_DIGITS, fractions=False)
+        if not lines:
+            return None
+        values = without_leading_zeros(texts, lines)
+        return values if max(map(len, values)) <= self._digits_always_in_range else None
 
     def _convert(self, text: str) -> str:
         if not self._spelling.fullmatch(text):
@@ -71,7 +81,14 @@ class Decimal(_Number):
         self._spelling = re.compile(
             f"([+-]?)({whole})(?:{re.escape(point)}([0-9]*))?([eE][+-]?[0-9]{{1,3}})?"
         )
-        super().__init__(r"-?(?:[1-9][0-9]{0,99}|0)(?:\.[0-9]{1,100}|)" if point == "." else None)
+
+    def _plain_column(self, texts: list[str]) -> list[str] | None:
+        if self._point != ".":
+            if "." in "".join(texts):
+                return None
+            texts = [text.replace(self._point, ".") for text in texts]
+        lines = plain_lines(texts, _PLAIN_DIGITS, fractions=True)
+        return without_leading_zeros(texts, lines) if lines else None
 
     def _convert(self, text: str) -> str:
         match = self._spelling.fullmatch(text)
@@ -89,9 +106,9 @@ class Decimal(_Number):
 
 
 class Double(Decimal):
-    def __init__(self, point: str, grouping: str) -> None:
-        super().__init__(point, grouping)
-        self._canonical_column = None
+    def _plain_column(self, texts: list[str]) -> list[str] | None:
+        plain = super()._plain_column(texts)
+        return plain and list(map(repr, map(float, plain)))
 
     def _convert(self, text: str) -> str:
         number = float(super()._convert(text))

@@ -1,0 +1,40 @@
+"""Checks on a whole column of numbers. A few passes over its bytes cost less than a pattern for each cell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+_DIGITS = b"0123456789"
+# Leaves runs of 1 for digits, with a line break for whatever parts them.
+_TO_RUNS = bytes.maketrans(_DIGITS + b".", b"1" * len(_DIGITS) + b"\n")
+_leading_zero = re.compile(rb"\n0[0-9]").search
+
+
+def plain_lines(texts: Sequence[str], most_digits: int, fractions: bool) -> bytes | None:
+    """If each is like 12, -012 or, with `fractions`, 1.50: the texts between line breaks, without signs."""
+    lines = "\n".join(texts).encode().join((b"\n", b"\n"))
+    if b"-" in lines:
+        if not fractions and b"\n-0" in lines:
+            return None
+        lines = lines.replace(b"\n-", b"\n")
+    marks = lines.translate(None, _DIGITS)
+    if marks != b"\n" + (b".\n" if fractions else b"\n") * len(texts):
+        breaks = marks.replace(b".\n", b"\n") if fractions else marks
+        if breaks != b"\n" * (len(texts) + 1):
+            return None
+    runs = lines.translate(_TO_RUNS)
+    return None if b"\n\n" in runs or b"1" * (most_digits + 1) in runs else lines
+
+
+def without_leading_zeros(texts: list[str], lines: bytes) -> list[str]:
+    """`lines` is what `plain_lines` gave."""
+    if not _leading_zero(lines):
+        return texts
+    # What is left starts with a digit from 1 to 9, or else needs a closer look.
+    return [bare if (bare := text.lstrip("0")) >= "1" else _with_one_zero_at_most(text) for text in texts]
+
+
+def _with_one_zero_at_most(text: str) -> str:
+    bare = text.lstrip("-0")
+    return ("-" if text[0] == "-" else "") + (bare if bare >= "1" else "0" + bare)

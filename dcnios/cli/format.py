@@ -11,8 +11,10 @@ from typing import IO, Any
 
 import click
 
-from dcnios.errors import DcniosError
-from dcnios.formats.load import Format, compile_reader, compile_writer, load_format
+from dcnios.errors import DcniosError, InvalidFile, Problem
+from dcnios.formats.format import Format, dictionary_of
+from dcnios.formats.load import compile_reader, compile_writer, load_format
+from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.sidecar.verdicts import Park
 
 _SPOOL_IN_MEMORY = 1 << 20
@@ -36,7 +38,12 @@ def format_group() -> None:
 @_format_argument
 def check(name: str) -> None:
     """List every mistake in FORMAT."""
-    message_types = ", ".join(_load(name).message_types()) or "none"
+    loaded = _load(name)
+    clashes: list[Problem] = []
+    dictionary_of([loaded], clashes)
+    if clashes:
+        raise InvalidFile(clashes)
+    message_types = ", ".join(loaded.message_types()) or "none"
     click.echo(f"{name} is valid. Message types: {message_types}.")
 
 
@@ -73,7 +80,7 @@ def write(name: str, file: str, each: bool) -> None:
 
 
 def _load(name: str) -> Format:
-    loaded = load_format(Path(name))
+    loaded = BUILT_IN.get(name) or load_format(Path(name))
     for warning in loaded.warnings:
         click.echo(warning, err=True)
     return loaded

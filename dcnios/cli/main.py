@@ -21,6 +21,7 @@ COMMANDS = {
     "render": "offline:render",
     "schema": "offline:schema",
     "format": "format:format_group",
+    "dictionary": "dictionary:dictionary",
     "local": "local:local_group",
 }
 _ALIASES = {"cs": "changeSchedule"}

@@ -9,6 +9,7 @@ from typing import Any
 
 from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
+from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.nodes import Node, Pairs, Scalar, fold
 from dcnios.workflow.reading import Reading, is_empty
 
@@ -139,6 +140,8 @@ class OwnFile(Field):
 class FormatName(Field):
     def parse(self, node: Node, reading: Reading) -> Any:
         name = reading.text(node)
+        if name in BUILT_IN:
+            reading.formats.setdefault(name, BUILT_IN[name])
         if name not in reading.formats:
             raise ValueError(f"There is no '{name}' under 'formats'.{suggestion(name, reading.formats)}")
         return reading.formats[name]

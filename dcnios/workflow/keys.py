@@ -42,7 +42,7 @@ TOP = (
     Field("name", "Tells this workflow's deployment from others on one NiFi.", check=name),
     Raw("parameters", "Values for `${param:…}`."),
     Raw("environments", "For each environment, the parameters that differ. `-e` chooses one."),
-    Raw("formats", "Grammar files, each under a name for `Parse` to use."),
+    Raw("formats", "Format files, or `json`, `csv` or `lines`, each under a name for `Parse` and `Write`."),
     Raw("nifi", "The NiFi to deploy to, and what to deploy.", required=True),
 )
 

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dcnios.errors import InvalidFile, Position, suggestion
+from dcnios.errors import InvalidFile, Position, Problem, suggestion
+from dcnios.formats.dictionary import Dictionary
+from dcnios.formats.format import dictionary_of
 from dcnios.formats.load import load_format
+from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.nodes import Node, Pairs, Scalar, fold, read_document
 from dcnios.workflow import keys
 from dcnios.workflow.connections import read_connections
@@ -44,11 +47,12 @@ def load_workflow(request: Request, kinds: Sequence[Kind]) -> Workflow:
         reader.read(kind, node)
     connections = read_connections(file.nifi["connection"] or (), reader, file.reading)
     file.check_given_parameters()
+    dictionary = file.dictionary()
     if not reader.named and not file.reading.errors:
         file.reading.report(file.nifi.position, "nifi", "There is no source or destination to deploy.")
     identity = file.identity(list(reader.named))
     warnings = tuple(sorted(file.reading.problems))
-    return Workflow(identity, tuple(reader.elements), connections, file.nifi["python"], warnings)
+    return Workflow(identity, tuple(reader.elements), connections, file.nifi["python"], warnings, dictionary)
 
 
 class _File:
@@ -95,6 +99,9 @@ class _File:
             self.reading.formats[name.text] = None
             with self.reading.at(node, name.text):
                 written = os.path.expanduser(self.reading.text(node))
+                if written in BUILT_IN:
+                    self.reading.formats[name.text] = BUILT_IN[written]
+                    continue
                 if not (path := self.reading.folder / written).is_file():
                     raise ValueError(f"There is no file {os.path.normpath(path)}.")
                 try:
@@ -105,6 +112,13 @@ class _File:
                 else:
                     self.reading.formats[name.text] = loaded
                     self.reading.problems += loaded.warnings
+
+    def dictionary(self) -> Dictionary:
+        clashes: list[Problem] = []
+        merged = dictionary_of(filter(None, self.reading.formats.values()), clashes)
+        for clash in clashes:
+            self.reading.report(clash.position, clash.key, clash.message)
+        return merged
 
     def check_given_parameters(self) -> None:
         known = {*self._parameters, *self.reading.macros.asked_for}

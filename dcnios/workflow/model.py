@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from dcnios.errors import Problem
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
+from dcnios.formats.dictionary import Dictionary
 from dcnios.workflow.fields import Field, Values
 
 Settings = Mapping[str, Any]
@@ -133,3 +134,4 @@ class Workflow:
     connections: tuple[Connection, ...]
     python: str
     warnings: tuple[Problem, ...]
+    dictionary: Dictionary

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Text
-from dcnios.formats.load import Format
+from dcnios.formats.format import Format
 from dcnios.nodes import NOT_IN_A_FLOW, Items, Node, Pairs, Scalar
 from dcnios.workflow.macros import PLACEHOLDER, Macros, Runaway
 

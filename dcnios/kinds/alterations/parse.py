@@ -8,7 +8,7 @@ _READER = "dcnios.reader"
 
 
 class Parse(Kind):
-    """Reads a message by a grammar, and makes records of it: one JSON object per line.
+    """Reads a message in a format, and makes records of it: one JSON object per line.
 
     An input is all or nothing: if one record is bad, none goes on, and the reason gives the line, column and
     field.
@@ -17,7 +17,7 @@ class Parse(Kind):
     role = Role.ALTERATION
     name = "Parse"
     is_record_step = True
-    fields = (FormatName("format", "A name under `formats`.", required=True),)
+    fields = (FormatName("format", "A name under `formats`, or `json`, `csv` or `lines`.", required=True),)
     components: ClassVar = {"Parse": "Parse"}
     example = "{action: Parse, format: bank_in}"
 

@@ -1,0 +1,76 @@
+"""What a grammar adds to the data dictionary."""
+
+from dcnios.formats.dictionary import Array, Declaration, Member, Named, Record, Simple, Type
+from dcnios.formats.grammar import (
+    BinaryIntegerType,
+    BytesType,
+    Calculated,
+    DateType,
+    DecimalType,
+    Element,
+    Group,
+    IntegerType,
+    ListTerminal,
+    Part,
+    Reference,
+)
+from dcnios.formats.structure import Structure
+
+
+def declarations(structure: Structure) -> list[Declaration]:
+    found = []
+    for reference in structure.references:
+        if mapping := structure.mapping(reference):
+            element = structure.grammar.elements[reference.element]
+            position = reference.position if reference.mapping else element.position
+            found.append(Declaration((mapping.message, *mapping.path), _body(structure, element), position))
+    return found
+
+
+def named_types(structure: Structure) -> list[Member]:
+    """The elements that lie within a message."""
+    references = (each for outer in structure.in_messages() for each in outer.references)
+    names = dict.fromkeys(each.element for each in references if structure.is_member(each))
+    return [
+        Member(_name(structure, element.name), _body(structure, element), False, element.position)
+        for element in map(structure.grammar.elements.__getitem__, names)
+    ]
+
+
+def _name(structure: Structure, element: str) -> str:
+    return f"{structure.grammar.namespace}.{element}"
+
+
+def _body(structure: Structure, element: Element) -> Record:
+    members = [_reference(structure, each) for each in element.references if structure.is_member(each)]
+    if isinstance(element, ListTerminal):
+        members[:0] = [Member(part.name, Array(_simple(part))) for part in element.parts]
+    elif not isinstance(element, Group):
+        members[:0] = [Member(part.name, _simple(part), _is_nullable(part)) for part in element.parts]
+    is_choice = isinstance(element, Group) and element.is_choice
+    return Record(tuple(members), is_choice, label=_name(structure, element.name))
+
+
+def _reference(structure: Structure, reference: Reference) -> Member:
+    of: Type = Named(_name(structure, reference.element))
+    if reference.most == 1:
+        return Member(reference.name, of, structure.is_optional(reference))
+    return Member(reference.name, Array(of))
+
+
+def _is_nullable(part: Part) -> bool:
+    may_be_absent = isinstance(part.extent, Calculated) and part.extent.exists is not None
+    return part.null_input is None and (may_be_absent or part.null_pattern is not None)
+
+
+def _simple(part: Part) -> Simple:
+    match part.value:
+        case IntegerType() | BinaryIntegerType():
+            return Simple.LONG
+        case DecimalType(exact=exact):
+            return Simple.DECIMAL if exact else Simple.DOUBLE
+        case DateType(with_time=with_time):
+            return Simple.DATE_TIME if with_time else Simple.DATE
+        case BytesType(as_hex=False):
+            return Simple.BYTE_STRING
+    return Simple.STRING

@@ -1,0 +1,169 @@
+"""Turns ASN.1 types into the sidecar's table of shapes, with every tag worked out."""
+
+import base64
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from dcnios.formats.others.asn1.modules import BUILT_IN, LISTS, RECORDS, Component, Mistake, Modules, Typed
+from dcnios.sidecar.others.ber.framing import make_tag, show_tag
+from dcnios.sidecar.others.ber.primitives import PRIMITIVES
+
+_UNIVERSAL = {"ENUMERATED": 10, "SEQUENCE": 16, "SEQUENCE OF": 16, "SET": 17, "SET OF": 17}
+_UNIVERSAL |= {kind: primitive.number for kind, primitive in PRIMITIVES.items()}
+
+Ranges = tuple[tuple[int | None, int | None], ...]
+Limits = tuple[Ranges, ...]
+
+
+@dataclass
+class _Row:
+    kind: str
+    tag: int | None
+    module: str
+    limits: Limits = ()
+    detail: Any = None
+
+
+class Table:
+    def __init__(self, modules: Modules) -> None:
+        self._modules = modules
+        self._rows: list[_Row] = []
+        self._indexes: dict[tuple[int, int | None, Limits], int] = {}
+        self._tags: dict[int, tuple[int, ...]] = {}
+        self.mistakes: list[Mistake] = []
+
+    def add(self, typed: Typed, automatic_tag: int | None = None) -> int:
+        try:
+            self._modules.resolve(typed)
+            if automatic_tag is None:
+                return self._tagged(typed, None, ())
+            tag = make_tag("CONTEXT", automatic_tag)
+            if self._is_bare_choice(typed):
+                return self._append(_Row("EXPLICIT", tag, typed.module, (), self._tagged(typed, None, ())))
+            return self._tagged(typed, tag, ())
+        except Mistake as mistake:
+            self.mistakes.append(mistake)
+            return self._append(_Row("CHOICE", None, typed.module, (), []))
+
+    def tags(self, index: int) -> tuple[int, ...]:
+        row = self._rows[index]
+        if row.tag is not None:
+            return (row.tag,)
+        if index not in self._tags:
+            found = (tag for _, inner, _, _ in row.detail or () for tag in self.tags(inner))
+            self._tags[index] = tuple(dict.fromkeys(found))
+        return self._tags[index]
+
+    def rows(self) -> list[tuple[object, ...]]:
+        for row in self._rows:
+            if row.kind in RECORDS:
+                self._check_tags(row)
+        return [(row.kind, self.tags(index), row.detail, row.limits) for index, row in enumerate(self._rows)]
+
+    def _tagged(self, typed: Typed, replacement: int | None, limits: Limits) -> int:
+        """`replacement` is an implicit tag that takes the place of the type's outermost one."""
+        limits += self._limits(typed)
+        written = typed.spec.get("tag")
+        if not written:
+            return self._untagged(typed, replacement, limits)
+        own = make_tag(written.get("class", "CONTEXT"), self._modules.integer(written["number"], typed))
+        tag = own if replacement is None else replacement
+        mode = written.get("kind") or self._modules.parsed[typed.module].get("tags", "EXPLICIT")
+        if mode == "EXPLICIT" or self._is_choice_within(typed):
+            return self._append(_Row("EXPLICIT", tag, typed.module, (), self._untagged(typed, None, limits)))
+        return self._untagged(typed, tag, limits)
+
+    def _untagged(self, typed: Typed, tag: int | None, limits: Limits) -> int:
+        if typed.kind not in BUILT_IN:
+            return self._tagged(self._modules.target(typed), tag, limits)
+        key = id(typed.spec), tag, limits
+        if key not in self._indexes:
+            if tag is None and typed.kind != "CHOICE":
+                tag = make_tag("UNIVERSAL", _UNIVERSAL[typed.kind])
+            row = _Row(typed.kind, tag, typed.module, limits)
+            self._indexes[key] = self._append(row)
+            row.detail = self._detail(typed)
+        return self._indexes[key]
+
+    def _detail(self, typed: Typed) -> object:
+        if typed.kind in LISTS:
+            return self.add(typed.item)
+        if typed.kind in RECORDS:
+            return [
+                (each.name, self.add(each.typed, each.automatic_tag), each.optional, self._default(each))
+                for each in self._modules.components(typed)
+            ]
+        return dict(enumerated(self._modules, typed)) if typed.kind == "ENUMERATED" else None
+
+    def _is_bare_choice(self, typed: Typed) -> bool:
+        return "tag" not in typed.spec and self._is_choice_within(typed)
+
+    def _is_choice_within(self, typed: Typed) -> bool:
+        """Whether an untagged CHOICE is under the type's own tag. It has no tag that could be replaced."""
+        if typed.kind in BUILT_IN:
+            return typed.kind == "CHOICE"
+        return self._is_bare_choice(self._modules.target(typed))
+
+    def _limits(self, typed: Typed) -> Limits:
+        resolved = self._modules.resolve(typed)
+        is_sized = resolved.kind in LISTS or resolved.kind.upper().endswith("STRING")
+        written = typed.spec.get("restricted-to") if resolved.kind == "INTEGER" else None
+        if is_sized and not resolved.spec.get("named-bits"):
+            written = typed.spec.get("size")
+        if not written or None in written:  # An extensible constraint allows anything.
+            return ()
+
+        def bound(value: object) -> int | None:
+            return None if value in ("MIN", "MAX") else self._modules.integer(value, typed)
+
+        pairs = (each if isinstance(each, tuple) else (each, each) for each in written)
+        return (tuple((bound(low), bound(top)) for low, top in pairs),)
+
+    def _default(self, component: Component) -> str | None:
+        typed = component.typed
+        if "default" not in typed.spec:
+            return None
+        written, resolved = typed.spec["default"], self._modules.resolve(typed)
+        value: object
+        if resolved.kind == "INTEGER":
+            value = self._modules.integer(written, typed)
+        elif resolved.kind == "BOOLEAN" and written in (True, False, "TRUE", "FALSE"):
+            value = written in (True, "TRUE")
+        elif resolved.kind == "ENUMERATED" and written in dict(enumerated(self._modules, resolved)):
+            value = written
+        elif resolved.kind == "OCTET STRING" and str(written).startswith("0x") and len(written) % 2 == 0:
+            value = base64.b64encode(bytes.fromhex(written[2:])).decode()
+        elif resolved.kind == "BIT STRING" and str(written).startswith("0b"):
+            value = written[2:]
+        elif resolved.kind in LISTS and written == []:
+            value = []
+        elif resolved.kind.endswith("String") and self._modules.is_quoted(typed.module, str(written)):
+            value = str(written)
+        else:
+            message = f"The DEFAULT of {component.name} is not supported in this form. Make it OPTIONAL."
+            raise Mistake(typed.module, component.name, message)
+        return json.dumps(value, ensure_ascii=False)
+
+    def _check_tags(self, row: _Row) -> None:
+        rivals: dict[int, str] = {}
+        for name, index, optional, _ in row.detail or ():
+            for tag in self.tags(index):
+                if tag in rivals:
+                    message = (
+                        f"{rivals[tag]} and {name} cannot be told apart: both have the tag {show_tag(tag)}."
+                    )
+                    self.mistakes.append(Mistake(row.module, name, message))
+                rivals[tag] = name
+            if row.kind == "SEQUENCE" and not optional:
+                rivals.clear()
+
+    def _append(self, row: _Row) -> int:
+        self._rows.append(row)
+        return len(self._rows) - 1
+
+
+def enumerated(modules: Modules, typed: Typed) -> tuple[tuple[str, int], ...]:
+    return tuple(
+        (name, modules.integer(number, typed)) for name, number in filter(None, typed.spec["values"])
+    )

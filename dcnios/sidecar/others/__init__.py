@@ -1,0 +1,1 @@
+"""Reading and writing the formats that have no grammar."""

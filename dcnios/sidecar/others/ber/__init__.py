@@ -1,0 +1,1 @@
+"""ASN.1 values in the Basic and Distinguished Encoding Rules."""

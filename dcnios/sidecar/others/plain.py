@@ -1,0 +1,47 @@
+"""The built-in formats `json` and `lines`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, send_lines, write_each
+from dcnios.sidecar.others.exact_json import dump, expected
+from dcnios.sidecar.others.json_input import JsonInput
+from dcnios.sidecar.others.streams import Read, Write, lines
+
+
+class Json:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read_records(self, read: Read, write: Write) -> int:
+        before, after = frame(self._path)
+        return send_lines(JsonInput(read).converted(lambda value: before + dump(value) + after), write)
+
+    def write_records(self, read: Read, write: Write, each: bool = False) -> int:
+        return write_each(read, write, self._encode)
+
+    def _encode(self, record: dict[str, Any]) -> bytes:
+        value = own_or_only_branch(record, self._path)
+        if not isinstance(value, dict):
+            raise expected("a branch with fields", value)
+        return f"{dump(value)}\n".encode(errors="backslashreplace")
+
+
+class Lines:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read_records(self, read: Read, write: Write) -> int:
+        before, after = frame((*self._path, "TEXT"))
+        return send_lines((before + dump(line.rstrip("\r\n")) + after for line in lines(read)), write)
+
+    def write_records(self, read: Read, write: Write, each: bool = False) -> int:
+        return write_each(read, write, self._encode)
+
+    def _encode(self, record: dict[str, Any]) -> bytes:
+        branch = own_or_only_branch(record, self._path)
+        text = branch.get("TEXT") if isinstance(branch, dict) else None
+        if not isinstance(text, str) or any(char in text for char in "\r\n\0"):
+            raise expected("text of one line", text).inside("TEXT")
+        return f"{text}\n".encode()

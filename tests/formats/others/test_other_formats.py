@@ -1,0 +1,81 @@
+"""The formats that have no grammar, on the cases in cases.yaml and at their limits."""
+
+import io
+from pathlib import Path
+
+import pytest
+import yaml
+
+from dcnios.errors import InvalidFile
+from dcnios.formats.load import compile_reader, compile_writer, load_format
+from dcnios.formats.others.built_in import BUILT_IN
+from dcnios.sidecar.verdicts import Park
+
+CASES = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text(encoding="utf-8"))
+
+
+def parsed(loaded, content, most=1 << 30):
+    source, output = io.BytesIO(content), io.BytesIO()
+    count = compile_reader(loaded.reader_source())(lambda size: source.read(min(size, most)), output.write)
+    assert count == output.getvalue().count(b"\n")
+    return output.getvalue().decode()
+
+
+def outcome(case, folder):
+    for name, text in case.get("files", {}).items():
+        (folder / name).write_text(text, encoding="utf-8")
+    name = case.get("format") or next(iter(case["files"]))
+    loaded = BUILT_IN.get(name) or load_format(folder / name, name)
+    seen = dict(case)
+    if "input" in case or "hex" in case:
+        content = bytes.fromhex(case["hex"]) if "hex" in case else case["input"].encode()
+        seen["records"] = parsed(loaded, content)
+        assert parsed(loaded, content, most=1) == seen["records"]
+    output = io.BytesIO()
+    write_records = compile_writer(loaded.writer_source())
+    write_records(io.BytesIO(seen["records"].encode()).read, output.write, case.get("each", False))
+    if "output" in case:
+        seen["output"] = output.getvalue().decode()
+    else:
+        assert parsed(loaded, output.getvalue()) == seen["records"]
+    seen.pop("error", None)
+    return seen
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, tmp_path):
+    case = CASES[name]
+    try:
+        seen = outcome(case, tmp_path)
+    except InvalidFile as error:
+        assert str(error) == case.get("error")
+    except Park as error:
+        assert str(error).partition("\n")[0] == case.get("error")
+    else:
+        assert seen == case
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "filling", "message"),
+    [
+        ("json", b'{"a": "', b"x", "at most 1048576 characters"),
+        ("json", b'{"a": [', b"1,", "at most 1048576 characters"),
+        ("json", b'{"a": ', b"[", "at most 64 levels"),
+        ("csv", b'a\n"', b"x" * 99 + b"\n", "at most 1048576 characters"),
+        ("lines", b"", b"x", "at most 1048576 characters"),
+    ],
+)
+def test_an_endless_record_is_refused(name, start, filling, message):
+    pending = [start] if start else []
+
+    def read(size):
+        return pending.pop() if pending else filling * max(size // len(filling), 1)
+
+    with pytest.raises(Park, match=message):
+        compile_reader(BUILT_IN[name].reader_source())(read, len)
+
+
+def test_json_places_hold_in_a_long_input():
+    row = b'{"text": "' + b"x" * 1000 + b'"},\n'
+    with pytest.raises(Park, match=r"line 3501, column 2: expected a JSON object"):
+        parsed(BUILT_IN["json"], b"[" + row * 3500 + b" 7]")

@@ -1,9 +1,30 @@
 """The keys of a grammar and of its elements."""
 
+import re
+from dataclasses import replace
+from typing import Any
+
 from dcnios.errors import Problem, suggestion
-from dcnios.formats.grammar import Element, Grammar, Group, Mapping, Reference, Separated
-from dcnios.formats.parts import read_part, read_type
+from dcnios.formats.grammar import (
+    Calculated,
+    Element,
+    Grammar,
+    Group,
+    ListTerminal,
+    Mapping,
+    MultiPart,
+    Part,
+    Pattern,
+    Record,
+    Reference,
+    Separated,
+    StringType,
+)
+from dcnios.formats.parts import read_part
+from dcnios.formats.regex.python import Renderer
+from dcnios.formats.regex.tree import literal_text
 from dcnios.formats.section import Section
+from dcnios.formats.states import read_actions, read_states
 from dcnios.formats.syntax import Document
 
 
@@ -14,7 +35,7 @@ def read_grammar(document: Document, problems: list[Problem]) -> Grammar | None:
         problems.append(Problem(document.position(("format",)), "format", "Expected an object in { }."))
         return None
     name, namespace = section.name("name"), section.name("target-namespace")
-    section.allow("description")
+    description = section.text("description", "")
     sections = section.sections("elements")
     names = _distinct_names(sections, "element")
     start = Reference(_target(section, "start-element", names), 1, 1, None, section.position("start-element"))
@@ -23,7 +44,7 @@ def read_grammar(document: Document, problems: list[Problem]) -> Grammar | None:
     for element_name, element_section in zip(names, sections, strict=True):
         if (element := _read_element(element_section, element_name, names)) and element_name:
             elements.setdefault(element_name, element)
-    return Grammar(name, namespace, start, elements)
+    return Grammar(name, namespace, start, elements, description)
 
 
 def _distinct_names(sections: list[Section], noun: str) -> list[str]:
@@ -44,43 +65,66 @@ def _target(section: Section, key: str, names: list[str]) -> str:
 
 
 def _read_element(section: Section, name: str, names: list[str]) -> Element | None:
-    kind = read_type(section, ("Sequence", "Choice", "Separated"), ("MultiPart", "ListTerminal"))
+    kind = section.kind(("Sequence", "Choice", "Separated", "MultiPart", "ListTerminal"))
     if kind is None:
         return None
+    references = tuple(_read_reference(child, names) for child in section.sections("references"))
+    if kind == "Choice" and not references:
+        section.complain("references", "A Choice needs at least one reference.")
+    mapping = _read_mapping(section.section("mapping"))
     element: Element
-    if kind == "Separated":
-        element = _read_separated(section, name)
+    if kind in ("Sequence", "Choice"):
+        element = Group(name, kind == "Choice", references, section.position("name"), mapping)
     else:
-        references = tuple(_read_reference(child, names) for child in section.sections("references"))
-        if kind == "Choice" and not references:
-            section.complain("references", "A Choice needs at least one reference.")
-        if section.section("mapping"):
-            section.complain("mapping", f"A mapping on a {kind} is not supported yet. Map its records.")
-        element = Group(name, kind == "Choice", references, section.position("name"))
+        element = replace(_read_record(section, name, kind), references=references, mapping=mapping)
     section.finish()
     return element
 
 
-def _read_separated(section: Section, name: str) -> Separated:
+def _read_record(section: Section, name: str, kind: str) -> Record:
+    keys: dict[str, Any] = {
+        "name": name,
+        "detection": section.pattern("regular-expression"),
+        "parts": (_read_item(section),) if kind == "ListTerminal" else _read_parts(section),
+        "mapping": None,
+        "position": section.position("name"),
+        "states": read_states(section),
+        "actions": read_actions(section),
+    }
+    if kind == "MultiPart":
+        return MultiPart(**keys, length=section.expression("token-group-length-formula"))
+    for key, reading, writing in (("separator", ",", ","), ("terminator", r"\r?\n", "\n")):
+        keys[key] = section.pattern(f"{key}-regular-expression", reading)
+        keys[f"{key}_text"] = _delimiter_text(section.optional_text(key), keys[key], writing)
+    return ListTerminal(**keys) if kind == "ListTerminal" else Separated(**keys)
+
+
+def _delimiter_text(given: str | None, pattern: Pattern, default: str) -> str:
+    if given is None:
+        text = literal_text(pattern.tree)
+        return default if text is None else text
+    # Grammars in use spell a newline with its backslash doubled, as they do in patterns.
+    if "\\" in given and not re.fullmatch(Renderer()(pattern.tree), given):
+        return given.replace("\\r", "\r").replace("\\n", "\n").replace("\\t", "\t")
+    return given
+
+
+def _read_parts(section: Section) -> tuple[Part, ...]:
     parts = section.sections("parts")
-    if not parts:
-        section.complain("parts", "A Separated element needs at least one part.")
     _distinct_names(parts, "part")
-    section.allow("separator", "terminator")
-    section.refuse("states", "action", "references")
-    return Separated(
-        name=name,
-        detection=section.pattern("regular-expression"),
-        separator=section.pattern("separator-regular-expression", ","),
-        terminator=section.pattern("terminator-regular-expression", r"\r?\n"),
-        parts=tuple(map(read_part, parts)),
-        mapping=_read_mapping(section.section("mapping")),
-        position=section.position("name"),
-    )
+    return tuple(map(read_part, parts))
+
+
+def _read_item(section: Section) -> Part:
+    item = section.section("element", required=True)
+    part = read_part(item) if item else Part("item", 1, StringType(), "", "both")
+    if item and isinstance(part.extent, Calculated):
+        item.complain("type", "A list's item has no other part to calculate from. Use Fixed or RegExpr.")
+    return part
 
 
 def _read_reference(section: Section, names: list[str]) -> Reference:
-    section.name("name")
+    name = section.name("name")
     section.one_of("type", ("Reference",), "Reference")
     element = _target(section, "referenced-element", names)
     least, most = section.count("min-occurs", lowest=0, default=1), section.limit("max-occurs", default=1)
@@ -88,7 +132,7 @@ def _read_reference(section: Section, names: list[str]) -> Reference:
         section.complain("min-occurs", f"This is more than max-occurs, which is {most}.")
     mapping = _read_mapping(section.section("mapping"))
     section.finish()
-    return Reference(element, least, most, mapping, section.position("referenced-element"))
+    return Reference(element, least, most, mapping, section.position("referenced-element"), name)
 
 
 def _read_mapping(section: Section | None) -> Mapping | None:

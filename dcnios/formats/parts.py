@@ -1,108 +1,99 @@
-"""The keys of a part and of its value."""
+"""The keys of a part, and those that all values share."""
 
-import functools
-from collections.abc import Callable
+from dataclasses import replace
 
-from dcnios.formats.date_patterns import translate_date_pattern
+from dcnios.formats.encodings import can_be_searched, codec_of
 from dcnios.formats.grammar import (
     MAX_RECORD_LENGTH,
-    DateType,
-    DecimalType,
-    IntegerType,
+    BinaryIntegerType,
+    Calculated,
+    Expression,
     Part,
-    Pattern,
+    Quoting,
     StringType,
-    ValueType,
 )
-from dcnios.formats.regex.java import PatternError
 from dcnios.formats.section import Section
+from dcnios.formats.value_types import VALUE_READERS, read_null_input
+from dcnios.sidecar.records.binary import MAX_INTEGER_BYTES
 
-
-def read_type(section: Section, supported: tuple[str, ...], unsupported: tuple[str, ...]) -> str | None:
-    kind = section.one_of("type", supported + unsupported)
-    if kind in supported:
-        return kind
-    if kind:
-        section.complain("type", f"'{kind}' is not supported yet. Use one of: {', '.join(supported)}.")
-    section.abandon()
-    return None
+_PADDED_SIDES = {"left": "right", "right": "left", "": "both"}
 
 
 def read_part(section: Section) -> Part:
-    name = section.name("name")
-    kind = read_type(section, ("RegExpr", "Fixed"), ("Calculated",))
+    part = Part(section.name("name"), 1, StringType(), "", "both")
+    kind = section.kind(("RegExpr", "Fixed", "Calculated"))
     if kind is None:
-        return Part(name, 1, StringType(), "", "both")
-    extent: Pattern | int
-    if kind == "Fixed":
-        extent = section.count("length", lowest=1)
-        if extent > MAX_RECORD_LENGTH:
-            section.complain("length", f"A record holds at most {MAX_RECORD_LENGTH} characters.")
-    else:
-        extent = section.pattern("regular-expression")
-        section.allow("min-length", "max-length")
-    value = _read_value(section.section("value", required=True))
-    strip_chars = section.text("strip-chars", " " if kind == "Fixed" else "")
-    justification = section.one_of("justification", ("left", "right"), "left" if kind == "Fixed" else "")
-    section.allow("pad-char", "null-output-value")
-    section.refuse("null-regular-expression")
+        return part
+    part = _with_value(part, section.section("value", required=True))
+    part = _EXTENT_READERS[kind](part, section)
+    is_padded = kind != "RegExpr"
+    justification = section.one_of("justification", ("left", "right"), "left" if is_padded else "")
+    part = replace(
+        part,
+        strip_chars=section.text("strip-chars", " " if is_padded and not part.is_binary else ""),
+        padded_side=_PADDED_SIDES[justification],
+        justification=justification or "left",
+        pad_char=section.character("pad-char") or " ",
+        null_output=section.optional_text("null-output-value"),
+    )
+    if kind != "Calculated":
+        part = replace(part, null_pattern=section.optional_pattern("null-regular-expression"))
     section.finish()
-    return Part(name, extent, value, strip_chars, _PADDED_SIDES[justification])
+    return part
 
 
-def _read_value(section: Section | None) -> ValueType:
-    if section is None or not (kind := read_type(section, tuple(_VALUE_READERS), _BINARY_TYPES)):
-        return StringType()
-    value = _VALUE_READERS[kind](section)
-    section.refuse("null-input-value", "quote-char", "escape-char", "escape-set")
+def _fixed(part: Part, section: Section) -> Part:
+    length = section.count("length", lowest=1)
+    if isinstance(part.value, BinaryIntegerType) and length > MAX_INTEGER_BYTES:
+        section.complain("length", f"A Binary.Long holds at most {MAX_INTEGER_BYTES} bytes.")
+    elif length > MAX_RECORD_LENGTH:
+        section.complain("length", f"A record holds at most {MAX_RECORD_LENGTH} characters.")
+    return replace(part, extent=length)
+
+
+def _matched(part: Part, section: Section) -> Part:
+    least, most = section.count("min-length", lowest=0, default=0), section.limit("max-length", None)
+    if least > (most or MAX_RECORD_LENGTH):
+        section.complain("min-length", f"This is more than max-length, which is {most or MAX_RECORD_LENGTH}.")
+    return replace(part, extent=section.pattern("regular-expression"), min_length=least, max_length=most)
+
+
+def _calculated(part: Part, section: Section) -> Part:
+    length = section.expression("input-length-formula", required=True) or Expression("1", section.position())
+    return replace(part, extent=Calculated(length, section.expression("input-exists-formula")))
+
+
+_EXTENT_READERS = {"Fixed": _fixed, "RegExpr": _matched, "Calculated": _calculated}
+
+
+def _with_value(part: Part, section: Section | None) -> Part:
+    if section is None or not (kind := section.kind(VALUE_READERS)):
+        return part
+    part = replace(part, value=VALUE_READERS[kind](section))
+    encoding = "latin-1" if part.is_binary else _encoding(section)
+    quoting, null_input = _quoting(section, encoding), read_null_input(section, part.value)
     section.finish()
-    return value
+    return replace(part, encoding=encoding, quoting=quoting, null_input=null_input)
 
 
-def _string(section: Section) -> ValueType:
-    encoding = section.text("encoding", "UTF-8")
-    if encoding.upper() not in ("UTF-8", "UTF8"):
-        section.complain("encoding", f"'{encoding}' is not supported yet. Input must be UTF-8.")
-    return StringType()
+def _encoding(section: Section) -> str:
+    try:
+        return codec_of(section.text("encoding", "UTF-8"))
+    except ValueError as error:
+        section.complain("encoding", str(error))
+        return "utf-8"
 
 
-def _integer(section: Section, bits: int | None) -> ValueType:
-    return IntegerType(int(section.one_of("base", ("8", "10", "16"), "10")), bits)
-
-
-def _decimal(section: Section, exact: bool) -> ValueType:
-    point, grouping = section.text("decimal-separator", "."), section.text("grouping-separator", "")
-    for key, mark in (("decimal-separator", point), ("grouping-separator", grouping or ",")):
-        if len(mark) != 1 or mark.isalnum() or mark in "+-\r\n":
-            section.complain(key, f"Expected one character that is no letter, digit or sign, found '{mark}'.")
-    if point == grouping:
-        section.complain("grouping-separator", f"'{point}' is the decimal-separator too. Set them apart.")
-    section.allow("min-fractional-digits", "max-fractional-digits", "use-grouping")
-    section.refuse("fixed-precision")
-    return DecimalType(point, grouping, exact)
-
-
-def _date(section: Section, default: str, with_time: bool) -> ValueType:
-    formats = [("format", section.text("format", default))]
-    formats += [("alternative-formats", source) for source in section.texts("alternative-formats")]
-    expressions = []
-    for key, source in formats:
-        try:
-            expressions.append(translate_date_pattern(source))
-        except PatternError as error:
-            section.complain(key, str(error))
-    return DateType(tuple(source for _, source in formats), tuple(expressions), with_time)
-
-
-_PADDED_SIDES = {"left": "right", "right": "left", "": "both"}
-_BINARY_TYPES = ("Binary.ByteString", "Binary.HexString", "Binary.Long")
-_VALUE_READERS: dict[str, Callable[[Section], ValueType]] = {
-    "Text.String": _string,
-    "Text.Integer": functools.partial(_integer, bits=32),
-    "Text.Long": functools.partial(_integer, bits=64),
-    "Text.BigInteger": functools.partial(_integer, bits=None),
-    "Text.Decimal": functools.partial(_decimal, exact=True),
-    "Text.Double": functools.partial(_decimal, exact=False),
-    "Text.Date": functools.partial(_date, default="uuuuMMdd", with_time=False),
-    "Text.DateTime": functools.partial(_date, default="uuuuMMddHHmmss", with_time=True),
-}
+def _quoting(section: Section, encoding: str) -> Quoting:
+    texts = {key: section.character(key) for key in ("quote-char", "escape-char")}
+    texts["escape-set"] = section.text("escape-set", "")
+    for key, text in texts.items():
+        if text and not can_be_searched(encoding):
+            section.complain(key, f"This is not supported with the multi-byte encoding {encoding}.")
+        elif text.encode(encoding, "replace").decode(encoding) != text:
+            section.complain(key, f"'{text}' cannot be spelt in {encoding}.")
+    quote, escape, escaped = texts.values()
+    if escaped and not escape:
+        section.complain("escape-set", "This needs an escape-char.")
+    # A quote that escapes itself is the doubled quote, which is always understood.
+    return Quoting(quote) if escape == quote else Quoting(quote, escape, escaped)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import hocon
 
 from dcnios.errors import Position, Problem, suggestion
-from dcnios.formats.grammar import Pattern
+from dcnios.formats.grammar import Expression, Pattern
 from dcnios.formats.regex.java import PatternError, parse_java
 from dcnios.formats.regex.tree import literal
 from dcnios.formats.syntax import Document, KeyPath
@@ -45,11 +45,39 @@ class Section:
             self.complain(key, "A name cannot be empty or hold control characters.")
         return found or default or ""
 
+    def optional_text(self, key: str) -> str | None:
+        return self._scalar(key, required=False)
+
+    def character(self, key: str) -> str:
+        """One character, or "" if the key is unset."""
+        found = self.text(key, "")
+        if len(found) > 1:
+            self.complain(key, f"Expected one character, found '{found}'.")
+        return found[:1]
+
+    def flag(self, key: str) -> bool:
+        return self.one_of(key, ("true", "false", "yes", "no", "on", "off"), "false") in ("true", "yes", "on")
+
     def one_of(self, key: str, choices: Collection[str], default: str | None = None) -> str:
+        """The choice as `choices` spells it, whatever its case in the file."""
         found = self._scalar(key, required=default is None)
-        if found is not None and found not in choices:
+        if found is not None:
+            for choice in choices:
+                if choice.lower() == found.lower():
+                    return choice
             self.complain(key, f"Unknown value '{found}'.{suggestion(found, choices)}")
-        return found if found is not None and found in choices else default or ""
+        return default or ""
+
+    def kind(self, choices: Collection[str]) -> str | None:
+        """The `type`. If that is unusable, nothing can be said about the other keys."""
+        if kind := self.one_of("type", choices):
+            return kind
+        self.finish(self._fields)
+        return None
+
+    def expression(self, key: str, required: bool = False) -> Expression | None:
+        source = self._scalar(key, required)
+        return None if source is None else Expression(source, self.position(key))
 
     def count(self, key: str, lowest: int, default: int | None = None) -> int:
         found = self._scalar(key, required=default is None)
@@ -80,7 +108,13 @@ class Section:
             self.complain(key, str(error))
         return Pattern("?", literal("?"))
 
-    def texts(self, key: str) -> list[str]:
+    def optional_pattern(self, key: str) -> Pattern | None:
+        pattern = self.pattern(key, "")
+        return pattern if self.has(key) else None
+
+    def texts(self, key: str, or_single: bool = False) -> list[str]:
+        if or_single and isinstance(self._fields.get(key), hocon.HoconScalar):
+            return [self.text(key)]
         items = self._list(key)
         if not all(isinstance(item, hocon.HoconScalar) for item in items):
             self.complain(key, "Expected a list of strings.")
@@ -104,18 +138,6 @@ class Section:
             if isinstance(item, hocon.HoconObject)
         ]
 
-    def allow(self, *keys: str) -> None:
-        """Keys whose single value has no bearing on reading."""
-        for key in keys:
-            self._scalar(key, required=False)
-
-    def refuse(self, *keys: str) -> None:
-        """Keys of the language that would change what is read, and are not implemented."""
-        for key in keys:
-            found = self._get(key, required=False)
-            if found is not None and hocon.as_array(found) != []:
-                self.complain(key, f"'{key}' is not supported here yet.")
-
     def finish(self, others: Iterable[str] = ()) -> None:
         """Reports missing keys, and any that neither was asked for nor is among `others`."""
         known = [*self._known, *others]
@@ -125,10 +147,6 @@ class Section:
         for key in self._missing:
             if not any(f"'{key}'" in sentence for sentence in advice.values()):
                 self.complain(key, "This key is required.")
-
-    def abandon(self) -> None:
-        """For a section whose type is unusable: nothing can be said about its other keys."""
-        self.finish(self._fields)
 
     def _get(self, key: str, required: bool) -> hocon.HoconValue | None:
         self._known.append(key)

@@ -1,17 +1,31 @@
-"""Writes a reader: a function for each Sequence and Choice, which steers by how the next record starts."""
+"""Writes a reader: a function for each element with references, steered by how the next record starts."""
 
 import functools
+from collections.abc import Callable, Sequence
 
 from dcnios.formats.generate.delimited import Delimited
 from dcnios.formats.generate.module import Module, constant, indent
-from dcnios.formats.generate.sinks import JsonSink, Sink
-from dcnios.formats.generate.values import converter
-from dcnios.formats.grammar import MAX_RECORD_LENGTH, Grammar, Group, Pattern, Reference, Separated
+from dcnios.formats.generate.records import RecordReader
+from dcnios.formats.generate.sinks import JsonSink, Sink, member_key, record_members
+from dcnios.formats.grammar import (
+    MAX_ELEMENT_NESTING,
+    MAX_RECORD_LENGTH,
+    Element,
+    Grammar,
+    Group,
+    ListTerminal,
+    Mapping,
+    Pattern,
+    Record,
+    Reference,
+    Separated,
+)
 from dcnios.formats.regex import tree
 from dcnios.formats.regex.python import Renderer
 from dcnios.formats.structure import Structure
 
 _BLANK_LINE = r"[ \t]*(?:\r?\n|\Z)"
+_BODY = "'{' + ','.join(members) + '}'"
 
 
 def reader_source(grammar: Grammar, *, runs: bool = True, max_record: int = MAX_RECORD_LENGTH) -> str:
@@ -22,128 +36,196 @@ def reader_source(grammar: Grammar, *, runs: bool = True, max_record: int = MAX_
 
 
 class ReaderWriter:
+    """`collect` says that a message surrounds what is read. Its members then gather in `members`, as JSON."""
+
     def __init__(self, grammar: Grammar, module: Module, sink: Sink, runs: bool) -> None:
         self._grammar = grammar
         self._module = module
         self._sink = sink
         self._runs = runs
         self._structure = Structure(grammar)
-        self._records = {record.name: record for record in self._structure.records()}
-        self._layouts = {name: Delimited(record) for name, record in self._records.items()}
-        # Each takes an element's name, defines something in the module once, and returns its identifier.
+        self._records = {each.name: RecordReader(each, grammar, module) for each in self._structure.records()}
+        self._states = self._structure.states()
+        # Elements may recur, so a function is named when it is first called and written later.
+        self._unwritten: list[tuple[str, Callable[[], list[str]]]] = []
+        # Each defines something in the module once, and returns its identifier.
         self._start = functools.cache(self._define_start)
-        self._fields = functools.cache(self._define_fields)
         self._run = functools.cache(self._define_run)
-        self._group = functools.cache(self._define_group)
+        self._function = functools.cache(self._name_function)
 
     def write(self, max_record: int) -> None:
+        grammar = self._grammar
         scanner = self._module.runtime("scanner", "Scanner")
+        skips_bom = not (grammar.is_binary or self._reads_bom())
+        options = (max_record, self._define_blank_line(), skips_bom, grammar.is_bytewise, grammar.is_binary)
         body = [
-            f"scan = {scanner}(read, {max_record}, {self._define_blank_line()}, {not self._reads_bom()})",
+            f"scan = {scanner}(read, {', '.join(map(str, options))})",
             f"out = {self._sink.opening()}",
-            *self._occurrences(self._grammar.start),
+            "depth = 0",
+            *self._occurrences(grammar.start, collect=False),
             "scan.require_end()",
             "out.flush()",
             "return out.count",
         ]
+        guard = [f"if depth > {MAX_ELEMENT_NESTING}:", f"    raise scan.too_deep({MAX_ELEMENT_NESTING})"]
+        for function, statements in self._unwritten:
+            self._module.add([f"def {function}(scan, out, depth):", *indent([*guard, *statements()])])
         self._module.add(["def read_records(read, write):", *indent(body)])
 
-    def _define_group(self, name: str) -> str:
-        group = self._grammar.elements[name]
-        assert isinstance(group, Group)
-        if group.is_choice:
-            body = self._choice(group)
-        else:
-            body = [line for reference in group.references for line in self._occurrences(reference)]
-        function = self._module.identifier(f"read {name}")
-        self._module.add([f"def {function}(scan, out):", *indent(body or ["pass"])])
-        return function
+    def _name_function(self, name: str, mapping: Mapping | None, collect: bool) -> str:
+        element = self._grammar.elements[name]
 
-    def _choice(self, group: Group) -> list[str]:
+        def statements() -> list[str]:
+            if mapping:
+                return self._message(element, mapping)
+            if collect:
+                return [*self._members(element, element.references), f"return {_BODY}"]
+            return [*self._own_text(element), *self._children(element, element.references, collect=False)]
+
+        self._unwritten.append((self._module.identifier(f"read {name}"), statements))
+        return self._unwritten[-1][0]
+
+    def _message(self, element: Element, mapping: Mapping) -> list[str]:
+        """A message leaves as soon as its last member is read. Those within it wait until then."""
+        references = element.references
+        ends = [index + 1 for index, child in enumerate(references) if self._structure.is_member(child)]
+        end = len(references) if ends and _is_choice(element) else max(ends, default=0)
+        members = self._members(element, references[:end])
+        if end:
+            members = [
+                f"outer = scan.begin_message({constant(element.name)})",
+                *members,
+                "scan.end_message(outer)",
+            ]
+        lines = [*members, *self._sink.whole(mapping, _BODY)]
+        if any(map(self._structure.gives_messages, references[:end])):
+            lines = self._sink.with_inner_last(members, self._sink.whole(mapping, _BODY))
+        return [*lines, *self._children(element, references[end:], collect=False)]
+
+    def _members(self, element: Element, references: Sequence[Reference]) -> list[str]:
+        own = record_members(self._module, element) if isinstance(element, Record) and element.parts else ""
+        return [
+            *self._own_text(element),
+            f"members = [{own}]",
+            *self._children(element, references, collect=True),
+        ]
+
+    def _own_text(self, element: Element) -> list[str]:
+        return self._records[element.name].statements() if isinstance(element, Record) else []
+
+    def _children(self, element: Element, references: Sequence[Reference], collect: bool) -> list[str]:
+        if not (references and _is_choice(element)):
+            return [line for reference in references for line in self._occurrences(reference, collect)]
+        # A loop that is left, since a long chain of `elif` is more than Python's compiler can take.
         lines = []
-        for reference in group.references:
+        for reference in references:
             lines.append(f"if scan.sees({self._start(reference.element)}):")
-            lines += indent([*self._occurrences(reference, seen=True), "return"])
-        return lines if self._structure.can_be_empty(group.name) else [*lines, "raise scan.unexpected()"]
+            lines += indent([*self._occurrences(reference, collect, seen=True), "break"])
+        return ["while True:", *indent([*lines, "raise scan.unexpected()"])]
 
-    def _occurrences(self, reference: Reference, seen: bool = False) -> list[str]:
+    def _occurrences(self, reference: Reference, collect: bool, seen: bool = False) -> list[str]:
         """`seen` says that the first occurrence is known to come next."""
         start = self._start(reference.element)
         required = not self._structure.is_optional(reference)
+        collect = collect and self._structure.is_member(reference)
+        key = member_key(reference.name)
         if reference.most == 1:
-            once = self._once(reference)
+            once = (
+                [f"members.append({constant(key)} + {self._call(reference, True)})"]
+                if collect
+                else self._once(reference)
+            )
             if seen:
                 return once
             return (
                 [f"scan.require({start})", *once] if required else [f"if scan.sees({start}):", *indent(once)]
             )
         below_most = "" if reference.most is None else f"count < {reference.most} and "
-        body = [*self._as_run(reference), *self._once(reference), "count += 1"]
-        lines = ["count = 0", f"while {below_most}scan.sees({start}):", *indent(body)]
+        body = (
+            [f"items.append({self._call(reference, True)})"]
+            if collect
+            else [*self._as_run(reference), *self._once(reference)]
+        )
+        lines = ["count = 0", f"while {below_most}scan.sees({start}):", *indent([*body, "count += 1"])]
         if required:
             lines += [f"if count < {reference.least}:", "    raise scan.unexpected()"]
+        if collect:
+            return ["items = []", *lines, f"members.append({constant(key + '[')} + ','.join(items) + ']')"]
         return lines
 
+    def _call(self, reference: Reference, collect: bool) -> str:
+        function = self._function(reference.element, self._structure.mapping(reference), collect)
+        return f"{function}(scan, out, depth + 1)"
+
     def _once(self, reference: Reference) -> list[str]:
-        name = reference.element
-        if name not in self._records:
-            return [f"{self._group(name)}(scan, out)"]
+        record = self._grammar.elements[reference.element]
+        if isinstance(record, Group | ListTerminal) or record.references or not record.parts:
+            return [self._call(reference, False)]
         mapping = self._structure.mapping(reference)
-        consume = self._sink.one(mapping, self._records[name].parts) if mapping else []
-        return [f"values = scan.record({self._fields(name)})", *consume]
+        return [*self._own_text(record), *(self._sink.one(mapping, record.parts) if mapping else [])]
 
     def _as_run(self, reference: Reference) -> list[str]:
-        name = reference.element
-        if not self._runs or reference.most is not None or name not in self._records or not self._run(name):
+        """Hands a repeated record to a fast path."""
+        record = self._grammar.elements[reference.element]
+        if not (
+            self._runs and reference.most is None and isinstance(record, Record) and self._run(record.name)
+        ):
             return []
         mapping = self._structure.mapping(reference)
-        consume = self._sink.many(mapping, self._records[name].parts) if mapping else []
+        consume = self._sink.many(mapping, record.parts) if mapping else []
         return [
-            f"columns = scan.columns({self._run(name)})",
+            f"columns = scan.columns({self._run(record.name)})",
             "if columns:",
             *indent([*consume, "count += len(columns[0])", "continue"]),
         ]
 
-    def _define_start(self, name: str) -> str:
-        layouts = [self._layouts[record.name] for record in self._structure.first_records(name)]
-        pattern = Renderer()(tree.either(*(layout.detection for layout in layouts))) if layouts else "(?!)"
-        arguments = constant((pattern, tuple(layout.expected() for layout in layouts)))
-        return self._module.define(f"start of {name}", self._module.runtime("layouts", "Start") + arguments)
-
-    def _define_fields(self, name: str) -> str:
-        fields = []
-        for part, field in zip(
-            self._records[name].parts, self._layouts[name].fields(Renderer()), strict=True
-        ):
-            texts = (field.content, field.delimiter, field.expected, field.expected_delimiter)
-            arguments = [
-                constant(f"{name}.{part.name}"),
-                converter(self._module, part),
-                *map(constant, texts),
-            ]
-            fields.append(f"{self._module.runtime('layouts', 'Field')}({', '.join(arguments)}),")
-        return self._module.define(f"fields of {name}", "\n".join(["(", *indent(fields), ")"]))
-
     def _define_run(self, name: str) -> str | None:
-        run = self._layouts[name].run()
+        record = self._records[name].patterns.record
+        if self._grammar.is_bytewise or not record.is_plain:
+            return None
+        run = Delimited(record).run() if isinstance(record, Separated) else None
         if run is None:
             return None
         arguments = ", ".join(
-            [*map(constant, (run.record, run.separator, run.terminator)), self._fields(name)]
+            [*map(constant, (run.record, run.separator, run.terminator)), self._records[name].fields]
         )
         return self._module.define(f"run of {name}", f"{self._module.runtime('layouts', 'Run')}({arguments})")
+
+    def _define_start(self, name: str) -> str:
+        """An expression for how the element starts in the current state."""
+        records = self._structure.first_records(name)
+        starts = {state: self._start_in(state, records) for state in self._states}
+        if len(starts) == 1:
+            return self._module.define(f"start of {name}", *starts.values())
+        items = ", ".join(f"{constant(state)}: {start}" for state, start in starts.items())
+        return self._module.define(f"starts of {name}", f"{{{items}}}") + "[scan.state]"
+
+    def _start_in(self, state: str, records: Sequence[Record]) -> str:
+        detections, expected = [], []
+        for record in records:
+            patterns = self._records[record.name].patterns
+            if state in record.states:
+                detections.append(patterns.detection)
+                expected.append(patterns.expected())
+            else:
+                expected.append(f"{record.name} (which is not recognised in the state {state})")
+        pattern = Renderer()(tree.either(*detections)) if detections else "(?!)"
+        return self._module.runtime("layouts", "Start") + constant((pattern, tuple(expected)))
 
     def _define_blank_line(self) -> str:
         """A blank line is skipped only if no record can read it."""
         render = Renderer()
-        unread = "".join(f"(?!{layout.whole(render)})" for layout in self._layouts.values())
-        pattern = constant(f"(?={_BLANK_LINE}){unread}{_BLANK_LINE}")
+        unread = "".join(f"(?!{record.patterns.whole(render)})" for record in self._records.values())
+        pattern = constant("(?!)" if self._grammar.is_binary else f"(?={_BLANK_LINE}){unread}{_BLANK_LINE}")
         return self._module.define("blank line", f"{self._module.library('re', 'compile')}({pattern})")
 
     def _reads_bom(self) -> bool:
-        return any(map(_begins_with_bom, self._structure.first_records(self._grammar.start.element)))
+        mark = "\xef" if self._grammar.is_bytewise else "\ufeff"
+        records = self._structure.first_records(self._grammar.start.element)
+        extents = [part.extent for record in records for part in record.parts[:1]]
+        patterns = [*(record.detection for record in records), *extents]
+        return any(isinstance(pattern, Pattern) and tree.names(pattern.tree, mark) for pattern in patterns)
 
 
-def _begins_with_bom(record: Separated) -> bool:
-    patterns = (record.detection, record.parts[0].extent)
-    return any(isinstance(pattern, Pattern) and tree.names(pattern.tree, "\ufeff") for pattern in patterns)
+def _is_choice(element: Element) -> bool:
+    return isinstance(element, Group) and element.is_choice

@@ -4,7 +4,7 @@ import json
 from typing import Protocol
 
 from dcnios.formats.generate.module import Module, constant
-from dcnios.formats.grammar import DateType, Mapping, Part, StringType
+from dcnios.formats.grammar import BytesType, DateType, ListTerminal, Mapping, Part, Record, StringType
 
 
 class Sink(Protocol):
@@ -21,6 +21,12 @@ class Sink(Protocol):
 
     def many(self, mapping: Mapping, parts: tuple[Part, ...]) -> list[str]:
         """Statements over `columns`, a list of values for each part."""
+
+    def whole(self, mapping: Mapping, body: str) -> list[str]:
+        """Statements over `body`, an expression for the JSON of a message that is no flat record."""
+
+    def with_inner_last(self, reading: list[str], consuming: list[str]) -> list[str]:
+        """Both sets of statements, with the messages that `reading` gives held back until the end."""
 
 
 class JsonSink:
@@ -41,12 +47,42 @@ class JsonSink:
         columns = ", ".join(f"{name}(columns[{index}])" for index, name in enumerate(encoders))
         return [f"out.add_columns({constant(_frame(mapping, parts))}, {columns})"]
 
+    def whole(self, mapping: Mapping, body: str) -> list[str]:
+        outer = (mapping.message, *mapping.path)
+        opening, closing = "".join("{" + member_key(name) for name in outer), "}" * len(outer) + "\n"
+        return [f"out.add({constant(opening)} + {body} + {constant(closing)})"]
+
+    def with_inner_last(self, reading: list[str], consuming: list[str]) -> list[str]:
+        return [
+            "held, outer_out = [], out",
+            f"out = {self._helper('JsonLines')}(held.append)",
+            *reading,
+            "out.flush()",
+            "held_count, out = out.count, outer_out",
+            *consuming,
+            "out.add(b''.join(held).decode(), held_count)",
+        ]
+
     def _helper(self, name: str) -> str:
         return self._module.runtime("json_lines", name)
 
 
+def record_members(module: Module, record: Record) -> str:
+    """An expression over `values` for the record's parts as members of a JSON object."""
+    encoders = [
+        module.runtime("json_lines", "number" if _kind(part) == "number" else "string")
+        for part in record.parts
+    ]
+    keys = [member_key(part.name) for part in record.parts]
+    if isinstance(record, ListTerminal):
+        return f"{constant(keys[0] + '[')} + ','.join(map({encoders[0]}, values)) + ']'"
+    template = ",".join(key.replace("%", "%%") + "%s" for key in keys)
+    values = "".join(f"{name}(values[{index}]), " for index, name in enumerate(encoders))
+    return f"{constant(template)} % ({values})"
+
+
 def _kind(part: Part) -> str:
-    if isinstance(part.value, StringType):
+    if isinstance(part.value, StringType | BytesType):
         return "string"
     return "date" if isinstance(part.value, DateType) else "number"
 
@@ -55,9 +91,9 @@ def _frame(mapping: Mapping, parts: tuple[Part, ...]) -> tuple[str, ...]:
     """The text of a line before each value, and after the last."""
     first, *others = (part.name for part in parts)
     outer = (mapping.message, *mapping.path, first)
-    opening = "".join("{" + _key(name) for name in outer)
-    return (opening, *("," + _key(name) for name in others), "}" * len(outer) + "\n")
+    opening = "".join("{" + member_key(name) for name in outer)
+    return (opening, *("," + member_key(name) for name in others), "}" * len(outer) + "\n")
 
 
-def _key(name: str) -> str:
+def member_key(name: str) -> str:
     return json.dumps(name, ensure_ascii=False) + ":"

@@ -4,7 +4,18 @@ import itertools
 import sys
 
 from dcnios.formats.regex.charsets import ANY, Charset
-from dcnios.formats.regex.tree import Atomic, Chars, Either, End, Lookahead, Node, Repeat, Series
+from dcnios.formats.regex.tree import (
+    Atomic,
+    BackReference,
+    Capture,
+    Chars,
+    Either,
+    End,
+    Lookahead,
+    Node,
+    Repeat,
+    Series,
+)
 
 _QUANTIFIERS = {(0, None): "*", (1, None): "+", (0, 1): "?"}
 _CONTROLS = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
@@ -15,6 +26,7 @@ class Renderer:
 
     def __init__(self) -> None:
         self._group_numbers = itertools.count()
+        self._captures: dict[int, str] = {}
 
     def __call__(self, node: Node) -> str:
         match node:
@@ -31,8 +43,13 @@ class Renderer:
                 # Atomic groups came with Python 3.11. A lookahead is never re-entered either.
                 name = f"atomic{next(self._group_numbers)}"
                 return f"(?=(?P<{name}>{self(item)}))(?P={name})"
-            case Lookahead(item, negative):
-                return f"(?{'!' if negative else '='}{self(item)})"
+            case Lookahead(item, negative, behind):
+                return f"(?{'<' if behind else ''}{'!' if negative else '='}{self(item)})"
+            case Capture(item, number):
+                name = self._captures[number] = f"group{next(self._group_numbers)}"
+                return f"(?P<{name}>{self(item)})"
+            case BackReference(number, any_case):
+                return f"(?{'ai' if any_case else ''}:(?P={self._captures[number]}))"
             case End(of_line):
                 return r"(?=\r?\n|\Z)" if of_line else r"\Z"
 

@@ -39,8 +39,25 @@ class Atomic:
 
 @dataclass(frozen=True)
 class Lookahead:
+    """With `behind`, it looks back instead, and its item has one length."""
+
     item: "Node"
     negative: bool = False
+    behind: bool = False
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A group that is referred back to."""
+
+    item: "Node"
+    number: int
+
+
+@dataclass(frozen=True)
+class BackReference:
+    number: int
+    any_case: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +67,7 @@ class End:
     of_line: bool
 
 
-Node = Chars | Series | Either | Repeat | Atomic | Lookahead | End
+Node = Chars | Series | Either | Repeat | Atomic | Lookahead | End | Capture | BackReference
 
 
 def literal(char: str) -> Chars:
@@ -72,7 +89,7 @@ def walk(node: Node) -> Iterator[Node]:
     if isinstance(node, Series | Either):
         for item in node.items:
             yield from walk(item)
-    elif isinstance(node, Repeat | Atomic | Lookahead):
+    elif isinstance(node, Repeat | Atomic | Lookahead | Capture):
         yield from walk(node.item)
 
 
@@ -81,7 +98,7 @@ def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
         return series(*map(change, node.items))
     if isinstance(node, Either):
         return either(*map(change, node.items))
-    if isinstance(node, Repeat | Atomic | Lookahead):
+    if isinstance(node, Repeat | Atomic | Lookahead | Capture):
         return replace(node, item=change(node.item))
     return node
 
@@ -96,9 +113,33 @@ def can_be_empty(node: Node) -> bool:
             return any(map(can_be_empty, items))
         case Repeat(item, least):
             return least == 0 or can_be_empty(item)
-        case Atomic(item):
+        case Atomic(item) | Capture(item):
             return can_be_empty(item)
     return True
+
+
+def looks_back(node: Node) -> bool:
+    return any(
+        isinstance(inner, BackReference) or (isinstance(inner, Lookahead) and inner.behind)
+        for inner in walk(node)
+    )
+
+
+def only_length(node: Node) -> int | None:
+    """The length of all that the pattern matches, if that is always the same."""
+    match node:
+        case Chars():
+            return 1
+        case Series(items):
+            lengths = list(map(only_length, items))
+            return None if None in lengths else sum(filter(None, lengths))
+        case Either(items):
+            distinct = set(map(only_length, items))
+            return distinct.pop() if len(distinct) == 1 else None
+        case Repeat(item, least, most):
+            length = only_length(item)
+            return least * length if least == most and length is not None else None
+    return None
 
 
 def can_meet(node: Node, char: str) -> bool:

@@ -6,6 +6,7 @@ from dcnios.sidecar.verdicts import Park
 
 _QUOTED_LENGTH = 40
 _CONTEXT = 60
+_SHOWN_BYTES = 12
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -20,6 +21,18 @@ class BadInput(Park):
         left = ("..." if len(before) > _CONTEXT else "") + visible(before[-_CONTEXT:])
         right = visible(after[:_CONTEXT]) + ("..." if len(after) > _CONTEXT else "")
         super().__init__(f"{place}: {message}\n  {left}{right}\n  {' ' * len(left)}^")
+
+
+class BadBytes(Park):
+    """The same for binary input, which has offsets and no lines."""
+
+    def __init__(self, offset: int, subject: str, message: str, before: str, after: str) -> None:
+        self.offset = offset
+        place = ", ".join(filter(None, (f"offset {offset}", subject)))
+        left = "".join(f"{ord(byte):02X} " for byte in before[-_SHOWN_BYTES:])
+        super().__init__(
+            f"{place}: {message}\n  {(left + hexadecimal(after)).rstrip()}\n  {' ' * len(left)}^"
+        )
 
 
 class BadValue(Exception):
@@ -38,6 +51,12 @@ def visible(text: str) -> str:
 
 def quoted(text: str) -> str:
     return f'"{visible(text[:_QUOTED_LENGTH])}{"..." if len(text) > _QUOTED_LENGTH else ""}"'
+
+
+def hexadecimal(data: str) -> str:
+    """`data` has a character for each byte."""
+    shown = " ".join(f"{ord(byte):02X}" for byte in data[:_SHOWN_BYTES])
+    return shown + (" ..." if len(data) > _SHOWN_BYTES else "")
 
 
 def _escape(char: str) -> str:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import codecs
 from collections.abc import Callable
 
-from dcnios.sidecar.records.errors import BadInput
+from dcnios.sidecar.records.errors import BadBytes, BadInput
+from dcnios.sidecar.verdicts import Park
+
+MAX_LOOKBEHIND = 64
 
 _READ_SIZE = 1 << 16
 
@@ -14,14 +17,25 @@ class Window:
     """After `fill`, `text` holds more than `reach` characters from `position` on, or all that are left.
 
     Patterns never look further than that, so how the input arrives cannot change what they match.
+    With `bytewise`, each byte is a character. With `binary` too, a fault is placed by its offset.
     """
 
-    def __init__(self, read: Callable[[int], bytes], reach: int, skip_bom: bool) -> None:
+    def __init__(
+        self,
+        read: Callable[[int], bytes],
+        reach: int,
+        skip_bom: bool,
+        bytewise: bool = False,
+        binary: bool = False,
+    ) -> None:
         self.text = ""
         self.position = 0
         self.reach = reach
+        self.bytewise = bytewise
+        self.binary = binary
+        self.dropped = 0
         self._read = read
-        self._decoder = codecs.getincrementaldecoder("utf-8")()
+        self._decoder = codecs.getincrementaldecoder("latin-1" if bytewise else "utf-8")()
         self._exhausted = False
         self._skip_bom = skip_bom
         self._lines_dropped = 0
@@ -34,7 +48,10 @@ class Window:
             self._decode(block.removeprefix(codecs.BOM_UTF8) if self._skip_bom else block)
             self._skip_bom = False
 
-    def error(self, position: int, subject: str, message: str) -> BadInput:
+    def error(self, position: int, subject: str, message: str) -> Park:
+        if self.binary:
+            before, after = self.text[:position], self.text[position:]
+            return BadBytes(self.dropped + position, subject, message, before, after)
         start = self.text.rfind("\n", 0, position) + 1
         line = self._lines_dropped + self.text.count("\n", 0, start) + 1
         column = position - start + 1 + (0 if start else self._columns_dropped)
@@ -46,13 +63,15 @@ class Window:
         return rest.removesuffix("\r") if newline else rest
 
     def _drop_consumed(self) -> None:
-        line_start = self.text.rfind("\n", 0, self.position) + 1
+        count = max(self.position - MAX_LOOKBEHIND, 0)
+        line_start = self.text.rfind("\n", 0, count) + 1
         if line_start:
             self._lines_dropped += self.text.count("\n", 0, line_start)
             self._columns_dropped = 0
-        self._columns_dropped += self.position - line_start
-        self.text = self.text[self.position :]
-        self.position = 0
+        self._columns_dropped += count - line_start
+        self.dropped += count
+        self.text = self.text[count:]
+        self.position -= count
 
     def _next_block(self) -> bytes:
         """Always the same number of bytes, so that short reads do not change which fault is met first."""

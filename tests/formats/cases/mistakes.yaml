@@ -33,34 +33,6 @@ every mistake comes at once:
     - "14:7: error: name: The element on line 9 is called 'Row' too."
     - "14:19: error: type: Unknown value 'Seperated'. Did you mean 'Separated'?"
 
-what is not implemented is refused by name:
-  elements: |
-    {name = File, type = Sequence, mapping.message = M, references = [
-    {name = again, referenced-element = File, min-occurs = 0}]}
-    {name = M, type = MultiPart}
-    {name = L, type = ListTerminal}
-    ${A} {states = [S], action = "popState", references = [{}], parts = [
-    {name = a, type = Calculated}
-    ${any} {name = b, value.type = Binary.Long}
-    ${text} {name = c, null-regular-expression = "-"}
-    ${text} {name = d, value {quote-char = "'", encoding = Cp1047}}
-    ${any} {name = e, value {type = Text.Decimal, fixed-precision = 2, null-input-value = 0}}]}
-  problems:
-    - "2:32: error: mapping: A mapping on a Sequence is not supported yet. Map its records."
-    - "3:16: error: referenced-element: Recursion is not supported yet: File > File."
-    - "4:12: error: type: 'MultiPart' is not supported yet. Use one of: Sequence, Choice, Separated."
-    - "5:12: error: type: 'ListTerminal' is not supported yet. Use one of: Sequence, Choice, Separated."
-    - "6:7: error: states: 'states' is not supported here yet."
-    - "6:21: error: action: 'action' is not supported here yet."
-    - "6:42: error: references: 'references' is not supported here yet."
-    - "7:12: error: type: 'Calculated' is not supported yet. Use one of: RegExpr, Fixed."
-    - "8:19: error: type: 'Binary.Long' is not supported yet. Use one of: Text.String, Text.Integer, Text.Long, Text.BigInteger, Text.Decimal, Text.Double, Text.Date, Text.DateTime."
-    - "9:20: error: null-regular-expression: 'null-regular-expression' is not supported here yet."
-    - "10:27: error: quote-char: 'quote-char' is not supported here yet."
-    - "10:45: error: encoding: 'Cp1047' is not supported yet. Input must be UTF-8."
-    - "11:47: error: fixed-precision: 'fixed-precision' is not supported here yet."
-    - "11:68: error: null-input-value: 'null-input-value' is not supported here yet."
-
 a mistake in a shared object is placed where it is written:
   grammar: |
     cell { type = Fixed, lenght = 2, value.type = Text.String }

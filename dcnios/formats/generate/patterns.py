@@ -1,0 +1,220 @@
+"""The patterns that read any record, a field at a time."""
+
+from dataclasses import dataclass
+
+from dcnios.formats.generate.quoting import with_quoting
+from dcnios.formats.grammar import (
+    Calculated,
+    DelimitedRecord,
+    Grammar,
+    ListTerminal,
+    Part,
+    Pattern,
+    Record,
+    StringType,
+)
+from dcnios.formats.regex import tree
+from dcnios.formats.regex.charsets import ANY, DOT, Charset
+from dcnios.formats.regex.delimiters import (
+    NEWLINE,
+    accepting_crlf,
+    is_class_repeat,
+    single_character,
+    stopping_at,
+    stopping_before,
+)
+from dcnios.formats.regex.python import Renderer
+from dcnios.formats.regex.tree import Chars, End, Lookahead, Node, Repeat
+from dcnios.sidecar.records.errors import quoted
+
+_NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
+_END = End(of_line=False)
+
+
+@dataclass(frozen=True)
+class FieldPatterns:
+    content: str
+    delimiter: str
+    expected: str
+    expected_delimiter: str
+
+
+def patterns_of(record: Record, grammar: Grammar) -> "RecordPatterns":
+    if isinstance(record, DelimitedRecord):
+        return DelimitedPatterns(record, grammar.is_bytewise, grammar.is_binary)
+    return RecordPatterns(record, grammar.is_bytewise, grammar.is_binary)
+
+
+class RecordPatterns:
+    """For adjacent parts. `stop` is the character that a class does not run over."""
+
+    def __init__(self, record: Record, bytewise: bool, binary: bool) -> None:
+        self.record = record
+        self.parts = record.parts or (Part("", record.detection, StringType(), "", "both"),)
+        self._bytewise = bytewise
+        self._binary = binary
+        self.ends_line = self._ends_line()
+        self.stop = self._stop()
+        self.detection = self._adjusted(record.detection)
+
+    def expected(self) -> str:
+        detection = self.record.detection
+        text = tree.literal_text(detection.tree)
+        start = f"starting with {quoted(text)}" if text else f"matching {quoted(detection.source)}"
+        return f"{self.record.name} ({start})"
+
+    def fields(self, render: Renderer) -> list[FieldPatterns]:
+        return [self.field(index, render) for index in range(len(self.parts))]
+
+    def whole(self, render: Renderer) -> str:
+        """As much of the record as a pattern can tell."""
+        pattern = render(Lookahead(self.detection))
+        for part, field in zip(self.parts, self.fields(render), strict=True):
+            if isinstance(part.extent, Calculated):
+                break
+            pattern += field.content + field.delimiter
+        return pattern
+
+    def is_line_ending(self, part: Part) -> bool:
+        return self.ends_line and part is self.parts[-1] and not isinstance(self.record, DelimitedRecord)
+
+    def content(self, part: Part) -> Node:
+        if isinstance(part.extent, Calculated):
+            return tree.series()
+        if isinstance(part.extent, int):
+            return Repeat(stopping_at(Chars(ANY), "\n" if self.ends_line else None), part.extent, part.extent)
+        if self.is_line_ending(part):
+            ending = self._adjusted(part.extent)
+            before = _before_newline(ending)
+            return tree.series(before, tree.either(NEWLINE, _END)) if before else tree.either(ending, _END)
+        return with_quoting(stopping_at(part.extent.tree, self.stop), part, self._bytewise, self.stop or "")
+
+    def field(self, index: int, render: Renderer) -> FieldPatterns:
+        part = self.parts[index]
+        content, expected = self.content(part), self._expected(part)
+        if self.is_line_ending(part):
+            plain = content == tree.either(NEWLINE, _END)
+            return FieldPatterns(render(content), "", "the end of the line" if plain else expected, "")
+        return FieldPatterns(render(content) + (_NOT_INSIDE_CRLF if self.ends_line else ""), "", expected, "")
+
+    def _ends_line(self) -> bool:
+        last = self.parts[-1].extent
+        if self._binary or not self.record.parts or not isinstance(last, Pattern):
+            return False
+        classes = (node for node in tree.walk(last.tree) if isinstance(node, Chars))
+        shows_nothing = not any((node.members & Charset.between("!~")).ranges for node in classes)
+        return _before_newline(accepting_crlf(last.tree)) is not None or (
+            shows_nothing and tree.names(last.tree, "\n")
+        )
+
+    def _stop(self) -> str | None:
+        return "\n" if self.ends_line else None
+
+    def _adjusted(self, pattern: Pattern) -> Node:
+        return pattern.tree if self._binary else accepting_crlf(stopping_at(pattern.tree, self.stop))
+
+    def _expected(self, part: Part) -> str:
+        if isinstance(part.extent, Calculated):
+            return ""
+        if isinstance(part.extent, int):
+            return (
+                f"{part.extent} {'byte' if self._bytewise else 'character'}{'s' if part.extent > 1 else ''}"
+            )
+        return _described(part.extent) + (" or in closed quotes" if part.quoting.quote else "")
+
+
+class DelimitedPatterns(RecordPatterns):
+    """`separator_char` is the separator if that is one character, or a newline."""
+
+    record: DelimitedRecord
+
+    def __init__(self, record: DelimitedRecord, bytewise: bool = False, binary: bool = False) -> None:
+        self.terminator = record.terminator.tree if binary else accepting_crlf(record.terminator.tree)
+        super().__init__(record, bytewise, binary)
+        self.separator = self._adjusted(record.separator)
+        self.separator_char = "\n" if self.separator == NEWLINE else single_character(self.separator)
+        self._ending = self.terminator if binary else tree.either(self.terminator, _END)
+
+    def has_plain_terminator(self) -> bool:
+        return self.terminator == NEWLINE or single_character(self.terminator) is not None
+
+    def content(self, part: Part) -> Node:
+        if not isinstance(part.extent, Pattern):
+            return super().content(part)
+        content = stopping_at(part.extent.tree, self.stop)
+        if is_class_repeat(content):
+            longer = [] if self.has_plain_terminator() else [self.terminator]
+            if part is not self.parts[-1] or isinstance(self.record, ListTerminal):
+                content = stopping_at(content, self.separator_char)
+                longer += [] if self.separator_char else [self.separator]
+            content = stopping_before(content, longer)
+        return with_quoting(content, part, self._bytewise, self._delimiters())
+
+    def separator_before(self, name: str, render: Renderer) -> FieldPatterns:
+        guard = self._guard() if tree.can_meet(self.separator, "\r") else ""
+        expected = f"{_described(self.record.separator)} and then {name}"
+        return FieldPatterns(render(self.separator) + guard, "", expected, "")
+
+    def ending(self, render: Renderer) -> FieldPatterns:
+        plain = self.terminator == NEWLINE
+        expected = "the end of the line" if plain else _described(self.record.terminator)
+        return FieldPatterns(render(self._ending), "", expected, "")
+
+    def open_field(self, index: int, render: Renderer) -> FieldPatterns:
+        """A field that leaves its delimiter unread, since more than the pattern decides which one is due."""
+        part = self.parts[index]
+        delimiter = render(Lookahead(tree.either(self.separator, self._ending)))
+        expected = f"{_described(self.record.separator)} or {self.ending(render).expected}"
+        content = render(self.content(part)) + self._guard()
+        return FieldPatterns(content, delimiter, self._expected(part), expected + self._after(part))
+
+    def list_ends(self, render: Renderer) -> tuple[str, str]:
+        """What ends a list before its first item, and after any."""
+        if not tree.can_be_empty(self.terminator):
+            return render(self._ending), render(self._ending)
+        item = self.content(self.parts[0])
+        first, later = (
+            render(tree.series(Lookahead(more, negative=True), self._ending))
+            for more in (item, tree.series(self.separator, item))
+        )
+        return first, later
+
+    def field(self, index: int, render: Renderer) -> FieldPatterns:
+        part, following = self.parts[index], self.parts[index + 1 : index + 2]
+        delimiter = self.separator_before(following[0].name, render) if following else self.ending(render)
+        content = render(self.content(part)) + self._guard()
+        return FieldPatterns(
+            content, delimiter.content, self._expected(part), delimiter.expected + self._after(part)
+        )
+
+    def _ends_line(self) -> bool:
+        return not self._binary and tree.can_meet(self.terminator, "\n")
+
+    def _stop(self) -> str | None:
+        return "\n" if self.ends_line else single_character(self.terminator)
+
+    def _guard(self) -> str:
+        return _NOT_INSIDE_CRLF if self.ends_line or self.separator == NEWLINE else ""
+
+    def _delimiters(self) -> str:
+        return f"{self.separator_char or ''}{self.stop or ''}"
+
+    def _after(self, part: Part) -> str:
+        """Names the field's own pattern, if the fault may be that it stopped short."""
+        content = part.extent.tree if isinstance(part.extent, Pattern) else None
+        if isinstance(content, Repeat) and isinstance(content.item, Chars) and content.most is None:
+            takes_anything = content.item.members | Charset.of(self._delimiters()) | ~DOT == ANY
+            if takes_anything:
+                return ""
+        return f" after {self._expected(part)}"
+
+
+def _before_newline(node: Node) -> Node | None:
+    if isinstance(node, tree.Series) and tree.series(*node.items[-2:]) == NEWLINE:
+        return tree.series(*node.items[:-2])
+    return None
+
+
+def _described(pattern: Pattern) -> str:
+    text = tree.literal_text(pattern.tree)
+    return quoted(text) if text else f"text matching {quoted(pattern.source)}"

@@ -1,0 +1,134 @@
+"""The keys that belong to each type of value."""
+
+import base64
+import functools
+from collections.abc import Callable
+from datetime import date, datetime
+
+from dcnios.formats.date_patterns import translate_date_pattern
+from dcnios.formats.grammar import (
+    BinaryIntegerType,
+    BytesType,
+    DateType,
+    DecimalType,
+    IntegerType,
+    StringType,
+    ValueType,
+)
+from dcnios.formats.regex.java import PatternError
+from dcnios.formats.section import Section
+from dcnios.sidecar.records import numbers
+from dcnios.sidecar.records.errors import BadValue
+
+_MAX_FRACTIONAL_DIGITS = 100
+_BYTE_ORDERS = {
+    **dict.fromkeys(("BIG_ENDIAN", "BIG-ENDIAN", "MSBF"), "big"),
+    **dict.fromkeys(("LITTLE_ENDIAN", "LITTLE-ENDIAN", "LSBF"), "little"),
+}
+
+
+def read_null_input(section: Section, value: ValueType) -> str | None:
+    text = section.optional_text("null-input-value")
+    try:
+        return None if text is None else _as_in_a_record(text, value)
+    except BadValue as error:
+        section.complain("null-input-value", f"Expected {error.expected}, found '{text}'.")
+        return None
+
+
+def _as_in_a_record(text: str, value: ValueType) -> str | None:
+    match value:
+        case StringType():
+            return text
+        case IntegerType(bits=bits):
+            return numbers.Integer(10, bits).read(text)
+        case BinaryIntegerType():
+            return numbers.Integer(10, 64).read(text)
+        case DecimalType(exact=exact):
+            return (numbers.Decimal if exact else numbers.Double)(".", "").read(text)
+        case DateType(with_time=with_time):
+            return _iso(text, with_time)
+        case BytesType(as_hex):
+            return _spelt_bytes(text, as_hex)
+
+
+def _iso(text: str, with_time: bool) -> str:
+    try:
+        if not with_time:
+            return date.fromisoformat(text).isoformat()
+        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    except ValueError:
+        raise BadValue(f"a date such as 2020-08-20{'T00:00:00Z' if with_time else ''}") from None
+    return moment.isoformat().removesuffix("+00:00") + ("" if moment.utcoffset() else "Z")
+
+
+def _spelt_bytes(text: str, as_hex: bool) -> str:
+    try:
+        if as_hex:
+            return bytes.fromhex(text).hex().upper()
+        return base64.b64encode(base64.b64decode(text, validate=True)).decode()
+    except ValueError:
+        raise BadValue("pairs of hexadecimal digits" if as_hex else "base64") from None
+
+
+def _integer(section: Section, bits: int | None) -> ValueType:
+    return IntegerType(int(section.one_of("base", ("8", "10", "16"), "10")), bits)
+
+
+def _decimal(section: Section, exact: bool) -> ValueType:
+    point, grouping = section.text("decimal-separator", "."), section.text("grouping-separator", "")
+    for key, mark in (("decimal-separator", point), ("grouping-separator", grouping or ",")):
+        if len(mark) != 1 or mark.isalnum() or mark in "+-\r\n":
+            section.complain(key, f"Expected one character that is no letter, digit or sign, found '{mark}'.")
+    if point == grouping:
+        section.complain("grouping-separator", f"'{point}' is the decimal-separator too. Set them apart.")
+    use_grouping = section.flag("use-grouping")
+    if use_grouping and not grouping:
+        grouping = "." if point == "," else ","
+    precision, fewest, most = (
+        _digits(section, key) for key in ("fixed-precision", "min-fractional-digits", "max-fractional-digits")
+    )
+    if most is not None and (fewest or 0) > most:
+        section.complain(
+            "min-fractional-digits", f"This is more than max-fractional-digits, which is {most}."
+        )
+    implied = bool(precision) and not section.has("decimal-separator")
+    return DecimalType(point, grouping, exact, precision, implied, fewest or 0, most, use_grouping)
+
+
+def _digits(section: Section, key: str) -> int | None:
+    count = section.count(key, lowest=0, default=0)
+    if count > _MAX_FRACTIONAL_DIGITS:
+        section.complain(key, f"Expected at most {_MAX_FRACTIONAL_DIGITS}, found '{count}'.")
+    return count if section.has(key) else None
+
+
+def _date(section: Section, default: str, with_time: bool) -> ValueType:
+    formats = [("format", section.text("format", default))]
+    formats += [("alternative-formats", source) for source in section.texts("alternative-formats")]
+    expressions = []
+    for key, source in formats:
+        try:
+            expressions.append(translate_date_pattern(source))
+        except PatternError as error:
+            section.complain(key, str(error))
+    return DateType(tuple(source for _, source in formats), tuple(expressions), with_time)
+
+
+def _binary_integer(section: Section) -> ValueType:
+    return BinaryIntegerType(_BYTE_ORDERS[section.one_of("byte-order", _BYTE_ORDERS, "BIG_ENDIAN")])
+
+
+VALUE_READERS: dict[str, Callable[[Section], ValueType]] = {
+    "Text.String": lambda _: StringType(),
+    "Text.Integer": functools.partial(_integer, bits=32),
+    "Text.Long": functools.partial(_integer, bits=64),
+    "Text.BigInteger": functools.partial(_integer, bits=None),
+    "Text.Decimal": functools.partial(_decimal, exact=True),
+    "Text.Double": functools.partial(_decimal, exact=False),
+    "Text.Date": functools.partial(_date, default="uuuuMMdd", with_time=False),
+    "Text.DateTime": functools.partial(_date, default="uuuuMMddHHmmss", with_time=True),
+    "Binary.ByteString": lambda _: BytesType(as_hex=False),
+    "Binary.HexString": lambda _: BytesType(as_hex=True),
+    "Binary.Long": _binary_integer,
+}

@@ -1,0 +1,140 @@
+"""Records whose fields depend on what has been read: lists, and those with formulas."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from dcnios.sidecar.records.errors import visible
+from dcnios.sidecar.records.layouts import Field
+from dcnios.sidecar.records.scanner import Scanner
+
+
+class Items:
+    """`empty` is the terminator in place of the first item, and `end` the one after any."""
+
+    def __init__(self, item: Field, separator: Field, empty: str, end: str) -> None:
+        self._item = item
+        self._separator = separator
+        self._empty = re.compile(empty).match
+        self._end = re.compile(end).match
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values: list[str | None] = []
+        end = self._empty(scan.text, position, limit)
+        while not end:
+            start = position
+            if values:
+                _, position = scan.field(self._separator, position, limit)
+            value, position = scan.field(self._item, position, limit)
+            if values and position == start:
+                raise scan.mismatch(position, self._item.subject, self._separator.expected)
+            values.append(value)
+            end = self._end(scan.text, position, limit)
+        scan.end_record(end.end(), self._item.subject)
+        return values
+
+
+class Formula:
+    def __init__(self, source: str, compute: Callable[[list[str | None]], int]) -> None:
+        self.shown = f'"{visible(source)}"'
+        self._compute = compute
+
+    def result(self, values: list[str | None], scan: Scanner, position: int, subject: str) -> int:
+        try:
+            return self._compute(values)
+        except ValueError as error:
+            message = f"expected a result from {self.shown}, found that it fails: {error}"
+            raise scan.error(position, subject, message) from None
+
+    def length(self, values: list[str | None], scan: Scanner, position: int, subject: str) -> int:
+        length = self.result(values, scan, position, subject)
+        if not 0 <= length <= scan.reach:
+            found = length if abs(length) < 1 << 64 else "a huge number"
+            message = f"expected a length from 0 to {scan.reach} from {self.shown}, found {found}"
+            raise scan.error(position, subject, message)
+        return length
+
+
+class Step:
+    """`separator` is due unless this is the first field there. `absent` is its value if it is not there."""
+
+    def __init__(
+        self,
+        field: Field,
+        separator: Field | None,
+        length: Formula | None,
+        exists: Formula | None,
+        absent: str | None,
+    ) -> None:
+        self.field = field
+        self.separator = separator
+        self.length = length
+        self.exists = exists
+        self.absent = absent
+
+
+class Measured:
+    """`total` is the whole record's length, which is known once `known_after` fields have been read."""
+
+    def __init__(
+        self,
+        subject: str,
+        steps: Sequence[Step],
+        terminator: Field | None,
+        total: Formula | None,
+        known_after: int,
+        ends_line: bool,
+    ) -> None:
+        self._subject = subject
+        self._steps = steps
+        self._terminator = terminator
+        self._total = total
+        self._known_after = known_after
+        self._ends_line = ends_line
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values: list[str | None] = []
+        started = False
+        for step in self._steps:
+            if self._total and len(values) == self._known_after:
+                limit = self._end(self._total, values, scan, position)
+            subject = step.field.subject
+            if step.exists and not step.exists.result(values, scan, position, subject):
+                values.append(step.absent)
+                continue
+            if started and step.separator:
+                _, position = scan.field(step.separator, position, limit)
+            started = True
+            if step.length:
+                end = position + step.length.length(values, scan, position, subject)
+                scan.require_text(position, end, limit, subject)
+                value, position = scan.value(step.field, position, end), end
+            else:
+                value, position = scan.field(step.field, position, limit)
+            values.append(value)
+        if self._terminator:
+            _, position = scan.field(self._terminator, position, limit)
+        if self._total and position < (end := self._end(self._total, values, scan, position)):
+            expected = f"parts that fill the {scan.counted(end - scan.position)} given by {self._total.shown}"
+            message = f"expected {expected}, found {scan.counted(end - position)} left over"
+            raise scan.error(position, self._subject, message)
+        scan.end_record(position, self._subject)
+        return values
+
+    def _end(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> int:
+        start = scan.position
+        end = start + total.length(values, scan, start, self._subject)
+        if self._ends_line and scan.text[end - 1 : end + 1] == "\r\n":
+            end += 1
+        elif self._ends_line and end == len(scan.text) + 1:
+            end -= 1
+        if end < position:
+            message = (
+                f"expected a length of at least {position - start} from {total.shown}, found {end - start}"
+            )
+            raise scan.error(start, self._subject, message)
+        scan.require_text(start, end, scan.limit(), self._subject)
+        return end

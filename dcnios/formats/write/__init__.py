@@ -1,0 +1,1 @@
+"""Compiles a grammar to a writer: the reverse of its reader."""

@@ -1,0 +1,146 @@
+"""Writes a writer: the grammar's reader, which proves the output, and a table of the elements."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from dcnios.errors import InvalidFile, Problem
+from dcnios.formats.generate.module import constant
+from dcnios.formats.generate.reader import reader_source
+from dcnios.formats.grammar import Element, Grammar, Group, Mapping, Record, Reference
+from dcnios.formats.structure import Structure
+from dcnios.formats.write.layouts import LayoutWriter, fixed_text
+
+_RUNTIME = ("dates", "document", "fields", "layouts", "numbers", "quoting", "structure", "values")
+
+
+def writer_source(grammar: Grammar, *, runs: bool = True) -> str:
+    """Raises InvalidFile. Without `runs`, every record is written alone; the result is the same."""
+    return reader_source(grammar) + "\n" + "\n".join(_Table(grammar).statements(runs)) + "\n"
+
+
+class _Table:
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self._structure = Structure(grammar)
+        self._elements = {name: number for number, name in enumerate(self._structure.reachable())}
+        self._links = {id(reference): number for number, reference in enumerate(self._structure.references)}
+        self._imports = {f"from dcnios.sidecar.writing import {name} as writing_{name}" for name in _RUNTIME}
+        self._problems: list[Problem] = []
+        self._mapped_to: defaultdict[Mapping | None, set[str]] = defaultdict(set)
+        for reference in self._structure.references:
+            self._mapped_to[self._structure.mapping(reference)].add(reference.element)
+        self._with_bodies = {element.name for element in self._structure.in_messages()}
+        self._required = self._required_without_message()
+        self._silent = self._can_be_silent()
+
+    def statements(self, runs: bool) -> list[str]:
+        elements = [self._grammar.elements[name] for name in self._elements]
+        references = self._structure.references
+        lines = [
+            "writing_elements = [",
+            *(f"{self._element(element)}," for element in elements),
+            "]",
+            "writing_links = [",
+            *(f"{self._link(reference)}," for reference in references),
+            "]",
+        ]
+        for number, element in enumerate(elements):
+            lines.append(f"writing_elements[{number}].links = {self._list(element.references)}")
+        for number, reference in enumerate(references):
+            lines.append(f"writing_links[{number}].openers = {self._list(self._openers(reference))}")
+        if not self._with_bodies:
+            self._refuse(elements[0], "Nothing in it has a mapping, so there are no records to write.")
+        if self._problems:
+            raise InvalidFile(self._problems)
+        encoding = constant("latin-1" if self._grammar.is_bytewise else "utf-8")
+        writer = f"writing_document.Writer(writing_links[0], {encoding}, read_records, {runs})"
+        return [*sorted(self._imports), *lines, f"write_records = {writer}.write_records"]
+
+    def _element(self, element: Element) -> str:
+        layout = self._layout(element) if isinstance(element, Record) else "None"
+        return f"writing_structure.Element({constant(element.name)}, {_is_choice(element)}, {layout})"
+
+    def _layout(self, record: Record) -> str:
+        if record.name in self._required:
+            for part in record.parts:
+                if fixed_text(self._grammar, part) is None and part.null_output is None:
+                    advice = "Give it a mapping, or give the part a null-output-value."
+                    self._refuse(record, f"It must occur, but no record holds its part {part.name}. {advice}")
+                    break
+        try:
+            return LayoutWriter(self._grammar, record, self._imports).expression()
+        except ValueError as error:
+            if record.name in self._required | self._with_bodies:
+                self._refuse(record, str(error))
+            return "None"
+
+    def _link(self, reference: Reference) -> str:
+        mapping = self._structure.mapping(reference)
+        arguments = (
+            reference.name,
+            0 if self._structure.is_optional(reference) else reference.least,
+            reference.most,
+            (mapping.message, *mapping.path) if mapping else (),
+            self._structure.is_member(reference),
+            bool(mapping) and len(self._mapped_to[mapping]) > 1,
+        )
+        element = f"writing_elements[{self._elements[reference.element]}]"
+        return f"writing_structure.Link({element}, {', '.join(map(constant, arguments))})"
+
+    def _list(self, references: tuple[Reference, ...]) -> str:
+        return f"[{', '.join(f'writing_links[{self._links[id(each)]}]' for each in references)}]"
+
+    def _openers(self, start: Reference) -> tuple[Reference, ...]:
+        openers, seen, pending = [], set(), [start]
+        while pending:
+            reference = pending.pop()
+            if self._structure.mapping(reference):
+                openers.append(reference)
+            elif reference.element not in seen:
+                seen.add(reference.element)
+                pending += list(self._leading(self._grammar.elements[reference.element]))[::-1]
+        return tuple(openers)
+
+    def _leading(self, element: Element) -> Iterator[Reference]:
+        for reference in element.references:
+            yield reference
+            if not _is_choice(element) and not self._is_silent(reference, self._silent):
+                return
+
+    def _is_silent(self, reference: Reference, silent: set[str]) -> bool:
+        if self._structure.is_optional(reference):
+            return True
+        return not self._structure.mapping(reference) and reference.element in silent
+
+    def _can_be_silent(self) -> set[str]:
+        """The elements that can occur with no message inside."""
+        silent: set[str] = set()
+
+        def holds(element: Element) -> bool:
+            answers = (self._is_silent(reference, silent) for reference in element.references)
+            return any(answers) if _is_choice(element) else all(answers)
+
+        while more := {
+            name for name in self._elements.keys() - silent if holds(self._grammar.elements[name])
+        }:
+            silent |= more
+        return silent
+
+    def _required_without_message(self) -> set[str]:
+        required: set[str] = set()
+        pending = [self._grammar.start]
+        for reference in pending:
+            element = self._grammar.elements[reference.element]
+            if reference.least and not self._structure.mapping(reference) and element.name not in required:
+                required.add(element.name)
+                pending += [] if _is_choice(element) else element.references
+        return required
+
+    def _refuse(self, element: Element, reason: str) -> None:
+        self._problems.append(
+            Problem(element.position, "name", f"{element.name} cannot be written. {reason}")
+        )
+
+
+def _is_choice(element: Element) -> bool:
+    return isinstance(element, Group) and element.is_choice

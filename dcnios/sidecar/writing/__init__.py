@@ -1,0 +1,1 @@
+"""What generated writers call at run time."""

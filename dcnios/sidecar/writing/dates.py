@@ -1,0 +1,104 @@
+"""Dates and times, from ISO 8601 to the way a file spells them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import datetime, timezone
+from functools import lru_cache
+
+from dcnios.sidecar.records.dates import MONTHS, WEEKDAYS
+from dcnios.sidecar.writing.errors import Numeral, unexpected
+from dcnios.sidecar.writing.values import Value
+
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d(?::\d\d)?)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
+_CACHE_ENTRIES = 8192
+_NUMBERS: dict[str, Callable[[datetime], int]] = {
+    "u": lambda time: time.year,
+    "y": lambda time: time.year,
+    "M": lambda time: time.month,
+    "L": lambda time: time.month,
+    "d": lambda time: time.day,
+    "D": lambda time: time.timetuple().tm_yday,
+    "H": lambda time: time.hour,
+    "k": lambda time: time.hour or 24,
+    "K": lambda time: time.hour % 12,
+    "h": lambda time: time.hour % 12 or 12,
+    "m": lambda time: time.minute,
+    "s": lambda time: time.second,
+}
+_OFFSET_LETTERS = "XxZ"
+LETTERS = "".join(_NUMBERS) + _OFFSET_LETTERS + "EaS"
+
+
+class Date(Value):
+    def __init__(self, tokens: Sequence[tuple[str, str]]) -> None:
+        """Each token is a run of one pattern letter, or else literal text."""
+        self._spellers = [_speller(letters, literal) for letters, literal in tokens]
+        self._has_offset = any(letters and letters[0] in _OFFSET_LETTERS for letters, _ in tokens)
+        self._cached = lru_cache(_CACHE_ENTRIES)(self._spell)
+
+    def text(self, value: object) -> str:
+        if not isinstance(value, str) or isinstance(value, Numeral):
+            raise unexpected("an ISO 8601 date", value)
+        return self._cached(value)
+
+    def column(self, cells: list[str]) -> list[str]:
+        return list(map(self._cached, cells))
+
+    def same(self, given: object, read: object) -> bool:
+        return isinstance(read, str) and _moment(str(given)) == _moment(read)
+
+    def operand(self, value: object) -> datetime:
+        time, fraction = _moment(str(value))
+        return time.replace(microsecond=int(fraction[:6].ljust(6, "0")))
+
+    def _spell(self, value: str) -> str:
+        time, fraction = _moment(value)
+        try:
+            time = time if self._has_offset else time.astimezone(timezone.utc)
+        except OverflowError:
+            raise unexpected("a date in the years 1 to 9999", value) from None
+        return "".join([spell(time, fraction) for spell in self._spellers])
+
+
+def _moment(value: str) -> tuple[datetime, str]:
+    """The fraction of a second stays text, since a datetime holds only six digits of it."""
+    match = _ISO.fullmatch(value)
+    if match is None:
+        raise unexpected("an ISO 8601 date", value)
+    day, time, fraction, offset = match.groups("")
+    try:
+        moment = datetime.fromisoformat(f"{day}T{time or '00:00'}{offset.strip('Z') or '+00:00'}")
+    except ValueError:
+        raise unexpected("a date that exists", value) from None
+    return moment, fraction.rstrip("0")
+
+
+def _speller(letters: str, literal: str) -> Callable[[datetime, str], str]:
+    letter, count = letters[:1], len(letters)
+    length = None if count == 4 else 3
+    if not letters:
+        return lambda time, fraction: literal
+    if letter in "ML" and count > 2:
+        return lambda time, fraction: MONTHS[time.month - 1][:length].title()
+    if letter == "E":
+        return lambda time, fraction: WEEKDAYS[time.weekday()][:length].title()
+    if letter == "a":
+        return lambda time, fraction: "AM" if time.hour < 12 else "PM"
+    if letter == "S":
+        return lambda time, fraction: fraction[:count].ljust(count, "0")
+    if letter in _OFFSET_LETTERS:
+        return lambda time, fraction: _offset(time.strftime("%z"), letters)
+    if letters in ("uu", "yy"):
+        return lambda time, fraction: f"{time.year % 100:02}"
+    number = _NUMBERS[letter]
+    return lambda time, fraction: str(number(time)).zfill(count)
+
+
+def _offset(offset: str, letters: str) -> str:
+    if offset == "+0000" and (letters[0] == "X" or letters == "ZZZZZ"):
+        return "Z"
+    if letters in ("XXX", "xxx", "XXXXX", "xxxxx", "ZZZZZ"):
+        return f"{offset[:3]}:{offset[3:]}"
+    return offset.removesuffix("00") if letters in ("X", "x") else offset

@@ -1,0 +1,109 @@
+"""A grammar's elements and references, as a writer follows them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from dcnios.sidecar.writing.errors import Unwritable
+from dcnios.sidecar.writing.layouts import Body, Layout
+
+
+class Element:
+    def __init__(self, name: str, is_choice: bool, layout: Layout | None) -> None:
+        self.name = name
+        self.is_choice = is_choice
+        self.layout = layout
+        self.links: Sequence[Link] = ()
+
+    def check_same(self, given: Body, read: Body) -> None:
+        if self.layout:
+            self.layout.check_same(given, read)
+        for link in self.links:
+            if link.is_member:
+                ours, theirs = link.members(given), link.members(read)
+                if len(ours) != len(theirs):
+                    message = f"{len(ours)} of these would read back as {len(theirs)}"
+                    raise Unwritable(message, f"{self.name}.{link.name}")
+                for pair in zip(ours, theirs):
+                    link.element.check_same(*pair)
+
+
+class Link:
+    def __init__(
+        self,
+        element: Element,
+        name: str,
+        least: int,
+        most: int | None,
+        path: Sequence[str],
+        is_member: bool,
+        is_ambiguous: bool,
+    ) -> None:
+        """`path` is the message type and branch, if it has a mapping. An ambiguous one shares them."""
+        self.element = element
+        self.name = name
+        self.least = least
+        self.most = most
+        self.path = path
+        self.is_member = is_member
+        self.is_ambiguous = is_ambiguous
+        self.openers: Sequence[Link] = ()
+        """The links with a mapping that it can begin with."""
+        self._run: Run | None = None
+
+    def body(self, record: Any) -> Body | None:
+        for name in self.path:
+            record = record.get(name) if isinstance(record, dict) else None
+        return record if isinstance(record, dict) else None
+
+    def takes(self, record: object) -> bool:
+        body = self.body(record)
+        if body is None or not self.is_ambiguous:
+            return body is not None
+        try:
+            if self.element.layout:
+                self.element.layout.check_readable(body)
+        except Unwritable:
+            return False
+        return bool(self.element.layout) or any(link.name in body for link in self.element.links)
+
+    def members(self, body: Body) -> list[Body]:
+        found = body.get(self.name)
+        items = [] if found is None else [found] if self.most == 1 else found
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise Unwritable(f"expected {'an object' if self.most == 1 else 'a list of objects'}", self.name)
+        return items
+
+    def run(self) -> Run | None:
+        """None unless its records can be written many at a time."""
+        layout = self.element.layout
+        if not self._run and layout and layout.has_columns and not (self.element.links or self.is_ambiguous):
+            self._run = Run(self.path, layout)
+        return self._run
+
+
+class Run:
+    """Recognises records that are spelt exactly as a reader spells them."""
+
+    def __init__(self, path: Sequence[str], layout: Layout) -> None:
+        self.layout = layout
+        self.opening = "".join("{" + _key(name) for name in path) + "{"
+        members = ",".join(re.escape(_key(field.name)) + field.value.plain for field in layout.fields)
+        line = re.escape(self.opening) + members + "}" * (len(path) + 1) + "\n"
+        self._split = re.compile(f"{line}|((?s:.+))").split
+
+    def columns(self, text: str) -> tuple[list[list[str]], int]:
+        """The cells of the records that the text begins with, and the length of those records."""
+        cells = self._split(text)
+        stride = len(self.layout.fields) + 2
+        rest = cells[-2] if len(cells) > 1 else None
+        if rest:
+            del cells[-stride:]
+        return [cells[index::stride] for index in range(1, stride - 1)], len(text) - len(rest or "")
+
+
+def _key(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False) + ":"

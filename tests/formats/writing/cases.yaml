@@ -1,0 +1,290 @@
+# A case is `values` for one `part`, written as `texts`; or `records` for a grammar as in ../cases, written
+# as `output`. Either may give `error` instead. Characters up to \xFF stand for bytes if `binary` is set.
+
+a decimal keeps its digits:
+  part: "${any} { value.type = Text.Decimal }"
+  values: ["7.50", "0.1234567890123456789012345678901", "1E+3", "-0.0", "null"]
+  texts: ["7.50", "0.1234567890123456789012345678901", "1E+3", "-0.0", ""]
+fractional digits round only when the grammar asks:
+  part: "${any} { value { type = Text.Decimal, min-fractional-digits = 1, max-fractional-digits = 2 } }"
+  values: ["7", "7.125", "7.135", "1e2", "0.999"]
+  texts: ["7.0", "7.12", "7.14", "100.0", "1.00"]
+grouping and another decimal separator:
+  part: >-
+    ${any} { value { type = Text.Decimal, decimal-separator = ":", grouping-separator = ".", use-grouping = true } }
+  values: ["-1234567.8901", "999", "1000"]
+  texts: ["-1.234.567:8901", "999", "1.000"]
+an implied point, with the sign before the zeros:
+  part: >-
+    { type = Fixed, length = 6, justification = right, pad-char = "0", value { type = Text.Decimal, fixed-precision = 2 } }
+  values: ["12.5", "-0.05", "3", "1.2500", "null"]
+  texts: ["001250", "-00005", "000300", "000125", "      "]
+fixed-precision does not round:
+  part: "{ type = Fixed, length = 6, value { type = Text.Decimal, fixed-precision = 2 } }"
+  values: ["1.255"]
+  error: "record 1, field Row.v: expected at most 2 digits after the point, found 1.255"
+a double:
+  part: "${any} { value.type = Text.Double }"
+  values: ["0.1", "1e+22", "3"]
+  texts: ["0.1", "1e+22", "3"]
+a hexadecimal integer:
+  part: "${any} { value { type = Text.Long, base = 16 } }"
+  values: ["255", "-16", "2.0"]
+  texts: [FF, "-10", "2"]
+an integer out of range:
+  part: "${integer}"
+  values: ["1", "2147483648"]
+  error: "record 2, field Row.v: expected an integer from -2147483648 to 2147483647, found 2147483648"
+a fraction in an integer:
+  part: "${integer}"
+  values: ["1.5"]
+  error: "record 1, field Row.v: expected an integer, found 1.5"
+a huge exponent:
+  part: "${integer}"
+  values: ["1e999999999"]
+  error: "record 1, field Row.v: expected a number of at most 1000 digits, found 1e999999999"
+text for a number:
+  part: "${integer}"
+  values: ['"1"']
+  error: 'record 1, field Row.v: expected a number, found "1"'
+a number for text:
+  part: "${text}"
+  values: ["1"]
+  error: "record 1, field Row.v: expected text, found 1"
+
+date letters:
+  part: >-
+    ${any} { value { type = Text.DateTime, format = "EEE d MMMM uu 'at' hh:mm:ss.SSS a XXX" } }
+  values: ['"2024-02-29T00:05:09.25+05:30"', '"2031-12-01T12:00:00Z"']
+  texts: ["Thu 29 February 24 at 12:05:09.250 AM +05:30", "Mon 1 December 31 at 12:00:00.000 PM Z"]
+a pattern with no offset is written in UTC:
+  part: "${any} { value.type = Text.DateTime }"
+  values: ['"2024-01-01T01:00:00+02:00"', '"2024-01-01"']
+  texts: ["20231231230000", "20240101000000"]
+a time of day is not dropped:
+  part: "${any} { value { type = Text.DateTime, format = uuuuDDD } }"
+  values: ['"2024-02-01T10:00:00Z"']
+  error: 'record 1, field Row.v: "2024-02-01T10:00:00Z" would read back as "2024-02-01T00:00:00Z"'
+a century is not dropped:
+  part: "${any} { value { type = Text.Date, format = uuMMdd } }"
+  values: ['"1999-02-01"']
+  error: 'record 1, field Row.v: "1999-02-01" would read back as "2099-02-01"'
+an impossible date:
+  part: "${any} { value.type = Text.Date }"
+  values: ['"2023-02-29"']
+  error: 'record 1, field Row.v: expected a date that exists, found "2023-02-29"'
+
+padding:
+  part: '{ type = Fixed, length = 4, justification = right, pad-char = "*", strip-chars = "*", value.type = Text.String }'
+  values: ['"é"', '"abcd"', '""']
+  texts: ["***é", abcd, "****"]
+too long for a fixed field:
+  part: "{ type = Fixed, length = 3, value.type = Text.String }"
+  values: ['"a"', '"abcd"']
+  error: 'record 2, field Row.v: "abcd" takes 4 characters, and the field holds 3'
+a space that reading would strip:
+  part: "{ type = Fixed, length = 3, value.type = Text.String }"
+  values: ['"a "']
+  error: 'record 1, field Row.v: "a " would read back as "a"'
+min-length pads:
+  part: '${integer} { min-length = 3, max-length = 4, pad-char = "0" }'
+  values: ["7", "1234"]
+  texts: ["007", "1234"]
+max-length refuses:
+  part: "${text} { max-length = 2 }"
+  values: ['"abc"']
+  error: 'record 1, field Row.v: "abc" takes 3 characters, and the field holds 2'
+a separator that nothing protects:
+  part: "${text}"
+  values: ['"a"', '"a,b"']
+  error: >-
+    record 2, field Row.v: "a,b" is written with ",", which would end the field.
+    The grammar gives it no quote-char or escape-char.
+text cannot forge a record:
+  part: "${text}"
+  values: ['"a\nb"']
+  error: >-
+    record 1, field Row.v: "a\nb" is written with "\n", which would end the field.
+    The grammar gives it no quote-char or escape-char.
+text that the pattern does not match:
+  part: '{ type = RegExpr, regular-expression = "[A-Z]{3}", value.type = Text.String }'
+  values: ['"EUR"', '"eur"']
+  error: 'record 2, field Row.v: expected text matching "[A-Z]{3}", found "eur"'
+quotes only where they are needed:
+  part: '${text} { strip-chars = " ", value.quote-char = "''" }'
+  values: ['"a"', '"a,b"', '"it''s"', '"a\nb"', '" a"']
+  texts: [a, "'a,b'", "'it''s'", "'a\nb'", "' a'"]
+escapes:
+  part: '${text} { value { escape-char = "~", escape-set = ",~" } }'
+  values: ['"a,b~"']
+  texts: ["a~,b~~"]
+null has its own text:
+  part: "${integer} { null-regular-expression = NA, null-output-value = NA }"
+  values: ["null", "1"]
+  texts: [NA, "1"]
+text that would read as null:
+  part: "${text} { null-regular-expression = NA }"
+  values: ['"NA"']
+  error: 'record 1, field Row.v: "NA" would read back as null'
+half a surrogate pair:
+  part: "${text}"
+  values: ['"\ud800"']
+  error: 'record 1, field Row.v: "\ud800" does not exist in UTF-8'
+a character that the encoding lacks:
+  part: "${text} { value.encoding = ISO-8859-1 }"
+  values: ['"€"']
+  error: 'record 1, field Row.v: "€" does not exist in iso8859-1'
+
+EBCDIC and binary values:
+  row: >-
+    type = MultiPart, parts = [
+    { name = t, type = Fixed, length = 3, value { type = Text.String, encoding = IBM037 } },
+    { name = n, type = Fixed, length = 2, value { type = Binary.Long, byte-order = LSBF } },
+    { name = s, type = Fixed, length = 8, value.type = Binary.Long },
+    { name = h, type = Fixed, length = 2, value.type = Binary.HexString },
+    { name = b, type = Fixed, length = 1, value.type = Binary.ByteString } ]
+  records: ['{"Row":{"t":"A1","n":258,"s":-2,"h":"0aFF","b":"AA=="}}']
+  binary: true
+  output: "\xC1\xF1\x40\x02\x01\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFE\x0A\xFF\x00"
+a number too large for its bytes:
+  row: "type = MultiPart, parts = [{ name = n, type = Fixed, length = 1, value.type = Binary.Long }]"
+  records: ['{"Row":{"n":256}}']
+  error: "record 1, field Row.n: 256 does not fit in 1 byte"
+a length and an existence formula:
+  row: &sized >-
+    type = MultiPart, parts = [
+    { name = n, type = Fixed, length = 1, value.type = Text.Integer },
+    { name = v, type = Calculated, input-length-formula = "n * 2", input-exists-formula = "n > 0",
+    value.type = Text.String } ]
+  records: ['{"Row":{"n":2,"v":"abc"}}', '{"Row":{"n":0}}', '{"Row":{"n":0,"v":null}}']
+  output: "2abc 00"
+a length that is too small:
+  row: *sized
+  records: ['{"Row":{"n":1,"v":"abc"}}']
+  error: 'record 1, field Row.v: "abc" takes 3 characters, and the field holds 2'
+a value for a part that does not exist:
+  row: *sized
+  records: ['{"Row":{"n":0,"v":"abc"}}']
+  error: 'record 1, field Row.v: "abc" would read back as null'
+a list:
+  row: "type = ListTerminal, element = ${integer} { name = v }"
+  records: ['{"Row":{"v":[1,2,3]}}', '{"Row":{"v":[4]}}']
+  output: "1,2,3\n4\n"
+
+other branches and members are ignored:
+  row: "mapping.element = OUT, parts = [${text} { name = v }]"
+  records: ['{"Row": {"IN": {"v": "a"}, "OUT": {"w": 1, "v": "b"}}}', "", '{"Row":{"OUT":{"v":"c"}}}']
+  output: "b\nc\n"
+a missing branch:
+  row: "mapping.element = OUT, parts = [${text} { name = v }]"
+  records: ['{"Row":{"IN":{"v":"a"}}}']
+  error: "record 1: expected Row.OUT or the end of the document, found Row without that branch"
+a missing field:
+  row: "parts = [${text} { name = v }]"
+  records: ['{"Row":{"V":"a"}}']
+  error: "record 1, field Row.v: the record lacks this field"
+a line that is no record:
+  row: "parts = [${text} { name = v }]"
+  records: ['{"Row":{"v":"a"}}', "a,b"]
+  error: 'record 2: expected a JSON object with one message type, such as {"Detail":{...}}, found "a,b"'
+a record that would be an empty line:
+  row: 'regular-expression = ".", parts = [${text} { name = v }]'
+  records: ['{"Row":{"v":""}}']
+  error: 'record 1, field Row.v: expected a record whose start matches ".", found "\n"'
+a delimiter follows its pattern:
+  row: >-
+    separator-regular-expression = ";", terminator = "\\r\\n", parts = [${text} { name = v }, ${text} { name = w }]
+  records: ['{"Row":{"v":"a","w":"b"}}']
+  output: "a;b\r\n"
+a delimiter that reading would not find:
+  row: 'separator-regular-expression = "[;|]", parts = [${text} { name = v }, ${text} { name = w }]'
+  records: []
+  error: "Row cannot be written. Set its separator to a text that its separator-regular-expression matches."
+
+records in order:
+  elements: &ordered |
+    { name = File, type = Sequence, references = [
+      { name = a, referenced-element = A }
+      { name = b, referenced-element = B, min-occurs = 0, max-occurs = 2 }
+      { name = c, referenced-element = C } ] }
+    ${A}, ${B}, ${C}
+  records: [&A '{"A":{"v":"A"}}', &B '{"B":{"v":"B"}}', *B, &C '{"C":{"v":"C"}}']
+  output: "A\nB\nB\nC\n"
+one too many:
+  elements: *ordered
+  records: [*A, *B, *B, *B, *C]
+  error: "record 4: expected C, found B"
+the end comes too soon:
+  elements: *ordered
+  records: [*A]
+  error: "record 2: expected B or C, found the end of the records"
+a record after the end:
+  elements: *ordered
+  records: [*A, *C, *A]
+  error: "record 3: expected the end of the document, found A"
+a record without its tag:
+  elements: *ordered
+  records: [*A, '{"B":{"v":"C"}}', *C]
+  error: 'record 2, field B.v: expected a record whose start matches "B", found "C\n"'
+each record must be a whole document:
+  elements: *ordered
+  each: true
+  records: [*A, *C]
+  error: "record 1: this record alone is no whole document; expected B or C after it"
+each record as a document:
+  elements: |
+    { name = File, type = Choice, references = [
+      { name = a, referenced-element = A }, { name = b, referenced-element = B } ] }
+    ${A}, ${B}
+  each: true
+  records: [*B, *A, *B]
+  output: "B\nA\nB\n"
+alternatives with one message type:
+  elements: |
+    { name = File, type = Sequence, references = [{ name = r, referenced-element = Any, max-occurs = unlimited }] }
+    { name = Any, type = Choice, references = [
+      { name = a, referenced-element = A }, { name = b, referenced-element = B } ] }
+    ${A}, ${B} { mapping.message = A, terminator = "\r\n" }
+  records: ['{"A":{"v":"B"}}', *A]
+  output: "B\r\nA\n"
+a fixed line with no mapping is written where it is required:
+  elements: |
+    { name = File, type = Sequence, references = [
+      { name = h, referenced-element = Head }, { name = a, referenced-element = A } ] }
+    ${record} { name = Head, regular-expression = "BEGIN" }, ${A}
+  records: [*A]
+  output: "BEGIN\nA\n"
+a required line that no record fills:
+  elements: |
+    { name = File, type = Sequence, references = [
+      { name = h, referenced-element = Head }, { name = a, referenced-element = A } ] }
+    ${record} { name = Head, regular-expression = H, parts = [${text} { name = v }] }, ${A}
+  records: [*A]
+  error: >-
+    Head cannot be written. It must occur, but no record holds its part v.
+    Give it a mapping, or give the part a null-output-value.
+recursion, and messages inside a message:
+  elements: &tree |
+    { name = File, type = Sequence, references = [{ name = n, referenced-element = Node, mapping.message = Tree }] }
+    ${record} { name = Node, regular-expression = N, parts = [${text} { name = v }], references = [
+      { name = kids, referenced-element = Node, min-occurs = 0, max-occurs = 2 }
+      { name = end, referenced-element = C } ] }
+    ${C}
+  records: ['{"Tree":{"v":"N1","kids":[{"v":"N2","kids":[]},{"v":"N3"}]}}', *C, *C, *C]
+  output: "N1\nN2\nC\nN3\nC\nC\n"
+too many members:
+  elements: *tree
+  records: ['{"Tree":{"v":"N1","kids":[{},{},{}]}}']
+  error: "record 1, field kids: expected at most 2, found 3"
+a record in the wrong lexer state:
+  elements: |
+    { name = File, type = Sequence, references = [
+      { name = a, referenced-element = A, min-occurs = 0, max-occurs = unlimited }
+      { name = c, referenced-element = C, min-occurs = 0 }
+      { name = b, referenced-element = B } ] }
+    ${A}, ${C} { action = "pushState(IN)" }, ${B} { states = [IN] }
+  records: [*A, *A, *B]
+  error: |-
+    record 3: the output would not read back, at line 3, column 1: expected A (starting with "A") or C (starting with "C") or B (which is not recognised in the state INITIAL), found "B"
+      B
+      ^

@@ -3,10 +3,12 @@
 import json
 import random
 import re
+from collections import Counter
 
 import pytest
 
 from dcnios.errors import InvalidFile
+from dcnios.sidecar.records import runs
 from dcnios.sidecar.records.scanner import Scanner
 from tests.formats.support import BANK_GRAMMAR, STATEMENT, grammar_of, load_cases, outcome, reader_for
 
@@ -33,6 +35,23 @@ TEXTS = {
     "Decimal": ["", "10", "1.50", ".5", "10"],
     "Date": ["", "20200229", "20210101"],
 }
+DETECTIONS = ["", "", ".", "(?!x)", ".*$", "[^a]*1"]
+OPTIONS = [
+    'value.quote-char = "\\""',
+    'value.escape-char = "\\\\"',
+    "null-regular-expression = 10",
+    'strip-chars = " 0"',
+    *[""] * 6,
+]
+FIXED_PARTS = [
+    ("length = 2, value.type = Text.String", ["ab", "é ", "  ", '"1']),
+    ("length = 1, value.type = Text.String, null-regular-expression = a", ["a", "1", " "]),
+    ("length = 3, value.type = Text.Integer", ["001", "000", " 10", "-01", "   "]),
+    ("length = 3, value { type = Text.Decimal, fixed-precision = 2 }", ["001", "120", "000", "-01", "1.5"]),
+    ("length = 8, value.type = Text.Date", ["20200229", " " * 8]),
+    ("length = 2, value { type = Text.String, encoding = ISO-8859-1 }", ["é", "a1"]),
+    ('type = RegExpr, regular-expression = "[01]{2}", value.type = Text.String', ["10", "01"]),
+]
 
 
 def mutated(rng, text, pieces):
@@ -49,16 +68,17 @@ def assert_clean(result):
         assert all(isinstance(json.loads(line), dict) for line in result.split("\n")[:-1])
 
 
-def random_format(rng):
+def separated_format(rng, extents=EXTENTS, options=OPTIONS):
     """A grammar, and a function that makes input which often follows it."""
     separator, terminator = rng.choice(",,;\t "), rng.choice(["\n", "\n", "\r\n", "~"])
     kinds = rng.choices(list(TEXTS), k=rng.randint(1, 3))
     parts = ", ".join(
-        f"${{any}} {{name = p{index}, {rng.choice(EXTENTS)}, value.type = Text.{kind}}}"
+        f"${{any}} {{name = p{index}, {rng.choice(extents)}, "
+        f"value.type = Text.{kind}\n{rng.choice(options)}}}"
         for index, kind in enumerate(kinds)
     )
     row = (
-        f"regular-expression = {json.dumps(rng.choice(['', '', '.', '(?!x)', '.*$', '[^a]*1']))}\n"
+        f"regular-expression = {json.dumps(rng.choice(DETECTIONS))}\n"
         f"separator-regular-expression = {json.dumps(separator)}\n"
         f"terminator-regular-expression = {json.dumps(terminator)}\nparts = [{parts}]"
     )
@@ -71,16 +91,47 @@ def random_format(rng):
     return grammar_of({"row": row}), make_input
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_runs_agree_with_single_records(seed, monkeypatch):
-    runs_read = []
+def open_format(rng):
+    return separated_format(rng, ['regular-expression = "[^~]*"', r'regular-expression = "[\\s\\S]*"'], [""])
+
+
+def fixed_format(rng):
+    chosen, ends_line = rng.choices(FIXED_PARTS, k=rng.randint(1, 3)), rng.random() < 0.7
+    parts = [f"{{type = Fixed, name = p{index}, {keys}}}" for index, (keys, _) in enumerate(chosen)]
+    parts += [r'${text} {name = end, regular-expression = "\n"}'] * ends_line
+    detection = json.dumps(rng.choice(DETECTIONS))
+    row = f"type = MultiPart, regular-expression = {detection}, parts = [{', '.join(parts)}]"
+
+    def make_input():
+        text = "".join(
+            "".join(rng.choice(texts) for _, texts in chosen) + rng.choice(["\n", "\n", "\r\n"]) * ends_line
+            for _ in range(rng.randint(1, 6))
+        )
+        return (mutated(rng, text, NOISE) if rng.random() < 0.5 else text).encode()
+
+    return grammar_of({"row": row}), make_input
+
+
+@pytest.mark.parametrize(
+    ("random_format", "sort"),
+    [(separated_format, runs.SeparatedRun), (open_format, runs.OpenRun), (fixed_format, runs.FixedRun)],
+)
+def test_runs_agree_with_single_records(random_format, sort, monkeypatch):
+    runs_read = Counter()
     columns = Scanner.columns
-    monkeypatch.setattr(Scanner, "columns", lambda *args: runs_read.append(columns(*args)) or runs_read[-1])
-    rng = random.Random(seed)
+
+    def counting(scanner, run):
+        result = columns(scanner, run)
+        runs_read[type(run)] += bool(result)
+        return result
+
+    monkeypatch.setattr(Scanner, "columns", counting)
+    monkeypatch.setattr(runs, "_TRIAL_LENGTH", 8)
+    rng = random.Random(1)
     for _ in range(40):
         grammar, make_input = random_format(rng)
         limit = rng.choice([24, 1000])
-        fast, general = (reader_for(grammar, runs=runs, max_record=limit) for runs in (True, False))
+        fast, general = (reader_for(grammar, runs=on, max_record=limit) for on in (True, False))
         for _ in range(30):
             data = make_input()
             results = [outcome(reader, data) for reader in (fast, general)]
@@ -88,7 +139,7 @@ def test_runs_agree_with_single_records(seed, monkeypatch):
             # An error's excerpt reaches back only as far as the text in memory, which may differ.
             fast_result, general_result = (result.split("\n  ")[0] for result in results)
             assert fast_result == general_result, (grammar, data)
-    assert sum(map(bool, runs_read)) > 50
+    assert runs_read[sort] > 50
 
 
 @pytest.mark.parametrize("seed", range(3))

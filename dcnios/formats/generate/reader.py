@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from dcnios.formats.generate.delimited import Delimited
 from dcnios.formats.generate.module import Module, constant, indent
 from dcnios.formats.generate.records import RecordReader
+from dcnios.formats.generate.runs import run_layout
 from dcnios.formats.generate.sinks import JsonSink, Sink, member_key, record_members
 from dcnios.formats.grammar import (
     MAX_ELEMENT_NESTING,
@@ -18,7 +18,6 @@ from dcnios.formats.grammar import (
     Pattern,
     Record,
     Reference,
-    Separated,
 )
 from dcnios.formats.regex import tree
 from dcnios.formats.regex.python import Renderer
@@ -180,16 +179,11 @@ class ReaderWriter:
         ]
 
     def _define_run(self, name: str) -> str | None:
-        record = self._records[name].patterns.record
-        if self._grammar.is_bytewise or not record.is_plain:
+        reader = self._records[name]
+        layout = run_layout(reader.patterns.record, self._grammar)
+        if layout is None:
             return None
-        run = Delimited(record).run() if isinstance(record, Separated) else None
-        if run is None:
-            return None
-        arguments = ", ".join(
-            [*map(constant, (run.record, run.separator, run.terminator)), self._records[name].fields]
-        )
-        return self._module.define(f"run of {name}", f"{self._module.runtime('layouts', 'Run')}({arguments})")
+        return self._module.define(f"run of {name}", layout.expression(self._module, reader.fields))
 
     def _define_start(self, name: str) -> str:
         """An expression for how the element starts in the current state."""

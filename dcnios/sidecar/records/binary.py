@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from binascii import b2a_base64
+from collections.abc import Sequence
 
 from dcnios.sidecar.records import ebcdic  # noqa: F401  # Registers a codec.
 from dcnios.sidecar.records.errors import BadValue
@@ -19,11 +20,16 @@ class Decoded(Value):
         self._encoding = encoding
 
     def read(self, text: str) -> str | None:
+        return self._value.read(self._decoded(text))
+
+    def read_column(self, texts: list[str]) -> Sequence[str | None]:
+        return self._value.read_column(list(map(self._decoded, texts)))
+
+    def _decoded(self, text: str) -> str:
         try:
-            decoded = text.encode("latin-1").decode(self._encoding)
+            return text.encode("latin-1").decode(self._encoding)
         except UnicodeError:
             raise BadValue(f"{self._encoding.upper()} text") from None
-        return self._value.read(decoded)
 
 
 class Base64(Value):

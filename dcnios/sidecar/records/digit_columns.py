@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import repeat
 
 _DIGITS = b"0123456789"
 # Leaves runs of 1 for digits, with a line break for whatever parts them.
@@ -31,10 +32,22 @@ def without_leading_zeros(texts: list[str], lines: bytes) -> list[str]:
     """`lines` is what `plain_lines` gave."""
     if not _leading_zero(lines):
         return texts
-    # What is left starts with a digit from 1 to 9, or else needs a closer look.
-    return [bare if (bare := text.lstrip("0")) >= "1" else _with_one_zero_at_most(text) for text in texts]
+    bare = list(map(str.lstrip, texts, repeat("0")))
+    # Nothing at all, a sign and a point each sort before the digit 1.
+    if min(bare) >= "1":
+        return bare
+    return [text if text >= "1" else _with_one_zero_at_most(text) for text in bare]
+
+
+def with_point(texts: list[str], digits: int) -> list[str] | None:
+    """Puts a point before the last `digits` digits. None unless all are unsigned integers."""
+    if not (all(texts) and "".join(texts).encode().isdigit()):
+        return None
+    bare = map(str.zfill, map(str.lstrip, texts, repeat("0")), repeat(digits + 1))
+    whole, fraction = slice(-digits), slice(-digits, None)
+    return [f"{text[whole]}.{text[fraction]}" for text in bare]
 
 
 def _with_one_zero_at_most(text: str) -> str:
     bare = text.lstrip("-0")
-    return ("-" if text[0] == "-" else "") + (bare if bare >= "1" else "0" + bare)
+    return ("-" if text[:1] == "-" else "") + (bare if bare >= "1" else "0" + bare)

@@ -21,6 +21,8 @@ def number(value: str | None) -> str:
 
 
 def string_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | None]]:
+    if values[0] == values[-1] and values.count(values[0]) == len(values):
+        return "", [string(values[0])] * len(values)
     if all(values) or None not in values:
         text = "".join(values).encode()  # type: ignore[arg-type]  # None was just ruled out.
         if len(text.translate(None, _ESCAPED)) == len(text):

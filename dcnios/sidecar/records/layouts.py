@@ -26,13 +26,3 @@ class Field:
         self.content = content
         self.expected = expected
         self.expected_delimiter = expected_delimiter
-
-
-class Run:
-    """Records in a row whose fields hold no delimiter, so that splitting the text gives the fields."""
-
-    def __init__(self, record: str, separator: str, terminator: str, fields: Sequence[Field]) -> None:
-        self.match = re.compile(f"(?:{record})+").match
-        self.separator = separator
-        self.terminator = terminator
-        self.fields = fields

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+from dcnios.sidecar.records.digit_columns import with_point
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.values import BLANKS, Value
 
@@ -33,6 +35,7 @@ class Unquoted(Value):
     def __init__(self, value: Value, quote: str, escape: str, escaped: str) -> None:
         self._value = value
         self._quote = quote
+        self._marks = quote + escape
         members = f"[{re.escape(escaped)}]" if escaped else "."
         pair = f"{re.escape(escape)}(?={members})" if escape else "(?!)"
         mark = re.escape(quote) if quote else "(?!)"
@@ -48,6 +51,10 @@ class Unquoted(Value):
         if not self._is_closed(text):
             raise BadValue("a closing quote at the end of the field")
         return self._value.read(self._inside(r"\1", text[1:-1]))
+
+    def read_column(self, texts: list[str]) -> Sequence[str | None]:
+        marked = any(map("".join(texts).__contains__, self._marks))
+        return super().read_column(texts) if marked else self._value.read_column(texts)
 
 
 class ImpliedPoint(Value):
@@ -66,6 +73,10 @@ class ImpliedPoint(Value):
             raise BadValue(f"digits, of which the last {self._digits} are the fraction")
         return self._value.read(number)
 
+    def read_column(self, texts: list[str]) -> Sequence[str | None]:
+        numbers = with_point(texts, self._digits)
+        return self._value.read_column(numbers) if numbers else super().read_column(texts)
+
 
 class LineEnding(Value):
     """The part that ends a line, which the last line may lack."""
@@ -75,3 +86,6 @@ class LineEnding(Value):
 
     def read(self, text: str) -> str | None:
         return self._value.read(text if text.endswith("\n") else text + "\n")
+
+    def read_column(self, texts: list[str]) -> Sequence[str | None]:
+        return list(map({text: self.read(text) for text in set(texts)}.__getitem__, texts))

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from dcnios.sidecar.records.errors import BadValue, hexadecimal, quoted
-from dcnios.sidecar.records.layouts import Field, Run, Start
+from dcnios.sidecar.records.layouts import Field, Start
+from dcnios.sidecar.records.runs import Run
 from dcnios.sidecar.records.window import Window
 from dcnios.sidecar.verdicts import Park
 
@@ -16,7 +17,7 @@ MAX_SAVED_STATES = 1000
 _MESSAGE_REACH = 4
 
 # Small enough for a run's columns to stay in the processor's cache.
-_RUN_LENGTH = 1 << 16
+_RUN_LENGTH = 1 << 15
 
 
 class Scanner(Window):
@@ -143,20 +144,18 @@ class Scanner(Window):
         """The values of the next records, a column for each field. None if the next one needs `record`."""
         if self._message:
             return None
-        match = run.match(self.text, self.position, self.position + min(_RUN_LENGTH, self.reach))
-        if match is None:
+        taken = run.take(self.text, self.position, self.position + min(_RUN_LENGTH, self.reach))
+        if taken is None:
             return None
-        text = match[0].replace("\r", "") if run.terminator == "\n" else match[0]
-        cells = text[:-1].replace(run.terminator, run.separator).split(run.separator)
-        width = len(run.fields)
+        end, texts = taken
         try:
-            columns = [field.value.read_column(cells[index::width]) for index, field in enumerate(run.fields)]
+            columns = [field.value.read_column(column) for field, column in zip(run.fields, texts)]
         except BadValue:
             # Read singly, the same records fail with a line and a column.
-            for _ in range(len(cells) // width):
+            for _ in texts[0]:
                 self.record(run.fields)
             raise
-        self._move_to(match.end())
+        self._move_to(end)
         return columns
 
     def _move_to(self, position: int) -> None:

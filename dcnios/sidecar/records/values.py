@@ -7,6 +7,7 @@ lost, and a field that is only passed on is never turned into an object.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 
 BLANKS = " \t"
 
@@ -40,5 +41,4 @@ class Padded(Value):
         return self._value.read(self._strip(text, self._padding))
 
     def read_column(self, texts: list[str]) -> Sequence[str | None]:
-        strip, padding = self._strip, self._padding
-        return self._value.read_column([strip(text, padding) for text in texts])
+        return self._value.read_column(list(map(self._strip, texts, repeat(self._padding))))

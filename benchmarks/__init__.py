@@ -1,0 +1,1 @@
+"""Measures DCNiOS against ordinary Python scripts and against NiFi. Run `python -m benchmarks`."""

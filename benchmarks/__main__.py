@@ -1,0 +1,49 @@
+import argparse
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import Cost
+from benchmarks.offline import COMPARISONS, Offline
+
+NAMES = (*COMPARISONS, "scale", "nifi")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)} (default: all)")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--extensions", type=Path, help="a folder of further bundles for NiFi")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(NAMES):
+        parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+    print(f"{options.rows:,} rows, Python {platform.python_version()}, {platform.machine()}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        offline = Offline(Path(folder), options.rows)
+        # NiFi comes last: on Linux, a child's peak memory starts at the size of this process.
+        for name in (name for name in NAMES if name in (options.names or NAMES)):
+            if name == "nifi":
+                from benchmarks.in_nifi import compare_in_nifi
+
+                ours, theirs = compare_in_nifi(
+                    Path(folder), offline.statement(options.rows), options.extensions
+                )
+                _report(name, ("DCNiOS", ours), ("ConvertRecord", theirs))
+            elif name == "scale":
+                once, tenfold = offline.scale(options.rows), offline.scale(options.rows * 10)
+                _report(name, ("the input", once), ("ten times it", tenfold))
+            else:
+                ours, theirs = offline.compare(name)
+                _report(name, ("DCNiOS", ours), ("script", theirs))
+
+
+def _report(name: str, *sides: tuple[str, Cost]) -> None:
+    (_, first), (_, second) = sides
+    ratios = second.seconds / first.seconds, second.cpu_seconds / first.cpu_seconds
+    print(f"{name}: ratio {ratios[0]:.1f} by the clock, {ratios[1]:.1f} by CPU time")
+    for label, cost in sides:
+        memory = f"{cost.megabytes:6.1f} MB" if cost.megabytes else ""
+        print(f"  {label:14}{cost.seconds:7.2f} s {cost.cpu_seconds:7.2f} s of CPU {memory}", flush=True)
+
+
+main()

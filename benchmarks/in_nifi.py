@@ -1,0 +1,150 @@
+"""File to records in one private NiFi: the bank workflow against GetFile, ConvertRecord and PutFile."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import psutil
+import yaml
+
+from benchmarks.measure import Cost, records, require_equal
+from benchmarks.offline import BANK
+from dcnios.local.instance import LocalNifi
+from dcnios.nifi.api import Nifi
+from dcnios.nifi.client import Client
+from dcnios.nifi.waiting import polls
+
+ROUNDS = 3
+PATIENCE_SECONDS = 600
+
+_AMOUNT = {"type": "bytes", "logicalType": "decimal", "precision": 18, "scale": 2}
+_FIELDS = {
+    "RECORD_TYPE": "string",
+    "DATE": {"type": "int", "logicalType": "date"},
+    "DESCRIPTION": "string",
+    **dict.fromkeys(("DEPOSITS", "WITHDRAWALS", "BALANCE"), _AMOUNT),
+}
+_SCHEMA = {"type": "record", "name": "Detail", "fields": [{"name": k, "type": v} for k, v in _FIELDS.items()]}
+_READER = {
+    "schema-access-strategy": "schema-text-property",
+    "schema-text": json.dumps(_SCHEMA),
+    "Value Separator": ";",
+    "Date Format": "dd-MMM-yyyy",
+}
+_WRITER = {"output-grouping": "output-oneline", "Date Format": "yyyy-MM-dd"}
+
+
+def compare_in_nifi(folder: Path, statement: Path, extensions: Path | None) -> tuple[Cost, Cost]:
+    """Medians of turns taken alternately, after one each to warm up."""
+    ours, theirs, rows = folder / "dcnios", folder / "native", folder / "rows"
+    for side in (ours, theirs):
+        (side / "in").mkdir(parents=True)
+    # CSVReader knows one kind of row, so it is spared the header and the trailer.
+    with statement.open("rb") as lines, rows.open("wb") as details:
+        details.writelines(line for line in lines if line.startswith(b"D"))
+    local = LocalNifi(folder / "home")
+    try:
+        api = Nifi(Client(local.up(extensions=[extensions] if extensions else [])))
+        if failures := local.add_bundles(["nifi-record-serialization-services-nar"]):
+            raise SystemExit("\n".join(failures.values()))
+        _start_workflow(ours, local)
+        _start_native(api, theirs)
+        nifi = psutil.Process(local.pid)
+        turns = [(_turn(nifi, statement, ours), _turn(nifi, rows, theirs)) for _ in range(ROUNDS + 1)]
+    finally:
+        local.down()
+    require_equal(_details(next((ours / "out").glob("[!.]*"))), records(next((theirs / "out").glob("[!.]*"))))
+    return _median([turn[0] for turn in turns[1:]]), _median([turn[1] for turn in turns[1:]])
+
+
+def _start_workflow(folder: Path, local: LocalNifi) -> None:
+    workflow = yaml.safe_load(BANK.with_name("workflow.yaml").read_text())
+    workflow["parameters"]["root"] = str(folder)
+    workflow["formats"]["bank_in"] = str(BANK)
+    workflow["nifi"]["Source"]["File"][0]["stable_seconds"] = 0
+    file = folder / "workflow.yaml"
+    file.write_text(yaml.safe_dump(workflow))
+    subprocess.run(
+        [sys.executable, "-m", "dcnios", "apply", "--start", "-f", file],
+        env={**os.environ, "DCNIOS_HOME": str(local.home.root)},
+        stdout=sys.stderr,
+        check=True,
+    )
+
+
+def _start_native(api: Nifi, folder: Path) -> None:
+    bundles = api.bundles()
+    group = api.create("/process-groups/root/process-groups", {"name": "native"})["id"]
+
+    def create(sort: str, name: str, **component: Any) -> str:
+        java_class = f"org.apache.nifi.{name}"
+        component |= {"type": java_class, "bundle": bundles[java_class]}
+        return str(api.create(f"/process-groups/{group}/{sort}", component)["id"])
+
+    def processor(name: str, properties: dict[str, str], *ends: str) -> dict[str, str]:
+        config = {"properties": properties, "schedulingPeriod": "0 sec", "autoTerminatedRelationships": ends}
+        identifier = create("processors", f"processors.standard.{name}", config=config)
+        return {"id": identifier, "groupId": group, "type": "PROCESSOR"}
+
+    reader = create("controller-services", "csv.CSVReader", properties=_READER)
+    writer = create("controller-services", "json.JsonRecordSetWriter", properties=_WRITER)
+    take = processor("GetFile", {"Input Directory": str(folder / "in"), "Polling Interval": "100 ms"})
+    convert = processor("ConvertRecord", {"Record Reader": reader, "Record Writer": writer}, "failure")
+    put = processor("PutFile", {"Directory": str(folder / "out")}, "success", "failure")
+    for source, destination in ((take, convert), (convert, put)):
+        link = {"source": source, "destination": destination, "selectedRelationships": ["success"]}
+        api.create(f"/process-groups/{group}/connections", link)
+    api.switch_services(group, "ENABLED")
+    for _ in polls(60):
+        components = [entity["component"] for entity in api.canvas(group)["flow"]["processors"]]
+        if all(component["validationStatus"] == "VALID" for component in components):
+            api.schedule(group, "RUNNING", lambda _: True)
+            return
+    raise SystemExit(f"NiFi refuses the flow: {[each.get('validationErrors') for each in components]}")
+
+
+def _turn(nifi: psutil.Process, source: Path, folder: Path) -> Cost:
+    """From the moment that the input appears until the output does."""
+    for old in (folder / "out").glob("[!.]*"):
+        old.unlink()
+    draft = shutil.copyfile(source, folder / "draft")
+    began, cpu_before = time.perf_counter(), _cpu_seconds(nifi)
+    draft.rename(folder / "in" / str(time.time_ns()))
+    while not any((folder / "out").glob("[!.]*")):
+        if time.perf_counter() - began > PATIENCE_SECONDS:
+            raise SystemExit(f"Nothing arrived in {folder.name}/out.")
+        time.sleep(0.02)
+    return Cost(time.perf_counter() - began, _cpu_seconds(nifi) - cpu_before, 0)
+
+
+def _cpu_seconds(nifi: psutil.Process) -> float:
+    """Of NiFi and its sidecars, running or ended."""
+    total = 0.0
+    for process in (nifi, *nifi.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def _details(path: Path) -> Iterator[object]:
+    """Shaped like NiFi's records, which are flat and have no time of day."""
+    record: Any
+    for record in islice(records(path), 1, None):
+        if "Detail" in record:
+            fields = record["Detail"]["BT_IN"]
+            yield fields | {"DATE": fields["DATE"].removesuffix("T00:00:00Z")}
+
+
+def _median(costs: list[Cost]) -> Cost:
+    return Cost(
+        statistics.median(c.seconds for c in costs), statistics.median(c.cpu_seconds for c in costs), 0
+    )

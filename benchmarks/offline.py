@@ -1,0 +1,68 @@
+"""`format parse` and `format write` against ordinary scripts."""
+
+import filecmp
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import data
+from benchmarks.measure import Cost, python, records, require_equal
+
+HERE = Path(__file__).parent
+BANK = HERE.parent / "examples/bank/bank-in.conf"
+PAYMENTS = HERE / "payments.conf"
+COMPARISONS = ("read", "read-timestamps", "read-fixed", "write", "write-fixed")
+
+
+class Offline:
+    def __init__(self, folder: Path, rows: int) -> None:
+        self._folder = folder
+        self._rows = rows
+        self._ours, self._theirs = folder / "ours", folder / "theirs"
+
+    def compare(self, name: str) -> tuple[Cost, Cost]:
+        """The cost of DCNiOS, and of the script."""
+        if name.endswith("fixed"):
+            grammar, subject, options = PAYMENTS, "payments", []
+            source = self._saved(subject, data.payments(self._rows))
+        elif name.endswith("timestamps"):
+            grammar, subject, options = self._folder / "timed.conf", "statement", ["%d-%b-%Y %H:%M:%S"]
+            grammar.write_text(BANK.read_text().replace("dd-MMM-uuuu", "dd-MMM-uuuu HH:mm:ss"))
+            source = self._saved("timed", data.statement(self._rows, timed=True))
+        else:
+            grammar, subject, options, source = BANK, "statement", ["%d-%b-%Y"], self.statement(self._rows)
+        if name.startswith("write"):
+            return self._writing(grammar, subject, source)
+        ours = _dcnios("parse", grammar, source, self._ours)
+        theirs = python(HERE / f"ordinary/read_{subject}.py", *options, source, output=self._theirs)
+        require_equal(records(self._ours), records(self._theirs))
+        return ours, theirs
+
+    def scale(self, rows: int) -> Cost:
+        cost = _dcnios("parse", BANK, self.statement(rows), self._ours)
+        with self._ours.open("rb") as lines:
+            if sum(1 for _ in lines) != rows + 2:
+                raise SystemExit("Records are missing.")
+        return cost
+
+    def statement(self, rows: int) -> Path:
+        return self._saved(f"statement-{rows}", data.statement(rows))
+
+    def _writing(self, grammar: Path, subject: str, original: Path) -> tuple[Cost, Cost]:
+        source = self._folder / "records"
+        _dcnios("parse", grammar, original, source)
+        ours = _dcnios("write", grammar, source, self._ours)
+        theirs = python(HERE / f"ordinary/write_{subject}.py", source, output=self._theirs)
+        if not all(filecmp.cmp(original, written, shallow=False) for written in (self._ours, self._theirs)):
+            raise SystemExit("What was written differs from what was read.")
+        return ours, theirs
+
+    def _saved(self, name: str, lines: Iterator[str]) -> Path:
+        path = self._folder / name
+        if not path.exists():
+            with path.open("w", encoding="utf-8") as file:
+                file.writelines(lines)
+        return path
+
+
+def _dcnios(command: str, grammar: Path, source: Path, output: Path) -> Cost:
+    return python("-m", "dcnios", "format", command, grammar, source, output=output)

@@ -12,6 +12,9 @@ from dcnios.sidecar.writing.errors import Numeral, unexpected
 from dcnios.sidecar.writing.values import Value
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d(?::\d\d)?)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
+_UTC_SECOND = re.compile(r"([0-9-]{10})T([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])Z").fullmatch
+_CLOCK_SLOTS = {"HH": "{1}", "mm": "{2}", "ss": "{3}"}
+_CLOCK_LETTERS = frozenset("HkKhmsa")
 _CACHE_ENTRIES = 8192
 _NUMBERS: dict[str, Callable[[datetime], int]] = {
     "u": lambda time: time.year,
@@ -36,6 +39,9 @@ class Date(Value):
         """Each token is a run of one pattern letter, or else literal text."""
         self._spellers = [_speller(letters, literal) for letters, literal in tokens]
         self._has_offset = any(letters and letters[0] in _OFFSET_LETTERS for letters, _ in tokens)
+        self._letters = [letters for letters, _ in tokens]
+        self._copies_clock = all(each in _CLOCK_SLOTS for each in self._letters if each[:1] in _CLOCK_LETTERS)
+        self._cached_template = lru_cache(_CACHE_ENTRIES)(self._template)
         self._cached = lru_cache(_CACHE_ENTRIES)(self._spell)
 
     def text(self, value: object) -> str:
@@ -53,7 +59,15 @@ class Date(Value):
         time, fraction = _moment(str(value))
         return time.replace(microsecond=int(fraction[:6].ljust(6, "0")))
 
+    def _template(self, day: str) -> str:
+        """A day's text with slots for the clock, since timestamps that all differ still share their days."""
+        time, _ = _moment(day)
+        texts = (spell(time, "").replace("{", "{{").replace("}", "}}") for spell in self._spellers)
+        return "".join(map(_CLOCK_SLOTS.get, self._letters, texts))
+
     def _spell(self, value: str) -> str:
+        if self._copies_clock and (match := _UTC_SECOND(value)):
+            return self._cached_template(match[1]).format(*match.groups())
         time, fraction = _moment(value)
         try:
             time = time if self._has_offset else time.astimezone(timezone.utc)

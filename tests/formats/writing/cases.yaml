@@ -61,6 +61,10 @@ a pattern with no offset is written in UTC:
   part: "${any} { value.type = Text.DateTime }"
   values: ['"2024-01-01T01:00:00+02:00"', '"2024-01-01"']
   texts: ["20231231230000", "20240101000000"]
+braces in a date pattern are text:
+  part: "${any} { value { type = Text.DateTime, format = \"ss.mm.HH '{0}' uuuuMMddX\" } }"
+  values: ['"2024-01-02T03:04:05Z"', '"2024-01-02T03:04:05-08:00"']
+  texts: ["05.04.03 {0} 20240102Z", "05.04.03 {0} 20240102-08"]
 a time of day is not dropped:
   part: "${any} { value { type = Text.DateTime, format = uuuuDDD } }"
   values: ['"2024-02-01T10:00:00Z"']

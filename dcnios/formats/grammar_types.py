@@ -1,5 +1,7 @@
 """What a grammar adds to the data dictionary."""
 
+from dataclasses import replace
+
 from dcnios.formats.dictionary import Array, Declaration, Member, Named, Record, Simple, Type
 from dcnios.formats.grammar import (
     BinaryIntegerType,
@@ -23,7 +25,8 @@ def declarations(structure: Structure) -> list[Declaration]:
         if mapping := structure.mapping(reference):
             element = structure.grammar.elements[reference.element]
             position = reference.position if reference.mapping else element.position
-            found.append(Declaration((mapping.message, *mapping.path), _body(structure, element), position))
+            body = replace(_body(structure, element), label=_name(structure, element.name))
+            found.append(Declaration((mapping.message, *mapping.path), body, position))
     return found
 
 
@@ -48,7 +51,7 @@ def _body(structure: Structure, element: Element) -> Record:
     elif not isinstance(element, Group):
         members[:0] = [Member(part.name, _simple(part), _is_nullable(part)) for part in element.parts]
     is_choice = isinstance(element, Group) and element.is_choice
-    return Record(tuple(members), is_choice, label=_name(structure, element.name))
+    return Record(tuple(members), is_choice)
 
 
 def _reference(structure: Structure, reference: Reference) -> Member:

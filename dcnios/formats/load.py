@@ -1,6 +1,5 @@
 """From a file to a format that can be compiled and run."""
 
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,9 +21,6 @@ Reader = Callable[[Callable[[int], bytes], Callable[[bytes], object]], int]
 Writer = Callable[[Callable[[int], bytes], Callable[[bytes], object], bool], int]
 
 
-__all__ = ["Format", "GrammarFormat", "compile_reader", "compile_writer", "load_format", "parse_format"]
-
-
 @dataclass(frozen=True)
 class GrammarFormat(Format):
     grammar: Grammar
@@ -34,7 +30,9 @@ class GrammarFormat(Format):
         return reader_source(self.grammar)
 
     def writer_source(self) -> str:
-        return str(importlib.import_module("dcnios.formats.write.writer").writer_source(self.grammar))
+        from dcnios.formats.write.writer import writer_source
+
+        return writer_source(self.grammar)
 
     def declarations(self) -> list[Declaration]:
         return grammar_types.declarations(Structure(self.grammar))

@@ -16,6 +16,8 @@ TOO_DEEP = f"expected at most {MAX_NESTING} levels of nesting, found more"
 class Number(str):
     """A JSON number, as it was spelled."""
 
+    __slots__ = ()
+
 
 class Misfit(Exception):
     """A value is not what its format wants. Each level that it passes on the way out adds to `path`."""

@@ -216,6 +216,11 @@ an implicit tag replaces that of an imported choice:
   records: |
     {"Top":{"IN":{"n":7}}}
   output: *tagged
+a constraint that is no plain range is not checked:
+  files: {f.asn: "M DEFINITIONS ::= BEGIN A ::= SEQUENCE { n INTEGER (B | 20) } B ::= INTEGER (1..3) END"}
+  records: |
+    {"A":{"M":{"n":2}}}
+  output: "\x30\x03\x02\x01\x02"
 asn1 syntax:
   files: {f.asn: "M DEFINITIONS ::= BEGIN\nA ::= SEQUENCE { a INTEGER b }\nEND"}
   error: "f.asn:2:28: error: This is not valid ASN.1. Expected '}'."

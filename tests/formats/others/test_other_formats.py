@@ -59,7 +59,7 @@ def test_case(name, tmp_path):
     ("name", "start", "filling", "message"),
     [
         ("json", b'{"a": "', b"x", "at most 1048576 characters"),
-        ("json", b'{"a": [', b"1,", "at most 1048576 characters"),
+        ("json", b'{"a": [', b"1" * 99 + b",", "at most 1048576 characters"),
         ("json", b'{"a": ', b"[", "at most 64 levels"),
         ("csv", b'a\n"', b"x" * 99 + b"\n", "at most 1048576 characters"),
         ("lines", b"", b"x", "at most 1048576 characters"),

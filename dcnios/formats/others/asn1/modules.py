@@ -108,7 +108,7 @@ class Modules:
         if re.fullmatch("-?[0-9]+", str(written)):
             return int(str(written))
         resolved = self.resolve(typed)
-        if written in (named := resolved.spec.get("named-numbers", {})):
+        if str(written) in (named := resolved.spec.get("named-numbers", {})):
             return self.integer(named[written], resolved)
         value = self._lookup("values", str(written), typed.module)
         return self.integer(value.spec["value"], value)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,7 +118,9 @@ class Table:
         def bound(value: object) -> int | None:
             return None if value in ("MIN", "MAX") else self._modules.integer(value, typed)
 
-        pairs = (each if isinstance(each, tuple) else (each, each) for each in written)
+        pairs = [each if isinstance(each, tuple) else (each, each) for each in written]
+        if not all(re.fullmatch(r"[\w-]+", str(end)) for pair in pairs for end in pair):
+            return ()  # Not plain ranges.
         return (tuple((bound(low), bound(top)) for low, top in pairs),)
 
     def _default(self, component: Component) -> str | None:

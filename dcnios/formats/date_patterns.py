@@ -15,6 +15,7 @@ class _Field:
     pattern: str
     numeric: bool = False
     varies: bool = False
+    frame: str = "{}"
 
 
 def _digits(meaning: str, group: str, fewest: int, most: int) -> _Field:
@@ -28,6 +29,11 @@ def _words(meaning: str, group: str, words: tuple[str, ...], length: int | None 
 def _known_fields() -> dict[str, _Field]:
     fields = {
         "a": _words("AM or PM", "half", ("am", "pm")),
+        **{"G" * count: _words("era", "era", ("ad",)) for count in (1, 2, 3)},
+        **{
+            letters: _Field("offset", "offset", "[+-][0-9]{2}:[0-9]{2}", frame="GMT{}?")
+            for letters in ("OOOO", "ZZZZ")
+        },
         "EEEE": _words("weekday", "weekday", WEEKDAYS),
         **{"E" * count: _words("weekday", "weekday", WEEKDAYS, 3) for count in (1, 2, 3)},
         **{"D" * count: _digits("day of the year", "day_of_year", count, 3) for count in (1, 2, 3)},
@@ -51,14 +57,18 @@ def _known_fields() -> dict[str, _Field]:
         ("s", "second", "second"),
     ):
         fields |= {letter * count: _digits(meaning, group, count, 2) for count in (1, 2)}
+        fields[f"pp{letter}"] = _Field(
+            meaning, group, "[0-9]{1,2}", frame="(?: (?=[0-9](?![0-9]))|(?=[0-9]{{2}})){}"
+        )
     offsets = {"x": "[+-][0-9]{2}(?:[0-9]{2})?", "xx": "[+-][0-9]{4}", "xxx": "[+-][0-9]{2}:[0-9]{2}"}
+    offsets |= {"xxxx": offsets["xx"], "xxxxx": offsets["xxx"]}
     offsets |= {letters.upper(): f"Z|{pattern}" for letters, pattern in offsets.items()}
     offsets |= {"Z": offsets["xx"], "ZZ": offsets["xx"], "ZZZ": offsets["xx"], "ZZZZZ": offsets["XXX"]}
     return fields | {letters: _Field("offset", "offset", pattern) for letters, pattern in offsets.items()}
 
 
 _FIELDS = _known_fields()
-_TOKEN = re.compile(r"(?s)(?P<letters>([A-Za-z])\2*)|'(?P<quoted>(?:[^']|'')*)'|.")
+_TOKEN = re.compile(r"(?s)(?P<letters>(?:pp)?([A-Za-z])\2*)|'(?P<quoted>(?:[^']|'')*)'|.")
 _ADVICE = {
     "Y": " It is the week-based year; the calendar year is 'uuuu'.",
     **dict.fromkeys("zVvO", " Zone names cannot be read; an offset is 'XXX'."),
@@ -82,7 +92,7 @@ def translate_date_pattern(source: str) -> str:
             fields[field.meaning] = field
             if depth:
                 optional.add(field.meaning)
-            pieces.append(f"(?P<{field.group}>{field.pattern})")
+            pieces.append(field.frame.format(f"(?P<{field.group}>{field.pattern})"))
         elif token[0] in ("[", "]"):
             depth += 1 if token[0] == "[" else -1
             if not 0 <= depth <= MAX_NESTING:

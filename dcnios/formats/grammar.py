@@ -7,7 +7,7 @@ import functools
 from dataclasses import dataclass
 
 from dcnios.errors import Position
-from dcnios.formats.regex.tree import Node, looks_back
+from dcnios.formats.regex.tree import Node
 
 MAX_RECORD_LENGTH = 1 << 20
 MAX_ELEMENT_NESTING = 64
@@ -209,20 +209,6 @@ class Record:
     references: tuple[Reference, ...] = ()
     states: tuple[str, ...] = (INITIAL_STATE,)
     actions: tuple[Action, ...] = ()
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it is plain parts and no more, so that a fast path may read many at once."""
-        patterns = [self.detection, *(part.extent for part in self.parts)]
-        if isinstance(self, DelimitedRecord):
-            patterns += [self.separator, self.terminator]
-        return (
-            bool(self.parts)
-            and all(part.is_plain for part in self.parts)
-            and not (self.references or self.actions or isinstance(self, ListTerminal))
-            and not (isinstance(self, MultiPart) and self.length)
-            and not any(isinstance(pattern, Pattern) and looks_back(pattern.tree) for pattern in patterns)
-        )
 
 
 @dataclass(frozen=True, kw_only=True)

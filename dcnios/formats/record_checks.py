@@ -50,7 +50,7 @@ def _formula_errors(
     except ValueError as error:
         reason = str(error)
         yield Problem(
-            expression.position, key, f"In the formula, {reason}{'' if reason.endswith('?') else '.'}"
+            expression.position, key, reason[0].upper() + reason[1:] + ("" if reason.endswith("?") else ".")
         )
         return
     for part in () if index is None else parts[index:]:

@@ -11,7 +11,7 @@ from dcnios.formats.regex.java import PatternError, parse_java
 from dcnios.formats.regex.python import Renderer
 from tests.formats.support import grammar_of, load_cases, outcome, reader_for
 
-READING = load_cases("reading.yaml")
+READING = load_cases("reading.yaml") | load_cases("structure.yaml") | load_cases("options.yaml")
 VALUES = load_cases("values.yaml")
 MISTAKES = load_cases("mistakes.yaml")
 PATTERNS = load_cases("patterns.yaml")
@@ -22,8 +22,10 @@ PATTERNS = load_cases("patterns.yaml")
 def test_reading(name, runs):
     reader = reader_for(grammar_of(READING[name]), runs=runs)
     for case in READING[name]["inputs"]:
-        result = outcome(reader, case["input"].encode())
-        if "error" in case:
+        result = outcome(reader, bytes.fromhex(case["hex"]) if "hex" in case else case["input"].encode())
+        if "error" in case and "\n" in case["error"]:
+            assert f"{result}\n" == f"error: {case['error']}"
+        elif "error" in case:
             assert result.split("\n")[0] == f"error: {case['error']}"
         else:
             assert result.split("\n") == [*case["records"], ""]

@@ -150,6 +150,11 @@ class DelimitedPatterns(RecordPatterns):
             content = stopping_before(content, longer)
         return with_quoting(content, part, self._bytewise, self._delimiters())
 
+    def whole(self, render: Renderer) -> str:
+        if not isinstance(self.record, ListTerminal):
+            return super().whole(render)
+        return f"(?:{super().whole(render)}|{render(Lookahead(self.detection))}{self.list_ends(render)[0]})"
+
     def separator_before(self, name: str, render: Renderer) -> FieldPatterns:
         guard = self._guard() if tree.can_meet(self.separator, "\r") else ""
         expected = f"{_described(self.record.separator)} and then {name}"

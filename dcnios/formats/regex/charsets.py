@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable
@@ -50,6 +51,9 @@ class Charset:
         letters = (self & _ALPHA).ranges
         return self | _merged((low ^ 0x20, high ^ 0x20) for low, high in letters)
 
+    def in_any_unicode_case(self) -> "Charset":
+        return self | Charset.of("".join(cases for cases in _cases() if any(char in self for char in cases)))
+
 
 def _merged(ranges: Iterable[tuple[int, int]]) -> Charset:
     merged: list[tuple[int, int]] = []
@@ -89,12 +93,15 @@ _POSIX = {
     "XDigit": Charset.between("09", "af", "AF"),
     "Space": _SPACE,
 }
+_PROPERTIES = {"IsLetter": "L", "javaLetter": "L", "IsDigit": "Nd", "javaDigit": "Nd", "IsPunctuation": "P"}
+_LAST_CASED = 0x1EFFF
 
 
 def named_class(name: str) -> Charset | None:
     """A POSIX class or a Unicode general category, as in \\p{name}."""
     if name in _POSIX:
         return _POSIX[name]
+    name = re.sub("^(?:Is|gc=|general_category=)", "", _PROPERTIES.get(name, name))
     if len(name) not in (1, 2):
         return None
     ranges = [(low, high) for category, low, high in _categories() if category.startswith(name)]
@@ -112,3 +119,14 @@ def _categories() -> list[tuple[str, int, int]]:
         runs.append((category, low, low + length - 1))
         low += length
     return runs
+
+
+@functools.cache
+def _cases() -> list[str]:
+    """The groups of characters that differ only in case."""
+    groups: dict[str, str] = {}
+    for char in map(chr, range(_LAST_CASED + 1)):
+        folded = (char.upper() if len(char.upper()) == 1 else char).lower()[0]
+        if folded != char:
+            groups[folded] = groups.get(folded, folded) + char
+    return list(groups.values())

@@ -1,34 +1,35 @@
 """Reads Java's regular expression syntax. What has no exact translation is refused by name."""
 
+import contextlib
 import re
 import sys
+import unicodedata
 
 from dcnios.formats.regex import charsets
 from dcnios.formats.regex.charsets import Charset
 from dcnios.formats.regex.tree import (
     Atomic,
+    BackReference,
+    Capture,
     Chars,
+    Either,
     End,
     Lookahead,
     Node,
     Repeat,
     either,
     literal,
+    only_length,
     series,
 )
+from dcnios.sidecar.records.window import MAX_LOOKBEHIND
 
 MAX_NESTING = 20
 MAX_COUNT = 1 << 20
 
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
-_UNSUPPORTED_ESCAPES = {
-    **dict.fromkeys("123456789k", "a back reference"),
-    **dict.fromkeys("bB", "a word boundary"),
-    "G": "the end of the previous match",
-    "X": "a grapheme cluster",
-    "N": "a character by name",
-}
+_WORD = Chars(charsets.SHORTHANDS["w"])
 _LINE_BREAK = either(series(literal("\r"), literal("\n")), Chars(charsets.SHORTHANDS["v"], frozenset("\r\n")))
 
 
@@ -51,6 +52,27 @@ def _unsupported(name: str, spelling: str) -> PatternError:
     return PatternError(f"The pattern uses {name}, '{spelling}', which is not supported.")
 
 
+def _word_boundary(present: bool) -> Node:
+    return either(
+        *(
+            series(Lookahead(_WORD, negative, behind=True), Lookahead(_WORD, negative != present))
+            for negative in (False, True)
+        )
+    )
+
+
+def _lookbehind(body: Node, negative: bool) -> Node:
+    """Python takes one length at a time."""
+    looks = []
+    for branch in body.items if isinstance(body, Either) else (body,):
+        length = only_length(branch)
+        if length is None or length > MAX_LOOKBEHIND:
+            sort = "of varying length" if length is None else f"of more than {MAX_LOOKBEHIND} characters"
+            raise _unsupported(f"a lookbehind {sort}", "(?<!" if negative else "(?<=")
+        looks.append(Lookahead(branch, negative, behind=True))
+    return series(*looks) if negative else either(*looks)
+
+
 class _Parser:
     def __init__(self, source: str) -> None:
         self._source = source
@@ -58,6 +80,9 @@ class _Parser:
         self._flags: frozenset[str] = frozenset()
         self._depth = 0
         self._anchors = 0
+        self._refers_back = bool(re.search(r"\\[1-9k]", source.replace("\\\\", "")))
+        self._group_names: list[str | None] = []
+        self._closed_groups: set[int] = set()
 
     def parse(self) -> Node:
         node = self._alternatives(at_start=True)
@@ -70,6 +95,12 @@ class _Parser:
         if match:
             self._position = match.end()
         return match
+
+    def _token(self, pattern: str) -> re.Match[str] | None:
+        """Like `_take`, but under (?x) it first passes over spaces and comments."""
+        if "x" in self._flags:
+            self._take(r"(?:[ \t-\r]|#[^\n\r]*)*")
+        return self._take(pattern)
 
     def _next(self, complaint: str) -> str:
         if match := self._take("."):
@@ -89,10 +120,10 @@ class _Parser:
 
     def _branch(self, at_start: bool) -> Node:
         items: list[Node] = []
-        while not self._take(r"(?=[|)]|\Z)"):
+        while not self._token(r"(?=[|)]|\Z)"):
             if flags := self._take(r"\(\?([a-zA-Z]*)(?:-([a-zA-Z]*))?\)"):
                 self._set_flags(flags)
-            elif anchor := self._take(r"\^|\\A"):
+            elif anchor := self._take(r"\^|\\[AG]"):
                 # Every pattern is tried at one position only, so a leading anchor always holds.
                 if items or not at_start:
                     raise _unsupported("an anchor that is not at its start", anchor[0])
@@ -107,12 +138,12 @@ class _Parser:
 
     def _set_flags(self, match: re.Match[str]) -> None:
         on, off = match[1], match[2] or ""
-        if unknown := [flag for flag in on + off if flag not in "ism"]:
+        if unknown := [flag for flag in on + off if flag not in "ismxdu"]:
             raise _unsupported("a flag", f"(?{unknown[0]})")
         self._flags = self._flags.union(on).difference(off)
 
     def _quantified(self, item: Node) -> Node:
-        match = self._take(r"(?:([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\})([?+]?)")
+        match = self._token(r"(?:([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\})([?+]?)")
         if not match:
             return item
         if match[1]:
@@ -133,7 +164,14 @@ class _Parser:
         if self._take(r"\["):
             return self._class()
         if self._take(r"\."):
-            return Chars(charsets.ANY if "s" in self._flags else charsets.DOT)
+            line = ~Charset.of("\n") if "d" in self._flags else charsets.DOT
+            return Chars(charsets.ANY if "s" in self._flags else line)
+        if special := self._take(r"\\(?:b\{g\}|X)"):
+            raise _unsupported("a grapheme cluster", special[0])
+        if boundary := self._take(r"\\[bB]"):
+            return _word_boundary(present=boundary[0] == r"\b")
+        if reference := self._take(r"\\(?:([1-9])|k<(\w+)>)"):
+            return self._back_reference(reference)
         if end := self._take(r"\$|\\[zZ]"):
             return End(of_line=end[0] != r"\z")
         if self._take(r"\\R"):
@@ -144,24 +182,52 @@ class _Parser:
             )
         return self._chars(self._member())
 
+    def _back_reference(self, match: re.Match[str]) -> Node:
+        if match[1]:
+            number = int(match[1])
+            # As in Java, a further digit belongs to the number only if there is such a group.
+            while (digit := self._take("(?=([0-9]))")) and number * 10 + int(digit[1]) <= len(
+                self._group_names
+            ):
+                number = number * 10 + int(self._next(""))
+        else:
+            number = self._group_names.index(match[2]) + 1 if match[2] in self._group_names else 0
+        if number not in self._closed_groups:
+            raise _unsupported("a reference to a group that is not complete before it", match[0])
+        if self._flags >= {"i", "u"}:
+            raise _unsupported("a back reference under (?iu)", match[0])
+        return BackReference(number, any_case="i" in self._flags)
+
     def _group(self, at_start: bool) -> Node:
         self._descend()
         outer_flags = self._flags
-        if behind := self._take(r"\?<[=!]"):
-            raise _unsupported("a lookbehind", f"({behind[0]}")
-        kind = self._take(r"\?[=!>]")
-        if not kind and (flags := self._take(r"\?([a-zA-Z]*)(?:-([a-zA-Z]*))?:")):
-            self._set_flags(flags)
-        elif not kind and not self._take(r"\?<[a-zA-Z][a-zA-Z0-9]*>") and (odd := self._take(r"\?.?")):
-            raise PatternError(f"In the pattern, '({odd[0]}' is not a kind of group that Java knows.")
-        body = self._alternatives(at_start)
+        kind, number = self._group_opening()
+        body = self._alternatives(at_start and not kind.startswith("?<"))
         if not self._take(r"\)"):
             raise PatternError("The pattern has a '(' that is never closed.")
         self._flags = outer_flags
         self._depth -= 1
+        if number and self._refers_back:
+            self._closed_groups.add(number)
+            return Capture(body, number)
+        if kind.startswith("?<"):
+            return _lookbehind(body, negative=kind == "?<!")
         if not kind:
             return body
-        return Atomic(body) if kind[0] == "?>" else Lookahead(body, negative=kind[0] == "?!")
+        return Atomic(body) if kind == "?>" else Lookahead(body, negative=kind == "?!")
+
+    def _group_opening(self) -> tuple[str, int]:
+        """The mark of a special group, and the number of one that captures."""
+        if kind := self._take(r"\?(?:<?[=!]|>)"):
+            return kind[0], 0
+        if flags := self._take(r"\?([a-zA-Z]*)(?:-([a-zA-Z]*))?:"):
+            self._set_flags(flags)
+            return "", 0
+        name = self._take(r"\?<([a-zA-Z][a-zA-Z0-9]*)>")
+        if not name and (odd := self._take(r"\?.?")):
+            raise PatternError(f"In the pattern, '({odd[0]}' is not a kind of group that Java knows.")
+        self._group_names.append(name[1] if name else None)
+        return "", len(self._group_names)
 
     def _class(self) -> Chars:
         self._descend()
@@ -179,7 +245,7 @@ class _Parser:
         return Chars(chars.members, frozenset(char for char in chars.named if char in chars.members))
 
     def _class_union(self) -> Chars:
-        if self._take("&&"):
+        if self._token("&&"):
             raise _unsupported("an intersection with nothing", "&&")
         members, named = Charset(), frozenset[str]()
         while True:
@@ -187,13 +253,14 @@ class _Parser:
                 raise PatternError("The pattern has a '[' that is never closed.")
             item = self._class() if self._take(r"\[") else self._class_range()
             members, named = members | item.members, named | item.named
-            if self._take(r"(?=\]|&&)"):
+            if self._token(r"(?=\]|&&)"):
                 return Chars(members, named)
 
     def _class_range(self) -> Chars:
         low = self._member()
-        if not isinstance(low, str) or not self._take(r"-(?=[^\[\]])"):
+        if not isinstance(low, str) or not self._token(r"-(?=[^\[\]])"):
             return self._chars(low)
+        self._token("")
         high = self._member()
         if not isinstance(high, str) or high < low:
             raise PatternError(f"In the pattern, the range that starts at {low!r} has no valid end.")
@@ -205,7 +272,9 @@ class _Parser:
         return Chars(self._cased(Charset.of(member)), frozenset(member))
 
     def _cased(self, members: Charset) -> Charset:
-        return members.in_either_case() if "i" in self._flags else members
+        if "i" not in self._flags:
+            return members
+        return members.in_any_unicode_case() if "u" in self._flags else members.in_either_case()
 
     def _member(self) -> str | Charset:
         """A character or a predefined class; these read the same inside brackets and out."""
@@ -224,8 +293,6 @@ class _Parser:
             return char
         if char.lower() in charsets.SHORTHANDS:
             return charsets.SHORTHANDS[char] if char.islower() else ~charsets.SHORTHANDS[char.lower()]
-        if char in _UNSUPPORTED_ESCAPES:
-            raise _unsupported(_UNSUPPORTED_ESCAPES[char], f"\\{char}")
         if char not in _CONTROLS:
             raise PatternError(f"In the pattern, '\\{char}' is not a valid escape.")
         return _CONTROLS[char]
@@ -238,6 +305,11 @@ class _Parser:
             if number > sys.maxunicode:
                 raise PatternError(f"In the pattern, '\\{code[0]}' is not a character.")
             return chr(number)
+        if name := self._take(r"N\{([ -z]+)\}"):
+            with contextlib.suppress(KeyError):
+                if len(char := unicodedata.lookup(name[1])) == 1:
+                    return char
+            raise PatternError(f"In the pattern, '\\{name[0]}' is not a character.")
         if octal := self._take("0([0-3][0-7]{2}|[0-7]{1,2})"):
             return chr(int(octal[1], 8))
         if control := self._take("c([ -~])"):

@@ -117,12 +117,19 @@ class Measured:
             values.append(value)
         if self._terminator:
             _, position = scan.field(self._terminator, position, limit)
-        if self._total and position < (end := self._end(self._total, values, scan, position)):
-            expected = f"parts that fill the {scan.counted(end - scan.position)} given by {self._total.shown}"
-            message = f"expected {expected}, found {scan.counted(end - position)} left over"
-            raise scan.error(position, self._subject, message)
+        if self._total:
+            self._require_filled(self._total, values, scan, position)
         scan.end_record(position, self._subject)
         return values
+
+    def _require_filled(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> None:
+        end = self._end(total, values, scan, position)
+        given = f"the {scan.counted(end - scan.position)} given by {total.shown}"
+        if position < end:
+            message = f"expected parts that fill {given}, found {scan.counted(end - position)} left over"
+            raise scan.error(position, self._subject, message)
+        if self._ends_line and end < len(scan.text) and scan.text[end - 1] != "\n":
+            raise scan.error(position, self._subject, f"expected a line ending within {given}, found none")
 
     def _end(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> int:
         start = scan.position

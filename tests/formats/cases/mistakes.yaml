@@ -86,3 +86,57 @@ a brace too many:
 no format:
   grammar: ""
   problems: ["1:1: error: There is no 'format' object. A grammar is: format { ... }."]
+
+mistakes in formulas:
+  row: |
+    type = MultiPart, token-group-length-formula = "a", parts = [
+    ${sized} {name = a, input-length-formula = "Size"}
+    ${fixed} {name = Size, value.type = Text.Integer}
+    ${sized} {name = b, input-length-formula = "Sise", input-exists-formula = "Size"}
+    ${sized} {name = c}]
+  problems:
+    - "5:19: error: token-group-length-formula: The formula must give a Long, but gives a String."
+    - "6:21: error: input-length-formula: 'Size' has not been read yet. A formula can use only the parts before its own."
+    - "8:21: error: input-length-formula: Unknown name \"Sise\"; did you mean Size?"
+    - "8:52: error: input-exists-formula: The formula must give a Boolean, but gives a Long."
+    - "9:1: error: input-length-formula: This key is required."
+
+mistakes in options:
+  row: |
+    action = "pushState", regular-expression = "€", parts = [
+    ${text} {name = a, value {encoding = rot13, quote-char = "<>", escape-set = "x"}}
+    ${text} {name = b, value.encoding = UTF-16, min-length = 3, max-length = 2}
+    ${text} {name = c, value {encoding = Shift_JIS, quote-char = "'"}}
+    ${fixed} {name = d, length = 9, value.type = Binary.Long}
+    ${any} {name = e, value {type = Text.Date, null-input-value = 0}}
+    ${any} {name = f, value {type = Text.Decimal, min-fractional-digits = 3, max-fractional-digits = 2}}]
+  problems:
+    - "4:13: error: name: This grammar is read as bytes, so spell '€' with \\x00 to \\xFF."
+    - "5:1: error: action: Expected pushState(NAME), changeState(NAME) or popState, found 'pushState'."
+    - "6:27: error: encoding: The encoding 'rot13' is not supported. Examples: ISO-8859-1, IBM037, UTF-16BE."
+    - "6:45: error: quote-char: Expected one character, found '<>'."
+    - "6:64: error: escape-set: This needs an escape-char."
+    - "7:20: error: encoding: Give the byte order too: UTF-16BE or UTF-16LE."
+    - "7:45: error: min-length: This is more than max-length, which is 2."
+    - "8:49: error: quote-char: This is not supported with the multi-byte encoding shift_jis."
+    - "9:21: error: length: A Binary.Long holds at most 8 bytes."
+    - "10:44: error: null-input-value: Expected a date such as 2020-08-20, found '0'."
+    - "11:47: error: min-fractional-digits: This is more than max-fractional-digits, which is 2."
+
+mistakes in structure:
+  elements: |
+    {name = File, type = Sequence, mapping.message = M, references = [
+    {name = x, referenced-element = File, min-occurs = 0}
+    {name = y, referenced-element = A}, {name = y, referenced-element = A}]}
+    ${A} {mapping = null, references = [{name = again, referenced-element = A}]}
+    {name = L, type = ListTerminal, regular-expression = L}
+  problems:
+    - "2:2: error: name: 'File' can begin with itself. A record must be read before it recurs."
+    - "4:48: error: name: 'File' has two members called 'y'. Rename this reference."
+    - "6:2: error: element: This key is required."
+    - "13:17: error: name: 'A' can never end. Give its recursion a min-occurs of 0, or a Choice."
+
+a state that is never entered:
+  row: 'states = [Body], parts = [${text} {name = a}]'
+  problems:
+    - "4:13: warning: states: 'Row' waits for the state 'Body', which no action enters."

@@ -22,12 +22,26 @@ matches:
   - ['^(?<tag>H|T)(?!x)$', "T\r\nmore", "T"]
   - ['a\z', "a\n", "-"]
   - ['\R\R', "\r\n\n", "\r\n\n"]
+  - ['([ab])(?<c>c)\1\k<c>\11', "bcbcb1", "bcbcb1"]
+  - ['([ab])\1', "ab", "-"]
+  - ['(?i)(a)\1', "aA", "aA"]
+  - ['.*(?<=a|bc)', "xbcd", "xbc"]
+  - ['.*(?<!d|bc)', "xbcd", "xb"]
+  - ['.+?\b', "ab c", "ab"]
+  - ['a\B.\B', "ab c", "-"]
+  - ['a\B.', "ab", "ab"]
+  - ["(?x) a + [b - d ]+ \\  # note\n e", "aacb e", "aacb e"]
+  - ['(?d).*', "a\rb\n", "a\rb"]
+  - ['(?iu)é[α-γ]', "ÉΒ", "ÉΒ"]
+  - ['\G\N{DEGREE SIGN}\p{IsLu}\p{gc=Nd}\p{IsLetter}', "°É٣ß", "°É٣ß"]
 
 refused:
-  '(a)\1': The pattern uses a back reference, '\1', which is not supported.
-  '(?<=a)b': The pattern uses a lookbehind, '(?<=', which is not supported.
-  'a\b': The pattern uses a word boundary, '\b', which is not supported.
-  '(?x)a': The pattern uses a flag, '(?x)', which is not supported.
+  '(a\1)': The pattern uses a reference to a group that is not complete before it, '\1', which is not supported.
+  '(?<=a+)b': The pattern uses a lookbehind of varying length, '(?<=', which is not supported.
+  '(?<!a{65})b': The pattern uses a lookbehind of more than 64 characters, '(?<!', which is not supported.
+  '\X': The pattern uses a grapheme cluster, '\X', which is not supported.
+  '(?U)a': The pattern uses a flag, '(?U)', which is not supported.
+  '\N{NO SUCH THING}': In the pattern, '\N{NO SUCH THING}' is not a character.
   '\p{IsGreek}': The pattern uses a named class, '\p{IsGreek}', which is not supported.
   'a^': The pattern uses an anchor that is not at its start, '^', which is not supported.
   '(^a)+': The pattern uses an anchor in a repeated group, '^', which is not supported.

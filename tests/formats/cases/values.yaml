@@ -79,3 +79,41 @@ type = Text.DateTime, format = "M/d/uuuu h 'o''clock' a Z":
   "8/2/2020 12 o'clock AM +0000": '"2020-08-02T00:00:00Z"'
   "8/2/2020 12 o'clock pm +0200": '"2020-08-02T12:00:00+02:00"'
   "8/2/2020 13 o'clock PM +0200": expected a date that exists, as "M/d/uuuu h 'o''clock' a Z"
+
+type = Text.Decimal, fixed-precision = 2:
+  "0012345": "123.45"
+  "-5": "-0.05"
+  "1.5": "1.5"
+  "1e3": expected digits, of which the last 2 are the fraction
+
+type = Text.Decimal, fixed-precision = 2, decimal-separator = ",":
+  "12": "12"
+  "12,50": "12.50"
+
+type = Text.Double, fixed-precision = 1:
+  "25": "2.5"
+
+type = Text.Decimal, use-grouping = "true", min-fractional-digits = 2, max-fractional-digits = 2:
+  "1,234.567": "1234.567"
+
+type = Text.Integer, base = 16, null-input-value = 10:
+  "": "10"
+  "10": "16"
+
+type = Text.Decimal, null-input-value = "00.50":
+  "": "0.50"
+
+type = Text.Date, null-input-value = "1970-01-01":
+  "": '"1970-01-01"'
+
+type = Text.DateTime, null-input-value = "2001-02-03T04:05:06+02:00":
+  "": '"2001-02-03T04:05:06+02:00"'
+
+type = Text.DateTime, format = "MMM ppd uuuu G HH:mm OOOO":
+  "Mar  3 2024 AD 10:00 GMT+02:00": '"2024-03-03T10:00:00+02:00"'
+  "Mar 13 2024 AD 10:00 GMT": '"2024-03-13T10:00:00Z"'
+  "Mar 3 2024 AD 10:00 GMT": expected a date as "MMM ppd uuuu G HH:mm OOOO"
+  "Mar 13 2024 BC 10:00 GMT": expected a date as "MMM ppd uuuu G HH:mm OOOO"
+
+type = Text.DateTime, format = "uuuuMMddHHXXXXX":
+  "2024031310-03:30": '"2024-03-13T10:00:00-03:30"'

@@ -14,7 +14,9 @@ from dcnios.formats.grammar import (
 )
 from dcnios.sidecar.writing.dates import LETTERS
 
-_DATE_TOKEN = re.compile(r"(?s)(?P<letters>([A-Za-z])\2*)|'(?P<quoted>(?:[^']|'')*)'|[\[\]]|(?P<other>.)")
+_DATE_TOKEN = re.compile(
+    r"(?s)(?P<letters>(?:pp)?([A-Za-z])\2*)|'(?P<quoted>(?:[^']|'')*)'|[\[\]]|(?P<other>.)"
+)
 
 
 def value_writer(value: ValueType) -> str:

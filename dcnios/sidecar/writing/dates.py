@@ -30,8 +30,8 @@ _NUMBERS: dict[str, Callable[[datetime], int]] = {
     "m": lambda time: time.minute,
     "s": lambda time: time.second,
 }
-_OFFSET_LETTERS = "XxZ"
-LETTERS = "".join(_NUMBERS) + _OFFSET_LETTERS + "EaS"
+_OFFSET_LETTERS = "XxZO"
+LETTERS = "".join(_NUMBERS) + _OFFSET_LETTERS + "EaSGp"
 
 
 class Date(Value):
@@ -40,7 +40,9 @@ class Date(Value):
         self._spellers = [_speller(letters, literal) for letters, literal in tokens]
         self._has_offset = any(letters and letters[0] in _OFFSET_LETTERS for letters, _ in tokens)
         self._letters = [letters for letters, _ in tokens]
-        self._copies_clock = all(each in _CLOCK_SLOTS for each in self._letters if each[:1] in _CLOCK_LETTERS)
+        self._copies_clock = all(
+            each in _CLOCK_SLOTS for each in self._letters if each[-1:] in _CLOCK_LETTERS
+        )
         self._cached_template = lru_cache(_CACHE_ENTRIES)(self._template)
         self._cached = lru_cache(_CACHE_ENTRIES)(self._spell)
 
@@ -94,6 +96,10 @@ def _speller(letters: str, literal: str) -> Callable[[datetime, str], str]:
     length = None if count == 4 else 3
     if not letters:
         return lambda time, fraction: literal
+    if letter == "p":
+        return lambda time, fraction: f"{_NUMBERS[letters[-1]](time):2}"
+    if letter == "G":
+        return lambda time, fraction: "AD"
     if letter in "ML" and count > 2:
         return lambda time, fraction: MONTHS[time.month - 1][:length].title()
     if letter == "E":
@@ -111,6 +117,8 @@ def _speller(letters: str, literal: str) -> Callable[[datetime, str], str]:
 
 
 def _offset(offset: str, letters: str) -> str:
+    if letters in ("OOOO", "ZZZZ"):
+        return "GMT" if offset == "+0000" else f"GMT{offset[:3]}:{offset[3:]}"
     if offset == "+0000" and (letters[0] == "X" or letters == "ZZZZZ"):
         return "Z"
     if letters in ("XXX", "xxx", "XXXXX", "xxxxx", "ZZZZZ"):

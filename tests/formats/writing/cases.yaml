@@ -65,6 +65,10 @@ braces in a date pattern are text:
   part: "${any} { value { type = Text.DateTime, format = \"ss.mm.HH '{0}' uuuuMMddX\" } }"
   values: ['"2024-01-02T03:04:05Z"', '"2024-01-02T03:04:05-08:00"']
   texts: ["05.04.03 {0} 20240102Z", "05.04.03 {0} 20240102-08"]
+padded fields, the era and a named offset:
+  part: '${any} { value { type = Text.DateTime, format = "MMM ppd uuuu G ppH:mm OOOO" } }'
+  values: ['"2024-01-02T03:04:00Z"', '"2024-01-12T13:04:00-08:00"']
+  texts: ["Jan  2 2024 AD  3:04 GMT", "Jan 12 2024 AD 13:04 GMT-08:00"]
 a time of day is not dropped:
   part: "${any} { value { type = Text.DateTime, format = uuuuDDD } }"
   values: ['"2024-02-01T10:00:00Z"']

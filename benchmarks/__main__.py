@@ -25,10 +25,9 @@ def main() -> None:
             if name == "nifi":
                 from benchmarks.in_nifi import compare_in_nifi
 
-                ours, theirs = compare_in_nifi(
-                    Path(folder), offline.statement(options.rows), options.extensions
-                )
-                _report(name, ("DCNiOS", ours), ("ConvertRecord", theirs))
+                results = compare_in_nifi(Path(folder), offline.statement(options.rows), options.extensions)
+                for title, (ours, theirs) in results.items():
+                    _report(title, ("DCNiOS", ours), ("ConvertRecord", theirs))
             elif name == "scale":
                 once, tenfold = offline.scale(options.rows), offline.scale(options.rows * 10)
                 _report(name, ("the input", once), ("ten times it", tenfold))
@@ -39,11 +38,12 @@ def main() -> None:
 
 def _report(name: str, *sides: tuple[str, Cost]) -> None:
     (_, first), (_, second) = sides
-    ratios = second.seconds / first.seconds, second.cpu_seconds / first.cpu_seconds
-    print(f"{name}: ratio {ratios[0]:.1f} by the clock, {ratios[1]:.1f} by CPU time")
+    by_cpu = f", {second.cpu_seconds / first.cpu_seconds:.1f} by CPU time" if first.cpu_seconds else ""
+    print(f"{name}: ratio {second.seconds / first.seconds:.1f} by the clock{by_cpu}")
     for label, cost in sides:
-        memory = f"{cost.megabytes:6.1f} MB" if cost.megabytes else ""
-        print(f"  {label:14}{cost.seconds:7.2f} s {cost.cpu_seconds:7.2f} s of CPU {memory}", flush=True)
+        cpu = f"{cost.cpu_seconds:8.2f} s of CPU" if cost.cpu_seconds else ""
+        memory = f"{cost.megabytes:7.1f} MB" if cost.megabytes else ""
+        print(f"  {label:14}{cost.seconds:7.2f} s{cpu}{memory}", flush=True)
 
 
 main()

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,11 @@ import yaml
 from benchmarks.measure import Cost, records, require_equal
 from benchmarks.offline import BANK
 from dcnios.local.instance import LocalNifi
-from dcnios.nifi.api import Nifi
+from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Client
 from dcnios.nifi.waiting import polls
 
-ROUNDS = 3
+ROUNDS = 5
 PATIENCE_SECONDS = 600
 
 _AMOUNT = {"type": "bytes", "logicalType": "decimal", "precision": 18, "scale": 2}
@@ -43,7 +44,7 @@ _READER = {
 _WRITER = {"output-grouping": "output-oneline", "Date Format": "yyyy-MM-dd"}
 
 
-def compare_in_nifi(folder: Path, statement: Path, extensions: Path | None) -> tuple[Cost, Cost]:
+def compare_in_nifi(folder: Path, statement: Path, extensions: Path | None) -> dict[str, tuple[Cost, Cost]]:
     """Medians of turns taken alternately, after one each to warm up."""
     ours, theirs, rows = folder / "dcnios", folder / "native", folder / "rows"
     for side in (ours, theirs):
@@ -59,11 +60,15 @@ def compare_in_nifi(folder: Path, statement: Path, extensions: Path | None) -> t
         _start_workflow(ours, local)
         _start_native(api, theirs)
         nifi = psutil.Process(local.pid)
-        turns = [(_turn(nifi, statement, ours), _turn(nifi, rows, theirs)) for _ in range(ROUNDS + 1)]
+        sides = ((statement, ours, "Parse of statements"), (rows, theirs, "ConvertRecord"))
+        turns = [_turn(api, nifi, *side) for _ in range(ROUNDS + 1) for side in sides][2:]
     finally:
         local.down()
     require_equal(_details(next((ours / "out").glob("[!.]*"))), records(next((theirs / "out").glob("[!.]*"))))
-    return _median([turn[0] for turn in turns[1:]]), _median([turn[1] for turn in turns[1:]])
+    return {
+        title: (_median([turn[index] for turn in turns[::2]]), _median([turn[index] for turn in turns[1::2]]))
+        for index, title in enumerate(("nifi, folder to folder", "nifi, the converting step"))
+    }
 
 
 def _start_workflow(folder: Path, local: LocalNifi) -> None:
@@ -112,8 +117,9 @@ def _start_native(api: Nifi, folder: Path) -> None:
     raise SystemExit(f"NiFi refuses the flow: {[each.get('validationErrors') for each in components]}")
 
 
-def _turn(nifi: psutil.Process, source: Path, folder: Path) -> Cost:
-    """From the moment that the input appears until the output does."""
+def _turn(api: Nifi, nifi: psutil.Process, source: Path, folder: Path, step: str) -> tuple[Cost, Cost]:
+    """From the moment that the input appears until the output does, and NiFi's own timing of one step."""
+    step_before = _task_seconds(api.status("root"), step)
     for old in (folder / "out").glob("[!.]*"):
         old.unlink()
     draft = shutil.copyfile(source, folder / "draft")
@@ -123,7 +129,15 @@ def _turn(nifi: psutil.Process, source: Path, folder: Path) -> Cost:
         if time.perf_counter() - began > PATIENCE_SECONDS:
             raise SystemExit(f"Nothing arrived in {folder.name}/out.")
         time.sleep(0.02)
-    return Cost(time.perf_counter() - began, _cpu_seconds(nifi) - cpu_before, 0)
+    whole = Cost(time.perf_counter() - began, _cpu_seconds(nifi) - cpu_before)
+    return whole, Cost(_task_seconds(api.status("root"), step) - step_before)
+
+
+def _task_seconds(group: Any, step: str) -> float:
+    """Over the last five minutes, of the processor with this name or of all in the group with it."""
+    own = (each for each in snapshots(group, "processor") if step in (group["name"], each["name"]))
+    inner = (_task_seconds(child, step) for child in snapshots(group, "processGroup"))
+    return float(sum(each["tasksDurationNanos"] for each in own) / 1e9 + sum(inner))
 
 
 def _cpu_seconds(nifi: psutil.Process) -> float:
@@ -145,6 +159,4 @@ def _details(path: Path) -> Iterator[object]:
 
 
 def _median(costs: list[Cost]) -> Cost:
-    return Cost(
-        statistics.median(c.seconds for c in costs), statistics.median(c.cpu_seconds for c in costs), 0
-    )
+    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))

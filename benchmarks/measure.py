@@ -13,9 +13,11 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Cost:
+    """What was not measured is 0."""
+
     seconds: float
-    cpu_seconds: float
-    megabytes: float
+    cpu_seconds: float = 0
+    megabytes: float = 0
 
 
 def python(*arguments: object, output: Path) -> Cost:

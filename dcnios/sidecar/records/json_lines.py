@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from json.encoder import encode_basestring
 
 _FLUSH_LENGTH = 1 << 16
@@ -23,8 +24,8 @@ def number(value: str | None) -> str:
 def string_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | None]]:
     if values[0] == values[-1] and values.count(values[0]) == len(values):
         return "", [string(values[0])] * len(values)
-    if all(values) or None not in values:
-        text = "".join(values).encode()  # type: ignore[arg-type]  # None was just ruled out.
+    with suppress(TypeError):
+        text = "".join(values).encode()  # type: ignore[arg-type]  # Quicker than looking for None first.
         if len(text.translate(None, _ESCAPED)) == len(text):
             return '"', values
     return "", list(map(string, values))

@@ -10,6 +10,7 @@ from dcnios.errors import Position
 from dcnios.formats.regex.tree import Node
 
 MAX_RECORD_LENGTH = 1 << 20
+MAX_RECORD_SECONDS = 5
 MAX_ELEMENT_NESTING = 64
 INITIAL_STATE = "INITIAL"
 

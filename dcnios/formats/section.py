@@ -157,7 +157,11 @@ class Section:
     def _scalar(self, key: str, required: bool) -> str | None:
         found = self._get(key, required)
         if isinstance(found, hocon.HoconScalar):
-            return found.raw
+            # The library leaves the two escapes of one character apart.
+            text = found.raw.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+            if half := re.search("[\ud800-\udfff]", text):
+                self.complain(key, f"'{half[0]}' is half of a character.")
+            return text.encode(errors="replace").decode()
         if found is not None:
             self.complain(key, "Expected a single value. Put text that holds [ ] or { } in double quotes.")
         return None

@@ -1,5 +1,6 @@
 """HOCON text to values, and to the place in the file of each."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NoReturn
@@ -17,6 +18,7 @@ from dcnios.errors import InvalidFile, Position, Problem
 KeyPath = tuple[str | int, ...]
 
 _MAX_CANDIDATES = 100
+_STRING_OR_COMMENT = re.compile(r'(?s)""".*?"{3,}|"(?:[^"\\\n]|\\.)*"|(?://|#)[^\n]*|(/\*.*?(?:\*/|\Z))')
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Document:
 
 
 def parse_document(text: str, file: str) -> Document:
+    text = _STRING_OR_COMMENT.sub(_without_block_comment, text)
     try:
         tokens = tokenize(text)
         _refuse_stray_brace(tokens, file)
@@ -64,6 +67,11 @@ def parse_document(text: str, file: str) -> Document:
     return Document(
         hocon.HoconObject({"format": found}), {(): Position(file, 1, 1), **positions}, substitutions
     )
+
+
+def _without_block_comment(match: re.Match[str]) -> str:
+    """HOCON has no such comments. Spaces in their place keep every position as it is."""
+    return re.sub(".", " ", match[0]) if match[1] and match[1].endswith("*/") else match[0]
 
 
 def _refuse_stray_brace(tokens: list[Token], file: str) -> None:
@@ -103,7 +111,7 @@ def _advice(text: str, error: hocon.ParseError | hocon.ResolveError) -> str:
     if "escape" in str(error):
         return ' In a quoted string, write a backslash twice: "\\\\d".'
     if "/*" in "".join(text.split("\n")[max(error.line - 1, 0) : error.line]):
-        return " Comments start with // or #."
+        return " Close the comment with */."
     return ""
 
 

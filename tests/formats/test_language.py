@@ -84,3 +84,9 @@ def test_offsets_and_lookbehinds_survive_a_moving_window():
     for rows in range(1, 30):
         result = outcome(looking, b"aa,b\n" * rows + b"aa,!\n" + b"aa,b\n" * 9)
         assert result.startswith(f"error: line {rows + 2}, column 1")
+
+
+def test_a_pattern_that_backtracks_without_end_is_stopped():
+    grammar = grammar_of({"row": 'parts = [${text} {name = a, regular-expression = "(a+)+b"}]'})
+    result = outcome(reader_for(grammar, max_seconds=0.1), b"ab\n" + b"a" * 80)
+    assert result.startswith("error: line 2, column 1: expected a record that can be read in 0.1 seconds")

@@ -10,6 +10,7 @@ from dcnios.formats.generate.sinks import JsonSink, Sink, member_key, record_mem
 from dcnios.formats.grammar import (
     MAX_ELEMENT_NESTING,
     MAX_RECORD_LENGTH,
+    MAX_RECORD_SECONDS,
     Element,
     Grammar,
     Group,
@@ -27,10 +28,16 @@ _BLANK_LINE = r"[ \t]*(?:\r?\n|\Z)"
 _BODY = "'{' + ','.join(members) + '}'"
 
 
-def reader_source(grammar: Grammar, *, runs: bool = True, max_record: int = MAX_RECORD_LENGTH) -> str:
+def reader_source(
+    grammar: Grammar,
+    *,
+    runs: bool = True,
+    max_record: int = MAX_RECORD_LENGTH,
+    max_seconds: float = MAX_RECORD_SECONDS,
+) -> str:
     """Without `runs`, every record takes the general path; the result is the same."""
     module = Module()
-    ReaderWriter(grammar, module, JsonSink(module), runs).write(max_record)
+    ReaderWriter(grammar, module, JsonSink(module), runs).write(max_record, max_seconds)
     return module.source()
 
 
@@ -52,7 +59,7 @@ class ReaderWriter:
         self._run = functools.cache(self._define_run)
         self._function = functools.cache(self._name_function)
 
-    def write(self, max_record: int) -> None:
+    def write(self, max_record: int, max_seconds: float) -> None:
         grammar = self._grammar
         scanner = self._module.runtime("scanner", "Scanner")
         skips_bom = not (grammar.is_binary or self._reads_bom())
@@ -61,7 +68,8 @@ class ReaderWriter:
             f"scan = {scanner}(read, {', '.join(map(str, options))})",
             f"out = {self._sink.opening()}",
             "depth = 0",
-            *self._occurrences(grammar.start, collect=False),
+            f"with {self._module.runtime('watchdog', 'Watchdog')}(scan, {max_seconds}):",
+            *indent(["scan.begin()", *self._occurrences(grammar.start, collect=False)]),
             "scan.require_end()",
             "out.flush()",
             "return out.count",

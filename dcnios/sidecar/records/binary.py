@@ -5,7 +5,7 @@ from __future__ import annotations
 from binascii import b2a_base64
 from collections.abc import Sequence
 
-from dcnios.sidecar.records import ebcdic  # noqa: F401  # Registers a codec.
+from dcnios.sidecar.records.ebcdic import CP1047  # noqa: F401  # Importing it registers the codec.
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.values import Value
 

@@ -38,6 +38,8 @@ class Scanner(Window):
         self._message: tuple[str, int] | None = None
         self._blank_line = blank_line.match
         self._tried: list[Start] = []
+
+    def begin(self) -> None:
         self._move_to(0)
 
     def sees(self, start: Start) -> bool:

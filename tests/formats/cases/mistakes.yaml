@@ -140,3 +140,11 @@ a state that is never entered:
   row: 'states = [Body], parts = [${text} {name = a}]'
   problems:
     - "4:13: warning: states: 'Row' waits for the state 'Body', which no action enters."
+
+a comment that is never closed:
+  grammar: "/* a\n*/ format { /* b }"
+  problems: ['2:14: error: This is not valid HOCON: unexpected character: "*". Close the comment with */.']
+
+half a character:
+  row: 'parts = [${text} {name = a, value.null-input-value = "\ud800"}]'
+  problems: ['5:29: error: null-input-value: ''\ud800'' is half of a character.']

@@ -108,3 +108,8 @@ a binary grammar forgives nothing:
   inputs:
     - {hex: "41 0d 0a", records: ['{"Row":{"a":"410D"}}']}
     - {hex: "41", error: 'offset 1, field Row.a: expected "\n", found the end of the input'}
+
+a character spelt as two escapes:
+  row: 'parts = [${text} {name = a, strip-chars = "\ud83d\ude00"}]'
+  inputs:
+    - {input: "x😀\n", records: ['{"Row":{"a":"x"}}']}

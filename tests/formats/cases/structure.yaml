@@ -182,3 +182,11 @@ patterns that look back:
   inputs:
     - {input: "aa,b\naa,c\n", records: ['{"Row":{"a":"aa","b":"b"}}', '{"Row":{"a":"aa","b":"c"}}']}
     - {input: "aa,!\naa,c\n", error: 'line 2, column 1: expected Row (matching "(?<!!\n)") or the end of the input, found "aa,c"'}
+
+block comments:
+  row: |
+    /* One field,
+       "as" it is. */ parts = [${text} {name = "/*a*/"}] // and /* no more
+    separator = ";", terminator = "\\n"
+  inputs:
+    - {input: "x\n", records: ['{"Row":{"/*a*/":"x"}}']}

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support.project import PARSE, statement, until
+from tests.support.project import BANK, PARSE, statement, until
 
 ROWS = 600_000
 
@@ -85,3 +85,24 @@ def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
     assert len(project.files("inbox/done", 2000)) == 2000
     assert {request.headers["X-Key"] for request in web.requests} == {"secret"}
     assert project.cli("apply").stdout.startswith("No changes")
+
+
+def test_a_pattern_that_backtracks_for_ever_parks_its_message_and_no_other(project):
+    (project.folder / "greedy.conf").write_text("""format {
+        name = Greedy, start-element = Row, target-namespace = Greedy
+        elements = [{
+          name = Row, type = Separated, regular-expression = a, mapping {message = Row, element = IN}
+          parts = [{name = A, type = RegExpr, regular-expression = "(a+)+b", value.type = Text.String}]
+        }]
+    }""")
+    project.write(
+        {"File": [project.file_source(order="name")]},
+        {"File": [project.file_destination(alterations=[PARSE])]},
+    )
+    project.file.write_text(project.file.read_text().replace(str(BANK / "bank-in.conf"), "greedy.conf"))
+    project.put("1 endless", b"a" * 60 + b"\n")
+    project.put("2 fine", b"aab\n")
+    project.cli("apply", "--start")
+    assert project.files("outbox", 1, 120) == {"2 fine": b'{"Row":{"IN":{"A":"aab"}}}\n'}
+    [parked] = project.parked(1)
+    assert parked["filename"] == "1 endless" and parked["reason"].startswith("line 1")

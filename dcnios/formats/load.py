@@ -61,9 +61,12 @@ def parse_format(text: str, file: str) -> GrammarFormat:
     grammar = read_grammar(parse_document(text, file), problems)
     if grammar:
         problems += find_errors(grammar)
-    if problems or not grammar:
+    if not grammar:
         raise InvalidFile(problems)
-    return GrammarFormat(grammar, tuple(sorted(set(find_warnings(Structure(grammar))))))
+    warnings = sorted(set(find_warnings(Structure(grammar))))
+    if problems:
+        raise InvalidFile([*problems, *(warnings if grammar.start.element in grammar.elements else ())])
+    return GrammarFormat(grammar, tuple(warnings))
 
 
 def compile_reader(source: str) -> Reader:

@@ -11,6 +11,7 @@ from dcnios.formats.grammar import (
     MAX_ELEMENT_NESTING,
     MAX_RECORD_LENGTH,
     MAX_RECORD_SECONDS,
+    DelimitedRecord,
     Element,
     Grammar,
     Group,
@@ -24,7 +25,6 @@ from dcnios.formats.regex import tree
 from dcnios.formats.regex.python import Renderer
 from dcnios.formats.structure import Structure
 
-_BLANK_LINE = r"[ \t]*(?:\r?\n|\Z)"
 _BODY = "'{' + ','.join(members) + '}'"
 
 
@@ -218,7 +218,14 @@ class ReaderWriter:
         """A blank line is skipped only if no record can read it."""
         render = Renderer()
         unread = "".join(f"(?!{record.patterns.whole(render)})" for record in self._records.values())
-        pattern = constant("(?!)" if self._grammar.is_binary else f"(?={_BLANK_LINE}){unread}{_BLANK_LINE}")
+        separators = [
+            each.separator.tree for each in self._structure.records() if isinstance(each, DelimitedRecord)
+        ]
+        spaces = "".join(
+            char for char in " \t" if all(tree.literal_text(each) != char for each in separators)
+        )
+        blank = (f"[{spaces}]*" if spaces else "") + r"(?:\r?\n|\Z)"
+        pattern = constant("(?!)" if self._grammar.is_binary else f"(?={blank}){unread}{blank}")
         return self._module.define("blank line", f"{self._module.library('re', 'compile')}({pattern})")
 
     def _reads_bom(self) -> bool:

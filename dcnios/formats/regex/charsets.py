@@ -70,7 +70,8 @@ _DIGIT = Charset.between("09")
 _SPACE = Charset.of(" \t\n\x0b\f\r")
 
 ANY = ~Charset()
-DOT = ~Charset.of("\n\r\x85\u2028\u2029")
+# Java leaves out \x85 too, which is an ordinary byte in most encodings.
+DOT = ~Charset.of("\n\r\u2028\u2029")
 SHORTHANDS = {
     "d": _DIGIT,
     "s": _SPACE,

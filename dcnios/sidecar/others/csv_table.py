@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from json.encoder import encode_basestring
 from typing import Any
@@ -54,7 +54,8 @@ class _Rows:
         skip_spaces &= self._separator != " "
         for row in csv.reader(source, delimiter=self._separator, strict=True, skipinitialspace=skip_spaces):
             self._length = 0
-            if "".join(row).strip():
+            # A spreadsheet pads with rows of bare separators. Quotes say that an empty field is meant.
+            if "".join(row).strip() or '"' in self.first_line:
                 yield row
 
     def _lines(self) -> Iterator[str]:
@@ -74,7 +75,7 @@ class Csv:
         self._separator = separator or ","
         self._is_assumed = separator is None
         self._needs_quotes = re.compile(
-            f'["\r\n\ufeff{re.escape(_USUAL_SEPARATORS + self._separator)}]'
+            f'(?i)^sep=|["\r\n\ufeff{re.escape(_USUAL_SEPARATORS + self._separator)}]'
         ).search
 
     def read_records(self, read: Read, write: Write) -> int:
@@ -98,8 +99,8 @@ class Csv:
                 if name not in columns:
                     raise Misfit("the first record has no such field, and so the header has no column", name)
             cells = [_cell(name, fields.get(name)) for name in columns]
-            if not "".join(cells).strip():
-                raise Misfit("every field is empty, and an empty row would not be read back")
+            if not cells or (len(cells) > 1 and [cell.strip() for cell in cells] == list(columns)):
+                raise Misfit("this row would read as a second header" if cells else "it has no fields")
             return (header + self._row(cells)).encode()
 
         return write_each(read, write, encode)
@@ -133,7 +134,7 @@ class Csv:
                 f'Use a format file that says: csv: {{separator: "{visible(likeliest)}"}}'
             )
         names = [name.strip() for name in header]
-        while not names[-1]:
+        while len(names) > 1 and not names[-1]:
             names.pop()
         if "" in names:
             raise rows.error(f"column {names.index('') + 1} has no name. {_FIRST_ROW}.")
@@ -142,8 +143,12 @@ class Csv:
             raise rows.error(f"{times} columns have the name {quoted(name)}. {_FIRST_ROW}, each differently.")
         return names
 
-    def _row(self, cells: Iterable[str]) -> str:
-        fields = ('"' + cell.replace('"', '""') + '"' if self._needs_quotes(cell) else cell for cell in cells)
+    def _row(self, cells: Collection[str]) -> str:
+        is_blank = not "".join(cells).strip()
+        fields = (
+            '"' + cell.replace('"', '""') + '"' if is_blank or self._needs_quotes(cell) else cell
+            for cell in cells
+        )
         return self._separator.join(fields) + "\n"
 
 

@@ -42,6 +42,6 @@ class Lines:
     def _encode(self, record: dict[str, Any]) -> bytes:
         branch = own_or_only_branch(record, self._path)
         text = branch.get("TEXT") if isinstance(branch, dict) else None
-        if not isinstance(text, str) or any(char in text for char in "\r\n\0"):
+        if not isinstance(text, str) or text.startswith("\ufeff") or any(char in text for char in "\r\n\0"):
             raise expected("text of one line", text).inside("TEXT")
         return f"{text}\n".encode()

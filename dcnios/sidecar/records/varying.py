@@ -111,6 +111,9 @@ class Measured:
             if step.length:
                 end = position + step.length.length(values, scan, position, subject)
                 scan.require_text(position, end, limit, subject)
+                if self._ends_line and end > position and scan.text[end - 1 : end + 1] == "\r\n":
+                    wanted = scan.counted(end - position)
+                    raise scan.error(position, subject, f"expected {wanted}, found the end of the line")
                 value, position = scan.value(step.field, position, end), end
             else:
                 value, position = scan.field(step.field, position, limit)

@@ -62,7 +62,7 @@ class Field:
         self._forbidden = forbidden
         self._is_null = re.compile("(?!)" if null_pattern is None else null_pattern).fullmatch
         self._null_output = null_output
-        self._null_is_replaced = null_input is not None or null_output is not None
+        self._null_is_replaced = null_input is not None or (null_output is not None and null_pattern is None)
         self._quoting = quoting
 
     def text(self, value: object, length: int | None = None) -> str:

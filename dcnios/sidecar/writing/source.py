@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,15 +11,26 @@ from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.writing.errors import BadRecord, Numeral, Unwritable
 from dcnios.sidecar.writing.structure import Run
 
-_decode = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral).decode
 _SHORTEST_RUN = 4
 # In one block. A miss costs a copy of the block.
 _MOST_MISSES = 16
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise KeyError(Counter(name for name, _ in pairs).most_common(1)[0][0])
+    return members
+
+
+_decode = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral, object_pairs_hook=_without_repeats).decode
+
+
 def decoded(line: str, number: int) -> dict[str, Any]:
     try:
         record = _decode(line)
+    except KeyError as error:
+        raise BadRecord(number, "", f"the key {quoted(error.args[0])} is there twice") from None
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict) or len(record) != 1:

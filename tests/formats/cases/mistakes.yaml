@@ -44,6 +44,7 @@ a mistake in a shared object is placed where it is written:
     ] }
   problems:
     - "1:22: error: lenght: Unknown key. Did you mean 'length'?"
+    - "3:5: warning: name: 'R' has no mapping, so it is checked but gives no record."
 
 a record that can read nothing:
   row: 'terminator-regular-expression = "", parts = [${text} {name = a}]'
@@ -134,6 +135,7 @@ mistakes in structure:
     - "2:2: error: name: 'File' can begin with itself. A record must be read before it recurs."
     - "4:48: error: name: 'File' has two members called 'y'. Rename this reference."
     - "6:2: error: element: This key is required."
+    - "6:2: warning: name: 'L' cannot be reached from the start-element."
     - "13:17: error: name: 'A' can never end. Give its recursion a min-occurs of 0, or a Choice."
 
 a state that is never entered:

@@ -257,3 +257,8 @@ a grammar written out in full:
       records:
         - '{"Reading":{"WX":{"TAG":"R","AT":"2024-03-03T00:00:00Z","RAIN":7.50}}}'
         - '{"Sum":{"WX":{"N":1}}}'
+
+a dot takes byte 0x85:
+  row: 'parts = [{name = a, type = RegExpr, regular-expression = ".*", value {type = Text.String, encoding = windows-1252}}]'
+  inputs:
+    - {hex: "61 85 62 0a", records: ['{"Row":{"a":"a…b"}}']}

@@ -238,3 +238,11 @@ asn1 mistakes:
     f.asn:3: error: 'Missing' is not defined. Choose from: A.
     f.asn:4: error: The type ANY is not supported.
     f.asn:6: error: c and d cannot be told apart: both have the tag [UNIVERSAL 2].
+csv keeps a row of quoted empty fields, and skips one of bare separators:
+  format: csv
+  input: "a,b\n,\n\"\",\"\"\n"
+  records: |
+    {"Row":{"CSV":{"a":"","b":""}}}
+  output: |
+    a,b
+    "",""

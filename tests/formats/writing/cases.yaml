@@ -296,3 +296,8 @@ a record in the wrong lexer state:
     record 3: the output would not read back, at line 3, column 1: expected A (starting with "A") or C (starting with "C") or B (which is not recognised in the state INITIAL), found "B"
       B
       ^
+
+null text that the null pattern does not match:
+  part: "${text} { null-regular-expression = NULL, null-output-value = none }"
+  values: ["null"]
+  error: 'record 1, field Row.v: null would read back as "none"'

@@ -29,7 +29,7 @@ def main() -> None:
                 for title, (ours, theirs) in results.items():
                     _report(title, ("DCNiOS", ours), ("ConvertRecord", theirs))
             elif name == "scale":
-                once, tenfold = offline.scale(options.rows), offline.scale(options.rows * 10)
+                once, tenfold = offline.scale()
                 _report(name, ("the input", once), ("ten times it", tenfold))
             else:
                 ours, theirs = offline.compare(name)

@@ -3,13 +3,11 @@
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,7 @@ from typing import Any
 import psutil
 import yaml
 
-from benchmarks.measure import Cost, records, require_equal
+from benchmarks.measure import Cost, median, records, require_equal
 from benchmarks.offline import BANK
 from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi, snapshots
@@ -66,7 +64,7 @@ def compare_in_nifi(folder: Path, statement: Path, extensions: Path | None) -> d
         local.down()
     require_equal(_details(next((ours / "out").glob("[!.]*"))), records(next((theirs / "out").glob("[!.]*"))))
     return {
-        title: (_median([turn[index] for turn in turns[::2]]), _median([turn[index] for turn in turns[1::2]]))
+        title: (median([turn[index] for turn in turns[::2]]), median([turn[index] for turn in turns[1::2]]))
         for index, title in enumerate(("nifi, folder to folder", "nifi, the converting step"))
     }
 
@@ -156,7 +154,3 @@ def _details(path: Path) -> Iterator[object]:
         if "Detail" in record:
             fields = record["Detail"]["BT_IN"]
             yield fields | {"DATE": fields["DATE"].removesuffix("T00:00:00Z")}
-
-
-def _median(costs: list[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))

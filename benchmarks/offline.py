@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import data
-from benchmarks.measure import Cost, python, records, require_equal
+from benchmarks.measure import Cost, median, python, records, require_equal
 
 HERE = Path(__file__).parent
 BANK = HERE.parent / "examples/bank/bank-in.conf"
@@ -37,7 +37,12 @@ class Offline:
         require_equal(records(self._ours), records(self._theirs))
         return ours, theirs
 
-    def scale(self, rows: int) -> Cost:
+    def scale(self) -> tuple[Cost, Cost]:
+        """Medians of three turns each, taken alternately."""
+        turns = [self._counted(self._rows * times) for times in (1, 10) * 3]
+        return median(turns[::2]), median(turns[1::2])
+
+    def _counted(self, rows: int) -> Cost:
         cost = _dcnios("parse", BANK, self.statement(rows), self._ours)
         with self._ours.open("rb") as lines:
             if sum(1 for _ in lines) != rows + 2:

@@ -116,9 +116,7 @@ class _Composer:
                 documents.append(self._node(next(self._events), 0))
         filled = [node for node in documents if not (isinstance(node, Scalar) and node.is_absent)]
         if len(filled) > 1:
-            raise _invalid(
-                filled[1].position, "A second YAML document starts here. A file holds only one."
-            )
+            raise _invalid(filled[1].position, "A second YAML document starts here. A file holds only one.")
         if not filled:
             raise _invalid(Position(self._file), "The file is empty.")
         return filled[0]

@@ -206,3 +206,19 @@ def test_every_message_outlasts(fault, aws, project, web, record_property):
     assert aws.objects(target) == {f"o{number}": f"o{number}".encode() for number in range(total)}
     assert project.json("failures", "list") == []
     record_property("duplicates", {path: len(received(path)) - total for path in ("/q", "/e", "/o")})
+
+
+def test_files_of_one_name_in_two_folders_stay_two_objects(aws, project):
+    source, target = aws.new_bucket(), aws.new_bucket()
+    sources = {
+        "S3": [aws.element("new", AWS_S3_BUCKET=source, fetch=True)],
+        "File": [project.file_source(recursive=True)],
+    }
+    project.deploy(sources, {"S3": [aws.element("copy", AWS_S3_BUCKET=target)]})
+    objects, files = ("x", "a/x", "a/b/x"), ("y", "c/y", "c/d/y")
+    for name in objects:
+        aws.s3.put_object(Bucket=source, Key=name, Body=name)
+    for name in files:
+        project.put(name, name.encode())
+    until(lambda: aws.count(target) == 6)
+    assert aws.objects(target) == {name: name.encode() for name in (*objects, *files)}

@@ -111,7 +111,8 @@ class Double(Decimal):
         return plain and list(map(repr, map(float, plain)))
 
     def _convert(self, text: str) -> str:
-        number = float(super()._convert(text))
-        if abs(number) == float("inf"):
+        exact = super()._convert(text)
+        number = float(exact)
+        if abs(number) == float("inf") or (not number and re.match(r"[-0.]*[1-9]", exact)):
             raise BadValue("a number within the range of a double")
         return repr(number)

@@ -49,6 +49,8 @@ type = Text.Double:
   "1.50": 1.5
   "3": 3.0
   "1e999": expected a number within the range of a double
+  "1e-999": expected a number within the range of a double
+  "0e-999": 0.0
   "inf": expected a decimal number
 type = Text.String, encoding = utf-8:
   " é ": '" é "'

@@ -15,6 +15,12 @@ from dcnios.flow.template import Slot, read_template
 SET_UP = "Set up: "
 """Starts the name of a processor that prepares what the group's services need."""
 
+# Once NiFi has restarted, a replace unsets what a definition leaves out. These processors then take the
+# missing value for another one than their default, and change their relationships.
+_SPELT_OUT = {
+    "RouteOnAttribute": {"Routing Strategy": "Route to Property name"},
+    "UpdateAttribute": {"Store State": "Do not store state"},
+}
 _FOR_EVER = 1_000_000_000
 
 
@@ -64,6 +70,7 @@ class Graph:
                     self._route(edge, self._fill(route, values), values)
             if node.type == "UpdateAttribute" and not self.target.has(node.type):
                 self._set_attributes_without_their_bundle(node)
+            node.properties |= _SPELT_OUT.get(node.type, {})
 
     def add_aside(self, template: str, /, **values: Any) -> None:
         """Adds processors that are not on the messages' path."""

@@ -86,6 +86,11 @@ def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
     assert {request.headers["X-Key"] for request in web.requests} == {"secret"}
     assert project.cli("apply").stdout.startswith("No changes")
 
+    changed = {"File": [project.file_source("moved") | {"name": "inbox"}]}
+    project.deploy(changed, {"HTTP": [{**target, "url": f"{web.url}/changed"}]})
+    project.put("after", b"2000", "moved")
+    until(lambda: (web.requests[-1].path, web.requests[-1].body) == ("/changed", b"2000"))
+
 
 def test_a_pattern_that_backtracks_for_ever_parks_its_message_and_no_other(project):
     (project.folder / "greedy.conf").write_text("""format {

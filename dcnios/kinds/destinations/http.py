@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import ClassVar
 from urllib.parse import quote
 
-from dcnios.flow.group import ALWAYS, StepGroup
-from dcnios.flow.text import Expression, Lookup, Secret, Text, argument, expression, value_of
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Lookup, Secret, Text, expression, value_of
+from dcnios.kinds.guarding import add_guard, missing_values
 from dcnios.kinds.requesting import add_request, header_value
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field, Number, Table
@@ -117,13 +118,7 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
 
 
 def _add_check(group: StepGroup, in_url: list[Lookup], in_headers: list[Lookup]) -> None:
-    """Always there, so that adding a macro later takes no queue away."""
-    faults = {}
-    for lookup in (*in_url, *in_headers):
-        if lookup.source == "attr" and lookup.default is None:
-            faults[f"{value_of(lookup)}:isEmpty()"] = f"This message has no value for {lookup}."
-        if lookup.source == "msg":
-            faults[f"'{lookup.attribute}':isNull()"] = f"{lookup} was added meanwhile. Retry this message."
+    faults = dict(missing_values([*in_url, *in_headers]))
     for lookup in in_url:
         faults[f"{value_of(lookup)}:in('.', '..')"] = (
             f"{lookup} is '.' or '..', which would change the address."
@@ -132,14 +127,7 @@ def _add_check(group: StepGroup, in_url: list[Lookup], in_headers: list[Lookup])
         faults[f"{value_of(lookup)}:find('[^ -~]')"] = (
             f"{lookup} is not printable ASCII, as a header must be."
         )
-    group.add(
-        "parts/guard",
-        name="Check values",
-        condition=ALWAYS.removesuffix("}") + "".join(f":and(${{{fault}:not()}})" for fault in faults) + "}",
-        reason=Expression(
-            "".join(f"${{{fault}:ifElse({argument(f'{why} ')}, '')}}" for fault, why in faults.items()) or "-"
-        ),
-    )
+    add_guard(group, "Check values", faults)
 
 
 KIND = HttpDestination()

@@ -4,8 +4,9 @@ from typing import ClassVar
 
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.target import Target
-from dcnios.flow.text import Expression, Lookup, Text, argument, value_of
+from dcnios.flow.text import Expression, Text, argument
 from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, add_client, check_security
+from dcnios.kinds.guarding import missing_values, none_of
 from dcnios.workflow.fields import Field, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 
@@ -99,7 +100,8 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         group.add("kafka/split", is_records=ALWAYS if group.surroundings.gets_records else _IS_RECORDS)
         group.read_fields(lookups)
         group.add("kafka/address", **address)
-        _add_check(group, {**_missing_values(lookups), **_impossible(address, settings["max_bytes"])})
+        missing = {fault: argument(why) for fault, why in missing_values(lookups)}
+        _add_check(group, {**missing, **_impossible(address, settings["max_bytes"])})
         group.add("kafka/batching")
         values = {"reason": _REFUSED, "client_settings": _IN_ORDER}
         if "key" in address:
@@ -117,18 +119,6 @@ def _key(target: Target) -> str:
 def _partitioner(target: Target) -> str:
     inner = "$" if target.is_1x else "."
     return f"org.apache.nifi.processors.kafka.pubsub.Partitioners{inner}ExpressionLanguagePartitioner"
-
-
-def _missing_values(lookups: list[Lookup]) -> dict[str, str]:
-    faults = {}
-    for lookup in lookups:
-        if lookup.source == "attr" and lookup.default is None:
-            faults[f"{value_of(lookup)}:isEmpty()"] = argument(f"This message has no value for {lookup}.")
-        if lookup.source == "msg":
-            faults[f"'{lookup.attribute}':isNull()"] = argument(
-                f"{lookup} was added meanwhile. Retry this message."
-            )
-    return faults
 
 
 def _impossible(address: dict[str, Text], max_bytes: int) -> dict[str, str]:
@@ -158,7 +148,7 @@ def _add_check(group: StepGroup, faults: dict[str, str]) -> None:
     group.add(
         "parts/guard",
         name="Check values",
-        condition=ALWAYS.removesuffix("}") + "".join(f":and(${{{fault}:not()}})" for fault in faults) + "}",
+        condition=none_of(faults),
         reason=Expression(reason),
     )
 

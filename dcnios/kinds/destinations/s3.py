@@ -2,11 +2,12 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from dcnios.flow.group import ALWAYS, StepGroup
-from dcnios.flow.text import Expression, Lookup, Text, argument, value_of
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Lookup, Text, argument, value_of
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.processors import DOT_SEGMENT, add_credentials, bucket_values
 from dcnios.kinds.aws.provider import AWS
+from dcnios.kinds.guarding import add_guard, missing_values
 from dcnios.workflow.fields import Field
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
 from dcnios.workflow.resources import UsesResources
@@ -79,15 +80,7 @@ AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
         key = _key_of(settings)
         add_credentials(settings, group)
         group.read_fields(key.lookups)
-        faults = dict(_key_faults(key))
-        reasons = "".join(f"${{{fault}:ifElse({argument(f'{why} ')}, '')}}" for fault, why in faults.items())
-        # Always there, so that adding a macro later takes no queue away.
-        group.add(
-            "parts/guard",
-            name="Check key",
-            condition=ALWAYS.removesuffix("}") + "".join(f":and(${{{each}:not()}})" for each in faults) + "}",
-            reason=Expression(reasons or "-"),
-        )
+        add_guard(group, "Check key", dict(_key_faults(key)))
         group.add("destinations/s3", key=key, **bucket_values(settings))
 
 
@@ -98,11 +91,7 @@ def _key_of(settings: Settings) -> Text:
 
 def _key_faults(key: Text) -> Iterator[tuple[str, str]]:
     """Conditions on a message, each with what is wrong if it holds."""
-    for lookup in key.lookups:
-        if lookup.source == "attr" and lookup.default is None:
-            yield f"{value_of(lookup)}:isEmpty()", f"This message has no value for {lookup}."
-        if lookup.source == "msg":
-            yield f"'{lookup.attribute}':isNull()", f"{lookup} was added meanwhile. Retry this message."
+    yield from missing_values(key.lookups)
     pieces = (argument(part) if isinstance(part, str) else f"${{{value_of(part)}}}" for part in key.parts)
     whole = "literal('')" + "".join(f":append({piece})" for piece in pieces)
     # Either would make the request's address that of something other than an object in this bucket.

@@ -54,7 +54,8 @@ class _Table:
             raise InvalidFile(self._problems)
         encoding = constant("latin-1" if self._grammar.is_bytewise else "utf-8")
         writer = f"writing_document.Writer(writing_links[0], {encoding}, read_records, {runs})"
-        return [*sorted(self._imports), *lines, f"write_records = {writer}.write_records"]
+        entries = [f"{name} = writing_writer.{name}" for name in ("write_records", "write_batches")]
+        return [*sorted(self._imports), *lines, f"writing_writer = {writer}", *entries]
 
     def _element(self, element: Element) -> str:
         layout = self._layout(element) if isinstance(element, Record) else "None"

@@ -39,6 +39,31 @@ def number_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | Non
     return "", values if all(values) else [value or "null" for value in values]
 
 
+def framed(frame: Sequence[str], columns: Sequence[tuple[str, Sequence[str | None]]]) -> str:
+    """`frame` is the text before each column and after the last."""
+    count = len(columns[0][1])
+    line: list[str | None] = []
+    varying = []
+    text = frame[0]
+    for (quote, cells), following in zip(columns, frame[1:]):
+        if cells[0] == cells[-1] and cells.count(cells[0]) == count:
+            text += f"{quote}{cells[0]}{quote}{following}"
+        else:
+            line += (text + quote, None)
+            varying.append(cells)
+            text = quote + following
+    if not varying:
+        return text * count
+    # The time goes by the number of pieces, so the end of a line and the start of the next are one.
+    opening, line[0] = line[0], f"{text}{line[0]}"
+    pieces = line * count
+    for index, cells in enumerate(varying):
+        pieces[2 * index + 1 :: len(line)] = cells
+    pieces[0] = opening
+    pieces.append(text)
+    return "".join(pieces)  # type: ignore[arg-type]  # No None is left by now.
+
+
 class JsonLines:
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self.count = 0
@@ -54,28 +79,7 @@ class JsonLines:
             self.flush()
 
     def add_columns(self, frame: Sequence[str], *columns: tuple[str, Sequence[str | None]]) -> None:
-        """`frame` is the text before each column and after the last."""
-        count = len(columns[0][1])
-        line: list[str | None] = []
-        varying = []
-        text = frame[0]
-        for (quote, cells), following in zip(columns, frame[1:]):
-            if cells[0] == cells[-1] and cells.count(cells[0]) == count:
-                text += f"{quote}{cells[0]}{quote}{following}"
-            else:
-                line += (text + quote, None)
-                varying.append(cells)
-                text = quote + following
-        if not varying:
-            return self.add(text * count, count)
-        # The time goes by the number of pieces, so the end of a line and the start of the next are one.
-        opening, line[0] = line[0], f"{text}{line[0]}"
-        pieces = line * count
-        for index, cells in enumerate(varying):
-            pieces[2 * index + 1 :: len(line)] = cells
-        pieces[0] = opening
-        pieces.append(text)
-        return self.add("".join(pieces), count)  # type: ignore[arg-type]  # No None is left by now.
+        self.add(framed(frame, columns), len(columns[0][1]))
 
     def flush(self) -> None:
         if self._pending:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from dcnios.sidecar.records.columns import Columns, lines_of
 from dcnios.sidecar.records.errors import BadBytes, BadInput
 from dcnios.sidecar.verdicts import Park
 from dcnios.sidecar.writing.errors import BadRecord
@@ -28,6 +29,11 @@ class Writer:
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         """After a failure, what was written must be thrown away."""
         blocks = (block.decode("utf-8", "surrogateescape") for block in blocks_of_lines(read))
+        return self.write_batches(blocks, write, each)
+
+    def write_batches(self, batches: Iterator[str | Columns], write: Write, each: bool = False) -> int:
+        """The same, for whole JSON lines and columns."""
+        blocks = (batch if isinstance(batch, str) else lines_of(batch) for batch in batches if batch)
         if not each:
             return self._document(Source(blocks, 0), write, each)
         count = 0

@@ -20,7 +20,7 @@ from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.workflow.build import build, new_mark
 from dcnios.workflow.keys import LOCAL
-from dcnios.workflow.model import Role, Workflow
+from dcnios.workflow.model import Role, Step, Workflow
 from dcnios.workflow.resources import Survey
 
 
@@ -110,11 +110,10 @@ def _create_context(nifi: Nifi, mark: WorkflowMark) -> Json:
 
 
 def _prepared(workflow: Workflow) -> Workflow:
-    elements = (
-        replace(element, steps=tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in element.steps))
-        for element in workflow.elements
-    )
-    return replace(workflow, elements=tuple(elements))
+    def prepared(step: Step) -> Step:
+        return replace(step, settings=step.kind.prepare(step.settings))
+
+    return replace(workflow, elements=tuple(element.with_steps(prepared) for element in workflow.elements))
 
 
 def _refuse_second_consumer(workflow: Workflow, root: finding.Root) -> None:

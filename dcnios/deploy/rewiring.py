@@ -6,7 +6,7 @@ from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Live, LiveGroup, Queue
 from dcnios.deploy.steps import Drain, Rewind
 from dcnios.flow.definition import Definition, Link
-from dcnios.flow.group import CHECKED, FAILED, OUT, RETRYING, again_queue
+from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, again_queue
 from dcnios.flow.marks import StepMark
 from dcnios.nifi.client import Json
 
@@ -100,7 +100,9 @@ def _out_of_step(wanted: Definition, live: Live) -> Iterator[str]:
 def _pairs(links: Iterable[Link], marks: Mapping[str, StepMark]) -> set[tuple[str, ...]]:
     """The elements that send to each other."""
     pairs = (
-        (marks[link.source].element, marks[link.target].element) for link in links if link.source_port == OUT
+        (marks[link.source].element, marks[link.target].element)
+        for link in links
+        if link.source_port != ERROR
     )
     return {pair for pair in pairs if pair[0] != pair[1]}
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dcnios.deploy.live import Live, LiveGroup, Watch
+from dcnios.flow.filtering import COUNTER, COUNTING
 from dcnios.flow.group import PARKED, RETRYING
-from dcnios.kinds.filtering import COUNTER, COUNTING
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NifiError

@@ -1,18 +1,20 @@
 """The process group of one step: its ports, the kind's own processors, and what happens on failure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dcnios.flow import program
 from dcnios.flow.components import Edge, Node, queue_identifier
+from dcnios.flow.filtering import add_filtered_count
 from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
+from dcnios.sidecar.steps.leaving_out import AMOUNT
 from dcnios.sidecar.supervisor import CLOSED
 
-IN, OUT, ERROR, REJECTED = "in", "out", "error", "rejected"
+IN, OUT, ERROR, REJECTED, EMPTIED = "in", "out", "error", "rejected", "emptied"
 PARKED, SET_ASIDE, PUT_BACK, RETRYING, POLLS = "parked", "set aside", "put back", "retrying", "polls"
 CHECKED, FAILED = "checked", "failed"
 """Like `retrying`, these queues hold messages that are as they came, and so can start the step again."""
@@ -35,6 +37,9 @@ class Surroundings:
     attempts: int | None
     """How often a passing fault is tried; None for as long as it lasts."""
     gets_records: bool
+    reports_emptied: bool = False
+    """Whether a message of which nothing is left must still be settled by its source."""
+    hears_of_emptied: bool = False
 
 
 class StepGroup(Graph):
@@ -53,13 +58,27 @@ class StepGroup(Graph):
         settings: Mapping[str, Any],
         generated: Mapping[str, str] | None = None,
         notices: bool = False,
+        secrets: Mapping[str, Secret] | None = None,
+        filters: bool = False,
+        ways: Sequence[str] = (),
     ) -> None:
-        """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name."""
+        """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name.
+
+        With `filters`, the job may leave things out. `ways` are ports that replace `out`; the job's name
+        for one is `way(port)`.
+        """
         host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
-        self._add_host(host, name, program.environment(job, settings, generated or {}))
+        plain = program.environment(job, settings, generated or {})
+        self._add_host(host, name, {**plain, **program.secret_environment(secrets or {})})
+        results = [] if filters or ways else self._take_results()
+        if filters:
+            self._add_leaving_out(name)
+        if ways:
+            self._add_ways(name, ways)
         if notices:
             self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('notice')}")
         self.add("hosts/outputs", name=name)
+        self._open += results
 
     def positioned_sidecar(
         self,
@@ -76,6 +95,28 @@ class StepGroup(Graph):
         plain = {**program.environment(job, settings, generated), "DCNIOS_POSITION": "cluster state"}
         self._add_host("hosts/script", name, {**plain, **program.secret_environment(secrets)})
         self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('out'):not()}")
+
+    def _take_results(self) -> list[Edge]:
+        """ExecuteScript's results may pass the routes by, which cost as much as a quick job."""
+        if not self.target.has("ExecuteScript"):
+            return []
+        results = self._open.pop(0)
+        # Another queue than the one to the routes, so that no verdict waiting there is taken for a result.
+        results.ordinal = 1
+        return [results]
+
+    def _add_leaving_out(self, name: str) -> None:
+        if self.surroundings.reports_emptied:
+            self.add_port(EMPTIED, "Output")
+        self.add("hosts/leaving-out", name=name, emptied=EMPTIED if EMPTIED in self.nodes else "end")
+        add_filtered_count(self, f"${{{AMOUNT}}}")
+
+    def _add_ways(self, name: str, ports: Sequence[str]) -> None:
+        conditions = {way(port): f"${{dcnios.output:equals('{way(port)}')}}" for port in ports}
+        self.add("hosts/ways", name=name, conditions=conditions)
+        for port in ports:
+            self.add_port(port, "Output")
+            self.edges.append(Edge(f"Ways of {name}", [way(port)], port))
 
     def _add_host(self, template: str, name: str, environment: Mapping[str, str | Secret]) -> None:
         self.uses_sidecar = True
@@ -145,6 +186,16 @@ class StepGroup(Graph):
             is_due=f"${{{self._attempts}:gt(0):and(${{{due}}})}}",
             is_given_up=f"${{{self._attempts}:gt(0):not()}}",
         )
+
+
+def way_to(element: str) -> str:
+    """The port for a connection that has a condition."""
+    return f"to {element}"
+
+
+def way(port: str) -> str:
+    """A user's name cannot stand in expression language, or be a relationship."""
+    return f"way {short_hash(port)[:8]}"
 
 
 def again_queue(group: str) -> str:

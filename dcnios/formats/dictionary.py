@@ -112,6 +112,16 @@ def merge(declarations: Iterable[Declaration], types: Iterable[Member], clashes:
     return Dictionary(messages, MappingProxyType({name: member.type for name, member in named.items()}))
 
 
+def extended(dictionary: Dictionary, declarations: Iterable[Declaration]) -> Dictionary:
+    """With those branches that it lacks. A path that starts with `*` is for every message type."""
+    messages = dictionary.messages
+    for each in declarations:
+        types = [member.name for member in messages.members] if each.path[0] == "*" else each.path[:1]
+        for name in types:
+            messages = _add(messages, replace(each, path=(name, *each.path[1:])), 0, [])
+    return replace(dictionary, messages=messages)
+
+
 def _add(level: Branches, new: Declaration, depth: int, clashes: list[Problem]) -> Branches:
     name, is_last = new.path[depth], depth == len(new.path) - 1
     members = {member.name: member for member in level.members}

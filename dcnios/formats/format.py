@@ -15,6 +15,10 @@ class Format(ABC):
         """A module for CPython 3.9+ that defines `read_records(read, write) -> int`."""
 
     @abstractmethod
+    def batch_reader_source(self) -> str:
+        """The same for `read_batches(read)`, which yields the records to a further record step."""
+
+    @abstractmethod
     def writer_source(self) -> str:
         """The same for `write_records(read, write, each=False) -> int`. May raise InvalidFile."""
 

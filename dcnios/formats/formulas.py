@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dcnios.formats.expressions.compile import Formula, compile_formula
+from dcnios.formats.expressions.formula import Formula, compile_formula
 from dcnios.formats.grammar import (
     BinaryIntegerType,
     BytesType,

@@ -12,6 +12,7 @@ from dcnios.formats.dictionary import Declaration, Member
 from dcnios.formats.elements import read_grammar
 from dcnios.formats.files import read_text
 from dcnios.formats.format import Format
+from dcnios.formats.generate.batch_sink import BatchSink
 from dcnios.formats.generate.reader import reader_source
 from dcnios.formats.grammar import Grammar
 from dcnios.formats.structure import Structure
@@ -28,6 +29,9 @@ class GrammarFormat(Format):
 
     def reader_source(self) -> str:
         return reader_source(self.grammar)
+
+    def batch_reader_source(self) -> str:
+        return reader_source(self.grammar, sink=BatchSink)
 
     def writer_source(self) -> str:
         from dcnios.formats.write.writer import writer_source

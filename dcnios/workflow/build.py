@@ -1,16 +1,12 @@
 """Turns a Workflow into the flow definition for one NiFi. No I/O."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from graphlib import TopologicalSorter
-from itertools import pairwise
-
-from dcnios.flow.definition import Definition, Group, Link, digest
-from dcnios.flow.group import ERROR, IN, OUT, REJECTED, StepGroup, Surroundings
+from dcnios.flow.definition import Definition, Group, digest
+from dcnios.flow.group import EMPTIED, ERROR, OUT, StepGroup, Surroundings
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
-from dcnios.workflow.model import Element, Identity, Role, Step, Workflow
+from dcnios.workflow.model import Content, Element, Identity, Role, Step, Workflow
+from dcnios.workflow.wiring import contents_of, links_of
 
 ATTEMPTS_WITH_ERROR_LINK = 3
 
@@ -30,22 +26,26 @@ def new_mark(identity: Identity, taken: frozenset[str] = frozenset()) -> Workflo
 
 
 def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
-    links = list(_links(workflow))
+    links = links_of(workflow.elements, workflow.connections)
     exits = {(link.source, link.source_port) for link in links}
     error_linked = {connection.source for connection in workflow.connections if connection.on_error}
-    gets_records = _steps_that_get_records(workflow, links)
+    entrances = {(link.target, link.target_port) for link in links}
+    gets = contents_of([step for element in workflow.elements for step in element.groups], links)
     groups = {}
     for element in workflow.elements:
         attempts = element.attempts or (ATTEMPTS_WITH_ERROR_LINK if element.name in error_linked else None)
-        for order, step in enumerate(element.steps):
+        for order, step in enumerate(element.groups):
             surroundings = Surroundings(
                 workflow=mark.key,
                 element=element.name,
                 takes_input=step.kind.role is not Role.SOURCE,
-                passes_on=step.kind.role is not Role.DESTINATION or (step.name, OUT) in exits,
+                passes_on=(step.name, OUT) in exits
+                or (step.kind.role is not Role.DESTINATION and order < len(element.steps)),
                 has_error_link=(step.name, ERROR) in exits,
                 attempts=attempts,
-                gets_records=step.name in gets_records,
+                gets_records=gets[step.name] is Content.RECORDS,
+                reports_emptied=(step.name, EMPTIED) in exits,
+                hears_of_emptied=(step.name, EMPTIED) in entrances,
             )
             groups[step.name] = _group(element, order, step.kind.group_type(step.name, target, surroundings))
     description = "A DCNiOS workflow. Change it in its file: `dcnios-cli apply` undoes edits made here."
@@ -53,7 +53,7 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
 
 
 def _group(element: Element, order: int, group: StepGroup) -> Group:
-    step = element.steps[order]
+    step = element.groups[order]
     step.kind.build(step.settings, group)
     group.close()
     for name, schedule in step.schedules.items():
@@ -81,34 +81,3 @@ def _effect(step: Step) -> str:
         if step.kind.role is Role.ALTERATION
         else ""
     )
-
-
-def _links(workflow: Workflow) -> Iterator[Link]:
-    steps = {element.name: element.steps for element in workflow.elements}
-    for chain in steps.values():
-        yield from (Link(before.name, OUT, after.name, IN) for before, after in pairwise(chain))
-        yield from (Link(step.name, ERROR, step.rejects_to, REJECTED) for step in chain if step.rejects_to)
-    for connection in sorted(workflow.connections, key=lambda connection: connection.on_error):
-        chain, entrance = steps[connection.source], steps[connection.target][0].name
-        if connection.on_error:
-            yield from (Link(step.name, ERROR, entrance, IN) for step in chain if step.kind.can_fail)
-        else:
-            yield Link(chain[-1].name, OUT, entrance, IN)
-
-
-def _steps_that_get_records(workflow: Workflow, links: list[Link]) -> set[str]:
-    kinds = {step.name: step.kind for element in workflow.elements for step in element.steps}
-    incoming = defaultdict(list)
-    for link in links:
-        if link.target_port == IN:
-            incoming[link.target].append(link)
-    found: set[str] = set()
-
-    def carries_records(link: Link) -> bool:
-        gets = link.source in found
-        return kinds[link.source].gives_records(gets) if link.source_port == OUT else gets
-
-    for name in TopologicalSorter({n: [link.source for link in incoming[n]] for n in kinds}).static_order():
-        if incoming[name] and all(map(carries_records, incoming[name])):
-            found.add(name)
-    return found

@@ -25,7 +25,7 @@ def read_connections(
                     reading.report(entry.where(key), key, f"No element is named '{entry[key]}'.{advice}")
         if entry["from"] not in named or entry["to"] not in named:
             continue
-        connection = Connection(entry["from"], entry["to"], entry["link"] == "error")
+        connection = Connection(entry["from"], entry["to"], entry["link"] == "error", entry["when"])
         if named[connection.target].kind.role is Role.SOURCE:
             reading.report(
                 entry.where("to"), "to", f"'{connection.target}' is a source, and takes no messages."
@@ -36,6 +36,7 @@ def read_connections(
             )
         elif connection in found:
             message = f"Line {found[connection].line} has this connection too, and messages would go twice."
+            message += " Join the conditions with ||." if connection.when else ""
             reading.report(entry.position, "connection", message)
         else:
             found[connection] = entry.position

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from dcnios.errors import Position, suggestion
@@ -40,15 +41,18 @@ class ElementReader:
         if not name:
             self._reading.lost_elements = True
             return
-        steps = tuple(kind.steps(Step(name, kind, own.settings, own.schedules), alterations))
+        steps = tuple(kind.steps(replace(own, name=name), alterations))
         for step_name in [name] if name in self._group_names else [step.name for step in steps]:
-            if earlier := self._group_names.get(step_name):
-                self._reading.report(position, "name", f"'{step_name}' is a name on line {earlier.line} too.")
-            self._group_names.setdefault(step_name, position)
+            self.claim(step_name, position)
         if len(self.elements) == MOST_ELEMENTS:
             self._reading.give_up(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
         self.named.setdefault(name, Named(kind, position))
         self.elements.append(Element(name, kind, steps, values["retry"] and values["retry"]["attempts"]))
+
+    def claim(self, group_name: str, position: Position) -> None:
+        if earlier := self._group_names.get(group_name):
+            self._reading.report(position, "name", f"'{group_name}' is a name on line {earlier.line} too.")
+        self._group_names.setdefault(group_name, position)
 
     def _alterations(self, element: Values, element_name: str) -> list[Step]:
         steps: list[Step] = []
@@ -58,8 +62,10 @@ class ElementReader:
                 values, step = self._step(kind, node, keys.ALTERATION)
                 seen[kind.name] += not values["name"]
                 label = values["name"] or kind.name + (f" {seen[kind.name]}" if seen[kind.name] > 1 else "")
-                own = Step(f"{label} of {element_name}", kind, step.settings, step.schedules)
-                steps += kind.steps(own, ())
+                own, *further = step.kind.steps(replace(step, name=f"{label} of {element_name}"), ())
+                if steps and (joined := steps[-1].kind.joined(steps[-1], own)):
+                    own = replace(joined, is_sound=steps.pop().is_sound and own.is_sound)
+                steps += (own, *further)
         return steps
 
     def _action(self, node: Node) -> Kind | None:
@@ -87,7 +93,8 @@ class ElementReader:
                     self._reading.report(values.where(key), key, f"Line {earlier.line} uses {what} too.")
                 self._occupied.setdefault(what, values.where(key))
         components = () if kind.role is Role.EITHER else values["components"]
-        return values, Step("", kind, settings, self._schedules(kind, components))
+        schedules, is_sound = self._schedules(kind, components), self._reading.errors == errors_before
+        return values, Step("", kind, settings, schedules, position=node.position, is_sound=is_sound)
 
     def _schedules(self, kind: Kind, components: Sequence[Values]) -> dict[str, Schedule]:
         processors = {fold(name): processor for name, processor in kind.components.items()}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from dcnios.flow.schedule import nifi_cron
+from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Choice, Field, Number, OwnFile, Raw, Section, Sections
 from dcnios.workflow.model import Kind, Role
 
@@ -68,6 +69,10 @@ CONNECTION = Sections(
         Field("from", "The element that sends.", required=True),
         Field("to", "The destination that receives.", required=True),
         Choice("link", "`error` carries failed messages instead.", ("normal", "error"), default="normal"),
+        Expression(
+            "when",
+            "A [condition](records.md#routing) for what goes. `otherwise` takes what meets no other.",
+        ),
     ),
     aliases=("connections",),
 )

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dcnios.errors import InvalidFile, Position, Problem, suggestion
-from dcnios.formats.dictionary import Dictionary
-from dcnios.formats.format import dictionary_of
+from dcnios.errors import InvalidFile, Position, suggestion
 from dcnios.formats.load import load_format
 from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.nodes import Node, Pairs, Scalar, fold, read_document
 from dcnios.workflow import keys
+from dcnios.workflow.compiling import compile_elements, read_dictionary
 from dcnios.workflow.connections import read_connections
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import Raw, Values, read_fields
 from dcnios.workflow.macros import Macros
 from dcnios.workflow.model import Identity, Kind, Role, Workflow
 from dcnios.workflow.reading import Reading
+from dcnios.workflow.routing import with_routes
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,13 @@ def load_workflow(request: Request, kinds: Sequence[Kind]) -> Workflow:
         reader.read(kind, node)
     connections = read_connections(file.nifi["connection"] or (), reader, file.reading)
     file.check_given_parameters()
-    dictionary = file.dictionary()
+    dictionary = read_dictionary(reader.elements, file.reading)
+    elements = compile_elements(with_routes(reader, connections), connections, dictionary, file.reading)
     if not reader.named and not file.reading.errors:
         file.reading.report(file.nifi.position, "nifi", "There is no source or destination to deploy.")
     identity = file.identity(list(reader.named))
     warnings = tuple(sorted(file.reading.problems))
-    return Workflow(identity, tuple(reader.elements), connections, file.nifi["python"], warnings, dictionary)
+    return Workflow(identity, elements, connections, file.nifi["python"], warnings, dictionary)
 
 
 class _File:
@@ -112,13 +113,6 @@ class _File:
                 else:
                     self.reading.formats[name.text] = loaded
                     self.reading.problems += loaded.warnings
-
-    def dictionary(self) -> Dictionary:
-        clashes: list[Problem] = []
-        merged = dictionary_of(filter(None, self.reading.formats.values()), clashes)
-        for clash in clashes:
-            self.reading.report(clash.position, clash.key, clash.message)
-        return merged
 
     def check_given_parameters(self) -> None:
         known = {*self._parameters, *self.reading.macros.asked_for}

@@ -1,15 +1,16 @@
 """A workflow file after reading, and what a kind must say about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
-from dcnios.errors import Problem
+from dcnios.errors import Position, Problem
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
-from dcnios.formats.dictionary import Dictionary
+from dcnios.formats.dictionary import Declaration, Dictionary
+from dcnios.formats.expressions.syntax import Written
 from dcnios.workflow.fields import Field, Values
 
 Settings = Mapping[str, Any]
@@ -21,6 +22,28 @@ class Role(StrEnum):
     DESTINATION = "Destination"
     EITHER = "Either"
     """Until the element's own keys have been read."""
+
+
+class Content(StrEnum):
+    RECORDS = "records"
+    OTHER = "other"
+    EITHER = "either"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a step stands in its workflow."""
+
+    step: "Step"
+    dictionary: Dictionary
+    gets: Content
+    report: Callable[..., None]
+    """Takes a position, a key, a message, and perhaps the severity."""
+
+    def require_records(self) -> None:
+        if self.gets is Content.OTHER:
+            message = f"{self.step.kind.name} works on records, and gets none. Put a Parse before it."
+            self.report(self.step.position, self.step.kind.name, message)
 
 
 class Objection(NamedTuple):
@@ -65,6 +88,22 @@ class Kind(ABC):
         """What is wrong with values that are each valid alone."""
         return ()
 
+    def declarations(self, settings: Settings) -> Iterable[Declaration]:
+        """The branches that it adds to records, unless a format declares them. `*` is any message type."""
+        return ()
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        """Runs once the whole file has been read, to check and compile expressions."""
+        return settings
+
+    def joined(self, own: "Step", following: "Step") -> "Step | None":
+        """One step that does the work of this alteration and the next, if there can be one."""
+        return None
+
+    def can_empty(self, settings: Settings) -> bool:
+        """Whether it may leave out the whole of a message."""
+        return False
+
     def occupies(self, settings: Settings) -> tuple[str, str] | None:
         """A key, and what it takes that no other element can have too."""
         return None
@@ -98,7 +137,10 @@ class Step:
     settings: Settings
     schedules: Mapping[str, Schedule] = field(default_factory=dict)
     rejects_to: str | None = None
-    """The step that takes its failures."""
+    """The step that takes its failures, and hears of the messages that it empties."""
+    position: Position = field(default=Position(""), compare=False)
+    is_sound: bool = True
+    """False if its keys have mistakes. The file is then refused."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +149,17 @@ class Element:
     kind: Kind
     steps: tuple[Step, ...]
     attempts: int | None
+    route: Step | None = None
+    """Decides for the connections that have a `when`."""
+    error_route: Step | None = None
+
+    @property
+    def groups(self) -> tuple[Step, ...]:
+        return (*self.steps, *filter(None, (self.route, self.error_route)))
+
+    def with_steps(self, change: Callable[[Step], Step]) -> "Element":
+        routes = (self.route and change(self.route), self.error_route and change(self.error_route))
+        return replace(self, steps=tuple(map(change, self.steps)), route=routes[0], error_route=routes[1])
 
 
 @dataclass(frozen=True)
@@ -114,6 +167,7 @@ class Connection:
     source: str
     target: str
     on_error: bool
+    when: Written | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

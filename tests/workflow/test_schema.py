@@ -56,6 +56,7 @@ def test_a_kind_s_example_is_valid(kind, monkeypatch):
         holder = f"  {kind.name}:\n"
     if kind.role is Role.ALTERATION:
         holder = "  Source:\n    HTTP:\n    - name: a\n      port: 1\n      alterations:\n"
+        holder += "      - {action: Parse, format: bank_in}\n"
     example = textwrap.indent(kind.example, " " * 8)
     text = f"formats: {{bank_in: bank-in.conf}}\nnifi:\n  endpoint: local\n{holder}      -\n{example}\n"
     assert (objections(text), problems(text)) == ([], [])

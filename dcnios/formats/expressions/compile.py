@@ -1,150 +1,200 @@
-"""Checks a formula's types and writes it as a Python expression.
+"""Checks an expression's types and writes it as Python.
 
-The formula's text reaches the Python only as literals made by `ascii` and `int`, so it is never code.
+Its text reaches the Python only as literals made by `ascii` and `int`, so it is never code.
 """
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from difflib import get_close_matches
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from dcnios.formats.dictionary import Array, Record, Simple, Type
 from dcnios.formats.expressions.signatures import (
+    ANY,
+    ARRAY,
     BOOLEAN,
+    BRANCH,
     DECIMAL,
     FUNCTIONS,
     LONG,
+    NULL,
     NUMBERS,
     OPERATORS,
     STRING,
     UNSUPPORTED,
     WIDENINGS,
+    Signature,
 )
-from dcnios.formats.expressions.syntax import Call, Name, Node, Number, Text, parse
+from dcnios.formats.expressions.syntax import Call, Name, Node, Number, Text
+from dcnios.formats.expressions.typed import Scope, Typed, a, fits, member, suggestion, type_name
 from dcnios.sidecar.records.errors import quoted
 
-_NULL = "null"
 _MAX_NUMBER_LENGTH = 100
-
-
-@dataclass(frozen=True)
-class Formula:
-    python: str
-    imports: tuple[str, ...]
-    uses: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Typed:
-    """`python` needs no brackets around it. `nullable` names it for a message, if it can be null."""
-
-    python: str
-    type: str
-    nullable: str = ""
-
-
-_KEYWORDS = {
-    "true": _Typed("True", BOOLEAN),
-    "false": _Typed("False", BOOLEAN),
-    "null": _Typed("None", _NULL, "null"),
+_FALSE = Typed("False", BOOLEAN)
+_KEYWORDS: dict[tuple[str, ...], Typed] = {
+    ("true",): Typed("True", BOOLEAN),
+    ("false",): _FALSE,
+    ("null",): Typed("None", NULL, "null"),
 }
+_LOGICAL = ("&&", "||", "!")
+_IN_JSON = (DECIMAL, STRING, BOOLEAN)
 
 
-def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str) -> Formula:
-    """`names` gives each name's Python expression and type.
+class Compiler:
+    """A mistake is a ValueError. At run time, what it writes fails with a ValueError too."""
 
-    A mistake is a ValueError. The result gives a `wanted` that is never None, or raises ValueError.
-    """
-    compiler = _Compiler(names)
-    result = compiler.typed(parse(text))
-    if not _fits(result.type, wanted):
-        raise ValueError(f"the formula must give a {wanted}, but gives {_a(result.type)}")
-    python = compiler.present_as(result, wanted)
-    return Formula(python, tuple(sorted(compiler.imports)), tuple(compiler.uses))
-
-
-class _Compiler:
-    def __init__(self, names: Mapping[str, tuple[str, str]]) -> None:
-        self._names = names
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
         self.imports: set[str] = set()
-        self.uses: dict[str, None] = {}
 
-    def typed(self, node: Node) -> _Typed:
+    def typed(self, node: Node) -> Typed:
         match node:
             case Number(digits):
                 return self._number(digits)
             case Text(value):
-                return _Typed(ascii(value), STRING)
+                return Typed(ascii(value), STRING)
             case Name(path):
-                return _KEYWORDS.get(path) or self._name(path)
+                return _KEYWORDS.get(path) or _outcome(self._scope.name(node))
+            case Call("count" | "sum"):
+                return self._scope.total(node)
             case Call("msgExists", (Name() as name,)):
-                return _Typed(f"({self._name(name.path).python} is not None)", BOOLEAN)
+                return self._scope.exists(name)
+            case Call("msgExists", (Call("[]") as item,)):
+                return self.typed(Call("!=", (item, Name(("null",)))))
             case Call("msgExists"):
                 raise ValueError("msgExists takes one name")
             case Call("if", (condition, first, second)):
                 return self._choice(self.typed(condition), self.typed(first), self.typed(second))
             case Call("if"):
                 raise ValueError("if takes a condition and two values")
-            case Call("==" | "!=" as operator, (left, right)):
-                return self._equality(operator, self.typed(left), self.typed(right))
-            case _:
-                return self._call(node)
+        arguments = [self.typed(argument) for argument in node.arguments]
+        if node.name in _LOGICAL:
+            arguments = list(map(_as_condition, arguments))
+        return _outcome(self._applied(node, arguments), *arguments)
 
-    def present_as(self, value: _Typed, wanted: str) -> str:
+    def present_as(self, value: Typed, wanted: str) -> str:
+        """Never null."""
         python = value.python
-        if value.nullable:
+        if value.nullable and python.isidentifier() and python != "None":
+            template = "({0} if {0} is not None else @nulls.absent({1}))"
+            python = self._filled(template, python, ascii(value.nullable))
+        elif value.nullable:
             python = self._filled("@nulls.present({0}, {1})", python, ascii(value.nullable))
+        if value.type == ANY:
+            return self.widened(replace(value, python=python), wanted)
         return self._filled(WIDENINGS.get((value.type, wanted), "{0}"), python)
 
-    def _number(self, digits: str) -> _Typed:
-        if len(digits) > _MAX_NUMBER_LENGTH:
-            raise ValueError(f"a number may be at most {_MAX_NUMBER_LENGTH} characters long")
-        hexadecimal = digits[:2].lower() == "0x"
-        if hexadecimal or digits.isdigit():
-            return _Typed(str(int(digits, 16 if hexadecimal else 10)), LONG)
-        return _Typed(self._filled("@numbers.Decimal({0})", ascii(digits)), DECIMAL)
-
-    def _name(self, path: str) -> _Typed:
-        if path not in self._names:
-            raise ValueError(f"unknown name {quoted(path)}{_suggestion(path, self._names)}")
-        self.uses[path] = None
-        python, kind = self._names[path]
-        return _Typed(f"({python})", kind, path)
-
-    def _choice(self, condition: _Typed, first: _Typed, second: _Typed) -> _Typed:
-        if condition.type != BOOLEAN:
-            raise ValueError(f"the condition of if must be a Boolean, but is {_a(condition.type)}")
-        kind = _common("if", first, second)
-        test = self.present_as(condition, BOOLEAN)
-        python = f"({self._widened(first, kind)} if {test} else {self._widened(second, kind)})"
-        return _Typed(python, kind, "the result of if" if first.nullable or second.nullable else "")
-
-    def _equality(self, operator: str, left: _Typed, right: _Typed) -> _Typed:
-        kind = _common(operator, left, right)
-        return _Typed(f"({self._widened(left, kind)} {operator} {self._widened(right, kind)})", BOOLEAN)
-
-    def _widened(self, value: _Typed, kind: str) -> str:
+    def widened(self, value: Typed, wanted: str) -> str:
         """Null stays null."""
-        if (value.type, kind) not in WIDENINGS:
+        if value.type == ANY and wanted not in (ANY, NULL):
+            return self._read(value.python, wanted, value.nullable or "the value")
+        if (value.type, wanted) not in WIDENINGS:
             return value.python
-        function = WIDENINGS[value.type, kind].removesuffix("({0})")
+        function = WIDENINGS[value.type, wanted].removesuffix("({0})")
         return self._filled(f"@nulls.unless_null({function}, {{0}})", value.python)
 
-    def _call(self, call: Call) -> _Typed:
+    def giving(self, node: Node, wanted: str) -> str:
+        """Python for a `wanted` that is never null."""
+        result = self.typed(node)
+        if not (fits(result.type, wanted) or result.type == ANY):
+            raise ValueError(f"the formula must give {a(wanted)}, but gives {a(result.type)}")
+        return self.present_as(_as_condition(result) if wanted == BOOLEAN else result, wanted)
+
+    def _applied(self, call: Call, arguments: Sequence[Typed]) -> Typed:
+        if call.name in ("==", "!="):
+            return self._equality(call.name, *arguments)
+        if call.name == "[]" and arguments[0].type in (ARRAY, BRANCH, ANY):
+            return self._item(arguments[0], arguments[1], call.arguments[1])
         if call.name in UNSUPPORTED:
             raise ValueError(f"{call.name} is not supported: {UNSUPPORTED[call.name]}")
         signatures = OPERATORS.get(call.name) or FUNCTIONS.get(call.name)
         if not signatures:
-            known = [*FUNCTIONS, "if", "msgExists"]
-            raise ValueError(f"unknown function {quoted(call.name)}{_suggestion(call.name, known)}")
-        arguments = [self.typed(argument) for argument in call.arguments]
+            known = [*FUNCTIONS, "if", "msgExists", "count", "sum"]
+            raise ValueError(f"unknown function {quoted(call.name)}{suggestion(call.name, known)}")
+        alike = [each for each in signatures if len(each.takes) == len(arguments)]
         given = [argument.type for argument in arguments]
-        for signature in signatures:
-            if len(given) == len(signature.takes) and all(map(_fits, given, signature.takes)):
-                values = map(self.present_as, arguments, signature.takes)
-                return _Typed(self._filled(signature.template, *values), signature.gives)
-        alike = [each for each in signatures if len(each.takes) == len(given)] or signatures
-        accepted = " or ".join(_listed(signature.takes) for signature in alike)
-        raise ValueError(f"{call.name} takes {accepted}, not {_listed(given)}")
+        fitting = [
+            each
+            for each in alike
+            if all(g == ANY or fits(g, t) for g, t in zip(given, each.takes, strict=True))
+        ]
+        if not fitting:
+            accepted = " or ".join(_listed(signature.takes) for signature in alike or signatures)
+            raise ValueError(f"{call.name} takes {accepted}, not {_listed(given)}")
+        return self._chosen_late(fitting, arguments) if ANY in given else self._call(fitting[0], arguments)
+
+    def _call(self, signature: Signature, arguments: Sequence[Typed]) -> Typed:
+        values = map(self.present_as, arguments, signature.takes)
+        return Typed(self._filled(signature.template, *values), signature.gives)
+
+    def _chosen_late(self, fitting: Sequence[Signature], arguments: Sequence[Typed]) -> Typed:
+        """By what the first value of the type Any turns out to be."""
+        index = [argument.type for argument in arguments].index(ANY)
+        possible = [each for each in fitting if each.takes[index] in _IN_JSON]
+        if not any(each.takes[index] == DECIMAL for each in possible):
+            possible += [each for each in fitting if each.takes[index] in NUMBERS][:1]
+        if len(possible) < 2:
+            return self._call((possible or fitting)[0], arguments)
+        local = [replace(argument, python=f"a{number}") for number, argument in enumerate(arguments)]
+        python = self._call(possible[0], local).python
+        for each in possible[1:]:
+            kind = DECIMAL if each.takes[index] in NUMBERS else each.takes[index]
+            test = self._filled("@values.kind_of({0}) == {1}", f"a{index}", ascii(kind))
+            python = f"{self._call(each, local).python} if {test} else {python}"
+        gives = {each.gives for each in possible}
+        names, values = (", ".join(each.python for each in listed) for listed in (local, arguments))
+        return Typed(f"(lambda {names}: {python})({values})", gives.pop() if len(gives) == 1 else ANY)
+
+    def _item(self, owner: Typed, index: Typed, written: Node) -> Typed:
+        dictionary, shown = self._scope.dictionary, owner.nullable or "the value"
+        shape: Type | None = Simple.ANY
+        if owner.type == BRANCH and owner.shape and isinstance(written, Text):
+            shape = member(dictionary, owner.shape, written.value, shown)
+        elif owner.type == BRANCH:
+            shape = owner.shape.others if isinstance(owner.shape, Record) else None
+        elif isinstance(owner.shape, Array):
+            shape = dictionary.resolve(owner.shape.item)
+        wanted = {ARRAY: (LONG,), BRANCH: (STRING,)}.get(owner.type, (LONG, STRING))
+        if shape is None or index.type not in (*wanted, ANY):
+            raise ValueError(f"{shown} is {a(owner.type)}, and cannot be indexed by this {index.type}")
+        shown += f".{written.value}" if isinstance(written, Text) else "[…]"
+        python = self._filled("@values.item({0}, {1})", owner.python, self.present_as(index, index.type))
+        return Typed(self._read(python, type_name(shape), shown), type_name(shape), shown, shape)
+
+    def _read(self, python: str, kind: str, shown: str) -> str:
+        return self._filled("@values.as_type({0}, {1}, {2})", python, ascii(kind), ascii(shown))
+
+    def _number(self, digits: str) -> Typed:
+        if len(digits) > _MAX_NUMBER_LENGTH:
+            raise ValueError(f"a number may be at most {_MAX_NUMBER_LENGTH} characters long")
+        hexadecimal = digits[:2].lower() == "0x"
+        if hexadecimal or digits.isdigit():
+            return Typed(f"({int(digits, 16 if hexadecimal else 10)})", LONG)
+        return Typed(self._filled("@numbers.Decimal({0})", ascii(digits)), DECIMAL)
+
+    def _choice(self, condition: Typed, first: Typed, second: Typed) -> Typed:
+        if condition.type not in (BOOLEAN, ANY):
+            raise ValueError(f"the condition of if must be a Boolean, but is {a(condition.type)}")
+        kind = ANY if ANY in (first.type, second.type) else _common("if", first, second)
+        test = self.present_as(_as_condition(condition), BOOLEAN)
+        python = f"({self.widened(first, kind)} if {test} else {self.widened(second, kind)})"
+        nullable = "the result of if" if first.nullable or second.nullable else ""
+        shape = first.shape or second.shape if kind in (BRANCH, ARRAY) else None
+        if shape and (second.shape or shape) != shape:
+            raise ValueError("if needs two values of one type, and these have different fields")
+        return Typed(python, kind, nullable, shape, first.elsewhere and second.elsewhere)
+
+    def _equality(self, operator: str, left: Typed, right: Typed) -> Typed:
+        kinds = {left.type, right.type}
+        if NULL not in kinds and kinds & {BRANCH, ARRAY}:
+            raise ValueError(f"{operator} compares single values, not {_listed([left.type, right.type])}")
+        if kinds == {ANY}:
+            same = self._filled("@values.same({0}, {1})", left.python, right.python)
+            return Typed(same if operator == "==" else f"(not {same})", BOOLEAN)
+        if ANY in kinds:
+            kind = DECIMAL if LONG in kinds else (kinds - {ANY}).pop()
+        else:
+            kind = _common(operator, left, right)
+        return Typed(f"({self.widened(left, kind)} {operator} {self.widened(right, kind)})", BOOLEAN)
 
     def _filled(self, template: str, *arguments: str) -> str:
         def helper(match: re.Match[str]) -> str:
@@ -156,12 +206,20 @@ class _Compiler:
         return re.sub(r"@(\w+)\.(\w+)", helper, template).format(*arguments)
 
 
-def _fits(given: str, wanted: str) -> bool:
-    return given == wanted or (given, wanted) in WIDENINGS
+def _outcome(result: Typed, *operands: Typed) -> Typed:
+    if not any(each.elsewhere for each in (result, *operands)):
+        return result
+    if result.type == BOOLEAN:
+        return _FALSE
+    return replace(result, python="None", nullable=result.nullable or "the value", elsewhere=True)
 
 
-def _common(operation: str, left: _Typed, right: _Typed) -> str:
-    kinds = {left.type, right.type} - {_NULL} or {_NULL}
+def _as_condition(value: Typed) -> Typed:
+    return _FALSE if value.elsewhere and value.type == ANY else value
+
+
+def _common(operation: str, left: Typed, right: Typed) -> str:
+    kinds = {left.type, right.type} - {NULL} or {NULL}
     if len(kinds) == 1:
         return kinds.pop()
     if kinds <= set(NUMBERS):
@@ -169,15 +227,5 @@ def _common(operation: str, left: _Typed, right: _Typed) -> str:
     raise ValueError(f"{operation} needs two values of one type, not {_listed([left.type, right.type])}")
 
 
-def _a(kind: str) -> str:
-    return kind if kind == _NULL else f"a {kind}"
-
-
 def _listed(kinds: Iterable[str]) -> str:
     return f"({', '.join(kinds)})"
-
-
-def _suggestion(word: str, known: Iterable[str]) -> str:
-    spellings = {name.lower(): name for name in known}
-    close = get_close_matches(word.lower(), spellings, n=1)
-    return f"; did you mean {spellings[close[0]]}?" if close else ""

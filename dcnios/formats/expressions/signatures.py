@@ -10,6 +10,9 @@ STRING, BYTES, DATE_TIME = "String", "ByteString", "DateTime"
 NUMBERS = (LONG, DECIMAL, DOUBLE)
 ORDERED = (*NUMBERS, STRING, DATE_TIME)
 TYPES = (*ORDERED, BOOLEAN, BYTES)
+BRANCH, ARRAY, NULL = "Branch", "Array", "null"
+ANY = "Any"
+"""Known only at run time, as in JSON. Its numbers are Decimals."""
 
 WIDENINGS = {
     (LONG, DECIMAL): "@numbers.Decimal({0})",
@@ -32,7 +35,7 @@ def _closed(kind: str, template: str) -> Signature:
 def _arithmetic(operator: str, exact: str) -> list[Signature]:
     return [
         _closed(LONG, f"@numbers.long({{0}} {operator} {{1}})"),
-        _closed(DECIMAL, f"@numbers.exact('{exact}', {{0}}, {{1}})"),
+        _closed(DECIMAL, f"@numbers.{exact}({{0}}, {{1}})"),
         _closed(DOUBLE, f"@numbers.double({{0}} {operator} {{1}})"),
     ]
 
@@ -76,6 +79,13 @@ FUNCTIONS: dict[str, list[Signature]] = {
     "bitIsSet": [Signature((LONG, LONG), BOOLEAN, "({0} >> @numbers.bit({1}) & 1 == 1)")],
     "min": [_closed(kind, "min({0}, {1})") for kind in ORDERED],
     "max": [_closed(kind, "max({0}, {1})") for kind in ORDERED],
+    "abs": [
+        Signature((LONG,), LONG, "@numbers.long(abs({0}))"),
+        Signature((DECIMAL,), DECIMAL, "{0}.copy_abs()"),
+        Signature((DOUBLE,), DOUBLE, "abs({0})"),
+    ],
+    "round": [Signature((DECIMAL, LONG), DECIMAL, "@numbers.rounded({0}, {1})")],
+    "length": [Signature((ARRAY,), LONG, "len({0})")],
     "dtAddDays": _shift_by("days"),
     "dtAddHours": _shift_by("hours"),
     "dtAddMinutes": _shift_by("minutes"),
@@ -91,6 +101,15 @@ FUNCTIONS: dict[str, list[Signature]] = {
     "strSubstring": [Signature((STRING, LONG, LONG), STRING, "@texts.substring({0}, {1}, {2})")],
     "strStartsWith": [Signature((STRING, STRING), BOOLEAN, "{0}.startswith({1})")],
     "strEndsWith": [Signature((STRING, STRING), BOOLEAN, "{0}.endswith({1})")],
+    "strContains": [Signature((STRING, STRING), BOOLEAN, "({1} in {0})")],
+    "toDateTime": [
+        Signature((DATE_TIME,), DATE_TIME, "{0}"),
+        Signature((STRING,), DATE_TIME, "@times.read_time({0})"),
+    ],
+    "toDate": [
+        Signature((DATE_TIME,), DATE_TIME, "@times.midnight({0})"),
+        Signature((STRING,), DATE_TIME, "@times.midnight(@times.read_time({0}))"),
+    ],
     "toLong": [
         *(Signature((kind,), LONG, "@numbers.long(int({0}))") for kind in (*NUMBERS, BOOLEAN)),
         Signature((STRING,), LONG, "@numbers.read_long({0})"),

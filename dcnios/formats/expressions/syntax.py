@@ -1,10 +1,12 @@
 """From an expression's text to its tree."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
 
+from dcnios.errors import Position
 from dcnios.sidecar.records.errors import quoted
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ _GRAMMAR = r"""
     | NAME -> name
     | NAME "(" (either ("," either)*)? ")" -> call
     | atom "[" either "]" -> index
+    | atom "." NAME -> member
     | "(" either ")"
 NUMBER: /0[xX][0-9A-Fa-f]+|[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?/
 STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/
@@ -52,7 +55,12 @@ class Text:
 
 @dataclass(frozen=True)
 class Name:
-    path: str
+    """`a.b["c d"]` has three steps."""
+
+    path: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return spelt(self.path)
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,19 @@ class Call:
 
 
 Node = Number | Text | Name | Call
+
+
+@dataclass(frozen=True)
+class Written:
+    """An expression in a workflow file."""
+
+    text: str
+    tree: Node
+    position: Position = field(compare=False, repr=False)
+    key: str = field(compare=False, repr=False)
+
+    def reads(self, root: str) -> bool:
+        return any(name.path[0] == root for name in names_in(self.tree))
 
 
 def parse(text: str) -> Node:
@@ -82,6 +103,19 @@ def parse(text: str) -> Node:
         raise ValueError(f"did not expect {quoted(text[place:])} at character {place + 1}") from None
 
 
+def names_in(node: Node) -> Iterator[Name]:
+    if isinstance(node, Name):
+        yield node
+    elif isinstance(node, Call):
+        for argument in node.arguments:
+            yield from names_in(argument)
+
+
+def spelt(path: Sequence[str]) -> str:
+    steps = (f".{step}" if re.fullmatch(r"\w+", step) else f"[{quoted(step)}]" for step in path)
+    return "".join(steps).removeprefix(".")
+
+
 @cache
 def _parser() -> "Lark":
     from lark import Lark
@@ -98,14 +132,23 @@ def _node(tree: Any, depth: int) -> Node:
         case "string", [text]:
             return Text(_unescaped(text[1:-1]))
         case "name", [path]:
-            return Name(str(path))
+            return Name(tuple(path.split(".")))
+        case "member", [owner, path]:
+            steps = path.split(".")
+            return reduce(_indexed, map(Text, steps), _node(owner, depth + len(steps)))
+        case "index", [owner, index]:
+            return _indexed(_node(owner, depth + 1), _node(index, depth + 1))
         case "binary", [left, operator, right]:
             name, operands = str(operator).replace("===", "=="), [left, right]
-        case "index", operands:
-            name = "[]"
         case _:
             name, operands = str(tree.children[0]), tree.children[1:]
     return Call(name, tuple(_node(operand, depth + 1) for operand in operands))
+
+
+def _indexed(owner: Node, index: Node) -> Node:
+    if isinstance(owner, Name) and isinstance(index, Text):
+        return Name((*owner.path, index.value))
+    return Call("[]", (owner, index))
 
 
 def _unescaped(text: str) -> str:

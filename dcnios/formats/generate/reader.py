@@ -31,13 +31,14 @@ _BODY = "'{' + ','.join(members) + '}'"
 def reader_source(
     grammar: Grammar,
     *,
+    sink: Callable[[Module], Sink] = JsonSink,
     runs: bool = True,
     max_record: int = MAX_RECORD_LENGTH,
     max_seconds: float = MAX_RECORD_SECONDS,
 ) -> str:
     """Without `runs`, every record takes the general path; the result is the same."""
     module = Module()
-    ReaderWriter(grammar, module, JsonSink(module), runs).write(max_record, max_seconds)
+    ReaderWriter(grammar, module, sink(module), runs).write(max_record, max_seconds)
     return module.source()
 
 
@@ -64,20 +65,12 @@ class ReaderWriter:
         scanner = self._module.runtime("scanner", "Scanner")
         skips_bom = not (grammar.is_binary or self._reads_bom())
         options = (max_record, self._define_blank_line(), skips_bom, grammar.is_bytewise, grammar.is_binary)
-        body = [
-            f"scan = {scanner}(read, {', '.join(map(str, options))})",
-            f"out = {self._sink.opening()}",
-            "depth = 0",
-            f"with {self._module.runtime('watchdog', 'Watchdog')}(scan, {max_seconds}):",
-            *indent(["scan.begin()", *self._occurrences(grammar.start, collect=False)]),
-            "scan.require_end()",
-            "out.flush()",
-            "return out.count",
-        ]
+        scan = f"{scanner}(read, {', '.join(map(str, options))})"
+        body = ["depth = 0", "scan.begin()", *self._occurrences(grammar.start, collect=False)]
         guard = [f"if depth > {MAX_ELEMENT_NESTING}:", f"    raise scan.too_deep({MAX_ELEMENT_NESTING})"]
         for function, statements in self._unwritten:
-            self._module.add([f"def {function}(scan, out, depth):", *indent([*guard, *statements()])])
-        self._module.add(["def read_records(read, write):", *indent(body)])
+            self._module.add(self._sink.function(function, [*guard, *statements()]))
+        self._module.add(self._sink.entry(scan, [*body, "scan.require_end()"], max_seconds))
 
     def _name_function(self, name: str, mapping: Mapping | None, collect: bool) -> str:
         element = self._grammar.elements[name]
@@ -162,7 +155,7 @@ class ReaderWriter:
 
     def _call(self, reference: Reference, collect: bool) -> str:
         function = self._function(reference.element, self._structure.mapping(reference), collect)
-        return f"{function}(scan, out, depth + 1)"
+        return self._sink.call(function)
 
     def _once(self, reference: Reference) -> list[str]:
         record = self._grammar.elements[reference.element]

@@ -80,9 +80,7 @@ class RecordReader:
         if expression is None:
             return "None"
         formula = compile_over(expression, parts, wanted)
-        for statement in formula.imports:
-            _, module, _, name = statement.split(" ", 3)
-            self._module.library(module, name)
+        self._module.imports(formula.imports)
         return self._call("Formula", constant(expression.source), f"lambda values: {formula.python}")
 
     def _field(self, part: Part, patterns: FieldPatterns) -> str:

@@ -3,18 +3,24 @@
 import json
 from typing import Protocol
 
-from dcnios.formats.generate.module import Module, constant
+from dcnios.formats.generate.module import Module, constant, indent
 from dcnios.formats.grammar import BytesType, DateType, ListTerminal, Mapping, Part, Record, StringType
 
 
 class Sink(Protocol):
     """Writes the statements that consume records.
 
-    At run time, `out` is what `opening` made. Values are canonical text or None, in the order of `parts`.
+    At run time, `out` is what `entry` made. Values are canonical text or None, in the order of `parts`.
     """
 
-    def opening(self) -> str:
-        """An expression over `write` for an object with `flush()` and `count`."""
+    def entry(self, scan: str, body: list[str], seconds: float) -> list[str]:
+        """Defines what the module offers. `scan` is an expression over `read`."""
+
+    def function(self, name: str, body: list[str]) -> list[str]:
+        """Defines a function of `scan`, `out` and `depth`."""
+
+    def call(self, function: str) -> str:
+        """An expression for what such a function returns."""
 
     def one(self, mapping: Mapping, parts: tuple[Part, ...]) -> list[str]:
         """Statements over `values`, a list of one record's values."""
@@ -36,14 +42,30 @@ class JsonSink:
     def opening(self) -> str:
         return f"{self._helper('JsonLines')}(write)"
 
+    def entry(self, scan: str, body: list[str], seconds: float) -> list[str]:
+        statements = [
+            f"scan, out = {scan}, {self.opening()}",
+            f"with {self._module.runtime('watchdog', 'Watchdog')}(scan, {seconds}):",
+            *indent(body),
+            "out.flush()",
+            "return out.count",
+        ]
+        return ["def read_records(read, write):", *indent(statements)]
+
+    def function(self, name: str, body: list[str]) -> list[str]:
+        return [f"def {name}(scan, out, depth):", *indent(body)]
+
+    def call(self, function: str) -> str:
+        return f"{function}(scan, out, depth + 1)"
+
     def one(self, mapping: Mapping, parts: tuple[Part, ...]) -> list[str]:
         template = "%s".join(text.replace("%", "%%") for text in _frame(mapping, parts))
-        encoders = ("number" if _kind(part) == "number" else "string" for part in parts)
+        encoders = ("number" if sort_of(part) == "number" else "string" for part in parts)
         values = "".join(f"{self._helper(name)}(values[{index}]), " for index, name in enumerate(encoders))
         return [f"out.add({constant(template)} % ({values}))"]
 
     def many(self, mapping: Mapping, parts: tuple[Part, ...]) -> list[str]:
-        encoders = (self._helper(f"{_kind(part)}_column") for part in parts)
+        encoders = (self._helper(f"{sort_of(part)}_column") for part in parts)
         columns = ", ".join(f"{name}(columns[{index}])" for index, name in enumerate(encoders))
         return [f"out.add_columns({constant(_frame(mapping, parts))}, {columns})"]
 
@@ -70,7 +92,7 @@ class JsonSink:
 def record_members(module: Module, record: Record) -> str:
     """An expression over `values` for the record's parts as members of a JSON object."""
     encoders = [
-        module.runtime("json_lines", "number" if _kind(part) == "number" else "string")
+        module.runtime("json_lines", "number" if sort_of(part) == "number" else "string")
         for part in record.parts
     ]
     keys = [member_key(part.name) for part in record.parts]
@@ -81,7 +103,7 @@ def record_members(module: Module, record: Record) -> str:
     return f"{constant(template)} % ({values})"
 
 
-def _kind(part: Part) -> str:
+def sort_of(part: Part) -> str:
     if isinstance(part.value, StringType | BytesType):
         return "string"
     return "date" if isinstance(part.value, DateType) else "number"

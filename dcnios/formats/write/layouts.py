@@ -1,6 +1,6 @@
 """The expression that builds the run-time writer of one record's text."""
 
-from dcnios.formats.expressions.compile import compile_formula
+from dcnios.formats.expressions.formula import compile_formula
 from dcnios.formats.generate.module import Constant, constant, indent
 from dcnios.formats.grammar import (
     Calculated,
@@ -28,6 +28,23 @@ def fixed_text(grammar: Grammar, part: Part) -> str | None:
         return text.encode("latin-1").decode(part.encoding) if text and grammar.is_bytewise else text
     except UnicodeError:
         return None
+
+
+def _null_pad(part: Part) -> str:
+    """What fills the part around a null, so that reading finds nothing more there."""
+    pad, stripped = part.pad_char, part.strip_chars
+    if part.null_output is not None:
+        return pad
+    if isinstance(part.value, StringType):
+        usable = [
+            char
+            for char in (pad, " ", *stripped)
+            if char in stripped and char.encode(part.encoding, "ignore")
+        ]
+        if usable:
+            return usable[0]
+    # Zeros would read back as a number.
+    return " " if pad.isalnum() else pad
 
 
 class LayoutWriter:
@@ -80,6 +97,7 @@ class LayoutWriter:
             "shortest": part.min_length,
             "longest": part.max_length,
             "pad": part.pad_char,
+            "null_pad": _null_pad(part),
             "pads_left": part.justification == "right",
             "stripped": part.strip_chars,
             "encoding": part.encoding if self._grammar.is_bytewise else None,
@@ -115,6 +133,9 @@ class LayoutWriter:
         if quoting == Quoting():
             return "None"
         delimiters = self._separator + self._terminator if isinstance(part.extent, Pattern) else ""
+        if self._grammar.is_bytewise:
+            # The delimiters are bytes, and quoting is done before the text is encoded.
+            delimiters = delimiters.encode("latin-1").decode(part.encoding, "ignore")
         return "writing_quoting.Quoting" + constant(
             (quoting.quote, quoting.escape, quoting.escaped, delimiters)
         )

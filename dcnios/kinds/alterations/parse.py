@@ -1,22 +1,19 @@
 from typing import ClassVar
 
-from dcnios.flow.group import StepGroup
+from dcnios.kinds.passes import RecordStep
 from dcnios.workflow.fields import FormatName
-from dcnios.workflow.model import Kind, Role, Settings
-
-_READER = "dcnios.reader"
+from dcnios.workflow.model import Settings
 
 
-class Parse(Kind):
+class Parse(RecordStep):
     """Reads a message in a format, and makes records of it: one JSON object per line.
 
     An input is all or nothing: if one record is bad, none goes on, and the reason gives the line, column and
     field.
     """
 
-    role = Role.ALTERATION
     name = "Parse"
-    is_record_step = True
+    opens_pass = True
     fields = (FormatName("format", "A name under `formats`, or `json`, `csv` or `lines`.", required=True),)
     components: ClassVar = {"Parse": "Parse"}
     example = "{action: Parse, format: bank_in}"
@@ -26,12 +23,6 @@ class Parse(Kind):
 
     def effect(self, settings: Settings) -> str:
         return str(settings["format"].reader_source())
-
-    def gives_records(self, gets_records: bool) -> bool:
-        return True
-
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        group.sidecar("Parse", "parse", {"reader": _READER}, {_READER: settings["format"].reader_source()})
 
 
 KIND = Parse()

@@ -3,13 +3,12 @@ from typing import ClassVar
 
 from dcnios.errors import InvalidFile
 from dcnios.flow.group import StepGroup
+from dcnios.kinds.passes import RecordStep
 from dcnios.workflow.fields import Flag, FormatName
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
 
-_WRITER = "dcnios.writer"
 
-
-class Write(Kind):
+class Write(RecordStep):
     """Writes a message's records in a format: the reverse of `Parse`.
 
     The records must come in an order that the grammar allows. A value that would not read back is a failure,
@@ -17,9 +16,8 @@ class Write(Kind):
     bad, none goes on. See [writing](writing.md).
     """
 
-    role = Role.ALTERATION
     name = "Write"
-    is_record_step = True
+    closes_pass = True
     fields = (
         FormatName("format", "A name under `formats`.", required=True),
         Flag("each", "Whether every record is a whole document, and a message of its own.", default=False),
@@ -41,16 +39,9 @@ class Write(Kind):
     def effect(self, settings: Settings) -> str:
         return f"{settings['each']} {settings['format'].writer_source()}"
 
-    def gives_records(self, gets_records: bool) -> bool:
-        return False
-
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         """Documents leave Write as one message, so that a source can still tell how its input ended."""
         return (own, Step(f"Documents of {own.name}", _Documents(), {})) if own.settings["each"] else (own,)
-
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        own = {"writer": _WRITER, "each": settings["each"]}
-        group.sidecar("Write", "write", own, {_WRITER: settings["format"].writer_source()})
 
 
 class _Documents(Kind):

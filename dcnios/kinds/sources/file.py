@@ -131,6 +131,8 @@ class _Archive(Kind):
         group.add("sources/file-accepted")
         if settings["judged"]:
             group.add("sources/file-rejected")
+        if group.surroundings.hears_of_emptied:
+            group.add("sources/file-emptied")
         group.sidecar("Move file", "archive_file", _folders(settings))
 
 

@@ -2,9 +2,9 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
+from dcnios.flow.filtering import add_filtered_count
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import argument
-from dcnios.kinds.filtering import add_filtered_count
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_client_stores
 from dcnios.workflow.fields import Choice, Field, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings

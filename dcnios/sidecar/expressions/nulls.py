@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NoReturn
 
 
 def present(value: object, name: str) -> object:
-    if value is None:
-        raise ValueError(f"{name} has no value")
-    return value
+    return absent(name) if value is None else value
+
+
+def absent(name: str) -> NoReturn:
+    raise ValueError(f"{name} has no value")
 
 
 def unless_null(convert: Callable[[object], object], value: object) -> object:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import decimal
 import math
 import re
+from collections.abc import Callable
 from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation, Overflow, Underflow
 
 from dcnios.sidecar.records.errors import quoted
@@ -13,6 +15,8 @@ MAX_DIGITS = 2000
 _EXACT = Context(MAX_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[Inexact, InvalidOperation])
 # A quotient may never end. This is the precision of IEEE's decimal128.
 _QUOTIENT = Context(34, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[Overflow, Underflow, InvalidOperation])
+_ROUNDING = Context(MAX_DIGITS, decimal.ROUND_HALF_UP, -MAX_DIGITS, MAX_DIGITS, traps=[InvalidOperation])
+_MOST_PLACES = 100
 _TOO_MANY_DIGITS = f"the result has more than {MAX_DIGITS} digits"
 _LONG = re.compile(r"[+-]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]{1,1000}(?:\.[0-9]{0,1000})?|\.[0-9]{1,1000})(?:[eE][+-]?[0-9]{1,3})?")
@@ -34,6 +38,33 @@ def double(number: float | Decimal) -> float:
 def exact(operation: str, *operands: Decimal) -> Decimal:
     try:
         result: Decimal = getattr(_EXACT, operation)(*operands)
+    except DecimalException:
+        raise ValueError(_TOO_MANY_DIGITS) from None
+    return result or result.copy_abs()
+
+
+def _of_two(operation: Callable[[Decimal, Decimal], Decimal]) -> Callable[[Decimal, Decimal], Decimal]:
+    """The same as `exact`, and quicker."""
+
+    def apply(left: Decimal, right: Decimal) -> Decimal:
+        try:
+            result = operation(left, right)
+        except DecimalException:
+            raise ValueError(_TOO_MANY_DIGITS) from None
+        return result or result.copy_abs()
+
+    return apply
+
+
+add, subtract, multiply = map(_of_two, (_EXACT.add, _EXACT.subtract, _EXACT.multiply))
+
+
+def rounded(number: Decimal, places: int) -> Decimal:
+    """Halves go away from zero, as on an invoice."""
+    if not 0 <= places <= _MOST_PLACES:
+        raise ValueError(f"round takes from 0 to {_MOST_PLACES} places, not {places}")
+    try:
+        result = number.quantize(Decimal((0, (1,), -places)), context=_ROUNDING)
     except DecimalException:
         raise ValueError(_TOO_MANY_DIGITS) from None
     return result or result.copy_abs()

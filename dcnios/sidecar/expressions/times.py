@@ -2,9 +2,37 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime, timedelta, timezone
 
+from dcnios.sidecar.records.errors import quoted
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)\.(\d+))?(?:Z|([+-]\d\d):?(\d\d)?)?)?",
+    re.ASCII,
+)
+
+
+def read_time(text: str) -> datetime:
+    """Without an offset it is in UTC. The pattern makes every Python read the same spellings."""
+    try:
+        if match := _ISO.fullmatch(text):
+            day, time, fraction, hours, minutes = match.groups("")
+            offset = f"{hours or '+00'}:{minutes or '00'}"
+            return datetime.fromisoformat(f"{day}T{time or '00:00'}{_microseconds(fraction)}{offset}")
+    except ValueError:
+        pass
+    raise ValueError(f"{quoted(text)} is not a date or time in ISO 8601, such as 2020-08-20T14:30:00Z")
+
+
+def _microseconds(fraction: str) -> str:
+    return fraction and f".{fraction:0<6.6}"
+
+
+def midnight(time: datetime) -> datetime:
+    """The day as it is at the time's own offset."""
+    return datetime(time.year, time.month, time.day, tzinfo=timezone.utc)
 
 
 def created(year: int, month: int, day: int, hour: int, minute: int, second: int) -> datetime:

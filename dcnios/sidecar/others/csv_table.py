@@ -10,7 +10,7 @@ from itertools import islice
 from json.encoder import encode_basestring
 from typing import Any
 
-from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, send_lines, write_each
+from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, write_each
 from dcnios.sidecar.others.exact_json import Misfit, dump, expected
 from dcnios.sidecar.others.streams import MAX_RECORD_LENGTH, TOO_LONG, Read, Write, line_error, lines
 from dcnios.sidecar.records.errors import BadInput, quoted, visible
@@ -78,8 +78,8 @@ class Csv:
             f'(?i)^sep=|["\r\n\ufeff{re.escape(_USUAL_SEPARATORS + self._separator)}]'
         ).search
 
-    def read_records(self, read: Read, write: Write) -> int:
-        return send_lines(self._records(_Rows(read, self._separator)), write)
+    def read_lines(self, read: Read) -> Iterator[str]:
+        return self._records(_Rows(read, self._separator))
 
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         columns: dict[str, None] = {}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, send_lines, write_each
+from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, write_each
 from dcnios.sidecar.others.exact_json import dump, expected
 from dcnios.sidecar.others.json_input import JsonInput
 from dcnios.sidecar.others.streams import Read, Write, lines
@@ -14,9 +15,9 @@ class Json:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def read_records(self, read: Read, write: Write) -> int:
+    def read_lines(self, read: Read) -> Iterator[str]:
         before, after = frame(self._path)
-        return send_lines(JsonInput(read).converted(lambda value: before + dump(value) + after), write)
+        return JsonInput(read).converted(lambda value: before + dump(value) + after)
 
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         return write_each(read, write, self._encode)
@@ -32,9 +33,9 @@ class Lines:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def read_records(self, read: Read, write: Write) -> int:
+    def read_lines(self, read: Read) -> Iterator[str]:
         before, after = frame((*self._path, "TEXT"))
-        return send_lines((before + dump(line.rstrip("\r\n")) + after for line in lines(read)), write)
+        return (before + dump(line.rstrip("\r\n")) + after for line in lines(read))
 
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         return write_each(read, write, self._encode)

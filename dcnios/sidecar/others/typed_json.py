@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dcnios.sidecar.others import checked
-from dcnios.sidecar.others.branches import Path, frame, own_branch, send_lines, write_each
+from dcnios.sidecar.others.branches import Path, frame, own_branch, write_each
 from dcnios.sidecar.others.exact_json import TOO_DEEP, Misfit, dump
 from dcnios.sidecar.others.json_input import JsonInput
 from dcnios.sidecar.others.streams import MAX_NESTING, Read, Write
@@ -36,8 +36,8 @@ class TypedJson:
         self._paths = [path for path, _, _ in messages]
         self._frames = list(map(frame, self._paths))
 
-    def read_records(self, read: Read, write: Write) -> int:
-        return send_lines(JsonInput(read).converted(self._record), write)
+    def read_lines(self, read: Read) -> Iterator[str]:
+        return JsonInput(read).converted(self._record)
 
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         return write_each(read, write, self._encode)

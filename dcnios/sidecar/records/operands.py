@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from binascii import a2b_base64
 from collections.abc import Callable
-from datetime import datetime, timezone
 from decimal import Decimal
+
+from dcnios.sidecar.expressions.times import read_time
 
 
 def operand(kind: str, value: str | None) -> object:
     return None if value is None else _CONVERTERS[kind](value)
-
-
-def _moment(text: str) -> datetime:
-    # Before Python 3.11, a fraction must have three or six digits, and "Z" is unknown.
-    text = re.sub(r"\.(\d+)", lambda match: f".{match[1]:0<6.6}", text.replace("Z", "+00:00"))
-    moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
 _CONVERTERS: dict[str, Callable[[str], object]] = {
@@ -26,5 +19,5 @@ _CONVERTERS: dict[str, Callable[[str], object]] = {
     "Double": float,
     "String": str,
     "ByteString": a2b_base64,
-    "DateTime": _moment,
+    "DateTime": read_time,
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dcnios.formats.expressions.compile import compile_formula
+from dcnios.formats.expressions.formula import compile_formula
 from dcnios.formats.expressions.signatures import FUNCTIONS, OPERATORS, TYPES
 from dcnios.formats.expressions.syntax import MAX_DEPTH, MAX_LENGTH
 
@@ -75,7 +75,8 @@ def well_typed(rng, kind, depth):
     if depth == 0:
         return rng.choice([name for name in NAMES if NAMES[name][1] == kind] + EXTREMES.get(kind, []))
     table = OPERATORS | FUNCTIONS
-    name, signature = rng.choice([(key, one) for key in table for one in table[key] if one.gives == kind])
+    simple = [(key, one) for key in table for one in table[key] if set(one.takes) <= set(TYPES)]
+    name, signature = rng.choice([(key, one) for key, one in simple if one.gives == kind])
     arguments = [well_typed(rng, each, rng.randrange(depth)) for each in signature.takes]
     if name in FUNCTIONS:
         return f"{name}({', '.join(arguments)})"

@@ -9,7 +9,7 @@ from dcnios.sidecar.others.ber.decoding import decode, wrong_tag
 from dcnios.sidecar.others.ber.encoding import encode
 from dcnios.sidecar.others.ber.framing import BadEncoding, Items
 from dcnios.sidecar.others.ber.shapes import Component, Shape
-from dcnios.sidecar.others.branches import Path, frame, own_branch, send_lines, write_each
+from dcnios.sidecar.others.branches import Path, frame, own_branch, write_each
 from dcnios.sidecar.others.exact_json import TOO_DEEP, Misfit, dump
 from dcnios.sidecar.others.streams import MAX_RECORD_LENGTH, Read, Write
 from dcnios.sidecar.verdicts import Park
@@ -24,8 +24,8 @@ class Ber:
             tag: (index, *frame(path)) for path, index in messages for tag in self._shapes[index].tags
         }
 
-    def read_records(self, read: Read, write: Write) -> int:
-        return send_lines(self._records(read), write)
+    def read_lines(self, read: Read) -> Iterator[str]:
+        return self._records(read)
 
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         return write_each(read, write, self._encode)

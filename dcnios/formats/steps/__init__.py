@@ -1,0 +1,1 @@
+"""Record steps compiled to Python: conditions and mappings."""

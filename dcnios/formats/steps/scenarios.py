@@ -1,0 +1,76 @@
+"""A mapping, as its file gives it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dcnios.errors import Position
+from dcnios.formats.expressions.syntax import Written
+
+
+class Word(NamedTuple):
+    text: str
+    position: Position
+
+
+@dataclass(frozen=True)
+class Assign:
+    target: Written
+    value: Written
+
+
+@dataclass(frozen=True)
+class If:
+    condition: Written
+    steps: tuple["Step", ...]
+    otherwise: tuple["Step", ...]
+
+
+@dataclass(frozen=True)
+class For:
+    item: Word
+    index: Word | None
+    items: Written
+    steps: tuple["Step", ...]
+
+
+@dataclass(frozen=True)
+class Create:
+    message: Word
+    steps: tuple["Step", ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    condition: Written
+    error: str | None
+
+
+Step = Assign | If | For | Create | Check
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str | None
+    at: str | None
+    message: Word | None
+    when: Written | None
+    forward: bool
+    update: bool
+    steps: tuple[Step, ...]
+    position: Position = field(compare=False)
+
+    @property
+    def forwards(self) -> bool:
+        """Checking a record must not lose it."""
+        return not self.at and (self.forward or set(map(type, _flattened(self.steps))) == {Check})
+
+
+def _flattened(steps: tuple[Step, ...]) -> list[Step]:
+    """Those that do something to one target, whatever conditions and loops they are in."""
+    found: list[Step] = []
+    for step in steps:
+        if isinstance(step, If):
+            found += _flattened(step.steps + step.otherwise)
+        else:
+            found += _flattened(step.steps) if isinstance(step, For) else [step]
+    return found

@@ -1,0 +1,67 @@
+from typing import ClassVar
+
+from dcnios.flow.group import OUT, StepGroup
+from dcnios.formats.steps.conditions import filter_source, routing_source
+from dcnios.kinds.passes import RecordStep, Stage
+from dcnios.workflow.expression_fields import Expression
+from dcnios.workflow.model import Kind, Role, Setting, Settings
+from dcnios.workflow.routing import ROUTES, check_subject
+
+
+class Filter(RecordStep):
+    """Keeps what meets a condition, and leaves out the rest, which `status` counts.
+
+    A condition on `message.…` judges each record, and a test of one type's field is false for every other
+    type. One on `event.…` judges a message that is plain JSON, and one on `attr.…` alone any message; both
+    leave its bytes as they are. If nothing is left of a message, nothing goes on. See [records](records.md).
+    """
+
+    name = "Filter"
+    fields = (Expression("where", "The condition.", required=True),)
+    components: ClassVar = {"Filter": "Filter"}
+    example = """action: Filter
+where: message.Detail.BT_IN.DEPOSITS > 0"""
+
+    def settled(self, settings: Settings) -> Kind:
+        return self if not settings["where"] or settings["where"].reads("message") else _MessageFilter()
+
+    def describe(self, settings: Settings) -> str:
+        return f"Keeps the records where {settings['where'].text}."
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        check_subject([settings["where"]], setting)
+        source = filter_source(settings["where"], setting.step.name, setting.dictionary, setting.report)
+        return {**settings, "source": source}
+
+    def stage(self, settings: Settings) -> Stage:
+        return Stage(settings["source"], can_empty=True)
+
+
+class _MessageFilter(Kind):
+    role = Role.ALTERATION
+    name = Filter.name
+    is_record_step = True
+    components = Filter.components
+
+    def describe(self, settings: Settings) -> str:
+        return f"Keeps the messages where {settings['where'].text}."
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        check_subject([settings["where"]], setting)
+        conditions, labels = {OUT: settings["where"]}, {OUT: setting.step.name}
+        return {
+            **settings,
+            "source": routing_source(conditions, labels, [], setting.dictionary, setting.report),
+        }
+
+    def effect(self, settings: Settings) -> str:
+        return str(settings["source"])
+
+    def can_empty(self, settings: Settings) -> bool:
+        return True
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        group.sidecar("Filter", "route", {"routes": ROUTES}, {ROUTES: settings["source"]}, filters=True)
+
+
+KIND = Filter()

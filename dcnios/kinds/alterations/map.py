@@ -1,0 +1,45 @@
+from typing import ClassVar
+
+from dcnios.formats.steps.mapping import mapping_source
+from dcnios.formats.steps.scenarios import Assign, Create, Scenario
+from dcnios.kinds.passes import RecordStep, Stage
+from dcnios.workflow.model import Setting, Settings
+from dcnios.workflow.scenario_fields import Scenarios
+
+
+class Map(RecordStep):
+    """Reshapes records, each by the first scenario that matches it. One that none matches passes unchanged.
+
+    Without `forward` or `update`, only what the steps make goes on. An input is all or nothing, and a
+    failure names the scenario, step and record. See [records](records.md#map) for the steps.
+    """
+
+    name = "Map"
+    fields = (Scenarios("scenarios", "Tried in order.", required=True),)
+    components: ClassVar = {"Map": "Map"}
+    example = """action: Map
+scenarios:
+  - message: Detail
+    update: true
+    steps:
+      - target.BT_IN.DESCRIPTION := strToUpper(source.BT_IN.DESCRIPTION)"""
+
+    def describe(self, settings: Settings) -> str:
+        types = dict.fromkeys(each.message.text for each in settings["scenarios"] if each.message)
+        return f"Maps records of the types {', '.join(types)}." if types else "Checks each input's records."
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        setting.require_records()
+        source = mapping_source(settings["scenarios"], setting.step.name, setting.dictionary, setting.report)
+        return {**settings, "source": source}
+
+    def stage(self, settings: Settings) -> Stage:
+        return Stage(settings["source"], can_empty=not all(map(_always_gives, settings["scenarios"])))
+
+
+def _always_gives(scenario: Scenario) -> bool:
+    makes_one = any(isinstance(step, Assign | Create) for step in scenario.steps)
+    return bool(scenario.at or scenario.forwards or scenario.update or makes_one)
+
+
+KIND = Map()

@@ -1,0 +1,134 @@
+"""Record steps, and the one pass in which adjacent ones run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Secret
+from dcnios.formats.dictionary import Declaration
+from dcnios.workflow.model import Content, Kind, Role, Setting, Settings, Step
+
+_READER, _WRITER = "dcnios.reader", "dcnios.writer"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A record step as it runs in the sidecar."""
+
+    source: str
+    """A module that defines `run`, as dcnios.sidecar.steps.context describes."""
+    secrets: Mapping[str, Secret] = field(default_factory=dict)
+    """Under names that differ between the steps of a pass."""
+    can_empty: bool = False
+
+
+class RecordStep(Kind):
+    """An alteration that works on records. It shares the group and processor of one just before it."""
+
+    role = Role.ALTERATION
+    is_record_step = True
+    opens_pass: ClassVar[bool] = False
+    closes_pass: ClassVar[bool] = False
+
+    def stage(self, settings: Settings) -> Stage:
+        raise NotImplementedError
+
+    def effect(self, settings: Settings) -> str:
+        return self.stage(settings).source
+
+    def can_empty(self, settings: Settings) -> bool:
+        return not (self.opens_pass or self.closes_pass) and self.stage(settings).can_empty
+
+    def gives_records(self, gets_records: bool) -> bool:
+        return not self.closes_pass
+
+    def joined(self, own: Step, following: Step) -> Step | None:
+        before, after = members(own), following.kind
+        last = before[-1].kind
+        if not isinstance(after, RecordStep) or after.opens_pass or getattr(last, "closes_pass", True):
+            return None
+        processor = before[0].kind.name
+        schedules = own.schedules or dict(zip([processor], following.schedules.values(), strict=False))
+        return replace(
+            own,
+            kind=_Pass([*before, following]),
+            settings={"members": (*before, following)},
+            schedules=schedules,
+        )
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        _add_pass([Step(group.name, self, settings)], group)
+
+
+def members(step: Step) -> Sequence[Step]:
+    """The alterations that a step runs."""
+    return step.settings["members"] if isinstance(step.kind, _Pass) else (step,)
+
+
+class _Pass(RecordStep):
+    def __init__(self, steps: Sequence[Step]) -> None:
+        first = steps[0].kind.name
+        self.name = first  # type: ignore[misc]
+        self.components = {step.kind.name: first for step in steps}  # type: ignore[misc]
+        self._last = steps[-1].kind
+
+    def describe(self, settings: Settings) -> str:
+        return " ".join(step.kind.describe(step.settings) for step in settings["members"])
+
+    def declarations(self, settings: Settings) -> Iterator[Declaration]:
+        for step in settings["members"]:
+            yield from step.kind.declarations(step.settings)
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        done = []
+        for step in settings["members"]:
+            done.append(
+                replace(step, settings=step.kind.compiled(step.settings, replace(setting, step=step)))
+            )
+            setting = replace(setting, gets=Content.RECORDS)
+        return {"members": tuple(done)}
+
+    def prepare(self, settings: Settings) -> Settings:
+        return {
+            "members": tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in settings["members"])
+        }
+
+    def effect(self, settings: Settings) -> str:
+        return repr([step.kind.effect(step.settings) for step in settings["members"]])
+
+    def can_empty(self, settings: Settings) -> bool:
+        return any(step.kind.can_empty(step.settings) for step in settings["members"])
+
+    def gives_records(self, gets_records: bool) -> bool:
+        return self._last.gives_records(True)
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        _add_pass(settings["members"], group)
+
+
+def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
+    generated: dict[str, str] = {}
+    stages: dict[str, Stage] = {}
+    each = False
+    for step in steps:
+        kind, settings = step.kind, step.settings
+        assert isinstance(kind, RecordStep)
+        if kind.opens_pass:
+            format = settings["format"]
+            generated[_READER] = format.batch_reader_source() if len(steps) > 1 else format.reader_source()
+        elif kind.closes_pass:
+            generated[_WRITER], each = settings["format"].writer_source(), settings["each"]
+        else:
+            stages[f"dcnios.step_{len(stages) + 1}"] = kind.stage(settings)
+    ends = {
+        key: name if name in generated else None for key, name in (("reader", _READER), ("writer", _WRITER))
+    }
+    group.sidecar(
+        steps[0].kind.name,
+        "record_pass",
+        {**ends, "each": each, "steps": list(stages)},
+        generated | {name: stage.source for name, stage in stages.items()},
+        secrets={name: secret for stage in stages.values() for name, secret in stage.secrets.items()},
+        filters=any(stage.can_empty for stage in stages.values()),
+    )

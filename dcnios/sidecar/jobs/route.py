@@ -1,0 +1,97 @@
+"""Sends a message, or each of its records, to the outputs whose conditions it meets."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from importlib import import_module
+from tempfile import SpooledTemporaryFile
+from types import ModuleType
+from typing import IO, Any
+
+from dcnios.sidecar import wire
+from dcnios.sidecar.lookups import LARGEST_DOCUMENT
+from dcnios.sidecar.messages import Message, Outputs, Settings
+from dcnios.sidecar.others.exact_json import DECODER, TOO_DEEP, Misfit
+from dcnios.sidecar.steps.batches import batches_of_message, bytes_of, size_of
+from dcnios.sidecar.steps.conditions import selected
+from dcnios.sidecar.steps.context import FILTERED
+from dcnios.sidecar.steps.leaving_out import EMPTIED, report_filtered
+from dcnios.sidecar.verdicts import Park
+
+_PARK = "park"
+_ADVICE = "Add a connection with `when: otherwise`, or change a condition."
+_IN_MEMORY = 1 << 20
+
+
+def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
+    routes = import_module(settings["routes"])
+    if routes.subject == "message":
+        _by_record(message, outputs, routes)
+    else:
+        _whole(message, outputs, routes)
+    report_filtered(outputs)
+
+
+def _whole(message: Message, outputs: Outputs, routes: ModuleType) -> None:
+    roots = {"attr": message.attributes, "event": _event(message) if routes.subject == "event" else None}
+    ways = [
+        name for name, condition in routes.conditions.items() if condition.of_message(roots)
+    ] or routes.rest
+    if ways is None:
+        raise Park(f"This message meets no connection's condition. {_ADVICE}")
+    for name in ways:
+        with outputs.open({}, name) as write:
+            message.copy_to(write)
+    if not ways:
+        outputs.counts[FILTERED] += 1
+        with outputs.open({}, EMPTIED):
+            pass
+
+
+def _event(message: Message) -> Any:
+    if message.size > LARGEST_DOCUMENT:
+        raise Park(f"A condition on event.… reads JSON documents of up to {LARGEST_DOCUMENT >> 20} MB.")
+    try:
+        return DECODER.decode(b"".join(iter(lambda: message.read(wire.CHUNK), b"")).decode("utf-8-sig"))
+    except json.JSONDecodeError as error:
+        fault = f"line {error.lineno}, column {error.colno}: {error.msg}"
+    except RecursionError:
+        fault = TOO_DEEP
+    except (Misfit, UnicodeDecodeError) as error:
+        fault = str(error)
+    raise Park(f"A condition on event.… needs a message that is one JSON document: {fault}")
+
+
+def _by_record(message: Message, outputs: Outputs, routes: ModuleType) -> None:
+    """Nothing is sent until every record has been judged."""
+    rest: Sequence[str] = [_PARK] if routes.rest is None else routes.rest
+    with ExitStack() as stack:
+        spools = {
+            name: stack.enter_context(SpooledTemporaryFile(_IN_MEMORY))
+            for name in (*routes.conditions, *rest)
+        }
+        seen = unmatched = 0
+        for batch in batches_of_message(message.read):
+            met = {
+                name: each.of_batch(batch, message.attributes, seen)
+                for name, each in routes.conditions.items()
+            }
+            left = [not any(verdicts) for verdicts in zip(*met.values())]
+            for name, chosen in {**met, **dict.fromkeys(rest, left)}.items():
+                if any(chosen):
+                    spools[name].write(bytes_of(selected(batch, chosen)))
+            seen, unmatched = seen + size_of(batch), unmatched + left.count(True)
+        outputs.counts[FILTERED] += 0 if rest else unmatched
+        reason = f"{unmatched} of {seen} records meet no connection's condition, and are kept here. {_ADVICE}"
+        for name, spool in spools.items():
+            if spool.tell():
+                _send(spool, name, {wire.REASON: reason} if name == _PARK else {}, outputs)
+
+
+def _send(spool: IO[bytes], name: str, attributes: dict[str, str], outputs: Outputs) -> None:
+    spool.seek(0)
+    with outputs.open(attributes, name) as write:
+        while chunk := spool.read(wire.CHUNK):
+            write(chunk)

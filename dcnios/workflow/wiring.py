@@ -1,0 +1,65 @@
+"""The links between a workflow's steps, and what travels along them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from graphlib import TopologicalSorter
+from itertools import pairwise
+
+from dcnios.flow.definition import Link
+from dcnios.flow.group import EMPTIED, ERROR, IN, OUT, REJECTED, way_to
+from dcnios.workflow.model import Connection, Content, Element, Step
+
+
+def links_of(elements: Sequence[Element], connections: Sequence[Connection]) -> list[Link]:
+    by_name = {element.name: element for element in elements}
+    links = [link for element in elements for link in _inner_links(element)]
+    for connection in sorted(connections, key=lambda connection: connection.on_error):
+        element, entrance = by_name[connection.source], by_name[connection.target].steps[0].name
+        route = element.error_route if connection.on_error else element.route
+        if connection.when and route:
+            links.append(Link(route.name, way_to(connection.target), entrance, IN))
+        else:
+            links += _exits(element, connection.on_error, entrance)
+    return links
+
+
+def _inner_links(element: Element) -> Iterator[Link]:
+    chain = element.steps
+    yield from (Link(before.name, OUT, after.name, IN) for before, after in pairwise(chain))
+    for step in chain:
+        if step.rejects_to:
+            yield Link(step.name, ERROR, step.rejects_to, REJECTED)
+            if step.kind.can_empty(step.settings):
+                yield Link(step.name, EMPTIED, step.rejects_to, EMPTIED)
+    for route, on_error in ((element.route, False), (element.error_route, True)):
+        if route:
+            yield from _exits(element, on_error, route.name)
+
+
+def _exits(element: Element, on_error: bool, target: str) -> list[Link]:
+    if not on_error:
+        return [Link(element.steps[-1].name, OUT, target, IN)]
+    fallible = (step for step in (*element.steps, element.route) if step and step.kind.can_fail)
+    return [Link(step.name, ERROR, target, IN) for step in fallible]
+
+
+def contents_of(steps: Sequence[Step], links: Sequence[Link]) -> dict[str, Content]:
+    """What each step is given. The links must form no cycle."""
+    kinds = {step.name: step.kind for step in steps}
+    incoming = defaultdict(list)
+    for link in links:
+        if link.target_port == IN:
+            incoming[link.target].append(link)
+    found: dict[str, Content] = {}
+
+    def carried(link: Link) -> set[bool]:
+        gets = {Content.RECORDS: {True}, Content.OTHER: {False}}.get(found[link.source], {True, False})
+        return set(map(kinds[link.source].gives_records, gets)) if link.source_port == OUT else gets
+
+    for name in TopologicalSorter({n: [link.source for link in incoming[n]] for n in kinds}).static_order():
+        are_records = {each for link in incoming[name] for each in carried(link)}
+        if len(are_records) == 1:
+            found[name] = Content.RECORDS if True in are_records else Content.OTHER
+        else:
+            found[name] = Content.EITHER if kinds[name].role != "Source" else Content.OTHER
+    return found

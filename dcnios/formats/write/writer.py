@@ -4,23 +4,55 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dcnios.errors import InvalidFile, Problem
-from dcnios.formats.generate.module import constant
-from dcnios.formats.generate.reader import reader_source
-from dcnios.formats.grammar import Element, Grammar, Group, Mapping, Record, Reference
+from dcnios.formats.generate.module import Module, constant
+from dcnios.formats.generate.reader import ReaderWriter
+from dcnios.formats.generate.sinks import JsonSink
+from dcnios.formats.grammar import (
+    MAX_RECORD_LENGTH,
+    MAX_RECORD_SECONDS,
+    Element,
+    Grammar,
+    Group,
+    Mapping,
+    Record,
+    Reference,
+)
 from dcnios.formats.structure import Structure
+from dcnios.formats.write.assurance import assurance
 from dcnios.formats.write.layouts import LayoutWriter, fixed_text
 
-_RUNTIME = ("dates", "document", "fields", "layouts", "numbers", "quoting", "structure", "values")
+_RUNTIME = (
+    "assurance",
+    "dates",
+    "document",
+    "fields",
+    "layouts",
+    "numbers",
+    "quoting",
+    "structure",
+    "values",
+)
 
 
 def writer_source(grammar: Grammar, *, runs: bool = True) -> str:
     """Raises InvalidFile. Without `runs`, every record is written alone; the result is the same."""
-    return reader_source(grammar) + "\n" + "\n".join(_Table(grammar).statements(runs)) + "\n"
+    module = Module()
+    ReaderWriter(grammar, module, _GivenLines(module), True).write(MAX_RECORD_LENGTH, MAX_RECORD_SECONDS)
+    module.add(_Table(grammar, module).statements(runs))
+    return module.source()
+
+
+class _GivenLines(JsonSink):
+    """The writer hands the reader its `JsonLines`, to see what was read before a fault."""
+
+    def opening(self) -> str:
+        return "write"
 
 
 class _Table:
-    def __init__(self, grammar: Grammar) -> None:
+    def __init__(self, grammar: Grammar, module: Module) -> None:
         self._grammar = grammar
+        self._module = module
         self._structure = Structure(grammar)
         self._elements = {name: number for number, name in enumerate(self._structure.reachable())}
         self._links = {id(reference): number for number, reference in enumerate(self._structure.references)}
@@ -48,14 +80,31 @@ class _Table:
             lines.append(f"writing_elements[{number}].links = {self._list(element.references)}")
         for number, reference in enumerate(references):
             lines.append(f"writing_links[{number}].openers = {self._list(self._openers(reference))}")
+        bodies = self._structure.in_messages()
+        is_flat = not any(self._structure.is_member(inner) for body in bodies for inner in body.references)
+        if is_flat:
+            lines += self._assurances(elements)
         if not self._with_bodies:
             self._refuse(elements[0], "Nothing in it has a mapping, so there are no records to write.")
         if self._problems:
             raise InvalidFile(self._problems)
         encoding = constant("latin-1" if self._grammar.is_bytewise else "utf-8")
-        writer = f"writing_document.Writer(writing_links[0], {encoding}, read_records, {runs})"
+        writer = f"writing_document.Writer(writing_links[0], {encoding}, read_records, {runs}, {is_flat})"
         entries = [f"{name} = writing_writer.{name}" for name in ("write_records", "write_batches")]
         return [*sorted(self._imports), *lines, f"writing_writer = {writer}", *entries]
+
+    def _assurances(self, elements: list[Element]) -> Iterator[str]:
+        for element in elements:
+            rivals: list[Record] = []
+            for reference in element.references:
+                record = self._grammar.elements[reference.element]
+                # Only a run within a Choice that repeats is at risk from the alternatives before it.
+                repeats = reference.most is None or (reference.most == 1 and _is_choice(element))
+                if repeats and isinstance(record, Record) and self._structure.mapping(reference):
+                    before = [] if reference.most is None else rivals
+                    if expression := assurance(self._grammar, self._module, record, before):
+                        yield f"writing_links[{self._links[id(reference)]}].assurance = {expression}"
+                rivals += self._structure.first_records(reference.element)
 
     def _element(self, element: Element) -> str:
         layout = self._layout(element) if isinstance(element, Record) else "None"

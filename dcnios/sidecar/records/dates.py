@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from operator import itemgetter
+from typing import TypeVar
 
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.timestamps import Timestamps
@@ -21,15 +22,16 @@ _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 _CACHE_ENTRIES = 8192
 _CACHE_KEY_LENGTH = 64
 _MAX_OFFSET_MINUTES = 18 * 60
+_Result = TypeVar("_Result")
 
 
-class _Cache(dict[str, "str | None"]):
+class Cache(dict[str, _Result]):
     """A file repeats its dates, and a hit here runs no Python code."""
 
-    def __init__(self, compute: Callable[[str], str | None]) -> None:
+    def __init__(self, compute: Callable[[str], _Result]) -> None:
         self._compute = compute
 
-    def __missing__(self, text: str) -> str | None:
+    def __missing__(self, text: str) -> _Result:
         value = self._compute(text)
         if len(self) >= _CACHE_ENTRIES:
             self.clear()
@@ -44,9 +46,9 @@ class Date(Value):
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._shown = shown
         self._with_time = with_time
-        self._cache = _Cache(self._convert)
+        self._cache = Cache(self._convert)
         self._timestamps = Timestamps.of(self._patterns[0]) if with_time else None
-        self._midnights = _Cache(self._by_first_pattern)
+        self._midnights = Cache(self._by_first_pattern)
 
     def read(self, text: str) -> str | None:
         return self._cache[text]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
+import threading
 
 from dcnios.sidecar.records.window import Window
 
@@ -21,7 +22,16 @@ if sys.platform == "win32":
         def __exit__(self, *_: object) -> None:
             pass
 
+    def postpone() -> None:
+        pass
+
 else:
+
+    def postpone() -> None:
+        """Starts the wait afresh, for a source of input that is making progress while the reader waits."""
+        if threading.current_thread() is threading.main_thread():
+            _, seconds = signal.getitimer(signal.ITIMER_VIRTUAL)
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds)
 
     class Watchdog:
         """Raises an input error once the window has stood still for `seconds` of processor time."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from dcnios.sidecar.records.columns import Columns, lines_of
 from dcnios.sidecar.records.errors import BadBytes, BadInput
+from dcnios.sidecar.records.json_lines import JsonLines
 from dcnios.sidecar.verdicts import Park
 from dcnios.sidecar.writing.errors import BadRecord
 from dcnios.sidecar.writing.lines import blocks_of_lines
@@ -17,14 +18,17 @@ from dcnios.sidecar.writing.structure import Link
 
 Read = Callable[[int], bytes]
 Write = Callable[[bytes], object]
+Reader = Callable[[Read, JsonLines], int]
 
 
 class Writer:
-    def __init__(self, start: Link, encoding: str, reader: Callable[[Read, Write], int], runs: bool) -> None:
+    def __init__(self, start: Link, encoding: str, reader: Reader, runs: bool, is_flat: bool) -> None:
+        """`is_flat` says that no message is made of several of the grammar's records."""
         self._start = start
         self._encoding = encoding
         self._reader = reader
         self._runs = runs
+        self._is_flat = is_flat
 
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         """After a failure, what was written must be thrown away."""
@@ -33,12 +37,12 @@ class Writer:
 
     def write_batches(self, batches: Iterator[str | Columns], write: Write, each: bool = False) -> int:
         """The same, for whole JSON lines and columns."""
-        blocks = (batch if isinstance(batch, str) else lines_of(batch) for batch in batches if batch)
         if not each:
-            return self._document(Source(blocks, 0), write, each)
+            return self._document(Source(batches, 0), write, each)
         count = 0
-        for block in blocks:
-            for line in filter(str.strip, block.split("\n")):
+        for batch in batches:
+            lines = batch if isinstance(batch, str) else lines_of(batch)
+            for line in filter(str.strip, lines.split("\n")):
                 count = self._document(Source(iter([line + "\n"]), count), write, each)
         return count
 
@@ -47,16 +51,30 @@ class Writer:
         texts = Walk(source, proof, self._runs, each).texts(self._start)
         output = Output(texts, source, self._encoding, write)
         try:
-            self._reader(output.read, proof.confirm)
-        except BadRecord as failure:
-            # The reader lags behind, so an earlier record may be bad too.
-            proof.explain(failure.number - 1)
-            raise
-        except (BadInput, BadBytes) as failure:
-            place = (0, failure.offset) if isinstance(failure, BadBytes) else (failure.line, failure.column)
-            first, last = output.records_at(*place)
-            proof.explain(last)
-            which = f"record {last}" if first == last else f"records {first} to {last}"
-            raise Park(f"{which}: the output would not read back, at {failure}") from None
+            self._prove(output, proof)
+        except BadRecord as fault:
+            # A message of several records may read back differently just because it was cut short.
+            if not output.failure or (self._is_flat and fault.number < output.failure.number):
+                proof.explain(fault.number - 1)
+                raise
+        if output.failure:
+            proof.explain(output.failure.number - 1)
+            raise output.failure
         proof.finish()
         return source.taken
+
+    def _prove(self, output: Output, proof: Proof) -> None:
+        read_back = JsonLines(proof.confirm)
+        try:
+            self._reader(output.read, read_back)
+        except (BadInput, BadBytes) as fault:
+            read_back.flush()
+            line, column = (0, fault.offset) if isinstance(fault, BadBytes) else (fault.line, fault.column)
+            number, hidden = output.place_of(line, column)
+            if (failure := output.failure) and (
+                not self._is_flat or output.ends_at(line, column) or number >= failure.number
+            ):
+                return
+            proof.explain(number)
+            where = str(fault).replace(f"line {line}", f"line {line + hidden}", 1)
+            raise Park(f"record {number}: the output would not read back, at {where}") from None

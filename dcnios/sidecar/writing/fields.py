@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from itertools import repeat
+from typing import NamedTuple, cast
 
+from dcnios.sidecar.records.columns import Cells
 from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.writing.errors import Numeral, Unwritable, shown, unexpected
 from dcnios.sidecar.writing.numbers import BinaryInteger
 from dcnios.sidecar.writing.quoting import Quoting
 from dcnios.sidecar.writing.values import Value
+
+
+class Written(NamedTuple):
+    """A column and its texts. `null` is the text of its nulls, if it has any."""
+
+    cells: Cells
+    texts: list[str]
+    is_verbatim: bool
+    null: str | None = None
+    is_constant: bool = False
 
 
 class Field:
@@ -24,6 +35,7 @@ class Field:
         shortest: int,
         longest: int | None,
         pad: str,
+        null_pad: str,
         pads_left: bool,
         stripped: str,
         encoding: str | None,
@@ -50,10 +62,12 @@ class Field:
         self.absent = Numeral(null_input) if value.is_number and null_input is not None else null_input
         """What reading gives where the part has no value."""
         self.has_columns = not (length or quoting or isinstance(value, BinaryInteger))
+        self.has_quote = bool(quoting and quoting.quote) and width is None and not length
         self._width = width
         self._shortest = shortest
         self._longest = longest
         self._pad = pad
+        self._null_pad = null_pad
         self._pads_with_zeros = value.is_number and pad == "0"
         self._pads_left = pads_left or self._pads_with_zeros
         self._stripped = stripped
@@ -69,30 +83,48 @@ class Field:
         """`length` is what the part's formula gave. Raises Unwritable."""
         width = self._width if length is None else length
         if value is None:
-            # Zeros would read back as a number.
-            pad = " " if self._null_output is None and self._pad.isalnum() else self._pad
-            return self._fitted(self._null_output or "", width, pad)
+            return self._fitted(self._null_output or "", width, self._null_pad)
         if isinstance(self.value, BinaryInteger):
             return self.value.sized(value, self._size_for(self.value, value) if width is None else width)
         return self._fitted(self._protected(self.value.text(value)), width, self._pad)
 
-    def column(self, cells: list[str]) -> list[str]:
-        """The same as `text` on each, for what the value's `plain` pattern captured: None for null."""
-        if not all(cells) and None in cells:
-            present = iter(self.column([cell for cell in cells if cell is not None]))
-            null = self.text(None)
-            return [null if cell is None else next(present) for cell in cells]
-        if not self.value.is_number and "\\" in "".join(cells):
-            cells = json.loads('["' + '","'.join(cells) + '"]')
-        texts = self.value.column(cells) if cells else []
-        longest = self._longest if self._width is None else self._width
-        if self._encoding or (longest is not None and max(map(len, texts), default=0) > longest):
-            return [self._fitted(text, self._width, self._pad) for text in texts]
-        if not (width := self._width or self._shortest):
-            return texts
-        if self._pads_with_zeros:
-            return list(map(str.zfill, texts, repeat(width)))
-        return list(map(str.rjust if self._pads_left else str.ljust, texts, repeat(width), repeat(self._pad)))
+    def enclosed(self, value: object) -> str:
+        """The value in quotes, whether or not it needs them."""
+        assert self._quoting
+        text = (self._null_output or "") if value is None else self.value.text(value)
+        return self._fitted(self._quoting.quoted(text), self._width, self._pad)
+
+    def column(self, cells: Cells) -> Written:
+        """The same as `text` on each. Raises Unwritable."""
+        if len(cells) > 1 and cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):
+            one = self.column(cells[:1])
+            return one._replace(cells=cells, texts=one.texts * len(cells), is_constant=True)
+        if all(cells) or None not in cells:
+            return self._column(cast("list[str]", cells if isinstance(cells, list) else list(cells)))
+        present = self._column([cell for cell in cells if cell is not None])
+        texts, null = iter(present.texts), self.text(None)
+        return Written(
+            cells, [null if cell is None else next(texts) for cell in cells], present.is_verbatim, null
+        )
+
+    def _column(self, cells: list[str]) -> Written:
+        verbatim = self.value.verbatim(cells) if cells else None
+        return Written(cells, self._padded(verbatim or self.value.column(cells)), bool(verbatim))
+
+    def _padded(self, texts: list[str]) -> list[str]:
+        width, padded = self._width or self._shortest, texts
+        if width and self._pads_with_zeros:
+            padded = list(map(str.zfill, texts, repeat(width)))
+        elif width:
+            fill = () if self._pad == " " else (repeat(self._pad),)
+            padded = list(map(str.rjust if self._pads_left else str.ljust, texts, repeat(width), *fill))
+        if self._width is None:
+            fits = self._longest is None or max(map(len, texts), default=0) <= self._longest
+        else:
+            fits = len("".join(padded)) == width * len(texts)
+        if fits and not self._encoding:
+            return padded
+        return [self._fitted(text, self._width, self._pad) for text in texts]
 
     def check_readable(self, value: object, text: str) -> None:
         """Explains why a record did not read back, if this field is the cause."""
@@ -112,6 +144,11 @@ class Field:
             same = read in (None, "") or self._null_is_replaced or self.constant is not None
         else:
             same = self.value.same(given, read)
+        if not same and given is None and self.value.is_binary:
+            raise Unwritable(
+                "null cannot be written, since any bytes in this binary field are a value. "
+                "Give it a value, or give the part a null-output-value."
+            )
         if not same:
             raise Unwritable(f"{shown(given)} would read back as {shown(read)}")
 

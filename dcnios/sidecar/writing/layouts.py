@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.writing.errors import Unwritable, shown, unexpected
-from dcnios.sidecar.writing.fields import Field
+from dcnios.sidecar.writing.fields import Field, Written
 
 Body = dict[str, Any]
 _MAX_LENGTH = 1 << 20
@@ -23,15 +24,32 @@ class Layout:
         self.fields = fields
         self.has_columns = bool(fields) and all(field.has_columns for field in fields)
         self._separator = separator
-        self._ending = ending
+        self.ending = ending
         self._start = (re.compile(start[0]), start[1]) if start else None
 
     def text(self, body: Body) -> str:
-        return self._separator.join([text for _, _, text in self._cells(body)]) + self._ending
+        texts = [text for _, _, text in self._cells(body)]
+        if texts and self.fields[0].has_quote and self._is_mistaken(texts):
+            field, value, _ = next(self._cells(body))
+            enclosed = [field.enclosed(value), *texts[1:]]
+            texts = texts if self._is_mistaken(enclosed) else enclosed
+        return self._joined(texts)
 
-    def text_of_columns(self, columns: Sequence[list[str]]) -> str:
-        texts = [field.column(cells) for field, cells in zip(self.fields, columns)]
-        return self._ending.join(map(self._separator.join, zip(*texts))) + self._ending
+    def text_of_columns(self, columns: Sequence[Written]) -> str:
+        records = map(self._separator.join, zip(*(column.texts for column in columns)))
+        return self.ending.join(records) + self.ending
+
+    def lengths(self, columns: Sequence[Written]) -> list[int]:
+        """Those of the records in `text_of_columns`."""
+        delimiters = repeat(len(self._joined([""] * len(columns))))
+        return list(map(sum, zip(delimiters, *(map(len, column.texts) for column in columns))))
+
+    def _joined(self, texts: list[str]) -> str:
+        return self._separator.join(texts) + self.ending
+
+    def _is_mistaken(self, texts: list[str]) -> bool:
+        """Whether reading would take the record for another, or for a blank line."""
+        return not self._start[0].match(self._joined(texts)) if self._start else texts == [""]
 
     def check_readable(self, body: Body) -> None:
         """Raises Unwritable for the usual causes of a record that does not read back."""
@@ -100,6 +118,9 @@ class ListLayout(Layout):
     ) -> None:
         super().__init__(name, fields, separator, ending, start)
         self.has_columns = False
+
+    def _is_mistaken(self, texts: list[str]) -> bool:
+        return texts == [""] or super()._is_mistaken(texts)
 
     def _cells(self, body: Body) -> Iterator[tuple[Field, object, str]]:
         (field,) = self.fields

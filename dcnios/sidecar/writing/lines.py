@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dcnios.sidecar.verdicts import Park
 
 MAX_LINE_BYTES = 1 << 24
-_READ_SIZE = 1 << 16
+_READ_SIZE = 1 << 17
 
 
 def blocks_of_lines(read: Callable[[int], bytes]) -> Iterator[bytes]:

@@ -5,12 +5,16 @@ from __future__ import annotations
 import decimal
 import re
 
+from dcnios.sidecar.records.digit_columns import plain_lines, without_leading_zeros
 from dcnios.sidecar.writing.errors import Numeral, Unwritable, shown, unexpected
 from dcnios.sidecar.writing.values import Value
 
 _MAX_LENGTH = 1000
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, rounding=decimal.ROUND_HALF_EVEN)
-_WELL_SIZED = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,3})?").fullmatch
+_WELL_SIZED = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,3})?").fullmatch
+_PLAIN_DIGITS = 100
+_TO_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
+_ZEROS_AFTER = {mark: re.compile(f"{mark}00*(?=[0-9])") for mark in "\n-"}
 _GROUP_START = re.compile(r"(?<=[0-9])(?=(?:[0-9]{3})+$)")
 
 
@@ -22,8 +26,13 @@ def _number(value: object) -> decimal.Decimal:
     return decimal.Decimal(value)
 
 
+def _plain_lines(cells: list[str], fractions: bool) -> bytes | None:
+    lines = plain_lines(cells, _PLAIN_DIGITS, fractions)
+    return lines if lines and without_leading_zeros(cells, lines) is cells else None
+
+
 class _Number(Value):
-    plain = "(?:([-0-9.]+)|null)"
+    is_any_text = False
     is_number = True
 
     def column(self, cells: list[str]) -> list[str]:
@@ -34,8 +43,6 @@ class _Number(Value):
 
 
 class Integer(_Number):
-    plain = "(?:(-?[1-9][0-9]{0,999}|0)|null)"
-
     def __init__(self, base: int, bits: int | None) -> None:
         self._style = {8: "o", 10: "d", 16: "X"}[base]
         self._bound = 1 << bits - 1 if bits else None
@@ -46,9 +53,11 @@ class Integer(_Number):
             raise unexpected(f"an integer from {-self._bound} to {self._bound - 1}", value)
         return format(number, self._style)
 
-    def column(self, cells: list[str]) -> list[str]:
-        in_range = not self._bound or max(map(len, cells)) < len(str(self._bound))
-        return cells if self._style == "d" and in_range else super().column(cells)
+    def verbatim(self, cells: list[str]) -> list[str] | None:
+        lines = _plain_lines(cells, False) if self._style == "d" else None
+        if not lines or (self._bound and b"1" * len(str(self._bound)) in lines.translate(_TO_ONES)):
+            return None
+        return cells
 
     def operand(self, value: object) -> int:
         number = _number(value)
@@ -58,6 +67,8 @@ class Integer(_Number):
 
 
 class BinaryInteger(Integer):
+    is_binary = True
+
     def __init__(self, little_endian: bool) -> None:
         super().__init__(10, 64)
         self._little_endian = little_endian
@@ -81,8 +92,6 @@ class Decimal(_Number):
         self._most = most
         self._rounds = rounds
         self._as_given = not grouping and not fewest and most is None
-        fraction = f"\\.[0-9]{{{max(fewest, 1)},{'' if most is None else max(most, 1)}}}" if most != 0 else ""
-        self._needs_no_digits_changed = re.compile(f"(?:-?[0-9]+{fraction} )*").fullmatch
 
     def text(self, value: object) -> str:
         number = self._rounded(value)
@@ -97,14 +106,27 @@ class Decimal(_Number):
         whole = self._grouping.join(_GROUP_START.split(whole))
         return f"{whole}{self._point}{fraction}" if fraction else whole
 
-    def column(self, cells: list[str]) -> list[str]:
-        if self._as_given and self._point == ".":
+    def verbatim(self, cells: list[str]) -> list[str] | None:
+        lines = None if self._grouping or "\n" in self._point else _plain_lines(cells, True)
+        if not lines or not (self._as_given or self._has_wanted_digits(lines, len(cells))):
+            return None
+        if self._point == ".":
             return cells
-        joined = " ".join(cells) + " "
-        if self._grouping or self._point == " " or not self._needs_no_digits_changed(joined):
-            return super().column(cells)
-        texts = joined.replace(".", self._point).split(" ")[:-1]
-        return texts if self._point else list(map(str, map(int, texts)))
+        text = "\n".join(["", *cells, ""]).replace(".", self._point)
+        if not self._point:
+            for mark, zeros in _ZEROS_AFTER.items():
+                text = zeros.sub(mark, text) if mark in text else text
+            if "-" in text:
+                text = text.replace("-0\n", "0\n")
+        return text[1:-1].split("\n")
+
+    def _has_wanted_digits(self, lines: bytes, count: int) -> bool:
+        ones = lines.translate(_TO_ONES)
+        if self._fewest == self._most != 0:
+            return ones.count(b"." + b"1" * self._fewest + b"\n") == count
+        if self._fewest and ones.count(b"." + b"1" * self._fewest) != count:
+            return False
+        return self._most is None or b"." + b"1" * (self._most + 1) not in ones
 
     def operand(self, value: object) -> object:
         return self._rounded(value)

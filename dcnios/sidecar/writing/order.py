@@ -8,6 +8,7 @@ from dcnios.sidecar.records.errors import visible
 from dcnios.sidecar.writing.errors import BadRecord, Unwritable
 from dcnios.sidecar.writing.layouts import Body
 from dcnios.sidecar.writing.proof import Proof
+from dcnios.sidecar.writing.runs import RunText
 from dcnios.sidecar.writing.source import Source
 from dcnios.sidecar.writing.structure import Element, Link
 
@@ -24,12 +25,12 @@ class Walk:
         self._alone = alone
         self._tried: dict[Link, None] = {}
 
-    def texts(self, start: Link) -> Iterator[str]:
+    def texts(self, start: Link) -> Iterator[str | RunText]:
         yield from self._occurrences(start, None, 0, 0)
         if self._source.peek() is not None:
             raise self._unexpected("the end of the document")
 
-    def _occurrences(self, link: Link, body: Body | None, number: int, depth: int) -> Iterator[str]:
+    def _occurrences(self, link: Link, body: Body | None, number: int, depth: int) -> Iterator[str | RunText]:
         if link.is_member and body is not None:
             for member in self._members(link, body, number):
                 yield from self._element(link.element, member, number, depth)
@@ -37,9 +38,10 @@ class Walk:
         count = 0
         while link.most is None or count < link.most:
             taken = self._source.taken
-            if link.most is None and (text := self._run(link)) is not None:
-                count += self._source.taken - taken
-                yield text
+            # The reader sees only the first record of an assured run, and must still count enough of them.
+            if link.most is None and (written := self._run(link, count + 1 >= link.least)):
+                count += written.size
+                yield written
                 continue
             if not self._sees(link) and count >= link.least:
                 return
@@ -51,20 +53,31 @@ class Walk:
             if self._source.taken == taken and count >= link.least:
                 return
 
-    def _run(self, repeated: Link) -> str | None:
+    def _run(self, repeated: Link, may_assure: bool) -> RunText | None:
         """Writes many records at once, if they repeat one element or one alternative of a Choice."""
-        if not self._runs or not (repeated.path or repeated.element.is_choice):
+        link = self._repeating(repeated) if self._runs else None
+        run = link.run() if link else None
+        if not (link and run) or (body := link.body(self._source.peek())) is None:
             return None
-        for link in [repeated] if repeated.path else repeated.element.links:
-            run = link.run() if link is repeated or (link.path and link.most == 1) else None
-            number = self._source.taken + 1
-            if run and (taken := self._source.take_run(run)):
-                self._proof.expect(link, number, taken[0])
-                self._tried.clear()
-                return taken[1]
+        number = self._source.taken + 1
+        taken = self._source.take_run(run, body, may_assure)
+        if taken is None:
+            return None
+        self._proof.expect(link, number, taken[0])
+        self._tried.clear()
+        return taken[1]
+
+    def _repeating(self, repeated: Link) -> Link | None:
+        """The link that would take the next record, and any other with the same members."""
+        if repeated.path or not repeated.element.is_choice:
+            return repeated if repeated.path else None
+        record = self._source.peek()
+        for link in repeated.element.links:
+            if any(opener.body(record) is not None for opener in link.openers):
+                return link if link.path and link.most == 1 else None
         return None
 
-    def _message(self, link: Link, depth: int) -> Iterator[str]:
+    def _message(self, link: Link, depth: int) -> Iterator[str | RunText]:
         record = self._source.peek()
         if not link.takes(record):
             raise self._unexpected()
@@ -73,7 +86,9 @@ class Walk:
         self._proof.expect(link, self._source.taken, line)
         return self._element(link.element, link.body(record), self._source.taken, depth)
 
-    def _element(self, element: Element, body: Body | None, number: int, depth: int) -> Iterator[str]:
+    def _element(
+        self, element: Element, body: Body | None, number: int, depth: int
+    ) -> Iterator[str | RunText]:
         if depth > _MAX_DEPTH:
             raise BadRecord(self._source.taken, "", f"its elements nest more than {_MAX_DEPTH} deep")
         if element.layout:

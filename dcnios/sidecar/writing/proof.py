@@ -17,7 +17,7 @@ class Proof:
         self._last = 0
 
     def expect(self, link: Link, number: int, lines: str) -> None:
-        self._waiting.append((link, number, lines.encode("utf-8", "surrogateescape")))
+        self._waiting.append((link, number, lines.encode("utf-8", "surrogatepass")))
         self._last = number
 
     def confirm(self, read: bytes) -> None:
@@ -70,7 +70,7 @@ def _compare(link: Link, number: int, line: bytes, back: bytes) -> None:
 
 
 def _body(link: Link, number: int, line: bytes) -> Body:
-    return link.body(decoded(line.decode("utf-8", "surrogateescape"), number)) or {}
+    return link.body(decoded(line.decode("utf-8", "surrogatepass"), number)) or {}
 
 
 def _check_readable(link: Link, number: int, line: bytes) -> None:

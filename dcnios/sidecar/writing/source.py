@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from dcnios.sidecar.records.columns import Column, Columns, lines_of
 from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.writing.errors import BadRecord, Numeral, Unwritable
-from dcnios.sidecar.writing.structure import Run
+from dcnios.sidecar.writing.runs import Run, RunText
 
 _SHORTEST_RUN = 4
 # In one block. A miss costs a copy of the block.
-_MOST_MISSES = 16
+_MOST_MISSES = 32
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -40,10 +41,11 @@ def decoded(line: str, number: int) -> dict[str, Any]:
 
 
 class Source:
-    def __init__(self, blocks: Iterator[str], taken: int) -> None:
-        """Each block ends with a newline. `taken` records came before these."""
+    def __init__(self, batches: Iterator[str | Columns], taken: int) -> None:
+        """Text ends with a newline. `taken` records came before these."""
         self.taken = taken
-        self._blocks = blocks
+        self._batches = batches
+        self._columns: Columns | None = None
         self._text = ""
         self._position = 0
         self._line = ""
@@ -62,43 +64,80 @@ class Source:
 
     def take(self) -> str:
         """The line that `peek` decoded."""
+        self._spell_out()
         self._advance(len(self._line), 1)
         return self._line
 
-    def take_run(self, run: Run) -> tuple[str, str] | None:
-        """The lines of the next records, and their text. None if the next one must be written alone."""
-        if not (self._fill() and self._misses < _MOST_MISSES and self._begins_run(run)):
-            return None
-        columns, length = run.columns(self._text[self._position :])
-        if not length:
-            self._misses += 1
-            return None
-        lines = self._text[self._position : self._position + length]
+    def take_run(self, run: Run, body: dict[str, Any], may_assure: bool) -> tuple[str, RunText] | None:
+        """The records from the one that `peek` decoded: the lines still to be proved, and the text of all.
+
+        None if the next one must be written alone.
+        """
         try:
-            text = run.layout.text_of_columns(columns)
-            if not text.isascii():
-                text.encode()
+            if self._columns:
+                return self._take_columns(run, self._columns, body, may_assure)
+            return self._take_lines(run, may_assure) if self._misses < _MOST_MISSES else None
         except (Unwritable, ValueError):
             # Written singly, the same records fail with a number and a field.
             self._misses = _MOST_MISSES
             return None
-        self._advance(length, len(columns[0]))
-        return lines, text
 
-    def _begins_run(self, run: Run) -> bool:
-        position = self._position
+    def _take_columns(
+        self, run: Run, columns: Columns, body: dict[str, Any], may_assure: bool
+    ) -> tuple[str, RunText] | None:
+        cells = run.cells_in(columns, body)
+        if cells is None:
+            return None
+        written = run.text(cells, columns.size, may_assure)
+        self._columns = None
+        self._advance(len(self._line), columns.size)
+        return self._line if written.is_assured else lines_of(columns), written
+
+    def _take_lines(self, run: Run, may_assure: bool) -> tuple[str, RunText] | None:
+        lines = self._like_lines()
+        if not (lines and self._next):
+            return None
+        shape = run.shape if run.shape and run.shape.match(self._line) else run.learn_shape(self._next, lines)
+        if not (shape and shape.match(self._line)):
+            self._misses += 1
+            return None
+        start = self._position
+        cells, length = shape.columns(self._text[start:])
+        size = len(next(iter(cells.values())))
+        self._misses += size < _SHORTEST_RUN
+        written = run.text(cells, size, may_assure)
+        self._advance(length, size)
+        return self._line if written.is_assured else self._text[start : start + length], written
+
+    def _like_lines(self) -> list[str] | None:
+        """The next few lines, if they begin with the same message type."""
+        opening, start, lines = self._line[: self._line.index(":")], self._position, []
         for _ in range(_SHORTEST_RUN):
-            if not self._text.startswith(run.opening, position):
-                return False
-            position = self._text.index("\n", position) + 1
-        return True
+            if not self._text.startswith(opening, start):
+                return None
+            lines.append(self._text[start : self._text.index("\n", start) + 1])
+            start += len(lines[-1])
+        return lines
 
     def _advance(self, length: int, records: int) -> None:
         self._position += length
         self.taken += records
         self._next = None
 
+    def _spell_out(self) -> None:
+        if self._columns:
+            self._text, self._columns = lines_of(self._columns), None
+
     def _fill(self) -> bool:
+        """While there are columns, the text is only their first line."""
         if self._position == len(self._text):
-            self._text, self._position, self._misses = next(self._blocks, ""), 0, 0
+            batch = next(filter(None, self._batches), "")
+            self._position, self._misses = 0, 0
+            if isinstance(batch, str):
+                self._text = batch
+            elif batch.size < _SHORTEST_RUN:
+                self._text = lines_of(batch)
+            else:
+                first = {path: Column(sort, cells[:1]) for path, (sort, cells) in batch.fields.items()}
+                self._text, self._columns = lines_of(Columns(batch.message, first, 1)), batch
         return bool(self._text)

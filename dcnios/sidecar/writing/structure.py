@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
+from dcnios.sidecar.writing.assurance import Assurance
 from dcnios.sidecar.writing.errors import Unwritable
 from dcnios.sidecar.writing.layouts import Body, Layout
+from dcnios.sidecar.writing.runs import Run
 
 
 class Element:
@@ -52,6 +52,7 @@ class Link:
         self.is_ambiguous = is_ambiguous
         self.openers: Sequence[Link] = ()
         """The links with a mapping that it can begin with."""
+        self.assurance: Assurance | None = None
         self._run: Run | None = None
 
     def body(self, record: Any) -> Body | None:
@@ -81,29 +82,5 @@ class Link:
         """None unless its records can be written many at a time."""
         layout = self.element.layout
         if not self._run and layout and layout.has_columns and not (self.element.links or self.is_ambiguous):
-            self._run = Run(self.path, layout)
+            self._run = Run(tuple(self.path), layout, self.assurance)
         return self._run
-
-
-class Run:
-    """Recognises records that are spelt exactly as a reader spells them."""
-
-    def __init__(self, path: Sequence[str], layout: Layout) -> None:
-        self.layout = layout
-        self.opening = "".join("{" + _key(name) for name in path) + "{"
-        members = ",".join(re.escape(_key(field.name)) + field.value.plain for field in layout.fields)
-        line = re.escape(self.opening) + members + "}" * (len(path) + 1) + "\n"
-        self._split = re.compile(f"{line}|((?s:.+))").split
-
-    def columns(self, text: str) -> tuple[list[list[str]], int]:
-        """The cells of the records that the text begins with, and the length of those records."""
-        cells = self._split(text)
-        stride = len(self.layout.fields) + 2
-        rest = cells[-2] if len(cells) > 1 else None
-        if rest:
-            del cells[-stride:]
-        return [cells[index::stride] for index in range(1, stride - 1)], len(text) - len(rest or "")
-
-
-def _key(name: str) -> str:
-    return json.dumps(name, ensure_ascii=False) + ":"

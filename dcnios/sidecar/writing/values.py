@@ -11,9 +11,10 @@ from dcnios.sidecar.writing.errors import Numeral, unexpected
 class Value:
     """Writes text as it stands. Other types override what differs."""
 
-    plain = '(?:"([^"]*)"|null)'
-    """Matches the JSON of a value that `column` takes."""
+    is_any_text = True
+    """Otherwise, `text` refuses backslashes and control characters."""
     is_number = False
+    is_binary = False
 
     def text(self, value: object) -> str:
         """Raises Unwritable."""
@@ -24,6 +25,10 @@ class Value:
     def column(self, cells: list[str]) -> list[str]:
         """The same as `text` on each."""
         return cells
+
+    def verbatim(self, cells: list[str]) -> list[str] | None:
+        """The same as `column`, if the cells are plain numerals that are written digit for digit."""
+        return None
 
     def same(self, given: object, read: object) -> bool:
         """Whether what was read back is the value that was given."""
@@ -36,6 +41,8 @@ class Value:
 
 class Bytes(Value):
     """The text has a character for each byte."""
+
+    is_binary = True
 
     def __init__(self, as_hex: bool) -> None:
         self._as_hex = as_hex

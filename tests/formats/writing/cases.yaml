@@ -301,3 +301,37 @@ null text that the null pattern does not match:
   part: "${text} { null-regular-expression = NULL, null-output-value = none }"
   values: ["null"]
   error: 'record 1, field Row.v: null would read back as "none"'
+a lone empty field is quoted, since a blank line is no record:
+  row: >-
+    regular-expression = ".", parts = [${text} { name = v, value.quote-char = "'" }]
+  records: ['{"Row":{"v":"a"}}', '{"Row":{"v":""}}', '{"Row":{"v":null}}']
+  output: "a\n''\n''\n"
+a list of one empty text is not the empty list:
+  row: >-
+    type = ListTerminal, element = ${text} { name = v, value.quote-char = "'" }
+  records: ['{"Row":{"v":[""]}}', '{"Row":{"v":["",""]}}']
+  output: "''\n,\n"
+EBCDIC text that holds the separator:
+  row: >-
+    separator-regular-expression = "\\x6B", terminator-regular-expression = "\\x25", parts = [
+    { name = a, type = RegExpr, regular-expression = "[^\\x25]*",
+    value { type = Text.String, encoding = IBM037, quote-char = "'" } },
+    { name = b, type = RegExpr, regular-expression = "[^\\x25]*",
+    value { type = Text.String, encoding = IBM037, escape-char = "/" } } ]
+  records: ['{"Row":{"a":"A,B","b":"A\nB"}}', '{"Row":{"a":"k","b":"k"}}']
+  binary: yes
+  output: "\x7D\xC1\x6B\xC2\x7D\x6B\xC1\x61\x25\xC2\x25\x92\x6B\x92\x25"
+a null binary value:
+  row: "type = MultiPart, parts = [{ name = v, type = Fixed, length = 2, value.type = Binary.Long }]"
+  records: ['{"Row":{"v":null}}']
+  error: >-
+    record 1, field Row.v: null cannot be written, since any bytes in this binary field are a value.
+    Give it a value, or give the part a null-output-value.
+null text that is padded with zeros:
+  part: '${fixed} { length = 4, justification = right, pad-char = "0", strip-chars = "0" }'
+  values: ["null", '"A7"']
+  texts: ["0000", "00A7"]
+null text where only zeros are stripped:
+  part: '${fixed} { length = 4, strip-chars = "0" }'
+  values: ["null", '"AB12"']
+  texts: ["0000", "AB12"]

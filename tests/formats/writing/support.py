@@ -1,12 +1,17 @@
 import io
 
-from dcnios.formats.load import compile_writer
 from dcnios.formats.write.writer import writer_source
 from dcnios.sidecar.verdicts import Park
 
 
 def writer_for(grammar, **options):
-    return compile_writer(writer_source(grammar, **options))
+    return module_for(grammar, **options)["write_records"]
+
+
+def module_for(grammar, **options):
+    namespace = {}
+    exec(writer_source(grammar, **options), namespace)
+    return namespace
 
 
 def written(writer, records, each=False, read_size=None):

@@ -7,6 +7,7 @@ import yaml
 
 from dcnios.formats.generate.reader import reader_source
 from dcnios.formats.load import compile_reader, parse_format
+from dcnios.sidecar.steps.batches import bytes_of, size_of
 from dcnios.sidecar.verdicts import Park
 
 CASES = Path(__file__).parent / "cases"
@@ -33,6 +34,19 @@ def grammar_of(case):
         f"format {{ name = T, target-namespace = T, start-element = File, elements = [\n{elements}\n] }}\n"
         + (CASES / "shorthands.conf").read_text(encoding="utf-8")
     )
+
+
+def reader_in_batches(grammar):
+    """The reader that a further record step gets, made to look like the one that writes JSON."""
+    namespace = {}
+    exec(parse_format(grammar, "test.conf").batch_reader_source(), namespace)
+
+    def read_records(read, write):
+        batches = list(namespace["read_batches"](read))
+        write(b"".join(map(bytes_of, batches)))
+        return sum(map(size_of, batches))
+
+    return read_records
 
 
 def reader_for(grammar, **options):

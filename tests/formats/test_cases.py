@@ -1,6 +1,7 @@
 """The cases in cases/*.yaml."""
 
 import re
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,7 @@ from dcnios.formats.date_patterns import translate_date_pattern
 from dcnios.formats.load import parse_format
 from dcnios.formats.regex.java import PatternError, parse_java
 from dcnios.formats.regex.python import Renderer
-from tests.formats.support import grammar_of, load_cases, outcome, reader_for
+from tests.formats.support import grammar_of, load_cases, outcome, reader_for, reader_in_batches
 
 READING = load_cases("reading.yaml") | load_cases("structure.yaml") | load_cases("options.yaml")
 VALUES = load_cases("values.yaml")
@@ -17,10 +18,10 @@ MISTAKES = load_cases("mistakes.yaml")
 PATTERNS = load_cases("patterns.yaml")
 
 
-@pytest.mark.parametrize("runs", [True, False])
+@pytest.mark.parametrize("make_reader", [reader_for, partial(reader_for, runs=False), reader_in_batches])
 @pytest.mark.parametrize("name", READING)
-def test_reading(name, runs):
-    reader = reader_for(grammar_of(READING[name]), runs=runs)
+def test_reading(name, make_reader):
+    reader = make_reader(grammar_of(READING[name]))
     for case in READING[name]["inputs"]:
         result = outcome(reader, bytes.fromhex(case["hex"]) if "hex" in case else case["input"].encode())
         if "error" in case and "\n" in case["error"]:

@@ -10,7 +10,6 @@ from typing import cast
 from dcnios.sidecar.records.columns import Cells
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.values import Value
-from dcnios.sidecar.writing.dates import Date
 from dcnios.sidecar.writing.errors import Numeral, Unwritable
 from dcnios.sidecar.writing.fields import Field, Written
 
@@ -40,16 +39,16 @@ class Reading:
         cells, texts = (column.cells[:1], column.texts[:1]) if column.is_constant else column[:2]
         if column.null is not None and not self._reads(field, [None], [column.null]):
             return False
-        if isinstance(field.value, Date):
-            return self._gives_back_dates(field, field.value.times_spelt, cells, texts)
+        if field.value.is_remembered:
+            return self._gives_back_dates(field, cells, texts)
         if (column.is_verbatim and self._keeps_numerals) or self._is_plain_text(cells, column.null):
             return self._match(texts)
         return self._reads(field, cells, texts)
 
-    def _gives_back_dates(self, field: Field, times_spelt: int, cells: Cells, texts: list[str]) -> bool:
+    def _gives_back_dates(self, field: Field, cells: Cells, texts: list[str]) -> bool:
         good = self._good_dates
-        # Every good date was spelt, so equal counts mean that no other ever was.
-        if len(good) == times_spelt or good.issuperset(cells):
+        # Every good date was remembered, so equal counts mean that no other ever was.
+        if len(good) == field.times_remembered or good.issuperset(cells):
             return True
         if not self._reads(field, cells, texts):
             return False

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 from functools import lru_cache
 
-from dcnios.sidecar.records.dates import MONTHS, WEEKDAYS, Cache
+from dcnios.sidecar.records.dates import MONTHS, WEEKDAYS
 from dcnios.sidecar.writing.errors import Numeral, unexpected
 from dcnios.sidecar.writing.values import Value
 
@@ -36,10 +36,10 @@ LETTERS = "".join(_NUMBERS) + _OFFSET_LETTERS + "EaSGp"
 
 class Date(Value):
     is_any_text = False
+    is_remembered = True
 
     def __init__(self, tokens: Sequence[tuple[str, str]]) -> None:
         """Each token is a run of one pattern letter, or else literal text."""
-        self.times_spelt = 0
         self._spellers = [_speller(letters, literal) for letters, literal in tokens]
         self._has_offset = any(letters and letters[0] in _OFFSET_LETTERS for letters, _ in tokens)
         self._letters = [letters for letters, _ in tokens]
@@ -47,15 +47,11 @@ class Date(Value):
             each in _CLOCK_SLOTS for each in self._letters if each[-1:] in _CLOCK_LETTERS
         )
         self._cached_template = lru_cache(_CACHE_ENTRIES)(self._template)
-        self._cached = Cache(self._spell)
 
     def text(self, value: object) -> str:
         if not isinstance(value, str) or isinstance(value, Numeral):
             raise unexpected("an ISO 8601 date", value)
-        return self._cached[value]
-
-    def column(self, cells: list[str]) -> list[str]:
-        return list(map(self._cached.__getitem__, cells))
+        return self._spell(value)
 
     def same(self, given: object, read: object) -> bool:
         return isinstance(read, str) and _same_moment(str(given), read)
@@ -71,7 +67,6 @@ class Date(Value):
         return "".join(map(_CLOCK_SLOTS.get, self._letters, texts))
 
     def _spell(self, value: str) -> str:
-        self.times_spelt += 1
         if self._copies_clock and (match := _UTC_SECOND(value)):
             return self._cached_template(match[1]).format(*match.groups())
         time, fraction = _moment(value)

@@ -8,6 +8,7 @@ from itertools import repeat
 from typing import NamedTuple, cast
 
 from dcnios.sidecar.records.columns import Cells
+from dcnios.sidecar.records.dates import Cache
 from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.writing.errors import Numeral, Unwritable, shown, unexpected
 from dcnios.sidecar.writing.numbers import BinaryInteger
@@ -63,12 +64,16 @@ class Field:
         """What reading gives where the part has no value."""
         self.has_columns = not (length or quoting or isinstance(value, BinaryInteger))
         self.has_quote = bool(quoting and quoting.quote) and width is None and not length
+        self.times_remembered = 0
+        self._remembered = Cache(self._remember)
         self._width = width
         self._shortest = shortest
         self._longest = longest
+        self._has_bounds = bool(shortest) or longest is not None
         self._pad = pad
         self._null_pad = null_pad
         self._pads_with_zeros = value.is_number and pad == "0"
+        self._zero_filled = (width or shortest) if self._pads_with_zeros else 0
         self._pads_left = pads_left or self._pads_with_zeros
         self._stripped = stripped
         self._encoding = encoding
@@ -84,6 +89,8 @@ class Field:
         width = self._width if length is None else length
         if value is None:
             return self._fitted(self._null_output or "", width, self._null_pad)
+        if self.value.is_remembered and length is None and type(value) is str:
+            return self._remembered[value]
         if isinstance(self.value, BinaryInteger):
             return self.value.sized(value, self._size_for(self.value, value) if width is None else width)
         return self._fitted(self._protected(self.value.text(value)), width, self._pad)
@@ -107,8 +114,14 @@ class Field:
             cells, [null if cell is None else next(texts) for cell in cells], present.is_verbatim, null
         )
 
+    def _remember(self, value: str) -> str:
+        self.times_remembered += 1
+        return self._fitted(self._protected(self.value.text(value)), self._width, self._pad)
+
     def _column(self, cells: list[str]) -> Written:
-        verbatim = self.value.verbatim(cells) if cells else None
+        if self.value.is_remembered:
+            return Written(cells, list(map(self._remembered.__getitem__, cells)), False)
+        verbatim = self.value.verbatim(cells, self._zero_filled) if cells else None
         return Written(cells, self._padded(verbatim or self.value.column(cells)), bool(verbatim))
 
     def _padded(self, texts: list[str]) -> list[str]:
@@ -166,6 +179,8 @@ class Field:
         return not self._pattern or bool(self._pattern[0].fullmatch(self._fitted(text, None, self._pad)))
 
     def _fitted(self, text: str, width: int | None, pad: str) -> str:
+        if not self._encoding and text.isascii() and width in (None, len(text)) and not self._has_bounds:
+            return text
         data, filler = self._encoded(text), self._encoded(pad)
         longest = self._longest if width is None else width
         if longest is not None and len(data) > longest:

@@ -53,7 +53,7 @@ class Integer(_Number):
             raise unexpected(f"an integer from {-self._bound} to {self._bound - 1}", value)
         return format(number, self._style)
 
-    def verbatim(self, cells: list[str]) -> list[str] | None:
+    def verbatim(self, cells: list[str], zero_filled: int) -> list[str] | None:
         lines = _plain_lines(cells, False) if self._style == "d" else None
         if not lines or (self._bound and b"1" * len(str(self._bound)) in lines.translate(_TO_ONES)):
             return None
@@ -106,12 +106,14 @@ class Decimal(_Number):
         whole = self._grouping.join(_GROUP_START.split(whole))
         return f"{whole}{self._point}{fraction}" if fraction else whole
 
-    def verbatim(self, cells: list[str]) -> list[str] | None:
+    def verbatim(self, cells: list[str], zero_filled: int) -> list[str] | None:
         lines = None if self._grouping or "\n" in self._point else _plain_lines(cells, True)
         if not lines or not (self._as_given or self._has_wanted_digits(lines, len(cells))):
             return None
         if self._point == ".":
             return cells
+        if not self._point and self._fewest < zero_filled and "-" not in (text := "\n".join(cells)):
+            return text.encode().translate(None, b".").decode().split("\n")
         text = "\n".join(["", *cells, ""]).replace(".", self._point)
         if not self._point:
             for mark, zeros in _ZEROS_AFTER.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -18,30 +19,49 @@ _TEXT_CELL = '(?:"([^"]*)"|null)'
 _tokens = re.compile(r'"(?:[^"\\]|\\.)*("\s*:|"|$)|[-+.\w]+').finditer
 _CONTROLS = bytes(range(0x20))
 _SHAPES_KEPT = 16
+_POSSESSIVE = "+" if sys.version_info >= (3, 11) else ""
+
+Fixed = Sequence[tuple[str, str]]
 
 
 class Shape:
     def __init__(
-        self, pattern: str, names: Sequence[str], texts: Sequence[str], fixed: Sequence[tuple[str, str]]
+        self, pattern: str, quick: str, names: Sequence[str], texts: Sequence[str], fixed: Fixed
     ) -> None:
-        """It captures `names`, of which `texts` may hold escapes, and spells the `fixed` fields out."""
+        """It captures `names`, of which `texts` may hold escapes, and spells the `fixed` fields out.
+
+        The `quick` pattern takes no null, and leaves it to the fields to check their numbers.
+        """
         self.match = re.compile(pattern).match
         self._split = re.compile(f"{pattern}|((?s:.+))").split
+        self._quick = quick
+        self._suits_quick = False
         self._names = names
         self._texts = texts
         self._fixed = fixed
 
     def columns(self, text: str) -> tuple[dict[str, Cells], int]:
         """The cells of the lines that the text begins with, and their length. Raises ValueError."""
-        cells = self._split(text)
-        stride = len(self._names) + 2
+        cells, length = (self._suits_quick and self._cut_whole(text)) or self._cut(text)
+        columns = dict(zip(self._names, cells))
+        for name in self._texts:
+            columns[name] = _unescaped(columns[name])
+        columns.update((name, [value] * len(cells[0])) for name, value in self._fixed)
+        return columns, length
+
+    def _cut_whole(self, text: str) -> tuple[list[Cells], int] | None:
+        cells, stride = re.split(self._quick, text), len(self._names) + 1
+        if any(cells[::stride]):
+            return None
+        return [cells[at::stride] for at in range(1, stride)], len(text)
+
+    def _cut(self, text: str) -> tuple[list[Cells], int]:
+        cells, stride = self._split(text), len(self._names) + 2
         rest = cells[-2]
         if rest:
             del cells[-stride:]
-        columns: dict[str, Cells] = {name: cells[at::stride] for at, name in enumerate(self._names, 1)}
-        for name in self._texts:
-            columns[name] = _unescaped(columns[name])
-        columns.update((name, [value] * (len(cells) // stride)) for name, value in self._fixed)
+        columns: list[Cells] = [cells[at::stride] for at in range(1, stride - 1)]
+        self._suits_quick = not rest and all(all(each) or None not in each for each in columns)
         return columns, len(text) - len(rest or "")
 
 
@@ -63,24 +83,29 @@ def shape_of(
 ) -> Shape | None:
     """`pieces` is the record's skeleton, and `tag` is expected to keep its value. None if it suits no run."""
     lacking = {(*path, field.name): field for field in fields}
-    pattern, captured, fixed = re.escape(pieces[0]), [], []
+    captured, fixed = [], []
+    pattern = quick = re.escape(pieces[0])
     for (place, value), following in zip(_values(record), pieces[1:]):
         field = lacking.pop(place, None)
         if field is None:
-            pattern += _ANY_VALUE
+            cell = quick_cell = _ANY_VALUE
         elif type(value) is str and (field is tag or value == field.constant):
             fixed.append((field.name, value))
-            pattern += re.escape(json.dumps(value, ensure_ascii=False))
-        else:
-            pattern += _NUMBER_CELL if field.value.is_number else _TEXT_CELL
+            cell = quick_cell = re.escape(json.dumps(value, ensure_ascii=False))
+        elif field.value.is_number:
             captured.append(field)
-        pattern += re.escape(following)
+            cell, quick_cell = _NUMBER_CELL, f"([^n][^{re.escape(following[0])}]*{_POSSESSIVE})"
+        else:
+            captured.append(field)
+            cell, quick_cell = _TEXT_CELL, f'"([^"]*{_POSSESSIVE})"'
+        pattern += cell + re.escape(following)
+        quick += quick_cell + re.escape(following)
     for name in path:
         record = record[name]
     if not captured or any(field.name in record or not field.may_be_missing for field in lacking.values()):
         return None
     texts = tuple(field.name for field in captured if field.value.is_any_text)
-    return _shape(pattern, tuple(field.name for field in captured), texts, tuple(fixed))
+    return _shape(pattern, quick, tuple(field.name for field in captured), texts, tuple(fixed))
 
 
 def _values(record: dict[str, Any]) -> Iterator[tuple[tuple[Any, ...], object]]:
@@ -95,7 +120,10 @@ def _values(record: dict[str, Any]) -> Iterator[tuple[tuple[Any, ...], object]]:
 
 
 def _unescaped(cells: Cells) -> Cells:
-    text = "".join(filter(None, cells)).encode()
+    try:
+        text = "".join(cells).encode()  # type: ignore[arg-type]  # Quicker than looking for None first.
+    except TypeError:
+        text = "".join(filter(None, cells)).encode()
     if len(text.translate(None, _CONTROLS)) < len(text):
         raise ValueError
     if b"\\" not in text:

@@ -15,6 +15,8 @@ class Value:
     """Otherwise, `text` refuses backslashes and control characters."""
     is_number = False
     is_binary = False
+    is_remembered = False
+    """Whether values repeat, and take long to write."""
 
     def text(self, value: object) -> str:
         """Raises Unwritable."""
@@ -26,8 +28,11 @@ class Value:
         """The same as `text` on each."""
         return cells
 
-    def verbatim(self, cells: list[str]) -> list[str] | None:
-        """The same as `column`, if the cells are plain numerals that are written digit for digit."""
+    def verbatim(self, cells: list[str], zero_filled: int) -> list[str] | None:
+        """The same as `column`, if the cells are plain numerals that are written digit for digit.
+
+        Leading zeros may stay, if the texts will be `zero_filled` to a width that has room for them.
+        """
         return None
 
     def same(self, given: object, read: object) -> bool:

@@ -64,6 +64,7 @@ class ElementReader:
                 label = values["name"] or kind.name + (f" {seen[kind.name]}" if seen[kind.name] > 1 else "")
                 own, *further = step.kind.steps(replace(step, name=f"{label} of {element_name}"), ())
                 if steps and (joined := steps[-1].kind.joined(steps[-1], own)):
+                    self.claim(own.name, values.where("name"))
                     own = replace(joined, is_sound=steps.pop().is_sound and own.is_sound)
                 steps += (own, *further)
         return steps

@@ -1,0 +1,63 @@
+from collections.abc import Iterable
+from typing import ClassVar
+
+from dcnios.flow.text import short_hash
+from dcnios.formats.dictionary import Declaration
+from dcnios.formats.steps.script import script_source
+from dcnios.formats.steps.script_file import MOST_KILOBYTES
+from dcnios.kinds.passes import RecordStep, Stage
+from dcnios.workflow.fields import Field, Table
+from dcnios.workflow.model import Setting, Settings
+from dcnios.workflow.script_fields import AddedBranches, PythonFile
+
+
+class Script(RecordStep):
+    """Passes each record to the function `process` of a Python file, and sends on what that gives.
+
+    The file is carried into the flow. An input is all or nothing, and a failure names the script's line and
+    the record. See [scripts](scripts.md).
+    """
+
+    name = "Script"
+    fields = (
+        PythonFile("file", f"The script: Python 3.9, of up to {MOST_KILOBYTES} KB.", required=True),
+        Table("settings", "Names with text, which the script reads in `context.settings`."),
+        Table("secrets", "The same for `context.secrets`.", Field("", "", required=True, secret=True)),
+        AddedBranches(
+            "adds",
+            "The branches that the script adds, as `TYPE.BRANCH`, each with its fields and their types, "
+            "or with `{}` for any.",
+            default=(),
+        ),
+    )
+    components: ClassVar = {"Script": "Script"}
+    example = """action: Script
+file: risk.py
+settings: {limit: 10000}
+adds:
+  Detail.RISK: {SHARE: Decimal, LARGE: Boolean}"""
+
+    def describe(self, settings: Settings) -> str:
+        return f"Passes each record through {settings['file'].name}."
+
+    def declarations(self, settings: Settings) -> Iterable[Declaration]:
+        return tuple(settings["adds"])
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        setting.require_records()
+        for added in settings["adds"]:
+            if added.type.members and setting.dictionary.find(added.path) not in (None, added.type):
+                message = "A format or another step gives this branch other fields. Choose another name."
+                setting.report(added.position, ".".join(added.path), message)
+        label, secrets = setting.step.name, settings["secrets"] or {}
+        stored = {name: f"script_{short_hash(repr((label, name)))}" for name in secrets}
+        source = script_source(
+            label, settings["file"], settings["settings"] or {}, stored, setting.dictionary
+        )
+        return {**settings, "source": source, "stored": {stored[name]: secrets[name] for name in secrets}}
+
+    def stage(self, settings: Settings) -> Stage:
+        return Stage(settings["source"], settings["stored"], can_empty=True)
+
+
+KIND = Script()

@@ -1,0 +1,192 @@
+"""The Script step: runs a user's file afresh for each input, and calls its functions."""
+
+from __future__ import annotations
+
+import decimal
+import socket
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import redirect_stdout
+from functools import cache
+from itertools import islice
+from types import CodeType, GeneratorType, MappingProxyType, ModuleType
+from typing import Any, NamedTuple
+from urllib.parse import quote, quote_plus
+
+from dcnios.sidecar.others.exact_json import Misfit
+from dcnios.sidecar.records.errors import quoted, visible
+from dcnios.sidecar.secrets import reveal
+from dcnios.sidecar.steps.batches import BATCH_RECORDS, Batch, Record, excerpt, records_of
+from dcnios.sidecar.steps.context import FILTERED, Context
+from dcnios.sidecar.steps.script_values import Shape, Values, type_of
+from dcnios.sidecar.verdicts import Park, Retry
+
+START, PROCESS, END = "start", "process", "end"
+MOST_FROM_A_CALL = 1_000_000
+"""Beyond those that have come in. A generator without end shows progress, and would fill the disk."""
+
+_MODULE = "dcnios_script"
+_PASSING = (Retry, ConnectionError, TimeoutError, socket.timeout)
+_LONGEST_CAUSE = 1000
+
+
+class ScriptContext(NamedTuple):
+    """What a script's functions get as `context`."""
+
+    attributes: Mapping[str, str]
+    settings: dict[str, str]
+    secrets: dict[str, str]
+    state: dict[Any, Any]
+    alive: Callable[[], None]
+    Retry: type[Exception] = Retry
+
+
+class Script(NamedTuple):
+    label: str
+    file: str
+    text: str
+    functions: Mapping[str, tuple[int, bool]]
+    """Each one's line, and whether it takes the context."""
+    settings: Mapping[str, str]
+    secrets: Mapping[str, str]
+    """The script's name for each, and the sidecar's."""
+    messages: dict[str | None, Shape]
+    named_types: Mapping[str, Shape]
+
+    def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
+        run = _Run(self, context)
+        yield from run.guarded(run.start())
+        for batch in batches:
+            yield from run.guarded(run.process(records_of(batch)))
+        yield from run.guarded(run.hook(END))
+
+
+class _Run:
+    def __init__(self, script: Script, context: Context) -> None:
+        self._script = script
+        self._context = context
+        self._values = Values(script.named_types)
+        self._module = ModuleType(_MODULE)
+        self._arithmetic = decimal.Context()
+        self._secrets = {name: reveal(stored) for name, stored in script.secrets.items()}
+        self._offered = ScriptContext(
+            MappingProxyType(context.attributes),
+            dict(script.settings),
+            dict(self._secrets),
+            {},
+            context.alive,
+        )
+        self._types = set(script.messages)
+        self._seen = 0
+        self._moment = "while loading"
+        self._record: Record | None = None
+        self._line = 0
+
+    def guarded(self, given: Iterator[Record]) -> Iterator[Batch]:
+        """Other steps run between batches, so the script's surroundings are set up for each."""
+        while True:
+            sys.modules[_MODULE] = self._module  # Dataclasses look for it there.
+            with decimal.localcontext(self._arithmetic), redirect_stdout(sys.stderr):
+                try:
+                    batch = list(islice(given, BATCH_RECORDS))
+                except KeyboardInterrupt:
+                    raise
+                except BaseException as error:
+                    raise self._verdict(error) from None
+                self._arithmetic = decimal.getcontext()
+            if not batch:
+                return
+            yield batch
+
+    def start(self) -> Iterator[Record]:
+        exec(_compiled(self._script.text, self._script.file), vars(self._module))
+        yield from self.hook(START)
+
+    def hook(self, name: str) -> Iterator[Record]:
+        self._moment, self._record = f"at the {name} of the input", None
+        if name in self._script.functions and (result := self._call(name)) is not None:
+            yield from self._records(name, result)
+
+    def process(self, records: list[Record]) -> Iterator[Record]:
+        for record in records:
+            self._seen += 1
+            self._moment, self._record, self._line = f"record {self._seen}", record, 0
+            self._types.add(record[0])
+            result = self._call(PROCESS, self._values.for_script(dict([record]), self._script.messages))
+            if result is None:
+                raise Misfit(f"{PROCESS} returned None. Return the record, or [] to leave it out")
+            is_left_out = True
+            for given in self._records(PROCESS, result):
+                is_left_out = False
+                yield given
+            self._context.counts[FILTERED] += is_left_out
+
+    def _call(self, name: str, *arguments: object) -> Any:
+        self._context.alive()
+        self._line, takes_context = self._script.functions[name]
+        return vars(self._module)[name](*arguments, *[self._offered] * takes_context)
+
+    def _records(self, name: str, result: Any) -> Iterator[Record]:
+        is_several = isinstance(result, Iterable) and not isinstance(result, (Mapping, str, bytes))
+        frame = result.gi_frame if isinstance(result, GeneratorType) else None
+        for number, value in enumerate(_items(result) if is_several else [result]):
+            if frame and frame.f_code.co_filename == self._script.file:
+                self._line = frame.f_lineno
+            if number >= MOST_FROM_A_CALL + self._seen:
+                raise Misfit(f"one call of {name} gave more than {MOST_FROM_A_CALL:,} records")
+            self._context.alive()
+            yield self._checked(name, value)
+
+    def _checked(self, name: str, value: object) -> Record:
+        if not isinstance(value, dict) or [isinstance(body, dict) for body in value.values()] != [True]:
+            found = "another dict" if isinstance(value, dict) else type_of(value)
+            expected = 'a dict with one message type, such as {"Detail": {"BT_IN": {...}}}'
+            raise Misfit(f"{name} must give records, each {expected}, and gave {found}")
+        ((message, body),) = self._values.from_script(value, self._script.messages).items()
+        if message not in self._types:
+            advice = "Give the whole record, or name a new type under 'adds'"
+            raise Misfit(f"{name} gave the unknown message type {quoted(self._masked(message))}. {advice}")
+        return message, body
+
+    def _verdict(self, error: BaseException) -> Exception:
+        if type(error) is RuntimeError and isinstance(error.__cause__, StopIteration):
+            error = error.__cause__  # Python wraps one that passes through a generator.
+        script, line = self._script, self._line
+        for frame, number in traceback.walk_tb(error.__traceback__):
+            line = number if frame.f_code.co_filename == script.file else line
+        if isinstance(error, SyntaxError) and error.filename == script.file:
+            line = error.lineno or line
+        place = ", ".join([script.label, script.file + (f" line {line}" if line else ""), self._moment])
+        cause = visible(self._masked(_cause(error))[:_LONGEST_CAUSE])
+        shown = f"\n  {excerpt(self._record)}" if self._record and line else ""
+        # urllib wraps a refused connection.
+        is_passing = isinstance(error, _PASSING) or isinstance(getattr(error, "reason", None), _PASSING)
+        return (Retry if is_passing else Park)(f"{place}: {cause}{self._masked(shown)}")
+
+    def _masked(self, text: str) -> str:
+        spellers = (str, visible, quote, quote_plus, lambda s: quote(s, safe=""), lambda s: repr(s)[1:-1])
+        forms = {spell(secret) for secret in self._secrets.values() for spell in spellers}
+        for form in sorted(filter(None, forms), key=len, reverse=True):
+            text = text.replace(form, "***")
+        return text
+
+
+@cache
+def _compiled(text: str, file: str) -> CodeType:
+    return compile(text, file, "exec", dont_inherit=True)
+
+
+def _items(result: Any) -> Iterator[Any]:
+    if (yield from result):
+        raise Misfit("a function that yields cannot return records too. Yield them all")
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, Misfit):
+        return error.at("").removeprefix(": ")
+    if isinstance(error, SystemExit):
+        return f"the script called sys.exit({'' if error.code is None else repr(error.code)})"
+    if isinstance(error, ModuleNotFoundError):
+        return f"{error}. Install it for the Python that runs the script, {sys.executable}"
+    return ": ".join(filter(None, (type(error).__name__, str(error))))

@@ -1,0 +1,27 @@
+from tests.support.leaks import MARKER
+from tests.support.project import PARSE, ROOT, statement
+
+SCRIPT = {
+    "action": "Script",
+    "file": str(ROOT / "tests/scripts/risk.py"),
+    "settings": {"limit": 2},
+    "secrets": {"key": MARKER},
+    "adds": {"Detail.RISK": {"SHARE": "Decimal", "LARGE": "Boolean"}},
+}
+FILTER = {"action": "Filter", "where": "message.Detail.RISK.LARGE || msgExists(message.Trailer)"}
+
+
+def test_a_script_changes_records_and_its_failure_names_its_line(project):
+    project.put("bad", statement(2).replace(b"1.25", b"0.00"))
+    project.put("good", statement(2))
+    source = project.file_source(alterations=[PARSE, SCRIPT, FILTER])
+    project.deploy({"File": [source]}, {"File": [project.file_destination()]})
+
+    assert project.files("outbox", 1)["good"].decode().splitlines() == [
+        '{"Detail":{"BT_IN":{"RECORD_TYPE":"D","DATE":"2020-08-20T00:00:00Z","DESCRIPTION":"row 1",'
+        '"DEPOSITS":1.50,"WITHDRAWALS":0.00,"BALANCE":1.25},"RISK":{"SHARE":1.20,"LARGE":true}}}',
+        f'{{"Trailer":{{"JSON":{{"file":"good","total":3.00,"key":"{MARKER[::-1]}"}}}}}}',
+    ]
+    reason = project.files("inbox/error", 2)["bad.error.txt"]
+    assert reason.startswith(b"Script of inbox, risk.py line 14, record 3: DivisionByZero")
+    assert MARKER not in str(project.engine.api.client.get(f"/process-groups/{project.live().id}/download"))

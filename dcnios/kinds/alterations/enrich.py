@@ -1,0 +1,158 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+from dcnios.errors import Position
+from dcnios.flow.text import Secret
+from dcnios.formats.dictionary import Branches, Declaration, Dictionary, Member, Record, Simple
+from dcnios.formats.expressions.typed import type_name
+from dcnios.formats.generate.module import constant
+from dcnios.formats.steps.program import Program
+from dcnios.kinds.passes import RecordStep, Stage
+from dcnios.kinds.sql import csv_rows
+from dcnios.kinds.sql.address import PASSWORD, TIMEOUT, check_address, connection_of, url_key
+from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
+from dcnios.kinds.sql.statements import Sql, check_parameters
+from dcnios.sidecar.others.exact_json import dump
+from dcnios.sidecar.steps.found_rows import Shape
+from dcnios.workflow.expression_fields import Expression
+from dcnios.workflow.fields import Field, Flag, OwnFile, Table
+from dcnios.workflow.model import Objection, Setting, Settings
+
+_BY_ENRICH = Position("Enrich")
+
+
+class Enrich(RecordStep):
+    """Adds a branch to each record: the row that a SQL query finds for it, or a row of a CSV table.
+
+    No row is a failure, unless it is optional, and so is more than one. An outage is retried. Records of
+    other types pass unchanged. See [databases](databases.md#enrich).
+    """
+
+    name = "Enrich"
+    fields = (
+        Field("into", "The name of the new branch.", required=True),
+        url_key(required=False),
+        PASSWORD,
+        Sql("query", "With `url`: a SELECT, in which `:name` stands for a parameter."),
+        OwnFile(
+            "table",
+            f"In place of `url`: a CSV file of up to {csv_rows.LARGEST_KB} KB, which travels in the flow.",
+            check=csv_rows.read_file,
+        ),
+        Field("separator", "The table's separator, if not a comma.", check=csv_rows.separator),
+        Table(
+            "parameters",
+            "An expression for each of the query's parameters, or for each column of the table to match.",
+            each=Expression("", ""),
+        ),
+        Field(
+            "message", "The type of the records that it takes. Else the one that `parameters` read, or all."
+        ),
+        Flag("optional", "Whether a record with no row goes on, without the branch.", default=False),
+        TIMEOUT,
+    )
+    components: ClassVar = {"Enrich": "Enrich"}
+    example = """action: Enrich
+url: postgresql://reader@db.example.org/shop?sslmode=require
+password: ${env:DB_PASSWORD}
+query: SELECT id, name FROM payees WHERE label = :label
+parameters: {label: message.Detail.BT_IN.DESCRIPTION}
+into: PAYEE"""
+
+    def describe(self, settings: Settings) -> str:
+        origin = settings["table"].name if settings["table"] else "a database"
+        return f"Adds the branch {settings['into']} from {origin}."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        parameters = settings["parameters"] or {}
+        if settings["table"]:
+            for key in filter(settings.get, ("url", "password", "query")):
+                yield Objection(key, f"Give 'table' or '{key}', not both.")
+            if parameters:
+                yield from csv_rows.check_table(settings["table"], settings["separator"], parameters)
+            else:
+                yield Objection("parameters", "A table needs this key: the columns to match.")
+        elif settings["url"] and settings["query"]:
+            yield from check_address(settings)
+            yield from check_parameters([settings["query"]], "query", parameters)
+        else:
+            yield Objection("query" if settings["url"] else "url", "Give 'url' and 'query', or 'table'.")
+
+    def outward_fields(self) -> list[Field]:
+        return [field for field in self.fields if field.secret]
+
+    def declarations(self, settings: Settings) -> Iterator[Declaration]:
+        if settings["table"]:
+            names = list(csv_rows.rows_of(settings["table"], settings["separator"])[0])
+        else:
+            names = (settings["query"] and settings["query"].columns) or []
+        members = (Member(name, Simple.STRING if settings["table"] else Simple.ANY) for name in names)
+        branch = Record(tuple(members), others=None if names else Simple.ANY)
+        yield Declaration((_message(settings) or "*", settings["into"]), branch, _BY_ENRICH)
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        setting.require_records()
+        # A misspelt type is in the dictionary too, since this step declares a branch of it.
+        types = (each for each in setting.dictionary.messages.members if each.position != _BY_ENRICH)
+        program = Program(replace(setting.dictionary, messages=Branches(tuple(types))), setting.report)
+        message = _message(settings)
+        if check_type(program, message, setting):
+            define_bindings(program, settings["parameters"] or {}, message, setting.step.name)
+        shape = _shape(settings, setting)
+        if settings["table"]:
+            try:
+                for row in csv_rows.rows_of(settings["table"], settings["separator"]):
+                    shape.branch(row)
+            except ValueError as error:
+                setting.report(setting.step.position, "table", f"In {settings['table'].name}, {error}.")
+        return {**settings, "label": setting.step.name, "shape": shape, "source": program.module.source()}
+
+    def stage(self, settings: Settings) -> Stage:
+        """A test may add the key `stub`: rows that answer in place of the database or table."""
+        rows = settings.get("stub")
+        secrets: dict[str, Secret] = {}
+        if rows is None and settings["table"]:
+            rows = csv_rows.rows_of(settings["table"], settings["separator"])
+        if rows is None:
+            database, secrets = connection_of(settings, settings["label"], writes=False)
+            query = constant(settings["query"].for_sqlalchemy)
+            finder = "from dcnios.sidecar.sql.database import Database, Query\n"
+            finder += f"finder = Query(bindings.label, Database{constant(database)}, {query}, bindings.kinds)"
+        else:
+            finder = "from dcnios.sidecar.steps.listed_rows import ListedRows\n"
+            finder += f"finder = ListedRows({constant(dump(list(rows)))}, bindings.kinds)"
+        own = (_message(settings), settings["into"], settings["shape"], settings["optional"])
+        lines = (
+            "from dcnios.sidecar.steps.enriching import Enrichment",
+            "from dcnios.sidecar.steps.found_rows import Shape",
+            finder,
+            f"run = Enrichment(bindings, finder, *{own!a}).run\n",
+        )
+        return Stage(settings["source"] + "\n".join(lines), secrets)
+
+
+def _message(settings: Settings) -> str | None:
+    return settings["message"] or type_read(settings["parameters"] or {})
+
+
+def _shape(settings: Settings, setting: Setting) -> Shape:
+    dictionary, into, message = setting.dictionary, settings["into"], _message(settings)
+    types = [message] if message else [each.name for each in dictionary.messages.members]
+    branch, *others = {dictionary.find((each, into)) for each in types} or {None}
+    if others:
+        advice = "Say with 'message' which type to enrich."
+        setting.report(setting.step.position, "into", f"{into} differs between message types. {advice}")
+    if not isinstance(branch, Record | Branches):
+        return Shape({}, (), "Any")
+    kinds = {member.name: _kind(dictionary, member) for member in branch.members}
+    further = str(branch.others) if isinstance(branch, Record) and branch.others else None
+    return Shape(kinds, tuple(member.name for member in branch.members if member.optional), further)
+
+
+def _kind(dictionary: Dictionary, member: Member) -> str:
+    of = dictionary.resolve(member.type)
+    return "Date" if of is Simple.DATE else type_name(of)
+
+
+KIND = Enrich()

@@ -1,0 +1,124 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from dcnios.errors import suggestion
+from dcnios.flow.group import StepGroup
+from dcnios.formats.steps.program import Program
+from dcnios.kinds.sql.address import PASSWORD, TIMEOUT, check_address, connection_of, dialect_of, url_key
+from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
+from dcnios.kinds.sql.statements import SqlList, check_parameters
+from dcnios.nodes import Items, Node
+from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.workflow.expression_fields import Expression
+from dcnios.workflow.fields import Field, Table
+from dcnios.workflow.model import Kind, Objection, Role, Setting, Settings
+from dcnios.workflow.reading import Reading
+
+_LOAD = "dcnios.load"
+_FOR_A_TABLE = ("table", "branch", "columns", "key")
+
+
+@dataclass(frozen=True)
+class _Names(Field):
+    def parse(self, node: Node, reading: Reading) -> tuple[str, ...]:
+        return tuple(map(reading.text, node.items if isinstance(node, Items) else (node,)))
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": ["string", "array"], "items": super().schema()}
+
+
+class SqlDestination(Kind):
+    """Loads records into a table, or runs statements with bound values, in one transaction per message.
+
+    An outage is retried. What passes on has `attr.row_count`. If no key names or reads a record, it runs
+    once per message, whatever that holds. See [databases](databases.md#the-sql-destination).
+    """
+
+    role = Role.DESTINATION
+    name = "SQL"
+    stand_in = "show_sql_rows"
+    fields = (
+        url_key(required=True),
+        PASSWORD,
+        Field("table", "The table to insert into, as `name` or `schema.name`."),
+        Field("branch", "The branch whose fields are the columns. Else a record's only branch."),
+        Table("columns", "In place of `branch`: an expression for each column.", each=Expression("", "")),
+        _Names("key", "The columns of a unique key. A row that has it already is updated.", default=()),
+        SqlList("statement", "In place of `table`: SQL, or a list of it. `:name` stands for a parameter."),
+        Table("parameters", "An expression for each of the statement's parameters.", each=Expression("", "")),
+        Field("message", "The type of the records that it takes. Others are counted as filtered."),
+        TIMEOUT,
+    )
+    components: ClassVar = {"Write SQL": "Write SQL"}
+    example = """name: ledger
+url: postgresql://loader@db.example.org/bank?sslmode=require
+password: ${env:DB_PASSWORD}
+table: transactions
+key: id"""
+
+    def describe(self, settings: Settings) -> str:
+        return f"Loads the table {settings['table']}." if settings["table"] else "Runs SQL in a database."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        yield from check_address(settings)
+        if settings["statement"]:
+            for key in filter(settings.get, _FOR_A_TABLE):
+                yield Objection(key, f"Give 'statement' or '{key}', not both.")
+            yield from check_parameters(settings["statement"], "statement", settings["parameters"] or {})
+        elif not settings["table"]:
+            yield Objection("table", "Give 'table' or 'statement'.")
+        elif settings["parameters"]:
+            yield Objection("parameters", "These are for a statement. A table takes 'columns'.")
+        elif settings["branch"] and settings["columns"]:
+            yield Objection("branch", "Give 'branch' or 'columns', not both.")
+        elif settings["key"] and dialect_of(settings) not in ("sqlite", "postgresql"):
+            yield Objection("key", "This is for PostgreSQL and SQLite. Write the upsert as a 'statement'.")
+        elif columns := settings["columns"]:
+            for name in (name for name in settings["key"] if not column_named(name, columns)):
+                yield Objection("key", f"There is no '{name}' under 'columns'.{suggestion(name, columns)}")
+
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        expressions = settings["columns"] or settings["parameters"] or {}
+        message = settings["message"] or type_read(expressions)
+        takes_branch = not (settings["statement"] or expressions)
+        if is_per_record := bool(message or takes_branch):
+            setting.require_records()
+        program = Program(setting.dictionary, setting.report)
+        if check_type(program, message, setting):
+            define_bindings(program, expressions, message, setting.step.name)
+            _check_branch(settings, setting, program)
+        own = (is_per_record, takes_branch, settings["branch"], message, bool(settings["message"]))
+        load = program.module.library("dcnios.sidecar.sql.loading", "Load")
+        program.module.add([f"load = {load}(bindings, *{own!a})"])
+        return {**settings, "source": program.module.source()}
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        database, secrets = connection_of(settings, group.name, writes=True)
+        own = {
+            "load": _LOAD,
+            "database": database,
+            "table": settings["table"],
+            "key": settings["key"],
+            "statements": [statement.for_sqlalchemy for statement in settings["statement"] or ()],
+            "pass_on": group.surroundings.passes_on,
+        }
+        generated = {_LOAD: settings["source"]}
+        group.sidecar(
+            "Write SQL", "write_sql", own, generated, secrets=secrets, filters=bool(settings["message"])
+        )
+
+
+def _check_branch(settings: Settings, setting: Setting, program: Program) -> None:
+    types = (
+        [settings["message"]]
+        if settings["message"]
+        else [m.name for m in setting.dictionary.messages.members]
+    )
+    known = [member.name for each in types for member in program.message_type(each).members]
+    if (branch := settings["branch"]) and known and branch not in known:
+        message = f"These records have no branch '{branch}'.{suggestion(branch, known)}"
+        setting.report(setting.step.position, "branch", message)
+
+
+KIND = SqlDestination()

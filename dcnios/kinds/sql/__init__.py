@@ -1,0 +1,1 @@
+"""What Enrich and the SQL destination share."""

@@ -1,0 +1,75 @@
+"""The keys that say which database, and how they reach the sidecar."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dcnios.flow.text import Secret, short_hash
+from dcnios.nodes import Node
+from dcnios.workflow.fields import Field, Number
+from dcnios.workflow.model import Objection, Settings
+from dcnios.workflow.reading import Reading
+
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(\+\w+)?://(.*)")
+_AFTER_LOGIN = re.compile(r"(\[[^/?]+\]|[^/:?]*)(:[0-9]+)?([/?].*)?")
+
+
+@dataclass(frozen=True)
+class DatabaseUrl(Field):
+    """No message repeats any of it, since a mistake may put the password anywhere."""
+
+    def parse(self, node: Node, reading: Reading) -> str:
+        if not (found := _URL.fullmatch(reading.text(node, secret=True).strip())):
+            raise ValueError("Expected an address such as postgresql://user@host/name or sqlite:///file.db.")
+        dialect, driver, rest = found[1].lower(), found[2] or "", found[3]
+        if dialect == "sqlite":
+            return f"sqlite:///{_sqlite_path(rest, reading)}"
+        login, _, place = rest.rpartition("@")
+        if "@" in login or re.search("[/?]", login.partition(":")[0]) or not _AFTER_LOGIN.fullmatch(place):
+            raise ValueError(
+                "Expected user:password@host:port/name after the //. Write any other @ as %40, "
+                "or use the key 'password'."
+            )
+        if dialect in ("postgres", "postgresql"):
+            dialect, driver = "postgresql", driver or "+psycopg"
+        return f"{dialect}{driver}://{rest}"
+
+
+def _sqlite_path(rest: str, reading: Reading) -> str:
+    if not re.fullmatch("/[^?]+", rest) or rest == "/:memory:":
+        raise ValueError("Expected sqlite:///relative.db or sqlite:////absolute.db, with no options.")
+    if not rest.startswith("//") and not reading.is_local:
+        raise ValueError("NiFi opens this file on its own host, so it must be absolute: sqlite:////path.db.")
+    return os.path.abspath(reading.folder / os.path.expanduser(rest[1:]))
+
+
+def url_key(required: bool) -> Field:
+    doc = "The [database](databases.md#connecting): `postgresql://user@host/name` or `sqlite:///file.db`."
+    return DatabaseUrl("url", doc, secret=True, required=required)
+
+
+PASSWORD = Field("password", "The password, in place of one inside `url`.", secret=True)
+TIMEOUT = Number(
+    "timeout", "Seconds to wait for an answer. Then it is retried.", default=30, minimum=1, maximum=86_400
+)
+
+
+def dialect_of(settings: Settings) -> str:
+    return re.split("[+:]", str(settings["url"].value))[0]
+
+
+def check_address(settings: Settings) -> Iterator[Objection]:
+    if settings["password"] and re.match("[^:]*://[^:@/]*:.+@", str(settings["url"].value)):
+        yield Objection("password", "There is a password in 'url' too. Keep one of them.")
+
+
+def connection_of(
+    settings: Settings, step: str, writes: bool
+) -> tuple[tuple[str, str | None, bool, int], dict[str, Secret]]:
+    """The arguments of the sidecar's Database, and the secrets that they name."""
+    url, password = (f"{key}_{short_hash(step)[:8]}" for key in ("url", "password"))
+    secrets = {url: settings["url"]}
+    if settings["password"] and settings["password"].value:
+        secrets[password] = settings["password"]
+    return (url, password if password in secrets else None, writes, settings["timeout"]), secrets

@@ -1,0 +1,63 @@
+"""The SQL destination. `rows_to_send` gives the rows, or a statement's bound values, without a database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, partial
+from importlib import import_module
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from dcnios.sidecar.messages import Message, Outputs, Settings
+from dcnios.sidecar.sql.database import Database
+from dcnios.sidecar.sql.loading import Load
+from dcnios.sidecar.steps.bindings import Row
+from dcnios.sidecar.steps.context import Context
+from dcnios.sidecar.steps.leaving_out import report_filtered
+from dcnios.sidecar.verdicts import Park
+
+if TYPE_CHECKING:
+    from dcnios.sidecar.sql.engine import Session
+
+_database = cache(Database)
+
+
+def rows_to_send(message: Message, outputs: Outputs, settings: Settings) -> Iterator[list[Row]]:
+    """Some at a time. Their values are as in a record."""
+    return _load(settings).rows(message.read, Context(message.attributes, outputs.counts, outputs.alive))
+
+
+def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
+    batches = rows_to_send(message, outputs, settings)
+    row_count = 0
+    if first := next(batches, None):
+        database = _database(*settings["database"])
+        with database.transaction(outputs.alive):
+            for rows in chain([first], batches):
+                sent = outputs.counts["records"]
+                try:
+                    row_count += sum(database.each(partial(_send, settings), [rows], outputs.alive))
+                except Park as error:
+                    place = f"In rows {sent + 1} to {sent + len(rows)}: " if sent or len(rows) > 1 else ""
+                    raise Park(f"{place}{error}") from None
+                outputs.counts["records"] += len(rows) * _load(settings).is_per_record
+    if settings["pass_on"]:
+        with outputs.open({"row_count": str(row_count)}) as write:
+            message.copy_to(write)
+    report_filtered(outputs)
+
+
+def _load(settings: Settings) -> Load:
+    load: Load = import_module(settings["load"]).load
+    return load
+
+
+def _send(settings: Settings, session: Session, rows: list[Row]) -> int:
+    if settings["table"]:
+        from dcnios.sidecar.sql.tables import insert
+
+        return insert(session, settings["table"], settings["key"], rows)
+    statements, kinds = settings["statements"], _load(settings).bindings.kinds
+    # One record's statements all run before the next record's.
+    turns = [rows] if len(statements) == 1 else [[row] for row in rows]
+    return sum(session.execute(statement, kinds, turn) for turn in turns for statement in statements)

@@ -8,8 +8,9 @@ import json
 import os
 import sys
 import zlib
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import CodeType, ModuleType
 
 
 class Carried:
@@ -17,6 +18,7 @@ class Carried:
 
     def __init__(self, sources: dict[str, str]) -> None:
         self._sources = sources
+        self._compiled: dict[str, CodeType] = {}
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
         return ModuleSpec(name, self, is_package=True) if name in self._sources else None  # type: ignore[arg-type]
@@ -25,8 +27,19 @@ class Carried:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        name = module.__name__
-        exec(compile(self._sources[name], name, "exec", dont_inherit=True), module.__dict__)
+        exec(self._code(module.__name__), module.__dict__)
+
+    def prepare(self) -> None:
+        """Does once what each worker would repeat. Generated code may hold a user's, so it is not run."""
+        for name in self._sources:
+            # The worker meets the same fault, and reports it with a message.
+            with suppress(Exception):
+                (importlib.import_module if name.startswith("dcnios.sidecar") else self._code)(name)
+
+    def _code(self, name: str) -> CodeType:
+        if name not in self._compiled:
+            self._compiled[name] = compile(self._sources[name], name, "exec", dont_inherit=True)
+        return self._compiled[name]
 
 
 def main() -> None:
@@ -35,7 +48,8 @@ def main() -> None:
     sys.path = [folder for folder in sys.path if folder]
     parts = sorted(name for name in os.environ if name.startswith("DCNIOS_PROGRAM_"))
     packed = "".join(os.environ.pop(name) for name in parts)
-    sys.meta_path.insert(0, Carried(json.loads(zlib.decompress(binascii.a2b_base64(packed)))))
+    carried = Carried(json.loads(zlib.decompress(binascii.a2b_base64(packed))))
+    sys.meta_path.insert(0, carried)
 
     from dcnios.sidecar.supervisor import Supervisor
 
@@ -44,6 +58,7 @@ def main() -> None:
     if len(sys.argv) > 2:
         supervisor.serve_once(int(sys.argv[2]))
     else:
+        carried.prepare()
         supervisor.serve_forever()
 
 

@@ -12,6 +12,8 @@ from dcnios.sidecar import wire
 
 Settings = dict[str, Any]
 
+_HELD = 1 << 16
+
 
 class Spooled(NamedTuple):
     """Where a message of the batch lies in the spool file."""
@@ -32,7 +34,8 @@ class Message:
 
     def read(self, size: int) -> bytes:
         self._alive()
-        data = os.pread(self._spool, min(size, self.size - self._position), self._start + self._position)
+        size = min(size, self.size - self._position)
+        data = os.pread(self._spool, size, self._start + self._position) if size else b""
         self._position += len(data)
         return data
 
@@ -59,17 +62,27 @@ class Outputs:
     def open(self, attributes: dict[str, str], name: str = "out") -> Iterator[Callable[[bytes], None]]:
         """Yields a function that appends to a new message. It has its input's attributes, and these."""
         spool = self._spool
+        attributes = {**self._inherited, **attributes, wire.OUTPUT: name}
+        # A short message is held until its length is known, which saves going back to its header.
+        held = bytearray()
+        start = 0
 
         def write(data: bytes) -> None:
+            nonlocal start
             self.alive()
-            spool.write(data)
+            if not start and len(held) + len(data) > _HELD:
+                spool.write(wire.header(attributes, 0))
+                start = spool.tell()
+                spool.write(held)
+            (spool.write if start else held.extend)(data)
 
-        spool.write(wire.header({**self._inherited, **attributes, wire.OUTPUT: name}, 0))
-        start = spool.tell()
         yield write
-        spool.flush()
-        length = (spool.tell() - start).to_bytes(wire.LENGTH_SIZE, "big")
-        os.pwrite(spool.fileno(), length, start - wire.LENGTH_SIZE)
+        if start:
+            spool.flush()
+            length = (spool.tell() - start).to_bytes(wire.LENGTH_SIZE, "big")
+            os.pwrite(spool.fileno(), length, start - wire.LENGTH_SIZE)
+        else:
+            spool.write(wire.header(attributes, len(held)) + held)
 
     def notice(self, text: str) -> None:
         """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""

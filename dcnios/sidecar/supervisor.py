@@ -6,6 +6,7 @@ results lie in unnamed temporary files: memory stays flat, and a kill leaves not
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 from dcnios.sidecar import wire
@@ -26,6 +28,10 @@ CLOSED = "dcnios: batch closed"
 """Repeats the closing frame on stderr, which is all that a route after ExecuteStreamCommand can see."""
 
 _HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON)
+_SET_PIPE_SIZE = 1031  # Linux's F_SETPIPE_SZ, which Python names from 3.10 on.
+_PIPE_SIZE = 1 << 20
+_BUFFER_SIZE = 1 << 16
+_GATHER_SECONDS = 0.002
 
 
 class Supervisor:
@@ -34,11 +40,13 @@ class Supervisor:
         self._settings = settings
         self._stall_seconds = stall_seconds
         self._deadline = Deadline()
-        self._read = sys.stdin.buffer.read
-        self._wire = sys.stdout.buffer
+        self._read = open(0, "rb", _BUFFER_SIZE, closefd=False).read  # noqa: SIM115 - for life
+        self._wire = open(1, "wb", _BUFFER_SIZE, closefd=False)  # noqa: SIM115 - for life
+        self._host_inherits = False
 
     def serve_forever(self) -> None:
         """Each batch ends with a closing frame. Left idle, the process meets its deadline."""
+        self._host_inherits = True
         while self._serve(None):
             pass
 
@@ -62,13 +70,17 @@ class Supervisor:
 
     def _spool(self, inputs: IO[bytes]) -> tuple[list[Spooled], bool]:
         batch: list[Spooled] = []
+        offset = 0
         self._alive()
         while frame := wire.read_header(self._read):
             attributes, size = frame
             if attributes.get(wire.OUTPUT) == wire.CLOSE:
                 break
             kept = {key: value for key, value in attributes.items() if not key.startswith(_HOST_ATTRIBUTES)}
-            batch.append(Spooled({**kept, wire.PARENT: str(len(batch))}, inputs.tell(), size))
+            kept[wire.PARENT] = str(len(batch))
+            batch.append(Spooled(kept, offset, size))
+            offset += size
+            _widen(0, size)
             for done in range(0, size, wire.CHUNK):
                 inputs.write(wire.exactly(self._read, min(wire.CHUNK, size - done)))
                 self._alive()
@@ -106,18 +118,24 @@ class Supervisor:
         if not worker:
             try:
                 os.close(journal_out)
-                Worker(self._job, self._settings, journal_in, self._stall_seconds).run(batch, inputs, results)
+                process = Worker(self._job, self._settings, journal_in, self._stall_seconds)
+                process.run(batch, inputs, results, self._host_inherits)
             finally:
                 os._exit(0)
         os.close(journal_in)
         left, last_heard = len(batch), time.monotonic()
-        with open(journal_out, "rb") as journal:
-            for line in journal:
-                self._alive()
-                last_heard = time.monotonic()
-                if line.endswith(b"}\n"):
-                    left -= 1
-                    yield json.loads(line)
+        unfinished = b""
+        while heard := os.read(journal_out, _BUFFER_SIZE):
+            self._alive()
+            last_heard = time.monotonic()
+            *lines, unfinished = (unfinished + heard).split(b"\n")
+            entries = json.loads(b"[%b]" % b",".join(filter(None, lines)))
+            left -= len(entries)
+            yield from entries
+            if entries and left > 1:
+                # Waking for each message would cost more than a quick job does.
+                time.sleep(_GATHER_SECONDS)
+        os.close(journal_out)
         status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
         self._alive()
         if left and time.monotonic() - last_heard > self._stall_seconds - 0.5:
@@ -126,6 +144,7 @@ class Supervisor:
             yield {"died": f"was ended by signal {-status}" if status < 0 else "exited"}
 
     def _send(self, spool: IO[bytes], offset: int, size: int) -> None:
+        _widen(1, size)
         for done in range(0, size, wire.CHUNK):
             self._wire.write(os.pread(spool.fileno(), min(wire.CHUNK, size - done), offset + done))
             self._alive()
@@ -133,3 +152,13 @@ class Supervisor:
     def _alive(self) -> None:
         # Later than the worker's, so that a stalled worker is the one that dies.
         self._deadline.move(self._stall_seconds * 5 // 4 + 2)
+
+
+def _widen(pipe: int, size: int) -> None:
+    """Through a pipe of the usual size, the two ends take turns rather than work at once.
+
+    Only for a large message, since Linux limits the pipe memory of each user.
+    """
+    if size > _PIPE_SIZE and sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(pipe, _SET_PIPE_SIZE, _PIPE_SIZE)

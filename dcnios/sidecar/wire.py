@@ -8,6 +8,7 @@ source under ExecuteScript may also output `position`, which goes to NiFi's stat
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 
 MAGIC = b"NiFiFF3"
 LENGTH_SIZE = 8
@@ -28,13 +29,8 @@ class BrokenBatch(Exception):
 
 
 def header(attributes: dict[str, str], length: int) -> bytes:
-    parts = [MAGIC, _field_length(len(attributes))]
-    for pair in attributes.items():
-        for text in pair:
-            data = text.encode("utf-8", "replace")
-            parts += (_field_length(len(data)), data)
-    parts.append(length.to_bytes(LENGTH_SIZE, "big"))
-    return b"".join(parts)
+    fields = b"".join(map(_attribute, attributes.items()))
+    return b"".join((MAGIC, _field_length(len(attributes)), fields, length.to_bytes(LENGTH_SIZE, "big")))
 
 
 def read_header(read: Callable[[int], bytes]) -> tuple[dict[str, str], int] | None:
@@ -45,11 +41,13 @@ def read_header(read: Callable[[int], bytes]) -> tuple[dict[str, str], int] | No
     if magic != MAGIC:
         raise BrokenBatch("the input is not a FlowFile stream")
 
-    def field_length() -> int:
-        length = int.from_bytes(exactly(read, 2), "big")
-        return int.from_bytes(exactly(read, 4), "big") if length == _LONG_FIELD else length
-
-    texts = [exactly(read, field_length()).decode("utf-8", "replace") for _ in range(2 * field_length())]
+    texts = []
+    for _ in range(2 * _read_field_length(read)):
+        # Spelt out, since a batch has thousands of these. A cut shows when the content's length is missing.
+        length = int.from_bytes(read(2), "big")
+        if length == _LONG_FIELD:
+            length = int.from_bytes(read(4), "big")
+        texts.append(read(length).decode("utf-8", "replace"))
     return dict(zip(texts[::2], texts[1::2])), int.from_bytes(exactly(read, LENGTH_SIZE), "big")
 
 
@@ -58,6 +56,17 @@ def exactly(read: Callable[[int], bytes], size: int) -> bytes:
     if len(data) != size:
         raise BrokenBatch("the input ends inside a frame")
     return data
+
+
+def _read_field_length(read: Callable[[int], bytes]) -> int:
+    length = int.from_bytes(exactly(read, 2), "big")
+    return int.from_bytes(exactly(read, 4), "big") if length == _LONG_FIELD else length
+
+
+@lru_cache(maxsize=64)
+def _attribute(pair: tuple[str, str]) -> bytes:
+    key, value = pair[0].encode("utf-8", "replace"), pair[1].encode("utf-8", "replace")
+    return b"".join((_field_length(len(key)), key, _field_length(len(value)), value))
 
 
 def _field_length(length: int) -> bytes:

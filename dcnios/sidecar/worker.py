@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from typing import IO
 
+from dcnios.sidecar import wire
 from dcnios.sidecar.deadline import Deadline
 from dcnios.sidecar.messages import Job, Message, Outputs, Settings, Spooled
 from dcnios.sidecar.verdicts import Park, Retry
@@ -23,12 +24,13 @@ class Worker:
     def __init__(self, job: Job, settings: Settings, journal: int, stall_seconds: int) -> None:
         self._job = job
         self._settings = settings
-        self._journal = open(journal, "w", buffering=1)  # noqa: SIM115 - closed by the process's exit
+        self._journal = journal
         self._stall_seconds = stall_seconds
         self._deadline = Deadline()
         self._next_sign = 0.0
 
-    def run(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes]) -> None:
+    def run(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes], inherits: bool) -> None:
+        """`inherits` says that the host itself gives an output its input's attributes."""
         # What a job prints must not reach the wire.
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):
@@ -37,20 +39,24 @@ class Worker:
             self._alive()
             start = results.tell()
             message = Message(spooled, inputs.fileno(), self._alive)
-            outputs = Outputs(spooled.attributes, results, self._alive)
+            inherited = {wire.PARENT: spooled.attributes[wire.PARENT]} if inherits else spooled.attributes
+            outputs = Outputs(inherited, results, self._alive)
             try:
                 self._job(message, outputs, self._settings)
                 results.flush()
                 entry = {"start": start, "size": results.tell() - start, "counts": outputs.counts}
             except Exception as error:
                 entry = dict(_verdict(error))
-            print(json.dumps(entry), file=self._journal)
+            self._tell(json.dumps(entry))
 
     def _alive(self) -> None:
         if (now := time.monotonic()) >= self._next_sign:
             self._next_sign = now + 0.25
             self._deadline.move(self._stall_seconds)
-            print(file=self._journal)
+            self._tell("")
+
+    def _tell(self, line: str) -> None:
+        os.write(self._journal, f"{line}\n".encode())
 
 
 def describe(error: OSError) -> str:

@@ -14,6 +14,7 @@ import org.apache.nifi.processor.io.OutputStreamCallback
 class Sidecar {
     static final byte[] MAGIC = 'NiFiFF3'.getBytes('UTF-8')
     static final Map<String, String> CLOSE = Collections.singletonMap('dcnios.output', 'close')
+    static final List<String> FAULTS = ['retry', 'park', 'notice']
     static final long LONGEST_IDLE_NANOS = 20_000_000_000L
     static final int LONGEST_STATE_VALUE = 60_000  // Some of NiFi's state providers refuse 64 KB.
 
@@ -21,7 +22,7 @@ class Sidecar {
     final Process process
     final DataOutputStream input
     final DataInputStream output
-    final byte[] buffer = new byte[1 << 16]
+    final byte[] buffer = new byte[1 << 18]
     long lastUsed = System.nanoTime()
 
     Sidecar(ProcessContext context) {
@@ -34,8 +35,8 @@ class Sidecar {
             }
         }
         process = builder.start()
-        input = new DataOutputStream(new BufferedOutputStream(process.getOutputStream(), buffer.length))
-        output = new DataInputStream(new BufferedInputStream(process.getInputStream(), buffer.length))
+        input = new DataOutputStream(new BufferedOutputStream(process.getOutputStream(), 1 << 16))
+        output = new DataInputStream(new BufferedInputStream(process.getInputStream(), 1 << 16))
     }
 
     // Until it has answered an empty batch, the sidecar cannot be trusted to end itself.
@@ -64,7 +65,7 @@ class Sidecar {
     }
 
     // Throws unless the closing frame arrives, so that the session is rolled back.
-    void exchange(ProcessSession session, List<FlowFile> batch, Relationship success) {
+    void exchange(ProcessSession session, List<FlowFile> batch, Relationship success, Relationship failure) {
         for (FlowFile message : batch) {
             if (keepsPosition) {
                 byte[] position = new TreeMap<String, String>(session.getState(Scope.CLUSTER).toMap()).values().join('').getBytes('UTF-8')
@@ -83,6 +84,9 @@ class Sidecar {
         writeHeader(CLOSE, 0L)
         input.flush()
 
+        List<FlowFile> results = []
+        List<Map<String, String>> changes = []
+        BitSet reused = new BitSet()
         while (true) {
             Map<String, String> attributes = readAttributes()
             long size = output.readLong()
@@ -93,11 +97,21 @@ class Sidecar {
                 keep(session, new String(readBytes((int) size), 'UTF-8'))
                 continue
             }
-            FlowFile result = session.create(batch.get(Integer.parseInt(attributes.remove('dcnios.parent'))))
-            result = session.write(result, { OutputStream content -> copy(output, content, size) } as OutputStreamCallback)
-            session.transfer(session.putAllAttributes(result, attributes), success)
+            // A message becomes its own first result, which halves NiFi's bookkeeping.
+            int parent = Integer.parseInt(attributes.remove('dcnios.parent'))
+            FlowFile result = reused.get(parent) ? session.create(batch.get(parent)) : batch.get(parent)
+            reused.set(parent)
+            results.add(session.write(result, new Receiver(this, size)))
+            changes.add(attributes)
         }
-        session.remove(batch)
+        // Only now, or a message's later results would inherit the attributes of its first.
+        for (int index = 0; index < results.size(); index++) {
+            FlowFile result = session.putAllAttributes(results.get(index), changes.get(index))
+            session.transfer(result, FAULTS.contains(result.getAttribute('dcnios.output')) ? failure : success)
+        }
+        for (int index = reused.nextClearBit(0); index < batch.size(); index = reused.nextClearBit(index + 1)) {
+            session.remove(batch.get(index))
+        }
         lastUsed = System.nanoTime()
     }
 
@@ -127,7 +141,7 @@ class Sidecar {
         writeLength(attributes.size())
         for (Map.Entry<String, String> attribute : attributes.entrySet()) {
             writeText(attribute.key)
-            writeText(attribute.value ?: '')
+            writeText(attribute.value == null ? '' : attribute.value)
         }
         input.writeLong(size)
     }
@@ -168,6 +182,21 @@ class Sidecar {
     }
 }
 
+@CompileStatic
+class Receiver implements OutputStreamCallback {
+    final Sidecar sidecar
+    final long size
+
+    Receiver(Sidecar sidecar, long size) {
+        this.sidecar = sidecar
+        this.size = size
+    }
+
+    void process(OutputStream content) {
+        sidecar.copy(sidecar.output, content, size)
+    }
+}
+
 // Each poll must see the position that the one before it left.
 def batch = session.get(binding.hasVariable('DCNIOS_POSITION') ? 1 : 500)
 if (batch.isEmpty()) {
@@ -181,7 +210,7 @@ try {
         running = new Sidecar(context)
         running.awaitStart()
     }
-    running.exchange(session, batch, REL_SUCCESS)
+    running.exchange(session, batch, REL_SUCCESS, REL_FAILURE)
 } catch (Exception fault) {
     log.error('The sidecar failed, and its messages are kept for a new one: ' + (running?.end() ?: fault.toString()))
     running = null

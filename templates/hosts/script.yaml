@@ -1,4 +1,5 @@
 # The sidecar under ExecuteScript: one process that stays.
+# Verdicts and notices leave by failure, so that plain results need no route.
 processors:
   "{name}":
     type: ExecuteScript
@@ -7,4 +8,4 @@ processors:
       Script Body: !text bridge
       DCNIOS_COMMAND: !text command
     dynamic: !text environment
-    to: {success: next, failure: hold}
+    to: {success: next, failure: next}

@@ -40,9 +40,13 @@ def workflow_options(required: bool = True) -> Callable[[Command], Command]:
 
 def load(request: Request) -> Workflow:
     workflow = load_workflow(request, all_kinds())
+    warn(workflow)
+    return workflow
+
+
+def warn(workflow: Workflow) -> None:
     for warning in workflow.warnings:
         tell(str(warning))
-    return workflow
 
 
 def tell(text: str) -> None:

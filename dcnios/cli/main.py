@@ -11,6 +11,7 @@ from dcnios.errors import DcniosError, InvalidFile, suggestion
 # Command -> "module:function". A module is imported only when one of its commands runs.
 COMMANDS = {
     "validate": "offline:validate",
+    "test": "testing:run_tests",
     "apply": "deploying:apply",
     "start": "deploying:start",
     "stop": "deploying:stop",

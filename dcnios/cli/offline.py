@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import click
 
-from dcnios.cli.common import json_option, load, print_json, workflow_options
+from dcnios.cli.common import json_option, load, print_json, warn, workflow_options
 from dcnios.errors import InvalidFile, Problem, count
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
+from dcnios.rehearsal.cases import load_with_cases
 from dcnios.workflow.build import build, new_mark
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import Request
 from dcnios.workflow.schema import workflow_schema
 
 
@@ -20,7 +21,8 @@ from dcnios.workflow.schema import workflow_schema
 def validate(request: Request, as_json: bool) -> None:
     """Check a workflow file, without NiFi."""
     if not as_json:
-        workflow = load(request)
+        workflow, _ = load_with_cases(request)
+        warn(workflow)
         sizes = (
             f"{count(len(workflow.elements), 'element')}, {count(len(workflow.connections), 'connection')}"
         )
@@ -28,7 +30,7 @@ def validate(request: Request, as_json: bool) -> None:
         return
     problems: Sequence[Problem]
     try:
-        valid, problems = True, load_workflow(request, all_kinds()).warnings
+        valid, problems = True, load_with_cases(request)[0].warnings
     except InvalidFile as error:
         valid, problems = False, error.problems
     listed = [

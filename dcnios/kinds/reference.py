@@ -8,6 +8,7 @@ from dcnios.kinds import all_kinds
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Choice, Field, Section, Table
 from dcnios.workflow.model import Kind, Role
+from dcnios.workflow.testing_keys import TESTS
 
 _INTRODUCTION = """# Reference
 
@@ -23,6 +24,7 @@ def reference() -> str:
         ("Under `nifi`", (*keys.LOGIN, keys.PYTHON, keys.CONNECTION)),
         ("Every source and destination", keys.ELEMENT),
         ("Every alteration", keys.ALTERATION),
+        ("Under `tests`", TESTS.fields),
     ):
         blocks += [f"## {heading}", _table(fields)]
     for role in Role:

@@ -40,7 +40,7 @@ def read_connections(
             reading.report(entry.position, "connection", message)
         else:
             found[connection] = entry.position
-    outside = {} if reading.errors else _links_outside_nifi(reader)
+    outside = {} if reading.errors or reading.excused else _links_outside_nifi(reader)
     _refuse_cycles({**outside, **found}, reading)
     if not reading.errors:
         _warn_of_idle_error_links(found, reader.elements, reading)

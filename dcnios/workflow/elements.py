@@ -82,10 +82,13 @@ class ElementReader:
 
     def _step(self, kind: Kind, node: Node, common: Sequence[Field]) -> tuple[Values, Step]:
         errors_before = self._reading.errors
-        values = read_fields(node, (*common, *kind.fields), self._reading, kind.name)
+        excused_before = len(self._reading.excused)
+        fields = (*common, *kind.fields)
+        values = read_fields(node, fields, self._reading, kind.name, outward=kind.outward_fields())
+        absent = tuple(self._reading.excused[excused_before:])
         settings = {field.name: values[field.name] for field in kind.fields}
         kind = kind.settled(settings)
-        if self._reading.errors == errors_before:
+        if self._reading.errors == errors_before and not absent:
             for key, message, severity in kind.check(settings):
                 self._reading.report(values.where(key), key, message, severity)
             if occupied := kind.occupies(settings):
@@ -95,7 +98,9 @@ class ElementReader:
                 self._occupied.setdefault(what, values.where(key))
         components = () if kind.role is Role.EITHER else values["components"]
         schedules, is_sound = self._schedules(kind, components), self._reading.errors == errors_before
-        return values, Step("", kind, settings, schedules, position=node.position, is_sound=is_sound)
+        return values, Step(
+            "", kind, settings, schedules, position=node.position, is_sound=is_sound, absent=absent
+        )
 
     def _schedules(self, kind: Kind, components: Sequence[Values]) -> dict[str, Schedule]:
         processors = {fold(name): processor for name, processor in kind.components.items()}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from dcnios.formats.expressions.syntax import Written, parse
 from dcnios.nodes import Node, Scalar
 from dcnios.workflow.fields import Field
+from dcnios.workflow.macros import Absent
 from dcnios.workflow.reading import Reading
 
 _MACRO = r"\$?\$\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}"
@@ -29,7 +30,10 @@ def with_macros(node: Node, reading: Reading) -> str:
     def value(macro: str) -> str:
         if re.match(r"\$\{(attr|msg|date):", macro):
             raise ValueError("An expression reads a message by attr.NAME, message.PATH or event.PATH.")
-        return reading.text(replace(node, text=macro))
+        try:
+            return reading.text(replace(node, text=macro))
+        except Absent as error:
+            raise ValueError(error) from None  # No expression can do without it.
 
     def escaped(macro: re.Match[str]) -> str:
         return json.dumps(value(macro[0]))[1:-1].replace("'", r"\'")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from typing import Any
@@ -11,6 +11,7 @@ from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
 from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.nodes import Node, Pairs, Scalar, fold
+from dcnios.workflow.macros import Absent
 from dcnios.workflow.reading import Reading, is_empty
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
@@ -132,7 +133,7 @@ class OwnFile(Field):
     def parse(self, node: Node, reading: Reading) -> str:
         path = os.path.normpath(reading.folder / os.path.expanduser(reading.text(node)))
         if not os.path.isfile(path):
-            raise ValueError(f"There is no file {path}.")
+            raise Absent(f"There is no file {path}.")
         return path
 
 
@@ -214,9 +215,17 @@ class Values(Mapping[str, Any]):
 
 
 def read_fields(
-    node: Node, fields: Sequence[Field], reading: Reading, owner: str, only: bool = False
+    node: Node,
+    fields: Sequence[Field],
+    reading: Reading,
+    owner: str,
+    only: bool = False,
+    outward: Collection[Field] = (),
 ) -> Values:
-    """With `only`, keys other than these are somebody else's to read."""
+    """With `only`, keys other than these are somebody else's to read.
+
+    `outward` fields only serve to reach a service.
+    """
     by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
     values = {field.name: field.default for field in fields}
     positions: dict[str, Position] = {}
@@ -235,7 +244,7 @@ def read_fields(
                 misspelt[meant] = value
         elif field and not (isinstance(value, Scalar) and value.is_absent):
             positions[field.name] = value.position
-            with reading.at(value, key.text):
+            with reading.at(value, key.text, any(field is each for each in outward)):
                 values[field.name] = field.read(value, reading)
     for field in fields:
         if field.name in positions:

@@ -45,6 +45,7 @@ TOP = (
     Raw("environments", "For each environment, the parameters that differ. `-e` chooses one."),
     Raw("formats", "Format files, or `json`, `csv` or `lines`, each under a name for `Parse` and `Write`."),
     Raw("nifi", "The NiFi to deploy to, and what to deploy.", required=True),
+    Raw("tests", "Inputs and what must come of them, for [`test`](testing.md)."),
 )
 
 LOGIN = (

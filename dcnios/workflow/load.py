@@ -1,7 +1,7 @@
 """Reads a workflow file, and reports all that is wrong with it at once."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +27,11 @@ class Request:
     path: Path
     environment: str | None = None
     given: Mapping[str, str] = field(default_factory=dict)
+    is_offline: bool = False
+    """Whether what only serves to reach a service may be absent."""
+
+
+TestReader = Callable[[Node, ElementReader, Reading], None]
 
 
 def load_identity(request: Request, kinds: Sequence[Kind]) -> Identity:
@@ -39,13 +44,16 @@ def load_identity(request: Request, kinds: Sequence[Kind]) -> Identity:
     return file.identity(names)
 
 
-def load_workflow(request: Request, kinds: Sequence[Kind]) -> Workflow:
+def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReader | None = None) -> Workflow:
+    """Without `read_tests`, the tests stay unread, so that deploying needs none of their files."""
     file = _File(request, kinds, whole=True)
     file.read_formats()
     reader = ElementReader(kinds, file.reading)
     for kind, node in file.element_nodes():
         reader.read(kind, node)
     connections = read_connections(file.nifi["connection"] or (), reader, file.reading)
+    if read_tests and file.tests:
+        read_tests(file.tests, reader, file.reading)
     file.check_given_parameters()
     dictionary = read_dictionary(reader.elements, file.reading)
     elements = compile_elements(with_routes(reader, connections), connections, dictionary, file.reading)
@@ -63,7 +71,7 @@ class _File:
         self._position = Position(str(request.path))
         folder = Path(os.path.abspath(request.path)).parent
         document = read_document(request.path, str(request.path))
-        self.reading = Reading(folder, Macros({}, {}, folder))
+        self.reading = Reading(folder, Macros({}, {}, folder), is_offline=request.is_offline)
         # A first look, for the parameters. The second reports the mistakes.
         unreported = Reading(folder, self.reading.macros)
         raw = read_fields(document, [Raw(key.name, "") for key in keys.TOP], unreported, "A workflow file")
@@ -76,6 +84,7 @@ class _File:
                 self.reading.report(document.position, "nifi", "A workflow file needs keys under 'nifi'.")
             raise InvalidFile(self.reading.problems)
         self.nifi = self._read_nifi(self._top["nifi"], whole)
+        self.tests: Node | None = self._top["tests"]
 
     def identity(self, element_names: Sequence[str]) -> Identity:
         if self.reading.errors:
@@ -152,7 +161,9 @@ class _File:
         node = Pairs(
             node.position, tuple(pair for pair in node.pairs if pair[0] not in misplaced), node.inherited
         )
-        nifi = read_fields(node, fields, self.reading, "nifi", only=not whole)
+        nifi = read_fields(
+            node, fields, self.reading, "nifi", only=not whole, outward=(*keys.LOGIN, keys.PYTHON)
+        )
         if not nifi.mentions("endpoint") and not nifi.mentions("profile"):
             self.reading.report(
                 nifi.position, "endpoint", "Say where NiFi is: an address, 'local' or a 'profile'."

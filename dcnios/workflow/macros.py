@@ -37,6 +37,10 @@ class Runaway(ValueError):
     """No further value can be filled in."""
 
 
+class Absent(ValueError):
+    """A value or file is not to be had on this machine."""
+
+
 class Macros:
     """A mistake is a ValueError. Of the values that macros yield, only parameters hold macros."""
 
@@ -97,7 +101,7 @@ class Macros:
         if default is not None and not (found and any(found)):
             return self._expand(default, (*trail, ""))
         if found is None:
-            raise ValueError(f"${{{source}:{key}}} has no value. {advice}")
+            raise Absent(f"${{{source}:{key}}} has no value. {advice}")
         return found
 
     def _parameter(self, name: str, trail: tuple[str, ...]) -> Parts | None:

@@ -1,7 +1,7 @@
 """A workflow file after reading, and what a kind must say about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +12,7 @@ from dcnios.flow.schedule import Schedule
 from dcnios.formats.dictionary import Declaration, Dictionary
 from dcnios.formats.expressions.syntax import Written
 from dcnios.workflow.fields import Field, Values
+from dcnios.workflow.parcels import Parcel, Result
 
 Settings = Mapping[str, Any]
 
@@ -71,6 +72,8 @@ class Kind(ABC):
     can_fail: ClassVar[bool] = True
     """Whether it has failures to send along an error link."""
     can_send: ClassVar[bool] = True
+    stand_in: ClassVar[str | None] = None
+    """For a destination in `test`: a job that takes its own job's settings, and outputs `shown` and `out`."""
     group_type: ClassVar[type[StepGroup]] = StepGroup
 
     def settled(self, settings: Settings) -> "Kind":
@@ -123,6 +126,16 @@ class Kind(ABC):
     def gives_records(self, gets_records: bool) -> bool:
         return gets_records
 
+    def imitate(
+        self, settings: Settings, parcels: Iterator[Parcel], gets: Content
+    ) -> Iterator[Result] | None:
+        """For `test`: what its stock processors make of these messages. Sidecar jobs need no imitation."""
+        return None
+
+    def outward_fields(self) -> Sequence[Field]:
+        """Those that only serve to reach a service. For `test`, their values may be absent, and are None."""
+        return () if self.role is Role.ALTERATION else self.fields
+
     def steps(self, own: "Step", alterations: Sequence["Step"]) -> Sequence["Step"]:
         """An element's groups, in the order that a message passes them."""
         return (own, *alterations) if self.role is Role.SOURCE else (*alterations, own)
@@ -141,6 +154,8 @@ class Step:
     position: Position = field(default=Position(""), compare=False)
     is_sound: bool = True
     """False if its keys have mistakes. The file is then refused."""
+    absent: tuple[Problem, ...] = ()
+    """Why some of its outward fields have no value."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Text
 from dcnios.formats.format import Format
 from dcnios.nodes import NOT_IN_A_FLOW, Items, Node, Pairs, Scalar
-from dcnios.workflow.macros import PLACEHOLDER, Macros, Runaway
+from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Runaway
 
 MOST_ERRORS = 200
 
@@ -27,6 +27,10 @@ class Reading:
     errors: int = 0
     lost_elements: bool = False
     """Whether some elements could not be read, so that a connection to one is no further mistake."""
+    is_offline: bool = False
+    """Whether no service will be reached, so that what only serves to reach one may be absent."""
+    excused: list[Problem] = field(default_factory=list)
+    _is_excusing: bool = False
 
     def report(self, position: Position, key: str, message: str, severity: str = "error") -> None:
         self.problems.append(Problem(position, key, message, severity))
@@ -38,13 +42,20 @@ class Reading:
         raise InvalidFile([*self.problems, Problem(position, key, message)]) from None
 
     @contextmanager
-    def at(self, node: Node, key: str) -> Iterator[None]:
+    def at(self, node: Node, key: str, is_outward: bool = False) -> Iterator[None]:
+        before = self._is_excusing
+        self._is_excusing |= is_outward and self.is_offline
         try:
             yield
         except Runaway as error:
             self.give_up(node.position, key, str(error))
         except ValueError as error:
-            self.report(node.position, key, str(error))
+            if self._is_excusing and isinstance(error, Absent):
+                self.excused.append(Problem(node.position, key, str(error)))
+            else:
+                self.report(node.position, key, str(error))
+        finally:
+            self._is_excusing = before
 
     def per_message_text(self, node: Node, secret: bool = False) -> Text:
         if not isinstance(node, Scalar):

@@ -6,6 +6,7 @@ from typing import Any
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Choice, Field, Table, object_schema
 from dcnios.workflow.model import Kind, Role
+from dcnios.workflow.testing_keys import TESTS
 
 
 def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
@@ -43,6 +44,7 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
         "environments": Table("", "", table).schema(),
         "formats": table.schema(),
         "nifi": reference("nifi"),
+        "tests": TESTS.schema(),
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -27,3 +27,18 @@ nifi:
   connection:
     - from: statements
       to: ledger
+
+tests:
+  - name: a statement becomes records
+    input: {file: statement.txt}
+    expect:
+      ledger: {file: statement.jsonl}
+
+  - name: one bad amount holds back the file
+    input: |
+      H;statement-2020-09
+      D;01-Sep-2020;Rent;0.00;1180.00;14440.46
+      D;02-Sep-2020;Refund;twelve;0.00;14452.46
+      T;2
+    fails:
+      statements: line 3, column 22, field Detail.DEPOSITS

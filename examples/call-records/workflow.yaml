@@ -27,3 +27,9 @@ nifi:
   connection:
     - from: exchange
       to: billing
+
+tests:
+  - name: calls and texts become records
+    input: {file: calls.ber}
+    expect:
+      billing: {file: calls.jsonl}

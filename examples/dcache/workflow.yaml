@@ -19,3 +19,9 @@ nifi:
   connection:
     - from: uploads
       to: score
+
+tests:
+  - name: an event starts a job
+    input: &event '{"name":"scan-7.tif"}'
+    expect:
+      score: *event

@@ -22,3 +22,17 @@ nifi:
   connection:
     - {from: events, to: collector}
     - {from: collector, to: refused, link: error}
+
+tests:
+  - name: events go in one batch
+    input: ['{"door":1}', '{"door":2}']
+    expect:
+      collector: "{\"door\":1}\n{\"door\":2}"
+
+  - name: a refused batch is kept
+    input: '{"door":"?"}'
+    outcomes:
+      collector: {fails: The server answered 400.}
+    expect:
+      collector: '{"door":"?"}'
+      refused: '{"door":"?"}'

@@ -26,3 +26,9 @@ nifi:
   connection:
     - from: readings
       to: by sensor
+
+tests:
+  - name: a reading is copied as it is
+    input: &reading '{"sensor": {"id": "roof"}, "celsius": 21.50}'
+    expect:
+      by sensor: *reading

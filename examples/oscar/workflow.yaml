@@ -16,3 +16,9 @@ nifi:
           - {action: Encode, Encoding: base64}
   connection:
     - {from: camera, to: classify}
+
+tests:
+  - name: a picture goes as base64
+    input: {hex: ff d8 ff e0 00 10}
+    expect:
+      classify: /9j/4AAQ

@@ -24,3 +24,9 @@ nifi:
   connection:
     - from: orders
       to: checked
+
+tests:
+  - name: a tidy file stays as it is
+    input: {file: orders.txt}
+    expect:
+      checked: {file: orders.txt}

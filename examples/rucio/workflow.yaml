@@ -22,3 +22,9 @@ nifi:
   connection:
     - from: datasets
       to: analyse
+
+tests:
+  - name: a closed dataset starts a job
+    input: &event '{"scope":"lab","name":"run-12"}'
+    expect:
+      analyse: *event

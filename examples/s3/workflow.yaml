@@ -23,3 +23,9 @@ nifi:
         AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}
   connection:
     - {from: new scans, to: archive}
+
+tests:
+  - name: a scan is copied as it is
+    input: &scan {hex: 49 49 2a 00, attributes: {s3.key: incoming/a.tif}}
+    expect:
+      archive: *scan

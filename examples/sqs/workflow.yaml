@@ -17,3 +17,9 @@ nifi:
         token: ${env:OSCAR_TOKEN}
   connection:
     - {from: orders, to: fulfil}
+
+tests:
+  - name: an order starts a job
+    input: &order '{"order":4471}'
+    expect:
+      fulfil: *order

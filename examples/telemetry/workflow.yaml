@@ -25,3 +25,15 @@ nifi:
   connection:
     - from: buoys
       to: pairs
+
+tests:
+  - name: three frames make two files
+    input: {file: frames.bin}
+    expect:
+      pairs:
+        - hex: >
+            b7 01 00785d66 06 536b65727279 3142000800ff0d0a20b7
+            b7 00 3c785d66 0a 52c3ad61206e6f727465 0002
+        - hex: >
+            b7 01 78785d66 06 536b65727279 3133001b
+            000a141e28323c46505a646e78828c96a0aab4bec8d2dce6f0

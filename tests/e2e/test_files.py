@@ -1,10 +1,10 @@
 import json
 import time
 
-from tests.support.project import BANK, PARSE, run_cli, statement, until
+from tests.support.project import BANK, PARSE, statement, until
 
 
-def test_a_statement_becomes_the_records_that_format_parse_gives(project):
+def test_a_statement_becomes_the_records_that_test_gives(project):
     project.deploy(
         {"File": [project.file_source(alterations=[PARSE])]}, {"File": [project.file_destination()]}
     )
@@ -17,7 +17,7 @@ def test_a_statement_becomes_the_records_that_format_parse_gives(project):
     assert rejected["bad.txt"] == bad
     assert rejected["bad.txt.error.txt"].startswith(b"line 5000, column 24, field Detail.DEPOSITS: ")
     assert project.files("inbox/done", 1) == {"good.txt": good}
-    offline = run_cli("format", "parse", BANK / "bank-in.conf", BANK / "statement.txt").stdout
+    offline = project.cli("test", "--element", "inbox", "--input", BANK / "statement.txt").stdout
     assert project.files("outbox", 1) == {"good.txt": offline.encode()}
 
     project.put("good.txt", statement(1))

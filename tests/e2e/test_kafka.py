@@ -1,9 +1,12 @@
 import json
+import shutil
 import uuid
 from collections import Counter
 
 import pytest
+import yaml
 
+from tests.support.examples import EXAMPLES
 from tests.support.kafka import Broker, require_kafka
 from tests.support.leaks import assert_secret
 from tests.support.project import PARSE, statement, until
@@ -70,6 +73,27 @@ def test_every_way_to_log_in_relays_odd_text_and_keeps_its_secrets(project, brok
     assert {message.key().decode() for message in arrived} == {f"{ODD} clé"}
     assert "No changes" in project.cli("apply").stdout
     assert_secret(project)
+
+
+def test_the_file_to_kafka_example(project, broker):
+    shutil.copytree(EXAMPLES["file-to-kafka"].parent, project.folder, dirs_exist_ok=True)
+    content, topic = yaml.safe_load(project.file.read_text(encoding="utf-8")), broker.topic(partitions=3)
+    content["name"] = project.name
+    content["parameters"] |= {"brokers": broker.address(), "topic": topic}
+    content["nifi"] |= project.engine.login
+    content["nifi"]["Source"]["File"][0]["input"] = str(project.folder / "inbox")
+    project.file.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
+    project.put("transactions.txt", (project.folder / "transactions.txt").read_bytes())
+    project.cli("apply", "--start")
+    expected = [text.encode() for text in content["tests"][0]["expect"]["bookings"]]
+    assert values(broker.read(topic, len(expected))) == expected
+
+    # More than a thousand, which Write hands on in several bundles.
+    details = "".join(f"D;03.06.2024;{number};0.10;0.00\n" for number in range(2500))
+    project.put("long", f"H;A\n{details}T;2500\n".encode())
+    booked = [b"BOOK|2024-06-03|0.10|%d" % number for number in range(2500)]
+    arrived = [each for each in broker.read(topic, len(expected) + 2502) if each.key() == b"long"]
+    assert values(arrived) == [b"OPEN|A|long", *booked, b"CLOSE|2500|250.00"]
 
 
 def test_records_go_singly_each_to_its_own_key_and_partition(project, broker):

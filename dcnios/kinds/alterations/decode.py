@@ -1,6 +1,12 @@
+import base64
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
 from dcnios.flow.group import CHECKED, StepGroup
 from dcnios.kinds.recoding import Recoding
-from dcnios.workflow.model import Settings
+from dcnios.workflow.model import Content, Settings
+from dcnios.workflow.parcels import Parcel, Result
 
 LARGEST_MB = 16
 
@@ -10,6 +16,13 @@ _BLOCKS = {
     "base32": ("[A-Za-z2-7]", 8, (2, 4, 5, 7)),
     "hex": ("[0-9A-Fa-f]", 2, ()),
 }
+_DECODERS: dict[str, Callable[[bytes], bytes]] = {
+    "base64": base64.urlsafe_b64decode,
+    "base32": partial(base64.b32decode, casefold=True),
+    "hex": partial(base64.b16decode, casefold=True),
+}
+_TOO_LARGE = f"Decode takes messages of up to {LARGEST_MB} MB."
+_INVALID = "This message is not valid {}."
 
 
 def invalid_pattern(encoding: str) -> str:
@@ -34,14 +47,25 @@ class Decode(Recoding):
     name = "Decode"
     example = "{action: Decode, Encoding: hex}"
 
+    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+        encoding = settings["Encoding"]
+        invalid = re.compile(invalid_pattern(encoding).replace(r"\z", r"\Z").encode())
+        for attributes, content in parcels:
+            if content.size > LARGEST_MB << 20:
+                yield Result(attributes, content, _TOO_LARGE)
+            elif invalid.match(text := b"".join(content)):
+                yield Result(attributes, content, _INVALID.format(encoding))
+            else:
+                yield Result(attributes, [_DECODERS[encoding](b"".join(text.split()))])
+
     def build(self, settings: Settings, group: StepGroup) -> None:
         encoding, longest = settings["Encoding"], f"{LARGEST_MB} MB"
-        reason = f"This message is not valid {encoding}."
+        reason = _INVALID.format(encoding)
         group.add(
             "parts/guard",
             name="Check size",
             condition=f"${{fileSize:le({LARGEST_MB << 20})}}",
-            reason=f"Decode takes messages of up to {longest}.",
+            reason=_TOO_LARGE,
         )
         pattern = invalid_pattern(encoding)
         group.add(

@@ -1,6 +1,12 @@
+import base64
+from collections.abc import Iterator
+
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.recoding import Recoding
-from dcnios.workflow.model import Settings
+from dcnios.workflow.model import Content, Settings
+from dcnios.workflow.parcels import Parcel, Result
+
+_ENCODERS = {"base64": base64.b64encode, "base32": base64.b32encode, "hex": base64.b16encode}
 
 
 class Encode(Recoding):
@@ -8,6 +14,10 @@ class Encode(Recoding):
 
     name = "Encode"
     example = "{action: Encode, Encoding: base64}"
+
+    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+        encode = _ENCODERS[settings["Encoding"]]
+        return (Result(attributes, map(encode, content)) for attributes, content in parcels)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         encoding = settings["Encoding"]

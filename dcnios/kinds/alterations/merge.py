@@ -1,9 +1,12 @@
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import ClassVar
 
 from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.group import StepGroup
 from dcnios.workflow.fields import Number
-from dcnios.workflow.model import Kind, Role, Settings
+from dcnios.workflow.model import Content, Kind, Role, Settings
+from dcnios.workflow.parcels import Parcel, Result
 
 
 class Merge(Kind):
@@ -32,6 +35,14 @@ class Merge(Kind):
 
     def effect(self, settings: Settings) -> str:
         return ""
+
+    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+        separator = b"" if gets is Content.RECORDS else b"\n"
+        while joined := list(islice(parcels, settings["maxMessages"])):
+            first, *others = joined
+            shared = set(first.attributes.items()).intersection(*(each.attributes.items() for each in others))
+            rest = chain.from_iterable(chain([separator], each.content) for each in others)
+            yield Result(dict(shared), chain(first.content, rest))
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add(

@@ -1,8 +1,11 @@
+from collections.abc import Iterator
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
+from dcnios.kinds.splitting import split_lines
 from dcnios.workflow.fields import Number
-from dcnios.workflow.model import Kind, Role, Settings
+from dcnios.workflow.model import Content, Kind, Role, Settings
+from dcnios.workflow.parcels import Parcel, Result
 
 _PARTS_AT_ONCE = 1000
 
@@ -25,6 +28,10 @@ class Split(Kind):
     def describe(self, settings: Settings) -> str:
         size = settings["size"]
         return "Sends records singly." if size == 1 else f"Sends records in batches of {size}."
+
+    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+        for attributes, content in parcels:
+            yield from (Result(attributes, part) for part in split_lines(content, settings["size"]))
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add("alterations/split", size=settings["size"], coarse=settings["size"] * _PARTS_AT_ONCE)

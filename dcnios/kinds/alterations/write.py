@@ -5,7 +5,8 @@ from dcnios.errors import InvalidFile
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.passes import RecordStep
 from dcnios.workflow.fields import Flag, FormatName
-from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+from dcnios.workflow.model import Content, Kind, Objection, Role, Settings, Step
+from dcnios.workflow.parcels import Parcel, Result, frames
 
 
 class Write(RecordStep):
@@ -31,7 +32,8 @@ class Write(RecordStep):
 
     def check(self, settings: Settings) -> Iterator[Objection]:
         try:
-            settings["format"].writer_source()
+            if settings["format"]:  # Else its own mistakes are reported.
+                settings["format"].writer_source()
         except InvalidFile as invalid:
             for problem in invalid.problems:
                 yield Objection("format", f"{problem.position}: {problem.message}")
@@ -56,6 +58,12 @@ class _Documents(Kind):
 
     def gives_records(self, gets_records: bool) -> bool:
         return False
+
+    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+        for attributes, content in parcels:
+            for bundle in frames(content):
+                for document in frames(bundle.content):
+                    yield Result({**attributes, **document.attributes}, document.content)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add("alterations/unpack-documents")

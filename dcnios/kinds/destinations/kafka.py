@@ -7,8 +7,10 @@ from dcnios.flow.target import Target
 from dcnios.flow.text import Expression, Text, argument
 from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, add_client, check_security
 from dcnios.kinds.guarding import missing_values, none_of
+from dcnios.kinds.splitting import split_lines
 from dcnios.workflow.fields import Field, Number
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Content, Kind, Objection, Role, Settings
+from dcnios.workflow.parcels import Parcel, Result
 
 LARGEST_MESSAGE = 1_048_000
 """A request has 1 MiB at most, some of which is Kafka's own. NiFi 2.3 cannot raise that."""
@@ -16,7 +18,8 @@ LARGEST_MESSAGE = 1_048_000
 _TOPIC, _KEY, _PARTITION = (f"dcnios.kafka.{name}" for name in ("topic", "key", "partition"))
 _PARTITION_NUMBER = "[0-9]{1,4}"
 _PARTITION_RULE = "A partition is a number from 0 to 9999."
-_IS_RECORDS = "${mime.type:equals('application/x-ndjson')}"
+_RECORDS = "application/x-ndjson"
+_IS_RECORDS = f"${{mime.type:equals('{_RECORDS}')}}"
 _REFUSED = (
     f"Kafka did not take this message for the topic ${{{_TOPIC}}}. Check that the brokers are up, that the "
     "login is right, and that the topic exists and takes a message of this size from this user."
@@ -92,6 +95,14 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
 
     def check(self, settings: Settings) -> Iterator[Objection]:
         return check_security(settings)
+
+    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+        for attributes, content in parcels:
+            if gets is Content.RECORDS or attributes.get("mime.type") == _RECORDS:
+                lines = (b"".join(line).rstrip(b"\r\n") for line in split_lines(content, 1))
+                yield from (Result(attributes, [line]) for line in lines if line)
+            else:
+                yield Result(attributes, content)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         given = (name for name in ("topic", "key", "partition") if settings[name] and settings[name].parts)

@@ -11,7 +11,8 @@ from typing import ClassVar
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text, short_hash
 from dcnios.workflow.fields import Choice, Field, Flag, NifiPath, Number
-from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+from dcnios.workflow.model import Content, Kind, Objection, Role, Settings, Step
+from dcnios.workflow.parcels import Parcel, Result, unchanged
 
 
 def _name_pattern(text: str) -> str:
@@ -126,6 +127,9 @@ class _Archive(Kind):
 
     def effect(self, settings: Settings) -> str:
         return ""
+
+    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+        return unchanged(parcels)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add("sources/file-accepted")

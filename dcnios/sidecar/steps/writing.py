@@ -10,6 +10,7 @@ from types import ModuleType
 
 from dcnios.sidecar import wire
 from dcnios.sidecar.records.columns import Columns
+from dcnios.sidecar.records.errors import BadBytes, BadInput
 from dcnios.sidecar.steps.batches import Batch, bytes_of, text_of
 from dcnios.sidecar.verdicts import Park
 
@@ -53,7 +54,11 @@ def _unwatched(batches: Iterator[Batch]) -> Iterator[Batch]:
     """A writer times its own reading back, and must not be charged for the steps before it."""
     while True:
         timer = signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        batch = next(batches, None)
+        try:
+            batch = next(batches, None)
+        except (BadInput, BadBytes) as fault:
+            # The writer would take it for a fault in reading back its own output.
+            raise Park(str(fault)) from None
         signal.setitimer(signal.ITIMER_VIRTUAL, *timer)
         if batch is None:
             return

@@ -1,0 +1,105 @@
+"""The `test` command."""
+
+import sys
+import textwrap
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from dcnios.cli.common import json_option, load, print_json, printable, warn, workflow_options
+from dcnios.errors import DcniosError, suggestion
+from dcnios.rehearsal.cases import Case, load_with_cases
+from dcnios.rehearsal.judge import Verdict, judge
+from dcnios.rehearsal.junit import junit_report
+from dcnios.rehearsal.run import Run, chunks_of, fresh_attributes
+from dcnios.workflow.load import Request
+
+
+@click.command("test")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@workflow_options()
+@json_option
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML here too.")
+@click.option("--element", metavar="NAME", help="Print what this element's alterations make of --input.")
+@click.option("--input", "path", type=click.Path(allow_dash=True), help="A file, or - for standard input.")
+def run_tests(
+    request: Request,
+    names: Sequence[str],
+    as_json: bool,
+    junit: Path | None,
+    element: str | None,
+    path: str | None,
+) -> None:
+    """Run the file's tests, without NiFi.
+
+    With NAME, only those whose name holds it.
+    """
+    request = replace(request, is_offline=True)
+    if element is None and path is None:
+        _run_cases(request, names, as_json, junit)
+    elif element is None or path is None:
+        raise click.UsageError("--element and --input go together.")
+    elif names or as_json or junit:
+        raise click.UsageError("--element runs no tests, so it takes no NAME, --json or --junit.")
+    else:
+        _print_altered(request, element, path)
+
+
+def _run_cases(request: Request, names: Sequence[str], as_json: bool, junit: Path | None) -> None:
+    workflow, cases = load_with_cases(request)
+    warn(workflow)
+    if not cases:
+        raise DcniosError(f"{request.path} has no 'tests'. Add some, or use --element and --input.")
+    verdicts = []
+    for case in _chosen(cases, names):
+        verdicts.append(judge(workflow, case))
+        if not as_json:
+            click.echo(_report(verdicts[-1]))
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_bytes(junit_report(workflow.identity.name or str(request.path), verdicts))
+    passed = sum(verdict.status == "passed" for verdict in verdicts)
+    if as_json:
+        listed = [
+            {"name": case.name, "line": case.position.line, "status": status, "problems": problems}
+            for case, status, problems, _ in verdicts
+        ]
+        print_json({"passed": passed == len(verdicts), "tests": listed})
+    else:
+        click.echo(f"{passed} of {len(verdicts)} passed.")
+    sys.exit(0 if passed == len(verdicts) else 1)
+
+
+def _chosen(cases: Sequence[Case], names: Sequence[str]) -> list[Case]:
+    known = [case.name for case in cases]
+    for name in names:
+        if not any(name.casefold() in each.casefold() for each in known):
+            raise DcniosError(f"No test has '{name}' in its name.{suggestion(name, known)}")
+    return [case for case in cases if not names or any(n.casefold() in case.name.casefold() for n in names)]
+
+
+def _report(verdict: Verdict) -> str:
+    case = verdict.case
+    if not verdict.problems:
+        return f"{click.style('passed', fg='green')}  {printable(case.name)}"
+    details = textwrap.indent(printable("\n".join(verdict.problems)), "    ")
+    status = click.style(verdict.status.upper(), fg="red")
+    return f"{status}  {printable(case.name)} ({case.position})\n{details}"
+
+
+def _print_altered(request: Request, element: str, file: str) -> None:
+    workflow = load(request)
+    if element not in (known := workflow.identity.element_names):
+        raise DcniosError(f"No element is named '{element}'.{suggestion(element, known)}")
+    with click.open_file(file, "rb") as source, closing(Run(workflow, {}, {})) as run:
+        altered = run.alter(element, fresh_attributes(None if file == "-" else Path(file)), chunks_of(source))
+        if run.failures:
+            raise DcniosError(printable(f"{run.failures[0].step} failed: {run.failures[0].reason}"))
+        with click.open_file("-", "wb") as stdout:
+            for parcel in altered:
+                stdout.writelines(parcel.content)
+            # A closed pipe must show here, where click ends quietly.
+            stdout.flush()

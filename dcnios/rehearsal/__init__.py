@@ -1,0 +1,1 @@
+"""Runs a workflow's alterations and routing without NiFi, for `test`."""

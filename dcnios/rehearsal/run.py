@@ -1,0 +1,128 @@
+"""Passes messages along the links that a deployment has, one step at a time."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import TopologicalSorter
+from itertools import pairwise
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from dcnios.flow.definition import Link
+from dcnios.flow.group import ERROR, IN, OUT, StepGroup, way
+from dcnios.rehearsal.hosting import Untestable, run_sidecar
+from dcnios.rehearsal.lookups import Rows, stubbed
+from dcnios.rehearsal.spool import Spool
+from dcnios.sidecar import wire
+from dcnios.workflow.fields import Values
+from dcnios.workflow.model import Role, Step, Workflow
+from dcnios.workflow.parcels import Parcel, Result, unchanged
+from dcnios.workflow.wiring import contents_of, links_of
+
+_SHOWN = "shown"
+
+
+class Failure(NamedTuple):
+    element: str
+    step: str
+    reason: str
+    takes_link: bool
+
+
+def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(wire.CHUNK), b"")
+
+
+def fresh_attributes(file: Path | None) -> dict[str, str]:
+    """Those that NiFi and a source give every input."""
+    identifier = str(uuid.uuid4())
+    return {
+        "uuid": identifier,
+        "dcnios.input": identifier,
+        "filename": file.name if file else "input",
+        "path": ".",
+    }
+
+
+class Run:
+    """Sources and destinations are not run: messages start after the one, and are noted at the other."""
+
+    def __init__(
+        self, workflow: Workflow, lookups: Mapping[str, Rows], outcomes: Mapping[str, Values]
+    ) -> None:
+        self.delivered: defaultdict[str, Spool] = defaultdict(Spool)
+        self.failures: list[Failure] = []
+        self._lookups = lookups
+        self._outcomes = outcomes
+        self._elements = {element.name: element for element in workflow.elements}
+        self._steps = {step.name: (each, step) for each in workflow.elements for step in each.groups}
+        links = links_of(workflow.elements, workflow.connections)
+        self._gets = contents_of([step for _, step in self._steps.values()], links)
+        self._links = [link for link in links if link.target_port == IN]
+        self._waiting: defaultdict[str, Spool] = defaultdict(Spool)
+
+    def enter(self, element: str, attributes: Mapping[str, str], content: Iterable[bytes]) -> None:
+        self._waiting[self._elements[element].steps[0].name].add(attributes, content)
+
+    def finish(self) -> None:
+        order = TopologicalSorter(dict.fromkeys(self._steps, ()))
+        leaving: defaultdict[str, list[Link]] = defaultdict(list)
+        for link in self._links:
+            order.add(link.target, link.source)
+            leaving[link.source].append(link)
+        for name in order.static_order():
+            if name in self._waiting:
+                self._pass(name, leaving[name])
+
+    def alter(self, element: str, attributes: Mapping[str, str], content: Iterable[bytes]) -> Spool:
+        """Runs one element's alterations, and nothing else."""
+        names = [step.name for step in self._elements[element].steps if step.name != element] + [element]
+        self._waiting[names[0]].add(attributes, content)
+        for name, following in pairwise(names):
+            if name in self._waiting:
+                self._pass(name, [Link(name, OUT, following, IN)])
+        return self._waiting[element]
+
+    def close(self) -> None:
+        for spool in (*self._waiting.values(), *self.delivered.values()):
+            spool.close()
+
+    def _pass(self, name: str, links: list[Link]) -> None:
+        element, step = self._steps[name]
+        targets: defaultdict[str, list[str]] = defaultdict(list)
+        for link in links:
+            port = link.source_port
+            targets[port if port in (OUT, ERROR) else way(port)].append(link.target)
+        for output, (attributes, content, reason) in self._results(step, iter(self._waiting[name])):
+            if reason is not None:
+                self.failures.append(Failure(element.name, name, reason, bool(targets[ERROR])))
+                output, attributes = ERROR, {**attributes, "error": reason, "failed_element": element.name}
+            for target in targets[output]:
+                content = self._waiting[target].add(attributes, content)
+        self._waiting.pop(name).close()
+
+    def _results(self, step: Step, parcels: Iterator[Parcel]) -> Iterator[tuple[str, Result]]:
+        kind, gets = step.kind, self._gets[step.name]
+        if kind.role is Role.SOURCE:
+            return ((OUT, result) for result in unchanged(parcels))
+        if kind.group_type is not StepGroup and kind.can_send:
+            raise Untestable(f"'{step.name}' is a {kind.name} step, and cannot be tested offline.")
+        imitated = kind.imitate(step.settings, parcels, gets)
+        if kind.role is Role.ALTERATION:
+            if imitated:
+                return ((OUT, result) for result in imitated)
+            return run_sidecar(stubbed(step, self._lookups), parcels, gets)
+        if kind.stand_in:
+            return self._deliver(step.name, run_sidecar(step, parcels, gets), _SHOWN)
+        return self._deliver(step.name, ((OUT, result) for result in imitated or unchanged(parcels)), OUT)
+
+    def _deliver(
+        self, destination: str, results: Iterator[tuple[str, Result]], noted: str
+    ) -> Iterator[tuple[str, Result]]:
+        outcome = self._outcomes.get(destination, {"attributes": None, "fails": None})
+        for output, (attributes, content, reason) in results:
+            if output == noted:
+                content = self.delivered[destination].add(attributes, content)
+            if output == OUT:
+                attributes, reason = {**attributes, **(outcome["attributes"] or {})}, outcome["fails"]
+            yield output, Result(attributes, content, reason)

@@ -1,0 +1,148 @@
+"""The keys under `tests`. What they hold is data, so macros in it stay as they are typed."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dcnios.errors import Position
+from dcnios.nodes import Items, Node, Pairs, Scalar
+from dcnios.sidecar.others.exact_json import Number
+from dcnios.workflow import keys
+from dcnios.workflow.fields import Field, OwnFile, Section, Sections, Table, object_schema, read_fields
+from dcnios.workflow.reading import Reading, is_empty
+
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+class Sample(NamedTuple):
+    """A message that a test gives or expects."""
+
+    content: bytes | Path
+    attributes: dict[str, str]
+    element: str | None
+    position: Position
+
+
+@dataclass(frozen=True)
+class _Verbatim(Field):
+    def parse(self, node: Node, reading: Reading) -> str:
+        if not isinstance(node, Scalar):
+            raise ValueError("Expected a single value. Put it in quotes if it starts with { or [.")
+        return node.text
+
+
+@dataclass(frozen=True)
+class _Samples(Section):
+    """One message or a list. A bare value is a message's text."""
+
+    def parse(self, node: Node, reading: Reading) -> Any:
+        if isinstance(node, Scalar) and node.is_absent:
+            return []
+        return [self._sample(each, reading) for each in (node.items if isinstance(node, Items) else [node])]
+
+    def _sample(self, node: Node, reading: Reading) -> Sample:
+        if isinstance(node, Scalar):
+            return Sample(node.text.encode(), {}, None, node.position)
+        errors_before = reading.errors
+        values = read_fields(node, self.fields, reading, "A test's message")
+        contents = [values[key] for key in ("text", "file", "hex") if values[key] is not None]
+        if len(contents) != 1 and reading.errors == errors_before:
+            reading.report(node.position, "tests", "A test's message needs one of 'text', 'file' and 'hex'.")
+        content = contents[0] if contents else b""
+        return Sample(content, values["attributes"] or {}, values.get("element"), values.where("element"))
+
+    def schema(self) -> dict[str, Any]:
+        one = [Field("", "").schema(), object_schema(self.fields)]
+        return {"anyOf": [*one, {"type": "array", "items": {"anyOf": one}}]}
+
+
+@dataclass(frozen=True)
+class _Texts(_Verbatim):
+    def read(self, node: Node, reading: Reading) -> list[str]:
+        return [self.parse(each, reading) for each in (node.items if isinstance(node, Items) else [node])]
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [super().schema(), {"type": "array", "items": super().schema()}]}
+
+
+@dataclass(frozen=True)
+class _Rows(Field):
+    def parse(self, node: Node, reading: Reading) -> list[dict[str, Any]]:
+        return [
+            {name.text: _json(value, reading) for name, value in reading.pairs(row, "lookups")}
+            for row in reading.items(node, "lookups")
+        ]
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": ["array", "null"], "items": {"type": "object"}}
+
+
+@dataclass(frozen=True)
+class _ByName(Table):
+    """Each value comes with the place of its key, so that the name can be checked."""
+
+    def parse(self, node: Node, reading: Reading) -> dict[str, tuple[Position, Any]]:
+        table = {}
+        for key, value in reading.pairs(node, self.name):
+            with reading.at(value, key.text):
+                table[key.text] = (key.position, self.each.read(value, reading))
+        return table
+
+
+def _json(node: Node, reading: Reading) -> Any:
+    if isinstance(node, Pairs):
+        return {name.text: _json(value, reading) for name, value in reading.pairs(node, "lookups")}
+    if isinstance(node, Items):
+        return [_json(item, reading) for item in node.items]
+    if not node.plain:
+        return node.text
+    if _JSON_NUMBER.fullmatch(node.text):
+        return Number(node.text)
+    return None if is_empty(node) else {"true": True, "false": False}.get(node.text.lower(), node.text)
+
+
+def _bytes_of_hex(text: str) -> bytes:
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        raise ValueError("Expected two hexadecimal digits for each byte, such as 0D 0A.") from None
+
+
+_TEXT = _Verbatim("", "")
+_CONTENT = (
+    _Verbatim(
+        "text", "The content, as UTF-8. A bare value in place of these keys is this.", check=str.encode
+    ),
+    OwnFile("file", "A file with the content.", check=Path),
+    _Verbatim("hex", "The content, as hexadecimal bytes.", check=_bytes_of_hex),
+    Table("attributes", "The message's attributes, such as `filename`.", _TEXT),
+)
+
+TESTS = Sections(
+    "tests",
+    "What `test` checks.",
+    (
+        Field("name", "Unique among the tests.", required=True, check=keys.name),
+        _Samples(
+            "input",
+            "A message, or a list of them.",
+            (*_CONTENT, Field("element", "Where it enters. Default: the only source.")),
+            required=True,
+            aliases=("inputs",),
+        ),
+        _ByName(
+            "expect",
+            "For each destination, the message or messages that it gets, with keys like those of `input`.",
+            _Samples("expect", "", _CONTENT),
+        ),
+        _ByName("fails", "For each element, a part of the reason for each failure there.", _Texts("", "")),
+        _ByName("lookups", "For each lookup, the rows that stand in for its table.", _Rows("", "")),
+        _ByName(
+            "outcomes",
+            "For each destination, how it ends: with `attributes` that it sets, and `fails` with a reason.",
+            Section("outcomes", "", (_Verbatim("fails", "The reason."), _CONTENT[-1])),
+        ),
+    ),
+    default=(),
+)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dcnios.formats.generate.double_bytes import keeping_pairs
 from dcnios.formats.generate.quoting import with_quoting
 from dcnios.formats.grammar import (
     Calculated,
@@ -87,7 +88,8 @@ class RecordPatterns:
             ending = self._adjusted(part.extent)
             before = _before_newline(ending)
             return tree.series(before, tree.either(NEWLINE, _END)) if before else tree.either(ending, _END)
-        return with_quoting(stopping_at(part.extent.tree, self.stop), part, self._bytewise, self.stop or "")
+        content = keeping_pairs(stopping_at(part.extent.tree, self.stop), part.encoding)
+        return with_quoting(content, part, self._bytewise, self.stop or "")
 
     def field(self, index: int, render: Renderer) -> FieldPatterns:
         part = self.parts[index]
@@ -148,7 +150,7 @@ class DelimitedPatterns(RecordPatterns):
                 content = stopping_at(content, self.separator_char)
                 longer += [] if self.separator_char else [self.separator]
             content = stopping_before(content, longer)
-        return with_quoting(content, part, self._bytewise, self._delimiters())
+        return with_quoting(keeping_pairs(content, part.encoding), part, self._bytewise, self._delimiters())
 
     def whole(self, render: Renderer) -> str:
         if not isinstance(self.record, ListTerminal):

@@ -51,6 +51,15 @@ lines in another encoding:
     - {hex: "80 e9 2c c3a9 0d0a 0a 41 20 2c", records: ['{"Row":{"a":"€é","b":"é"}}', '{"Row":{"a":"A","b":""}}']}
     - {hex: "41 41 2c e9 0a", error: 'line 1, column 4, field Row.b: expected UTF-8 text, found "é"'}
 
+a separator's byte inside a character:
+  row: |
+    separator = "|", separator-regular-expression = "\\|", parts = [
+      ${text} {name = a, regular-expression = "[^|]*", value.encoding = Shift_JIS}
+      ${text} {name = b, regular-expression = "[^|]*", value.encoding = GBK}]
+  inputs:
+    - hex: "837c b1 7c 817c 0a 8383 7c 41 0a"
+      records: ['{"Row":{"a":"ポｱ","b":"亅"}}', '{"Row":{"a":"ャ","b":"A"}}']
+
 EBCDIC:
   row: |
     type = MultiPart, regular-expression = "\\xC4", parts = [

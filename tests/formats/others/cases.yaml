@@ -187,6 +187,13 @@ ber time with an offset:
   records: |
     {"Pair":{"M":{"n":1,"t":"2024-03-01T12:00:00+05:30"}}}
   output: "\x30\x14\x02\x01\x01\x18\x0f20240301063000Z"
+ber times with a fraction of an hour and of a minute:
+  files: *pair
+  input: "\x30\x15\x02\x01\x01\x18\x102024030112.5001Z\x30\x15\x02\x01\x02\x18\x10202403011207,25Z"
+  records: |
+    {"Pair":{"M":{"n":1,"t":"2024-03-01T12:30:00.36Z"}}}
+    {"Pair":{"M":{"n":2,"t":"2024-03-01T12:07:15Z"}}}
+  output: "\x30\x17\x02\x01\x01\x18\x1220240301123000.36Z\x30\x14\x02\x01\x02\x18\x0f20240301120715Z"
 ber cut short:
   files: *pair
   hex: 30 03 02 01 05 30 03 02

@@ -14,7 +14,7 @@ from dcnios.sidecar.others.ber.framing import base_128
 from dcnios.sidecar.others.exact_json import Misfit, Number, expected
 
 _LONGEST_NUMBER = 400
-_TIME = r"(\d\d)(\d\d)(\d\d)(?:(\d\d)(?:(\d\d)(?:[.,](\d{1,9}))?)?)?(Z|[+-]\d\d(?:\d\d)?|)"
+_TIME = r"(\d\d)(\d\d)(\d\d)(\d\d)?(\d\d)?(?:[.,](\d{1,9}))?(Z|[+-]\d\d(?:\d\d)?|)"
 
 
 class Primitive(NamedTuple):
@@ -126,6 +126,11 @@ def _read_time(content: bytes) -> str:
     if not match:
         raise ValueError
     year, month, day, hour, minute, second, fraction, zone = match.groups("")
+    if fraction and not second:
+        # It is a fraction of the last unit that is given.
+        whole, rest = divmod(int(fraction) * (60 if minute else 3600), 10 ** len(fraction))
+        minute, second = minute or f"{whole // 60:02}", f"{whole % 60:02}"
+        fraction = f"{rest:0{len(fraction)}}".rstrip("0")
     offset = f"{zone[:3]}:{zone[3:] or '00'}" if zone.strip("Z+-0") else "Z"
     time = f"{hour}:{minute or '00'}:{second or '00'}{'.' if fraction else ''}{fraction}"
     text = f"{year}-{month}-{day}T{time}{offset}"

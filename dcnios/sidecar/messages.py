@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 from dcnios.sidecar import wire
@@ -13,6 +14,7 @@ from dcnios.sidecar import wire
 Settings = dict[str, Any]
 
 _HELD = 1 << 16
+_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.JOINED)
 
 
 class Spooled(NamedTuple):
@@ -22,15 +24,28 @@ class Spooled(NamedTuple):
     offset: int
     size: int
 
+    def own_attributes(self) -> dict[str, str]:
+        texts = self.attributes.get(wire.JOINED, "").split("\0")
+        pairs = (*zip(texts[::2], texts[1::2]), *self.attributes.items())
+        return {key: value for key, value in pairs if not key.startswith(_HOST_ATTRIBUTES)}
+
+    def inherited(self, by_host: bool) -> dict[str, str]:
+        """What each frame that comes of this message carries. One host adds the rest by itself."""
+        return {wire.PARENT: self.attributes[wire.PARENT]} if by_host else self.own_attributes()
+
 
 class Message:
     def __init__(self, spooled: Spooled, spool: int, alive: Callable[[], None]) -> None:
-        self.attributes = spooled.attributes
+        self._spooled = spooled
         self.size = spooled.size
         self._start = spooled.offset
         self._position = 0
         self._spool = spool
         self._alive = alive
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        return self._spooled.own_attributes()
 
     def read(self, size: int) -> bytes:
         self._alive()

@@ -27,10 +27,10 @@ TRIES = 3
 CLOSED = "dcnios: batch closed"
 """Repeats the closing frame on stderr, which is all that a route after ExecuteStreamCommand can see."""
 
-_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON)
 _SET_PIPE_SIZE = 1031  # Linux's F_SETPIPE_SZ, which Python names from 3.10 on.
 _PIPE_SIZE = 1 << 20
 _BUFFER_SIZE = 1 << 16
+_PIECE_SIZE = 1 << 12
 _GATHER_SECONDS = 0.002
 
 
@@ -76,9 +76,8 @@ class Supervisor:
             attributes, size = frame
             if attributes.get(wire.OUTPUT) == wire.CLOSE:
                 break
-            kept = {key: value for key, value in attributes.items() if not key.startswith(_HOST_ATTRIBUTES)}
-            kept[wire.PARENT] = str(len(batch))
-            batch.append(Spooled(kept, offset, size))
+            attributes[wire.PARENT] = str(len(batch))
+            batch.append(Spooled(attributes, offset, size))
             offset += size
             _widen(0, size)
             for done in range(0, size, wire.CHUNK):
@@ -93,23 +92,33 @@ class Supervisor:
         deaths: Counter[int] = Counter()
         while answered < len(batch):
             with tempfile.TemporaryFile() as results:
+                # The results up to `sent` are dealt with. Those of many short messages go in one piece.
+                sent = end = 0
                 for entry in self._work(batch[answered:], inputs, results):
+                    went_through = "counts" in entry
+                    if went_through:
+                        end = entry["end"]
+                        for name, count in entry["counts"].items():
+                            counts[name] += count
+                    if not went_through or end - sent >= _PIECE_SIZE:
+                        self._send(results, sent, end - sent)
+                        sent = end = entry.get("end", end)
                     if "died" in entry:
                         deaths[answered] += 1
                         if deaths[answered] < TRIES:
                             break
                         reason = f"The sidecar {entry['died']} on this message, {TRIES} times in a row."
                         entry = {"verdict": "park", "reason": reason}
-                    if "verdict" in entry:
-                        attributes, offset, size = batch[answered]
-                        verdict = {wire.OUTPUT: entry["verdict"], wire.REASON: entry["reason"]}
-                        self._wire.write(wire.header({**attributes, **verdict}, size))
-                        self._send(inputs, offset, size)
-                    else:
-                        self._send(results, entry["start"], entry["size"])
-                        counts.update(entry["counts"])
+                    if not went_through:
+                        self._give_back(batch[answered], inputs, entry["verdict"], entry["reason"])
                     answered += 1
+                self._send(results, sent, end - sent)
         return counts
+
+    def _give_back(self, message: Spooled, inputs: IO[bytes], verdict: str, reason: str) -> None:
+        attributes = {**message.inherited(self._host_inherits), wire.OUTPUT: verdict, wire.REASON: reason}
+        self._wire.write(wire.header(attributes, message.size))
+        self._send(inputs, message.offset, message.size)
 
     def _work(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes]) -> Iterator[Any]:
         """A worker's journal entries, and then how it died if it did not finish."""
@@ -147,6 +156,7 @@ class Supervisor:
         _widen(1, size)
         for done in range(0, size, wire.CHUNK):
             self._wire.write(os.pread(spool.fileno(), min(wire.CHUNK, size - done), offset + done))
+            self._wire.flush()
             self._alive()
 
     def _alive(self) -> None:

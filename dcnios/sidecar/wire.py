@@ -18,6 +18,8 @@ OUTPUT = "dcnios.output"
 REASON = "dcnios.reason"
 PARENT = "dcnios.parent"
 """Which message of the batch, counting from 0, a frame comes from."""
+JOINED = "dcnios.joined"
+"""Holds other attributes, as keys and values with NUL after each. They are split only if a job asks."""
 COUNT = "dcnios.count."
 CLOSE = "close"
 

@@ -9,7 +9,6 @@ import time
 from collections.abc import Sequence
 from typing import IO
 
-from dcnios.sidecar import wire
 from dcnios.sidecar.deadline import Deadline
 from dcnios.sidecar.messages import Job, Message, Outputs, Settings, Spooled
 from dcnios.sidecar.verdicts import Park, Retry
@@ -19,7 +18,7 @@ _LONGEST_REASON = 4000
 
 
 class Worker:
-    """Its journal has a JSON line per message, and an empty line as a sign of life."""
+    """Its journal has a JSON line per message, with where its frames end. An empty one is a sign of life."""
 
     def __init__(self, job: Job, settings: Settings, journal: int, stall_seconds: int) -> None:
         self._job = job
@@ -35,19 +34,18 @@ class Worker:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):
             os.dup2(nowhere, descriptor)
+        spool = inputs.fileno()
         for spooled in batch:
             self._alive()
-            start = results.tell()
-            message = Message(spooled, inputs.fileno(), self._alive)
-            inherited = {wire.PARENT: spooled.attributes[wire.PARENT]} if inherits else spooled.attributes
-            outputs = Outputs(inherited, results, self._alive)
+            outputs = Outputs(spooled.inherited(inherits), results, self._alive)
             try:
-                self._job(message, outputs, self._settings)
+                self._job(Message(spooled, spool, self._alive), outputs, self._settings)
                 results.flush()
-                entry = {"start": start, "size": results.tell() - start, "counts": outputs.counts}
+                counts = json.dumps(outputs.counts) if outputs.counts else "{}"
+                entry = f'{{"end":{results.tell()},"counts":{counts}}}'
             except Exception as error:
-                entry = dict(_verdict(error))
-            self._tell(json.dumps(entry))
+                entry = json.dumps({"end": results.tell(), **_verdict(error)})
+            self._tell(entry)
 
     def _alive(self) -> None:
         if (now := time.monotonic()) >= self._next_sign:

@@ -14,6 +14,7 @@ import org.apache.nifi.processor.io.OutputStreamCallback
 class Sidecar {
     static final byte[] MAGIC = 'NiFiFF3'.getBytes('UTF-8')
     static final Map<String, String> CLOSE = Collections.singletonMap('dcnios.output', 'close')
+    static final char NUL = (char) 0
     static final List<String> FAULTS = ['retry', 'park', 'notice']
     static final long LONGEST_IDLE_NANOS = 20_000_000_000L
     static final int LONGEST_STATE_VALUE = 60_000  // Some of NiFi's state providers refuse 64 KB.
@@ -137,11 +138,24 @@ class Sidecar {
     }
 
     void writeHeader(Map<String, String> attributes, long size) {
-        input.write(MAGIC)
-        writeLength(attributes.size())
+        // Python splits one long text much sooner than it reads many short ones.
+        StringBuilder joined = new StringBuilder(1024)
+        List<String> apart = []
         for (Map.Entry<String, String> attribute : attributes.entrySet()) {
-            writeText(attribute.key)
-            writeText(attribute.value == null ? '' : attribute.value)
+            String value = attribute.value == null ? '' : attribute.value
+            if (attributes.is(CLOSE) || attribute.key.indexOf(0) >= 0 || value.indexOf(0) >= 0) {
+                apart.add(attribute.key)
+                apart.add(value)
+            } else {
+                joined.append(attribute.key).append(NUL).append(value).append(NUL)
+            }
+        }
+        apart.add('dcnios.joined')
+        apart.add(joined.toString())
+        input.write(MAGIC)
+        writeLength(apart.size() >> 1)
+        for (String text : apart) {
+            writeText(text)
         }
         input.writeLong(size)
     }

@@ -78,6 +78,12 @@ def test_contents_and_attributes_come_back_unchanged(packed):
     assert all(frame.attributes.items() >= attributes.items() for frame in frames)
 
 
+def test_joined_attributes_are_read_like_the_others(packed):
+    [frame] = run_batch(packed(), message(b"", {wire.JOINED: "do\0park\0empty\0\0", "apart": "a\0b"}))
+    assert frame.attributes.items() >= {wire.OUTPUT: "park", "empty": "", "apart": "a\0b"}.items()
+    assert wire.JOINED not in frame.attributes
+
+
 def test_a_frame_is_in_nifi_s_flowfile_stream_format():
     assert wire.header({"a": "é"}, 3) == b"NiFiFF3\0\x01\0\x01a\0\x02\xc3\xa9\0\0\0\0\0\0\0\x03"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.measure import Cost
 from benchmarks.offline import COMPARISONS, Offline
 
-NAMES = (*COMPARISONS, "scale", "nifi")
+NAMES = (*COMPARISONS, "scale", "nifi", "messages")
 
 
 def main() -> None:
@@ -20,20 +20,28 @@ def main() -> None:
     print(f"{options.rows:,} rows, Python {platform.python_version()}, {platform.machine()}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         offline = Offline(Path(folder), options.rows)
-        # NiFi comes last: on Linux, a child's peak memory starts at the size of this process.
-        for name in (name for name in NAMES if name in (options.names or NAMES)):
-            if name == "nifi":
-                from benchmarks.in_nifi import compare_in_nifi
-
-                results = compare_in_nifi(Path(folder), offline.statement(options.rows), options.extensions)
-                for title, (ours, theirs) in results.items():
-                    _report(title, ("DCNiOS", ours), ("ConvertRecord", theirs))
-            elif name == "scale":
+        names = options.names or NAMES
+        for name in (name for name in (*COMPARISONS, "scale") if name in names):
+            if name == "scale":
                 once, tenfold = offline.scale()
                 _report(name, ("the input", once), ("ten times it", tenfold))
             else:
                 ours, theirs = offline.compare(name)
                 _report(name, ("DCNiOS", ours), ("script", theirs))
+        # NiFi comes last: on Linux, a child's peak memory starts at the size of this process.
+        if "nifi" in names or "messages" in names:
+            from benchmarks.canvas import private_nifi
+            from benchmarks.in_nifi import compare_in_nifi
+            from benchmarks.small_messages import compare_hosts
+
+            with private_nifi(Path(folder, "home"), options.extensions) as local:
+                if "nifi" in names:
+                    results = compare_in_nifi(local, Path(folder), offline.statement(options.rows))
+                    for title, (ours, theirs) in results.items():
+                        _report(title, ("DCNiOS", ours), ("ConvertRecord", theirs))
+                if "messages" in names:
+                    for title, (ours, theirs) in compare_hosts(local, Path(folder)).items():
+                        _report(title, ("sidecar", ours), ("EncodeContent", theirs))
 
 
 def _report(name: str, *sides: tuple[str, Cost]) -> None:

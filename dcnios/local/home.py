@@ -27,7 +27,7 @@ class Home:
 
     def __init__(self, root: Path) -> None:
         self.root = root.expanduser().absolute()
-        self.bin = self.root / "bin"
+        self.python = self.root / "python"
         self.conf = self.root / "conf"
         self.data = self.root / "data"
         self.extensions = self.root / "extensions"

@@ -8,9 +8,12 @@ import contextlib
 import os
 import re
 import signal
+import site
 import subprocess
 import sys
+import sysconfig
 import time
+import venv
 from collections.abc import Callable
 from pathlib import Path
 
@@ -86,14 +89,16 @@ class NifiProcess:
         return self._console.read_text(encoding="utf-8", errors="replace")
 
     def _link_python(self) -> None:
-        """Not a virtual environment's interpreter, which may be deleted while NiFi runs."""
-        files.empty_folder(self._home.bin)
-        interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-        (self._home.bin / "python3").symlink_to(interpreter)
+        """An environment of its own that borrows our packages, since ours may be deleted while NiFi runs."""
+        files.empty_folder(self._home.python)
+        venv.create(self._home.python, symlinks=True)
+        packages = sysconfig.get_path("purelib", "venv", {"base": str(self._home.python)})
+        ours = [*site.getsitepackages(), *[site.getusersitepackages()] * bool(site.ENABLE_USER_SITE)]
+        Path(packages, "dcnios.pth").write_text("\n".join(ours), encoding="locale")
 
     def _environment(self) -> dict[str, str]:
         """Flows can read NiFi's environment, so the user's tokens and keys stay out of it."""
-        search_path = [str(self._home.bin), *filter(os.path.isabs, os.get_exec_path())]
+        search_path = [str(self._home.python / "bin"), *filter(os.path.isabs, os.get_exec_path())]
         # Java takes the encoding of file names from the locale.
         locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
         inherited = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}

@@ -59,8 +59,13 @@ def dialect_of(settings: Settings) -> str:
     return re.split("[+:]", str(settings["url"].value))[0]
 
 
+def _has_password(settings: Settings) -> bool:
+    """An empty one is none, so that one file can serve SQLite and PostgreSQL."""
+    return bool(settings["password"] and settings["password"].value)
+
+
 def check_address(settings: Settings) -> Iterator[Objection]:
-    if settings["password"] and re.match("[^:]*://[^:@/]*:.+@", str(settings["url"].value)):
+    if _has_password(settings) and re.match("[^:]*://[^:@/]*:.+@", str(settings["url"].value)):
         yield Objection("password", "There is a password in 'url' too. Keep one of them.")
 
 
@@ -70,6 +75,6 @@ def connection_of(
     """The arguments of the sidecar's Database, and the secrets that they name."""
     url, password = (f"{key}_{short_hash(step)[:8]}" for key in ("url", "password"))
     secrets = {url: settings["url"]}
-    if settings["password"] and settings["password"].value:
+    if _has_password(settings):
         secrets[password] = settings["password"]
     return (url, password if password in secrets else None, writes, settings["timeout"]), secrets

@@ -47,9 +47,11 @@ class Database:
             yield
             self._call(lambda s: s.connection.commit() if self._writes else s.connection.rollback(), alive)
         except Exception:
+            # Closing undoes the transaction, and leaves nothing half broken for the next message.
             if self._session:
                 with suppress(Park, Retry):
-                    self._call(lambda session: session.connection.rollback(), alive)
+                    self._call(lambda session: session.connection.close(), alive)
+            self._session = None
             raise
         self._faults.clear()
 

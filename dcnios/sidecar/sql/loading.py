@@ -36,7 +36,7 @@ class Load(NamedTuple):
                     context.counts[FILTERED] += 1
                 else:
                     advice = f"To leave other types out, add 'message: {self.message}'."
-                    raise self.bindings.failure(record, number, f"this is not a {self.message}. {advice}")
+                    raise self.bindings.failure(record, number, f"its type is not {self.message}. {advice}")
             if rows:
                 yield rows
 

@@ -1,0 +1,46 @@
+"""Runs a workflow's one Enrich or SQL step in the packed sidecar, without NiFi."""
+
+import yaml
+
+from dcnios.flow import program
+from dcnios.kinds import all_kinds
+from dcnios.kinds.passes import members
+from dcnios.workflow.load import Request, load_workflow
+from tests.support.project import BANK
+
+
+class _Group:
+    """Takes down what NiFi would put in the sidecar's environment."""
+
+    name = "step"
+    passes_on = True
+
+    def __init__(self):
+        self.surroundings = self
+
+    def sidecar(self, name, job, settings, generated, secrets, **_):
+        hidden = {key: secret.value for key, secret in program.secret_environment(secrets).items()}
+        self.variables = {**program.environment(job, settings, generated), **hidden}
+
+
+def variables_of(folder, parse, enrich=None, sql=None, formats=None, stub=None):
+    alterations = [
+        {"action": "Parse", "format": parse},
+        *[{"action": "Enrich", **(enrich or {})}] * bool(enrich),
+    ]
+    destination = {"SQL": [{"name": "out", **sql}]} if sql else {"File": [{"name": "out", "output": "out"}]}
+    nifi = {
+        "endpoint": "local",
+        "Source": {"File": [{"name": "in", "input": "in", "alterations": alterations}]},
+        "Destination": destination,
+        "connection": [{"from": "in", "to": "out"}],
+    }
+    content = {"formats": {"bank": str(BANK / "bank-in.conf"), **(formats or {})}, "nifi": nifi}
+    (folder / "workflow.yaml").write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
+    workflow = load_workflow(Request(folder / "workflow.yaml"), all_kinds())
+    steps = {step.name: step for element in workflow.elements for step in element.steps}
+    step, group = steps["out" if sql else "Parse of in"], _Group()
+    if stub is not None:
+        members(step)[1].settings["stub"] = stub
+    step.kind.build(step.settings, group)
+    return group.variables

@@ -1,0 +1,78 @@
+import json
+
+from tests.sidecar.support import message, run_batch
+from tests.sql.support import variables_of
+
+HOSTILE = '\'); DROP TABLE t; -- :id %s \\ "é"'
+
+
+def records(*rows, type="Object"):
+    return "".join(f'{{"{type}":{{"JSON":{row}}}}}\n' for row in rows).encode()
+
+
+def sent(folder, keys, *contents):
+    """For each message, its row count or its verdict."""
+    messages = (message(content, {"filename": HOSTILE}) for content in contents)
+    frames = [
+        f for f in run_batch(variables_of(folder, "json", sql=keys), *messages) if f.output != "filtered"
+    ]
+    assert [frame.content for frame in frames] == list(contents)
+    return [f.attributes["row_count"] if f.output == "out" else f"{f.output}: {f.reason}" for f in frames]
+
+
+def test_a_table_takes_each_input_whole_and_a_key_makes_redelivery_harmless(database, tmp_path):
+    database.sql(
+        """CREATE TABLE "a ""t"" %s" (id INTEGER PRIMARY KEY, "x""); :y %(z)s" TEXT, amount NUMERIC(30, 2)
+        DEFAULT 7, day DATE)"""
+    )
+    odd = json.dumps('x"); :y %(z)s')
+    first = records(f'{{"ID":1,{odd}:{json.dumps(HOSTILE)},"amount":1.25,"day":"2020-08-20T00:00:00Z"}}')
+    second = records(f'{{"id":"2",{odd}:1.50,"day":""}}', '{"id":1,"amount":"2.75"}')
+    many = [f'{{"id":{number}}}' for number in range(10, 4000)]
+    failing = {
+        '{"id":3,"amount":1.005}': "1.005 has more decimals than the column amount",
+        '{"id":3.5}': "3.5 has more decimals than the column id",
+        '{"id":3,"day":"2020-08-20T10:00:00Z"}': "has a time of day",
+        '{"id":3,"a) VALUES (1); --":1}': "has no column",
+        '{"amount":1}': "no value for the key id",
+    }
+    keys = {**database.keys, "table": 'a "t" %s', "key": "id"}
+    results = sent(tmp_path, keys, first, first, second, b"", *(records(*many, row) for row in failing))
+    assert results[:4] == ["1", "1", "2", "0"]
+    for result, reason in zip(results[4:], failing.values(), strict=True):
+        assert result.startswith("park: In rows ") and reason in result
+    rows = database.sql('SELECT * FROM "a ""t"" %s" ORDER BY id')
+    assert [(id, text, float(amount), str(day)) for id, text, amount, day in rows] == [
+        (1, HOSTILE, 2.75, "2020-08-20"),
+        (2, "1.50", 7, "None"),
+    ]
+
+    (result,) = sent(tmp_path, {**keys, "key": []}, records(*many, '{"id":1}', '{"id":5}'))
+    assert result.startswith("park: In rows ") and "unique" in result.lower()
+    assert database.sql('SELECT count(*) FROM "a ""t"" %s"') == [(2,)]
+
+    (result,) = sent(tmp_path, keys, records('{"id":1,"amount":12345678901234567890.12}'))
+    if "password" in database.keys:
+        assert str(database.sql('SELECT max(amount) FROM "a ""t"" %s"')[0][0]) == "12345678901234567890.12"
+    else:
+        assert result.startswith("park: SQLite would round amount")
+
+
+def test_statements_run_for_each_record_or_once_per_message(database, tmp_path):
+    once = ["CREATE TABLE t (name TEXT UNIQUE, n INTEGER)", "INSERT INTO t VALUES (:name, 0), ('b', 0)"]
+    keys = {**database.keys, "statement": [*once, "SELECT nonsense"], "parameters": {"name": "attr.filename"}}
+    assert sent(tmp_path, keys, b"\xff")[0].startswith("park: The database says: ")
+    assert sent(tmp_path, {**keys, "statement": once}, b"\xff") == ["2"]
+
+    parameters = {"name": "message.Object.JSON.name", "n": "message.Object.JSON.n"}
+    keys = {
+        **database.keys,
+        "statement": "UPDATE t SET n = n + :n WHERE name = :name",
+        "parameters": parameters,
+    }
+    content = records(json.dumps({"name": HOSTILE, "n": 5}), '{"name":"c","n":1}') + records(
+        "{}", type="Other"
+    )
+    assert "record 3: its type is not Object" in sent(tmp_path, keys, content)[0]
+    assert sent(tmp_path, {**keys, "message": "Object"}, content) == ["1"]
+    assert database.sql("SELECT * FROM t ORDER BY n") == [("b", 0), (HOSTILE, 5)]

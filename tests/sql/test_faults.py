@@ -1,0 +1,79 @@
+import socket
+from urllib.parse import quote
+
+import pytest
+
+from dcnios.errors import InvalidFile
+from tests.sidecar.support import message, run_batch
+from tests.sql.support import variables_of
+from tests.support.leaks import MARKER
+from tests.support.postgres import PASSWORD
+
+ROW = message(b'{"a":"1"}')
+QUERY = {"url": "sqlite:///a.db", "query": "SELECT :a", "parameters": {"a": "message.Object.JSON.a"}}
+TABLE = {"table": "t.csv", "parameters": QUERY["parameters"]}
+
+
+def verdicts(folder, keys, times=1, **variables):
+    own = variables_of(folder, "json", {**QUERY, "into": "X", **keys})
+    frames = run_batch({**own, **variables}, *[ROW] * times)
+    assert MARKER not in repr(frames)
+    return [f"{frame.output}: {frame.attributes.get('dcnios.reason', '')}" for frame in frames]
+
+
+@pytest.mark.parametrize(
+    ("url", "query", "verdict", "reason"),
+    [
+        ("{login}?sslmode=require&sslrootcert={ca}", "SELECT :a", "out", ""),
+        ("{login}?sslmode=require", "SELECT :a", "park", "certificate verify failed"),
+        (f"postgres://billing:{MARKER}@{{place}}", "SELECT :a", "park", "password authentication failed"),
+        ("{login}", "SELECT :a FROM nowhere", "park", '"nowhere" does not exist'),
+        ("{login}", "SELECT :a, pg_terminate_backend(pg_backend_pid())", "retry", "terminating connection"),
+        ("{login}", "SELECT :a, pg_sleep(60)", "retry", "statement timeout"),
+        (f"mysql+pymysql://u:{MARKER}@{{place}}", "SELECT :a", "park", "No module named 'pymysql'"),
+    ],
+)
+def test_what_is_retried_and_what_is_parked(url, query, verdict, reason, postgres, tmp_path):
+    place = postgres.url.partition("@")[2]
+    login = f"postgresql://billing:{quote(PASSWORD, safe='')}@{place}"
+    url = url.format(login=login, place=place, ca=postgres.authority.file)
+    (result,) = verdicts(tmp_path, {"url": url, "query": query, "timeout": 1})
+    assert result.startswith(verdict) and reason in result
+
+
+def test_a_database_that_never_answers_costs_a_batch_two_timeouts(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        keys = {"url": f"postgresql://u:{MARKER}@127.0.0.1:{silent.getsockname()[1]}/d", "timeout": 1}
+        expected = "retry: Enrich of in: The database did not answer within 1 seconds."
+        assert verdicts(tmp_path, keys, 100) == [expected] * 100
+    assert verdicts(tmp_path, keys)[0].startswith("retry: Enrich of in: Cannot connect")
+
+
+def test_a_python_without_sqlalchemy_is_told_what_to_install(tmp_path):
+    (tmp_path / "sqlalchemy.py").write_text("import an_absent_module")
+    (result,) = verdicts(tmp_path, {}, PYTHONPATH=str(tmp_path))
+    assert result.startswith("park") and "has no SQLAlchemy 2" in result and "pip install" in result
+
+
+@pytest.mark.parametrize(
+    ("keys", "table", "expected"),
+    [
+        ({**QUERY, "url": f"postgresql://u:p@{MARKER}@h/d"}, "", "Write any other @ as %40"),
+        ({**QUERY, "url": f"postgresql://u:{MARKER}/d"}, "", "Expected user:password@host"),
+        ({**QUERY, "url": f"jdbc:postgresql://h?password={MARKER}"}, "", "Expected an address such as"),
+        ({**QUERY, "query": "SELECT ':a'"}, "", "The query does not use it"),
+        ({**QUERY, "query": "SELECT :a, :b"}, "", "There is no 'b' under 'parameters'"),
+        ({**QUERY, "message": "Objekt"}, "", "did you mean Object"),
+        ({**QUERY, "parameters": {"a": "message.Objekt.X.a"}}, "", "did you mean Object"),
+        (TABLE, "a;b\n1;2\n", 'Add the key separator: ";"'),
+        (TABLE, "Prices\na,b\n1,2\n", "The first row must name the columns"),
+        (TABLE, "b,c\n1,2\n", "has no column 'a'"),
+        (TABLE, "a,b\n1,2\n1 ,3\n", "more than one row with a = '1'"),
+        pytest.param(TABLE, "a\n" + "1\n" * 250_000, "up to 500 KB", id="large"),
+    ],
+)
+def test_mistakes_are_found_before_deploying(keys, table, expected, tmp_path):
+    (tmp_path / "t.csv").write_text(table)
+    with pytest.raises(InvalidFile) as raised:
+        variables_of(tmp_path, "json", {"into": "X", **keys})
+    assert expected in str(raised.value) and MARKER not in str(raised.value)

@@ -29,6 +29,8 @@ class _Verbatim(Field):
     def parse(self, node: Node, reading: Reading) -> str:
         if not isinstance(node, Scalar):
             raise ValueError("Expected a single value. Put it in quotes if it starts with { or [.")
+        if re.search("[\ud800-\udfff]", node.text):
+            raise ValueError("This value holds half of a character. Write it whole, or as \\U and 8 digits.")
         return node.text
 
 
@@ -43,7 +45,7 @@ class _Samples(Section):
 
     def _sample(self, node: Node, reading: Reading) -> Sample:
         if isinstance(node, Scalar):
-            return Sample(node.text.encode(), {}, None, node.position)
+            return Sample(_TEXT.parse(node, reading).encode(), {}, None, node.position)
         errors_before = reading.errors
         values = read_fields(node, self.fields, reading, "A test's message")
         contents = [values[key] for key in ("text", "file", "hex") if values[key] is not None]

@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import yaml
@@ -20,11 +19,11 @@ _APART = {"bank"}
 
 
 class Together:
-    """An element is named `EXAMPLE ELEMENT`, as is its folder."""
+    """An element and its folder are `EXAMPLE ELEMENT`. Destinations that alter nothing are all `outbox`."""
 
     def __init__(self, project):
         self._project = project
-        self._sources, self._destinations, self._connections = [], [], []
+        self._sources, self._destinations, self._connections = [], [project.file_destination()], []
         self._top = {"formats": {}, "parameters": {}}
         self._inputs = []
         for name, path in EXAMPLES.items():
@@ -33,10 +32,9 @@ class Together:
                 self._add_example(name, path, yaml.safe_load(text))
 
     def add(self, name, alterations, inputs):
-        """A further chain, from the folder `name` to `name out`."""
-        self._sources.append(self._project.file_source(name, alterations=alterations))
-        self._destinations.append(self._project.file_destination(f"{name} out"))
-        self._connections.append({"from": name, "to": f"{name} out"})
+        """A further source."""
+        self._add_source(name, alterations)
+        self._connections.append({"from": name, "to": "outbox"})
         self._inputs += [(name, filename, content) for filename, content in inputs.items()]
 
     def deploy(self):
@@ -74,18 +72,30 @@ class Together:
                 database.executescript(script.read_text(encoding="utf-8"))
         for key, table in self._top.items():
             table.update(content.get(key, {}))
-        for role, swapped, between_folders in (
-            ("Source", self._sources, partial(self._project.file_source, order="name")),
-            ("Destination", self._destinations, self._project.file_destination),
-        ):
-            swapped += [
-                between_folders(f"{name} {element['name']}", alterations=element.get("alterations"))
-                for elements in content["nifi"][role].values()
-                for element in elements
-            ]
-        for link in content["nifi"]["connection"]:
-            self._connections.append(link | {end: f"{name} {link[end]}" for end in ("from", "to")})
+        sources, destinations = (
+            {
+                each["name"]: each.get("alterations")
+                for kind in content["nifi"][role].values()
+                for each in kind
+            }
+            for role in ("Source", "Destination")
+        )
+        for element, alterations in sources.items():
+            self._add_source(f"{name} {element}", alterations)
+        altering = {element: f"{name} {element}" for element in destinations if destinations[element]}
+        self._destinations += [
+            self._project.file_destination(own, alterations=destinations[element])
+            for element, own in altering.items()
+        ]
+        self._connections += [
+            link | {"from": f"{name} {link['from']}", "to": altering.get(link["to"], "outbox")}
+            for link in content["nifi"]["connection"]
+            if link["from"] in sources
+        ]
         cases = load_with_cases(Request(path, is_offline=True))[1]
         for number, sample in enumerate(sample for case in cases for sample in case.inputs):
             data = sample.content.read_bytes() if isinstance(sample.content, Path) else sample.content
             self._inputs.append((f"{name} {sample.element}", f"input-{number}", data))
+
+    def _add_source(self, name, alterations):
+        self._sources.append(self._project.file_source(name, alterations=alterations, order="name"))

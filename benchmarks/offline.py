@@ -1,4 +1,4 @@
-"""`format parse` and `format write` against ordinary scripts."""
+"""`format parse`, `format write` and `test --element` against ordinary scripts."""
 
 import filecmp
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from benchmarks.measure import Cost, median, python, records, require_equal
 HERE = Path(__file__).parent
 BANK = HERE.parent / "examples/bank/bank-in.conf"
 PAYMENTS = HERE / "payments.conf"
-COMPARISONS = ("read", "read-timestamps", "read-fixed", "write", "write-fixed")
+COMPARISONS = ("read", "read-timestamps", "read-fixed", "write", "write-fixed", "map")
 
 
 class Offline:
@@ -21,6 +21,8 @@ class Offline:
 
     def compare(self, name: str) -> tuple[Cost, Cost]:
         """The cost of DCNiOS, and of the script."""
+        if name == "map":
+            return self._mapping()
         if name.endswith("fixed"):
             grammar, subject, options = PAYMENTS, "payments", []
             source = self._saved(subject, data.payments(self._rows))
@@ -59,6 +61,15 @@ class Offline:
         theirs = python(HERE / f"ordinary/write_{subject}.py", source, output=self._theirs)
         if not all(filecmp.cmp(original, written, shallow=False) for written in (self._ours, self._theirs)):
             raise SystemExit("What was written differs from what was read.")
+        return ours, theirs
+
+    def _mapping(self) -> tuple[Cost, Cost]:
+        source = self.statement(self._rows)
+        command = ("test", "-f", HERE / "mapping.yaml", "--element", "statements", "--input", source)
+        ours = python("-m", "dcnios", *command, output=self._ours)
+        theirs = python(HERE / "ordinary/map_statement.py", source, output=self._theirs)
+        if not filecmp.cmp(self._ours, self._theirs, shallow=False):
+            raise SystemExit("The outputs differ.")
         return ours, theirs
 
     def _saved(self, name: str, lines: Iterator[str]) -> Path:

@@ -12,11 +12,15 @@ from dcnios.errors import DcniosError, InvalidFile, suggestion
 COMMANDS = {
     "validate": "offline:validate",
     "test": "testing:run_tests",
+    "plan": "deploying:plan",
     "apply": "deploying:apply",
     "start": "deploying:start",
     "stop": "deploying:stop",
     "status": "status:status",
     "failures": "failures:failures",
+    "history": "history:history",
+    "activate": "history:activate",
+    "rollback": "history:rollback",
     "changeSchedule": "scheduling:change_schedule",
     "delete": "deploying:delete",
     "render": "offline:render",
@@ -29,6 +33,7 @@ _ALIASES = {"cs": "changeSchedule"}
 _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
 FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table"}
+FLAGS |= {"--detailed-exitcode", "--no-activate"}
 """The options that take no value."""
 
 

@@ -1,159 +1,170 @@
-"""`apply`: read, decide, act."""
+"""`plan` and `apply`: read, decide, act."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from dcnios.deploy import finding, resources, runstate
+from dcnios.deploy import equipment, lifecycle, recording, resources, runstate
+from dcnios.deploy.change import Change, Undone, with_history
 from dcnios.deploy.connect import read_target
 from dcnios.deploy.drain import Undrained
-from dcnios.deploy.execute import Execution, note_resources
+from dcnios.deploy.execute import write_mark
 from dcnios.deploy.live import Watch
-from dcnios.deploy.plan import plan
-from dcnios.deploy.steps import Plan
+from dcnios.deploy.lock import locked
+from dcnios.deploy.preview import Preview
+from dcnios.deploy.proposal import Proposal, prepared
+from dcnios.deploy.recording import Record
+from dcnios.deploy.situation import Situation, read_situation
 from dcnios.errors import DcniosError
-from dcnios.flow.definition import CONTEXT_DESCRIPTION, Definition
-from dcnios.flow.marks import WorkflowMark
-from dcnios.flow.target import Target, component_types
-from dcnios.local.instance import LocalNifi
-from dcnios.local.progress import Progress
+from dcnios.flow.marks import ResourceRecord
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Json
-from dcnios.workflow.build import build, new_mark
 from dcnios.workflow.keys import LOCAL
-from dcnios.workflow.model import Role, Step, Workflow
-from dcnios.workflow.resources import Survey
+from dcnios.workflow.model import Workflow
+
+
+@dataclass(frozen=True)
+class Console:
+    show: Callable[[Preview], None]
+    """Gets what is about to be changed in NiFi."""
+    report: Callable[[str], None]
+    """Gets each change outside NiFi, once it is made."""
+    tell: Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Applied:
-    plan: Plan
     watch: Watch
     changed: bool
     """Whether anything was, in NiFi or outside it."""
+    tag: str | None
 
 
-def apply(
-    nifi: Nifi,
-    workflow: Workflow,
-    drop_data: bool,
-    report: Callable[[str], None],
-    tell: Callable[[str], None],
-) -> Applied:
-    """Outside NiFi, it adds first and removes last. `report` gets those changes as they are made."""
-    root = finding.read_root(nifi)
-    deployment = finding.find(nifi, root, workflow.identity)
-    _refuse_second_consumer(workflow, root)
-    mark = replace(deployment.mark, resume=None) if deployment else new_mark(workflow.identity, root.keys)
-    target = _equipped_target(nifi, workflow, mark, tell)
-    workflow = _prepared(workflow)
-    outside = resources.Outside(resources.owner_of(mark, root), report, tell)
-    surveys = resources.survey_set_up(workflow, outside.owner)
-
-    context = find_context(nifi, mark) or _create_context(nifi, mark)
-    target = replace(target, deployment=context["id"])
-    watch = Watch(nifi, deployment.id) if deployment else None
-    parameters = {entry["parameter"]["name"] for entry in context.get("parameters") or []}
-
-    def decide() -> tuple[Definition, Plan]:
-        recorded = replace(mark, resources=resources.records_of(surveys))
-        wanted = build(resources.completed(workflow, surveys), target, recorded)
-        return wanted, plan(wanted, watch.look() if watch else None, parameters)
-
-    wanted, decided = decide()
-    if decided.losses and not drop_data:
-        raise Undrained(list(decided.losses))
-    watch = _set_up(outside, surveys, watch, mark)
-    if outside.made:  # Only now is the address of a new queue known.
-        wanted, decided = decide()
-
-    execution = Execution(nifi, wanted, root, context["id"], tell)
-    if watch is None:
-        watch = execution.create(decided)
-    elif not decided.is_empty:
-        watch = execution.update(decided, watch, drop_data)
-    in_use = wanted.mark.resources
-    if unused := [record for record in mark.resources if record not in in_use]:
-        watch = note_resources(watch, [*in_use, *outside.remove_unused(workflow, unused, in_use)])
-    return Applied(decided, watch, bool(outside.made) or not decided.is_empty)
+def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
+    situation = read_situation(nifi, workflow.identity)
+    proposal = Proposal(prepared(workflow), read_target(nifi, workflow.python), situation)
+    if workflow.identity.login["endpoint"] != LOCAL:
+        equipment.require_bundles(proposal.wanted, {})
+    found = proposal.preview()
+    return replace(
+        found, notes=[*found.notes, *equipment.lacking(proposal.wanted, {}, "`apply` fetches it.")]
+    )
 
 
-def require_valid(watch: Watch) -> None:
-    live = watch.look()
-    doubtful = (each for each in live.components if each.state in ("Invalid", "Validating"))
-    runstate.raise_faults(live, runstate.find_faults(watch, doubtful), "is deployed, but cannot run")
+class Applying:
+    def __init__(self, nifi: Nifi, workflow: Workflow, tag: str | None, console: Console) -> None:
+        self._nifi = nifi
+        self._target = read_target(nifi, workflow.python)
+        self._workflow = prepared(workflow)
+        self._tag = tag
+        self._console = console
+
+    def apply(self, drop_data: bool) -> Applied:
+        """Outside NiFi, it adds first and removes last."""
+        situation = read_situation(self._nifi, self._workflow.identity)
+        if situation.watch and (proposal := self._propose(situation)).is_empty:
+            for note in (note for survey in proposal.surveys for note in survey.notes):
+                self._console.tell(note)
+            runstate.require_valid(situation.watch)
+            active = situation.history.active
+            return Applied(situation.watch, False, active.tag if active else None)
+        return self._under_lock(lambda proposal: self._change(proposal, drop_data))
+
+    def record_only(self) -> Applied:
+        return self._under_lock(self._record)
+
+    def _under_lock(self, act: Callable[[Proposal], Applied]) -> Applied:
+        identity = self._workflow.identity
+        with locked(self._nifi, identity, self._console.tell):
+            situation = read_situation(self._nifi, identity)
+            try:
+                return act(self._propose(with_history(situation.with_context())))
+            except DcniosError:
+                if not situation.live and not read_situation(self._nifi, identity).live:
+                    lifecycle.delete_secrets(self._nifi, situation.mark)
+                raise
+
+    def _propose(self, situation: Situation) -> Proposal:
+        proposal = Proposal(self._workflow, self._target, situation)
+        reasons: dict[str, str] = {}
+        if self._workflow.identity.login["endpoint"] == LOCAL:
+            gained, reasons = equipment.fetch_bundles(proposal.wanted, self._target, self._console.tell)
+            if gained:
+                self._target = read_target(self._nifi, self._workflow.python)
+                proposal = Proposal(self._workflow, self._target, situation)
+        equipment.require_bundles(proposal.wanted, reasons)
+        return proposal
+
+    def _change(self, proposal: Proposal, drop_data: bool) -> Applied:
+        if proposal.plan.losses and not drop_data:
+            raise Undrained(list(proposal.plan.losses))
+        record = None if proposal.plan.is_empty else self._record_of(proposal)
+        outside = resources.Outside(proposal.owner, self._console.report, self._console.tell)
+        situation = _set_up(outside, proposal)
+        if situation is not proposal.situation or outside.made:  # Only now is a new queue's address known.
+            proposal = Proposal(self._workflow, self._target, situation, proposal.surveys)
+            record = None if proposal.plan.is_empty else self._record_of(proposal)
+        watch, in_use = situation.watch, proposal.wanted.mark.resources
+        if record:
+            self._console.show(proposal.preview(with_outside=False))
+            change = Change(situation, proposal.wanted, proposal.outline, drop_data, self._console.tell)
+            try:
+                watch = change.make(proposal.plan, record)
+            except Undone:
+                # Those of a deployed workflow are in its mark, and the next apply removes them.
+                outside.remove_unused(self._workflow, [] if situation.live else in_use, ())
+                raise
+        assert watch
+        if proposal.unused:
+            watch = _note_resources(
+                watch, [*in_use, *outside.remove_unused(self._workflow, proposal.unused, in_use)]
+            )
+        trail = record.trail if record else situation.history.trail
+        return Applied(watch, bool(outside.made or record), trail[-1] if trail else None)
+
+    def _record_of(self, proposal: Proposal) -> Record:
+        history = proposal.situation.history
+        # An interrupted apply may have recorded it already, and a tag may be used again for the same flow.
+        newest = history.recorded[-1].mark if history.recorded and proposal.plan.finishes_earlier else None
+        same = history.by_tag.get(self._tag or "") or (
+            newest if not self._tag or recording.TIMESTAMP in self._tag else None
+        )
+        if same and same.digest == proposal.wanted.digest:
+            return Record(None, history.trail_after(same.tag))
+        new = recording.new_deployment(self._nifi, history, proposal.wanted, proposal.outline, self._tag)
+        return Record(new, history.trail_after(new.tag))
+
+    def _record(self, proposal: Proposal) -> Applied:
+        nifi, situation, wanted = self._nifi, proposal.situation, proposal.wanted
+        if proposal.sets_up_outside or any(r not in situation.mark.resources for r in wanted.mark.resources):
+            raise DcniosError(
+                "This file needs changes outside NiFi, which only a full `apply` makes. See `plan`."
+            )
+        record = self._record_of(proposal)
+        tag, record = record.trail[-1], replace(record, trail=situation.history.trail)
+        if new := {name: value for name, value in wanted.secrets.items() if name not in situation.parameters}:
+            nifi.set_parameters(situation.context_id, new)
+        watch = situation.watch
+        if not watch:
+            empty = replace(wanted, groups={}, links=[]).snapshot()
+            watch = Watch(nifi, nifi.upload(situation.root.id, wanted.title, situation.root.free_spot, empty))
+        recording.write(nifi, watch.look(), record, situation.history.mark.baseline)
+        return Applied(watch, bool(record.new), tag)
 
 
-def find_context(nifi: Nifi, mark: WorkflowMark) -> Json | None:
-    context = next((each for each in nifi.parameter_contexts() if each["name"] == mark.context), None)
-    # NiFi 1.18 forgets the description when it restarts.
-    if context and (context.get("description") or CONTEXT_DESCRIPTION) != CONTEXT_DESCRIPTION:
-        raise DcniosError(f"NiFi has a parameter context '{mark.context}' that is not ours. Rename it there.")
-    return context
-
-
-def _set_up(
-    outside: resources.Outside, surveys: list[Survey], watch: Watch | None, mark: WorkflowMark
-) -> Watch | None:
+def _set_up(outside: resources.Outside, proposal: Proposal) -> Situation:
     """Records the resources even after a fault, since some of them may exist by then."""
+    situation = proposal.situation
     try:
-        for survey in surveys:
+        for survey in proposal.surveys:
             outside.carry_out(survey)
     finally:
-        new = [record for record in resources.records_of(surveys) if record not in mark.resources]
-        if watch and new:
-            watch = note_resources(watch, [*mark.resources, *new])
-    return watch
+        known = situation.mark.resources
+        new = [record for record in resources.records_of(proposal.surveys) if record not in known]
+        if situation.watch and new:
+            situation = situation.seen_through(_note_resources(situation.watch, [*known, *new]))
+    return situation
 
 
-def _create_context(nifi: Nifi, mark: WorkflowMark) -> Json:
-    return nifi.create("/parameter-contexts", {"name": mark.context, "description": CONTEXT_DESCRIPTION})
-
-
-def _prepared(workflow: Workflow) -> Workflow:
-    def prepared(step: Step) -> Step:
-        return replace(step, settings=step.kind.prepare(step.settings))
-
-    return replace(workflow, elements=tuple(element.with_steps(prepared) for element in workflow.elements))
-
-
-def _refuse_second_consumer(workflow: Workflow, root: finding.Root) -> None:
-    for element in workflow.elements:
-        if element.kind.role is Role.SOURCE and element.name in root.other_groups:
-            raise DcniosError(
-                f"NiFi has a top-level group '{element.name}', as the original DCNiOS makes for this source. "
-                "A second one would take the same events twice. To move over: rename that group in NiFi's "
-                "UI, run `apply --start`, and stop it. Delete the old groups once their queues are empty."
-            )
-
-
-class _Told(Progress):
-    def __init__(self, tell: Callable[[str], None]) -> None:
-        self._tell = tell
-
-    def step(self, description: str, total_bytes: int | None = None) -> None:
-        self._tell(description)
-
-
-def _equipped_target(
-    nifi: Nifi, workflow: Workflow, mark: WorkflowMark, tell: Callable[[str], None]
-) -> Target:
-    """The private NiFi fetches what it lacks. Any other must have it already."""
-    target = read_target(nifi, workflow.python)
-    groups = build(workflow, target, mark).groups.values()
-    wanted = {bundle for group in groups for bundle in group.missing}
-    if not target.has("ExecuteScript") and any(group.uses_sidecar for group in groups):
-        wanted.add(component_types()["ExecuteScript"].artifact)
-    reasons: dict[str, str] = {}
-    if wanted and workflow.identity.login["endpoint"] == LOCAL:
-        reasons = LocalNifi.default().add_bundles(sorted(wanted), _Told(tell))
-        if wanted - reasons.keys():
-            target = read_target(nifi, workflow.python)
-            groups = build(workflow, target, mark).groups.values()
-    lacking = [
-        f"'{group.name}' needs the bundle {bundle}. {reasons.get(bundle, 'Have it added to this NiFi.')}"
-        for group in groups
-        for bundle in sorted(group.missing)
-    ]
-    if lacking:
-        raise DcniosError("\n".join(lacking))
-    return target
+def _note_resources(watch: Watch, records: list[ResourceRecord]) -> Watch:
+    live = Watch(watch.nifi, watch.id).look()
+    write_mark(watch.nifi, live, replace(live.mark, resources=records))
+    return Watch(watch.nifi, watch.id)

@@ -42,7 +42,7 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
     entrances = [live.groups[link.target].port(link.target_port) for link in passable]
     movers = [*entrances]
     for group in groups:
-        if group.running or group.mark.role != "Destination":
+        if group.name not in step.halted:
             movers += [each for each in group.components if not each.is_intake]
     # With all of them stopped, an empty queue stays empty.
     still = [*movers, *(each for group in groups for each in group.components)]

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from dcnios.deploy import runstate
-from dcnios.deploy.apply import find_context
 from dcnios.deploy.execute import note_run_state
 from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.plan import current_run_state
+from dcnios.deploy.situation import find_context
 from dcnios.deploy.steps import RunState
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import WorkflowMark

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from dcnios.deploy.history import History, history_in
 from dcnios.flow import marks
 from dcnios.flow.components import nested
 from dcnios.flow.definition import Link
@@ -110,6 +111,7 @@ class Live:
     links: Mapping[Link, Queue]
     strangers: tuple[str, ...]
     """What others have put into the workflow's group."""
+    history: History
 
     @cached_property
     def elements(self) -> dict[str, list[LiveGroup]]:
@@ -137,36 +139,44 @@ class Watch:
         self._contents = nifi.download(group_id)
 
     def look(self) -> Live:
-        contents, status = self._contents, _by_id(self.nifi.status(self.id))
-        ours, strangers = {}, [processor["name"] for processor in contents["processors"]]
-        for group in contents["processGroups"]:
-            if (mark := marks.step_mark(group.get("comments"))) and group["name"] not in ours:
-                ours[group["name"]] = (group, mark)
-            else:
-                strangers.append(group["name"])
-        names = {group["identifier"]: name for name, (group, _) in ours.items()}
-        links = {}
-        for each in contents["connections"]:
-            source, target = each["source"], each["destination"]
-            if source["groupId"] in names and target["groupId"] in names:
-                link = Link(
-                    names[source["groupId"]], source["name"], names[target["groupId"]], target["name"]
-                )
-                links[link] = _queue(each, status)
-        linked = {each[end]["id"] for each in contents["connections"] for end in ("source", "destination")}
-        groups = {name: _group(group, mark, status, linked) for name, (group, mark) in ours.items()}
-        workflow_mark = marks.workflow_mark(contents["comments"])
-        assert workflow_mark, "only a marked group is watched"
-        return Live(
-            self.id, contents["name"], workflow_mark, contents["comments"], groups, links, tuple(strangers)
-        )
+        return live_of(self._contents, self.nifi.status(self.id))
+
+
+def live_of(contents: Json, snapshot: Json) -> Live:
+    """From a workflow's download and its status."""
+    status, history = _by_id(snapshot), History()
+    ours, strangers = {}, [processor["name"] for processor in contents["processors"]]
+    for group in contents["processGroups"]:
+        mark = marks.step_mark(group.get("comments"))
+        if mark and (mark.name or group["name"]) not in ours:
+            ours[mark.name or group["name"]] = (group, mark)
+        elif not history.id and (found := history_in(group)):
+            history = found
+        else:
+            strangers.append(group["name"])
+    names = {group["identifier"]: name for name, (group, _) in ours.items()}
+    links = {}
+    for each in contents["connections"]:
+        source, target = each["source"], each["destination"]
+        if source["groupId"] in names and target["groupId"] in names:
+            link = Link(names[source["groupId"]], source["name"], names[target["groupId"]], target["name"])
+            links[link] = _queue(each, status)
+    linked = {each[end]["id"] for each in contents["connections"] for end in ("source", "destination")}
+    groups = {name: _group(name, group, mark, status, linked) for name, (group, mark) in ours.items()}
+    own = marks.workflow_mark(contents["comments"])
+    assert own, "only a marked group is watched"
+    return Live(
+        snapshot["id"], contents["name"], own, contents["comments"], groups, links, tuple(strangers), history
+    )
 
 
 def read_live(nifi: Nifi, group_id: str) -> Live:
     return Watch(nifi, group_id).look()
 
 
-def _group(contents: Json, mark: StepMark, status: Mapping[str, Json], linked: set[str]) -> LiveGroup:
+def _group(
+    name: str, contents: Json, mark: StepMark, status: Mapping[str, Json], linked: set[str]
+) -> LiveGroup:
     connections = [each for group in nested(contents) for each in group["connections"]]
     fed = {
         each["destination"]["id"] for each in connections if each["source"]["id"] != each["destination"]["id"]
@@ -195,7 +205,7 @@ def _group(contents: Json, mark: StepMark, status: Mapping[str, Json], linked: s
                 )
     queues = tuple(_queue(each, status) for each in connections)
     own_id = contents["instanceIdentifier"]
-    return LiveGroup(own_id, contents["name"], mark, contents, tuple(components), queues, status[own_id])
+    return LiveGroup(own_id, name, mark, contents, tuple(components), queues, status[own_id])
 
 
 def _is_off(name: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 
 from dcnios.deploy import steps
-from dcnios.deploy.drift import drift
+from dcnios.deploy.drift import drift, read_baseline
 from dcnios.deploy.live import Live
 from dcnios.deploy.rewiring import Rewiring
 from dcnios.deploy.steps import Plan, RunState, Step
@@ -12,53 +12,73 @@ from dcnios.flow.definition import Definition
 
 
 def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
-    """`parameters` are the names in the workflow's parameter context."""
-    new, unused = sorted(wanted.secrets.keys() - parameters), sorted(parameters - wanted.secrets.keys())
-    first: list[Step] = [steps.AddSecrets(tuple(new))] if new else []
-    last: list[Step] = [steps.RemoveSecrets(tuple(unused))] if unused else []
-    if live is None:
-        return Plan((*first, steps.Create(tuple(wanted.groups)), *last), None)
+    """`parameters` are the names in the workflow's parameter context.
 
+    Until `Verify` has passed, nothing has been removed or started, and no message has taken a new way.
+    """
+    new = sorted(wanted.secrets.keys() - parameters)
+    secrets: list[Step] = [steps.AddSecrets(tuple(new))] if new else []
+    if live is None:
+        names = tuple(wanted.groups)
+        return Plan((*secrets, steps.Create(names), steps.Verify(names)), RunState((), ()))
+
+    before, interrupted = current_run_state(live), live.mark.resume is not None
     replaced = list(_replacements(wanted, live))
-    rewiring = Rewiring(wanted, live, {step.group for step in replaced})
+    renewed = {step.group for step in replaced}
+    rewiring = Rewiring(wanted, live, renewed, set(before.running))
     added = [name for name in wanted.groups if name not in live.groups]
-    structure: list[Step] = [
-        *(steps.Disconnect(link) for link in rewiring.removed_links),
-        *(steps.Remove(name) for name in rewiring.removed_groups),
-        *(steps.Add(name) for name in added),
+    connected = [link for link in wanted.links if link not in live.links]
+    is_reshaped = bool(added or connected or rewiring.removed_groups or rewiring.removed_links)
+    checked = tuple(name for name in wanted.groups if interrupted or name in renewed or name in added)
+    changes: list[Step] = [
+        *secrets,
+        *rewiring.drain(),
+        *([steps.Stop(tuple(sorted(renewed)))] if renewed else []),
+        *map(steps.Disconnect, rewiring.removed_links),
+        *map(steps.Add, added),
+        *rewiring.rewinds,
+        *replaced,
+        *([steps.Verify(checked)] if checked else []),
+        *map(steps.Remove, rewiring.removed_groups),
+        *_annotations(wanted, live, renewed, is_reshaped),
+        *map(steps.Connect, connected),
+        *_tunings(wanted, live, is_reshaped),
     ]
-    connected = [steps.Connect(link) for link in wanted.links if link not in live.links]
-    changes = [*rewiring.drain(), *structure, *rewiring.rewinds, *replaced, *connected]
-    touches = _touches(
-        wanted, live, {step.group for step in replaced}, rearrange=bool(structure or connected)
-    )
-    interrupted = live.mark.resume is not None
-    run_state = _run_state(wanted, live) if changes or interrupted else None
-    return Plan((*first, *changes, *touches, *last), run_state, tuple(rewiring.losses()))
+    if wanted.title != live.title and (changes or live.mark.name):
+        changes.append(steps.Retitle(live.title))
+    run_state = _run_state(wanted, live, before) if changes or interrupted else None
+    return Plan(tuple(changes), run_state, tuple(rewiring.losses()), tuple(rewiring.leaving()), interrupted)
 
 
 def _replacements(wanted: Definition, live: Live) -> Iterator[steps.Replace]:
+    baseline = read_baseline(live.history.mark.baseline)
     for name, group in wanted.groups.items():
         if name not in live.groups:
             continue
         if live.groups[name].mark.digest != group.mark.digest:
-            yield steps.Replace(name, ())
-        elif edits := sorted(drift(group, live.groups[name].contents)):
+            yield steps.Replace(name, None)
+        elif edits := sorted(set(drift(group, live.groups[name].contents, baseline))):
             yield steps.Replace(name, tuple(edits))
 
 
-def _touches(wanted: Definition, live: Live, replaced: Set[str], rearrange: bool) -> Iterator[Step]:
+def _annotations(wanted: Definition, live: Live, replaced: Set[str], rearrange: bool) -> Iterator[Step]:
     """Boxes stay where the user dragged them, unless the flow's shape changes."""
     for name, group in wanted.groups.items():
         if now := live.groups.get(name):
             move = rearrange and now.contents["position"] != wanted.position(name)
-            if move or name in replaced or now.contents["comments"] != group.comments:
-                yield steps.Annotate(name, move)
+            renamed = now.contents["name"] if now.contents["name"] != name else None
+            if move or renamed or name in replaced or now.contents["comments"] != group.comments:
+                yield steps.Annotate(name, move, renamed)
+
+
+def _tunings(wanted: Definition, live: Live, rearrange: bool) -> Iterator[Step]:
     for link in wanted.links:
         if queue := live.links.get(link):
-            retuned = any(queue.definition.get(key) != value for key, value in queue_settings().items())
-            if retuned or (rearrange and queue.definition["bends"] != wanted.bends(link)):
-                yield steps.Tune(link)
+            edited = tuple(
+                key for key, value in queue_settings().items() if queue.definition.get(key) != value
+            )
+            if edited or (rearrange and queue.definition["bends"] != wanted.bends(link)):
+                yield steps.Tune(link, edited)
 
 
 def current_run_state(live: Live) -> RunState:
@@ -69,15 +89,15 @@ def current_run_state(live: Live) -> RunState:
     return RunState(tuple(sorted(g.name for g in running)), tuple(sorted(c.identifier for c in paused)))
 
 
-def _run_state(wanted: Definition, live: Live) -> RunState:
+def _run_state(wanted: Definition, live: Live, before: RunState) -> RunState:
     """A new step runs if its element does, and a new element if anything does."""
-    before = current_run_state(live)
+    running = set(before.running)
 
     def runs(name: str, element: str) -> bool:
-        if name in live.groups or name in before.running:
-            return name in before.running
+        if name in live.groups or name in running:
+            return name in running
         siblings = [group.name for group in live.elements.get(element, ())]
-        return any(sibling in before.running for sibling in siblings) if siblings else bool(before.running)
+        return any(sibling in running for sibling in siblings) if siblings else bool(running)
 
-    running = (name for name, group in wanted.groups.items() if runs(name, group.mark.element))
-    return RunState(tuple(sorted(running)), before.paused)
+    chosen = (name for name, group in wanted.groups.items() if runs(name, group.mark.element))
+    return RunState(tuple(sorted(chosen)), before.paused)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 
 from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Live, LiveGroup, Queue
-from dcnios.deploy.steps import Drain, Rewind
+from dcnios.deploy.steps import Drain, Leaving, Rewind
 from dcnios.flow.definition import Definition, Link
 from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, again_queue
 from dcnios.flow.marks import StepMark
@@ -16,8 +16,9 @@ _CHECKING_PROPERTIES = ("fit", "dcnios.refused")
 
 
 class Rewiring:
-    def __init__(self, wanted: Definition, live: Live, replaced: Set[str]) -> None:
+    def __init__(self, wanted: Definition, live: Live, replaced: Set[str], running: Set[str]) -> None:
         self._live = live
+        self._halted = {n for n, group in live.groups.items() if group.mark.role == "Destination"} - running
         self.removed_groups = sorted(live.groups.keys() - wanted.groups.keys())
         self.removed_links = sorted(live.links.keys() - set(wanted.links))
         self._emptied = {*self.removed_groups, *_out_of_step(wanted, live)}
@@ -49,7 +50,18 @@ class Rewiring:
         queues |= {self._live.links[link].id for link in self.removed_links}
         links = {link for link in self._live.links if link.target in groups} | set(self.removed_links)
         if queues:
-            yield Drain(tuple(sorted(groups)), tuple(sorted(queues)), tuple(sorted(links)))
+            halted = tuple(sorted(groups & self._halted))
+            yield Drain(tuple(sorted(groups)), tuple(sorted(queues)), tuple(sorted(links)), halted)
+
+    def leaving(self) -> Iterator[Leaving]:
+        held = {name: self._queues(name) for name in self._emptied | self._doomed.keys()}
+        for link in self.removed_links:
+            if (queue := self._live.links[link]) not in held.setdefault(link.target, []):
+                held[link.target].append(queue)
+        for name, queues in sorted(held.items()):
+            parked = sum(queue.count for queue in queues if queue.is_parking)
+            if everything := sum(queue.messages for queue in queues):
+                yield Leaving(name, everything - parked, parked)
 
     def losses(self) -> Iterator[str]:
         """What no amount of waiting would move."""
@@ -57,7 +69,7 @@ class Rewiring:
             group, queues = self._live.groups[name], self._queues(name)
             if parked := sum(queue.count for queue in queues if queue.is_parking):
                 yield f"{parked} parked in '{name}' (see `failures retry` and `failures drop`)"
-            if group.mark.role == "Destination" and not group.running:
+            if name in self._halted:
                 upstream = [each for each in self._live.elements[group.mark.element] if each is not group]
                 queues += [
                     q for each in upstream if each.name in self._emptied for q in self._queues(each.name)
@@ -85,7 +97,10 @@ def _out_of_step(wanted: Definition, live: Live) -> Iterator[str]:
     """A message may stay if all behind it, or all ahead of it, is unchanged: it then takes one whole path."""
     old_marks = {group.name: group.mark for groups in live.elements.values() for group in groups}
     new_marks = {name: group.mark for name, group in wanted.groups.items()}
-    old_chains, new_chains = _chains(old_marks), _chains(new_marks)
+    # An interrupted change may have left groups that are on no path.
+    linked = {name for link in live.links for name in (link.source, link.target)}
+    old_chains = _chains({name: mark for name, mark in old_marks.items() if name in linked})
+    new_chains = _chains(new_marks)
     paths = {(element,) for element in old_chains.keys() & new_chains.keys()}
     for path in {*paths, *(_pairs(live.links, old_marks) & _pairs(wanted.links, new_marks))}:
         old, new = (

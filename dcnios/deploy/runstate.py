@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from dcnios.deploy.live import Component, Live, LiveGroup, Watch
 from dcnios.deploy.steps import RunState
@@ -24,6 +25,17 @@ _LISTENERS = ("HandleHttpRequest",)
 # Without a broker, these wait out a timeout for each message of a batch. NiFi puts the batch back.
 _TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
 _INTERRUPT_SECONDS = 10
+
+
+class Fault(NamedTuple):
+    element: str
+    group: str
+    component: str
+    reason: str
+
+
+class Faulty(DcniosError):
+    """Some components are not as they were asked to be."""
 
 
 def groups_of(live: Live, elements: Sequence[str]) -> list[LiveGroup]:
@@ -164,15 +176,25 @@ def switch_services(nifi: Nifi, group: str, on: bool) -> str:
     return "; ".join(reasons)
 
 
-def raise_faults(live: Live, faults: dict[str, str], what: str) -> None:
-    lines = [
-        f"  {group.name}: {each.name}: {faults[each.id]}"
-        for group in live.groups.values()
+def require_valid(watch: Watch) -> None:
+    live = watch.look()
+    if doubtful := [each for each in live.components if each.state in ("Invalid", "Validating")]:
+        raise_faults(live, find_faults(watch, doubtful), "is deployed, but cannot run")
+
+
+def located(groups: Iterable[LiveGroup], faults: dict[str, str]) -> list[Fault]:
+    return [
+        Fault(group.mark.element, group.name, each.name, faults[each.id])
+        for group in groups
         for each in group.components
         if each.id in faults
     ]
-    if lines:
-        raise DcniosError("\n".join([f"Part of '{live.title}' {what}:", *lines]))
+
+
+def raise_faults(live: Live, faults: dict[str, str], what: str) -> None:
+    if found := located(live.groups.values(), faults):
+        lines = (f"  {fault.group}: {fault.component}: {fault.reason}" for fault in found)
+        raise Faulty("\n".join([f"Part of '{live.title}' {what}:", *lines]))
 
 
 def _listening_faults(watch: Watch, listeners: Sequence[Component], seen: set[int]) -> dict[str, str]:

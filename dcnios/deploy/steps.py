@@ -1,6 +1,7 @@
-"""What an apply is made of. A step's text is what the user reads."""
+"""What a change is made of. `plan` describes these, and `apply` takes them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dcnios.flow.definition import Link
 
@@ -19,16 +20,8 @@ class AddSecrets:
 
 
 @dataclass(frozen=True)
-class RemoveSecrets:
-    names: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class Create:
     groups: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return "\n".join(f"+ {name}" for name in self.groups)
 
 
 @dataclass(frozen=True)
@@ -40,6 +33,13 @@ class Drain:
     """The ids of the queues that must end up empty."""
     links: tuple[Link, ...]
     """Those that take no new messages meanwhile."""
+    halted: tuple[str, ...]
+    """Destinations that the user has stopped, and that stay so."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    groups: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -54,50 +54,43 @@ class Rewind:
 class Disconnect:
     link: Link
 
-    def __str__(self) -> str:
-        return f"- {self.link}"
+
+@dataclass(frozen=True)
+class Add:
+    group: str
+
+
+@dataclass(frozen=True)
+class Replace:
+    group: str
+    undone: tuple[str, ...] | None
+    """The edits that were made outside the file, if those are the reason."""
+
+
+@dataclass(frozen=True)
+class Verify:
+    """Asks NiFi whether these can run. If not, the change is undone."""
+
+    groups: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Remove:
     group: str
 
-    def __str__(self) -> str:
-        return f"- {self.group}"
-
 
 @dataclass(frozen=True)
-class Replace:
+class Annotate:
+    """Brings a group's name, comment and place up to date, without stopping it."""
+
     group: str
-    undone: tuple[str, ...]
-    """Edits that were made outside the file."""
-
-    def __str__(self) -> str:
-        return f"~ {self.group}" + "".join(f"\n    undoing an edit: {edit}" for edit in self.undone)
-
-
-@dataclass(frozen=True)
-class Add:
-    group: str
-
-    def __str__(self) -> str:
-        return f"+ {self.group}"
+    move: bool
+    renamed_to: str | None
 
 
 @dataclass(frozen=True)
 class Connect:
     link: Link
-
-    def __str__(self) -> str:
-        return f"+ {self.link}"
-
-
-@dataclass(frozen=True)
-class Annotate:
-    """Brings a group's comment and place up to date, without stopping it."""
-
-    group: str
-    move: bool
 
 
 @dataclass(frozen=True)
@@ -105,33 +98,50 @@ class Tune:
     """Brings a link's bends and limits up to date."""
 
     link: Link
+    undone: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Retitle:
+    current: str
 
 
 Step = (
     AddSecrets
-    | RemoveSecrets
     | Create
     | Drain
+    | Stop
     | Rewind
     | Disconnect
-    | Remove
-    | Replace
     | Add
-    | Connect
+    | Replace
+    | Verify
+    | Remove
     | Annotate
+    | Connect
     | Tune
+    | Retitle
 )
-VISIBLE = (Create, Disconnect, Remove, Replace, Add, Connect)
+
+
+class Leaving(NamedTuple):
+    """Messages in a group, or on the way to it, that cannot stay there."""
+
+    group: str
+    queued: int
+    parked: int
 
 
 @dataclass(frozen=True)
 class Plan:
     steps: tuple[Step, ...]
     run_state: RunState | None
-    """What is to run afterwards. None where nothing is stopped or added."""
+    """What is to run afterwards. None where there is nothing to do."""
     losses: tuple[str, ...] = ()
     """Messages that the change has no place for."""
+    leaving: tuple[Leaving, ...] = ()
+    finishes_earlier: bool = False
 
     @property
     def is_empty(self) -> bool:
-        return not self.steps and self.run_state is None
+        return self.run_state is None

@@ -10,6 +10,7 @@ from dcnios.flow import components, layout, marks, program
 from dcnios.flow.components import Edge, Node
 from dcnios.flow.group import ERROR
 from dcnios.flow.marks import StepMark, WorkflowMark
+from dcnios.flow.outline import connection_label
 from dcnios.flow.target import Json
 from dcnios.flow.text import short_hash
 
@@ -25,7 +26,7 @@ class Link(NamedTuple):
     target_port: str
 
     def __str__(self) -> str:
-        return f"{self.source} -> {self.target}" + (" on error" if self.source_port == ERROR else "")
+        return connection_label(self.source, self.target, self.source_port == ERROR)
 
     @property
     def label(self) -> str:
@@ -65,6 +66,12 @@ class Definition:
     @property
     def secrets(self) -> dict[str, str]:
         return {name: value for group in self.groups.values() for name, value in group.secrets.items()}
+
+    @property
+    def digest(self) -> str:
+        return short_hash(
+            repr(([group.comments for group in self.groups.values()], sorted(map(tuple, self.links))))
+        )
 
     @cached_property
     def _layout(self) -> layout.Layout:

@@ -2,11 +2,10 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import ClassVar, TypeVar
 
 from dcnios.errors import DcniosError
 
-FORMAT = 1
 _PREFIX = "dcnios "
 
 ResourceRecord = dict[str, str]
@@ -14,7 +13,14 @@ ResourceRecord = dict[str, str]
 
 
 @dataclass(frozen=True)
-class WorkflowMark:
+class Mark:
+    subject: ClassVar[str]
+    format: ClassVar[int] = 1
+
+
+@dataclass(frozen=True)
+class WorkflowMark(Mark):
+    subject = "workflow"
     key: str
     """Unique in a NiFi. It names the parameter context."""
     name: str | None
@@ -30,7 +36,9 @@ class WorkflowMark:
 
 
 @dataclass(frozen=True)
-class StepMark:
+class StepMark(Mark):
+    subject = "step"
+    format = 2
     element: str
     role: str
     kind: str
@@ -42,11 +50,37 @@ class StepMark:
     """Of the whole group as it was last applied. Empty while it is being replaced."""
     components: dict[str, str] = field(default_factory=dict)
     """Further names under which a processor can be scheduled."""
+    name: str = ""
+    """The group's own, whatever it is renamed to in NiFi. Format 1 lacks it."""
 
 
-def comment(description: str, mark: WorkflowMark | StepMark) -> str:
-    subject = "workflow" if isinstance(mark, WorkflowMark) else "step"
-    return f"{description}\n\n{_PREFIX}{json.dumps({'format': FORMAT, subject: asdict(mark)})}"
+@dataclass(frozen=True)
+class HistoryMark(Mark):
+    subject = "history"
+    trail: list[str] = field(default_factory=list)
+    """The tags that were activated, in order. The last is the active one."""
+    baseline: str = field(default="", repr=False)
+    """The properties that NiFi filled in by itself, against which later edits show."""
+
+
+@dataclass(frozen=True)
+class DeploymentMark(Mark):
+    subject = "deployment"
+    number: int
+    tag: str
+    time: str
+    user: str
+    digest: str
+    secrets: list[str]
+    """The parameters that it refers to."""
+    stored: str = field(repr=False)
+
+
+Sort = TypeVar("Sort", bound=Mark)
+
+
+def comment(description: str, mark: Mark) -> str:
+    return f"{description}\n\n{_PREFIX}{json.dumps({'format': mark.format, mark.subject: asdict(mark)})}"
 
 
 def description(comments: str) -> str:
@@ -54,21 +88,21 @@ def description(comments: str) -> str:
 
 
 def workflow_mark(comments: str | None) -> WorkflowMark | None:
-    noted = _read(comments).get("workflow")
-    return WorkflowMark(**noted) if noted else None
+    return read(WorkflowMark, comments)
 
 
 def step_mark(comments: str | None) -> StepMark | None:
-    noted = _read(comments).get("step")
-    return StepMark(**noted) if noted else None
+    return read(StepMark, comments)
 
 
-def _read(comments: str | None) -> dict[str, Any]:
+def read(sort: type[Sort], comments: str | None) -> Sort | None:
     lines = [line for line in (comments or "").split("\n") if line.startswith(_PREFIX + '{"format"')]
     try:
-        noted: dict[str, Any] = json.loads(lines[-1].removeprefix(_PREFIX))
+        noted = json.loads(lines[-1].removeprefix(_PREFIX))
     except (IndexError, ValueError):
-        return {}
-    if noted["format"] > FORMAT:
+        return None
+    if sort.subject not in noted:
+        return None
+    if noted["format"] > sort.format:
         raise DcniosError("A newer DCNiOS has deployed to this NiFi. Upgrade dcnios-cli to work with it.")
-    return noted
+    return sort(**noted[sort.subject])

@@ -31,17 +31,35 @@ def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, s
         if name not in sources and (source := _source(name)) is not None:
             sources[name] = source
             wanted += [name.rpartition(".")[0], *_imports(source)]
-    program = json.dumps(sources, sort_keys=True)
-    packed = base64.b64encode(zlib.compress(program.encode())).decode()
-    parts = [packed[start : start + _PART_SIZE] for start in range(0, len(packed), _PART_SIZE)]
     return {
         "DCNIOS_JOB": module,
         # ASCII, since Java encodes the environment in the host's locale.
         "DCNIOS_SETTINGS": json.dumps(settings).replace("$", "\\u0024").replace("#", "\\u0023"),
-        "DCNIOS_DIGEST": short_hash(program),
+        "DCNIOS_DIGEST": short_hash(json.dumps(sources, sort_keys=True)),
         "DCNIOS_LOADER": base64.b64encode(str(_source(f"{_PACKAGE}.loader")).encode()).decode(),
-        **{f"{PACKED}{number:03}": part for number, part in enumerate(parts)},
+        **packed(sources),
     }
+
+
+def packed(sources: Mapping[str, str]) -> dict[str, str]:
+    text = _compressed(json.dumps(sources, sort_keys=True))
+    starts = enumerate(range(0, len(text), _PART_SIZE))
+    return {f"{PACKED}{number:03}": text[start : start + _PART_SIZE] for number, start in starts}
+
+
+def without_program(properties: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    """A processor's other properties, and its packed program, if it has one."""
+    others = {key: value for key, value in properties.items() if not key.startswith(PACKED)}
+    return others, "".join(properties[key] or "" for key in sorted(properties.keys() - others.keys()))
+
+
+def unpacked(text: str) -> dict[str, str]:
+    return dict(json.loads(zlib.decompress(base64.b64decode(text))))
+
+
+@cache
+def _compressed(program: str) -> str:
+    return base64.b64encode(zlib.compress(program.encode())).decode()
 
 
 def secret_environment(by_name: Mapping[str, Secret]) -> dict[str, Secret]:

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from dcnios.nifi.client import Client, Json
-from dcnios.nifi.errors import NifiError, NotFound, StaleRevision, Unreachable
+from dcnios.nifi.errors import NifiError, NotFound, Refused, StaleRevision, Unreachable
 from dcnios.nifi.waiting import polls
 
 STALE_TRIES = 5
@@ -70,7 +70,10 @@ class Nifi:
         parts = {key: (None, str(value), "text/plain; charset=utf-8") for key, value in form.items()}
         parts["clientId"] = (None, self.client.client_id, "text/plain")
         files = {**parts, "file": ("flow.json", json.dumps(snapshot), "application/json")}
-        response = self.client.request("POST", f"/process-groups/{parent}/process-groups/upload", files=files)
+        with _as_refusal():
+            response = self.client.request(
+                "POST", f"/process-groups/{parent}/process-groups/upload", files=files
+            )
         return str(response.json()["id"])
 
     def replace(self, group: str, snapshot: Json) -> None:
@@ -80,8 +83,9 @@ class Nifi:
             body = {"processGroupRevision": self._revision(entity), "versionedFlowSnapshot": snapshot}
             return self.client.post(f"/process-groups/{group}/replace-requests", body)
 
-        request = self._with_entity(f"/process-groups/{group}", submit)["request"]
-        self._finish(f"/process-groups/replace-requests/{request['requestId']}", "request", "complete")
+        with _as_refusal():
+            request = self._with_entity(f"/process-groups/{group}", submit)["request"]
+            self._finish(f"/process-groups/replace-requests/{request['requestId']}", "request", "complete")
 
     def update(self, path: str, changes: Json) -> None:
         def put(entity: Json) -> Json:
@@ -166,6 +170,16 @@ class Nifi:
                     raise NifiError(f"NiFi could not make the change: {request['failureReason']}")
                 return request
         raise Unreachable(f"NiFi has not finished a change after {REQUEST_SECONDS} seconds.")
+
+
+@contextmanager
+def _as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except NifiError as error:
+        if isinstance(error, Unreachable | StaleRevision) or error.status not in (0, 400, 409, 500):
+            raise
+        raise Refused(str(error), error.status) from None
 
 
 def runnables(canvas: Json) -> list[Json]:

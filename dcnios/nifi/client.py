@@ -39,6 +39,14 @@ class Client:
         self._sleep = sleep
         self._authorization: str | None = None
         self._session = _open_session(access)
+        self.before_write: Callable[[], None] | None = None
+        """It may raise, and so keep the request from being sent."""
+
+    def twin(self) -> "Client":
+        """Another client with the same login, for another thread."""
+        other = Client(self.access, self._sleep)
+        other._authorization = self._authorization
+        return other
 
     def get(self, path: str, **query: Any) -> Json:
         return self._json(self.request("GET", path, params=query))
@@ -54,6 +62,8 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
         """Sends one request to a path under /nifi-api, and raises unless NiFi accepts it."""
+        if self.before_write and method != "GET":
+            self.before_write()
         if self._authorization is None:
             self._authorization = self._log_in()
         response = self._send(method, path, self._authorization, **options)

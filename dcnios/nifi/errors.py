@@ -17,6 +17,10 @@ class NotFound(NifiError):
     pass
 
 
+class Refused(NifiError):
+    """NiFi will not take a flow definition."""
+
+
 class StaleRevision(NifiError):
     """Someone else changed the component since it was read."""
 

@@ -1,8 +1,12 @@
 """Turns a Workflow into the flow definition for one NiFi. No I/O."""
 
+from dataclasses import replace
+
 from dcnios.flow.definition import Definition, Group, digest
 from dcnios.flow.group import EMPTIED, ERROR, OUT, StepGroup, Surroundings
 from dcnios.flow.marks import StepMark, WorkflowMark
+from dcnios.flow.outline import Key, Outline, connection_label
+from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
 from dcnios.workflow.model import Content, Element, Identity, Role, Step, Workflow
@@ -52,16 +56,32 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
     return Definition(title(workflow.identity), description, mark, groups, links)
 
 
+def outline_of(workflow: Workflow, target: Target) -> Outline:
+    def kept(key: Key) -> Key:
+        return replace(key, text=short_hash(target.fingerprint(key.text))) if key.is_secret else key
+
+    elements = {e.name: {path: kept(key) for path, key in e.keys.items()} for e in workflow.elements}
+    conditions = {
+        connection_label(c.source, c.target, c.on_error): c.when.text for c in workflow.connections if c.when
+    }
+    return Outline(elements, conditions)
+
+
 def _group(element: Element, order: int, group: StepGroup) -> Group:
     step = element.groups[order]
     step.kind.build(step.settings, group)
     group.close()
+    if element.instances and not step.kind.is_serial:
+        for name in group.nodes.keys() & step.kind.components.values():
+            group.nodes[name].settings |= Schedule(instances=element.instances).timing()
     for name, schedule in step.schedules.items():
         group.schedule(name, schedule)
     contents = group.contents()
     aliases = {alias: name for alias, name in step.kind.components.items() if alias != name}
     kind = step.kind
-    mark = StepMark(element.name, kind.role, kind.name, order, _effect(step), digest(contents), aliases)
+    mark = StepMark(
+        element.name, kind.role, kind.name, order, _effect(step), digest(contents), aliases, step.name
+    )
     description = kind.describe(step.settings)
     return Group(
         step.name,

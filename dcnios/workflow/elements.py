@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dcnios.errors import Position, suggestion
+from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.nodes import Node, fold
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, Values, read_fields
 from dcnios.workflow.model import Element, Kind, Role, Step
+from dcnios.workflow.outlining import keys_of, under
 from dcnios.workflow.reading import Reading
 
 MOST_ELEMENTS = 1000
@@ -31,9 +33,9 @@ class ElementReader:
         self._group_names: dict[str, Position] = {}
 
     def read(self, kind: Kind, node: Node) -> None:
-        values, own = self._step(kind, node, keys.ELEMENT)
+        values, own, given = self._step(kind, node, keys.ELEMENT)
         kind, name, position = own.kind, values["name"], values.where("name")
-        alterations = self._alterations(values, name or "")
+        alterations = self._alterations(values, name or "", given)
         if alterations and kind.role is Role.SOURCE and not kind.can_send:
             self._reading.report(
                 values.where("alterations"), "alterations", "This flow has no port for them."
@@ -47,21 +49,29 @@ class ElementReader:
         if len(self.elements) == MOST_ELEMENTS:
             self._reading.give_up(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
         self.named.setdefault(name, Named(kind, position))
-        self.elements.append(Element(name, kind, steps, values["retry"] and values["retry"]["attempts"]))
+        if (values["instances"] or 1) > 1 and all(s.kind.is_serial or not s.kind.components for s in steps):
+            message = f"{kind.name} does one thing at a time, and so do the other steps here."
+            self._reading.report(values.where("instances"), "instances", message, "warning")
+        attempts = values["retry"] and values["retry"]["attempts"]
+        self.elements.append(Element(name, kind, steps, attempts, instances=values["instances"], keys=given))
 
     def claim(self, group_name: str, position: Position) -> None:
         if earlier := self._group_names.get(group_name):
             self._reading.report(position, "name", f"'{group_name}' is a name on line {earlier.line} too.")
         self._group_names.setdefault(group_name, position)
 
-    def _alterations(self, element: Values, element_name: str) -> list[Step]:
+    def _alterations(self, element: Values, element_name: str, given: dict[str, Key]) -> list[Step]:
+        """Adds their keys to `given`."""
         steps: list[Step] = []
+        labels = []
         seen: Counter[str] = Counter()
         for node in self._reading.items(element["alterations"], "alterations"):
             if kind := self._action(node):
-                values, step = self._step(kind, node, keys.ALTERATION)
+                values, step, own_keys = self._step(kind, node, keys.ALTERATION)
                 seen[kind.name] += not values["name"]
                 label = values["name"] or kind.name + (f" {seen[kind.name]}" if seen[kind.name] > 1 else "")
+                labels.append(label if not values["name"] else f"{label} ({kind.name})")
+                given |= {"alterations": Key(", ".join(labels)), **under(label, own_keys)}
                 own, *further = step.kind.steps(replace(step, name=f"{label} of {element_name}"), ())
                 if steps and (joined := steps[-1].kind.joined(steps[-1], own)):
                     self.claim(own.name, values.where("name"))
@@ -80,7 +90,7 @@ class ElementReader:
             )
         return kind
 
-    def _step(self, kind: Kind, node: Node, common: Sequence[Field]) -> tuple[Values, Step]:
+    def _step(self, kind: Kind, node: Node, common: Sequence[Field]) -> tuple[Values, Step, dict[str, Key]]:
         errors_before = self._reading.errors
         excused_before = len(self._reading.excused)
         fields = (*common, *kind.fields)
@@ -98,8 +108,15 @@ class ElementReader:
                 self._occupied.setdefault(what, values.where(key))
         components = () if kind.role is Role.EITHER else values["components"]
         schedules, is_sound = self._schedules(kind, components), self._reading.errors == errors_before
-        return values, Step(
-            "", kind, settings, schedules, position=node.position, is_sound=is_sound, absent=absent
+        step = Step("", kind, settings, schedules, position=node.position, is_sound=is_sound, absent=absent)
+        if not is_sound or absent:
+            return values, step, {}
+        hidden = kind.secret_keys(settings)
+        given = keys_of(node, fields, values, self._reading)
+        return (
+            values,
+            step,
+            {path: replace(key, is_secret=key.is_secret or path in hidden) for path, key in given},
         )
 
     def _schedules(self, kind: Kind, components: Sequence[Values]) -> dict[str, Schedule]:

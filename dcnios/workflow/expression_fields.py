@@ -45,4 +45,5 @@ def with_macros(node: Node, reading: Reading) -> str:
             raise ValueError(f'{piece[0]} is not a number, true or false. For text, write "{piece[0]}".')
         return bare
 
-    return _PIECE.sub(filled, node.text).strip()
+    reading.filled[node.position] = _PIECE.sub(filled, node.text).strip()
+    return reading.filled[node.position]

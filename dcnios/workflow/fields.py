@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
@@ -32,6 +32,8 @@ class Field:
     per_message: bool = False
     check: Callable[[Any], Any] | None = None
     """Gives the value's final form, or raises a ValueError that does not repeat a secret."""
+    names_file: ClassVar[bool] = False
+    """Whether its value is a file whose content the CLI reads."""
 
     def read(self, node: Node, reading: Reading) -> Any:
         value = self.parse(node, reading)
@@ -129,6 +131,8 @@ class NifiPath(Field):
 @dataclass(frozen=True)
 class OwnFile(Field):
     """A file that the CLI opens."""
+
+    names_file = True
 
     def parse(self, node: Node, reading: Reading) -> str:
         path = os.path.normpath(reading.folder / os.path.expanduser(reading.text(node)))

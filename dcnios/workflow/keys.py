@@ -98,6 +98,12 @@ ELEMENT_NAME = Field(
 ELEMENT = (
     ELEMENT_NAME,
     Raw("alterations", "Steps that change each message, in order."),
+    Number(
+        "instances",
+        "How many messages each of its steps works on at once. More than one gives up their order.",
+        minimum=1,
+        maximum=100,
+    ),
     COMPONENTS,
     Section(
         "retry",

@@ -120,7 +120,7 @@ class _File:
                     self.reading.problems += error.problems
                     self.reading.errors += 1
                 else:
-                    self.reading.formats[name.text] = loaded
+                    self.reading.formats[name.text], self.reading.format_files[name.text] = loaded, path
                     self.reading.problems += loaded.warnings
 
     def check_given_parameters(self) -> None:

@@ -1,13 +1,14 @@
 """A workflow file after reading, and what a kind must say about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
 from dcnios.errors import Position, Problem
 from dcnios.flow.group import StepGroup
+from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.formats.dictionary import Declaration, Dictionary
 from dcnios.formats.expressions.syntax import Written
@@ -72,6 +73,8 @@ class Kind(ABC):
     can_fail: ClassVar[bool] = True
     """Whether it has failures to send along an error link."""
     can_send: ClassVar[bool] = True
+    is_serial: ClassVar[bool] = False
+    """Whether `instances` leaves it alone."""
     stand_in: ClassVar[str | None] = None
     """For a destination in `test`: a job that takes its own job's settings, and outputs `shown` and `out`."""
     group_type: ClassVar[type[StepGroup]] = StepGroup
@@ -106,6 +109,10 @@ class Kind(ABC):
     def can_empty(self, settings: Settings) -> bool:
         """Whether it may leave out the whole of a message."""
         return False
+
+    def secret_keys(self, settings: Settings) -> Collection[str]:
+        """The paths of keys that hold a secret, though their fields do not say so."""
+        return ()
 
     def occupies(self, settings: Settings) -> tuple[str, str] | None:
         """A key, and what it takes that no other element can have too."""
@@ -167,6 +174,9 @@ class Element:
     route: Step | None = None
     """Decides for the connections that have a `when`."""
     error_route: Step | None = None
+    instances: int | None = None
+    keys: Mapping[str, Key] = field(default_factory=dict)
+    """As the file gives them, its alterations' too."""
 
     @property
     def groups(self) -> tuple[Step, ...]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from dcnios.errors import InvalidFile, Position, Problem
-from dcnios.flow.text import Text
+from dcnios.flow.text import Lookup, Text
 from dcnios.formats.format import Format
 from dcnios.nodes import NOT_IN_A_FLOW, Items, Node, Pairs, Scalar
 from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Runaway
@@ -23,6 +23,9 @@ class Reading:
     macros: Macros
     is_local: bool = True
     formats: dict[str, Format | None] = field(default_factory=dict)
+    format_files: dict[str, Path] = field(default_factory=dict)
+    filled: dict[Position, str] = field(default_factory=dict)
+    """Each value that has been read, with its macros filled in."""
     problems: list[Problem] = field(default_factory=list)
     errors: int = 0
     lost_elements: bool = False
@@ -67,6 +70,7 @@ class Reading:
         _refuse_unprintable(node.text)
         text = self.macros.expand(node.text)
         _refuse_unprintable(str(text) + "".join(lookup.default or "" for lookup in text.lookups))
+        self.filled[node.position] = "".join(map(_spelt, text.parts))
         return text
 
     def text(self, node: Node, secret: bool = False) -> str:
@@ -98,6 +102,12 @@ class Reading:
         for name, value in node.inherited:
             found.setdefault(same(name.text), (name, value))
         return list(found.values())
+
+
+def _spelt(part: str | Lookup) -> str:
+    return (
+        str(part) if isinstance(part, str) or part.default is None else f"{str(part)[:-1]}:-{part.default}}}"
+    )
 
 
 def _refuse_unprintable(text: str) -> None:

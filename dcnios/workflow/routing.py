@@ -11,6 +11,7 @@ from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Setting, Settings, Step
 
 ROUTES = "dcnios.routes"
+ERROR_ROUTE = "Error route"
 
 
 def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> list[Element]:
@@ -19,11 +20,12 @@ def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> lis
         conditions = {each.target: each.when for each in own if each.when}
         if not conditions:
             return None
-        name = f"{'Error route' if on_error else 'Route'} of {element}"
+        kind = _ErrorRoute() if on_error else _Route()
+        name = f"{kind.name} of {element}"
         position = next(iter(conditions.values())).position
         reader.claim(name, position)
         settings = {"conditions": conditions, "rest_goes_elsewhere": len(own) > len(conditions)}
-        return Step(name, _Route(), settings, position=position)
+        return Step(name, kind, settings, position=position)
 
     return [replace(e, route=route(e.name, False), error_route=route(e.name, True)) for e in reader.elements]
 
@@ -44,7 +46,7 @@ def check_subject(conditions: Sequence[Written], setting: Setting) -> None:
 class _Route(Kind):
     role = Role.ALTERATION
     name = "Route"
-    components: ClassVar = {}
+    components: ClassVar = {"Route": "Route"}
 
     def describe(self, settings: Settings) -> str:
         return " ".join(f"To {name} when {when.text}." for name, when in settings["conditions"].items())
@@ -71,3 +73,7 @@ class _Route(Kind):
         group.sidecar(
             "Route", "route", {"routes": ROUTES}, generated, filters=settings["filters"], ways=ports
         )
+
+
+class _ErrorRoute(_Route):
+    name = ERROR_ROUTE

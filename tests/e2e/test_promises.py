@@ -98,7 +98,7 @@ def test_odd_text_arrives_unchanged(project, web, oscar):
     [failure] = project.json("failures", "show")
     assert (failure["filename"], failure["attributes"]["failed_element"]) == (ODD, f"refused {ODD}")
     assert f"read {ODD} of in {ODD}" in project.live().groups
-    assert project.cli("apply").stdout == f"No changes to '{shown}'. It is running.\n"
+    assert project.cli("apply").stdout.startswith(f"No changes to '{shown}' since ")
 
     for group in nested(project.engine.api.download(project.live().id)):
         ended = {name for each in group["processors"] for name in each["autoTerminatedRelationships"]}

@@ -19,7 +19,9 @@ def parse_a_large_file(project):
 
     def supervisor_and_worker():
         with suppress(psutil.Error):
-            return next(((p, worker) for p in project.sidecars("record_pass") for worker in p.children()), None)
+            return next(
+                ((p, worker) for p in project.sidecars("record_pass") for worker in p.children()), None
+            )
 
     return until(supervisor_and_worker)
 

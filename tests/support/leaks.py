@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import psutil
 
+from dcnios.flow.stored import unsqueezed
 from tests.support.project import until
 
 MARKER = "m4rk3r0f5ecret"
@@ -26,6 +27,8 @@ def assert_secret(project, *other_forms):
     for command in (
         ["validate"],
         ["render"],
+        ["plan"],
+        ["history"],
         ["status"],
         ["failures", "show"],
         ["failures", "show", "--json"],
@@ -40,6 +43,8 @@ def assert_secret(project, *other_forms):
     places = {
         "output": project.output,
         "download": json.dumps(api.client.get(f"/process-groups/{live.id}/download")),
+        "history": json.dumps([unsqueezed(each.mark.stored) for each in live.history.recorded]),
+        "baseline": json.dumps(unsqueezed(live.history.mark.baseline)),
         "parameters": json.dumps(api.parameter_contexts()),
         "provenance": json.dumps(until(lambda: [e for each in processors for e in provenance(api, each)])),
         "bulletins": json.dumps(api.bulletins()),

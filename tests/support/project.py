@@ -17,6 +17,7 @@ from dcnios.flow.target import component_types
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Client
 from dcnios.nifi.waiting import polls
+from tests.support.forked import start_forked
 
 ROOT = Path(__file__).parents[2]
 BANK = ROOT / "examples" / "bank"
@@ -36,8 +37,12 @@ def statement(rows):
 
 
 def run_cli(*arguments, status=0, **options):
-    command = [sys.executable, str(ROOT / "dcnios-cli.py"), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options)
+    """With `options` for `subprocess.run`, it is a process of its own from the start."""
+    if options:
+        command = [sys.executable, str(ROOT / "dcnios-cli.py"), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options)
+    else:
+        done = start_forked(list(map(str, arguments)))()
     assert done.returncode == status, f"{arguments}\n{done.stdout}{done.stderr}"
     return done
 

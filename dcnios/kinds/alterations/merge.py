@@ -21,6 +21,7 @@ class Merge(Kind):
     name = "Merge"
     regroups = True
     can_fail = False
+    is_serial = True
     fields = (
         Number("maxMessages", "The most messages to join.", minimum=1, maximum=100_000, default=10_000),
         Number("windowSeconds", "The longest that a message waits.", minimum=1, default=60),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from dcnios.errors import suggestion
-from dcnios.flow.export import LARGEST_MB, Export
+from dcnios.flow.export import LARGEST_MB, SECRET_NAME, Export
 from dcnios.flow.group import StepGroup
 from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in, ssl_service
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_stores
@@ -17,6 +17,8 @@ from dcnios.workflow.reading import Reading
 
 @dataclass(frozen=True)
 class _FlowFile(Field):
+    names_file = True
+
     def parse(self, node: Node, reading: Reading) -> Export:
         written = os.path.expanduser(reading.text(node))
         # The original looks in the working directory.
@@ -35,8 +37,7 @@ class Generic(Kind):
 
     Its ports decide what it is. With an output port it can send, with an input port it can receive, and with
     neither it is a whole flow. `alterations` follow it if it has an output port, and precede it otherwise.
-    Its failures are not parked: they go where the flow sends them. A property that someone edits in NiFi
-    stays so until the element changes.
+    Its failures are not parked: they go where the flow sends them.
 
     `variables` sets its variables and parameters. Their values are written into the properties, so a 1.x
     export runs on 2.x, two copies share nothing, and an attribute no longer overrides a variable of its name.
@@ -54,6 +55,7 @@ class Generic(Kind):
     name = "generic"
     flat = ("generic",)
     can_fail = False
+    is_serial = True
     group_type = ImportedGroup
     fields = (
         _FlowFile(
@@ -99,6 +101,12 @@ variables: {signature: " -- Ada"}"""
         # An export's own service keeps its file names, and lacks only the passwords.
         if settings["ssl_context"] and not ssl_service(export):
             yield from check_stores(settings["ssl_context"])
+
+    def secret_keys(self, settings: Settings) -> set[str]:
+        found = settings["file"].settings(settings["variables"] or {})
+        names = (name for each in found for name in (each.uses if is_hidden(each) else secrets_in(each)))
+        unused = filter(SECRET_NAME.search, settings["variables"] or ())
+        return {f"variables.{name}" for name in (*names, *unused, *settings["file"].sensitive_parameters())}
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         return (own, *alterations) if self.can_send else (*alterations, own)

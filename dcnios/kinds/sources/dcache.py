@@ -57,6 +57,7 @@ class DCache(Kind):
 
     role = Role.SOURCE
     name = "dCache"
+    is_serial = True
     flat = ("dCache",)
     can_fail = False
     fields = (

@@ -1,0 +1,151 @@
+"""Makes a change whole or not at all, and records it. The caller holds the lock."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from dcnios.deploy import lifecycle, recording, runstate, steps
+from dcnios.deploy.blame import blamed
+from dcnios.deploy.drain import Undrained
+from dcnios.deploy.drift import new_baseline, read_baseline
+from dcnios.deploy.execute import Execution, Invalid, note_run_state
+from dcnios.deploy.live import Live, Watch
+from dcnios.deploy.plan import current_run_state, plan
+from dcnios.deploy.preview import pending_edits
+from dcnios.deploy.recording import Record
+from dcnios.deploy.situation import Situation
+from dcnios.deploy.steps import Plan, RunState
+from dcnios.errors import DcniosError
+from dcnios.flow.definition import Definition
+from dcnios.flow.outline import Outline
+from dcnios.flow.stored import stored_definition
+from dcnios.nifi.errors import Refused
+
+_EARLIER_TAG = "earlier"
+
+
+class Undone(DcniosError):
+    """NiFi would not take a change, and the workflow is as it was."""
+
+
+def with_history(situation: Situation) -> Situation:
+    """Records a workflow that has no history yet as it stands, so that a change to it can be undone."""
+    nifi, live = situation.nifi, situation.live
+    if not live or live.history.id or live.mark.resume is not None or not live.groups:
+        return situation
+    deployed = recording.as_deployed(live, sorted(situation.parameters))
+    earlier = recording.new_deployment(nifi, live.history, deployed, Outline(), _EARLIER_TAG)
+    recording.write(nifi, live, Record(earlier, [earlier.tag]), "")
+    return situation.seen_through(Watch(nifi, live.id))
+
+
+class Change:
+    def __init__(
+        self,
+        situation: Situation,
+        wanted: Definition,
+        outline: Outline,
+        drop_data: bool,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._situation = situation
+        self._nifi = situation.nifi
+        self._wanted = wanted
+        self._outline = outline
+        self._drop_data = drop_data
+        self._tell = tell
+        self._before = current_run_state(situation.live) if situation.live else RunState((), ())
+
+    def make(self, decided: Plan, record: Record) -> Watch:
+        assert decided.run_state
+        if decided.losses and not self._drop_data:
+            raise Undrained(list(decided.losses))
+        if live := self._situation.live:
+            both = sorted({*self._before.running, *decided.run_state.running})
+            note_run_state(self._nifi, live, RunState(tuple(both), self._before.paused))
+        after = self._execute(self._situation, decided)
+        if decided.finishes_earlier and (again := self._left_to_do(after, self._wanted)).steps:
+            # NiFi may still have been at work for the command that was cut off.
+            after = self._execute(after, again)
+        self._finish(after, self._wanted, decided.run_state, record)
+        assert after.watch
+        if (left := self._left_to_do(after, self._wanted)).steps:
+            lines = "".join(f"\n  {line}" for line in pending_edits(left))
+            raise DcniosError(
+                f"The change was made, but NiFi still differs from it. Is someone editing it?{lines}"
+            )
+        return after.watch
+
+    def _execute(self, situation: Situation, decided: Plan) -> Situation:
+        execution = Execution(situation, self._wanted, self._drop_data, self._tell)
+        try:
+            execution.run(decided)
+        except Undrained:
+            if not decided.finishes_earlier:
+                self._finish(situation.seen_through(execution.watch), None, self._before, None)
+            raise
+        except Invalid as invalid:
+            reasons = "\n".join(blamed(fault, self._outline) for fault in invalid.faults)
+            raise self._undo(execution, decided, f"NiFi finds this invalid:\n{reasons}") from None
+        except Refused as refusal:
+            raise self._undo(execution, decided, str(refusal)) from None
+        return situation.seen_through(execution.watch)
+
+    def _undo(self, execution: Execution, decided: Plan, why: str) -> DcniosError:
+        active = self._situation.history.active
+        if not self._situation.live or not self._situation.live.groups:
+            self._remove_again(execution)
+            return Undone(f"{why}\nNothing was deployed.")
+        if not active:
+            return DcniosError(f"{why}\nCorrect that, and run `apply` again.")
+        self._tell(f"Going back to {active.tag}")
+        now = self._situation.seen_through(Watch(self._nifi, execution.watch.id))
+        earlier = stored_definition(active.stored, now.mark, self._nifi.bundles())
+        back = plan(earlier, now.live, now.parameters)
+        # No message has moved since the way was cleared for the change, unless that was long ago.
+        skipped = (steps.Verify,) if decided.finishes_earlier else (steps.Verify, steps.Drain, steps.Rewind)
+        undoing = Execution(now, earlier, False, self._tell)
+        undoing.run(replace(back, steps=tuple(step for step in back.steps if not isinstance(step, skipped))))
+        self._finish(now.seen_through(undoing.watch), earlier, self._before, Record(None, now.history.trail))
+        return Undone(f"{why}\nThe change was undone, and '{earlier.title}' is as it was.")
+
+    def _remove_again(self, execution: Execution) -> None:
+        if not self._situation.live:
+            if execution.has_workflow:
+                lifecycle.delete(execution.watch, drop_data=False)
+            return
+        # The workflow's group holds only recorded deployments, and those stay.
+        now = self._situation.seen_through(Watch(self._nifi, self._situation.live.id))
+        nothing = replace(self._wanted, groups={}, links=[])
+        undoing = Execution(now, nothing, False, self._tell)
+        undoing.run(self._left_to_do(now, nothing))
+        self._finish(now.seen_through(undoing.watch), None, self._before, None)
+
+    def _finish(
+        self, now: Situation, made: Definition | None, state: RunState, record: Record | None
+    ) -> None:
+        """The mark goes last: until then, the next apply knows that there is a job to finish."""
+        assert now.watch and now.live
+        live = now.live
+        if made and record:
+            contents = {name: group.contents for name, group in live.groups.items()}
+            baseline = new_baseline(made, contents, read_baseline(live.history.mark.baseline))
+            recording.write(self._nifi, live, record, baseline)
+            if unused := now.parameters - recording.secrets_kept(live.history, record) - made.secrets.keys():
+                self._nifi.set_parameters(now.context_id, {}, removed=sorted(unused))
+        try:
+            runstate.restore(now.watch, _still_wanted(state, live))
+        except runstate.Faulty:
+            note_run_state(self._nifi, live, None)
+            raise
+        note_run_state(self._nifi, live, None)
+
+    def _left_to_do(self, now: Situation, wanted: Definition) -> Plan:
+        assert now.live
+        settled = replace(now.live, mark=replace(now.live.mark, resume=None))
+        return replace(plan(wanted, settled, now.parameters), finishes_earlier=True)
+
+
+def _still_wanted(state: RunState, live: Live) -> RunState:
+    """A `stop` during the change takes its groups out of the mark."""
+    noted = current_run_state(live).running
+    return replace(state, running=tuple(name for name in state.running if name in noted))

@@ -1,0 +1,28 @@
+"""A workflow in its file's own terms, for telling a user what changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from dcnios.errors import Position
+
+
+@dataclass(frozen=True)
+class Key:
+    text: str = field(repr=False)
+    """With its macros filled in. In an Outline, a secret's is a fingerprint."""
+    is_secret: bool = False
+    position: Position | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Empty where it is not known."""
+
+    elements: Mapping[str, Mapping[str, Key]] = field(default_factory=dict)
+    """The keys that the file gives, by paths such as `headers.Accept` and `Merge.maxMessages`."""
+    conditions: Mapping[str, str] = field(default_factory=dict)
+    """By the connection's label."""
+
+
+def connection_label(source: str, target: str, on_error: bool) -> str:
+    return f"{source} -> {target}" + (" on error" if on_error else "")

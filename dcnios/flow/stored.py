@@ -1,0 +1,129 @@
+"""A definition and its outline as text that NiFi can keep. It names the secrets, and holds none."""
+
+import base64
+import json
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from dcnios.flow import program
+from dcnios.flow.components import nested
+from dcnios.flow.definition import Definition, Group, Link
+from dcnios.flow.marks import StepMark, WorkflowMark
+from dcnios.flow.outline import Key, Outline
+from dcnios.flow.target import Json
+
+_LONG_TEXT = 200
+_MODULES = "modules"
+
+
+def squeezed(value: Any) -> str:
+    return base64.b64encode(zlib.compress(json.dumps(value, separators=(",", ":")).encode())).decode()
+
+
+def unsqueezed(text: str) -> Any:
+    return json.loads(zlib.decompress(base64.b64decode(text)))
+
+
+def store(definition: Definition, outline: Outline) -> str:
+    """Most of a flow is the sidecar's modules, many times over. Each long text is kept once."""
+    texts: dict[str, int] = {}
+    programs: dict[str, Json] = {}
+
+    def number(text: str) -> int:
+        return texts.setdefault(text, len(texts))
+
+    def shortened(component: Json) -> Json:
+        properties, packed = program.without_program(component["properties"])
+        short = {key: [number(v)] if len(str(v)) > _LONG_TEXT else v for key, v in properties.items()}
+        if packed and packed not in programs:
+            programs[packed] = {name: number(source) for name, source in program.unpacked(packed).items()}
+        return {**component, "properties": short, **({_MODULES: programs[packed]} if packed else {})}
+
+    groups = [
+        {
+            "name": group.name,
+            "description": group.description,
+            "mark": asdict(group.mark),
+            "contents": _with_components(group.contents, shortened),
+            "secrets": sorted(group.secrets),
+            "services": group.external_services,
+        }
+        for group in definition.groups.values()
+    ]
+    keys = {
+        name: {path: [k.text, k.is_secret] for path, k in own.items()}
+        for name, own in outline.elements.items()
+    }
+    return squeezed(
+        {
+            "title": definition.title,
+            "description": definition.description,
+            "resources": definition.mark.resources,
+            "groups": groups,
+            "links": definition.links,
+            "texts": list(texts),
+            "keys": keys,
+            "conditions": outline.conditions,
+        }
+    )
+
+
+def stored_outline(text: str) -> Outline:
+    stored = unsqueezed(text)
+    keys = {name: {path: Key(*key) for path, key in own.items()} for name, own in stored["keys"].items()}
+    return Outline(keys, stored["conditions"])
+
+
+def stored_definition(text: str, mark: WorkflowMark, bundles: Mapping[str, Json]) -> Definition:
+    """With the `bundles` that NiFi has now, since it may have been upgraded. Its secrets have no values."""
+    stored = unsqueezed(text)
+    texts = stored["texts"]
+
+    def whole(component: Json) -> Json:
+        properties = {
+            key: texts[v[0]] if isinstance(v, list) else v for key, v in component["properties"].items()
+        }
+        if modules := component.pop(_MODULES, None):
+            properties |= program.packed({name: texts[number] for name, number in modules.items()})
+        return {
+            **component,
+            "properties": properties,
+            "bundle": bundles.get(component["type"], component["bundle"]),
+        }
+
+    def group(each: Json) -> Group:
+        contents = _with_components(each["contents"], whole)
+        missing = (c["bundle"]["artifact"] for c in _components(contents) if c["type"] not in bundles)
+        secrets = dict.fromkeys(each["secrets"], "")
+        step = StepMark(**each["mark"])
+        return Group(
+            each["name"],
+            each["description"],
+            step,
+            contents,
+            secrets,
+            frozenset(missing),
+            False,
+            each["services"],
+        )
+
+    groups = {each["name"]: group(each) for each in stored["groups"]}
+    links = [Link(*link) for link in stored["links"]]
+    mark = replace(mark, resources=stored["resources"])
+    return Definition(stored["title"], stored["description"], mark, groups, links)
+
+
+def _components(contents: Json) -> Iterator[Json]:
+    for group in nested(contents):
+        yield from (*group["processors"], *group["controllerServices"])
+
+
+def _with_components(group: Json, change: Callable[[Json], Json]) -> Json:
+    changed = {section: list(map(change, group[section])) for section in ("processors", "controllerServices")}
+    return {
+        **group,
+        **changed,
+        "processGroups": [_with_components(each, change) for each in group["processGroups"]],
+    }

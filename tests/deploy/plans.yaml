@@ -1,0 +1,180 @@
+# `live` and `wanted` are what stands under `nifi`. `state` describes the live flow: it runs, and is empty and
+# unedited, unless it says otherwise. `steps` are the plan's, and `says` is what `plan` prints.
+shared:
+  - &inbox {name: inbox, input: /in}
+  - &web {name: web, url: "http://a", headers: {X-Key: one}}
+  - &archive {name: archive, output: /out}
+  - &hex {action: Encode, Encoding: hex}
+  - &to_web {from: inbox, to: web}
+  - &simple {Source: {File: [*inbox]}, Destination: {HTTP: [*web]}, connection: [*to_web]}
+  - &both
+    Source: {File: [*inbox]}
+    Destination: {HTTP: [*web], File: [*archive]}
+    connection: [*to_web, {from: inbox, to: archive}]
+
+cases:
+  nothing is deployed:
+    wanted: *simple
+    steps: [AddSecrets, "Create inbox, Archive of inbox, web", "Verify inbox, Archive of inbox, web"]
+    says: |
+      + inbox (File source)
+      + web (HTTP destination)
+      + inbox -> web
+
+  nothing has changed, whatever waits:
+    live: *simple
+    wanted: *simple
+    state: {queued: {web: 7}, parked: {web: 2}}
+    steps: []
+    says: ""
+
+  boxes were moved, and NiFi has filled in defaults and renamed a property:
+    live: *simple
+    wanted: *simple
+    state:
+      edits:
+        - {group: web, set: {position: {x: 5, y: 5}}}
+        - {group: web, processor: InvokeHTTP, set: {position: {x: 1, y: 1}}, properties: {A Default: "1", New Name: "http://a"}, rename: HTTP URL}
+    steps: []
+    says: ""
+
+  a key and a secret change:
+    live: *simple
+    wanted: {<<: *simple, Destination: {HTTP: [{<<: *web, url: "http://b", headers: {X-Key: two}}]}}
+    state: {queued: {web: 7}, parked: {web: 2}}
+    steps: [AddSecrets, Stop web, Replace web, Verify web, Annotate web]
+    says: |
+      ~ web (HTTP destination)
+          url: http://a -> http://b
+          headers.X-Key: changed
+      Restarts: web
+
+  what is stopped does not restart:
+    live: *simple
+    wanted: {<<: *simple, Destination: {HTTP: [{<<: *web, instances: 2}]}}
+    state: {stopped: [web]}
+    steps: [Stop web, Replace web, Verify web, Annotate web]
+    runs: [Archive of inbox, inbox]
+    says: |
+      ~ web (HTTP destination)
+          instances: (not set) -> 2
+
+  a schedule and a property were edited:
+    live: *simple
+    wanted: *simple
+    state:
+      edits: [{group: web, processor: InvokeHTTP, set: {schedulingPeriod: 9 sec}, properties: {HTTP URL: "http://typed"}}]
+    steps: [Stop web, Replace web, Verify web, Annotate web]
+    says: |
+      ~ web (HTTP destination)
+          undoing an edit: 'HTTP URL' of InvokeHTTP was changed
+          undoing an edit: schedulingPeriod of InvokeHTTP was changed to 9 sec
+      Restarts: web
+
+  a group was renamed:
+    live: *simple
+    wanted: *simple
+    state: {edits: [{group: web, set: {name: mine}}]}
+    steps: [Annotate web]
+    says: |
+      ~ web (HTTP destination)
+          undoing an edit: its group was renamed to 'mine'
+
+  a destination is added, and nothing stops:
+    live: *simple
+    wanted: *both
+    steps: [Add archive, Verify archive, Connect Archive of inbox -> archive]
+    runs: [Archive of inbox, archive, inbox, web]
+    says: |
+      + archive (File destination)
+      + inbox -> archive
+
+  a destination that holds messages is removed:
+    live: *both
+    wanted: *simple
+    state: {queued: {archive: 12}}
+    steps: [Drain archive, Disconnect Archive of inbox -> archive, Remove archive]
+    says: |
+      - archive (File destination)
+      - inbox -> archive
+      Messages in 'archive': 12 queued, to move on first
+
+  a destination that is stopped and holds parked messages is renamed:
+    live: *simple
+    wanted: {<<: *simple, Destination: {HTTP: [{<<: *web, name: site}]}, connection: [{from: inbox, to: site}]}
+    state: {stopped: [web], queued: {web: 3}, parked: {web: 2}}
+    steps:
+      - AddSecrets
+      - Drain web
+      - Disconnect Archive of inbox -> web
+      - Add site
+      - Verify site
+      - Remove web
+      - Connect Archive of inbox -> site
+    losses:
+      - 2 parked in 'web' (see `failures retry` and `failures drop`)
+      - 3 waiting for 'web', which is stopped (`start` delivers them)
+    says: |
+      + site (HTTP destination)
+      - web (HTTP destination)
+      + inbox -> site
+      - inbox -> web
+      Messages in 'web': 3 queued, to move on first; 2 parked
+
+  alterations change places:
+    live: {<<: *simple, Source: {File: [{<<: *inbox, alterations: [*hex, {action: Merge}]}]}}
+    wanted: {<<: *simple, Source: {File: [{<<: *inbox, alterations: [{action: Merge, maxMessages: 5}, *hex]}]}}
+    state: {queued: {Merge of inbox: 4}}
+    steps:
+      - Drain Encode of inbox, Merge of inbox
+      - Stop Merge of inbox
+      - Disconnect Archive of inbox -> Encode of inbox
+      - Disconnect Encode of inbox -> Merge of inbox
+      - Disconnect Merge of inbox -> web
+      - Replace Merge of inbox
+      - Verify Merge of inbox
+      - Annotate Merge of inbox
+      - Annotate Encode of inbox
+      - Connect Archive of inbox -> Merge of inbox
+      - Connect Merge of inbox -> Encode of inbox
+      - Connect Encode of inbox -> web
+    says: |
+      ~ inbox (File source)
+          alterations: Encode, Merge -> Merge, Encode
+          Merge.maxMessages: (not set) -> 5
+      Restarts: Encode of inbox, Merge of inbox
+      Messages in 'Merge of inbox': 4 queued, to move on first
+
+  a connection gets a condition:
+    live: *both
+    wanted: {<<: *both, connection: [*to_web, {from: inbox, to: archive, when: event.size > 1}]}
+    steps:
+      - Drain
+      - Disconnect Archive of inbox -> archive
+      - Add Route of inbox
+      - Verify Route of inbox
+      - Connect Archive of inbox -> Route of inbox
+      - Connect Route of inbox -> archive
+    says: |
+      ~ inbox -> archive
+          when: (not set) -> event.size > 1
+
+  an apply was cut off with everything in place and a destination stopped:
+    live: *simple
+    wanted: *simple
+    state: {stopped: [web], resume: [inbox, Archive of inbox, web]}
+    steps: ["Verify inbox, Archive of inbox, web"]
+    runs: [Archive of inbox, inbox, web]
+    says: |
+      An earlier change was interrupted, and is finished now.
+
+  an apply was cut off while it drained a destination that it had stopped:
+    live: *both
+    wanted: *simple
+    state: {stopped: [archive], queued: {archive: 1}, resume: [inbox, Archive of inbox, web, archive]}
+    steps: [Drain archive, Disconnect Archive of inbox -> archive, "Verify inbox, Archive of inbox, web", Remove archive]
+    says: |
+      - archive (File destination)
+      - inbox -> archive
+      Messages in 'archive': 1 queued, to move on first
+      An earlier change was interrupted, and is finished now.

@@ -1,0 +1,120 @@
+"""The cases in plans.yaml. The planner does no I/O, so its input is written out as NiFi gives it."""
+
+import copy
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import pytest
+import yaml
+
+from dcnios.cli.previews import lines_of
+from dcnios.deploy import steps
+from dcnios.deploy.history import History, Recorded
+from dcnios.deploy.live import live_of
+from dcnios.deploy.plan import plan
+from dcnios.deploy.preview import preview
+from dcnios.flow.components import nested
+from dcnios.flow.marks import DeploymentMark, HistoryMark
+from dcnios.flow.stored import store, stored_definition
+from dcnios.flow.target import Target
+from dcnios.workflow.build import build, new_mark, outline_of
+from tests.workflow.support import load
+
+CASES = yaml.safe_load(Path(__file__).with_name("plans.yaml").read_text(encoding="utf-8"))["cases"]
+TARGET = Target(deployment="salt")
+SORTS = {"processors": "processor", "inputPorts": "inputPort", "outputPorts": "outputPort"}
+
+
+def built(nifi, resume=None):
+    workflow = load(yaml.safe_dump({"name": "w", "nifi": {"endpoint": "local", **nifi}}, sort_keys=False))
+    mark = replace(new_mark(workflow.identity), resume=resume and {"running": resume, "paused": []})
+    return build(workflow, TARGET, mark), outline_of(workflow, TARGET)
+
+
+def edit(contents, change):
+    subject = next(each for each in contents["processGroups"] if each["name"] == change["group"])
+    if "processor" in change:
+        subject = next(each for each in subject["processors"] if each["name"] == change["processor"])
+        subject["properties"] |= change["properties"]
+        subject["properties"].pop(change.get("rename"), None)
+    subject |= change["set"]
+
+
+def status_of(group, state, names):
+    def queued(connection):
+        if connection["name"] == "parked":
+            return state.get("parked", {}).get(group["name"], 0)
+        is_link = connection["groupIdentifier"] != connection["destination"]["groupId"]
+        return state.get("queued", {}).get(names[connection["destination"]["groupId"]], 0) if is_link else 0
+
+    status = {"id": group["identifier"]}
+    run_status = "Stopped" if group["name"] in state.get("stopped", ()) else "Running"
+    for section, sort in SORTS.items():
+        key = "processorStatusSnapshot" if sort == "processor" else "portStatusSnapshot"
+        status[f"{sort}StatusSnapshots"] = [
+            {key: {"id": each["identifier"], "runStatus": run_status}} for each in group[section]
+        ]
+    status["connectionStatusSnapshots"] = [
+        {"connectionStatusSnapshot": {"id": each["identifier"], "flowFilesQueued": queued(each)}}
+        for each in group["connections"]
+    ]
+    children = (status_of(each, state, names) for each in group["processGroups"])
+    return {
+        **status,
+        "processGroupStatusSnapshots": [{"processGroupStatusSnapshot": each} for each in children],
+    }
+
+
+def deployed(definition, outline, state):
+    contents = copy.deepcopy(definition.snapshot()["flowContents"])
+    for group in nested(contents):
+        for each in (group, *(each for section in (*SORTS, "connections") for each in group[section])):
+            each["instanceIdentifier"] = each["identifier"]
+    status = status_of(contents, state, {each["identifier"]: each["name"] for each in nested(contents)})
+    for change in state.get("edits", ()):
+        edit(contents, change)
+    recorded = Recorded("", DeploymentMark(1, "one", "", "", "", [], store(definition, outline)))
+    return replace(live_of(contents, status), history=History("", HistoryMark(["one"]), [recorded]))
+
+
+def spelt(step):
+    subject = (
+        getattr(step, "group", None) or getattr(step, "link", None) or ", ".join(getattr(step, "groups", ()))
+    )
+    return f"{type(step).__name__} {subject}".strip()
+
+
+def only_rearranges(step, live, wanted):
+    if isinstance(step, steps.Annotate) and not step.renamed_to:
+        return (
+            step.move and live.groups[step.group].contents["comments"] == wanted.groups[step.group].comments
+        )
+    return isinstance(step, steps.Tune) and not step.undone
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_plan(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    case, live, secrets = CASES[name], None, set()
+    if "live" in case:
+        state = case.get("state", {})
+        definition, outline = built(case["live"], state.get("resume"))
+        live, secrets = deployed(definition, outline, state), set(definition.secrets)
+    wanted, outline = built(case["wanted"])
+    decided = plan(wanted, live, secrets)
+    assert [spelt(step) for step in decided.steps if not only_rearranges(step, live, wanted)] == case["steps"]
+    assert list(decided.losses) == case.get("losses", [])
+    assert [*map(click.unstyle, lines_of(preview(wanted, outline, live, decided, ())))] == case[
+        "says"
+    ].splitlines()
+    if "runs" in case:
+        assert list(decided.run_state.running) == case["runs"]
+
+
+def test_a_stored_definition_comes_back_whole_but_for_its_secrets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    definition, outline = built(CASES["a connection gets a condition"]["wanted"])
+    back = stored_definition(store(definition, outline), definition.mark, {})
+    assert (back.snapshot(), back.digest) == (definition.snapshot(), definition.digest)
+    assert set(back.secrets.values()) == {""}

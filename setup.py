@@ -9,6 +9,7 @@ CHECKS = [
     "jsonschema",
     "moto[server]>=5",
     "mypy",
+    "nipyapi[cli]",
     "pika<2",
     "psutil",
     "pytest",

@@ -1,8 +1,11 @@
 """The entry point: finds the command, and turns failures into a message and an exit status."""
 
+import ast
 import importlib
 import os
 import sys
+from functools import cache
+from pathlib import Path
 
 import click
 
@@ -48,6 +51,23 @@ class _Commands(click.Group):
         module, function = COMMANDS[cmd_name].split(":")
         command: click.Command = getattr(importlib.import_module(f"dcnios.cli.{module}"), function)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the commands' source, since importing them all takes several times as long."""
+        width = formatter.width - 6 - max(map(len, COMMANDS))
+        rows = []
+        for name, target in COMMANDS.items():
+            module, function = target.split(":")
+            stand_in = click.Command(name, help=_docstrings(module)[function])
+            rows.append((name, stand_in.get_short_help_str(width)))
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+
+@cache
+def _docstrings(module: str) -> dict[str, str | None]:
+    source = ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes())
+    return {each.name: ast.get_docstring(each) for each in source.body if isinstance(each, ast.FunctionDef)}
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -69,7 +69,13 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
     runstate.stop(Watch(api, live.id), [invoke, replace_text, poll])
     api.update(
         f"/processors/{invoke.id}",
-        {"config": {"properties": {"X-Added": "typed secret"}, "yieldDuration": "9 sec", "sensitiveDynamicPropertyNames": ["X-Key"]}},
+        {
+            "config": {
+                "properties": {"X-Added": "typed secret"},
+                "yieldDuration": "9 sec",
+                "sensitiveDynamicPropertyNames": ["X-Key"],
+            }
+        },
     )
     api.update(f"/processors/{replace_text.id}", {"config": {"properties": {"Replacement Value": "edited"}}})
     runstate.start(

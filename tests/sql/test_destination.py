@@ -76,3 +76,36 @@ def test_statements_run_for_each_record_or_once_per_message(database, tmp_path):
     assert "record 3: its type is not Object" in sent(tmp_path, keys, content)[0]
     assert sent(tmp_path, {**keys, "message": "Object"}, content) == ["1"]
     assert database.sql("SELECT * FROM t ORDER BY n") == [("b", 0), (HOSTILE, 5)]
+
+
+def test_flags_and_times_are_stored_as_the_database_compares_them(database, tmp_path):
+    database.sql("CREATE TABLE t (at TIMESTAMP PRIMARY KEY, flag BOOLEAN, hour TIME, n INTEGER)")
+    content = records(
+        '{"at":"2020-01-01T10:00:00+02:00","flag":false,"hour":"","n":1}',
+        '{"at":" 2020-01-01T08:00Z","flag":"TRUE","hour":"","n":2}',
+        '{"at":"2020-01-01T09:00:00Z","flag":1,"hour":"","n":" "}',
+        '{"at":"2020-01-02","flag":"","hour":"","n":4}',
+    )
+    keys = {**database.keys, "table": "t", "key": "at"}
+    good, bad = sent(tmp_path, keys, content, records('{"at":"2020-01-03","flag":"maybe"}'))
+    assert good == "4" and bad.startswith("park: the column flag must be a Boolean")
+    query = "SELECT n, hour FROM t WHERE flag AND at < '2020-01-01 12:00:00' ORDER BY at"
+    assert database.sql(query) == [(2, None), (None, None)]
+    assert database.sql("SELECT n FROM t WHERE flag IS NULL") == [(4,)]
+
+
+def test_any_statement_runs_for_several_records_and_is_counted(database, tmp_path):
+    database.sql("CREATE TABLE t (id INTEGER, square INTEGER)")
+    keys = {**database.keys, "parameters": {"a": "message.Object.JSON.a"}}
+    for statement in (
+        "SELECT :a",
+        "INSERT INTO t (id) VALUES (:a) RETURNING id",
+        "WITH one AS (SELECT 1) UPDATE t SET square = :a * :a WHERE id = :a",
+    ):
+        assert sent(tmp_path, {**keys, "statement": statement}, records('{"a":200}', '{"a":300}')) == ["2"]
+    assert database.sql("SELECT * FROM t ORDER BY id") == [(200, 40000), (300, 90000)]
+
+
+def test_a_database_that_keeps_answering_is_not_timed_out(postgres, tmp_path):
+    keys = {**postgres.keys, "statement": ["SELECT pg_sleep(0.05)"] * 2, "message": "Object", "timeout": 1}
+    assert sent(tmp_path, keys, records(*["{}"] * 24)) == ["48"]

@@ -111,3 +111,39 @@ def test_a_stub_answers_in_place_of_the_database(tmp_path):
     rows = [{"label": "a", "id": Number("1")}, {"label": Number("7"), "id": Number("2")}]
     assert enriched(tmp_path, keys, statement("7", "a"), stub=rows) == [['{"id":2}', '{"id":1}']]
     assert enriched(tmp_path, keys, statement("7", "a"), stub=[{"id": "x"}]) == [['{"id":"x"}'] * 2]
+
+
+def test_days_times_and_decimals_are_bound_as_what_they_are(database, tmp_path):
+    database.sql(
+        "CREATE TABLE t (day DATE, at TIMESTAMP); INSERT INTO t VALUES ('2020-08-21', '2020-08-20 00:00:00')"
+    )
+    time = "message.Detail.BT_IN.DATE"
+    keys = {
+        **database.keys,
+        "query": "SELECT round(:whole / 2, 1) AS half FROM t WHERE day = :day AND at = :at",
+        "parameters": {"day": f"dtAddDays(toDate({time}), 1)", "at": time, "whole": "toDecimal(7)"},
+    }
+    assert enriched(tmp_path, keys, statement("a")) == [['{"half":3.5}']]
+
+
+def test_a_database_without_an_encoding_gives_text(postgres, tmp_path):
+    with postgres.connect(autocommit=True) as connection:
+        connection.execute("CREATE DATABASE plain ENCODING SQL_ASCII TEMPLATE template0")
+    url = postgres.url.removesuffix("postgres") + "plain"
+    keys = {**postgres.keys, "url": url, "query": "SELECT :label::text AS name"}
+    assert enriched(tmp_path, keys, statement("é")) == [['{"name":"é"}']]
+
+
+def test_a_branch_that_is_there_is_not_replaced(tmp_path):
+    (tmp_path / "t.csv").write_text("id,name\n1,Ada\n")
+    keys = {"table": "t.csv", "into": "CSV", "parameters": {"id": "message.Row.CSV.id"}}
+    (frame,) = run_batch(variables_of(tmp_path, "csv", keys), message(b"id,amount\n1,5\n"))
+    assert frame.output == "park" and "record 1: it has a branch CSV, which would be lost" in frame.reason
+
+
+def test_a_flag_matches_a_table_however_it_is_spelt(tmp_path):
+    (tmp_path / "t.csv").write_text("paid,fee\nYes,0\n0,5\n")
+    keys = {"table": "t.csv", "parameters": {"paid": 'message.Detail.BT_IN.DESCRIPTION == "a"'}}
+    assert enriched(tmp_path, keys, statement("a", "b")) == [
+        ['{"paid":"Yes","fee":"0"}', '{"paid":"0","fee":"5"}']
+    ]

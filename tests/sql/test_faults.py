@@ -26,6 +26,9 @@ def verdicts(folder, keys, times=1, **variables):
     [
         ("{login}?sslmode=require&sslrootcert={ca}", "SELECT :a", "out", ""),
         ("{login}?sslmode=require", "SELECT :a", "park", "certificate verify failed"),
+        ("{remote}", "SELECT :a", "park", "sslmode=disable does without TLS"),
+        ("{remote}&sslrootcert={ca}", "SELECT :a", "park", 'does not match host name "db.example.org"'),
+        ("{remote}&sslmode=disable", "SELECT :a", "out", ""),
         (f"postgres://billing:{MARKER}@{{place}}", "SELECT :a", "park", "password authentication failed"),
         ("{login}", "SELECT :a FROM nowhere", "park", '"nowhere" does not exist'),
         ("{login}", "SELECT :a, pg_terminate_backend(pg_backend_pid())", "retry", "terminating connection"),
@@ -36,7 +39,8 @@ def verdicts(folder, keys, times=1, **variables):
 def test_what_is_retried_and_what_is_parked(url, query, verdict, reason, postgres, tmp_path):
     place = postgres.url.partition("@")[2]
     login = f"postgresql://billing:{quote(PASSWORD, safe='')}@{place}"
-    url = url.format(login=login, place=place, ca=postgres.authority.file)
+    remote = login.replace("@127.0.0.1", "@db.example.org") + "?hostaddr=127.0.0.1"
+    url = url.format(login=login, remote=remote, place=place, ca=quote(str(postgres.authority.file)))
     (result,) = verdicts(tmp_path, {"url": url, "query": query, "timeout": 1})
     assert result.startswith(verdict) and reason in result
 
@@ -47,6 +51,11 @@ def test_a_database_that_never_answers_costs_a_batch_two_timeouts(tmp_path):
         expected = "retry: Enrich of in: The database did not answer within 1 seconds."
         assert verdicts(tmp_path, keys, 100) == [expected] * 100
     assert verdicts(tmp_path, keys)[0].startswith("retry: Enrich of in: Cannot connect")
+
+
+def test_tls_to_another_sort_of_database_may_be_left_to_its_driver(tmp_path):
+    keys = {**QUERY, "into": "X", "url": "mysql+pymysql://u@db.example.org/d", "driver_tls": True}
+    assert "DCNIOS_JOB" in variables_of(tmp_path, "json", keys)
 
 
 def test_a_python_without_sqlalchemy_is_told_what_to_install(tmp_path):
@@ -61,6 +70,10 @@ def test_a_python_without_sqlalchemy_is_told_what_to_install(tmp_path):
         ({**QUERY, "url": f"postgresql://u:p@{MARKER}@h/d"}, "", "Write any other @ as %40"),
         ({**QUERY, "url": f"postgresql://u:{MARKER}/d"}, "", "Expected user:password@host"),
         ({**QUERY, "url": f"jdbc:postgresql://h?password={MARKER}"}, "", "Expected an address such as"),
+        ({**QUERY, "url": f"mysql://u:{MARKER}@db.example.org/d?ssl=true"}, "", "only for PostgreSQL"),
+        ({**QUERY, "url": f"mssql+pyodbc:///?odbc_connect={MARKER}"}, "", "add 'driver_tls: true'"),
+        ({**TABLE, "parameters": {"a": "1.5"}}, 'a,b\n"1,5",2\n', "a = '1,5' can match no Decimal"),
+        ({**TABLE, "parameters": {"a": "toDate(attr.a)"}}, "a,b\n20.08.2020,2\n", "as in 2020-08-20"),
         ({**QUERY, "query": "SELECT ':a'"}, "", "The query does not use it"),
         ({**QUERY, "query": "SELECT :a, :b"}, "", "There is no 'b' under 'parameters'"),
         ({**QUERY, "message": "Objekt"}, "", "did you mean Object"),

@@ -225,3 +225,19 @@ plain events keep their bytes:
     - {in: '{}', error: "Filter of web: event.size has no value"}
     - {in: '{"size": "2"}', error: 'Filter of web: event.size must be a Decimal, and is the text "2"'}
     - {in: "size=2", error: "A condition on event.… needs a message that is one JSON document: line 1, column 1: Expecting value"}
+
+a day stays a day:
+  alterations: |
+    - {action: Parse, format: csv}
+    - action: Map
+      scenarios:
+        - message: Row
+          steps:
+            - target.JSON.day := toDate(source.CSV.at)
+            - target.JSON.due := if(source.CSV.at == "", null, dtAddDays(toDate(source.CSV.at), 30))
+            - target.JSON.text := toString(toDate(source.CSV.at))
+            - target.JSON.noon := dtAddHours(toDate(source.CSV.at), 12)
+  inputs:
+    - in: "at\n2020-08-20T23:30:00-05:00\n"
+      out: |
+        {"Row":{"JSON":{"day":"2020-08-20","due":"2020-09-19","text":"2020-08-20","noon":"2020-08-20T12:00:00Z"}}}

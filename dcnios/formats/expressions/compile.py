@@ -13,6 +13,7 @@ from dcnios.formats.expressions.signatures import (
     ARRAY,
     BOOLEAN,
     BRANCH,
+    DAY_AS_TEXT,
     DECIMAL,
     FUNCTIONS,
     LONG,
@@ -104,6 +105,8 @@ class Compiler:
             return self._equality(call.name, *arguments)
         if call.name == "[]" and arguments[0].type in (ARRAY, BRANCH, ANY):
             return self._item(arguments[0], arguments[1], call.arguments[1])
+        if call.name == "toString" and [each.shape for each in arguments] == [Simple.DATE]:
+            return self._call(DAY_AS_TEXT, arguments)
         if call.name in UNSUPPORTED:
             raise ValueError(f"{call.name} is not supported: {UNSUPPORTED[call.name]}")
         signatures = OPERATORS.get(call.name) or FUNCTIONS.get(call.name)
@@ -120,7 +123,8 @@ class Compiler:
         if not fitting:
             accepted = " or ".join(_listed(signature.takes) for signature in alike or signatures)
             raise ValueError(f"{call.name} takes {accepted}, not {_listed(given)}")
-        return self._chosen_late(fitting, arguments) if ANY in given else self._call(fitting[0], arguments)
+        found = self._chosen_late(fitting, arguments) if ANY in given else self._call(fitting[0], arguments)
+        return replace(found, shape=Simple.DATE) if _gives_a_day(call.name, arguments) else found
 
     def _call(self, signature: Signature, arguments: Sequence[Typed]) -> Typed:
         values = map(self.present_as, arguments, signature.takes)
@@ -181,6 +185,8 @@ class Compiler:
         shape = first.shape or second.shape if kind in (BRANCH, ARRAY) else None
         if shape and (second.shape or shape) != shape:
             raise ValueError("if needs two values of one type, and these have different fields")
+        if _gives_a_day("if", (first, second)):
+            shape = Simple.DATE
         return Typed(python, kind, nullable, shape, first.elsewhere and second.elsewhere)
 
     def _equality(self, operator: str, left: Typed, right: Typed) -> Typed:
@@ -212,6 +218,12 @@ def _outcome(result: Typed, *operands: Typed) -> Typed:
     if result.type == BOOLEAN:
         return _FALSE
     return replace(result, python="None", nullable=result.nullable or "the value", elsewhere=True)
+
+
+def _gives_a_day(function: str, arguments: Sequence[Typed]) -> bool:
+    if function in ("if", "min", "max", "dtAddDays"):
+        return {each.recorded_as for each in arguments} - {LONG, NULL} == {"Date"}
+    return function == "toDate"
 
 
 def _as_condition(value: Typed) -> Typed:

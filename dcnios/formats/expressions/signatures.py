@@ -133,6 +133,8 @@ FUNCTIONS: dict[str, list[Signature]] = {
     ],
 }
 
+DAY_AS_TEXT = Signature((DATE_TIME,), STRING, "{0}.date().isoformat()")
+
 UNSUPPORTED = {
     "strExpand": "macros are not expanded in a formula",
     "msgCrc64": "the checksum that it gives is not specified",

@@ -22,6 +22,11 @@ class Typed:
     elsewhere: bool = False
     """Whether it reads another message type than the record's, so that any test of it is false."""
 
+    @property
+    def recorded_as(self) -> str:
+        """A day is computed with as a time, and stays a day."""
+        return "Date" if self.shape is Simple.DATE else self.type
+
 
 class Scope(Protocol):
     """A mistake is a ValueError."""

@@ -27,10 +27,10 @@ def assignment(program: Program, step: Assign, label: str, roots: Roots) -> str:
     def fitted(compiler: Compiler, node: Node) -> Typed:
         value = compiler.typed(node)
         _check(value, shape, step.target.text)
-        return Typed(compiler.widened(value, type_name(shape)), value.type)
+        return Typed(compiler.widened(value, type_name(shape)), value.type, shape=value.shape)
 
     value = program.formula(origin, roots, fitted)
-    kind = value.type if shape is Simple.ANY else "Date" if shape is Simple.DATE else type_name(shape)
+    kind = value.recorded_as if shape is Simple.ANY else "Date" if shape is Simple.DATE else type_name(shape)
     steps = (
         constant(each.value) if isinstance(each, Text) else _index(program, each, roots) for each in path
     )

@@ -10,7 +10,7 @@ from dcnios.formats.generate.module import constant
 from dcnios.formats.steps.program import Program
 from dcnios.kinds.passes import RecordStep, Stage
 from dcnios.kinds.sql import csv_rows
-from dcnios.kinds.sql.address import PASSWORD, TIMEOUT, check_address, connection_of, url_key
+from dcnios.kinds.sql.address import DRIVER_TLS, PASSWORD, TIMEOUT, check_address, connection_of, url_key
 from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
 from dcnios.kinds.sql.statements import Sql, check_parameters
 from dcnios.sidecar.others.exact_json import dump
@@ -34,6 +34,7 @@ class Enrich(RecordStep):
         Field("into", "The name of the new branch.", required=True),
         url_key(required=False),
         PASSWORD,
+        DRIVER_TLS,
         Sql("query", "With `url`: a SELECT, in which `:name` stands for a parameter."),
         OwnFile(
             "table",
@@ -97,13 +98,15 @@ into: PAYEE"""
         types = (each for each in setting.dictionary.messages.members if each.position != _BY_ENRICH)
         program = Program(replace(setting.dictionary, messages=Branches(tuple(types))), setting.report)
         message = _message(settings)
+        kinds = {}
         if check_type(program, message, setting):
-            define_bindings(program, settings["parameters"] or {}, message, setting.step.name)
+            kinds = define_bindings(program, settings["parameters"] or {}, message, setting.step.name)
         shape = _shape(settings, setting)
         if settings["table"]:
             try:
                 for row in csv_rows.rows_of(settings["table"], settings["separator"]):
                     shape.branch(row)
+                    csv_rows.check_keys(row, kinds)
             except ValueError as error:
                 setting.report(setting.step.position, "table", f"In {settings['table'].name}, {error}.")
         return {**settings, "label": setting.step.name, "shape": shape, "source": program.module.source()}

@@ -5,7 +5,15 @@ from typing import Any, ClassVar
 from dcnios.errors import suggestion
 from dcnios.flow.group import StepGroup
 from dcnios.formats.steps.program import Program
-from dcnios.kinds.sql.address import PASSWORD, TIMEOUT, check_address, connection_of, dialect_of, url_key
+from dcnios.kinds.sql.address import (
+    DRIVER_TLS,
+    PASSWORD,
+    TIMEOUT,
+    check_address,
+    connection_of,
+    dialect_of,
+    url_key,
+)
 from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
 from dcnios.kinds.sql.statements import SqlList, check_parameters
 from dcnios.nodes import Items, Node
@@ -41,6 +49,7 @@ class SqlDestination(Kind):
     fields = (
         url_key(required=True),
         PASSWORD,
+        DRIVER_TLS,
         Field("table", "The table to insert into, as `name` or `schema.name`."),
         Field("branch", "The branch whose fields are the columns. Else a record's only branch."),
         Table("columns", "In place of `branch`: an expression for each column.", each=Expression("", "")),

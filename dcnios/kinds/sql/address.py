@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from urllib.parse import parse_qs
 
 from dcnios.flow.text import Secret, short_hash
 from dcnios.nodes import Node
-from dcnios.workflow.fields import Field, Number
+from dcnios.sidecar.sql.hosts import is_remote
+from dcnios.workflow.fields import Field, Flag, Number
 from dcnios.workflow.model import Objection, Settings
 from dcnios.workflow.reading import Reading
 
@@ -50,6 +52,12 @@ def url_key(required: bool) -> Field:
 
 
 PASSWORD = Field("password", "The password, in place of one inside `url`.", secret=True)
+DRIVER_TLS = Flag(
+    "driver_tls",
+    "Allows another database than PostgreSQL on another host. Its driver's options in `url` then decide "
+    "whether there is TLS, and whether it is verified.",
+    default=False,
+)
 TIMEOUT = Number(
     "timeout", "Seconds to wait for an answer. Then it is retried.", default=30, minimum=1, maximum=86_400
 )
@@ -67,6 +75,16 @@ def _has_password(settings: Settings) -> bool:
 def check_address(settings: Settings) -> Iterator[Objection]:
     if _has_password(settings) and re.match("[^:]*://[^:@/]*:.+@", str(settings["url"].value)):
         yield Objection("password", "There is a password in 'url' too. Keep one of them.")
+    if not settings["driver_tls"] and _is_beyond_our_tls(settings):
+        advice = "Put this driver's options for verified TLS in the url, and add 'driver_tls: true'."
+        yield Objection("url", f"TLS to another host is verified only for PostgreSQL. {advice}")
+
+
+def _is_beyond_our_tls(settings: Settings) -> bool:
+    if not (url := _URL.fullmatch(str(settings["url"].value))) or url[1] in ("sqlite", "postgresql"):
+        return False
+    place, _, options = url[3].rpartition("@")[2].partition("?")
+    return is_remote(place.partition("/")[0], parse_qs(options))
 
 
 def connection_of(

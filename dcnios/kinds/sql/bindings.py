@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from dcnios.formats.dictionary import Simple
 from dcnios.formats.expressions.syntax import Written, names_in
 from dcnios.formats.generate.module import constant
 from dcnios.formats.steps.program import Program, Roots
@@ -25,14 +24,15 @@ def check_type(program: Program, message: str | None, setting: Setting) -> bool:
 
 def define_bindings(
     program: Program, expressions: Mapping[str, Written], message: str | None, label: str
-) -> None:
-    """Under the name `bindings`."""
+) -> dict[str, str]:
+    """Under the name `bindings`. Gives the type of each."""
     roots = Roots(message, other_types=f"this step takes records of the type {message}")
-    items = []
+    items, kinds = [], {}
     for name, written in expressions.items():
         with program.at(written):
             value = program.value(written.tree, roots)
-            kind = "Date" if value.shape is Simple.DATE else value.type
+            kind = kinds[name] = value.recorded_as
             items.append(f"{constant(name)}: ({value.python}, {constant(kind)})")
     arguments = f"{constant(label)}, {{{', '.join(items)}}}"
     program.module.add([f"bindings = {program.runtime('bindings', 'Bindings')}({arguments})"])
+    return kinds

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,11 +12,13 @@ from dcnios.sidecar.others.csv_table import Csv
 from dcnios.sidecar.others.exact_json import DECODER
 from dcnios.sidecar.steps.bindings import Row
 from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.sidecar.steps.listed_rows import can_match
 from dcnios.sidecar.verdicts import Park
 from dcnios.workflow.model import Objection
 
 LARGEST_KB = 500
 """A process's environment, in which the flow carries it, holds 1 or 2 MB in all."""
+_EXAMPLES = {"Date": "2020-08-20", "DateTime": "2020-08-20T14:30:00Z", "Boolean": "true"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ def rows_of(file: CsvFile, separator: str | None) -> list[Row]:
     """A mistake is a Park."""
     lines = Csv(("Row",), separator).read_lines(io.BytesIO(file.content).read)
     return [DECODER.decode(line)["Row"] for line in lines]
+
+
+def check_keys(row: Row, kinds: Mapping[str, str]) -> None:
+    """A row that nothing can match would go unnoticed where the lookup is optional."""
+    for name, kind in kinds.items():
+        if (column := column_named(name, row)) and row[column].strip() and not can_match(row[column], kind):
+            example = _EXAMPLES.get(kind, "1234.5")
+            raise ValueError(f"{column} = {row[column]!r} can match no {kind}. Write it as in {example}")
 
 
 def check_table(file: CsvFile, separator: str | None, keys: Collection[str]) -> Iterator[Objection]:

@@ -19,6 +19,8 @@ from dcnios.sidecar.verdicts import Park
 if TYPE_CHECKING:
     from dcnios.sidecar.sql.engine import Session
 
+_ROWS_AT_ONCE = 100
+
 _database = cache(Database)
 
 
@@ -36,7 +38,9 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
             for rows in chain([first], batches):
                 sent = outputs.counts["records"]
                 try:
-                    row_count += sum(database.each(partial(_send, settings), [rows], outputs.alive))
+                    row_count += sum(
+                        database.each(partial(_send, settings), _turns(rows, settings), outputs.alive)
+                    )
                 except Park as error:
                     place = f"In rows {sent + 1} to {sent + len(rows)}: " if sent or len(rows) > 1 else ""
                     raise Park(f"{place}{error}") from None
@@ -52,12 +56,16 @@ def _load(settings: Settings) -> Load:
     return load
 
 
+def _turns(rows: list[Row], settings: Settings) -> list[list[Row]]:
+    """The timeout is for each. One record's statements all run before the next record's."""
+    size = 1 if len(settings["statements"]) > 1 else _ROWS_AT_ONCE
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
 def _send(settings: Settings, session: Session, rows: list[Row]) -> int:
     if settings["table"]:
         from dcnios.sidecar.sql.tables import insert
 
         return insert(session, settings["table"], settings["key"], rows)
     statements, kinds = settings["statements"], _load(settings).bindings.kinds
-    # One record's statements all run before the next record's.
-    turns = [rows] if len(statements) == 1 else [[row] for row in rows]
-    return sum(session.execute(statement, kinds, turn) for turn in turns for statement in statements)
+    return sum(session.execute(statement, kinds, rows) for statement in statements)

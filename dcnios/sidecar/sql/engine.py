@@ -14,6 +14,7 @@ import sqlalchemy
 from sqlalchemy import exc
 
 from dcnios.sidecar.others.exact_json import DECODER
+from dcnios.sidecar.sql.hosts import is_remote
 from dcnios.sidecar.sql.packages import lacking
 from dcnios.sidecar.sql.values import from_driver, to_driver
 from dcnios.sidecar.steps.bindings import Row
@@ -25,9 +26,13 @@ _LASTING_REFUSAL = re.compile(
     "|certificate|does not support SSL|invalid .*value|Access denied|Unknown database|Login failed",
     re.IGNORECASE,
 )
+_TLS_REFUSAL = re.compile("certificate|does not support SSL")
+_TLS_ADVICE = "In the url, sslrootcert=/path/ca.pem names an authority, and sslmode=disable does without TLS."
 _PASSING_STATES = ("08", "40", "53", "55P03", "57", "58")
 _PASSING_TEXT = re.compile("^database (table )?is locked|^database or disk is full|^disk I/O|try restarting")
 _SECRET_OPTION = re.compile("pass|pwd|secret|token|odbc_connect", re.IGNORECASE)
+# Python's sqlite3 runs nothing else for many rows at once, or not with a count.
+_PLAIN_CHANGE = re.compile(r"(INSERT|UPDATE|DELETE|REPLACE)\b(?!.*\bRETURNING\b)", re.IGNORECASE | re.DOTALL)
 # For one transaction, so that a connection pooler passes none of it on.
 _POSTGRES_SETTINGS = (
     "SELECT set_config('statement_timeout', :timeout, true), set_config('TimeZone', 'UTC', true)"
@@ -61,7 +66,9 @@ class Session:
             raise lacking(f"driver for {self._url.drivername}", error) from None
         except (exc.OperationalError, exc.InterfaceError) as error:
             verdict = Park if _LASTING_REFUSAL.search(str(error.orig)) else Retry
-            raise verdict(f"Cannot connect to the database: {self._told(error)}") from None
+            is_tls = self.dialect == "postgresql" and _TLS_REFUSAL.search(str(error.orig))
+            advice = f"\n{_TLS_ADVICE}" if is_tls else ""
+            raise verdict(f"Cannot connect to the database: {self._told(error)}{advice}") from None
 
     def begin(self) -> None:
         if self.is_sqlite:
@@ -79,7 +86,10 @@ class Session:
 
     def execute(self, statement: str, kinds: dict[str, str], rows: Sequence[Row]) -> int:
         """Gives the number of rows that it changed or selected."""
-        with self.connection.execute(_text(statement), [self._bound(row, kinds) for row in rows]) as result:
+        bound = [self._bound(row, kinds) for row in rows]
+        if self.is_sqlite and not _PLAIN_CHANGE.match(statement):
+            return sum(self._execute_in_sqlite(statement, each) for each in bound)
+        with self.connection.execute(_text(statement), bound) as result:
             return sum(1 for _ in result) if result.returns_rows else max(result.rowcount, 0)
 
     def verdict(self, error: Exception) -> Exception:
@@ -92,15 +102,31 @@ class Session:
         verdict = Retry if passing or error.connection_invalidated else Park
         return verdict(f"The database says: {self._told(error)}")
 
+    def _execute_in_sqlite(self, statement: str, values: dict[str, Any]) -> int:
+        driver: Any = self.connection.connection.driver_connection
+        before = driver.total_changes
+        with self.connection.execute(_text(statement), values) as result:
+            if result.returns_rows:
+                return sum(1 for _ in result)
+            return int(result.rowcount if result.rowcount >= 0 else driver.total_changes - before)
+
     def _bound(self, row: Row, kinds: dict[str, str]) -> dict[str, Any]:
-        return {name: to_driver(value, kinds[name], name, self.is_sqlite) for name, value in row.items()}
+        bound = {name: to_driver(value, kinds[name], name, self.is_sqlite) for name, value in row.items()}
+        if self.connection.dialect.driver == "psycopg":
+            from psycopg.types.numeric import Int4
+
+            # As in a literal. By itself it sends 200 as a smallint, whose square overflows.
+            bound.update({k: Int4(v) for k, v in bound.items() if type(v) is int and abs(v) < 1 << 31})
+        return bound
 
     def _engine(self) -> sqlalchemy.Engine:
         create = partial(sqlalchemy.create_engine, poolclass=sqlalchemy.NullPool)
         if self.is_sqlite:
             return create("sqlite://", creator=self._open_sqlite)
         if self.dialect == "postgresql":
-            return create(_verified(self._url), json_deserializer=_exact_json)
+            # Or the text of an SQL_ASCII database would come as bytes.
+            url = _verified(self._url).update_query_dict({"client_encoding": "utf8"})
+            return create(url, json_deserializer=_exact_json)
         return create(self._url)
 
     def _open_sqlite(self) -> Any:
@@ -126,8 +152,9 @@ def _exact_json(text: str | bytes) -> Any:
 
 
 def _verified(url: sqlalchemy.URL) -> sqlalchemy.URL:
-    """By itself, PostgreSQL's `require` takes any certificate."""
-    mode = url.query.get("sslmode", "require" if "sslrootcert" in url.query else None)
+    """By itself, PostgreSQL's `require` takes any certificate, and its default does without one too."""
+    needs_tls = {"sslrootcert", "requiressl"} & set(url.query) or is_remote(url.host, url.normalized_query)
+    mode = url.query.get("sslmode", "require" if needs_tls else None)
     if mode not in ("require", "verify-full"):
         return url
     authorities = url.query.get("sslrootcert") or ssl.get_default_verify_paths().cafile or "system"

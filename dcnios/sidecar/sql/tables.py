@@ -17,13 +17,16 @@ from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.sql.engine import Session
 from dcnios.sidecar.sql.values import to_driver
 from dcnios.sidecar.steps.bindings import Row
-from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.sidecar.steps.found_rows import column_named, typed
 
 _KINDS: list[tuple[Any, str]] = [
     (types.String, "String"),
     (types.JSON, "JSON"),
     (types.Float, "Double"),
-    ((types.Numeric, types.Integer), "Decimal"),
+    (types.Numeric, "Decimal"),
+    (types.Integer, "Long"),
+    (types.Boolean, "Boolean"),
+    ((types.Time, types.Uuid), "Spelt"),
     (types.DateTime, "DateTime"),
     (types.Date, "Date"),
     (types.LargeBinary, "ByteString"),
@@ -90,12 +93,16 @@ class _Table:
 
     def _value(self, value: Any, column: str) -> Any:
         kind = self._kinds[column]
-        if value is None or (value == "" and kind not in ("String", "ByteString", "Any")):
+        if type(value) is str and kind not in ("String", "ByteString", "Any"):
+            value = value.strip() or None
+        if value is None:
             return None
+        if kind == "Boolean":
+            return typed(value, kind, column)
         if kind in ("String", "JSON"):
             return value if type(value) is str else dump(value)
-        if kind in ("Decimal", "Double") and isinstance(value, str):
-            number = as_type(Number(value.strip()), "Decimal", column)
+        if kind in ("Decimal", "Long", "Double") and isinstance(value, str):
+            number = as_type(Number(value), "Decimal", column)
             self._refuse_rounding(number, column)
             value = Number(format(number, "f"))
         return to_driver(value, kind, column, self._session.is_sqlite)

@@ -10,6 +10,8 @@ from typing import Any
 from dcnios.sidecar.expressions.values import as_type, recorded
 from dcnios.sidecar.others.exact_json import Number, dump
 
+_SQLITE_DIGITS = 15
+
 
 def to_driver(value: Any, kind: str, name: str, is_sqlite: bool) -> Any:
     if isinstance(value, (dict, list)):
@@ -18,7 +20,9 @@ def to_driver(value: Any, kind: str, name: str, is_sqlite: bool) -> Any:
         number: Decimal = as_type(value, "Decimal", name)
         if kind == "Double":
             return float(number)
-        if value.lstrip("-").isdigit() and -(1 << 63) <= number < 1 << 63:
+        # SQL divides integers without a fraction, so a Decimal that happens to be whole must not be one.
+        stays_decimal = kind == "Decimal" and (not is_sqlite or number.adjusted() < _SQLITE_DIGITS)
+        if not stays_decimal and value.lstrip("-").isdigit() and -(1 << 63) <= number < 1 << 63:
             return int(number)
         return _exact_float(number, name) if is_sqlite else number
     if value is None or kind not in ("ByteString", "Date", "DateTime"):
@@ -26,8 +30,11 @@ def to_driver(value: Any, kind: str, name: str, is_sqlite: bool) -> Any:
     if kind == "ByteString":
         return as_type(value, kind, name)
     moment = as_type(value, "DateTime", name)
-    text = recorded(moment, kind)
-    return text if is_sqlite else date.fromisoformat(text) if kind == "Date" else moment
+    if kind == "Date":
+        day = recorded(moment, kind)
+        return day if is_sqlite else date.fromisoformat(day)
+    # SQLite compares times as text, so they must all be spelt as its own functions spell them.
+    return moment.astimezone(timezone.utc).replace(tzinfo=None).isoformat(" ") if is_sqlite else moment
 
 
 def from_driver(value: Any, name: str) -> Any:
@@ -46,6 +53,6 @@ def from_driver(value: Any, name: str) -> Any:
 
 
 def _exact_float(number: Decimal, name: str) -> float:
-    if Decimal(format(float(number), ".15g")) != number:
+    if Decimal(format(float(number), f".{_SQLITE_DIGITS}g")) != number:
         raise ValueError(f"SQLite would round {name}, which is {number}. Keep it as text, in a TEXT column")
     return float(number)

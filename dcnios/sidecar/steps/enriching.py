@@ -65,6 +65,8 @@ class _Run:
 
     def _of_columns(self, batch: Columns, before: int) -> Batch:
         step = self._step
+        if any(path[0] == step.into for path in batch.fields):
+            return self._of_records(records_of(batch), before)
         try:
             found = self._found(step.bindings.of_columns(batch, self._context.attributes, before))
         except _Unanswered as error:
@@ -74,13 +76,17 @@ class _Run:
             added = _columns(found, step.shape)
         except NotByColumns:
             return list(map(self._with, records_of(batch), found))
-        fields = {path: column for path, column in batch.fields.items() if path[0] != step.into}
+        fields = dict(batch.fields)
         fields.update(((step.into, name), column) for name, column in added.items())
         return Columns(batch.message, fields, batch.size)
 
     def _of_records(self, batch: list[Record], before: int) -> Batch:
         bindings, attributes = self._step.bindings, self._context.attributes
         places = [place for place, record in enumerate(batch) if self._step.message in (None, record[0])]
+        for place in places:
+            if batch[place][1].get(self._step.into) is not None:
+                reason = f"it has a branch {self._step.into}, which would be lost. Choose another 'into'"
+                raise bindings.failure(batch[place], before + place + 1, reason)
         try:
             found = self._found([bindings.of_record(batch[p], attributes, before + p + 1) for p in places])
         except _Unanswered as error:

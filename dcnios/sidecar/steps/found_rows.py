@@ -9,7 +9,10 @@ from dcnios.sidecar.expressions.values import as_type, recorded
 from dcnios.sidecar.others.exact_json import DECODER, Misfit, Number
 from dcnios.sidecar.steps.bindings import Row
 
-_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
+}
 
 
 class Shape(NamedTuple):
@@ -27,8 +30,8 @@ class Shape(NamedTuple):
             # A spare column may be an optional field, misspelt.
             if column is None and (name not in self.optional or (spare and not self.others)):
                 raise ValueError(f"the row has no column {name}. It has {', '.join(row)}")
-        listed = {n: None if c is None else _typed(row[c], self.kinds[n], c) for n, c in columns.items()}
-        return {**listed, **{name: _typed(row[name], self.others, name) for name in spare if self.others}}
+        listed = {n: None if c is None else typed(row[c], self.kinds[n], c) for n, c in columns.items()}
+        return {**listed, **{name: typed(row[name], self.others, name) for name in spare if self.others}}
 
 
 def column_named(name: str, columns: Collection[str]) -> str | None:
@@ -39,7 +42,7 @@ def column_named(name: str, columns: Collection[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _typed(value: Any, kind: str, column: str) -> Any:
+def typed(value: Any, kind: str, column: str) -> Any:
     """A CSV table has only text, and SQLite has no dates, flags or exact decimals."""
     if isinstance(value, str) and kind != "Any":
         text = str(value)
@@ -48,7 +51,7 @@ def _typed(value: Any, kind: str, column: str) -> Any:
         if not (text := text.strip()):
             return None
         if kind == "Boolean":
-            value = _FLAGS.get(text.lower(), value)
+            value = FLAGS.get(text.lower(), value)
         elif kind in ("Long", "Decimal", "Double"):
             value = Number(text)
         elif kind in ("Branch", "Array"):

@@ -9,7 +9,7 @@ from dcnios.sidecar.expressions.numbers import read_decimal
 from dcnios.sidecar.expressions.times import read_time
 from dcnios.sidecar.others.exact_json import DECODER, Number, dump
 from dcnios.sidecar.steps.bindings import Row
-from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.sidecar.steps.found_rows import FLAGS, column_named
 
 _Index = dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]]
 """By the parameters that a row has columns for, and then by its values in those."""
@@ -17,8 +17,13 @@ _Index = dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]]
 _COMPARED_AS: dict[str, Callable[[str], object]] = {
     "number": read_decimal,
     "time": read_time,
-    "flag": str.lower,
+    "flag": lambda text: FLAGS.get(text.lower()),
     "text": str,
+}
+_SORTS = {
+    **dict.fromkeys(("Long", "Decimal", "Double"), "number"),
+    **dict.fromkeys(("Date", "DateTime"), "time"),
+    "Boolean": "flag",
 }
 
 
@@ -53,9 +58,14 @@ class ListedRows:
         return index
 
 
+def can_match(cell: str, kind: str) -> bool:
+    """Whether any parameter of this type could equal it."""
+    return _comparable(cell, _SORTS.get(kind, "text")) is not None
+
+
 def _sort(value: Any, kind: str) -> str:
-    if kind in ("Date", "DateTime"):
-        return "time"
+    if kind in _SORTS:
+        return _SORTS[kind]
     return "number" if isinstance(value, Number) else "flag" if isinstance(value, bool) else "text"
 
 

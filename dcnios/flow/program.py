@@ -1,8 +1,8 @@
 """Packs a sidecar job, with the modules it imports, into environment variables."""
 
-import ast
 import base64
 import json
+import re
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -18,8 +18,10 @@ PACKED = "DCNIOS_PROGRAM_"
 START = "import os,binascii;exec(binascii.a2b_base64(os.environ.pop('DCNIOS_LOADER')))"
 
 _PACKAGE = "dcnios.sidecar"
-_FOLDER = Path(dcnios.sidecar.__file__).parent
+FOLDER = Path(dcnios.sidecar.__file__).parent
 _PART_SIZE = 100_000  # Linux refuses a variable of 128 KiB.
+# Parsing every module would take a tenth of a second.
+_IMPORT = re.compile(r"from (dcnios\.sidecar[\w.]*) import (\([^)]*\)|.*)")
 
 
 def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
@@ -71,7 +73,7 @@ def secret_environment(by_name: Mapping[str, Secret]) -> dict[str, Secret]:
 
 @cache
 def _source(module: str) -> str | None:
-    path = _FOLDER.joinpath(*module.split(".")[2:])
+    path = FOLDER.joinpath(*module.split(".")[2:])
     file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     return file.read_text(encoding="utf-8") if file.is_file() else None
 
@@ -79,8 +81,9 @@ def _source(module: str) -> str | None:
 @cache
 def _imports(source: str) -> tuple[str, ...]:
     def names() -> Iterator[str]:
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(_PACKAGE):
-                yield from (str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names))
+        for match in _IMPORT.finditer(source):
+            # Elsewhere in a line, it is a user's text.
+            if not source[source.rfind("\n", 0, match.start()) + 1 : match.start()].strip():
+                yield from (match[1], *(f"{match[1]}.{name}" for name in re.findall(r"\w+", match[2])))
 
     return tuple(names())

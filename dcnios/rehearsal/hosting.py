@@ -80,7 +80,15 @@ def run_sidecar(step: Step, parcels: Iterator[Parcel], gets: Content) -> Iterato
 def _serve(step: Step, environment: Mapping[str, str], batch: Spool, answers: Spool) -> None:
     os.lseek(batch.file.fileno(), 0, os.SEEK_SET)
     done = subprocess.run(
-        [sys.executable, "-Xutf8", "-c", program.START, "dcnios-sidecar", str(batch.messages)],
+        [
+            sys.executable,
+            "-Xutf8",
+            "-c",
+            program.START,
+            "dcnios-sidecar",
+            str(batch.messages),
+            program.FOLDER,
+        ],
         stdin=batch.file,
         stdout=answers.file,
         stderr=subprocess.PIPE,

@@ -9,15 +9,17 @@ import os
 import sys
 import zlib
 from contextlib import suppress
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
 
 class Carried:
     """Imports from the sources that came with the flow."""
 
-    def __init__(self, sources: dict[str, str]) -> None:
+    def __init__(self, sources: dict[str, str], folder: str | None = None) -> None:
+        """`test` names the `folder` that it took the modules from, where Python keeps them compiled."""
         self._sources = sources
+        self._folder = folder
         self._compiled: dict[str, CodeType] = {}
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
@@ -37,6 +39,10 @@ class Carried:
                 (importlib.import_module if name.startswith("dcnios.sidecar") else self._code)(name)
 
     def _code(self, name: str) -> CodeType:
+        if self._folder and name.startswith("dcnios.sidecar."):
+            path = os.path.join(self._folder, *name.split(".")[2:]) + ".py"
+            if os.path.isfile(path) and (code := SourceFileLoader(name, path).get_code(name)):
+                return code
         if name not in self._compiled:
             self._compiled[name] = compile(self._sources[name], name, "exec", dont_inherit=True)
         return self._compiled[name]
@@ -48,7 +54,7 @@ def main() -> None:
     sys.path = [folder for folder in sys.path if folder]
     parts = sorted(name for name in os.environ if name.startswith("DCNIOS_PROGRAM_"))
     packed = "".join(os.environ.pop(name) for name in parts)
-    carried = Carried(json.loads(zlib.decompress(binascii.a2b_base64(packed))))
+    carried = Carried(json.loads(zlib.decompress(binascii.a2b_base64(packed))), *sys.argv[3:])
     sys.meta_path.insert(0, carried)
 
     from dcnios.sidecar.supervisor import Supervisor

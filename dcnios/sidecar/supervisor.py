@@ -7,6 +7,7 @@ results lie in unnamed temporary files: memory stays flat, and a kill leaves not
 from __future__ import annotations
 
 import fcntl
+import gc
 import json
 import os
 import sys
@@ -127,6 +128,7 @@ class Supervisor:
         if not worker:
             try:
                 os.close(journal_out)
+                gc.freeze()  # Or a collection would copy every page that the two processes share.
                 process = Worker(self._job, self._settings, journal_in, self._stall_seconds)
                 process.run(batch, inputs, results, self._host_inherits)
             finally:

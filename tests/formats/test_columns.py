@@ -10,6 +10,8 @@ from dcnios.sidecar.records.dates import Date
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.json_lines import JsonLines, date_column, number_column, string_column
 from dcnios.sidecar.records.numbers import Decimal, Double, Integer
+from dcnios.sidecar.writing import numbers as writing
+from dcnios.sidecar.writing.errors import Numeral
 
 INTEGERS = ["", "0", "7", "-12", "000", "0010", "-007", "2147483647", "0002147483648", "-2147483649"]
 DECIMALS = ["", "0", "-0", "0.50", "-0.00", "00.5", "-012.25", "1000", "3.141", "9" * 100, "9" * 400]
@@ -58,6 +60,31 @@ def assert_agreement(value, samples):
 )
 def test_numbers(value, samples):
     assert_agreement(value, samples)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        writing.Integer(10, 32),
+        writing.Integer(10, None),
+        *(
+            writing.Decimal(point, "", fewest, most, False)
+            for point in ".,"
+            for fewest, most in [(0, None), (0, 0), (0, 2), (1, None), (2, 2), (1, 3)]
+        ),
+    ],
+)
+def test_numbers_that_are_written_digit_for_digit(value):
+    """Whether they come straight from a reader, which says what it has checked, or from anywhere else."""
+    rng, taken = random.Random(1), 0
+    for _ in range(1000):
+        texts = rng.choices([*INTEGERS, *DECIMALS, "1.5", "1\n2", "1.50\n2.50", "1e2"], k=rng.randint(1, 2))
+        cells = result(lambda texts=texts: Decimal(".", "").read_column(texts))
+        cells = Decimal(".", "").read_column(texts) if cells and all(cells) and rng.random() < 0.5 else texts
+        if written := value.verbatim(cells, 0):
+            assert written == [value.text(Numeral(cell)) for cell in cells]
+            taken += 1
+    assert taken > 20
 
 
 @pytest.mark.parametrize("pattern", STAMPS)

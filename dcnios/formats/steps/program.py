@@ -66,7 +66,7 @@ class Program:
         compiler = Compiler(scope)
         result = finish(compiler, tree)
         self.module.imports(compiler.imports)
-        function = f"lambda {', '.join(scope.operands.values())}: {result.python}"
+        function = f"lambda rows: [{result.python} for [{', '.join(scope.operands.values())}] in rows]"
         arguments = [function, *map(constant, scope.operands)]
         return replace(result, python=f"{self.runtime('formulas', 'Formula')}({', '.join(arguments)})")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from datetime import date
-from operator import itemgetter
 from typing import TypeVar
 
 from dcnios.sidecar.records.errors import BadValue
@@ -54,10 +53,10 @@ class Date(Value):
         return self._cache[text]
 
     def read_column(self, texts: list[str]) -> Sequence[str | None]:
-        if len(texts) < 2:
-            return super().read_column(texts)
-        values = self._timestamps and self._timestamps.read_column(texts, self._midnights.__getitem__)
-        return values or itemgetter(*texts)(self._cache)
+        values = (
+            texts and self._timestamps and self._timestamps.read_column(texts, self._midnights.__getitem__)
+        )
+        return values or list(map(self._cache.__getitem__, texts))
 
     def _convert(self, text: str) -> str | None:
         text = text.strip(BLANKS)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
@@ -17,6 +18,8 @@ Operand = tuple[str, Path, str, str]
 """Its root, the path from there, its type, and how the user spelt it."""
 Fields = dict[Path, Column]
 
+# Its methods are quicker than `Decimal` and `str`, and it never rounds.
+_DECIMALS = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX, capitals=1)
 _SORTS: dict[str, Sort] = {
     **dict.fromkeys(("Long", "Decimal", "Double"), "number"),
     **dict.fromkeys(("Date", "DateTime"), "date"),
@@ -25,7 +28,7 @@ _SORTS: dict[str, Sort] = {
 }
 _CELL_READERS: dict[tuple[str, str], Callable[[str], object]] = {
     ("number", "Long"): int,
-    ("number", "Decimal"): Decimal,
+    ("number", "Decimal"): _DECIMALS.create_decimal,
     ("date", "DateTime"): lru_cache(8192)(read_time),
 }
 
@@ -35,7 +38,8 @@ class NotByColumns(Exception):
 
 
 class Formula:
-    def __init__(self, function: Callable[..., Any], *operands: Operand) -> None:
+    def __init__(self, function: Callable[[Iterable[Sequence[Any]]], list[Any]], *operands: Operand) -> None:
+        """`function` gives a result for each row of operands, which saves a call for each record."""
         self._function = function
         self._operands = operands
         self.is_constant = not operands
@@ -45,7 +49,7 @@ class Formula:
 
         A failure is a ValueError.
         """
-        return self._function(*self._read(roots))
+        return self._function([self._read(roots)])[0]
 
     def operands_in(self, roots: Mapping[str, Any]) -> str:
         values = zip(self._operands, self._read(roots))
@@ -54,10 +58,8 @@ class Formula:
     def of_columns(self, tables: Mapping[str, Fields], attributes: dict[str, str], size: int) -> list[Any]:
         """After a ValueError or NotByColumns, `of` gives the result or the failure for each record."""
         if self.is_constant:
-            return [self._function()] * size
-        return list(
-            map(self._function, *(_column(each, tables, attributes, size) for each in self._operands))
-        )
+            return self._function([()]) * size
+        return self._function(zip(*(_column(each, tables, attributes, size) for each in self._operands)))
 
     def _read(self, roots: Mapping[str, Any]) -> list[Any]:
         return [as_type(follow(roots[root], path), kind, name) for root, path, kind, name in self._operands]
@@ -99,9 +101,9 @@ def column_of(values: list[Any], kind: str) -> Column:
     if kind == "Boolean":
         return Column("boolean", [None if value is None else str(value).lower() for value in values])
     if kind in ("Long", "Decimal"):
-        cells = list(map(str, values))
-        joined = "".join(cells)
-        if "E" not in joined and "N" not in joined:  # No exponent, and no None.
-            return Column("number", cells)
+        with suppress(TypeError):  # Quicker than looking for None first.
+            cells = list(map(int.__repr__ if kind == "Long" else _DECIMALS.to_sci_string, values))
+            if "E" not in "".join(cells):
+                return Column("number", cells)
     spelt = (recorded(value, kind) for value in values)
     return Column(_SORTS[kind], [None if text is None else str.__str__(text) for text in spelt])

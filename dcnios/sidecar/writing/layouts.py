@@ -8,6 +8,7 @@ from itertools import repeat
 from typing import Any
 
 from dcnios.sidecar.records.errors import quoted
+from dcnios.sidecar.records.json_lines import framed
 from dcnios.sidecar.writing.errors import Unwritable, shown, unexpected
 from dcnios.sidecar.writing.fields import Field, Written
 
@@ -36,8 +37,8 @@ class Layout:
         return self._joined(texts)
 
     def text_of_columns(self, columns: Sequence[Written]) -> str:
-        records = map(self._separator.join, zip(*(column.texts for column in columns)))
-        return self.ending.join(records) + self.ending
+        frame = ["", *[self._separator] * (len(columns) - 1), self.ending]
+        return framed(frame, [("", column.texts) for column in columns])
 
     def lengths(self, columns: Sequence[Written]) -> list[int]:
         """Those of the records in `text_of_columns`."""

@@ -6,8 +6,11 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
-from dcnios.formats.dictionary import Declaration
+from dcnios.formats.dictionary import Declaration, Dictionary
 from dcnios.workflow.model import Content, Kind, Role, Setting, Settings, Step
+
+ARRIVING = "arriving"
+"""In the settings that a step is compiled with: the message types that can come, if they are known."""
 
 _READER, _WRITER = "dcnios.reader", "dcnios.writer"
 
@@ -81,11 +84,10 @@ class _Pass(RecordStep):
             yield from step.kind.declarations(step.settings)
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
-        done = []
+        done: list[Step] = []
         for step in settings["members"]:
-            done.append(
-                replace(step, settings=step.kind.compiled(step.settings, replace(setting, step=step)))
-            )
+            own = {**step.settings, ARRIVING: _types_given(done, setting.dictionary)}
+            done.append(replace(step, settings=step.kind.compiled(own, replace(setting, step=step))))
             setting = replace(setting, gets=Content.RECORDS)
         return {"members": tuple(done)}
 
@@ -105,6 +107,15 @@ class _Pass(RecordStep):
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         _add_pass(settings["members"], group)
+
+
+def _types_given(steps: Sequence[Step], dictionary: Dictionary) -> frozenset[str] | None:
+    """A step after the reader can make only a type that its source names."""
+    if not steps or not getattr(steps[0].kind, "opens_pass", False):
+        return None
+    sources = "".join(step.settings.get("source", "") for step in steps[1:])
+    named = (each.name for each in dictionary.messages.members if ascii(each.name) in sources)
+    return frozenset((*steps[0].settings["format"].message_types(), *named))
 
 
 def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:

@@ -22,11 +22,11 @@ TYPES = {
 }
 
 
-def workflow(script, keys=None, after=(), formats=None):
+def workflow(script, keys=None, after=(), formats=None, parse="json"):
     """Records of the type `R` have the typed branch `T`."""
     Path("s.py").write_bytes(script if isinstance(script, bytes) else script.encode())
     step = {"action": "Script", "file": "s.py", "adds": {"R.T": TYPES}, **(keys or {})}
-    source = {"name": "in", "port": 1, "alterations": [{"action": "Parse", "format": "json"}, step, *after]}
+    source = {"name": "in", "port": 1, "alterations": [{"action": "Parse", "format": parse}, step, *after]}
     nifi = {"endpoint": "local", "Source": {"HTTP": [source]}}
     nifi["Destination"] = {"File": [{"name": "out", "output": "out"}]}
     nifi["connection"] = [{"from": "in", "to": "out"}]

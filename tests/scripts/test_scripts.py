@@ -9,7 +9,7 @@ from dcnios.sidecar.steps import script as script_step
 from dcnios.sidecar.verdicts import Park, Retry
 from tests.scripts.support import run, stages, workflow
 from tests.sidecar.support import message, run_batch
-from tests.support.project import ROOT, run_cli
+from tests.support.project import BANK, ROOT, run_cli
 from tests.workflow.support import problems
 
 CASES = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text(encoding="utf-8"))
@@ -76,7 +76,53 @@ def test_the_examples_pass_unchanged(format, sample, monkeypatch):
     format, sample = ROOT / "examples" / format, ROOT / "examples" / sample
     lines = run_cli("format", "parse", format, sample).stdout.splitlines()
     assert lines
-    assert run(workflow(UNCHANGED, formats={"own": str(format)}), lines, monkeypatch) == (lines, 0)
+    text = workflow(UNCHANGED, formats={"own": str(format)}, parse="own")
+    assert run(text, lines, monkeypatch) == (lines, 0)
+
+
+def test_a_script_carries_only_the_types_that_it_meets(monkeypatch):
+    formats = {"bank": str(BANK / "bank-in.conf"), "calls": str(ROOT / "examples/call-records/calls.yaml")}
+    assert stages(workflow(UNCHANGED, formats=formats)) == stages(workflow(UNCHANGED))
+    naming = "def process(record): return {'Detail': {'BT_IN': {'DEPOSITS': 0.5}}}"
+    with pytest.raises(Park, match="DEPOSITS: expected a Decimal"):
+        run(workflow(naming, formats=formats), ONE, monkeypatch)
+
+
+def test_the_test_command_runs_a_script_on_the_types_that_a_map_makes():
+    Path("w.yaml").write_text(
+        f"""formats: {{bank: "{BANK / "bank-in.conf"}"}}
+nifi:
+  endpoint: local
+  Source:
+    File:
+      - name: in
+        input: in
+        alterations:
+          - {{action: Parse, format: csv}}
+          - action: Map
+            scenarios:
+              - message: Row
+                steps: [{{create: Detail, steps: [target.BT_IN.DATE := toDateTime(source.CSV.day)]}}]
+          - {{action: Script, file: s.py, secrets: {{key: "${{env:UNSET_KEY:-abc}}"}}}}
+  Destination: {{File: [{{name: out, output: out}}]}}
+  connection: [{{from: in, to: out}}]
+tests:
+  - name: good
+    input: "day\\n2021-01-01\\n"
+    expect: {{out: "{{\\"Detail\\":{{\\"JSON\\":{{\\"cba\\":2021}}}}}}\\n"}}
+  - {{name: bad, input: "day\\n2020-01-01\\n", fails: {{in: "s.py line 4, record 1: AssertionError: ***"}}}}
+""",
+        encoding="utf-8",
+    )
+    Path("s.py").write_text(
+        """def process(record, context):
+    ((kind, body),), key = record.items(), context.secrets["key"]
+    print(year := body["BT_IN"]["DATE"].year)
+    assert year > 2020, key
+    return {kind: {"JSON": {key[::-1]: year}}}
+"""
+    )
+    assert run_cli("test", "-f", Path("w.yaml").resolve()).stdout.endswith("2 of 2 passed.\n")
 
 
 def test_each_record_is_a_sign_of_life_but_a_generator_must_end(monkeypatch):

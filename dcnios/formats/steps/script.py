@@ -13,30 +13,27 @@ def script_source(
 ) -> str:
     """`secrets` has the sidecar's name for each."""
     module = Module()
-    named = {name: _shape(each) for name, each in known.types.items()}
-    arguments = (
-        label,
-        file.name,
-        file.text,
-        file.functions,
-        settings,
-        secrets,
-        _shape(known.messages),
-        named,
-    )
+    used: list[str] = []
+    messages, named = _shape(known.messages, used), {}
+    for name in used:  # It grows meanwhile.
+        if name not in named:
+            named[name] = _shape(known.types[name], used)
+    arguments = (label, file.name, file.text, file.functions, settings, secrets, messages, named)
     module.add([f"run = {module.library('dcnios.sidecar.steps.script', 'Script')}{arguments!a}.run"])
     return module.source()
 
 
-def _shape(of: Type) -> Shape:
+def _shape(of: Type, used: list[str]) -> Shape:
+    """Adds the named types that it holds to `used`."""
     match of:
         case Named(name):
+            used.append(name)
             return (name,)
         case Array(item):
-            return [_shape(item)]
+            return [_shape(item, used)]
         case Enumeration():
             return str(Simple.STRING)
         case Record() | Branches():
             others = of.others if isinstance(of, Record) else None
-            return {None: str(others or ANY), **{each.name: _shape(each.type) for each in of.members}}
+            return {None: str(others or ANY), **{each.name: _shape(each.type, used) for each in of.members}}
     return str(of)

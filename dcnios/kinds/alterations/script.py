@@ -1,11 +1,12 @@
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import ClassVar
 
 from dcnios.flow.text import short_hash
-from dcnios.formats.dictionary import Declaration
+from dcnios.formats.dictionary import Branches, Declaration, Dictionary
 from dcnios.formats.steps.script import script_source
 from dcnios.formats.steps.script_file import MOST_KILOBYTES
-from dcnios.kinds.passes import RecordStep, Stage
+from dcnios.kinds.passes import ARRIVING, RecordStep, Stage
 from dcnios.workflow.fields import Field, Table
 from dcnios.workflow.model import Setting, Settings
 from dcnios.workflow.script_fields import AddedBranches, PythonFile
@@ -51,13 +52,22 @@ adds:
                 setting.report(added.position, ".".join(added.path), message)
         label, secrets = setting.step.name, settings["secrets"] or {}
         stored = {name: f"script_{short_hash(repr((label, name)))}" for name in secrets}
-        source = script_source(
-            label, settings["file"], settings["settings"] or {}, stored, setting.dictionary
-        )
+        known = _met_with(settings, setting.dictionary)
+        source = script_source(label, settings["file"], settings["settings"] or {}, stored, known)
         return {**settings, "source": source, "stored": {stored[name]: secrets[name] for name in secrets}}
 
     def stage(self, settings: Settings) -> Stage:
         return Stage(settings["source"], settings["stored"], can_empty=True)
+
+
+def _met_with(settings: Settings, dictionary: Dictionary) -> Dictionary:
+    """Only the types that come to the script or that it names, so that no other format restarts it."""
+    if (arriving := settings.get(ARRIVING)) is None:
+        return dictionary
+    added = {each.path[0] for each in settings["adds"]}
+    text = " ".join([settings["file"].text, *(settings["settings"] or {}).values()])
+    types = (m for m in dictionary.messages.members if m.name in {*arriving, *added} or m.name in text)
+    return replace(dictionary, messages=Branches(tuple(types)))
 
 
 KIND = Script()

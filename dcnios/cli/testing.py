@@ -14,8 +14,9 @@ from dcnios.errors import DcniosError, suggestion
 from dcnios.rehearsal.cases import Case, load_with_cases
 from dcnios.rehearsal.judge import Verdict, judge
 from dcnios.rehearsal.junit import junit_report
-from dcnios.rehearsal.run import Run, chunks_of, fresh_attributes
+from dcnios.rehearsal.run import Run, chunks_of
 from dcnios.workflow.load import Request
+from dcnios.workflow.parcels import fresh_attributes
 
 
 @click.command("test")

@@ -11,10 +11,10 @@ from dcnios.errors import count
 from dcnios.rehearsal.cases import Case
 from dcnios.rehearsal.difference import difference, excerpt
 from dcnios.rehearsal.hosting import Untestable
-from dcnios.rehearsal.run import Failure, Run, chunks_of, fresh_attributes
+from dcnios.rehearsal.run import Failure, Run, chunks_of
 from dcnios.rehearsal.spool import Spool
 from dcnios.workflow.model import Workflow
-from dcnios.workflow.parcels import Parcel
+from dcnios.workflow.parcels import Parcel, fresh_attributes
 from dcnios.workflow.testing_keys import Sample
 
 _MOST_SHOWN = 3

@@ -1,11 +1,9 @@
 """Passes messages along the links that a deployment has, one step at a time."""
 
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import TopologicalSorter
 from itertools import pairwise
-from pathlib import Path
 from typing import IO, NamedTuple
 
 from dcnios.flow.definition import Link
@@ -31,17 +29,6 @@ class Failure(NamedTuple):
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(wire.CHUNK), b"")
-
-
-def fresh_attributes(file: Path | None) -> dict[str, str]:
-    """Those that NiFi and a source give every input."""
-    identifier = str(uuid.uuid4())
-    return {
-        "uuid": identifier,
-        "dcnios.input": identifier,
-        "filename": file.name if file else "input",
-        "path": ".",
-    }
 
 
 class Run:

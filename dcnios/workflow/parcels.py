@@ -1,8 +1,10 @@
 """Messages as `test` passes them from step to step, without NiFi."""
 
 import os
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from dcnios.sidecar import wire
@@ -58,3 +60,14 @@ def frames(stream: Span) -> Iterator[Parcel]:
 
 def unchanged(parcels: Iterable[Parcel]) -> Iterator[Result]:
     return (Result(*parcel) for parcel in parcels)
+
+
+def fresh_attributes(file: Path | None) -> dict[str, str]:
+    """Those that NiFi and a source give every input."""
+    identifier = str(uuid.uuid4())
+    return {
+        "uuid": identifier,
+        "dcnios.input": identifier,
+        "filename": file.name if file else "input",
+        "path": ".",
+    }

@@ -52,6 +52,11 @@ cases:
           - {element: parts, text: <b>, attributes: {site: x}}
           - {element: parts, hex: 00 ff}
         expect: {out: [{text: "${env:TEXT}\n<b>", attributes: {site: x}}, {hex: 00ff}]}
+      - name: what is merged has a name
+        input:
+          - {element: parts, text: a, attributes: {filename: a}}
+          - {element: parts, text: b, attributes: {filename: b}}
+        expect: {out: {text: "a\nb", attributes: {filename: input}}}
       - name: recode
         input: [{element: coded, text: "-_\r\n8=\n"}, {element: coded, text: QQ==QQ==}]
         expect: {out: FBFF}

@@ -77,3 +77,10 @@ no records:
     - "11:9: error: Map: Map works on records, and gets none. Put a Parse before it."
     - "14:30: error: when: No records come here. Put a Parse before it, or read plain JSON as event.PATH."
     - "15:43: error: when: There is no other condition on this element's connections. Leave 'when' out."
+
+a filter for a type that never comes:
+  alterations: |
+    - {action: Parse, format: csv}
+    - {action: Filter, where: message.Detail.BT_IN.DEPOSITS > 0}
+  problems:
+    - "12:33: error: where: No record of the type Detail comes here, only Row."

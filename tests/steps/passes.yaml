@@ -241,3 +241,23 @@ a day stays a day:
     - in: "at\n2020-08-20T23:30:00-05:00\n"
       out: |
         {"Row":{"JSON":{"day":"2020-08-20","due":"2020-09-19","text":"2020-08-20","noon":"2020-08-20T12:00:00Z"}}}
+
+a column that the file lacks is no null:
+  alterations: |
+    - {action: Parse, format: csv}
+    - {action: Filter, where: message.Row.CSV.status == "ok"}
+    - action: Map
+      scenarios:
+        - message: Row
+          steps:
+            - target.CSV.id := source.CSV.id
+            - target.CSV.a := if(source.CSV.a != null, source.CSV.a, "none")
+            - {if: msgExists(source.CSV.b), steps: [target.CSV.b := source.CSV.b]}
+  inputs:
+    - in: "id,status\n,ok\n"
+      out: |
+        {"Row":{"CSV":{"id":"","a":"none"}}}
+    - in: "id,Status\n1,ok\n"
+      error: 'Filter of web, record 1: there is no column "status" among "id", "Status". If it may be left out, ask with msgExists'
+    - in: "status\nok\n"
+      error: 'Map of web, scenario 1, step 1 (target.CSV.id := source.CSV.id), record 1: there is no column "id" among "status". If it may be left out, ask with msgExists'

@@ -33,6 +33,8 @@ class Postgres:
             shutil.chown(path, _USER)
         login = ("--username=billing", "--pwfile=password", "--auth=scram-sha-256")
         self._run("initdb", "data", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
+        # From the data folder, so that no character of the path needs quoting.
+        key = Path("..", key.relative_to(folder))
         with (folder / "data/postgresql.conf").open("a") as settings:
             settings.write(
                 f"listen_addresses='127.0.0.1'\nport={self.port}\nunix_socket_directories=''\nfsync=off\n"
@@ -62,7 +64,8 @@ class Postgres:
         done = subprocess.run(
             [found, *arguments], cwd=self._folder, user=_USER, capture_output=True, text=True
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        log = self._folder / "log"
+        assert done.returncode == 0, done.stdout + done.stderr + (log.read_text() if log.exists() else "")
 
 
 @contextmanager

@@ -21,7 +21,8 @@ def assignment(program: Program, step: Assign, label: str, roots: Roots) -> str:
     origin = step.value.tree
     if isinstance(origin, Name) and len(names) == len(path) and (found := program.origin(origin, roots)):
         root, below, given = found
-        if root in ("source", "target") and shape in (given, Simple.ANY):
+        is_checked = root == "source" and program.is_csv_column(below, roots)
+        if root in ("source", "target") and shape in (given, Simple.ANY) and not is_checked:
             return program.runtime("mapping_steps", "Copy") + constant((label, names, root, below))
 
     def fitted(compiler: Compiler, node: Node) -> Typed:

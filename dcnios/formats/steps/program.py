@@ -68,7 +68,16 @@ class Program:
         self.module.imports(compiler.imports)
         function = f"lambda rows: [{result.python} for [{', '.join(scope.operands.values())}] in rows]"
         arguments = [function, *map(constant, scope.operands)]
+        asked = set(_asked_about(tree))
+        read = (path for root, path, _, shown in scope.operands if root == "source" and shown not in asked)
+        if needs := [path for path in read if self.is_csv_column(path, roots)]:
+            made = f"{self.runtime('csv_formula', 'CsvFormula')}({', '.join(arguments)}, needs={needs!a})"
+            return replace(result, python=made)
         return replace(result, python=f"{self.runtime('formulas', 'Formula')}({', '.join(arguments)})")
+
+    def is_csv_column(self, path: tuple[str, ...], roots: Roots) -> bool:
+        owner = self.dictionary.find((roots.message or "", *path[:-1]))
+        return owner == Record((), others=Simple.STRING)
 
     def value(self, tree: Node, roots: Roots) -> Typed:
         """A formula of whatever type the expression has. It may give null."""
@@ -89,6 +98,15 @@ class Program:
         named = dict.fromkeys(path[1] for path in paths if path[0] == "message" and len(path) > 1)
         formulas = (f"{constant(each)}: {compile_for(Roots(each))}" for each in (None, *named))
         return f"{{{', '.join(formulas)}}}"
+
+
+def _asked_about(node: Node) -> Iterator[str]:
+    """The names that an expression expects may have no value."""
+    if isinstance(node, Call):
+        if node.name == "msgExists" or (node.name in ("==", "!=") and Name(("null",)) in node.arguments):
+            yield from map(str, names_in(node))
+        for argument in node.arguments:
+            yield from _asked_about(argument)
 
 
 class _RecordScope:

@@ -1,8 +1,9 @@
 from typing import ClassVar
 
 from dcnios.flow.group import OUT, StepGroup
+from dcnios.formats.expressions.syntax import names_in
 from dcnios.formats.steps.conditions import filter_source, routing_source
-from dcnios.kinds.passes import RecordStep, Stage
+from dcnios.kinds.passes import ARRIVING, RecordStep, Stage
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.model import Kind, Role, Setting, Settings
 from dcnios.workflow.routing import ROUTES, check_subject
@@ -30,11 +31,24 @@ where: message.Detail.BT_IN.DEPOSITS > 0"""
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         check_subject([settings["where"]], setting)
+        _check_types(settings, setting)
         source = filter_source(settings["where"], setting.step.name, setting.dictionary, setting.report)
         return {**settings, "source": source}
 
     def stage(self, settings: Settings) -> Stage:
         return Stage(settings["source"], can_empty=True)
+
+
+def _check_types(settings: Settings, setting: Setting) -> None:
+    """A test of a type that never comes is false, and would leave every record out."""
+    where, arriving = settings["where"], settings.get(ARRIVING)
+    named = {name.path[1] for name in names_in(where.tree) if name.path[0] == "message" and name.path[1:]}
+    known = {each.name for each in setting.dictionary.messages.members}
+    if arriving and named and named <= known - arriving:
+        wanted, coming = (", ".join(sorted(types)) for types in (named, arriving))
+        setting.report(
+            where.position, where.key, f"No record of the type {wanted} comes here, only {coming}."
+        )
 
 
 class _MessageFilter(Kind):

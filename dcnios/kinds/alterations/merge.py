@@ -6,7 +6,7 @@ from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.group import StepGroup
 from dcnios.workflow.fields import Number
 from dcnios.workflow.model import Content, Kind, Role, Settings
-from dcnios.workflow.parcels import Parcel, Result
+from dcnios.workflow.parcels import Parcel, Result, fresh_attributes
 
 
 class Merge(Kind):
@@ -43,7 +43,8 @@ class Merge(Kind):
             first, *others = joined
             shared = set(first.attributes.items()).intersection(*(each.attributes.items() for each in others))
             rest = chain.from_iterable(chain([separator], each.content) for each in others)
-            yield Result(dict(shared), chain(first.content, rest))
+            # NiFi names what it joins of several files by a number.
+            yield Result({**fresh_attributes(None), **dict(shared)}, chain(first.content, rest))
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add(

@@ -84,7 +84,7 @@ def _by_record(message: Message, outputs: Outputs, routes: ModuleType) -> None:
                     spools[name].write(bytes_of(selected(batch, chosen)))
             seen, unmatched = seen + size_of(batch), unmatched + left.count(True)
         outputs.counts[FILTERED] += 0 if rest else unmatched
-        reason = f"{unmatched} of {seen} records meet no connection's condition, and are kept here. {_ADVICE}"
+        reason = f"{unmatched} of {seen} records meet no connection's condition. {_ADVICE}"
         for name, spool in spools.items():
             if spool.tell():
                 _send(spool, name, {wire.REASON: reason} if name == _PARK else {}, outputs)

@@ -23,6 +23,9 @@ class Position:
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
 
+    def seen_from(self, other: "Position") -> str:
+        return f"line {self.line}" + (f" of {self.file}" if self.file != other.file else "")
+
 
 @dataclass(frozen=True, order=True)
 class Problem:

@@ -1,8 +1,9 @@
 """YAML as nodes that know their place and keep their text as it was typed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class Pairs:
     position: Position
     pairs: tuple[tuple[Scalar, "Node"], ...]
     inherited: tuple[tuple[Scalar, "Node"], ...] = ()
-    """From YAML's `<<`. The earlier of two wins."""
+    """From YAML's `<<`, `extends` or `include`. The earlier of two wins."""
 
 
 Node = Scalar | Items | Pairs
@@ -51,6 +52,37 @@ Node = Scalar | Items | Pairs
 
 def fold(name: str) -> str:
     return re.sub(r"[-_]", "", name.casefold())
+
+
+def value_of(node: Node, key: str) -> Node | None:
+    """Of a fixed key, however it is spelt."""
+    pairs = (*node.pairs, *node.inherited) if isinstance(node, Pairs) else ()
+    found = next((value for name, value in pairs if fold(name.text) == key), None)
+    return None if isinstance(found, Scalar) and found.is_absent else found
+
+
+def merged(own: Node, other: Node, same: Callable[[str], str] = fold) -> Node:
+    """With the other's keys where it has none, at every level. A list is never merged."""
+    if not isinstance(own, Pairs) or not isinstance(other, Pairs):
+        return own
+    others = (*other.pairs, *other.inherited)
+    theirs = {same(name.text): value for name, value in reversed(others)}
+
+    def completed(name: Scalar, value: Node) -> tuple[Scalar, Node]:
+        # Further down stand names that users choose, in which letter case counts.
+        return name, merged(value, theirs[same(name.text)], str) if same(name.text) in theirs else value
+
+    inherited = (*starmap(completed, own.inherited), *others)
+    return Pairs(own.position, tuple(starmap(completed, own.pairs)), inherited)
+
+
+def size_of(node: Node) -> int:
+    """As it counts towards MOST_NODES."""
+    if isinstance(node, Scalar):
+        return 1 + len(node.text) // _CHARACTERS_PER_NODE
+    pairs = (*node.pairs, *node.inherited) if isinstance(node, Pairs) else ()
+    children = node.items if isinstance(node, Items) else (each for pair in pairs for each in pair)
+    return 1 + sum(map(size_of, children))
 
 
 def read_document(path: Path, shown_as: str) -> Node:

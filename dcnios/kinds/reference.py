@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from dcnios.kinds import all_kinds
 from dcnios.workflow import keys
+from dcnios.workflow.calls import Call
 from dcnios.workflow.fields import Choice, Field, Section, Table
 from dcnios.workflow.model import Kind, Role
 from dcnios.workflow.testing_keys import TESTS
@@ -21,7 +22,7 @@ def reference() -> str:
     blocks = [_INTRODUCTION]
     for heading, fields in (
         ("The file", keys.TOP),
-        ("Under `nifi`", (*keys.LOGIN, keys.PYTHON, keys.CONNECTION)),
+        ("Under `nifi`", (*keys.LOGIN, keys.EXTENDS, keys.PYTHON, keys.CONNECTION)),
         ("Every source and destination", keys.ELEMENT),
         ("Every alteration", keys.ALTERATION),
         ("Under `tests`", TESTS.fields),
@@ -43,7 +44,8 @@ def _kind(kind: Kind) -> Iterator[str]:
     yield f"```yaml\n{'alterations' if is_alteration else kind.name}:\n  - {entry}\n```"
     yield _table(kind.fields)
     also = f" The kind may also be written {_names(kind.aliases)}." if kind.aliases else ""
-    yield f"Components: {_names(list(kind.components)) or 'its own processors'}.{also}"
+    if not isinstance(kind, Call):
+        yield f"Components: {_names(list(kind.components)) or 'its own processors'}.{also}"
 
 
 def _table(fields: Sequence[Field]) -> str:

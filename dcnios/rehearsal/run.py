@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import IO, NamedTuple
 
 from dcnios.flow.definition import Link
-from dcnios.flow.group import ERROR, IN, OUT, StepGroup, way
+from dcnios.flow.group import ERROR, IN, OUT, way
+from dcnios.flow.imported import ImportedGroup
 from dcnios.rehearsal.hosting import Untestable, run_sidecar
 from dcnios.rehearsal.lookups import Rows, stubbed
 from dcnios.rehearsal.spool import Spool
@@ -92,7 +93,7 @@ class Run:
         kind, gets = step.kind, self._gets[step.name]
         if kind.role is Role.SOURCE:
             return ((OUT, result) for result in unchanged(parcels))
-        if kind.group_type is not StepGroup and kind.can_send:
+        if kind.group_type is ImportedGroup and kind.can_send:
             raise Untestable(f"'{step.name}' is a {kind.name} step, and cannot be tested offline.")
         imitated = kind.imitate(step.settings, parcels, gets)
         if kind.role is Role.ALTERATION:

@@ -44,7 +44,11 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
                 element=element.name,
                 takes_input=step.kind.role is not Role.SOURCE,
                 passes_on=(step.name, OUT) in exits
-                or (step.kind.role is not Role.DESTINATION and order < len(element.steps)),
+                or (
+                    step.kind.role is not Role.DESTINATION
+                    and order < len(element.steps)
+                    and step.kind.can_send
+                ),
                 has_error_link=(step.name, ERROR) in exits,
                 attempts=attempts,
                 gets_records=gets[step.name] is Content.RECORDS,

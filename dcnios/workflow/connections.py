@@ -1,56 +1,95 @@
 """Reads `connection`, and checks the graph that it makes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
-from dcnios.errors import Position, suggestion
+from dcnios.errors import Position, Problem, suggestion
+from dcnios.flow.boundaries import INPUT, OUTPUT
 from dcnios.workflow.elements import ElementReader, Named
 from dcnios.workflow.fields import Values
 from dcnios.workflow.model import Connection, Element, Role
 from dcnios.workflow.reading import Reading
 
+_CALLED_ONLY = " That name is for a file that a Workflow element calls, so give the calling file."
+
+
+@dataclass(frozen=True)
+class Ends:
+    """What can be connected to a name."""
+
+    position: Position
+    takes: bool = False
+    """Whether it is of no use unless a connection leads to it."""
+    gives: bool = False
+    """Whether its messages wait unless a connection leads from it."""
+    refusals: Mapping[str, str] = field(default_factory=dict)
+    """Why it cannot stand under `from` or `to`."""
+
+
+def ends_of(name: str, named: Named) -> Ends:
+    kind, refusals = named.kind, {}
+    if kind.role is Role.SOURCE:
+        refusals["to"] = f"'{name}' is a source, and takes no messages."
+    if not kind.can_send:
+        refusals["from"] = f"The flow of '{name}' has no output port."
+    gives = kind.role is Role.SOURCE and kind.can_send
+    return Ends(named.position, kind.role is Role.DESTINATION, gives, refusals)
+
 
 def read_connections(
-    entries: Sequence[Values], reader: ElementReader, reading: Reading
-) -> tuple[Connection, ...]:
-    named = reader.named
+    entries: Sequence[Values], named: Mapping[str, Ends], reading: Reading
+) -> dict[Connection, Position]:
     found: dict[Connection, Position] = {}
-    mentioned = set()
     for entry in entries:
-        mentioned |= {(key, entry[key]) for key in ("from", "to") if entry["link"] != "error" or key == "to"}
         for key in ("from", "to"):
             if entry[key] and entry[key] not in named:
-                advice = suggestion(entry[key], named)
+                advice = _CALLED_ONLY if entry[key] in (INPUT, OUTPUT) else suggestion(entry[key], named)
                 if advice.endswith("?") or not reading.lost_elements:
                     reading.report(entry.where(key), key, f"No element is named '{entry[key]}'.{advice}")
         if entry["from"] not in named or entry["to"] not in named:
             continue
         connection = Connection(entry["from"], entry["to"], entry["link"] == "error", entry["when"])
-        if named[connection.target].kind.role is Role.SOURCE:
-            reading.report(
-                entry.where("to"), "to", f"'{connection.target}' is a source, and takes no messages."
-            )
-        elif not (connection.on_error or named[connection.source].kind.can_send):
-            reading.report(
-                entry.where("from"), "from", f"The flow of '{connection.source}' has no output port."
-            )
+        if refusal := named[connection.target].refusals.get("to"):
+            reading.report(entry.where("to"), "to", refusal)
+        elif (not connection.on_error or connection.source == OUTPUT) and (
+            refusal := named[connection.source].refusals.get("from")
+        ):
+            reading.report(entry.where("from"), "from", refusal)
         elif connection in found:
             message = f"Line {found[connection].line} has this connection too, and messages would go twice."
             message += " Join the conditions with ||." if connection.when else ""
             reading.report(entry.position, "connection", message)
         else:
             found[connection] = entry.position
+    return found
+
+
+def loose_ends(entries: Sequence[Values], named: Mapping[str, Ends]) -> Iterator[Problem]:
+    senders = {entry["from"] for entry in entries if entry["link"] != "error"}
+    receivers = {entry["to"] for entry in entries}
+    for name, ends in named.items():
+        if ends.gives and name not in senders:
+            message = f"'{name}' is connected to nothing, so its messages will wait in NiFi."
+            yield Problem(ends.position, "name", message, "warning")
+        elif ends.takes and name not in receivers:
+            yield Problem(ends.position, "name", f"Nothing is connected to '{name}'.", "warning")
+
+
+def check_graph(
+    found: Mapping[Connection, Position], reader: ElementReader, reading: Reading
+) -> tuple[Connection, ...]:
     outside = {} if reading.errors or reading.excused else _links_outside_nifi(reader)
     _refuse_cycles({**outside, **found}, reading)
     if not reading.errors:
         _warn_of_idle_error_links(found, reader.elements, reading)
-        _warn_of_loose_ends(named, mentioned, reading)
     return tuple(found)
 
 
 def _links_outside_nifi(reader: ElementReader) -> dict[Connection, Position]:
     """From a destination to a source that takes what it writes."""
-    steps = [step for element in reader.elements for step in element.steps if step.name == element.name]
+    steps = [step for element in reader.elements for step in element.steps if step.name in reader.named]
     sources = [step for step in steps if step.kind.role is Role.SOURCE]
     return {
         Connection(step.name, source.name, False): reader.named[step.name].position
@@ -63,7 +102,8 @@ def _links_outside_nifi(reader: ElementReader) -> dict[Connection, Position]:
 def _warn_of_idle_error_links(
     found: Mapping[Connection, Position], elements: Sequence[Element], reading: Reading
 ) -> None:
-    fallible = {element.name for element in elements if any(step.kind.can_fail for step in element.steps)}
+    fallible = {element.name for element in elements if element.can_fail}
+    fallible |= {connection.source for connection in found if connection.when and not connection.on_error}
     for connection, position in found.items():
         if connection.on_error and connection.source not in fallible:
             message = f"No message can fail in '{connection.source}', so this link carries none."
@@ -78,16 +118,9 @@ def _refuse_cycles(found: Mapping[Connection, Position], reading: Reading) -> No
         graph.prepare()
     except CycleError as error:
         cycle = error.args[1]
-        position = next(place for c, place in found.items() if [c.source, c.target] == cycle[-2:])
+        places = {(each.source, each.target): place for each, place in found.items()}
+        on_cycle = {pair: places[pair] for pair in pairwise(cycle)}
+        # A caller's connections come after those of the files that it calls.
+        outermost = next(places[pair].file for pair in reversed(places) if pair in on_cycle)
+        position = next(place for place in reversed(on_cycle.values()) if place.file == outermost)
         reading.report(position, "connection", f"Messages would go round for ever: {' -> '.join(cycle)}.")
-
-
-def _warn_of_loose_ends(
-    named: Mapping[str, Named], mentioned: set[tuple[str, str]], reading: Reading
-) -> None:
-    for name, (kind, position) in named.items():
-        if kind.role is Role.SOURCE and kind.can_send and ("from", name) not in mentioned:
-            message = f"'{name}' is connected to nothing, so its messages will wait in NiFi."
-            reading.report(position, "name", message, "warning")
-        elif kind.role is Role.DESTINATION and ("to", name) not in mentioned:
-            reading.report(position, "name", f"Nothing is connected to '{name}'.", "warning")

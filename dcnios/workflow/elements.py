@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dcnios.errors import Position, suggestion
+from dcnios.flow.boundaries import inside
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.nodes import Node, fold
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, Values, read_fields
+from dcnios.workflow.inheritance import Inheritance
 from dcnios.workflow.model import Element, Kind, Role, Step
 from dcnios.workflow.outlining import keys_of, under
 from dcnios.workflow.reading import Reading
@@ -31,42 +33,63 @@ class ElementReader:
         self._actions = [kind for kind in kinds if kind.role is Role.ALTERATION]
         self._occupied: dict[str, Position] = {}
         self._group_names: dict[str, Position] = {}
+        self._count = 0
 
-    def read(self, kind: Kind, node: Node) -> None:
+    def read(
+        self, kind: Kind, node: Node, inheritance: Inheritance, within: tuple[str, ...]
+    ) -> tuple[str, Named] | None:
+        """Returns its name in its own file."""
         values, own, given = self._step(kind, node, keys.ELEMENT)
-        kind, name, position = own.kind, values["name"], values.where("name")
-        alterations = self._alterations(values, name or "", given)
+        kind, name, position = own.kind, inside(within, values["name"] or ""), values.where("name")
+        alterations = self._alterations(values, name, given, inheritance)
         if alterations and kind.role is Role.SOURCE and not kind.can_send:
             self._reading.report(
                 values.where("alterations"), "alterations", "This flow has no port for them."
             )
-        if not name:
+        if not values["name"]:
             self._reading.lost_elements = True
-            return
+            return None
         steps = tuple(kind.steps(replace(own, name=name), alterations))
         for step_name in [name] if name in self._group_names else [step.name for step in steps]:
             self.claim(step_name, position)
-        if len(self.elements) == MOST_ELEMENTS:
-            self._reading.give_up(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
+        self.count(position)
         self.named.setdefault(name, Named(kind, position))
         if (values["instances"] or 1) > 1 and all(s.kind.is_serial or not s.kind.components for s in steps):
             message = f"{kind.name} does one thing at a time, and so do the other steps here."
             self._reading.report(values.where("instances"), "instances", message, "warning")
         attempts = values["retry"] and values["retry"]["attempts"]
-        self.elements.append(Element(name, kind, steps, attempts, instances=values["instances"], keys=given))
+        self.elements.append(
+            Element(name, kind, steps, attempts, instances=values["instances"], keys=given, within=within)
+        )
+        return values["name"], Named(kind, position)
+
+    def add_plumbing(self, name: str, kind: Kind, within: tuple[str, ...], position: Position) -> None:
+        self.claim(name, position)
+        self.elements.append(
+            Element(name, kind, (Step(name, kind, {}, position=position),), None, within=within)
+        )
+
+    def count(self, position: Position) -> None:
+        self._count += 1
+        if self._count > MOST_ELEMENTS:
+            self._reading.give_up(position, "name", f"A workflow may have up to {MOST_ELEMENTS} elements.")
 
     def claim(self, group_name: str, position: Position) -> None:
         if earlier := self._group_names.get(group_name):
-            self._reading.report(position, "name", f"'{group_name}' is a name on line {earlier.line} too.")
+            self._reading.report(
+                position, "name", f"'{group_name}' is a name on {earlier.seen_from(position)} too."
+            )
         self._group_names.setdefault(group_name, position)
 
-    def _alterations(self, element: Values, element_name: str, given: dict[str, Key]) -> list[Step]:
+    def _alterations(
+        self, element: Values, element_name: str, given: dict[str, Key], inheritance: Inheritance
+    ) -> list[Step]:
         """Adds their keys to `given`."""
         steps: list[Step] = []
         labels = []
         seen: Counter[str] = Counter()
-        for node in self._reading.items(element["alterations"], "alterations"):
-            if kind := self._action(node):
+        for node in map(inheritance.completed, self._reading.items(element["alterations"], "alterations")):
+            if node and (kind := self._action(node)):
                 values, step, own_keys = self._step(kind, node, keys.ALTERATION)
                 seen[kind.name] += not values["name"]
                 label = values["name"] or kind.name + (f" {seen[kind.name]}" if seen[kind.name] > 1 else "")
@@ -104,7 +127,13 @@ class ElementReader:
             if occupied := kind.occupies(settings):
                 key, what = occupied
                 if earlier := self._occupied.get(what):
-                    self._reading.report(values.where(key), key, f"Line {earlier.line} uses {what} too.")
+                    place = earlier.seen_from(values.where(key))
+                    user = (
+                        "Another element that comes from this line"
+                        if earlier == values.where(key)
+                        else f"L{place[1:]}"
+                    )
+                    self._reading.report(values.where(key), key, f"{user} uses {what} too.")
                 self._occupied.setdefault(what, values.where(key))
         components = () if kind.role is Role.EITHER else values["components"]
         schedules, is_sound = self._schedules(kind, components), self._reading.errors == errors_before

@@ -125,7 +125,7 @@ class NifiPath(Field):
             raise ValueError("This path is empty.")
         if not path.startswith("/") and not reading.is_local:
             raise ValueError(f"NiFi opens this path on its own host, so it must be absolute, not '{path}'.")
-        return os.path.normpath(reading.folder / os.path.expanduser(path))
+        return reading.nifi_path(node, path)
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class OwnFile(Field):
     names_file = True
 
     def parse(self, node: Node, reading: Reading) -> str:
-        path = os.path.normpath(reading.folder / os.path.expanduser(reading.text(node)))
+        path = str(reading.own_file(node))
         if not os.path.isfile(path):
             raise Absent(f"There is no file {path}.")
         return path
@@ -266,7 +266,7 @@ def object_schema(fields: Sequence[Field], special: Mapping[str, Any] | None = N
     """`special` has the schemas of the Raw fields."""
     schemas = {field.name: (special or {}).get(field.name) or field.schema() for field in fields}
     patterns = {field.name: _any_spelling([field.name, *field.aliases])["pattern"] for field in fields}
-    present = [
+    present: list[dict[str, Any]] = [
         {
             "anyOf": [
                 {"required": [f.name]},
@@ -276,6 +276,8 @@ def object_schema(fields: Sequence[Field], special: Mapping[str, Any] | None = N
         for f in fields
         if f.required
     ]
+    if present and "extends" in schemas:
+        present = [{"anyOf": [{"required": ["extends"]}, {"allOf": present}]}]
     return {
         "type": "object",
         "properties": {field.name: {"description": field.doc, **schemas[field.name]} for field in fields},

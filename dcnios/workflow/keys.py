@@ -44,9 +44,19 @@ TOP = (
     Raw("parameters", "Values for `${param:…}`."),
     Raw("environments", "For each environment, the parameters that differ. `-e` chooses one."),
     Raw("formats", "Format files, or `json`, `csv` or `lines`, each under a name for `Parse` and `Write`."),
+    Raw("assets", "Keys under a name, for [`extends`](projects.md#inheriting). An asset is never deployed."),
+    Raw(
+        "include",
+        "A file, or a list of them, whose [shared sections](projects.md#including) count as its own.",
+    ),
     Raw("nifi", "The NiFi to deploy to, and what to deploy.", required=True),
     Raw("tests", "Inputs and what must come of them, for [`test`](testing.md)."),
 )
+
+SHARED = ("include", "parameters", "environments", "formats", "assets")
+"""The keys of an included file."""
+
+EXTENDS = Field("extends", "An asset or element whose keys it has, unless it gives them itself.")
 
 LOGIN = (
     Field("endpoint", "NiFi's address, or `local` for the private NiFi.", check=nifi_address),
@@ -95,8 +105,9 @@ COMPONENTS = Sections(
 ELEMENT_NAME = Field(
     "name", "Unique in the file. Connections and commands use it.", required=True, check=name
 )
+CALL = (ELEMENT_NAME, EXTENDS)
 ELEMENT = (
-    ELEMENT_NAME,
+    *CALL,
     Raw("alterations", "Steps that change each message, in order."),
     Number(
         "instances",
@@ -116,6 +127,7 @@ ACTION = Field("action", "The kind of alteration.", required=True)
 ALTERATION = (
     ACTION,
     Field("name", "Its name on the canvas, in place of the action.", check=name),
+    EXTENDS,
     COMPONENTS,
 )
 

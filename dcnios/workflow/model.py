@@ -177,6 +177,12 @@ class Element:
     instances: int | None = None
     keys: Mapping[str, Key] = field(default_factory=dict)
     """As the file gives them, its alterations' too."""
+    within: tuple[str, ...] = ()
+    """The Workflow elements around it, outermost first."""
+
+    @property
+    def can_fail(self) -> bool:
+        return any(step.kind.can_fail for step in self.steps)
 
     @property
     def groups(self) -> tuple[Step, ...]:

@@ -1,6 +1,5 @@
 """The keys that a file gives for a step, as text, so that `plan` can tell old from new."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import file_digest
 from pathlib import Path
@@ -13,13 +12,13 @@ from dcnios.workflow.reading import Reading
 
 Keys = Iterator[tuple[str, Key]]
 
-_TOLD_OTHERWISE = ("alterations", "action")
+_TOLD_OTHERWISE = ("alterations", "action", "extends")
 
 
 def keys_of(node: Node, fields: Sequence[Field], values: Values, reading: Reading, prefix: str = "") -> Keys:
     """For keys that were read without a mistake."""
     by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
-    for key, child in reading.pairs(node, "", fold):
+    for key, child in reading.pairs(node, "", lambda name: by_key[fold(name)].name):
         field = by_key[fold(key.text)]
         if field.name in values.positions and (prefix or field.name not in _TOLD_OTHERWISE):
             yield from _of_field(prefix + field.name, child, field, values[field.name], reading)
@@ -28,9 +27,7 @@ def keys_of(node: Node, fields: Sequence[Field], values: Values, reading: Readin
 def _of_field(path: str, node: Node, field: Field, value: Any, reading: Reading) -> Keys:
     if field.names_file or isinstance(field, FormatName):
         name = _text(node, reading)
-        file = (
-            reading.folder / os.path.expanduser(name) if field.names_file else reading.format_files.get(name)
-        )
+        file = reading.own_file(node) if field.names_file else reading.format_files.get(name)
         yield path, Key(f"{name} (content {_digest(file)})" if file else name, False, node.position)
     elif isinstance(field, Section) and isinstance(value, Values):
         yield from keys_of(node, field.fields, value, reading, f"{path}.")

@@ -1,5 +1,6 @@
 """What fields need while a file is read, and the list of what is wrong with it."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,17 +10,21 @@ from typing import NoReturn
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Lookup, Text
 from dcnios.formats.format import Format
-from dcnios.nodes import NOT_IN_A_FLOW, Items, Node, Pairs, Scalar
+from dcnios.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, read_document, size_of
 from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Runaway
 
 MOST_ERRORS = 200
+DEEPEST_FILE = 10
+
+_BYTES_PER_VALUE = 20
 
 
 @dataclass
 class Reading:
     """A mistake in one value is a ValueError, which `at` turns into a problem with a place."""
 
-    folder: Path
+    folders: dict[str, Path]
+    """Of each file, by its name in positions."""
     macros: Macros
     is_local: bool = True
     formats: dict[str, Format | None] = field(default_factory=dict)
@@ -34,6 +39,7 @@ class Reading:
     """Whether no service will be reached, so that what only serves to reach one may be absent."""
     excused: list[Problem] = field(default_factory=list)
     _is_excusing: bool = False
+    _repeated: int = 0
 
     def report(self, position: Position, key: str, message: str, severity: str = "error") -> None:
         self.problems.append(Problem(position, key, message, severity))
@@ -68,7 +74,7 @@ class Reading:
             shown = "This" if secret else found[0]
             raise ValueError(f"{shown} is a placeholder from a sample file. Replace it with your own value.")
         _refuse_unprintable(node.text)
-        text = self.macros.expand(node.text)
+        text = self.macros.expand(node.text, self.folder_of(node))
         _refuse_unprintable(str(text) + "".join(lookup.default or "" for lookup in text.lookups))
         self.filled[node.position] = "".join(map(_spelt, text.parts))
         return text
@@ -78,6 +84,57 @@ class Reading:
         if text.lookups:
             raise ValueError(f"{text.lookups[0]} differs from message to message, and this key cannot.")
         return str(text)
+
+    def folder_of(self, node: Node) -> Path:
+        return self.folders[node.position.file]
+
+    def own_file(self, node: Node) -> Path:
+        """The file that a value names, for the CLI to open."""
+        return Path(os.path.normpath(self.folder_of(node) / os.path.expanduser(self.text(node))))
+
+    def shown_file(self, node: Node) -> str:
+        return os.path.normpath(Path(node.position.file).parent / os.path.expanduser(self.text(node)))
+
+    def nifi_path(self, node: Node, written: str) -> str:
+        """A path in a value, for NiFi to open."""
+        return os.path.normpath(self.folder_of(node) / os.path.expanduser(written))
+
+    def read_further(self, node: Node, key: str, trail: tuple[Path, ...]) -> tuple[Node, Path] | None:
+        """The YAML file that a value names, and its real path. `trail` are those of the files before it."""
+        with self.at(node, key):
+            path, shown = self.own_file(node), self.shown_file(node)
+            if not os.path.isfile(path):
+                raise ValueError(f"There is no file {path}.")
+            if path.resolve() in trail:
+                raise ValueError(f"{shown} leads here itself, so this would never end.")
+            if len(trail) > DEEPEST_FILE:
+                raise ValueError(f"Files may include and call each other up to {DEEPEST_FILE} levels deep.")
+            self.folders[shown] = path.parent
+            try:
+                document = read_document(path, shown)
+            except InvalidFile as error:
+                self.problems += error.problems
+                self.errors += 1
+            else:
+                self.repeat(document, path.stat().st_size // _BYTES_PER_VALUE)
+                return document, path.resolve()
+        return None
+
+    def repeat(self, node: Node, at_least: int = 0) -> None:
+        """Counts what is inherited, included or called, since a few lines can stand for any amount."""
+        self._repeated += max(size_of(node), at_least)
+        if self._repeated > MOST_NODES:
+            raise Runaway(f"A workflow may inherit, include and call up to {MOST_NODES:,} values in all.")
+
+    @contextmanager
+    def apart(self, call: str) -> Iterator[None]:
+        """For reading a called file, which has macros and format names of its own."""
+        before = self.macros, self.formats, self.format_files, self.lost_elements
+        self.formats, self.format_files, self.lost_elements = {}, {}, False
+        yield
+        inner = {f"{call}/{name}": each for name, each in self.formats.items()}
+        self.macros, self.formats, self.format_files, self.lost_elements = before
+        self.formats |= inner
 
     def items(self, node: Node | None, key: str) -> tuple[Node, ...]:
         if isinstance(node, Items):

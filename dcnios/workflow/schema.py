@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dcnios.workflow import keys
+from dcnios.workflow.calls import Call
 from dcnios.workflow.fields import Choice, Field, Table, object_schema
 from dcnios.workflow.model import Kind, Role
 from dcnios.workflow.testing_keys import TESTS
@@ -26,7 +27,7 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
             fields = (*keys.ALTERATION, *kind.fields)
         else:
             special = {"alterations": list_of(reference("Alteration"))}
-            fields = (*keys.ELEMENT, *kind.fields)
+            fields = (*(keys.CALL if isinstance(kind, Call) else keys.ELEMENT), *kind.fields)
         definitions[kind.role + kind.name] = object_schema(fields, special)
     by_role = {role: [kind for kind in kinds if kind.role is role] for role in Role}
     definitions["Alteration"] = {"anyOf": [reference(k.role + k.name) for k in by_role[Role.ALTERATION]]}
@@ -34,7 +35,7 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
         section = object_schema(keys.role_keys(kinds, role), lists(by_role[role]))
         definitions[role] = {**section, "type": ["object", "null"]}
     definitions["nifi"] = object_schema(
-        (*keys.LOGIN, keys.PYTHON, keys.CONNECTION, *keys.element_keys(kinds)),
+        (*keys.LOGIN, keys.EXTENDS, keys.PYTHON, keys.CONNECTION, *keys.element_keys(kinds)),
         {role: reference(role) for role in Role}
         | {kind.flat[0]: list_of(reference(kind.role + kind.name)) for kind in kinds if kind.flat},
     )
@@ -43,6 +44,8 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
         "parameters": table.schema(),
         "environments": Table("", "", table).schema(),
         "formats": table.schema(),
+        "assets": {"type": ["object", "null"], "additionalProperties": {"type": "object"}},
+        "include": {"type": ["string", "array", "null"], "items": {"type": "string"}},
         "nifi": reference("nifi"),
         "tests": TESTS.schema(),
     }

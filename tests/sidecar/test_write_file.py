@@ -12,7 +12,7 @@ from tests.sidecar.support import message, put, run_job, tree
 @pytest.fixture
 def write(tmp_path):
     def write(filename, *messages, **changes):
-        parts = Macros({}, {}, Path()).expand(filename).for_sidecar()
+        parts = Macros({}, {}).expand(filename, Path()).for_sidecar()
         settings = {"output": str(tmp_path / "out"), "filename": parts, "element": "ledger"}
         settings |= {"on_collision": "keep_both", "pass_on": False, **changes}
         return run_job("write_file", settings, *messages)

@@ -6,6 +6,7 @@ import yaml
 
 from dcnios.errors import InvalidFile
 from dcnios.flow.target import Target
+from dcnios.flow.text import Secret
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import build, new_mark
 from dcnios.workflow.load import Request, load_workflow
@@ -49,6 +50,14 @@ def problems(text, environment=None, given=None):
 def shortened(found):
     folder = str(Path.cwd())
     return [str(each).removeprefix(f"{FILE}:").strip().replace(folder, "FOLDER") for each in found]
+
+
+def value_at(workflow, owner, *keys):
+    steps = {step.name: step.settings for element in workflow.elements for step in element.steps}
+    value = {**steps, "nifi": workflow.identity.login}[owner]
+    for key in keys:
+        value = value[key]
+    return str(value.value if isinstance(value, Secret) else value)
 
 
 def rendered(workflow):

@@ -2,20 +2,10 @@
 
 import pytest
 
-from dcnios.flow.text import Secret
-from tests.workflow.support import BANK, load, load_cases, problems, rendered, shortened, text_of
+from tests.workflow.support import BANK, load, load_cases, problems, rendered, shortened, text_of, value_at
 
 VALID = load_cases("valid")
 INVALID = load_cases("syntax", "mistakes", "kinds")
-
-
-def setting(workflow, path):
-    owner, *keys = path.split("/")
-    steps = {step.name: step.settings for element in workflow.elements for step in element.steps}
-    value = {**steps, "nifi": workflow.identity.login}[owner]
-    for key in keys:
-        value = value[key]
-    return str(value.value if isinstance(value, Secret) else value)
 
 
 @pytest.mark.parametrize("name", VALID)
@@ -23,7 +13,7 @@ def test_valid_file(name, tmp_path):
     case = VALID[name]
     workflow = load(text_of(case), case.get("environment"), case.get("set"))
     expected = {path: text.replace("FOLDER", str(tmp_path)) for path, text in case.get("values", {}).items()}
-    assert {path: setting(workflow, path) for path in expected} == expected
+    assert {path: value_at(workflow, *path.split("/")) for path in expected} == expected
     assert shortened(workflow.warnings) == case.get("warnings", [])
     if "connections" in case:
         found = [f"{c.source} {'!' if c.on_error else '>'} {c.target}" for c in workflow.connections]

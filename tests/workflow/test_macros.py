@@ -2,11 +2,12 @@
 
 import random
 import re
+from functools import partial
 
 import pytest
 
 from dcnios.flow.text import Lookup
-from dcnios.workflow.macros import Macros
+from dcnios.workflow.macros import Macros, Parameter
 from tests.workflow.support import load_cases
 
 CASES = load_cases("macros")
@@ -30,13 +31,17 @@ PIECES = [
 
 
 @pytest.fixture
-def macros(tmp_path, monkeypatch):
+def expand(tmp_path, monkeypatch):
     for name, value in {"TOWN": "Zürich", "TRICKY": "${param:colour}", "HOME": "/home/ada"}.items():
         monkeypatch.setenv(name, value)
     (tmp_path / "token.txt").write_bytes(b"\xef\xbb\xbf${env:TOWN}\r\n")
     (tmp_path / "latin.txt").write_bytes(b"caf\xe9")
     parameters = {"colour": "red", "shade": "dark ${param:colour}", "empty": ""}
-    return Macros({**parameters, "loop": "a${param:loop}", "sample": "<your folder>"}, {}, tmp_path)
+    parameters |= {"loop": "a${param:loop}", "sample": "<your folder>"}
+    return partial(
+        Macros({name: Parameter(text, tmp_path) for name, text in parameters.items()}, {}).expand,
+        folder=tmp_path,
+    )
 
 
 def random_texts():
@@ -45,18 +50,18 @@ def random_texts():
 
 
 @pytest.mark.parametrize("text", FILLED_IN)
-def test_filled_in(macros, text):
-    assert macros.expand(text).parts == (FILLED_IN[text],)
+def test_filled_in(expand, text):
+    assert expand(text).parts == (FILLED_IN[text],)
 
 
 @pytest.mark.parametrize("text", REFUSED)
-def test_refused(macros, text):
+def test_refused(expand, text):
     with pytest.raises(ValueError, match=f"^{re.escape(REFUSED[text])}$"):
-        macros.expand(text)
+        expand(text)
 
 
-def test_per_message_macros_are_left_for_later(macros):
-    assert macros.expand("${date:yyyy}/${param:colour}-${attr:a:-${param:colour}}${msg:b.c}").parts == (
+def test_per_message_macros_are_left_for_later(expand):
+    assert expand("${date:yyyy}/${param:colour}-${attr:a:-${param:colour}}${msg:b.c}").parts == (
         Lookup("date", "yyyy"),
         "/red-",
         Lookup("attr", "a", "red"),
@@ -64,15 +69,15 @@ def test_per_message_macros_are_left_for_later(macros):
     )
 
 
-def test_any_text_can_be_escaped(macros):
+def test_any_text_can_be_escaped(expand):
     for text in random_texts():
-        assert macros.expand(text.replace("${", "$${")).parts == (text,)
+        assert expand(text.replace("${", "$${")).parts == (text,)
 
 
-def test_any_text_is_filled_in_or_explained(macros):
+def test_any_text_is_filled_in_or_explained(expand):
     for text in random_texts():
         try:
-            parts = macros.expand(text).parts
+            parts = expand(text).parts
         except ValueError as error:
             assert str(error).endswith((".", "?")), text
         else:

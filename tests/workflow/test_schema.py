@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from pathlib import Path
 
 import pytest
 import yaml
@@ -51,6 +52,9 @@ def test_it_accepts_the_bank_example():
 def test_a_kind_s_example_is_valid(kind, monkeypatch):
     for name in re.findall(r"\$\{env:(\w+)", kind.example):
         monkeypatch.setenv(name, "a" * 64)
+    Path("notify.yaml").write_text(
+        "parameters: {to: a}\nnifi: {Destination: {File: [{name: f, output: out}]}}", encoding="utf-8"
+    )
     holder = f"  {kind.role}:\n    {kind.name}:\n"
     if kind.role is Role.EITHER:
         holder = f"  {kind.name}:\n"

@@ -22,7 +22,7 @@ class _FlowFile(Field):
     def parse(self, node: Node, reading: Reading) -> Export:
         written = os.path.expanduser(reading.text(node))
         # The original looks in the working directory.
-        path = reading.folder / written
+        path = reading.own_file(node)
         if not path.exists() and os.path.isfile(written):
             path = Path(written)
         try:

@@ -1,6 +1,5 @@
 """The keys that say which database, and how they reach the sidecar."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +25,7 @@ class DatabaseUrl(Field):
             raise ValueError("Expected an address such as postgresql://user@host/name or sqlite:///file.db.")
         dialect, driver, rest = found[1].lower(), found[2] or "", found[3]
         if dialect == "sqlite":
-            return f"sqlite:///{_sqlite_path(rest, reading)}"
+            return f"sqlite:///{_sqlite_path(rest, node, reading)}"
         login, _, place = rest.rpartition("@")
         if "@" in login or re.search("[/?]", login.partition(":")[0]) or not _AFTER_LOGIN.fullmatch(place):
             raise ValueError(
@@ -38,12 +37,12 @@ class DatabaseUrl(Field):
         return f"{dialect}{driver}://{rest}"
 
 
-def _sqlite_path(rest: str, reading: Reading) -> str:
+def _sqlite_path(rest: str, node: Node, reading: Reading) -> str:
     if not re.fullmatch("/[^?]+", rest) or rest == "/:memory:":
         raise ValueError("Expected sqlite:///relative.db or sqlite:////absolute.db, with no options.")
     if not rest.startswith("//") and not reading.is_local:
         raise ValueError("NiFi opens this file on its own host, so it must be absolute: sqlite:////path.db.")
-    return os.path.abspath(reading.folder / os.path.expanduser(rest[1:]))
+    return reading.nifi_path(node, rest[1:])
 
 
 def url_key(required: bool) -> Field:

@@ -1,0 +1,3 @@
+from dcnios.workflow.calls import Call
+
+KIND = Call()

@@ -1,0 +1,183 @@
+"""One workflow file: its parameters, formats and login, and where its elements stand."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from dcnios.errors import InvalidFile, suggestion
+from dcnios.formats.load import load_format
+from dcnios.formats.others.built_in import BUILT_IN
+from dcnios.nodes import Node, Pairs, Scalar, fold
+from dcnios.workflow import keys
+from dcnios.workflow.fields import Raw, Values, read_fields
+from dcnios.workflow.including import with_included
+from dcnios.workflow.inheritance import Inheritance
+from dcnios.workflow.macros import Macros, Parameter
+from dcnios.workflow.model import Kind, Role
+from dcnios.workflow.reading import Reading
+
+
+@dataclass(frozen=True)
+class Use:
+    """What the command line, or a calling file, says about a file."""
+
+    trail: tuple[Path, ...]
+    """The files that lead to it, and then itself."""
+    environment: str | None
+    given: Mapping[str, str] = field(default_factory=dict)
+    passed: Mapping[str, Parameter] = field(default_factory=dict)
+
+    @property
+    def is_called(self) -> bool:
+        return len(self.trail) > 1
+
+
+class Unreadable(Exception):
+    """The reason has been reported."""
+
+
+class WorkflowFile:
+    """Makes its own macros those of the reading."""
+
+    def __init__(
+        self, document: Node, use: Use, kinds: Sequence[Kind], reading: Reading, whole: bool
+    ) -> None:
+        self.use = use
+        self._kinds = kinds
+        self._reading = reading
+        errors_before = reading.errors
+        document = with_included(document, reading, use.trail)
+        if reading.errors > errors_before:  # All that the included file has would seem to be missing.
+            raise Unreadable
+        # A first look, for the parameters. The second reports the mistakes.
+        unreported = replace(reading, problems=[])
+        raw = read_fields(document, [Raw(key.name, "") for key in keys.TOP], unreported, "A workflow file")
+        self._parameters = self._read_parameters(raw)
+        reading.macros = self._macros = reading.macros.with_parameters(
+            {**self._parameters, **use.passed}, use.given
+        )
+        self.top = read_fields(document, keys.TOP, reading, "A workflow file", only=not whole)
+        self.inheritance = Inheritance(self.top["assets"], reading)
+        if not isinstance(self.top["nifi"], Pairs):
+            reading.pairs(self.top["nifi"], "nifi")
+            if reading.errors == errors_before:
+                reading.report(document.position, "nifi", "A workflow file needs keys under 'nifi'.")
+            raise Unreadable
+        nifi = self.top["nifi"] if use.is_called else self.inheritance.completed(self.top["nifi"])
+        if not isinstance(nifi, Pairs):
+            raise Unreadable
+        self.nifi = self._read_nifi(nifi, whole)
+
+    def element_nodes(self) -> list[tuple[Kind, Node]]:
+        errors_before = self._reading.errors
+        lists = [(kind, self.nifi[kind.flat[0]]) for kind in self._kinds if kind.flat]
+        for role in (Role.SOURCE, Role.DESTINATION):
+            if self.nifi[role]:
+                lists += self._lists_under(role)
+        found = [(kind, node) for kind, items in lists for node in self._reading.items(items, kind.name)]
+        self._reading.lost_elements |= self._reading.errors > errors_before
+        self.inheritance.add_elements(node for _, node in found)
+        return sorted(found, key=lambda pair: (pair[0].role is not Role.SOURCE, pair[1].position))
+
+    def read_formats(self) -> None:
+        reading = self._reading
+        for name, node in reading.pairs(self.top["formats"], "formats"):
+            reading.formats[name.text] = None
+            with reading.at(node, name.text):
+                if (written := reading.text(node)) in BUILT_IN:
+                    reading.formats[name.text] = BUILT_IN[written]
+                    continue
+                if not os.path.isfile(path := reading.own_file(node)):
+                    raise ValueError(f"There is no file {path}.")
+                try:
+                    loaded = load_format(path, reading.shown_file(node))
+                except InvalidFile as error:
+                    reading.problems += error.problems
+                    reading.errors += 1
+                else:
+                    reading.formats[name.text], reading.format_files[name.text] = loaded, path
+                    reading.problems += loaded.warnings
+
+    def unknown_parameters(self) -> dict[str, str]:
+        """Once all has been read: those that it was given and has no use for, each with advice."""
+        known = sorted({*self._parameters, *self._macros.asked_for})
+        names = (*self.use.given, *self.use.passed)
+        return {name: suggestion(name, known) for name in names if name not in known}
+
+    def _lists_under(self, role: Role) -> Iterator[tuple[Kind, Node]]:
+        kinds = [kind for kind in self._kinds if kind.role is role]
+        by_key = {fold(name): kind for kind in kinds for name in (kind.name, *kind.aliases)}
+        for key, node in self._reading.pairs(self.nifi[role], role, fold):
+            if fold(key.text) in by_key:
+                yield by_key[fold(key.text)], node
+            else:
+                advice = self._belongs(key) or suggestion(key.text, (kind.name for kind in kinds))
+                self._reading.report(
+                    key.position, key.text, f"There is no such kind of {role.lower()}.{advice}"
+                )
+
+    def _belongs(self, key: Scalar) -> str:
+        places = [
+            {Role.ALTERATION: "'alterations'", Role.EITHER: "'nifi'"}.get(kind.role, f"'{kind.role}'")
+            for kind in self._kinds
+            if fold(key.text) in map(fold, (kind.name, *kind.aliases))
+        ]
+        return f" It belongs under {' or '.join(places)}." if places else ""
+
+    def _read_nifi(self, node: Pairs, whole: bool) -> Values:
+        reading = self._reading
+        of_nifi = (*keys.LOGIN, *([keys.PYTHON] if whole else []))
+        # A called file runs on its caller's NiFi.
+        fields = [Raw(key.name, "") if self.use.is_called else key for key in of_nifi]
+        fields += (keys.EXTENDS, *keys.element_keys(self._kinds), *([keys.CONNECTION] if whole else []))
+        known = {fold(name) for each in fields for name in (each.name, *each.aliases)}
+        unknown = [(key, value) for key, value in node.pairs if fold(key.text) not in known]
+        reading.lost_elements |= any(not isinstance(value, Scalar) for _, value in unknown)
+        misplaced = {key for key, _ in unknown if self._belongs(key)}
+        for key in misplaced:
+            reading.report(key.position, key.text, f"This kind cannot stand here.{self._belongs(key)}")
+        node = replace(node, pairs=tuple(pair for pair in node.pairs if pair[0] not in misplaced))
+        nifi = read_fields(node, fields, reading, "nifi", only=not whole, outward=of_nifi)
+        if not self.use.is_called:
+            self._check_login(nifi)
+        return nifi
+
+    def _check_login(self, nifi: Values) -> None:
+        report = self._reading.report
+        if not nifi.mentions("endpoint") and not nifi.mentions("profile"):
+            report(nifi.position, "endpoint", "Say where NiFi is: an address, 'local' or a 'profile'.")
+        for key_name, needed in (("password", "user"), ("key", "certificate"), ("profiles_file", "profile")):
+            if key_name in nifi.positions and not nifi.mentions(needed) and not nifi.mentions("profile"):
+                report(nifi.where(key_name), key_name, f"This key needs '{needed}' beside it.")
+        if nifi["endpoint"] == keys.LOCAL and nifi["profile"]:
+            report(nifi.where("profile"), "profile", "The local NiFi takes no profile.")
+        # While it is not known where NiFi is, a relative path is no further mistake.
+        self._reading.is_local = (nifi["endpoint"] or nifi["profile"]) in (keys.LOCAL, None)
+
+    def _read_parameters(self, top: Values) -> dict[str, Parameter]:
+        def table(node: Node | None, key: str) -> dict[str, Parameter]:
+            return read_parameters(node, key, self._reading)
+
+        sections = self._reading.pairs(top["environments"], "environments")
+        environments = {name.text: table(node, name.text) for name, node in sections}
+        chosen = self.use.environment
+        if chosen is not None and chosen not in environments and not self.use.is_called:
+            message = f"The file has no environment '{chosen}'.{suggestion(chosen, environments)}"
+            self._reading.report(top.where("environments"), "environments", message)
+            # So that a parameter of the environment that was meant does not seem to be missing too.
+            of_any = {name: value for each in environments.values() for name, value in each.items()}
+            return of_any | table(top["parameters"], "parameters")
+        return table(top["parameters"], "parameters") | environments.get(chosen or "", {})
+
+
+def read_parameters(
+    node: Node | None, key: str, reading: Reading, scope: Macros | None = None
+) -> dict[str, Parameter]:
+    found = {}
+    for name, value in reading.pairs(node, key):
+        if not isinstance(value, Scalar):
+            reading.report(value.position, name.text, "A parameter is a single value.")
+        text = value.text if isinstance(value, Scalar) else ""
+        found[name.text] = Parameter(text, reading.folder_of(value), scope)
+    return found

@@ -13,13 +13,21 @@ from dcnios.workflow.reading import Reading
 _MACRO = r"\$?\$\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}"
 _PIECE = re.compile(rf"""{_MACRO}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _BARE_VALUE = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false")
+_MEANT_AS_TEXT = re.compile(r"\A0[0-9]+\Z|\b[0-9]{4}-[0-9]{2}-[0-9]{2}\b")
 
 
 @dataclass(frozen=True)
 class Expression(Field):
     def parse(self, node: Node, reading: Reading) -> Written:
-        text = with_macros(node, reading)
-        return Written(text, parse(text), node.position, self.name)
+        return written(with_macros(node, reading), node, self.name)
+
+
+def written(text: str, node: Node, key: str) -> Written:
+    """YAML takes one pair of quotes away, after which a code or a date would be computed as a number."""
+    if found := _MEANT_AS_TEXT.search(_PIECE.sub('""', text)):
+        advice = f"""For text, write "{found[0]}", and '"{found[0]}"' if that is the whole value."""
+        raise ValueError(f"{found[0]} would be read as a number. {advice}")
+    return Written(text, parse(text), node.position, key)
 
 
 def with_macros(node: Node, reading: Reading) -> str:

@@ -70,9 +70,8 @@ class _Route(Kind):
     def build(self, settings: Settings, group: StepGroup) -> None:
         ports = list(map(way_to, settings["conditions"]))
         generated = {ROUTES: settings["source"]}
-        group.sidecar(
-            "Route", "route", {"routes": ROUTES}, generated, filters=settings["filters"], ways=ports
-        )
+        own = {"routes": ROUTES, "of_failures": self.name == ERROR_ROUTE}
+        group.sidecar("Route", "route", own, generated, filters=settings["filters"], ways=ports)
 
 
 class _ErrorRoute(_Route):

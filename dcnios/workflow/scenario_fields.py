@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from dcnios.formats.expressions.syntax import Written, parse
 from dcnios.formats.steps.scenarios import Assign, Check, Create, For, If, Scenario, Step, Word
 from dcnios.nodes import Node, Pairs, Scalar, fold
-from dcnios.workflow.expression_fields import Expression, with_macros
+from dcnios.workflow.expression_fields import Expression, with_macros, written
 from dcnios.workflow.fields import Choice, Field, Flag, Sections, Values, read_fields
 from dcnios.workflow.reading import Reading
 
@@ -47,9 +46,7 @@ _KEYS = {
 def _assignment(node: Scalar, reading: Reading) -> Assign:
     if not (sides := _ASSIGNMENT.fullmatch(with_macros(node, reading))):
         raise ValueError(_FORMS)
-    target, value = (
-        Written(side.strip(), parse(side.strip()), node.position, "steps") for side in sides.groups()
-    )
+    target, value = (written(side.strip(), node, "steps") for side in sides.groups())
     return Assign(target, value)
 
 

@@ -25,6 +25,6 @@ nifi:
 
 tests:
   - name: a closed dataset starts a job
-    input: &event '{"scope":"lab","name":"run-12"}'
+    input: &event '{"event_type":"close","payload":{"scope":"lab","name":"run-12"}}'
     expect:
       analyse: *event

@@ -89,6 +89,11 @@ cases:
         input: '{"n":10}'
         outcomes: {big: {fails: disk full, attributes: {exit_code: 3}}}
         expect: {big: '{"n":10}', page: {text: '{"n":10}', attributes: {error: disk full}}}
+      - name: a failure that meets no condition keeps its reason
+        input: '{"n":10}'
+        outcomes: {big: {fails: disk full, attributes: {exit_code: 4}}}
+        expect: {big: '{"n":10}'}
+        fails: {big: "change a condition.\nIt had failed with: disk full"}
 
   stubs and rows:
     nifi: *lookup

@@ -84,3 +84,19 @@ a filter for a type that never comes:
     - {action: Filter, where: message.Detail.BT_IN.DEPOSITS > 0}
   problems:
     - "12:33: error: where: No record of the type Detail comes here, only Row."
+
+text that has lost its quotes:
+  alterations: |
+    - {action: Parse, format: json}
+    - {action: Enrich, url: "sqlite:///a.db", query: "SELECT :a", parameters: {a: "007"}, into: X}
+    - action: Map
+      scenarios:
+        - message: Object
+          steps:
+            - target.JSON.day := 2020-10-11
+            - target.JSON.good := "2020-10-11" + toString(dtCreate(2020, 01, 05, 00, 00, 00))
+  problems:
+    - |-
+      12:85: error: a: 007 would be read as a number. For text, write "007", and '"007"' if that is the whole value.
+    - |-
+      17:17: error: steps: 2020-10-11 would be read as a number. For text, write "2020-10-11", and '"2020-10-11"' if that is the whole value.

@@ -22,16 +22,26 @@ from dcnios.sidecar.verdicts import Park
 
 _PARK = "park"
 _ADVICE = "Add a connection with `when: otherwise`, or change a condition."
+_EARLIER = "\nIt had failed with: "
 _IN_MEMORY = 1 << 20
 
 
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     routes = import_module(settings["routes"])
-    if routes.subject == "message":
-        _by_record(message, outputs, routes)
-    else:
-        _whole(message, outputs, routes)
+    earlier = _earlier_failure(message) if settings.get("of_failures") else ""
+    try:
+        if routes.subject == "message":
+            _by_record(message, outputs, routes, earlier)
+        else:
+            _whole(message, outputs, routes)
+    except Park as error:
+        raise Park(f"{error}{earlier}") from None
     report_filtered(outputs)
+
+
+def _earlier_failure(message: Message) -> str:
+    """Parking replaces a message's reason, and the first one is what its user must act on."""
+    return _EARLIER + message.attributes.get("error", "").rpartition(_EARLIER)[2]
 
 
 def _whole(message: Message, outputs: Outputs, routes: ModuleType) -> None:
@@ -64,7 +74,7 @@ def _event(message: Message) -> Any:
     raise Park(f"A condition on event.… needs a message that is one JSON document: {fault}")
 
 
-def _by_record(message: Message, outputs: Outputs, routes: ModuleType) -> None:
+def _by_record(message: Message, outputs: Outputs, routes: ModuleType, earlier: str) -> None:
     """Nothing is sent until every record has been judged."""
     rest: Sequence[str] = [_PARK] if routes.rest is None else routes.rest
     with ExitStack() as stack:
@@ -84,7 +94,7 @@ def _by_record(message: Message, outputs: Outputs, routes: ModuleType) -> None:
                     spools[name].write(bytes_of(selected(batch, chosen)))
             seen, unmatched = seen + size_of(batch), unmatched + left.count(True)
         outputs.counts[FILTERED] += 0 if rest else unmatched
-        reason = f"{unmatched} of {seen} records meet no connection's condition. {_ADVICE}"
+        reason = f"{unmatched} of {seen} records meet no connection's condition. {_ADVICE}{earlier}"
         for name, spool in spools.items():
             if spool.tell():
                 _send(spool, name, {wire.REASON: reason} if name == _PARK else {}, outputs)

@@ -33,8 +33,9 @@ def to_driver(value: Any, kind: str, name: str, is_sqlite: bool) -> Any:
     if kind == "Date":
         day = recorded(moment, kind)
         return day if is_sqlite else date.fromisoformat(day)
+    moment = moment.astimezone(timezone.utc)  # Some drivers drop the offset.
     # SQLite compares times as text, so they must all be spelt as its own functions spell them.
-    return moment.astimezone(timezone.utc).replace(tzinfo=None).isoformat(" ") if is_sqlite else moment
+    return moment.replace(tzinfo=None).isoformat(" ") if is_sqlite else moment
 
 
 def from_driver(value: Any, name: str) -> Any:

@@ -17,6 +17,7 @@ from dcnios.nifi.api import runnables
 
 MESSAGES = 20_000  # NiFi swaps a longer queue to disk.
 _WARM_UP_ROUNDS = 3
+_LONGEST_PAUSE = 0.2
 _NATIVE = "EncodeContent"
 _LEFT_OUT = {
     _NATIVE: (),
@@ -78,10 +79,9 @@ class _Lane:
         (self._folder / "in" / str(time.time_ns())).write_bytes(b"\n".join(messages))
         self._api.set_run_status(f"/processors/{self.take['id']}", "RUN_ONCE")
         wait_for(lambda: self._queued(self._before) == MESSAGES)
+        began = time.perf_counter()
         cost = timed(
-            self._local,
-            lambda: self._api.set_run_status(entrance, "RUNNING"),
-            lambda: self._queued(self._after) == MESSAGES,
+            self._local, lambda: self._api.set_run_status(entrance, "RUNNING"), lambda: self._has_ended(began)
         )
         self._api.set_run_status(entrance, "STOPPED")
         self._api.set_run_status(collect, "RUNNING")
@@ -92,6 +92,13 @@ class _Lane:
             raise SystemExit(f"Under {self._folder.name}, the messages or their order are wrong.")
         joined.unlink()
         return cost
+
+    def _has_ended(self, began: float) -> bool:
+        """Answering takes NiFi's time from the step, so it is asked seldom until the end is near."""
+        done = self._queued(self._after)
+        time_left = (time.perf_counter() - began) * (MESSAGES - done) / max(done, 1)
+        time.sleep(min(time_left / 3, _LONGEST_PAUSE))
+        return done == MESSAGES
 
     def _upload(self, canvas: Canvas, name: str, target: Target) -> str:
         around = Surroundings(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
@@ -49,8 +48,9 @@ class Message:
 
     def read(self, size: int) -> bytes:
         self._alive()
-        size = min(size, self.size - self._position)
-        data = os.pread(self._spool, size, self._start + self._position) if size else b""
+        if self._position == self.size:
+            return b""
+        data = os.pread(self._spool, min(size, self.size - self._position), self._start + self._position)
         self._position += len(data)
         return data
 
@@ -73,36 +73,46 @@ class Outputs:
         self._inherited = inherited
         self._spool = spool
 
-    @contextmanager
-    def open(self, attributes: dict[str, str], name: str = "out") -> Iterator[Callable[[bytes], None]]:
-        """Yields a function that appends to a new message. It has its input's attributes, and these."""
-        spool = self._spool
-        attributes = {**self._inherited, **attributes, wire.OUTPUT: name}
-        # A short message is held until its length is known, which saves going back to its header.
-        held = bytearray()
-        start = 0
-
-        def write(data: bytes) -> None:
-            nonlocal start
-            self.alive()
-            if not start and len(held) + len(data) > _HELD:
-                spool.write(wire.header(attributes, 0))
-                start = spool.tell()
-                spool.write(held)
-            (spool.write if start else held.extend)(data)
-
-        yield write
-        if start:
-            spool.flush()
-            length = (spool.tell() - start).to_bytes(wire.LENGTH_SIZE, "big")
-            os.pwrite(spool.fileno(), length, start - wire.LENGTH_SIZE)
-        else:
-            spool.write(wire.header(attributes, len(held)) + held)
+    def open(self, attributes: dict[str, str], name: str = "out") -> _Output:
+        """Entered, it gives a function that appends to a new message. That has these attributes too."""
+        return _Output({**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive)
 
     def notice(self, text: str) -> None:
         """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""
         with self.open({wire.REASON: text}, "notice"):
             pass
+
+
+class _Output:
+    def __init__(self, attributes: dict[str, str], spool: IO[bytes], alive: Callable[[], None]) -> None:
+        self._attributes = attributes
+        self._spool = spool
+        self._alive = alive
+        # A short message is held until its length is known, which saves going back to its header.
+        self._held = bytearray()
+        self._start = 0
+
+    def __enter__(self) -> Callable[[bytes], None]:
+        return self._write
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        spool = self._spool
+        if failure:
+            return
+        if self._start:
+            spool.flush()
+            length = (spool.tell() - self._start).to_bytes(wire.LENGTH_SIZE, "big")
+            os.pwrite(spool.fileno(), length, self._start - wire.LENGTH_SIZE)
+        else:
+            spool.write(wire.header(self._attributes, len(self._held)) + self._held)
+
+    def _write(self, data: bytes) -> None:
+        self._alive()
+        if not self._start and len(self._held) + len(data) > _HELD:
+            self._spool.write(wire.header(self._attributes, 0))
+            self._start = self._spool.tell()
+            self._spool.write(self._held)
+        (self._spool.write if self._start else self._held.extend)(data)
 
 
 Job = Callable[[Message, Outputs, Settings], None]

@@ -41,6 +41,7 @@ class Supervisor:
         self._settings = settings
         self._stall_seconds = stall_seconds
         self._deadline = Deadline()
+        self._next_move = 0.0
         self._read = open(0, "rb", _BUFFER_SIZE, closefd=False).read  # noqa: SIM115 - for life
         self._wire = open(1, "wb", _BUFFER_SIZE, closefd=False)  # noqa: SIM115 - for life
         self._host_inherits = False
@@ -81,8 +82,8 @@ class Supervisor:
             batch.append(Spooled(attributes, offset, size))
             offset += size
             _widen(0, size)
-            for done in range(0, size, wire.CHUNK):
-                inputs.write(wire.exactly(self._read, min(wire.CHUNK, size - done)))
+            while size > 0:
+                size -= inputs.write(wire.exactly(self._read, min(wire.CHUNK, size)))
                 self._alive()
         inputs.flush()
         return batch, frame is not None
@@ -163,7 +164,9 @@ class Supervisor:
 
     def _alive(self) -> None:
         # Later than the worker's, so that a stalled worker is the one that dies.
-        self._deadline.move(self._stall_seconds * 5 // 4 + 2)
+        if (now := time.monotonic()) >= self._next_move:
+            self._next_move = now + 0.1
+            self._deadline.move(self._stall_seconds * 5 // 4 + 2)
 
 
 def _widen(pipe: int, size: int) -> None:

@@ -43,14 +43,12 @@ def read_header(read: Callable[[int], bytes]) -> tuple[dict[str, str], int] | No
     if magic != MAGIC:
         raise BrokenBatch("the input is not a FlowFile stream")
 
-    texts = []
-    for _ in range(2 * _read_field_length(read)):
-        # Spelt out, since a batch has thousands of these. A cut shows when the content's length is missing.
-        length = int.from_bytes(read(2), "big")
-        if length == _LONG_FIELD:
-            length = int.from_bytes(read(4), "big")
-        texts.append(read(length).decode("utf-8", "replace"))
-    return dict(zip(texts[::2], texts[1::2])), int.from_bytes(exactly(read, LENGTH_SIZE), "big")
+    # A cut shows when the content's length is missing.
+    attributes = {}
+    for _ in range(_read_field_length(read)):
+        key = read(_read_field_length(read)).decode("utf-8", "replace")
+        attributes[key] = read(_read_field_length(read)).decode("utf-8", "replace")
+    return attributes, int.from_bytes(exactly(read, LENGTH_SIZE), "big")
 
 
 def exactly(read: Callable[[int], bytes], size: int) -> bytes:
@@ -61,8 +59,8 @@ def exactly(read: Callable[[int], bytes], size: int) -> bytes:
 
 
 def _read_field_length(read: Callable[[int], bytes]) -> int:
-    length = int.from_bytes(exactly(read, 2), "big")
-    return int.from_bytes(exactly(read, 4), "big") if length == _LONG_FIELD else length
+    length = int.from_bytes(read(2), "big")
+    return int.from_bytes(read(4), "big") if length == _LONG_FIELD else length
 
 
 @lru_cache(maxsize=64)

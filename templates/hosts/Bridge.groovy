@@ -18,6 +18,8 @@ class Sidecar {
     static final List<String> FAULTS = ['retry', 'park', 'notice']
     static final long LONGEST_IDLE_NANOS = 20_000_000_000L
     static final int LONGEST_STATE_VALUE = 60_000  // Some of NiFi's state providers refuse 64 KB.
+    static final int BATCH = 500
+    static final long QUICK_NANOS_PER_MESSAGE = 500_000L
 
     final boolean keepsPosition
     final Process process
@@ -25,6 +27,8 @@ class Sidecar {
     final DataInputStream output
     final byte[] buffer = new byte[1 << 18]
     long lastUsed = System.nanoTime()
+    // A batch costs some milliseconds of its own, so a long queue of quick messages is taken in larger ones.
+    int nextBatch = BATCH
 
     Sidecar(ProcessContext context) {
         Map<String, String> settings = context.getAllProperties()
@@ -67,6 +71,7 @@ class Sidecar {
 
     // Throws unless the closing frame arrives, so that the session is rolled back.
     void exchange(ProcessSession session, List<FlowFile> batch, Relationship success, Relationship failure) {
+        long began = System.nanoTime()
         for (FlowFile message : batch) {
             if (keepsPosition) {
                 byte[] position = new TreeMap<String, String>(session.getState(Scope.CLUSTER).toMap()).values().join('').getBytes('UTF-8')
@@ -114,6 +119,8 @@ class Sidecar {
             session.remove(batch.get(index))
         }
         lastUsed = System.nanoTime()
+        boolean wasQuick = batch.size() >= BATCH && lastUsed - began < batch.size() * QUICK_NANOS_PER_MESSAGE
+        nextBatch = wasQuick ? 4 * BATCH : BATCH
     }
 
     // NiFi stores a session's state after its messages, and not at all if the session is rolled back.
@@ -211,12 +218,12 @@ class Receiver implements OutputStreamCallback {
     }
 }
 
+def running = binding.hasVariable('sidecar') ? sidecar : null
 // Each poll must see the position that the one before it left.
-def batch = session.get(binding.hasVariable('DCNIOS_POSITION') ? 1 : 500)
+def batch = session.get(binding.hasVariable('DCNIOS_POSITION') ? 1 : running?.nextBatch ?: Sidecar.BATCH)
 if (batch.isEmpty()) {
     return
 }
-def running = binding.hasVariable('sidecar') ? sidecar : null
 try {
     if (!running?.isReady()) {
         running?.end()

@@ -22,6 +22,6 @@ nifi:
 
 tests:
   - name: an event starts a job
-    input: &event '{"name":"scan-7.tif"}'
+    input: &event '{"event":{"name":"scan-7.tif","mask":["IN_CLOSE_WRITE"]}}'
     expect:
       score: *event

@@ -14,7 +14,13 @@ WORKFLOWS = {
     for number, block in enumerate(
         re.findall(r"```yaml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     )
-    if re.search(r"^nifi:", block, re.MULTILINE)
+    if re.search(r"^nifi:", block, re.MULTILINE) and not block.startswith("# ")
+}
+# A block that starts with its file's name is one that others refer to.
+FURTHER_FILES = {
+    name: block
+    for page in PAGES
+    for name, block in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 }
 
 
@@ -25,7 +31,8 @@ def test_the_reference_is_current():
 @pytest.mark.parametrize("name", WORKFLOWS)
 def test_workflows_in_the_manual_are_valid(name, tmp_path, monkeypatch):
     shutil.copy(BANK / "bank-in.conf", tmp_path)
-    (tmp_path / "workflow.yaml").write_text(WORKFLOWS[name], encoding="utf-8")
+    for file, text in {**FURTHER_FILES, "workflow.yaml": WORKFLOWS[name]}.items():
+        (tmp_path / file).write_text(text, encoding="utf-8")
     assert load_example(tmp_path / "workflow.yaml", monkeypatch).warnings == ()
 
 

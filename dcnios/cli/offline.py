@@ -11,6 +11,7 @@ from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
 from dcnios.rehearsal.cases import load_with_cases
 from dcnios.workflow.build import build, new_mark
+from dcnios.workflow.calls import Plumbing
 from dcnios.workflow.load import Request
 from dcnios.workflow.schema import workflow_schema
 
@@ -23,9 +24,8 @@ def validate(request: Request, as_json: bool) -> None:
     if not as_json:
         workflow, _ = load_with_cases(request)
         warn(workflow)
-        sizes = (
-            f"{count(len(workflow.elements), 'element')}, {count(len(workflow.connections), 'connection')}"
-        )
+        written = [each for each in workflow.elements if not isinstance(each.kind, Plumbing)]
+        sizes = f"{count(len(written), 'element')}, {count(len(workflow.connections), 'connection')}"
         click.echo(f"{request.path} is valid: {sizes}.")
         return
     problems: Sequence[Problem]

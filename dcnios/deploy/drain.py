@@ -9,6 +9,7 @@ from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Component, Live, Queue, Watch
 from dcnios.deploy.steps import Drain, Rewind
 from dcnios.errors import DcniosError, count
+from dcnios.flow.boundaries import is_port
 from dcnios.flow.components import queue_settings
 from dcnios.flow.group import RETRYING, again_queue
 from dcnios.nifi.waiting import polls
@@ -106,7 +107,8 @@ def _room_made(watch: Watch, step: Drain, entrances: list[Component]) -> Iterato
     live, ports = watch.look(), {port.identifier for port in entrances}
     inner = (queue for group in live.groups.values() for queue in group.queues)
     queues = [queue for queue in inner if queue.definition["source"]["id"] in ports]
-    queues += [queue for link, queue in live.links.items() if link.source in step.groups]
+    passing = {*step.groups, *(link.target for link in step.links if is_port(live.groups[link.target].mark))}
+    queues += [queue for link, queue in live.links.items() if link.source in passing]
 
     def set_limits(lifted: bool) -> None:
         # NiFi changes no connection whose processor runs.

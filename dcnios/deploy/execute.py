@@ -10,8 +10,10 @@ from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.situation import Situation
 from dcnios.deploy.steps import Plan, RunState, Step
 from dcnios.flow import marks
-from dcnios.flow.components import queue_settings
-from dcnios.flow.definition import Definition, Link
+from dcnios.flow.boundaries import innermost, is_entrance, is_port, port_node
+from dcnios.flow.components import empty_group, queue_settings
+from dcnios.flow.definition import Definition, Group, call_comments
+from dcnios.flow.links import Link
 from dcnios.nifi.api import Nifi, runnables
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import Unreachable
@@ -48,6 +50,9 @@ class Execution:
         self._id = situation.watch.id if situation.watch else ""
         groups = situation.live.groups if situation.live else {}
         self._ids = {name: group.id for name, group in groups.items()}
+        """For a call's port: its own."""
+        calls = situation.live.calls if situation.live else {}
+        self._holders = {"": self._id} | {name: call.id for name, call in calls.items()}
 
     @property
     def watch(self) -> Watch:
@@ -99,25 +104,52 @@ class Execution:
                 nifi.remove(f"/connections/{live.links[link].id}")
             case steps.Remove(name):
                 self._disable_services(name, live)
-                nifi.remove(f"/process-groups/{self._ids[name]}")
+                nifi.remove(self._path(name, live.groups[name].mark))
             case steps.Add(name):
-                self._ids[name] = nifi.upload(live.id, name, wanted.position(name), wanted.snapshot_of(name))
+                self._ids[name] = self._add(wanted.groups[name])
             case steps.Replace(name):
                 self._replace(name, live)
             case steps.Connect(link):
                 source = self._port(link.source, link.source_port)
                 ends = {"source": source, "destination": self._port(link.target, link.target_port)}
-                nifi.create(f"/process-groups/{live.id}/connections", {**ends, **self._link_settings(link)})
+                path = f"/process-groups/{self._holders[wanted.holder(link)]}/connections"
+                nifi.create(path, {**ends, **self._link_settings(link)})
             case steps.Annotate(name, move):
-                changes: Json = {"name": name, "comments": wanted.groups[name].comments}
-                place = {"position": wanted.position(name)} if move else {}
-                nifi.update(f"/process-groups/{self._ids[name]}", {**changes, **place})
+                group = wanted.groups[name]
+                changes: Json = {} if is_port(group.mark) else {"name": name, "comments": group.comments}
+                nifi.update(self._path(name, group.mark), {**changes, **self._place(name, move)})
+            case steps.AddCall(call):
+                empty = {
+                    **empty_group(call, call),
+                    "comments": call_comments(call),
+                    **self._place(call, True),
+                }
+                self._holders[call] = nifi.add_group(self._holders[innermost(wanted.calls[call])], empty)
+            case steps.RemoveCall(call):
+                nifi.remove(f"/process-groups/{self._holders[call]}")
+            case steps.AnnotateCall(call, move):
+                nifi.update(
+                    f"/process-groups/{self._holders[call]}", {"name": call, **self._place(call, move)}
+                )
             case steps.Tune(link):
                 nifi.update(f"/connections/{live.links[link].id}", self._link_settings(link))
             case steps.Retitle():
                 nifi.update(f"/process-groups/{live.id}", {"name": wanted.title})
 
+    def _add(self, group: Group) -> str:
+        holder, position = self._holders[innermost(group.mark.within)], self._wanted.position(group.name)
+        if not is_port(group.mark):
+            return self._nifi.upload(holder, group.name, position, self._wanted.snapshot_of(group.name))
+        port = {"name": port_node(group.name).name, "comments": group.comments, "position": position}
+        return str(self._nifi.create(f"/process-groups/{holder}/{_ports(group.name)}", port)["id"])
+
     def _replace(self, name: str, live: Live) -> None:
+        if is_port((group := self._wanted.groups[name]).mark):
+            path = self._path(name, group.mark)
+            self._nifi.update(path, {"name": port_node(name).name, "comments": group.comments})
+            if live.groups[name].components[0].state == "Disabled":
+                self._nifi.set_run_status(path, "STOPPED")
+            return
         # NiFi would do it, but does not wait for a service that never came up.
         self._disable_services(name, live)
         snapshot = self._wanted.snapshot_of(name, applied=False)
@@ -132,10 +164,24 @@ class Execution:
         if live.groups[name].has_services:
             runstate.switch_services(self._nifi, self._ids[name], on=False)
 
+    def _path(self, name: str, mark: marks.StepMark) -> str:
+        return f"/{_ports(name) if is_port(mark) else 'process-groups'}/{self._ids[name]}"
+
+    def _place(self, name: str, move: bool) -> Json:
+        return {"position": self._wanted.position(name)} if move else {}
+
     def _port(self, group: str, name: str) -> Json:
+        if is_port(mark := self._wanted.groups[group].mark):
+            ids = {"id": self._ids[group], "groupId": self._holders[innermost(mark.within)]}
+            return {**ids, "type": port_node(group).reference()["type"]}
         components = (entity["component"] for entity in runnables(self._nifi.canvas(self._ids[group])))
         port = next(each for each in components if each["name"] == name and each["type"].endswith("_PORT"))
         return {"id": port["id"], "groupId": self._ids[group], "type": port["type"]}
 
     def _link_settings(self, link: Link) -> Json:
-        return {"name": link.label, "bends": self._wanted.bends(link), "labelIndex": 0, **queue_settings()}
+        drawn = {"name": self._wanted.label(link), "bends": self._wanted.bends(link), "labelIndex": 0}
+        return {**drawn, **queue_settings()}
+
+
+def _ports(step: str) -> str:
+    return "input-ports" if is_entrance(step) else "output-ports"

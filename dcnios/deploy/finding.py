@@ -90,5 +90,7 @@ def _by_elements(nifi: Nifi, peers: Sequence[Deployment], identity: Identity) ->
 
 def _elements(nifi: Nifi, deployment: Deployment) -> set[str]:
     groups = nifi.canvas(deployment.id)["flow"]["processGroups"]
-    found = (marks.step_mark(group.get("component", {}).get("comments")) for group in groups)
-    return {mark.element for mark in found if mark}
+    comments = [group.get("component", {}).get("comments") for group in groups]
+    steps = filter(None, map(marks.step_mark, comments))
+    calls = {call.name for each in comments if (call := marks.read(marks.CallMark, each))}
+    return calls | {mark.element for mark in steps if mark.element.rpartition("/")[0] not in calls}

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from dcnios.deploy.history import History, history_in
+from dcnios.deploy.history import History
+from dcnios.deploy.parts import LiveCall, Parts
 from dcnios.flow import marks
+from dcnios.flow.boundaries import is_port, port_node
 from dcnios.flow.components import nested
-from dcnios.flow.definition import Link
 from dcnios.flow.graph import SET_UP
 from dcnios.flow.group import PARKED, POLLS, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.links import Link
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
@@ -75,7 +77,7 @@ class LiveGroup:
 
     @property
     def running(self) -> bool:
-        return any(processor.running for processor in self.processors)
+        return any(each.running for each in (self.components if is_port(self.mark) else self.processors))
 
     @property
     def parked(self) -> int:
@@ -94,6 +96,8 @@ class LiveGroup:
         return any(group["controllerServices"] for group in nested(self.contents))
 
     def port(self, name: str) -> Component:
+        if is_port(self.mark):
+            return self.components[0]
         return next(
             each
             for each in self.components
@@ -112,6 +116,8 @@ class Live:
     strangers: tuple[str, ...]
     """What others have put into the workflow's group."""
     history: History
+    calls: Mapping[str, LiveCall]
+    """Each before those within it."""
 
     @cached_property
     def elements(self) -> dict[str, list[LiveGroup]]:
@@ -144,29 +150,26 @@ class Watch:
 
 def live_of(contents: Json, snapshot: Json) -> Live:
     """From a workflow's download and its status."""
-    status, history = _by_id(snapshot), History()
-    ours, strangers = {}, [processor["name"] for processor in contents["processors"]]
-    for group in contents["processGroups"]:
-        mark = marks.step_mark(group.get("comments"))
-        if mark and (mark.name or group["name"]) not in ours:
-            ours[mark.name or group["name"]] = (group, mark)
-        elif not history.id and (found := history_in(group)):
-            history = found
-        else:
-            strangers.append(group["name"])
-    names = {group["identifier"]: name for name, (group, _) in ours.items()}
-    links = {}
-    for each in contents["connections"]:
-        source, target = each["source"], each["destination"]
-        if source["groupId"] in names and target["groupId"] in names:
-            link = Link(names[source["groupId"]], source["name"], names[target["groupId"]], target["name"])
-            links[link] = _queue(each, status)
-    linked = {each[end]["id"] for each in contents["connections"] for end in ("source", "destination")}
-    groups = {name: _group(name, group, mark, status, linked) for name, (group, mark) in ours.items()}
+    status, parts = _by_id(snapshot), Parts(contents)
+    links = {link: _queue(each, status) for link, each in parts.links().items()}
+    linked = {each[end]["id"] for each in parts.connections for end in ("source", "destination")}
+    # A call's port is of use only with a link on either side.
+    passed = {link.source for link in links} & {link.target for link in links}
+    ports = {name: port_node(name).identifier for name, (_, mark) in parts.steps.items() if is_port(mark)}
+    linked = linked - set(ports.values()) | {ports[name] for name in ports.keys() & passed}
+    groups = {name: _group(name, group, mark, status, linked) for name, (group, mark) in parts.steps.items()}
     own = marks.workflow_mark(contents["comments"])
     assert own, "only a marked group is watched"
     return Live(
-        snapshot["id"], contents["name"], own, contents["comments"], groups, links, tuple(strangers), history
+        snapshot["id"],
+        contents["name"],
+        own,
+        contents["comments"],
+        groups,
+        links,
+        tuple(parts.strangers),
+        parts.history,
+        parts.calls,
     )
 
 
@@ -204,7 +207,7 @@ def _group(
                     )
                 )
     queues = tuple(_queue(each, status) for each in connections)
-    own_id = contents["instanceIdentifier"]
+    own_id = components[0].id if is_port(mark) else contents["instanceIdentifier"]
     return LiveGroup(own_id, name, mark, contents, tuple(components), queues, status[own_id])
 
 

@@ -7,6 +7,8 @@ from dcnios.deploy.drift import drift, read_baseline
 from dcnios.deploy.live import Live
 from dcnios.deploy.rewiring import Rewiring
 from dcnios.deploy.steps import Plan, RunState, Step
+from dcnios.errors import DcniosError
+from dcnios.flow.boundaries import is_port
 from dcnios.flow.components import queue_settings
 from dcnios.flow.definition import Definition
 
@@ -22,6 +24,7 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
         names = tuple(wanted.groups)
         return Plan((*secrets, steps.Create(names), steps.Verify(names)), RunState((), ()))
 
+    _refuse_moves(wanted, live)
     before, interrupted = current_run_state(live), live.mark.resume is not None
     replaced = list(_replacements(wanted, live))
     renewed = {step.group for step in replaced}
@@ -35,11 +38,13 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
         *rewiring.drain(),
         *([steps.Stop(tuple(sorted(renewed)))] if renewed else []),
         *map(steps.Disconnect, rewiring.removed_links),
+        *(steps.AddCall(call) for call in wanted.calls if call not in live.calls),
         *map(steps.Add, added),
         *rewiring.rewinds,
         *replaced,
         *([steps.Verify(checked)] if checked else []),
         *map(steps.Remove, rewiring.removed_groups),
+        *_call_changes(wanted, live, is_reshaped),
         *_annotations(wanted, live, renewed, is_reshaped),
         *map(steps.Connect, connected),
         *_tunings(wanted, live, is_reshaped),
@@ -48,6 +53,23 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
         changes.append(steps.Retitle(live.title))
     run_state = _run_state(wanted, live, before) if changes or interrupted else None
     return Plan(tuple(changes), run_state, tuple(rewiring.losses()), tuple(rewiring.leaving()), interrupted)
+
+
+def _refuse_moves(wanted: Definition, live: Live) -> None:
+    for name, group in wanted.groups.items():
+        if name in live.groups and live.groups[name].mark.within != group.mark.within:
+            raise DcniosError(f"'{name}' cannot keep its name and move to another file. Rename it.")
+
+
+def _call_changes(wanted: Definition, live: Live, rearrange: bool) -> Iterator[Step]:
+    for name, call in reversed(list(live.calls.items())):
+        if name in wanted.calls:
+            move = rearrange and call.contents["position"] != wanted.position(name)
+            renamed = call.contents["name"] if call.contents["name"] != name else None
+            if move or renamed:
+                yield steps.AnnotateCall(name, move, renamed)
+        elif not call.has_strangers:
+            yield steps.RemoveCall(name)
 
 
 def _replacements(wanted: Definition, live: Live) -> Iterator[steps.Replace]:
@@ -67,7 +89,9 @@ def _annotations(wanted: Definition, live: Live, replaced: Set[str], rearrange: 
         if now := live.groups.get(name):
             move = rearrange and now.contents["position"] != wanted.position(name)
             renamed = now.contents["name"] if now.contents["name"] != name else None
-            if move or renamed or name in replaced or now.contents["comments"] != group.comments:
+            is_outdated = name in replaced or now.contents["comments"] != group.comments
+            # NiFi changes a port's comments only while it is stopped, so they come with its replacement.
+            if move or renamed or (is_outdated and not is_port(group.mark)):
                 yield steps.Annotate(name, move, renamed)
 
 
@@ -77,7 +101,8 @@ def _tunings(wanted: Definition, live: Live, rearrange: bool) -> Iterator[Step]:
             edited = tuple(
                 key for key, value in queue_settings().items() if queue.definition.get(key) != value
             )
-            if edited or (rearrange and queue.definition["bends"] != wanted.bends(link)):
+            move = rearrange and queue.definition["bends"] != wanted.bends(link)
+            if edited or move or queue.name != wanted.label(link):
                 yield steps.Tune(link, edited)
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from dcnios.deploy import steps
 from dcnios.deploy.live import Live
 from dcnios.deploy.steps import Leaving, Plan
-from dcnios.flow.definition import Definition, Link
-from dcnios.flow.group import ERROR
+from dcnios.flow.arrangement import calls_of
+from dcnios.flow.boundaries import is_port
+from dcnios.flow.definition import Definition
+from dcnios.flow.links import Link, carries_failures
 from dcnios.flow.marks import StepMark
 from dcnios.flow.outline import Key, Outline, connection_label
 from dcnios.flow.stored import stored_outline
-from dcnios.workflow.routing import ERROR_ROUTE
 
 ADD, CHANGE, REMOVE = "add", "change", "remove"
 
@@ -101,6 +102,9 @@ def _reverts(plan: Plan, marks: Mapping[str, StepMark]) -> dict[str, list[str]]:
                 edits = list(undone)
             case steps.Annotate(group, _, renamed) if renamed:
                 edits = [f"its group was renamed to '{renamed}'"]
+            case steps.AnnotateCall(call, _, renamed) if renamed:
+                found.setdefault(call, []).append(f"its group was renamed to '{renamed}'")
+                continue
             case steps.Tune(link, undone) if undone:
                 group, edits = (
                     link.target,
@@ -108,7 +112,7 @@ def _reverts(plan: Plan, marks: Mapping[str, StepMark]) -> dict[str, list[str]]:
                 )
             case _:
                 continue
-        element = marks[group].element
+        element = marks[group].within[-1] if is_port(marks[group]) else marks[group].element
         found.setdefault(element, []).extend(
             edit if group == element else f"{group}: {edit}" for edit in edits
         )
@@ -148,8 +152,11 @@ def _is_reconnected(element: str, connections: Sequence[Difference]) -> bool:
 
 
 def _kinds(marks: Mapping[str, StepMark]) -> dict[str, str]:
-    kinds = dict.fromkeys((mark.element for mark in marks.values()), "")
-    return kinds | {name: f"{m.kind} {m.role.lower()}" for name, m in marks.items() if name == m.element}
+    own = {name: mark for name, mark in marks.items() if name == mark.element}
+    kinds = dict.fromkeys(calls_of(marks), "Workflow") | {mark.element: "" for mark in marks.values()}
+    kinds |= {name: f"{mark.kind} {mark.role.lower()}" for name, mark in own.items()}
+    # An element that is no source or destination is a call's port or end, which the connections imply.
+    return {name: kind for name, kind in kinds.items() if name not in own or own[name].role != "Alteration"}
 
 
 def _key_changes(old: Mapping[str, Key], new: Mapping[str, Key]) -> list[KeyChange]:
@@ -164,11 +171,11 @@ def _key_changes(old: Mapping[str, Key], new: Mapping[str, Key]) -> list[KeyChan
 
 
 def _labels(links: Iterable[Link], marks: Mapping[str, StepMark]) -> list[str]:
-    ends = ((marks[link.source], marks[link.target], link.source_port) for link in links)
+    ends = ((marks[link.source], marks[link.target], link) for link in links)
     return list(
         dict.fromkeys(
-            connection_label(source.element, target.element, port == ERROR or source.kind == ERROR_ROUTE)
-            for source, target, port in ends
+            connection_label(source.element, target.element, carries_failures(link, source))
+            for source, target, link in ends
             if source.element != target.element
         )
     )

@@ -81,10 +81,10 @@ def write(nifi: Nifi, live: Live, record: Record, baseline: str) -> None:
     if history.id is None:
         group = _group(_NAME, marks.comment(_DESCRIPTION, mark), _CORNER)
         group["processGroups"] = [_deployment_group(record.new)] if record.new else []
-        _upload(nifi, live.id, group)
+        nifi.add_group(live.id, group)
         return
     if record.new:
-        _upload(nifi, history.id, _deployment_group(record.new))
+        nifi.add_group(history.id, _deployment_group(record.new))
     if mark != history.mark:
         nifi.update(f"/process-groups/{history.id}", {"comments": marks.comment(_DESCRIPTION, mark)})
     for each in history.surplus(record.new, record.trail):
@@ -106,8 +106,3 @@ def _deployment_group(mark: DeploymentMark) -> Json:
 def _group(name: str, comments: str, corner: tuple[int, int]) -> Json:
     group = components.empty_group(f"\0{name}", name)
     return {**group, "comments": comments, "position": components.point(corner)}
-
-
-def _upload(nifi: Nifi, parent: str, group: Json) -> None:
-    snapshot = {"flowContents": group, "parameterContexts": {}, "externalControllerServices": {}}
-    nifi.upload(parent, group["name"], group["position"], snapshot)

@@ -1,12 +1,15 @@
 """Which messages a change of wiring would strand, or lead past a step or through one twice. No I/O."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 
 from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Live, LiveGroup, Queue
 from dcnios.deploy.steps import Drain, Leaving, Rewind
-from dcnios.flow.definition import Definition, Link
+from dcnios.flow.boundaries import is_port
+from dcnios.flow.definition import Definition
 from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, again_queue
+from dcnios.flow.links import Link
 from dcnios.flow.marks import StepMark
 from dcnios.nifi.client import Json
 
@@ -102,7 +105,7 @@ def _out_of_step(wanted: Definition, live: Live) -> Iterator[str]:
     old_chains = _chains({name: mark for name, mark in old_marks.items() if name in linked})
     new_chains = _chains(new_marks)
     paths = {(element,) for element in old_chains.keys() & new_chains.keys()}
-    for path in {*paths, *(_pairs(live.links, old_marks) & _pairs(wanted.links, new_marks))}:
+    for path in {*paths, *(_paths(live.links, old_marks) & _paths(wanted.links, new_marks))}:
         old, new = (
             [step for element in path for step in chains[element]] for chains in (old_chains, new_chains)
         )
@@ -112,14 +115,19 @@ def _out_of_step(wanted: Definition, live: Live) -> Iterator[str]:
                 yield name
 
 
-def _pairs(links: Iterable[Link], marks: Mapping[str, StepMark]) -> set[tuple[str, ...]]:
-    """The elements that send to each other."""
-    pairs = (
-        (marks[link.source].element, marks[link.target].element)
-        for link in links
-        if link.source_port != ERROR
-    )
-    return {pair for pair in pairs if pair[0] != pair[1]}
+def _paths(links: Iterable[Link], marks: Mapping[str, StepMark]) -> set[tuple[str, ...]]:
+    """The elements that send to each other, with any calls' ports between them."""
+    following: dict[str, set[str]] = defaultdict(set)
+    for link in links:
+        source, target = marks[link.source].element, marks[link.target].element
+        if link.source_port != ERROR and source != target:
+            following[source].add(target)
+    ports = {name for name, mark in marks.items() if is_port(mark)}
+    paths: set[tuple[str, ...]] = {(source, target) for source in following for target in following[source]}
+    new = set(paths)
+    while new := {(*path, further) for path in new if path[-1] in ports for further in following[path[-1]]}:
+        paths |= new
+    return paths
 
 
 def _may_stay(old: Chain, old_place: int, new: Chain, new_place: int) -> bool:

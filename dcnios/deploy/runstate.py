@@ -40,11 +40,12 @@ class Faulty(DcniosError):
 
 def groups_of(live: Live, elements: Sequence[str]) -> list[LiveGroup]:
     for name in elements:
-        if name not in live.elements:
+        if name not in live.elements and name not in live.calls:
             raise DcniosError(
                 f"'{live.title}' has no deployed element '{name}'.{suggestion(name, live.elements)}"
             )
-    return [group for name in elements or live.elements for group in live.elements[name]]
+    groups = (group for own in live.elements.values() for group in own)
+    return [g for g in groups if not elements or not {g.mark.element, *g.mark.within}.isdisjoint(elements)]
 
 
 def start(watch: Watch, components: Iterable[Component]) -> None:

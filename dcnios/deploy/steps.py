@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dcnios.flow.definition import Link
+from dcnios.flow.links import Link
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,25 @@ class Rewind:
 @dataclass(frozen=True)
 class Disconnect:
     link: Link
+
+
+@dataclass(frozen=True)
+class AddCall:
+    """Makes the empty group of a called workflow."""
+
+    call: str
+
+
+@dataclass(frozen=True)
+class RemoveCall:
+    call: str
+
+
+@dataclass(frozen=True)
+class AnnotateCall:
+    call: str
+    move: bool
+    renamed_to: str | None
 
 
 @dataclass(frozen=True)
@@ -113,6 +132,9 @@ Step = (
     | Stop
     | Rewind
     | Disconnect
+    | AddCall
+    | RemoveCall
+    | AnnotateCall
     | Add
     | Replace
     | Verify

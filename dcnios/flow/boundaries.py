@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dcnios.flow.components import Node, empty_group
 from dcnios.flow.group import StepGroup
+from dcnios.flow.marks import StepMark
 from dcnios.flow.target import Json
 
 BOUNDARY = "Port"
@@ -16,17 +17,32 @@ def inside(within: Sequence[str], name: str) -> str:
     return f"{within[-1]}/{name}" if within else name
 
 
+def innermost(within: Sequence[str]) -> str:
+    return within[-1] if within else ""
+
+
+def is_port(mark: StepMark) -> bool:
+    return mark.kind == BOUNDARY
+
+
+def port_node(step: str) -> Node:
+    call, _, name = step.rpartition("/")
+    return Node(call, name, "Input" if is_entrance(step) else "Output")
+
+
+def around(step: str, port: Json) -> Json:
+    """The contents of such a step, which are its one port."""
+    node = port_node(step)
+    return {**empty_group(node.group, step), node.section: [{**port, "identifier": node.identifier}]}
+
+
 def is_entrance(port: str) -> bool:
     return port.endswith(f"/{INPUT}")
 
 
 class BoundaryPort(StepGroup):
-    """Its contents are the one port, which `Definition` places in the call's group."""
-
     def close(self) -> None:
         """It has no ports of its own, and cannot fail."""
 
     def contents(self) -> Json:
-        call, _, name = self.name.rpartition("/")
-        port = Node(call, name, "Input" if is_entrance(self.name) else "Output")
-        return {**empty_group(call, self.name), port.section: [port.on_canvas(self.target, (0, 0))]}
+        return around(self.name, port_node(self.name).on_canvas(self.target, (0, 0)))

@@ -4,33 +4,20 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
-from dcnios.flow import components, layout, marks, program
+from dcnios.flow import components, marks, program
+from dcnios.flow.arrangement import Arrangement, Level, calls_of, level_of
+from dcnios.flow.boundaries import innermost, is_port, port_node
 from dcnios.flow.components import Edge, Node
-from dcnios.flow.group import ERROR
+from dcnios.flow.links import Link, carries_failures
 from dcnios.flow.marks import StepMark, WorkflowMark
-from dcnios.flow.outline import connection_label
 from dcnios.flow.target import Json
 from dcnios.flow.text import short_hash
 
 CONTEXT_DESCRIPTION = "The secrets of a DCNiOS workflow. Change them in its file."
 
-
-class Link(NamedTuple):
-    """A connection between the ports of two groups."""
-
-    source: str
-    source_port: str
-    target: str
-    target_port: str
-
-    def __str__(self) -> str:
-        return connection_label(self.source, self.target, self.source_port == ERROR)
-
-    @property
-    def label(self) -> str:
-        return "on error" if self.source_port == ERROR else ""
+# NiFi has no colours for connections, but a character can bring its own.
+_ERROR_LABEL = "🟥 ON ERROR 🟥"
 
 
 @dataclass(frozen=True)
@@ -74,24 +61,51 @@ class Definition:
         )
 
     @cached_property
-    def _layout(self) -> layout.Layout:
-        boxes = dict.fromkeys(self.groups, layout.GROUP)
-        return layout.lay_out(boxes, [(link.source, link.target) for link in self.links])
+    def calls(self) -> dict[str, Level]:
+        return calls_of(self._marks)
+
+    @cached_property
+    def _marks(self) -> dict[str, StepMark]:
+        return {name: group.mark for name, group in self.groups.items()}
+
+    @cached_property
+    def _arrangement(self) -> Arrangement:
+        return Arrangement(self._marks, self.links)
 
     def position(self, group: str) -> Json:
-        return components.point(self._layout.corners[group])
+        """Of a step or a call."""
+        return components.point(self._arrangement.corners[group])
 
     def bends(self, link: Link) -> list[Json]:
-        return [components.point(bend) for bend in self._layout.bends[self.links.index(link)]]
+        return list(map(components.point, self._arrangement.bends[link]))
+
+    def label(self, link: Link) -> str:
+        return _ERROR_LABEL if carries_failures(link, self._marks[link.source]) else ""
+
+    def holder(self, link: Link) -> str:
+        """The call in whose group it lies, if any."""
+        return innermost(level_of(link, self._marks[link.source]))
 
     def snapshot(self) -> Json:
         """The flow definition that NiFi takes as an upload. It names the secrets, and holds none."""
         top = components.empty_group("", self.title)
         top |= {"comments": self.comments, "parameterContextName": self.mark.context}
-        top["processGroups"] = [self._contents(group) for group in self.groups.values()]
-        top["connections"] = [
-            self._connection(*pair) for pair in zip(self.links, self._layout.bends, strict=True)
-        ]
+        holders = {"": top}
+        for call, within in self.calls.items():
+            holders[call] = self._placed(
+                components.empty_group(call, call), call, call_comments(call), within
+            )
+            holders[innermost(within)]["processGroups"].append(holders[call])
+        for name, group in self.groups.items():
+            holder = holders[innermost(group.mark.within)]
+            if is_port(group.mark):
+                section = port_node(name).section
+                port = self._placed(group.contents[section][0], name, group.comments, group.mark.within)
+                holder[section].append(port)
+            else:
+                holder["processGroups"].append(self._contents(group))
+        for link in self.links:
+            holders[self.holder(link)]["connections"].append(self._connection(link))
         return self._snapshot(top, self.secrets)
 
     def snapshot_of(self, name: str, applied: bool = True) -> Json:
@@ -101,22 +115,26 @@ class Definition:
         return self._snapshot(self._contents(group), group.secrets)
 
     def _contents(self, group: Group) -> Json:
-        return {
-            **self._with_context(group.contents),
-            "groupIdentifier": components.identifier(""),
-            "comments": group.comments,
-            "position": self.position(group.name),
-        }
+        return self._placed(self._with_context(group.contents), group.name, group.comments, group.mark.within)
+
+    def _placed(self, component: Json, name: str, comments: str, within: Sequence[str]) -> Json:
+        place = {"groupIdentifier": components.identifier(innermost(within)), "position": self.position(name)}
+        return {**component, **place, "comments": comments}
 
     def _with_context(self, group: Json) -> Json:
         children = [self._with_context(child) for child in group["processGroups"]]
         return {**group, "processGroups": children, "parameterContextName": self.mark.context}
 
-    def _connection(self, link: Link, bends: Sequence[layout.Point]) -> Json:
-        ends = Node(link.source, link.source_port, "Output"), Node(link.target, link.target_port, "Input")
-        edge = Edge(link.source, [""], link.target, name=link.label)
-        references = (ends[0].reference(), ends[1].reference())
-        return components.connection(edge, components.identifier(*link), "", references, list(bends))
+    def _connection(self, link: Link) -> Json:
+        def end(step: str, port: str, direction: str) -> Json:
+            return (
+                port_node(step) if is_port(self._marks[step]) else Node(step, port, direction)
+            ).reference()
+
+        ends = end(link.source, link.source_port, "Output"), end(link.target, link.target_port, "Input")
+        edge = Edge(link.source, [""], link.target, name=self.label(link))
+        bends = list(self._arrangement.bends[link])
+        return components.connection(edge, components.identifier(*link), self.holder(link), ends, bends)
 
     def _snapshot(self, contents: Json, secrets: Iterable[str]) -> Json:
         context = {
@@ -136,6 +154,10 @@ class Definition:
             },
             "flowEncodingVersion": "1.0",
         }
+
+
+def call_comments(call: str) -> str:
+    return marks.comment("A workflow file that is called from here.", marks.CallMark(call))
 
 
 def digest(contents: Json) -> str:

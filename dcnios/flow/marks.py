@@ -52,6 +52,14 @@ class StepMark(Mark):
     """Further names under which a processor can be scheduled."""
     name: str = ""
     """The group's own, whatever it is renamed to in NiFi. Format 1 lacks it."""
+    within: list[str] = field(default_factory=list)
+    """The calls around it, outermost first."""
+
+
+@dataclass(frozen=True)
+class CallMark(Mark):
+    subject = "call"
+    name: str
 
 
 @dataclass(frozen=True)

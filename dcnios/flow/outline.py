@@ -1,5 +1,6 @@
 """A workflow in its file's own terms, for telling a user what changes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -25,4 +26,8 @@ class Outline:
 
 
 def connection_label(source: str, target: str, on_error: bool) -> str:
+    """A call's ports go by the call's name, as in the file."""
+    on_error |= source.endswith("/error")
+    source, target = re.sub("/(output|error)$", "", source), target.removesuffix("/input")
+    target = re.sub("^End of (.+)", r"\1/output", target)
     return f"{source} -> {target}" + (" on error" if on_error else "")

@@ -9,7 +9,8 @@ from typing import Any
 
 from dcnios.flow import program
 from dcnios.flow.components import nested
-from dcnios.flow.definition import Definition, Group, Link
+from dcnios.flow.definition import Definition, Group
+from dcnios.flow.links import Link
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.outline import Key, Outline
 from dcnios.flow.target import Json

@@ -76,6 +76,11 @@ class Nifi:
             )
         return str(response.json()["id"])
 
+    def add_group(self, parent: str, group: Json) -> str:
+        """For one without parameters. NiFi's plain way to make a group drops its comments."""
+        snapshot = {"flowContents": group, "parameterContexts": {}, "externalControllerServices": {}}
+        return self.upload(parent, group["name"], group["position"], snapshot)
+
     def replace(self, group: str, snapshot: Json) -> None:
         """Makes a group match a definition. Components that keep their identifier keep queues and state."""
 

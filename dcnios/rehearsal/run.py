@@ -6,9 +6,9 @@ from graphlib import TopologicalSorter
 from itertools import pairwise
 from typing import IO, NamedTuple
 
-from dcnios.flow.definition import Link
 from dcnios.flow.group import ERROR, IN, OUT, way
 from dcnios.flow.imported import ImportedGroup
+from dcnios.flow.links import Link
 from dcnios.rehearsal.hosting import Untestable, run_sidecar
 from dcnios.rehearsal.lookups import Rows, stubbed
 from dcnios.rehearsal.spool import Spool

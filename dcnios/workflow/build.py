@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from dcnios.flow.boundaries import is_entrance
 from dcnios.flow.definition import Definition, Group, digest
 from dcnios.flow.group import EMPTIED, ERROR, OUT, StepGroup, Surroundings
 from dcnios.flow.marks import StepMark, WorkflowMark
@@ -9,6 +10,7 @@ from dcnios.flow.outline import Key, Outline, connection_label
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
+from dcnios.workflow.calls import Boundary
 from dcnios.workflow.model import Content, Element, Identity, Role, Step, Workflow
 from dcnios.workflow.wiring import contents_of, links_of
 
@@ -83,9 +85,11 @@ def _group(element: Element, order: int, group: StepGroup) -> Group:
     contents = group.contents()
     aliases = {alias: name for alias, name in step.kind.components.items() if alias != name}
     kind = step.kind
-    mark = StepMark(
-        element.name, kind.role, kind.name, order, _effect(step), digest(contents), aliases, step.name
-    )
+    # The conditions on a call's connections are its caller's.
+    is_outside = order > 0 and isinstance(element.kind, Boundary) and not is_entrance(element.name)
+    within = list(element.within[:-1] if is_outside else element.within)
+    own = (_effect(step), digest(contents), aliases, step.name, within)
+    mark = StepMark(element.name, kind.role, kind.name, order, *own)
     description = kind.describe(step.settings)
     return Group(
         step.name,

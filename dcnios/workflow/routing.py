@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup, way, way_to
+from dcnios.flow.links import ERROR_ROUTE
 from dcnios.formats.expressions.syntax import Name, Written
 from dcnios.formats.steps.conditions import routing_source
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Setting, Settings, Step
 
 ROUTES = "dcnios.routes"
-ERROR_ROUTE = "Error route"
 
 
 def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> list[Element]:

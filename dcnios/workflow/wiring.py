@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from graphlib import TopologicalSorter
 from itertools import pairwise
 
-from dcnios.flow.definition import Link
 from dcnios.flow.group import EMPTIED, ERROR, IN, OUT, REJECTED, way_to
+from dcnios.flow.links import Link
 from dcnios.workflow.model import Connection, Content, Element, Step
 
 

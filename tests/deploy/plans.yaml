@@ -12,6 +12,10 @@ shared:
     Destination: {HTTP: [*web], File: [*archive]}
     connection: [*to_web, {from: inbox, to: archive}]
 
+files:
+  send.yaml: &send {Destination: {HTTP: [*web]}, connection: [{from: input, to: web}]}
+  hex.yaml: {<<: *send, Destination: {HTTP: [{<<: *web, alterations: [*hex]}]}}
+
 cases:
   nothing is deployed:
     wanted: *simple
@@ -178,3 +182,82 @@ cases:
       - inbox -> archive
       Messages in 'archive': 1 queued, to move on first
       An earlier change was interrupted, and is finished now.
+
+  a call is added:
+    live: *simple
+    wanted: &calling
+      <<: *simple
+      Workflow: [{name: send, file: send.yaml}]
+      connection: [{from: inbox, to: send}, {from: send, to: web, link: error}]
+    steps:
+      - AddSecrets
+      - Drain
+      - Disconnect Archive of inbox -> web
+      - AddCall send
+      - Add send/web
+      - Add send/input
+      - Add send/error
+      - Verify send/web, send/input, send/error
+      - Connect send/input -> send/web
+      - Connect Archive of inbox -> send
+      - Connect send -> web on error
+      - Connect send/web -> send/error on error
+    says: |
+      + send (Workflow)
+      + send/web (HTTP destination)
+      + send/input -> send/web
+      + inbox -> send
+      + send -> web on error
+      + send/web -> send/error on error
+      - inbox -> web
+
+  a call is removed:
+    live: *calling
+    wanted: *simple
+    state: {parked: {send/web: 2}}
+    steps:
+      - Drain send/error, send/input, send/web
+      - Disconnect Archive of inbox -> send
+      - Disconnect send -> web on error
+      - Disconnect send/input -> send/web
+      - Disconnect send/web -> send/error on error
+      - Remove send/error
+      - Remove send/input
+      - Remove send/web
+      - RemoveCall send
+      - Connect Archive of inbox -> web
+    losses: ["2 parked in 'send/web' (see `failures retry` and `failures drop`)"]
+    says: |
+      - send (Workflow)
+      - send/web (HTTP destination)
+      + inbox -> web
+      - inbox -> send
+      - send -> web on error
+      - send/input -> send/web
+      - send/web -> send/error on error
+      Messages in 'send/web': 2 parked
+
+  a step moves from a source into a called file:
+    live: {<<: *calling, Source: {File: [{<<: *inbox, alterations: [*hex]}]}}
+    wanted: {<<: *calling, Workflow: [{name: send, file: hex.yaml}]}
+    steps:
+      - Drain Encode of inbox, send/input
+      - Disconnect Archive of inbox -> Encode of inbox
+      - Disconnect Encode of inbox -> send
+      - Disconnect send/input -> send/web
+      - Add Encode of send/web
+      - Verify Encode of send/web
+      - Remove Encode of inbox
+      - Annotate send/web
+      - Connect Encode of send/web -> send/web
+      - Connect send/input -> Encode of send/web
+      - Connect Archive of inbox -> send
+      - Connect Encode of send/web -> send/error on error
+    says: |
+      ~ inbox (File source)
+          alterations: Encode -> (not set)
+          Encode.Encoding: hex -> (not set)
+      ~ send/web (HTTP destination)
+          alterations: (not set) -> Encode
+          Encode.Encoding: (not set) -> hex
+      Restarts: send/input

@@ -21,7 +21,8 @@ from dcnios.flow.target import Target
 from dcnios.workflow.build import build, new_mark, outline_of
 from tests.workflow.support import load
 
-CASES = yaml.safe_load(Path(__file__).with_name("plans.yaml").read_text(encoding="utf-8"))["cases"]
+DATA = yaml.safe_load(Path(__file__).with_name("plans.yaml").read_text(encoding="utf-8"))
+CASES = DATA["cases"]
 TARGET = Target(deployment="salt")
 SORTS = {"processors": "processor", "inputPorts": "inputPort", "outputPorts": "outputPort"}
 
@@ -79,9 +80,8 @@ def deployed(definition, outline, state):
 
 
 def spelt(step):
-    subject = (
-        getattr(step, "group", None) or getattr(step, "link", None) or ", ".join(getattr(step, "groups", ()))
-    )
+    named = (getattr(step, key) for key in ("group", "link", "call") if hasattr(step, key))
+    subject = next(named, ", ".join(getattr(step, "groups", ())))
     return f"{type(step).__name__} {subject}".strip()
 
 
@@ -90,6 +90,8 @@ def only_rearranges(step, live, wanted):
         return (
             step.move and live.groups[step.group].contents["comments"] == wanted.groups[step.group].comments
         )
+    if isinstance(step, steps.AnnotateCall):
+        return not step.renamed_to
     return isinstance(step, steps.Tune) and not step.undone
 
 
@@ -97,6 +99,8 @@ def only_rearranges(step, live, wanted):
 def test_plan(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     case, live, secrets = CASES[name], None, set()
+    for file, nifi in DATA["files"].items():
+        Path(file).write_text(yaml.safe_dump({"nifi": nifi}, sort_keys=False), encoding="utf-8")
     if "live" in case:
         state = case.get("state", {})
         definition, outline = built(case["live"], state.get("resume"))

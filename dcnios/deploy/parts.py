@@ -1,0 +1,68 @@
+"""Tells apart, by their marks, the things in a workflow's download."""
+
+from typing import NamedTuple
+
+from dcnios.deploy.history import History, history_in
+from dcnios.flow import marks
+from dcnios.flow.boundaries import around
+from dcnios.flow.group import IN, OUT
+from dcnios.flow.links import Link
+from dcnios.flow.marks import CallMark, StepMark
+from dcnios.nifi.client import Json
+
+
+class LiveCall(NamedTuple):
+    id: str
+    contents: Json
+    has_strangers: bool
+
+
+class Parts:
+    def __init__(self, workflow: Json) -> None:
+        self.steps: dict[str, tuple[Json, StepMark]] = {}
+        self.calls: dict[str, LiveCall] = {}
+        self.connections: list[Json] = []
+        self.strangers: list[str] = []
+        self.history = History()
+        self._group_names: dict[str, str] = {}
+        self._port_names: dict[str, str] = {}
+        self._sort(workflow)
+
+    def links(self) -> dict[Link, Json]:
+        def end(reference: Json, own_port: str) -> tuple[str | None, str]:
+            if reference["id"] in self._port_names:
+                return self._port_names[reference["id"]], own_port
+            return self._group_names.get(reference["groupId"]), reference.get("name", "")
+
+        links = {}
+        for each in self.connections:
+            (source, out), (target, into) = end(each["source"], OUT), end(each["destination"], IN)
+            if source and target:
+                links[Link(source, out, target, into)] = each
+        return links
+
+    def _sort(self, holder: Json) -> None:
+        self.connections += holder["connections"]
+        self.strangers += [processor["name"] for processor in holder["processors"]]
+        for port in (*holder["inputPorts"], *holder["outputPorts"]):
+            if (mark := marks.step_mark(port.get("comments"))) and mark.name not in self.steps:
+                self._port_names[port["identifier"]] = mark.name
+                shown = {key: port[key] for key in ("comments", "position")}
+                contents = {**around(mark.name, port), "instanceIdentifier": holder["instanceIdentifier"]}
+                self.steps[mark.name] = ({**contents, **shown}, mark)
+        for group in holder["processGroups"]:
+            mark = marks.step_mark(group.get("comments"))
+            if mark and (name := mark.name or group["name"]) not in self.steps:
+                self.steps[name], self._group_names[group["identifier"]] = (group, mark), name
+            elif (call := marks.read(CallMark, group.get("comments"))) and call.name not in self.calls:
+                self._sort_call(call.name, group)
+            elif not self.history.id and (found := history_in(group)):
+                self.history = found
+            else:
+                self.strangers.append(group["name"])
+
+    def _sort_call(self, name: str, group: Json) -> None:
+        strangers_before = len(self.strangers)
+        self.calls[name] = LiveCall(group["instanceIdentifier"], group, False)
+        self._sort(group)
+        self.calls[name] = self.calls[name]._replace(has_strangers=len(self.strangers) > strangers_before)

@@ -19,7 +19,8 @@ from dcnios.sidecar.verdicts import Park
 if TYPE_CHECKING:
     from dcnios.sidecar.sql.engine import Session
 
-_ROWS_AT_ONCE = 100
+_ROWS_AT_ONCE = {0: 500, 1: 100}
+"""By the number of statements, of which a table has none."""
 
 _database = cache(Database)
 
@@ -58,7 +59,7 @@ def _load(settings: Settings) -> Load:
 
 def _turns(rows: list[Row], settings: Settings) -> list[list[Row]]:
     """The timeout is for each. One record's statements all run before the next record's."""
-    size = 1 if len(settings["statements"]) > 1 else _ROWS_AT_ONCE
+    size = _ROWS_AT_ONCE.get(len(settings["statements"]), 1)
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 

@@ -1,12 +1,15 @@
 import argparse
 import platform
 import tempfile
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks.measure import Cost
 from benchmarks.offline import COMPARISONS, Offline
+from benchmarks.starting import compare_help, compile_as_installed
 
-NAMES = (*COMPARISONS, "scale", "nifi", "messages")
+NAMES = (*COMPARISONS, "scale", "help", "nifi", "messages", "apply", "apply-scale")
 
 
 def main() -> None:
@@ -14,6 +17,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)} (default: all)")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--extensions", type=Path, help="a folder of further bundles for NiFi")
+    parser.add_argument("--running", action="store_true", help="deploy to the NiFi of `dcnios-cli local up`")
+    parser.add_argument("--rounds", type=int, default=5, help="of apply and apply-scale")
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
@@ -28,6 +33,10 @@ def main() -> None:
             else:
                 ours, theirs = offline.compare(name)
                 _report(name, ("DCNiOS", ours), ("script", theirs))
+        if "help" in names:
+            compile_as_installed()
+            ours, theirs = compare_help(Path(folder))
+            _report("help", ("DCNiOS", ours), ("nipyapi", theirs))
         # NiFi comes last: on Linux, a child's peak memory starts at the size of this process.
         if "nifi" in names or "messages" in names:
             from benchmarks.canvas import private_nifi
@@ -42,6 +51,26 @@ def main() -> None:
                 if "messages" in names:
                     for title, (ours, theirs) in compare_hosts(local, Path(folder)).items():
                         _report(title, ("sidecar", ours), ("EncodeContent", theirs))
+        if "apply" in names or "apply-scale" in names:
+            _deploy(names, Path(folder), options)
+
+
+def _deploy(names: Sequence[str], folder: Path, options: argparse.Namespace) -> None:
+    """In a NiFi of its own, since the other benchmarks leave flows running."""
+    from benchmarks.canvas import private_nifi
+    from benchmarks.deploying import ELEMENTS, Deploying
+    from dcnios.local.instance import LocalNifi
+
+    compile_as_installed()
+    own = private_nifi(folder / "empty home", options.extensions)
+    with nullcontext(LocalNifi.default()) if options.running else own as local:
+        deploying = Deploying(local.access(), folder, options.rounds)
+        if "apply" in names:
+            ours, theirs = deploying.against_nipyapi()
+            _report(f"first apply of {ELEMENTS} elements", ("DCNiOS", ours), ("nipyapi", theirs))
+        if "apply-scale" in names:
+            for title, (small, large) in deploying.scale().items():
+                _report(title, (f"{ELEMENTS} elements", small), (f"{ELEMENTS * 10} elements", large))
 
 
 def _report(name: str, *sides: tuple[str, Cost]) -> None:

@@ -38,7 +38,7 @@ def finish(applied: Applied, verb: str, then_start: bool) -> None:
     if then_start:
         watch = Watch(watch.nifi, watch.id) if applied.changed else watch
         lifecycle.start(watch, ())
-    live = watch.look()
+    live = watch.latest
     running = {group.running for group in live.groups.values()}
     state = "running" if all(running) else "partly running" if any(running) else "stopped"
     tag = f" {'as' if applied.changed else 'since'} {applied.tag}" if applied.tag else ""

@@ -43,7 +43,7 @@ def delete(watch: Watch, drop_data: bool) -> int:
         raise _holds_messages(live)
     before = current_run_state(live)
     runstate.wind_down(watch, list(live.groups.values()))
-    live = watch.look()
+    live = watch.latest
     queues = [queue for group in live.groups.values() for queue in live.queues_of(group) if queue.count]
     held = sum(queue.messages for queue in queues)
     if held and not drop_data:

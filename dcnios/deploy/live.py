@@ -133,7 +133,14 @@ class Live:
 
     def queues_of(self, group: LiveGroup) -> list[Queue]:
         """Those inside it, and those that lead to it."""
-        return [*group.queues, *(queue for link, queue in self.links.items() if link.target == group.name)]
+        return [*group.queues, *self._incoming.get(group.name, ())]
+
+    @cached_property
+    def _incoming(self) -> dict[str, list[Queue]]:
+        incoming: dict[str, list[Queue]] = {}
+        for link, queue in self.links.items():
+            incoming.setdefault(link.target, []).append(queue)
+        return incoming
 
 
 class Watch:
@@ -143,9 +150,16 @@ class Watch:
         self.nifi = nifi
         self.id = group_id
         self._contents = nifi.download(group_id)
+        self._latest: Live | None = None
 
     def look(self) -> Live:
-        return live_of(self._contents, self.nifi.status(self.id))
+        self._latest = live_of(self._contents, self.nifi.status(self.id))
+        return self._latest
+
+    @property
+    def latest(self) -> Live:
+        """Spares a request where nothing has been started or stopped since the last look."""
+        return self._latest or self.look()
 
 
 def live_of(contents: Json, snapshot: Json) -> Live:

@@ -77,7 +77,10 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
 def stop(watch: Watch, components: Iterable[Component]) -> None:
     """NiFi says STOPPED while threads still run, so this waits for them."""
     chosen = {each.id: each for each in components}
-    for group in dict.fromkeys(each.group_id for each in chosen.values()):
+    unsettled = [each for each in watch.look().components if each.id in chosen and not _is_at_rest(each)]
+    if not unsettled:
+        return
+    for group in dict.fromkeys(each.group_id for each in unsettled):
         watch.nifi.schedule(group, "STOPPED", lambda entity: entity["id"] in chosen and _may_run(entity))
     for spent in polls(THREADS_SECONDS):
         live = watch.look()
@@ -107,7 +110,8 @@ def wind_down(watch: Watch, groups: Collection[LiveGroup]) -> None:
 
 
 def restore(watch: Watch, state: RunState) -> None:
-    live = watch.look()
+    """The caller has just looked."""
+    live = watch.latest
     wanted = {
         each.id
         for name in state.running
@@ -130,7 +134,7 @@ def find_faults(watch: Watch, components: Iterable[Component]) -> dict[str, str]
     """Enables the services that they need, and returns why NiFi finds any of them invalid."""
     chosen = {each.id: each for each in components if not each.is_idle}
     unusable = {}
-    for group in watch.look().groups.values():
+    for group in watch.latest.groups.values():
         if group.has_services and any(each.id in chosen for each in group.components):
             _set_up(watch, group)
             if why := switch_services(watch.nifi, group.id, on=True):
@@ -178,8 +182,9 @@ def switch_services(nifi: Nifi, group: str, on: bool) -> str:
 
 
 def require_valid(watch: Watch) -> None:
-    live = watch.look()
-    if doubtful := [each for each in live.components if each.state in ("Invalid", "Validating")]:
+    """The caller has just looked."""
+    live = watch.latest
+    if doubtful := [c for c in live.components if c.state in ("Invalid", "Validating") and not c.is_idle]:
         raise_faults(live, find_faults(watch, doubtful), "is deployed, but cannot run")
 
 
@@ -220,6 +225,13 @@ def _is_polling(group: LiveGroup) -> bool:
 
 def _listens(component: Component) -> bool:
     return component.type in _LISTENERS
+
+
+def _is_at_rest(component: Component) -> bool:
+    """An invalid processor may have been started all the same, and is then not."""
+    if component.section != "processors":
+        return not component.running and not component.threads
+    return component.state in ("Stopped", "Disabled") and not component.threads
 
 
 def _may_run(entity: Json) -> bool:

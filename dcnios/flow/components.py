@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from dcnios.flow import layout
@@ -22,6 +23,7 @@ _CONNECTORS = {
 _BATCHED = {"RouteOnAttribute", "UpdateAttribute", "RetryFlowFile", "ModifyBytes", "ExtractText"}
 
 
+@cache
 def identifier(*names: str) -> str:
     return str(uuid.uuid5(_NAMESPACE, "\0".join(names)))
 

@@ -3,6 +3,7 @@ import base64
 import nipyapi
 
 from dcnios.cli.main import cli
+from dcnios.deploy import lock
 from dcnios.nifi.client import Client
 from tests.support.project import PARSE, run_cli, statement, until
 
@@ -15,17 +16,21 @@ def flow(project, url, alterations=(), name="web", **keys):
     return {"File": [source]}, {"HTTP": [{"name": name, "url": url, **keys}]}
 
 
-def writes_of(monkeypatch, *arguments):
-    writes, request = [], Client.request
+def requests_of(monkeypatch, *arguments):
+    sent, request = [], Client.request
 
     def recording(client, method, path, **options):
-        writes.extend([path] if method != "GET" else [])
+        sent.append((method, path))
         return request(client, method, path, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(Client, "request", recording)
         cli.main(list(map(str, arguments)), standalone_mode=False)
-    return writes
+    return sent
+
+
+def writes_of(monkeypatch, *arguments):
+    return [path for method, path in requests_of(monkeypatch, *arguments) if method != "GET"]
 
 
 def test_one_upload_and_then_no_write_at_all(project, web, monkeypatch):
@@ -40,6 +45,23 @@ def test_one_upload_and_then_no_write_at_all(project, web, monkeypatch):
     assert writes_of(monkeypatch, "apply", "-f", project.file) == []
     project.cli("start")
     assert writes_of(monkeypatch, "apply", "--start", "-f", project.file) == []
+
+
+def test_a_larger_workflow_needs_no_more_requests_while_nothing_changes(project, monkeypatch):
+    def methods(destinations):
+        urls = [{"name": f"web {n}", "url": "http://127.0.0.1:1"} for n in range(destinations)]
+        project.write({"File": [project.file_source()]}, {"HTTP": urls})
+        project.cli("apply")
+        commands = ("apply", "stop", "delete")
+        return {
+            c: [method for method, _ in requests_of(monkeypatch, c, "-f", project.file)] for c in commands
+        }
+
+    # The lock is renewed by the clock.
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 3600)
+    small, large = methods(1), methods(8)
+    assert small == large
+    assert set(large["apply"]) == {"GET"}
 
 
 def test_start_stop_and_delete_as_another_client_sees_them(project, web):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from dcnios.deploy import runstate, steps
-from dcnios.deploy.drain import drain, rewind
+from dcnios.deploy.drain import Undrained, drain, rewind
 from dcnios.deploy.drift import drift
 from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.situation import Situation
@@ -79,7 +79,11 @@ class Execution:
 
     def _operate(self, step: steps.Drain | steps.Stop | steps.Rewind | steps.Verify) -> None:
         if isinstance(step, steps.Drain):
-            return drain(self.watch, step, self._drop_data, self._tell)
+            try:
+                return drain(self.watch, step, self._drop_data, self._tell)
+            except Undrained:
+                self._watch = None  # It is older than the mark that says what to start again.
+                raise
         if isinstance(step, steps.Rewind):
             return rewind(self.watch, step)
         groups = list(map(self.watch.look().groups.__getitem__, step.groups))

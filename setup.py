@@ -11,6 +11,7 @@ CHECKS = [
     "mypy",
     "nipyapi[cli]",
     "pika<2",
+    "prometheus-client",
     "psutil",
     "pytest",
     "pytest-xdist",

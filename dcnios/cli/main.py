@@ -20,6 +20,8 @@ COMMANDS = {
     "start": "deploying:start",
     "stop": "deploying:stop",
     "status": "status:status",
+    "audit": "audit:audit",
+    "metrics": "metrics:metrics",
     "failures": "failures:failures",
     "history": "history:history",
     "activate": "history:activate",
@@ -36,7 +38,7 @@ _ALIASES = {"cs": "changeSchedule"}
 _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
 FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table"}
-FLAGS |= {"--detailed-exitcode", "--no-activate"}
+FLAGS |= {"--detailed-exitcode", "--no-activate", "--check"}
 """The options that take no value."""
 
 

@@ -1,17 +1,27 @@
-"""How each element of a deployment is doing."""
+"""How a deployment and each of its elements are doing."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dcnios.deploy.live import Live, LiveGroup, Watch
-from dcnios.flow.filtering import COUNTER, COUNTING
-from dcnios.flow.group import PARKED, RETRYING
-from dcnios.nifi.api import Nifi
+from dcnios.deploy.counters import ROUTE_KINDS, Counters, counting_processors, own_group, read_counters
+from dcnios.deploy.live import Live, LiveGroup, Queue, live_of
+from dcnios.errors import DcniosError, count
+from dcnios.flow import counting
+from dcnios.flow.boundaries import is_port
+from dcnios.flow.components import QUEUE_LIMIT, nested
+from dcnios.flow.group import IN, OUT, PARKED, RETRYING
+from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
-from dcnios.nifi.errors import NifiError
+from dcnios.nifi.errors import NifiError, NotFound
+
+UNFINISHED = "An apply is under way, or was interrupted. If so, run `apply` again."
+
+_READINGS = 5
+_WINDOW_SECONDS = 300
+"""What NiFi's rates cover."""
 
 
 @dataclass(frozen=True)
@@ -23,21 +33,90 @@ class ElementStatus:
     """running, stopped, partly running, or invalid."""
     recent: int
     """Messages that a source gave, or a destination was given, in the last five minutes."""
+    recent_in: int
+    recent_out: int | None
+    """None where nothing counts deliveries."""
     queued: int
+    queued_bytes: int
     retrying: int
     parked: int
-    filtered: int | None
-    """What it left out on purpose since NiFi started. None if this user may not read counters."""
-    error: str | None
+    totals: Mapping[str, Counter[str]] | None
+    """Since NiFi started, by tally and node. None if this user may not read counters."""
+    back_pressure: bool
+    """One of its queues is full, so what leads to it must wait."""
+    stalled: bool
+    bulletin: str | None
+    """NiFi's latest error about it. One is kept for five minutes."""
+    reason: str | None = None
+    """Why a message is retrying or parked."""
+
+    def total(self, tally: str) -> int | None:
+        return None if self.totals is None else sum(self.totals.get(tally, {}).values())
+
+    @property
+    def error(self) -> str | None:
+        return self.reason or self.bulletin
+
+    @property
+    def problems(self) -> list[str]:
+        found = {
+            self.state: self.state != "running",
+            "stalled": self.stalled,
+            "back pressure": self.back_pressure,
+            f"{self.retrying} retrying": self.retrying,
+            f"{count(self.parked, 'message')} parked": self.parked,
+            "error": self.bulletin,
+        }
+        return [problem for problem, holds in found.items() if holds]
 
 
-def element_statuses(watch: Watch) -> list[ElementStatus]:
-    live, bulletins = watch.look(), watch.nifi.bulletins()
-    filtered = _filtered(watch.nifi, live)
-    return [
-        _element(watch.nifi, live, name, groups, bulletins, filtered.get(name, 0))
-        for name, groups in live.elements.items()
-    ]
+@dataclass(frozen=True)
+class WorkflowStatus:
+    live: Live
+    elements: Sequence[ElementStatus]
+
+    @property
+    def applying(self) -> bool:
+        return self.live.mark.resume is not None
+
+    @property
+    def state(self) -> str:
+        return _state(self.live.groups.values())
+
+    @property
+    def problems(self) -> list[str]:
+        own = ["an apply is unfinished"] if self.applying else []
+        stopped = ["stopped"] if self.state == "stopped" else []
+        of_elements = {e.name: [p for p in e.problems if p not in stopped] for e in self.elements}
+        return [*own, *stopped, *(f"{name}: {', '.join(each)}" for name, each in of_elements.items() if each)]
+
+
+def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStatus]:
+    """Two requests, and two more for each workflow."""
+    bulletins, counters = nifi.bulletins(), read_counters(nifi)
+    for group_id in group_ids:
+        try:
+            live, snapshot = read_steadily(nifi, group_id)
+        except NotFound:
+            continue  # It was deleted just now.
+        reader = _Reader(live, snapshot, bulletins, counters)
+        yield WorkflowStatus(live, [reader.element(groups) for groups in live.elements.values()])
+
+
+def read_steadily(nifi: Nifi, group_id: str) -> tuple[Live, Json]:
+    """An apply may remove a component between the two requests."""
+    for _ in range(_READINGS):
+        contents, snapshot = nifi.download(group_id), nifi.status(group_id)
+        with suppress(KeyError):
+            return live_of(contents, snapshot), snapshot
+    raise DcniosError("The workflow is being changed. Try again in a moment.")
+
+
+def with_reasons(nifi: Nifi, status: WorkflowStatus) -> WorkflowStatus:
+    """Looks at one message of each element that has any retrying or parked."""
+    groups = status.live.elements
+    elements = [replace(each, reason=_waiting_reason(nifi, groups[each.name])) for each in status.elements]
+    return replace(status, elements=elements)
 
 
 def ui_link(nifi: Nifi, group: str) -> str:
@@ -45,52 +124,94 @@ def ui_link(nifi: Nifi, group: str) -> str:
     return f"{nifi.client.access.url}/nifi/{place}"
 
 
-def _element(
-    nifi: Nifi, live: Live, name: str, groups: list[LiveGroup], bulletins: list[Json], filtered: int | None
-) -> ElementStatus:
-    own = next((group for group in groups if group.name == name), groups[0])
-    queues = [queue for group in groups for queue in live.queues_of(group)]
-    # On its way through a source, a poll looks like a message.
-    queues = [queue for queue in queues if queue not in own.inner_queues or own.mark.role != "Source"]
-    retrying = sum(queue.count for queue in queues if queue.name == RETRYING)
-    parked = sum(group.parked for group in groups)
-    is_source = own.mark.role == "Source"
-    return ElementStatus(
-        name=name,
-        role=own.mark.role.lower(),
-        kind=own.mark.kind,
-        state=_state(groups),
-        recent=groups[-1].status["flowFilesOut"] if is_source else groups[0].status["flowFilesIn"],
-        queued=sum(queue.messages for queue in queues) - retrying - parked,
-        retrying=retrying,
-        parked=parked,
-        filtered=filtered,
-        error=_waiting_reason(nifi, groups) or _latest_bulletin(groups, bulletins),
-    )
+class _Reader:
+    def __init__(self, live: Live, snapshot: Json, bulletins: list[Json], counters: Counters | None) -> None:
+        self._live = live
+        self._figures = dict(_connection_figures(snapshot))
+        self._bulletins = bulletins
+        self._counters = counters
+
+    def element(self, groups: Sequence[LiveGroup]) -> ElementStatus:
+        own = own_group(groups)
+        is_source = own.mark.role == "Source"
+        # On its way through a source, a poll looks like a message.
+        polls = {queue.id for queue in own.inner_queues} if is_source else set()
+        everywhere = [queue for group in groups for queue in self._live.queues_of(group)]
+        queues = [q for q in everywhere if q.id not in polls and q.name != counting.TO_COUNT]
+        holding = [queue for queue in queues if queue.messages and not queue.is_parking]
+        retrying = sum(queue.count for queue in holding if queue.name == RETRYING)
+        came = self._at_port(own, OUT) if is_source else self._from_others(groups)
+        went = self._at_port(_last_step(groups), OUT) if is_source else self._delivered(own)
+        return ElementStatus(
+            name=own.mark.element,
+            role=own.mark.role.lower(),
+            kind=own.mark.kind,
+            state=_state(groups),
+            recent=groups[-1].status["flowFilesOut"] if is_source else groups[0].status["flowFilesIn"],
+            recent_in=came,
+            recent_out=went,
+            queued=sum(queue.count for queue in holding) - retrying,
+            queued_bytes=sum(self._figures[queue.id]["bytesQueued"] for queue in holding),
+            retrying=retrying,
+            parked=sum(group.parked for group in groups),
+            totals=self._counters.of(groups) if self._counters else None,
+            back_pressure=any(map(self._is_full, queues)),
+            stalled=not is_source and not went and (bool(retrying) or self._stands_still(own, holding)),
+            bulletin=_latest_bulletin(groups, self._bulletins),
+        )
+
+    def _entered(self, queues: Iterable[Queue]) -> int:
+        return sum(self._figures[queue.id]["flowFilesIn"] for queue in queues)
+
+    def _at_port(self, group: LiveGroup, port: str) -> int:
+        ends = ((queue, queue.definition["destination"]) for queue in group.queues)
+        own = ("OUTPUT_PORT", port, group.contents["identifier"])
+        return self._entered(q for q, end in ends if (end["type"], end["name"], end["groupId"]) == own)
+
+    def _from_others(self, groups: Sequence[LiveGroup]) -> int:
+        entrance = (groups[0].name, IN)
+        links = self._live.links.items()
+        return self._entered(queue for link, queue in links if (link.target, link.target_port) == entrance)
+
+    def _delivered(self, own: LiveGroup) -> int | None:
+        if is_port(own.mark):
+            return int(own.status["flowFilesOut"])
+        counter = dict(counting_processors(own)).get(counting.DELIVERED)
+        if not counter:
+            return None
+        return self._entered(q for q in own.queues if q.definition["destination"]["id"] == counter.identifier)
+
+    def _is_full(self, queue: Queue) -> bool:
+        """A short queue is full by design."""
+        figures = self._figures[queue.id]
+        used = max(figures.get("percentUseCount") or 0, figures.get("percentUseBytes") or 0)
+        return used >= 100 and (queue.definition["backPressureObjectThreshold"] >= QUEUE_LIMIT)
+
+    def _stands_still(self, own: LiveGroup, holding: Sequence[Queue]) -> bool:
+        """Whether a message has waited for five minutes, and not for a schedule."""
+        in_own = {queue.id for queue in self._live.queues_of(own)}
+        figures = ((queue.count, self._figures[queue.id]) for queue in holding if queue.id in in_own)
+        waited = any(held > each["flowFilesIn"] and not each["flowFilesOut"] for held, each in figures)
+        processors = (each for group in nested(own.contents) for each in group["processors"])
+        return waited and not any(map(_runs_rarely, processors))
 
 
-def _filtered(nifi: Nifi, live: Live) -> dict[str, int | None]:
-    """For the elements that filter."""
-    counting = {
-        f"{COUNTING} ({processor.id})": group.mark.element
-        for group in live.groups.values()
-        for processor in group.processors
-        if processor.name == COUNTING
-    }
-    if not counting:
-        return {}
-    try:
-        counters = nifi.client.get("/counters")["counters"]["aggregateSnapshot"].get("counters") or []
-    except NifiError:
-        return dict.fromkeys(counting.values())
-    totals: Counter[str] = Counter()
-    for counter in counters:
-        if counter["name"] == COUNTER and counter["context"] in counting:
-            totals[counting[counter["context"]]] += counter["valueCount"]
-    return {**totals}
+def _connection_figures(snapshot: Json) -> Iterator[tuple[str, Json]]:
+    yield from ((each["id"], each) for each in snapshots(snapshot, "connection"))
+    for child in snapshots(snapshot, "processGroup"):
+        yield from _connection_figures(child)
 
 
-def _state(groups: Sequence[LiveGroup]) -> str:
+def _last_step(groups: Sequence[LiveGroup]) -> LiveGroup:
+    return next((each for each in groups[::-1] if each.mark.kind not in ROUTE_KINDS), groups[0])
+
+
+def _runs_rarely(processor: Json) -> bool:
+    period = re.fullmatch(r"([\d.]+) *(millis|sec)\w*", processor["schedulingPeriod"])
+    return not period or float(period[1]) >= _WINDOW_SECONDS * (1 if period[2] == "sec" else 1000)
+
+
+def _state(groups: Iterable[LiveGroup]) -> str:
     states = {each.state for group in groups for each in group.components if not each.is_idle}
     if "Invalid" in states:
         return "invalid"
@@ -111,6 +232,6 @@ def _latest_bulletin(groups: Sequence[LiveGroup], bulletins: list[Json]) -> str 
     ids = {each.group_id for group in groups for each in group.components}
     for bulletin in reversed(bulletins):
         if bulletin.get("groupId") in ids and bulletin["level"] == "ERROR":
-            message = re.sub(r"^\w+\[id=[\w-]+\] ", "", bulletin["message"])
-            return f"{bulletin['timestamp']}: {message.strip().splitlines()[0]}"
+            message = re.sub(r"^\w+\[id=[\w-]+\] ", "", bulletin["message"]).strip().partition("\n")[0]
+            return f"{bulletin['timestamp']}: {message}"
     return None

@@ -1,11 +1,9 @@
-"""Counts what a step leaves out on purpose, for `status`."""
+"""Counts what a step leaves out on purpose."""
 
+from dcnios.flow.counting import FILTERED, add_count
 from dcnios.flow.graph import Graph
-
-COUNTER = "dcnios.filtered"
-COUNTING = "Count filtered"
 
 
 def add_filtered_count(group: Graph, amount: str = "1") -> None:
     """A template sends what it leaves out to `Count filtered`. `amount` may be an expression."""
-    group.add_aside("parts/count-filtered", counter=COUNTER, amount=amount)
+    add_count(group, FILTERED, amount=amount)

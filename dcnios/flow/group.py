@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dcnios.flow import program
+from dcnios.flow import counting, program
 from dcnios.flow.components import Edge, Node, queue_identifier
 from dcnios.flow.filtering import add_filtered_count
 from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
+from dcnios.sidecar.receipts import RECEIPT
 from dcnios.sidecar.steps.leaving_out import AMOUNT
 from dcnios.sidecar.supervisor import CLOSED
 
@@ -21,6 +22,10 @@ CHECKED, FAILED = "checked", "failed"
 TAKE, SELECT = "Take parked", "Select parked"
 # A route's condition must be of type boolean, which literal(true) is not.
 ALWAYS, NEVER = "${uuid:notNull()}", "${uuid:isNull()}"
+EXPLAIN = "Explain "
+"""Starts the name of a processor that notes a failure."""
+GIVEN_UP_TO = "dcnios.given_up_to"
+"""Where a failed message goes once it is not tried again: `parked` or `error`."""
 
 _RETRYING_AT_ONCE = 25
 _PAUSES = "1,2,4,8,16"
@@ -47,7 +52,7 @@ class StepGroup(Graph):
         super().__init__(name, target)
         self.surroundings = surroundings
         self.uses_sidecar = False
-        self._attempts = f"dcnios.attempts.{short_hash(name)}"
+        self._attempts = attempts_attribute(name)
         if surroundings.takes_input:
             self.add_port(IN, "Input")
 
@@ -65,9 +70,11 @@ class StepGroup(Graph):
         """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name.
 
         With `filters`, the job may leave things out. `ways` are ports that replace `out`; the job's name
-        for one is `way(port)`.
+        for one is `way(port)`. A job that delivers has the setting `pass_on`.
         """
         host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
+        if settings.get("pass_on") is False:
+            job, generated = _with_receipt(job, generated or {})
         plain = program.environment(job, settings, generated or {})
         self._add_host(host, name, {**plain, **program.secret_environment(secrets or {})})
         results = [] if filters or ways else self._take_results()
@@ -79,6 +86,8 @@ class StepGroup(Graph):
             self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('notice')}")
         self.add("hosts/outputs", name=name)
         self._open += results
+        if "pass_on" in settings:
+            self._count_receipts(f"Route results of {name}")
 
     def positioned_sidecar(
         self,
@@ -104,6 +113,12 @@ class StepGroup(Graph):
         # Another queue than the one to the routes, so that no verdict waiting there is taken for a result.
         results.ordinal = 1
         return [results]
+
+    def _count_receipts(self, router: str) -> None:
+        """Also where none are made, since some may be left from before a change."""
+        self.nodes[router].properties[RECEIPT] = f"${{dcnios.output:equals('{RECEIPT}')}}"
+        counter = counting.counting_processor(counting.DELIVERED)
+        self.edges.append(Edge(router, [RECEIPT], counter, name=counting.TO_COUNT))
 
     def _add_leaving_out(self, name: str) -> None:
         if self.surroundings.reports_emptied:
@@ -140,6 +155,7 @@ class StepGroup(Graph):
                 edge.name = CHECKED
 
     def close(self) -> None:
+        self._add_counts()
         if self.surroundings.passes_on and OUT not in self.nodes:
             self.add_port(OUT, "Output")
             self.lead_to(OUT)
@@ -148,6 +164,18 @@ class StepGroup(Graph):
             self.add_port(ERROR, "Output")
         if self.failures:
             self._handle_failures()
+
+    def _add_counts(self) -> None:
+        around = self.surroundings
+        if REJECTED in self.nodes:
+            counting.add_count(self, counting.REJECTED, [e for e in self.edges if e.source == REJECTED])
+        if self.name == around.element and self._open:
+            counting.add_count(
+                self, counting.DELIVERED if around.takes_input else counting.RECEIVED, self._open
+            )
+            if not around.passes_on:
+                self.edges = [edge for edge in self.edges if edge not in self._open]
+                self._open = []
 
     def _handle_failures(self) -> None:
         given_up = ERROR if self.surroundings.has_error_link else "Parking"
@@ -160,7 +188,10 @@ class StepGroup(Graph):
                 name=_failure_name(failure.edge),
                 reason=failure.reason,
                 element=self.surroundings.element,
-                attempts=self._count_attempt(failure.passing) if failure.passing else {},
+                attempts={
+                    self._attempts: self._count_attempt(failure.passing) if failure.passing else "0",
+                    GIVEN_UP_TO: ERROR if self.surroundings.has_error_link else PARKED,
+                },
                 then=then if failure.passing else given_up,
             )
         if any(failure.passing for failure in self.failures):
@@ -168,12 +199,12 @@ class StepGroup(Graph):
         # It stays when there is an error link, so that adding one keeps what was parked before.
         self.add("parts/parking", entry=self.entry, never=NEVER)
 
-    def _count_attempt(self, passing: str) -> dict[str, str]:
+    def _count_attempt(self, passing: str) -> str:
         """The count is 0 when the message is given up, so that it starts afresh if it is sent back."""
         made = f"{self._attempts}:replaceEmpty('0'):plus(1)"
         if self.surroundings.attempts:
             made += f":mod({self.surroundings.attempts})"
-        return {self._attempts: f"${{literal({passing}):equals('true'):ifElse(${{{made}}}, '0')}}"}
+        return f"${{literal({passing}):equals('true'):ifElse(${{{made}}}, '0')}}"
 
     def _add_waiting(self, given_up: str) -> None:
         pause = (
@@ -186,6 +217,20 @@ class StepGroup(Graph):
             is_due=f"${{{self._attempts}:gt(0):and(${{{due}}})}}",
             is_given_up=f"${{{self._attempts}:gt(0):not()}}",
         )
+
+
+def attempts_attribute(group: str) -> str:
+    """How often a message has failed in this group. It is 0 once the message is given up."""
+    return f"dcnios.attempts.{short_hash(group)}"
+
+
+def _with_receipt(job: str, generated: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    source = (
+        f"from dcnios.sidecar.jobs.{job} import handle as deliver\n"
+        "from dcnios.sidecar.receipts import with_receipt\n"
+        "handle = with_receipt(deliver)\n"
+    )
+    return f"receipted_{job}", {**generated, f"dcnios.sidecar.jobs.receipted_{job}": source}
 
 
 def way_to(element: str) -> str:

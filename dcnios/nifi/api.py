@@ -56,6 +56,13 @@ class Nifi:
         board = self.client.get("/flow/bulletin-board", limit=1000)["bulletinBoard"]["bulletins"]
         return sorted((entry["bulletin"] for entry in board if entry.get("bulletin")), key=lambda b: b["id"])
 
+    def counters(self) -> dict[str, list[Json]]:
+        """By the address of each node. A NiFi that is no cluster has one, ''."""
+        found = self.client.get("/counters", nodewise="true")["counters"]
+        nodes = {f"{n['address']}:{n['apiPort']}": n["snapshot"] for n in found.get("nodeSnapshots") or []}
+        by_node = nodes or {"": found["aggregateSnapshot"]}
+        return {node: snapshot.get("counters") or [] for node, snapshot in by_node.items()}
+
     def parameter_contexts(self) -> list[Json]:
         contexts = self.client.get("/flow/parameter-contexts")["parameterContexts"]
         return [entity["component"] for entity in contexts if entity.get("component")]

@@ -1,6 +1,6 @@
-# Where a message ends that a filter did not let through. `status` shows the counter.
+# Where a message, or a copy of it, ends. `metrics` reads the counter, and `audit` the provenance of the end.
 processors:
-  Count filtered:
+  "{name}":
     type: UpdateCounter
     settings: {runDurationMillis: 25}
     properties:

@@ -1,0 +1,135 @@
+"""`audit`."""
+
+import re
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import click
+
+from dcnios.cli.common import ask_password, json_option, print_json, printable, table, tell, workflow_options
+from dcnios.deploy import finding
+from dcnios.deploy.audit.report import Audit, Report
+from dcnios.deploy.audit.search import Search
+from dcnios.deploy.audit.trails import OUTCOMES, Ending, Trail
+from dcnios.deploy.connect import connect
+from dcnios.flow.counting import DELIVERED
+from dcnios.kinds import all_kinds
+from dcnios.workflow.load import Request, load_identity
+
+_OUTCOMES = {outcome.replace(" ", "-"): outcome for outcome in OUTCOMES}
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+
+
+def _moment(_context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    try:
+        if ago := re.fullmatch(r"([0-9]+) ?([smhd])", text):
+            moment = datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        else:
+            moment = datetime.fromisoformat(text.upper())
+            if parameter.name == "until" and len(text) <= len("2030-01-31"):
+                moment += timedelta(days=1, milliseconds=-1)
+        return max(0, round(moment.timestamp() * 1000))
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            "Give a time such as 2030-01-31, '2030-01-31 14:00', 30m, 2h or 7d."
+        ) from None
+
+
+@click.command()
+@workflow_options()
+@click.option("--name", metavar="PATTERN", help="The input's name, with * and ?, or its id.")
+@click.option("--since", metavar="TIME", callback=_moment, help="Such as 2h, 7d or '2030-01-31 14:00'.")
+@click.option("--until", metavar="TIME", callback=_moment, help="Likewise. A day alone includes that day.")
+@click.option(
+    "--outcome",
+    "outcomes",
+    multiple=True,
+    type=click.Choice(_OUTCOMES, case_sensitive=False),
+    metavar="OUTCOME",
+    help=f"One of {', '.join(_OUTCOMES)}. May be repeated.",
+)
+@click.option(
+    "--limit", type=click.IntRange(0), default=50, show_default=True, help="The latest N; 0 for all."
+)
+@json_option
+def audit(
+    request: Request,
+    name: str | None,
+    since: int | None,
+    until: int | None,
+    outcomes: tuple[str, ...],
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Show when each input came, where it went and how it ended."""
+    if since and until is not None and since > until:
+        raise click.UsageError("--since is later than --until.")
+    identity = load_identity(request, all_kinds())
+    nifi = connect(identity.login, ask_password)
+    chosen = tuple(_OUTCOMES[outcome] for outcome in outcomes)
+    search = Search(name, since or 0, until, chosen, limit or None)
+    report = Audit(nifi, finding.require(nifi, identity).id).report(search)
+    if as_json:
+        print_json(_report_json(report))
+    elif report.trails:
+        columns = ("Came", "Input", "Source", "Name", "Records", "Outcome", "Where it went")
+        click.echo(table(columns, map(_row, report.trails)))
+    else:
+        click.echo("No such input." if name or since or until or outcomes else "No input so far.")
+    for note in report.notes:
+        tell(printable(note))
+    if report.has_more:
+        tell(f"These are the latest {limit}. `--limit 0` shows all.")
+    elif report.reaches_back_to and report.reaches_back_to > (since or 0):
+        tell(f"NiFi's provenance reaches back to {_local(report.reaches_back_to)}.")
+
+
+def _row(trail: Trail) -> tuple[str, ...]:
+    records = "-" if trail.records is None else str(trail.records)
+    went = "; ".join(map(_ending_text, _in_order(trail)))
+    return (_local(trail.time), trail.id[:8], trail.source, trail.name, records, trail.outcome, went)
+
+
+def _ending_text(ending: Ending) -> str:
+    count = f"{ending.count} " if ending.count > 1 else ""
+    place = f" {'to' if ending.outcome == DELIVERED else 'at'} {ending.element}" if ending.element else ""
+    reason = ending.reason.partition("\n")[0]
+    remarks = "".join(f" ({each})" for each in ("merged" if ending.merged else "", reason) if each)
+    return f"{count}{ending.outcome}{place}{remarks}"
+
+
+def _in_order(trail: Trail) -> list[Ending]:
+    """Those with a reason last, since it may be long."""
+    return sorted(trail.endings.values(), key=lambda each: (bool(each.reason), each.outcome, each.element))
+
+
+def _report_json(report: Report) -> dict[str, Any]:
+    return {
+        "workflow": report.workflow,
+        "reaches_back_to": _iso(report.reaches_back_to),
+        "has_more": report.has_more,
+        "notes": report.notes,
+        "inputs": [
+            {
+                **{
+                    key: getattr(trail, key) for key in ("id", "name", "source", "size", "records", "outcome")
+                },
+                "time": _iso(trail.time),
+                "endings": [{**asdict(each), "time": _iso(each.time)} for each in _in_order(trail)],
+            }
+            for trail in report.trails
+        ],
+    }
+
+
+def _local(time: int) -> str:
+    return f"{datetime.fromtimestamp(time // 1000):%Y-%m-%d %H:%M:%S}"
+
+
+def _iso(time: int | None) -> str | None:
+    if not time:
+        return None
+    return f"{datetime.fromtimestamp(time // 1000, UTC):%Y-%m-%dT%H:%M:%S}.{time % 1000:03}Z"

@@ -1,0 +1,16 @@
+"""Lets NiFi count and record a delivery of which nothing is passed on."""
+
+from __future__ import annotations
+
+from dcnios.sidecar.messages import Job, Message, Outputs, Settings
+
+RECEIPT = "receipt"
+
+
+def with_receipt(job: Job) -> Job:
+    def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
+        job(message, outputs, settings)
+        with outputs.open({}, RECEIPT):
+            pass
+
+    return handle

@@ -23,6 +23,7 @@ def main() -> None:
     if unknown := set(options.names) - set(NAMES):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
     print(f"{options.rows:,} rows, Python {platform.python_version()}, {platform.machine()}", flush=True)
+    compile_as_installed()
     with tempfile.TemporaryDirectory() as folder:
         offline = Offline(Path(folder), options.rows)
         names = options.names or NAMES
@@ -34,7 +35,6 @@ def main() -> None:
                 ours, theirs = offline.compare(name)
                 _report(name, ("DCNiOS", ours), ("script", theirs))
         if "help" in names:
-            compile_as_installed()
             ours, theirs = compare_help(Path(folder))
             _report("help", ("DCNiOS", ours), ("nipyapi", theirs))
         # NiFi comes last: on Linux, a child's peak memory starts at the size of this process.
@@ -49,7 +49,7 @@ def main() -> None:
                     for title, (ours, theirs) in results.items():
                         _report(title, ("DCNiOS", ours), ("ConvertRecord", theirs))
                 if "messages" in names:
-                    for title, (ours, theirs) in compare_hosts(local, Path(folder)).items():
+                    for title, (ours, theirs) in compare_hosts(local, Path(folder), options.rows).items():
                         _report(title, ("sidecar", ours), ("EncodeContent", theirs))
         if "apply" in names or "apply-scale" in names:
             _deploy(names, Path(folder), options)
@@ -61,7 +61,6 @@ def _deploy(names: Sequence[str], folder: Path, options: argparse.Namespace) -> 
     from benchmarks.deploying import ELEMENTS, Deploying
     from dcnios.local.instance import LocalNifi
 
-    compile_as_installed()
     own = private_nifi(folder / "empty home", options.extensions)
     with nullcontext(LocalNifi.default()) if options.running else own as local:
         deploying = Deploying(local.access(), folder, options.rounds)

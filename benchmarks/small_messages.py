@@ -15,7 +15,7 @@ from dcnios.kinds.alterations.encode import KIND as ENCODE
 from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import runnables
 
-MESSAGES = 20_000  # NiFi swaps a longer queue to disk.
+_MOST_MESSAGES = 20_000  # NiFi swaps a longer queue to disk.
 _WARM_UP_ROUNDS = 3
 _LONGEST_PAUSE = 0.2
 _NATIVE = "EncodeContent"
@@ -26,13 +26,14 @@ _LEFT_OUT = {
 }
 
 
-def compare_hosts(local: LocalNifi, folder: Path) -> dict[str, tuple[Cost, Cost]]:
+def compare_hosts(local: LocalNifi, folder: Path, rows: int) -> dict[str, tuple[Cost, Cost]]:
     """Medians of turns taken alternately."""
-    messages = [line.rstrip("\n").encode() for line in islice(data.statement(MESSAGES), MESSAGES)]
+    count = min(rows, _MOST_MESSAGES)
+    messages = [line.rstrip("\n").encode() for line in islice(data.statement(count), count)]
     canvas = Canvas(local, "small messages")
     target = read_target(canvas.api, PYTHON)
     lanes = {
-        name: _Lane(local, canvas, folder / name, _without(target, left_out))
+        name: _Lane(local, canvas, folder / name, _without(target, left_out), count)
         for name, left_out in _LEFT_OUT.items()
         if name == "ExecuteStreamCommand" or target.has(name)
     }
@@ -42,7 +43,7 @@ def compare_hosts(local: LocalNifi, folder: Path) -> dict[str, tuple[Cost, Cost]
     ]
     costs = {name: median([each[name] for each in rounds[_WARM_UP_ROUNDS:]]) for name in lanes}
     native = costs.pop(_NATIVE)
-    return {f"{MESSAGES:,} messages, {name}": (cost, native) for name, cost in costs.items()}
+    return {f"{count:,} messages, {name}": (cost, native) for name, cost in costs.items()}
 
 
 def _without(target: Target, types: tuple[str, ...]) -> Target:
@@ -53,8 +54,9 @@ def _without(target: Target, types: tuple[str, ...]) -> Target:
 class _Lane:
     """A file is split into a queue in front of the step, and what the step makes is joined into a file."""
 
-    def __init__(self, local: LocalNifi, canvas: Canvas, folder: Path, target: Target) -> None:
+    def __init__(self, local: LocalNifi, canvas: Canvas, folder: Path, target: Target, count: int) -> None:
         self._local, self._api, self._folder = local, canvas.api, folder
+        self._count = count
         (folder / "in").mkdir(parents=True)
         step = self._upload(canvas, folder.name, target)
         parts = runnables(self._api.canvas(step))
@@ -62,7 +64,7 @@ class _Lane:
         self._entrance = {**ports[IN], "type": "INPUT_PORT"}
         self.take = canvas.processor("GetFile", {"Input Directory": str(folder / "in")})
         split = canvas.processor("SplitText", {"Line Split Count": "1"}, "original", "failure")
-        sizes = {f"{bound} Number of Entries": str(MESSAGES) for bound in ("Minimum", "Maximum")}
+        sizes = {f"{bound} Number of Entries": str(count) for bound in ("Minimum", "Maximum")}
         joining = {**sizes, "Delimiter Strategy": "Text", "Demarcator File": "\n"}
         self.collect = canvas.processor("MergeContent", joining, "original", "failure")
         put = canvas.processor("PutFile", {"Directory": str(folder / "out")}, "success", "failure")
@@ -78,7 +80,7 @@ class _Lane:
         entrance, collect = f"/input-ports/{self._entrance['id']}", f"/processors/{self.collect['id']}"
         (self._folder / "in" / str(time.time_ns())).write_bytes(b"\n".join(messages))
         self._api.set_run_status(f"/processors/{self.take['id']}", "RUN_ONCE")
-        wait_for(lambda: self._queued(self._before) == MESSAGES)
+        wait_for(lambda: self._queued(self._before) == self._count)
         began = time.perf_counter()
         cost = timed(
             self._local, lambda: self._api.set_run_status(entrance, "RUNNING"), lambda: self._has_ended(began)
@@ -96,9 +98,9 @@ class _Lane:
     def _has_ended(self, began: float) -> bool:
         """Answering takes NiFi's time from the step, so it is asked seldom until the end is near."""
         done = self._queued(self._after)
-        time_left = (time.perf_counter() - began) * (MESSAGES - done) / max(done, 1)
+        time_left = (time.perf_counter() - began) * (self._count - done) / max(done, 1)
         time.sleep(min(time_left / 3, _LONGEST_PAUSE))
-        return done == MESSAGES
+        return done == self._count
 
     def _upload(self, canvas: Canvas, name: str, target: Target) -> str:
         around = Surroundings(

@@ -1,5 +1,6 @@
 """`format`: formats on their own, with no NiFi."""
 
+import gc
 import os
 import shutil
 import sys
@@ -88,6 +89,7 @@ def _load(name: str) -> Format:
 
 @contextmanager
 def _converted(file: str, convert: Callable[[Read, Callable[[bytes], object]], int]) -> Iterator[IO[bytes]]:
+    gc.freeze()  # What is loaded stays, and need not be searched for garbage, now or at exit.
     with click.open_file(file, "rb") as source, tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
         try:
             with _showing_progress(source) as read:

@@ -1,5 +1,6 @@
 """The `test` command."""
 
+import gc
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -93,6 +94,7 @@ def _report(verdict: Verdict) -> str:
 
 def _print_altered(request: Request, element: str, file: str) -> None:
     workflow = load(request)
+    gc.freeze()  # Searching what is loaded for garbage would delay the exit by a tenth of a second.
     if element not in (known := workflow.identity.element_names):
         raise DcniosError(f"No element is named '{element}'.{suggestion(element, known)}")
     with click.open_file(file, "rb") as source, closing(Run(workflow, {}, {})) as run:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import gc
 import importlib
 import json
 import os
@@ -63,6 +64,7 @@ def main() -> None:
     supervisor = Supervisor(job, json.loads(os.environ["DCNIOS_SETTINGS"]))
     if len(sys.argv) > 2:
         supervisor.serve_once(int(sys.argv[2]))
+        gc.freeze()  # The host waits for the exit.
     else:
         carried.prepare()
         supervisor.serve_forever()

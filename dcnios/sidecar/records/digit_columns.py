@@ -1,54 +1,22 @@
-"""Checks on a whole column of numbers. A few passes over its text cost less than a pattern for each cell."""
+"""Checks on a whole column of numbers. A few passes over its bytes cost less than a pattern for each cell."""
 
 from __future__ import annotations
 
 import re
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import repeat
 
 _DIGITS = b"0123456789"
 # Leaves runs of 1 for digits, with a line break for whatever parts them.
 _TO_RUNS = bytes.maketrans(_DIGITS + b".", b"1" * len(_DIGITS) + b"\n")
 _leading_zero = re.compile(rb"\n0[0-9]").search
-# It only saves time here. Earlier versions lack it, or get it wrong.
-_POSSESSIVE = "+" if sys.version_info >= (3, 11, 5) else ""
-
-PLAIN_DIGITS = 100
 
 
 class PlainDecimals(list[str]):
-    """Cells that have passed `are_plain_decimals`, so that a later step need not look again."""
+    """Cells that have passed `plain_lines` and have no leading zeros, so a writer need not look again."""
 
 
-def decimals_check(fewest: int, most: int) -> Callable[[Sequence[str]], bool]:
-    """For texts like 0, -12 or 1.50, with so many digits after the point."""
-    if fewest > most:
-        return lambda texts: False
-    fraction = rf"\.[0-9]{{{fewest or 1},{most}}}{_POSSESSIVE}" if most else ""
-    whole = f"-?{_POSSESSIVE}(?:[1-9][0-9]{{0,{PLAIN_DIGITS - 1}}}{_POSSESSIVE}|0)"
-    return _each_is(whole + (fraction if fewest else f"(?:{fraction}|)" if most else ""))
-
-
-def integers_check(most: int) -> Callable[[Sequence[str]], bool]:
-    """For texts like 0 or -12, of so many digits."""
-    return _each_is(f"(?:-?{_POSSESSIVE}[1-9][0-9]{{0,{most - 1}}}{_POSSESSIVE}|0)")
-
-
-def _each_is(spelling: str) -> Callable[[Sequence[str]], bool]:
-    matches = re.compile(f"(?:{spelling}\n)*{_POSSESSIVE}").fullmatch
-
-    def check(texts: Sequence[str]) -> bool:
-        lines = "\n".join(texts) + "\n"
-        return bool(matches(lines)) and lines.count("\n") == len(texts)
-
-    return check
-
-
-are_plain_decimals = decimals_check(0, PLAIN_DIGITS)
-
-
-def plain_lines(texts: Sequence[str], fractions: bool) -> bytes | None:
+def plain_lines(texts: Sequence[str], most_digits: int, fractions: bool) -> bytes | None:
     """If each is like 12, -012 or, with `fractions`, 1.50: the texts between line breaks, without signs."""
     lines = "\n".join(texts).encode().join((b"\n", b"\n"))
     if b"-" in lines:
@@ -61,7 +29,7 @@ def plain_lines(texts: Sequence[str], fractions: bool) -> bytes | None:
         if breaks != b"\n" * (len(texts) + 1):
             return None
     runs = lines.translate(_TO_RUNS)
-    return None if b"\n\n" in runs or b"1" * (PLAIN_DIGITS + 1) in runs else lines
+    return None if b"\n\n" in runs or b"1" * (most_digits + 1) in runs else lines
 
 
 def without_leading_zeros(texts: list[str], lines: bytes) -> list[str]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import decimal
 import re
 
-from dcnios.sidecar.records.digit_columns import PLAIN_DIGITS, PlainDecimals, decimals_check, integers_check
+from dcnios.sidecar.records.digit_columns import PlainDecimals, plain_lines, without_leading_zeros
 from dcnios.sidecar.writing.errors import Numeral, Unwritable, shown, unexpected
 from dcnios.sidecar.writing.values import Value
 
 _MAX_LENGTH = 1000
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, rounding=decimal.ROUND_HALF_EVEN)
 _WELL_SIZED = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,3})?").fullmatch
+_PLAIN_DIGITS = 100
+_TO_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
 _ZEROS_AFTER = {mark: re.compile(f"{mark}00*(?=[0-9])") for mark in "\n-"}
 _GROUP_START = re.compile(r"(?<=[0-9])(?=(?:[0-9]{3})+$)")
 
@@ -22,6 +24,11 @@ def _number(value: object) -> decimal.Decimal:
     if len(value) > _MAX_LENGTH or not _WELL_SIZED(value):
         raise unexpected(f"a number of at most {_MAX_LENGTH} digits", value)
     return decimal.Decimal(value)
+
+
+def _plain_lines(cells: list[str], fractions: bool) -> bytes | None:
+    lines = plain_lines(cells, _PLAIN_DIGITS, fractions)
+    return lines if lines and without_leading_zeros(cells, lines) is cells else None
 
 
 class _Number(Value):
@@ -39,7 +46,6 @@ class Integer(_Number):
     def __init__(self, base: int, bits: int | None) -> None:
         self._style = {8: "o", 10: "d", 16: "X"}[base]
         self._bound = 1 << bits - 1 if bits else None
-        self._are_plain = integers_check(len(str(self._bound)) - 1 if self._bound else PLAIN_DIGITS)
 
     def text(self, value: object) -> str:
         number = self.operand(value)
@@ -48,7 +54,10 @@ class Integer(_Number):
         return format(number, self._style)
 
     def verbatim(self, cells: list[str], zero_filled: int) -> list[str] | None:
-        return cells if self._style == "d" and self._are_plain(cells) else None
+        lines = _plain_lines(cells, False) if self._style == "d" else None
+        if not lines or (self._bound and b"1" * len(str(self._bound)) in lines.translate(_TO_ONES)):
+            return None
+        return cells
 
     def operand(self, value: object) -> int:
         number = _number(value)
@@ -83,7 +92,6 @@ class Decimal(_Number):
         self._most = most
         self._rounds = rounds
         self._as_given = not grouping and not fewest and most is None
-        self._are_plain = decimals_check(fewest, PLAIN_DIGITS if most is None else min(most, PLAIN_DIGITS))
 
     def text(self, value: object) -> str:
         number = self._rounded(value)
@@ -101,8 +109,10 @@ class Decimal(_Number):
     def verbatim(self, cells: list[str], zero_filled: int) -> list[str] | None:
         if self._grouping or "\n" in self._point:
             return None
-        if not ((self._as_given and isinstance(cells, PlainDecimals)) or self._are_plain(cells)):
-            return None
+        if not (self._as_given and isinstance(cells, PlainDecimals)):
+            lines = _plain_lines(cells, True)
+            if not lines or not (self._as_given or self._has_wanted_digits(lines, len(cells))):
+                return None
         if self._point == ".":
             return cells
         if not self._point and self._fewest < zero_filled and "-" not in (text := "\n".join(cells)):
@@ -114,6 +124,14 @@ class Decimal(_Number):
             if "-" in text:
                 text = text.replace("-0\n", "0\n")
         return text[1:-1].split("\n")
+
+    def _has_wanted_digits(self, lines: bytes, count: int) -> bool:
+        ones = lines.translate(_TO_ONES)
+        if self._fewest == self._most != 0:
+            return ones.count(b"." + b"1" * self._fewest + b"\n") == count
+        if self._fewest and ones.count(b"." + b"1" * self._fewest) != count:
+            return False
+        return self._most is None or b"." + b"1" * (self._most + 1) not in ones
 
     def operand(self, value: object) -> object:
         return self._rounded(value)

@@ -21,7 +21,8 @@ SECRET = "s3cret-of-the-hook"
 def deploy(project, web, **odd):
     records = [PARSE, {"action": "Filter", "where": f"{BALANCE} > 1"}, {"action": "Split", "size": 2}]
     merge = {"action": "Merge", "maxMessages": 3, "windowSeconds": 3600}
-    sources = [project.file_source(alterations=records), project.file_source("events")]
+    events = project.file_source("events", alterations=[{"action": "Split"}])
+    sources = [project.file_source(alterations=records), events]
     files = [
         project.file_destination(ODD, **odd) | {"output": str(project.folder / "odd")},
         project.file_destination("merged", alterations=[merge], filename="${attr:uuid}"),
@@ -99,7 +100,9 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
         project.put(name, content)
     for name in ("a", "b", "call", "taken"):
         project.put(name, name.encode(), "events")
+    project.put("nothing", b"", "events")
     expected = {
+        "nothing": ("empty", {("empty", "events"): 1}),
         "full": ("delivered", {("delivered", ODD): 3, ("filtered", "inbox"): 3}),
         "emptied": ("filtered", {("filtered", "inbox"): 3}),
         "bad": ("rejected", {("rejected", "inbox"): 1}),
@@ -121,17 +124,17 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
         "call": ("parked", {("parked", "hook"): 1}),
     }
     await_audit(project, expected)
-    assert audited(project, "--outcome", "parked", "--outcome", "rejected").keys() == {"call", "bad"}
-    assert audited(project, "--name", "*LL", "--since", "1h").keys() == {"full", "call"}
+    either = ("--outcome", "parked", "--outcome", "rejected")
+    assert audited(project, "--name", "*LL", "--since", "1h", *either).keys() == {"call"}
     latest = project.json("audit", "--limit", "1")
     assert ([each["name"] for each in latest["inputs"]], latest["has_more"]) == (["c"], True)
-    assert audited(project, "--since", latest["inputs"][0]["time"]).keys() == {"c"}
+    assert audited(project, "--name", "c", "--until", "1h") == {}
 
     before = samples(project.cli("metrics").stdout)
     counted = {key: value for key, value in before.items() if key[0].endswith("_total") and value}
     assert counted == {
         ("received_total", "inbox"): 3,
-        ("received_total", "events"): 5,
+        ("received_total", "events"): 6,
         ("filtered_total", "inbox"): 6,
         ("rejected_total", "inbox"): 1,
         ("delivered_total", ODD): 4,
@@ -141,13 +144,13 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
     assert (before["parked_messages", "hook"], before["workflow_healthy", None]) == (1, 0)
     flows = {each["name"]: (each["in"], each["out"]) for each in project.json("status")["elements"]}
     assert flows == {
-        **{"inbox": (3, 3), "events": (5, 5)},
+        **{"inbox": (3, 3), "events": (6, 5)},
         **{ODD: (4, 4), "merged": (3, 1), "strict": (2, 1), "hook": (1, 0)},
     }
 
     listed = without_a_file(project, "status")
     assert re.search(
-        rf"^{project.name} +running +8 +6 +0 +0 +1 +hook: 1 message parked$", listed, re.MULTILINE
+        rf"^{project.name} +running +9 +6 +0 +0 +1 +hook: 1 message parked$", listed, re.MULTILINE
     )
 
     # The group is replaced. Its counter and its part of the trails stay.

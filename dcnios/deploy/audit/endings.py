@@ -14,6 +14,9 @@ from dcnios.flow import group as names
 from dcnios.nifi.provenance import Event
 from dcnios.sidecar.steps.leaving_out import AMOUNT
 
+_FIRST_OF_A_SPLIT = ("Split coarsely", "Split into thousands", "Find documents")
+"""An empty message ends at these processors, and leaves no parts."""
+
 Read = Callable[[str], list[Event]]
 """The events of a component, oldest first."""
 
@@ -48,6 +51,7 @@ class Endings:
                 self._read_generic(group)
             else:
                 self._read_counts(group)
+                self._read_splits(group)
                 self._read_failures(group, emptied)
         for source in (each for each in groups if each.mark.role == "Source"):
             self._read_retries_of_source(source)
@@ -63,11 +67,11 @@ class Endings:
         for trail in self.trails_of(input_of(event)):
             merged = trail.id != input_of(event)
             trail.note(Ending(outcome, group.mark.element, count, event.time, reason.strip(), merged))
-        self._note_records(event)
+        self.note_records(event)
 
-    def _note_records(self, event: Event) -> None:
+    def note_records(self, event: Event) -> None:
         trail = self._wanted.get(input_of(event))
-        if trail and RECORDS in event.attributes:
+        if trail and event.attributes.get(RECORDS, "").isdecimal():
             # A Parse after a Split has seen only a part.
             is_whole = self._counts_whole[trail.source] or "fragment.index" not in event.attributes
             trail.records = int(event.attributes[RECORDS]) if is_whole else trail.records
@@ -81,7 +85,7 @@ class Endings:
         for event in (each for each in events if each.type == "JOIN"):
             self._merged[event.uuid] |= {input_of(joined[each]) for each in event.parents if each in joined}
         for event in joined.values():
-            self._note_records(event)
+            self.note_records(event)
 
     def _read_counts(self, group: LiveGroup) -> None:
         if group.mark.kind in ROUTE_KINDS:
@@ -91,6 +95,11 @@ class Endings:
                 reason = event.attributes.get("error", "") if tally == counting.REJECTED else ""
                 amount = int(event.attributes.get(AMOUNT, 1)) if tally == counting.FILTERED else 1
                 self.note(tally, group, event, reason, amount)
+
+    def _read_splits(self, group: LiveGroup) -> None:
+        for event in self._events(group, _FIRST_OF_A_SPLIT.__contains__):
+            if event.type == "DROP" and not event.size:
+                self.note(trails.EMPTY, group, event)
 
     def _read_generic(self, group: LiveGroup) -> None:
         """What a user's own flow does with a message is its business."""

@@ -15,8 +15,8 @@ from dcnios.errors import DcniosError
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.provenance import PAGE, Event, Provenance
 
-MOST_EVENTS = 1_000_000
-MOST_EVENTS_IN_FLIGHT = 200_000
+MOST_EVENTS = 300_000
+MOST_EVENTS_IN_FLIGHT = 100_000
 
 Item = TypeVar("Item")
 
@@ -92,6 +92,8 @@ class Audit:
             for trail in doubtful.values():
                 trail.note(Ending(trails.UNKNOWN, "", reason="Some of it may be in flight."))
             return
+        for event in events:
+            endings.note_records(event)
         parts = [part for part in moving.unended(events) if part.uuid not in endings.settled]
         for _, uuid, inputs in moving.still_there(parts, self._live, self._now):
             if failure := endings.retried.get(uuid):

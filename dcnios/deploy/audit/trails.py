@@ -57,5 +57,4 @@ class Trail:
 
     @property
     def outcome(self) -> str:
-        nothing = EMPTY if self.size == 0 or self.records == 0 else UNKNOWN
-        return min((outcome for outcome, _ in self.endings), key=OUTCOMES.index, default=nothing)
+        return min((outcome for outcome, _ in self.endings), key=OUTCOMES.index, default=UNKNOWN)

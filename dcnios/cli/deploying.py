@@ -10,8 +10,9 @@ from dcnios.cli.common import ask_password, json_option, load, print_json, tell,
 from dcnios.deploy import finding, lifecycle, resources
 from dcnios.deploy.apply import Applied, Applying, Console, preview_of
 from dcnios.deploy.connect import connect
-from dcnios.deploy.live import Watch
+from dcnios.deploy.live import Live, Watch, read_live
 from dcnios.deploy.lock import locked
+from dcnios.deploy.plan import current_run_state
 from dcnios.deploy.recording import TIMESTAMP
 from dcnios.errors import InvalidFile, count
 from dcnios.kinds import all_kinds
@@ -33,16 +34,29 @@ def watch_deployment(identity: Identity) -> Watch:
     return Watch(nifi, finding.require(nifi, identity).id)
 
 
-def finish(applied: Applied, verb: str, then_start: bool) -> None:
+def finish(applied: Applied, verb: str, then_start: bool, ran_before: set[str] | None = None) -> None:
+    """A `once` source that ran before is not fired again. By default, that is one that runs now."""
     watch = applied.watch
     if then_start:
         watch = Watch(watch.nifi, watch.id) if applied.changed else watch
-        lifecycle.start(watch, ())
+        lifecycle.start(watch, (), _running(watch.latest) if ran_before is None else ran_before)
     live = watch.latest
     running = {group.running for group in live.groups.values()}
     state = "running" if all(running) else "partly running" if any(running) else "stopped"
     tag = f" {'as' if applied.changed else 'since'} {applied.tag}" if applied.tag else ""
     click.echo(f"{verb if applied.changed else 'No changes to'} '{live.title}'{tag}. It is {state}.")
+
+
+def _running(live: Live) -> set[str]:
+    return set(current_run_state(live).running)
+
+
+def _running_before(nifi: Nifi, workflow: Workflow) -> set[str] | None:
+    """The apply itself sets a new source running, so only this tells that it has not been fired."""
+    if not any(element.steps[0].settings.get("once") for element in workflow.elements):
+        return None
+    deployment = finding.find(nifi, finding.read_root(nifi), workflow.identity)
+    return _running(read_live(nifi, deployment.id)) if deployment else set()
 
 
 def _tag(context: click.Context, parameter: click.Parameter, tag: str | None) -> str | None:
@@ -83,12 +97,14 @@ def apply(request: Request, then_start: bool, tag: str | None, no_activate: bool
     if no_activate and (then_start or drop_data):
         raise click.UsageError("--no-activate changes no flow. Give --start and --drop-data to `activate`.")
     workflow = load(request)
-    applying = Applying(connect(workflow.identity.login, ask_password), workflow, tag, CONSOLE)
+    nifi = connect(workflow.identity.login, ask_password)
+    applying = Applying(nifi, workflow, tag, CONSOLE)
     if no_activate:
         tag = applying.record_only().tag
         click.echo(f"Recorded '{title(workflow.identity)}' as {tag}. `activate {tag}` deploys it.")
     else:
-        finish(applying.apply(drop_data), "Applied", then_start)
+        ran_before = _running_before(nifi, workflow) if then_start else None
+        finish(applying.apply(drop_data), "Applied", then_start, ran_before)
 
 
 @click.command()

@@ -19,6 +19,7 @@ COMMANDS = {
     "apply": "deploying:apply",
     "start": "deploying:start",
     "stop": "deploying:stop",
+    "run": "running:run",
     "status": "status:status",
     "audit": "audit:audit",
     "metrics": "metrics:metrics",

@@ -1,8 +1,8 @@
 """`start`, `stop` and `delete` of a deployment."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from dcnios.deploy import runstate
+from dcnios.deploy import runstate, triggers
 from dcnios.deploy.execute import note_run_state
 from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.plan import current_run_state
@@ -10,14 +10,22 @@ from dcnios.deploy.situation import find_context
 from dcnios.deploy.steps import RunState
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import WorkflowMark
+from dcnios.flow.triggers import ONCE
 from dcnios.nifi.api import Nifi
 
 
-def start(watch: Watch, elements: Sequence[str]) -> None:
+def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) -> None:
+    """Fires the `once` sources among them, except those in `fired`."""
     live = watch.look()
     if live.mark.resume is not None:
         raise DcniosError(f"An apply of '{live.title}' is unfinished. Run `apply` again before you start it.")
-    runstate.start(watch, (each for group in runstate.groups_of(live, elements) for each in group.components))
+    groups = runstate.groups_of(live, elements)
+    once = {g.name: g for g in groups if triggers.trigger_of(g, [ONCE]) and g.name not in fired}
+    runstate.start(watch, (each for group in groups if group.name not in once for each in group.components))
+    # Last, and fired first, so that a source that runs has had its message, whatever failed.
+    for group in once.values():
+        triggers.fire(watch, group)
+        runstate.start(watch, group.components)
 
 
 def stop(watch: Watch, elements: Sequence[str]) -> None:

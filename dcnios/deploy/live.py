@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from dcnios.deploy.history import History
 from dcnios.deploy.parts import LiveCall, Parts
@@ -13,6 +14,7 @@ from dcnios.flow.graph import SET_UP
 from dcnios.flow.group import PARKED, POLLS, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
 from dcnios.flow.links import Link
 from dcnios.flow.marks import StepMark, WorkflowMark
+from dcnios.flow.triggers import ONCE
 from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
 
@@ -44,6 +46,11 @@ class Component:
         return self.state == "Running"
 
 
+class Traffic(NamedTuple):
+    messages: int
+    size: int
+
+
 @dataclass(frozen=True)
 class Queue:
     id: str
@@ -51,6 +58,8 @@ class Queue:
     name: str
     count: int
     definition: Json
+    entered: Traffic
+    """In the last five minutes."""
 
     @property
     def is_parking(self) -> bool:
@@ -226,13 +235,14 @@ def _group(
 
 
 def _is_off(name: str) -> bool:
-    return name in (TAKE, SELECT) or name.startswith(SET_UP)
+    return name in (TAKE, SELECT, ONCE) or name.startswith(SET_UP)
 
 
 def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:
     own_id = connection["instanceIdentifier"]
-    count = status[own_id]["flowFilesQueued"]
-    return Queue(own_id, connection["identifier"], connection.get("name") or "", count, connection)
+    now, name = status[own_id], connection.get("name") or ""
+    entered = Traffic(now.get("flowFilesIn") or 0, now.get("bytesIn") or 0)
+    return Queue(own_id, connection["identifier"], name, now["flowFilesQueued"], connection, entered)
 
 
 def _by_id(status: Json) -> dict[str, Json]:

@@ -1,0 +1,1 @@
+"""`run`: a workflow as a job that ends."""

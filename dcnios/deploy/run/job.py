@@ -1,0 +1,220 @@
+"""Applies a workflow, sets it to work once, follows it until it is idle, and stops it."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from dcnios.deploy import finding, lifecycle, runstate, triggers
+from dcnios.deploy.apply import Applying, Console
+from dcnios.deploy.counters import counting_processors, is_generic, read_counters
+from dcnios.deploy.live import Component, Live, LiveGroup, Watch
+from dcnios.deploy.lock import locked
+from dcnios.deploy.plan import current_run_state
+from dcnios.deploy.run.flight import Stillness
+from dcnios.deploy.run.polling import Polling
+from dcnios.deploy.run.reasons import NOT_TAKEN, Failure, read_failures
+from dcnios.deploy.run.remarks import Remarks
+from dcnios.deploy.run.tally import Tally, Task, queues_to_count
+from dcnios.deploy.status import read_steadily
+from dcnios.errors import DcniosError
+from dcnios.flow.counting import REJECTED
+from dcnios.nifi.api import Nifi
+from dcnios.workflow.model import Element, Role, Workflow
+
+FINISHED, TIMED_OUT, INTERRUPTED, DISTURBED = (
+    "finished",
+    "timed out",
+    "interrupted",
+    "stopped by another command",
+)
+
+_LOOK_SECONDS = 0.25
+_CONFIRMING_SECONDS = 0.05
+_READ_SECONDS = 1
+_RETRIES_READ_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Progress:
+    workflow: str
+    seconds: float
+    tasks: Sequence[Task]
+    remarks: Mapping[str, str]
+    """By element, why it is not done."""
+    left_off: Sequence[str]
+    """The sources that have no end."""
+    ending: str = ""
+    failures: Mapping[str, Sequence[Failure]] = field(default_factory=dict)
+    """By element. They are read at the end."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ending == FINISHED and not any(task.unhandled for task in self.tasks)
+
+
+class Job:
+    def __init__(self, nifi: Nifi, workflow: Workflow, console: Console, timeout: float | None) -> None:
+        self._nifi = nifi
+        self._workflow = workflow
+        self._console = console
+        self._began = time.monotonic()
+        self._deadline = self._began + (timeout or float("inf"))
+        self._is_interrupted = False
+        self._has_started = False
+        sources = [each for each in workflow.elements if each.kind.role is Role.SOURCE]
+        self._settling = {e.name: seconds for e in sources if (seconds := _stable_seconds(e)) is not None}
+        self._endless = [
+            e.name for e in sources if e.name not in self._settling and e.kind.name != "Schedule"
+        ]
+        if len(self._endless) == len(sources):
+            raise DcniosError(
+                "`run` needs a source that comes to an end: a Schedule, or a folder of files. "
+                "Use `apply --start` for this workflow."
+            )
+
+    def interrupt(self) -> bool:
+        """Returns whether the job will now stop its flow and end by itself. Safe in a signal handler."""
+        was_interrupted, self._is_interrupted = self._is_interrupted, True
+        return self._has_started and not was_interrupted
+
+    def run(self, show: Callable[[Progress], None]) -> Progress:
+        identity = self._workflow.identity
+        # A lock beside that of changes. Whoever gets it next finds the workflow running.
+        own = replace(identity, environment=f"run of {identity.environment}")
+        try:
+            with locked(Nifi(self._nifi.client.twin()), own, self._console.tell):
+                self._apply()
+                self._has_started = True
+                self._start()
+            ending = self._follow(show)
+        except BaseException:
+            if self._has_started:
+                with suppress(DcniosError):
+                    self._stop()
+            raise
+        self._stop()
+        return self._summary(ending)
+
+    def _apply(self) -> None:
+        nifi = self._nifi
+        deployment = finding.find(nifi, finding.read_root(nifi), self._workflow.identity)
+        before = read_steadily(nifi, deployment.id)[0] if deployment else None
+        if before and (current_run_state(before).running or any(g.running for g in before.groups.values())):
+            raise DcniosError(
+                f"'{before.title}' is running, by `start` or another `run`. Wait for that run, or `stop` it."
+            )
+        counters = read_counters(nifi)
+        applied = Applying(nifi, self._workflow, None, self._console).apply(drop_data=False)
+        self._watch = Watch(nifi, applied.watch.id) if applied.changed else applied.watch
+        self._tally = Tally(before, counters, self._watch.look())
+        self._remarks = Remarks(nifi)
+
+    def _start(self) -> None:
+        live = self._watch.latest
+        groups = live.groups.values()
+        # Each stays off until a rejected file is seen in front of it, so that none can pass unseen.
+        self._gates = {g.name: c for g in groups for tally, c in counting_processors(g) if tally == REJECTED}
+        chosen = [each for group in groups for each in _workers(group) if each not in self._gates.values()]
+        self._pollings = [
+            Polling(self._nifi, live.groups[name], self._began + seconds)
+            for name, seconds in self._settling.items()
+        ]
+        self._started = {each.id for each in chosen}
+        if self._endless:
+            self._console.tell(f"Not started, since they have no end: {', '.join(self._endless)}")
+        runstate.start(self._watch, chosen)
+        for group in filter(triggers.trigger_of, groups):
+            if not self._is_interrupted:
+                triggers.fire(self._watch, group)
+
+    def _follow(self, show: Callable[[Progress], None]) -> str:
+        stillness, read_at, retries_read_at = Stillness(), 0.0, 0.0
+        while not self._is_interrupted:
+            # Before the look, or a source's message would be counted, not yet queued, and so seem done.
+            if time.monotonic() - read_at >= _READ_SECONDS:
+                self._read(self._watch.latest)
+                read_at = time.monotonic()
+            live, now = self._look(), time.monotonic()
+            if not live or any(each.id in self._started and not each.running for each in live.components):
+                return DISTURBED
+            stillness.see(live)
+            for name, gate in list(self._gates.items()):
+                if any(queue.count for queue in queues_to_count(live.groups[name], REJECTED)):
+                    runstate.switch_on(self._nifi, [gate])
+                    del self._gates[name]
+            if [polling for polling in self._pollings if polling.advance(live)]:
+                stillness = Stillness()
+            all_polled = all(polling.is_done for polling in self._pollings)
+            if all_polled and stillness.is_certain:
+                return FINISHED
+            progress = self._progress()
+            if any(t.retrying for t in progress.tasks) and now - retries_read_at >= _RETRIES_READ_SECONDS:
+                self._remarks.read_retries(live)
+                retries_read_at = now
+            show(progress)
+            if now >= self._deadline:
+                return TIMED_OUT
+            time.sleep(_CONFIRMING_SECONDS if all_polled and stillness.looks else _LOOK_SECONDS)
+        return INTERRUPTED
+
+    def _look(self) -> Live | None:
+        """None once an apply has removed a part."""
+        try:
+            live = self._watch.look()
+        except KeyError:
+            return None
+        self._tally.see(live)
+        return live
+
+    def _read(self, live: Live) -> None:
+        if self._tally.counters:
+            self._tally.counters = read_counters(self._nifi)
+        self._remarks.read_bulletins(live)
+        for polling in self._pollings:
+            if self._tally.parked[polling.name]:  # Each further poll would be parked too.
+                polling.give_up()
+
+    def _stop(self) -> None:
+        watch = Watch(self._nifi, self._watch.id)
+        groups = watch.look().groups.values()
+        if busy := [
+            g.name for g in groups if any(c.threads and c.type != "MergeContent" for c in g.processors)
+        ]:
+            self._console.tell(f"Stopping, as soon as this work has ended: {', '.join(busy)}")
+        lifecycle.stop(watch, ())
+
+    def _summary(self, ending: str) -> Progress:
+        live = self._look() or self._watch.latest
+        self._read(live)
+        progress, faults = self._progress(), self._remarks.faults
+        of_messages = {task.name: task.failed - len(faults.get(task.name, ())) for task in progress.tasks}
+        expected = {name: number for name, number in of_messages.items() if number}
+        failures = read_failures(self._nifi, live, expected, self._tally.parked, self._began)
+        for name, texts in faults.items():
+            failures.setdefault(name, []).extend(Failure(NOT_TAKEN, "", text) for text in texts)
+        held = {task.name for task in progress.tasks if task.waiting or task.retrying}
+        remarks = {name: text for name, text in progress.remarks.items() if name in held}
+        return replace(progress, ending=ending, failures=failures, remarks=remarks)
+
+    def _progress(self) -> Progress:
+        now = time.monotonic()
+        tasks = self._tally.tasks(Counter({name: len(each) for name, each in self._remarks.faults.items()}))
+        remarks = {p.name: "letting its files settle" for p in self._pollings if now < p.settled_at}
+        for task in tasks:
+            if (task.waiting or task.retrying) and task.name in self._remarks.latest:
+                remarks[task.name] = self._remarks.latest[task.name]
+        return Progress(self._watch.latest.title, now - self._began, tasks, remarks, self._endless)
+
+
+def _stable_seconds(source: Element) -> float | None:
+    """Only the sources that take files from a folder have it."""
+    seconds = source.steps[0].settings.get("stable_seconds")
+    return None if seconds is None else float(seconds)
+
+
+def _workers(group: LiveGroup) -> list[Component]:
+    """All but what makes messages by itself. A user's own destination may need that too."""
+    is_whole = is_generic(group) and group.mark.role != "Source"
+    return [each for each in group.components if not each.is_idle and (is_whole or not each.is_intake)]

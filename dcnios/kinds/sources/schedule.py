@@ -1,0 +1,95 @@
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import ClassVar
+
+from dcnios.flow.group import StepGroup
+from dcnios.flow.schedule import Schedule, nifi_cron
+from dcnios.flow.text import Lookup, Text
+from dcnios.flow.triggers import ONCE, TIMER
+from dcnios.workflow.fields import Field, Flag, Number
+from dcnios.workflow.model import Kind, Objection, Role, Settings
+
+_TIMINGS = ("seconds", "cron", "once")
+
+
+def _pause(seconds: Decimal) -> Decimal:
+    if seconds < Decimal("0.001"):
+        raise ValueError("Without a pause, this would flood the flow. Give 0.001 or more.")
+    return seconds
+
+
+def _without_message(content: Text) -> Text:
+    for lookup in content.lookups:
+        if lookup.source != "date":
+            raise ValueError(f"{lookup} reads a message, and this source is given none.")
+    return content
+
+
+class ScheduleSource(Kind):
+    """Makes a message at set times, to set tasks going. Give one of `seconds`, `cron` and `once`.
+
+    In a cluster, only the primary node makes one. Its `filename` is the source's name and the time in UTC,
+    like `nightly-20300131-023000`. See [running jobs](running.md).
+    """
+
+    role = Role.SOURCE
+    name = "Schedule"
+    can_fail = False
+    is_serial = True
+    fields = (
+        Number(
+            "seconds",
+            "The pause between two messages. The first comes whenever the source, or NiFi, starts.",
+            whole=False,
+            maximum=31_536_000,
+            check=_pause,
+        ),
+        Field(
+            "cron",
+            "Five ordinary fields, or Quartz's six, in the NiFi host's time zone. A time at which the "
+            "source is stopped is not made up for.",
+            check=nifi_cron,
+        ),
+        Flag("once", "One message for each `start` or `run`, and none when NiFi restarts.", default=False),
+        Field(
+            "content",
+            "The message's text, which may use `${date:…}`. Default: none.",
+            per_message=True,
+            check=_without_message,
+        ),
+    )
+    components: ClassVar = {}
+    example = "{name: nightly, cron: '30 2 * * MON-FRI', content: 'close ${date:yyyy-MM-dd}'}"
+
+    def describe(self, settings: Settings) -> str:
+        if settings["once"]:
+            return "Makes one message for each `dcnios-cli start` or `run`."
+        if settings["cron"]:
+            return f"Makes a message on the cron schedule {settings['cron']}."
+        return f"Makes a message every {settings['seconds']} s."
+
+    def check(self, settings: Settings) -> Iterator[Objection]:
+        given = [key for key in _TIMINGS if settings[key]]
+        if len(given) != 1:
+            key = given[-1] if given else "seconds"
+            yield Objection(key, "A Schedule needs exactly one of 'seconds', 'cron' and 'once: true'.")
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        own_name = group.surroundings.element.rpartition("/")[2]
+        content = settings["content"]
+        group.add(
+            "sources/schedule",
+            name=ONCE if settings["once"] else TIMER,
+            state="DISABLED" if settings["once"] else "ENABLED",
+            content=content if content and str(content) else None,
+            filename=Text((f"{own_name}-", Lookup("date", "yyyyMMdd-HHmmss"))),
+        )
+        if settings["once"]:
+            # Should someone enable and start it by hand, it must not flood the flow.
+            group.schedule(ONCE, Schedule(Decimal(31_536_000)))
+        else:
+            group.schedule(TIMER, Schedule(settings["seconds"], settings["cron"]))
+        group.add("parts/stamp")
+
+
+KIND = ScheduleSource()

@@ -56,7 +56,7 @@ def main() -> None:
 
 
 def _deploy(names: Sequence[str], folder: Path, options: argparse.Namespace) -> None:
-    """In a NiFi of its own, since the other benchmarks leave flows running."""
+    """In a fresh NiFi. The others leave flows running, and each queue ever made slows making the next."""
     from benchmarks.canvas import private_nifi
     from benchmarks.deploying import ELEMENTS, Deploying
     from dcnios.local.instance import LocalNifi

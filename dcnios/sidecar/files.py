@@ -7,73 +7,65 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+
+from dcnios.sidecar.store import Fill, Store, Write
 
 LONGEST_NAME = 255
 
 
 @contextmanager
-def drafting(folder: str, label: str) -> Iterator[IO[bytes]]:
-    """A hidden file to fill and then move. A repeat after a crash has the same label, and so cleans up."""
-    os.makedirs(folder, exist_ok=True)
+def drafted(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
+    """A filled, hidden file to move. A repeat after a crash has the same label, and so cleans up."""
+    store.make_folders(folder)
     path = os.path.join(folder, f".dcnios-{label}.tmp")
     # A crash may have left this name linked to a finished file, which must not be truncated.
     with suppress(FileNotFoundError):
-        os.unlink(path)
+        if store.exists(path):
+            store.remove(path)
     try:
-        with open(path, "xb") as draft:
-            yield draft
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(path)
+        store.write(path, fill)
+        yield path
+    except Exception:
+        with suppress(Exception):
+            store.remove(path)
+        raise
 
 
-def finish(draft: IO[bytes]) -> str:
-    draft.flush()
-    os.fsync(draft.fileno())
-    return draft.name
-
-
-def move_new(source: str, target: str) -> None:
-    """Like rename, but raises FileExistsError rather than replace the target."""
-    try:
-        os.link(source, target)
-    except OSError as error:
-        # Some file systems have no links, and Linux refuses one to another user's file.
-        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
-            raise
-        if os.path.lexists(target):
-            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target) from None
-        os.rename(source, target)
-    else:
-        os.unlink(source)
-
-
-def move_keeping_both(source: str, target: str) -> str:
+def move_keeping_both(store: Store, source: str, target: str) -> str:
     """Moves to `target`, or to `name_1.ext` and so on if that is taken. Returns where the file went."""
     while True:
-        free = _free_name(target)
+        free = _free_name(store, target)
         with suppress(FileExistsError):
-            move_new(source, free)
+            store.move_new(source, free)
             return free
 
 
-def move_anywhere(source: str, target: str, label: str, alive: Callable[[], None]) -> str:
-    """`move_keeping_both`, to a folder that may be missing or on another file system."""
+def write_keeping_both(store: Store, target: str, label: str, fill: Fill) -> str:
+    with drafted(store, os.path.dirname(target), label, fill) as draft:
+        return move_keeping_both(store, draft, target)
+
+
+def move_anywhere(store: Store, source: str, target: str, label: str, alive: Callable[[], None]) -> str:
+    """`move_keeping_both`, to a folder that may be missing or, on the local disk, on another file system."""
     folder = os.path.dirname(target)
-    os.makedirs(folder, exist_ok=True)
+    store.make_folders(folder)
     try:
-        return move_keeping_both(source, target)
+        return move_keeping_both(store, source, target)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
-    with drafting(folder, label) as draft, open(source, "rb") as original:
-        while chunk := original.read(1 << 20):
-            draft.write(chunk)
+
+    def copy(write: Write) -> None:
+        def pass_on(chunk: bytes) -> None:
+            write(chunk)
             alive()
-        shutil.copystat(source, finish(draft))
-        moved = move_keeping_both(draft.name, target)
-    os.unlink(source)
+
+        store.read(source, pass_on)
+
+    with drafted(store, folder, label, copy) as draft:
+        shutil.copystat(source, draft)
+        moved = move_keeping_both(store, draft, target)
+    store.remove(source)
     return moved
 
 
@@ -85,7 +77,7 @@ def with_suffix(path: str, suffix: str) -> str:
     return os.path.join(folder, name + suffix)
 
 
-def _free_name(path: str) -> str:
+def _free_name(store: Store, path: str) -> str:
     stem, extension = os.path.splitext(path)
     if len(extension) > 20:  # No extension, and it could leave no room for a number.
         stem, extension = path, ""
@@ -95,9 +87,9 @@ def _free_name(path: str) -> str:
 
     # Doubling and halving keeps the ten-thousandth file of one name as quick as the tenth.
     taken, free = -1, 0
-    while os.path.lexists(numbered(free)):
+    while store.exists(numbered(free)):
         taken, free = free, free * 2 or 1
     while free - taken > 1:
         middle = (taken + free) // 2
-        taken, free = (middle, free) if os.path.lexists(numbered(middle)) else (taken, middle)
+        taken, free = (middle, free) if store.exists(numbered(middle)) else (taken, middle)
     return numbered(free)

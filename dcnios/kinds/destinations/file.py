@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text
@@ -49,16 +49,27 @@ class FileDestination(Kind):
         return f"Writes each message to {settings['output']}/{settings['filename']}."
 
     def feeds(self, settings: Settings, source: Step) -> bool:
-        start = settings["filename"].parts[0]
-        folder = os.path.join(settings["output"], os.path.dirname(start) if isinstance(start, str) else "")
-        return isinstance(source.kind, FileSource) and takes_again(
-            source.settings, Path(folder), settings["filename"]
-        )
+        return type(source.kind) is FileSource and is_taken_again(settings, source)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        around = group.surroundings
-        own = {"filename": settings["filename"].for_sidecar(), "pass_on": around.passes_on}
-        group.sidecar("Write file", "write_file", {**settings, **own, "element": around.element})
+        group.sidecar("Write file", "write_file", writing_settings(settings, group))
+
+
+def is_taken_again(settings: Settings, source: Step) -> bool:
+    if None in (settings["output"], source.settings["input"]):  # `test` may lack them.
+        return False
+    start = settings["filename"].parts[0]
+    folder = os.path.join(settings["output"], os.path.dirname(start) if isinstance(start, str) else "")
+    return takes_again(source.settings, Path(folder), settings["filename"])
+
+
+def writing_settings(settings: Settings, group: StepGroup) -> dict[str, Any]:
+    return {
+        **{key: settings[key] for key in ("output", "on_collision")},
+        "filename": settings["filename"].for_sidecar(),
+        "pass_on": group.surroundings.passes_on,
+        "element": group.surroundings.element,
+    }
 
 
 KIND = FileDestination()

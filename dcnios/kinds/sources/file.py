@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import takewhile
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text, short_hash
@@ -54,7 +54,7 @@ class FileSource(Kind):
     role = Role.SOURCE
     name = "File"
     is_serial = True
-    fields = (
+    fields: ClassVar[tuple[Field, ...]] = (
         NifiPath("input", "The folder to watch. It is created if missing.", required=True),
         NifiPath("done", "The folder for accepted files. Default: `done` inside `input`."),
         NifiPath("error", "The folder for rejected files. Default: `error` inside `input`."),
@@ -95,35 +95,25 @@ class FileSource(Kind):
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         whole = list(takewhile(lambda step: not step.kind.regroups, alterations))
         judges = max((number for number, step in enumerate(whole, 1) if step.kind.is_record_step), default=0)
-        archive = Step(f"Archive of {own.name}", _Archive(), {**own.settings, "judged": judges > 0})
+        archive = Step(f"Archive of {own.name}", self._archive(), {**own.settings, "judged": judges > 0})
         judging = [replace(step, rejects_to=archive.name) for step in alterations[:judges]]
         return (own, *judging, archive, *alterations[judges:])
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        around = group.surroundings
         group.add("parts/poll")
-        group.sidecar(
-            "Take files",
-            "take_files",
-            {
-                **settings,
-                **_folders(settings),
-                "pattern": _regular_expression(settings["pattern"]),
-                "stable_seconds": float(settings["stable_seconds"]),
-                "owner": short_hash(f"{around.workflow}\n{settings['pattern']}"),
-                "deployment": short_hash(f"{group.target.deployment}\n{around.element}"),
-            },
-            notices=True,
-        )
+        group.sidecar("Take files", "take_files", poll_settings(settings, group), notices=True)
+
+    def _archive(self) -> Kind:
+        return Archive()
 
 
-class _Archive(Kind):
+class Archive(Kind):
     role = Role.ALTERATION
     name = "Archive"
     components: ClassVar = {}
 
     def describe(self, settings: Settings) -> str:
-        folders = _folders(settings)
+        folders = archive_folders(settings)
         return f"Moves each accepted file to {folders['done']}, and each rejected one to {folders['error']}."
 
     def effect(self, settings: Settings) -> str:
@@ -138,10 +128,25 @@ class _Archive(Kind):
             group.add("sources/file-rejected")
         if group.surroundings.hears_of_emptied:
             group.add("sources/file-emptied")
-        group.sidecar("Move file", "archive_file", _folders(settings))
+        self._add_mover(settings, group)
+
+    def _add_mover(self, settings: Settings, group: StepGroup) -> None:
+        group.sidecar("Move file", "archive_file", archive_folders(settings))
 
 
-def _folders(settings: Settings) -> dict[str, str]:
+def poll_settings(settings: Settings, group: StepGroup) -> dict[str, Any]:
+    around = group.surroundings
+    return {
+        **{key: settings[key] for key in ("input", "recursive", "order")},
+        **archive_folders(settings),
+        "pattern": _regular_expression(settings["pattern"]),
+        "stable_seconds": float(settings["stable_seconds"]),
+        "owner": short_hash(f"{around.workflow}\n{settings['pattern']}"),
+        "deployment": short_hash(f"{group.target.deployment}\n{around.element}"),
+    }
+
+
+def archive_folders(settings: Settings) -> dict[str, str]:
     return {key: settings[key] or os.path.join(settings["input"], key) for key in ("done", "error")}
 
 
@@ -154,7 +159,7 @@ def takes_again(settings: Settings, folder: Path, name: Text) -> bool:
     )
     matches = re.fullmatch(_regular_expression(settings["pattern"]), Path(written).name, re.IGNORECASE)
     if not (matches or name.parts == (taken,)) or any(
-        map(folder.is_relative_to, _folders(settings).values())
+        map(folder.is_relative_to, archive_folders(settings).values())
     ):
         return False
     return (

@@ -8,21 +8,25 @@ import zlib
 from dcnios.sidecar import files
 from dcnios.sidecar.lookups import look_up
 from dcnios.sidecar.messages import Message, Outputs, Settings
+from dcnios.sidecar.store import DISK, Store
 from dcnios.sidecar.verdicts import Park
 
 
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
-    target = os.path.join(settings["output"], _file_name(message, settings))
     label = f"{message.attributes['uuid']}-{zlib.crc32(settings['element'].encode()):x}"
-    with files.drafting(os.path.dirname(target), label) as draft:
-        message.copy_to(draft.write)
+    deliver(DISK, label, message, outputs, settings)
+
+
+def deliver(store: Store, label: str, message: Message, outputs: Outputs, settings: Settings) -> None:
+    target = os.path.join(settings["output"], _file_name(message, settings))
+    with files.drafted(store, os.path.dirname(target), label, message.copy_to) as draft:
         if settings["on_collision"] == "keep_both":
-            files.move_keeping_both(files.finish(draft), target)
+            files.move_keeping_both(store, draft, target)
         elif settings["on_collision"] == "overwrite":
-            os.replace(files.finish(draft), target)
+            store.replace(draft, target)
         else:
             try:
-                files.move_new(files.finish(draft), target)
+                store.move_new(draft, target)
             except FileExistsError:
                 raise Park(f"{target} exists already, and on_collision is 'fail'.") from None
     if settings["pass_on"]:

@@ -1,0 +1,1 @@
+"""What the SFTP and FTP kinds share."""

@@ -1,0 +1,23 @@
+from dcnios.kinds.remote.servers import FTP, on_a_server
+from dcnios.kinds.remote.source import RemoteSource
+from dcnios.kinds.sources.file import FileSource
+
+
+class FtpSource(RemoteSource):
+    """Takes the files that arrive in a folder of an FTP server, as the SFTP source does.
+
+    It uses passive mode, and explicit TLS with a verified certificate. NiFi's Python needs no further
+    package. See [files on a server](remote-files.md).
+    """
+
+    name = "FTP"
+    protocol = FTP
+    fields = (*FTP.fields, *on_a_server(FileSource.fields))
+    example = """name: statements
+host: ftp.example.org
+user: bank
+password: ${env:FTP_PASSWORD}
+input: /outgoing"""
+
+
+KIND = FtpSource()

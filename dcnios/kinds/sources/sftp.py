@@ -1,0 +1,24 @@
+from dcnios.kinds.remote.servers import SFTP, on_a_server
+from dcnios.kinds.remote.source import RemoteSource
+from dcnios.kinds.sources.file import FileSource
+
+
+class SftpSource(RemoteSource):
+    """Takes the files that arrive in a folder of an SFTP server, as the File source does.
+
+    `done` and `error` are on the server too. It looks every 30 seconds, unless `Poll` has a schedule.
+    NiFi's Python needs paramiko. See [files on a server](remote-files.md).
+    """
+
+    name = "SFTP"
+    protocol = SFTP
+    fields = (*SFTP.fields, *on_a_server(FileSource.fields))
+    example = """name: statements
+host: sftp.example.org
+user: bank
+password: ${env:SFTP_PASSWORD}
+host_key: SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s
+input: outgoing"""
+
+
+KIND = SftpSource()

@@ -1,0 +1,130 @@
+"""What the file kinds need of a place that holds files, and the local disk as one."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+from dcnios.sidecar import wire
+
+Write = Callable[[bytes], object]
+Fill = Callable[[Write], object]
+"""Passes all of some content to the function that it is given."""
+
+
+class Facts(Protocol):
+    @property
+    def st_size(self) -> int: ...
+    @property
+    def st_mtime_ns(self) -> int: ...
+    @property
+    def st_ctime_ns(self) -> int: ...
+
+
+class Store(Protocol):
+    """What it refuses is an OSError."""
+
+    def real(self, path: str) -> str:
+        """The path in a form that can be compared with another."""
+
+    def entries(self, folder: str, alive: Callable[[], None]) -> dict[str, Facts | None]:
+        """Its regular files, and with None its folders."""
+
+    def exists(self, path: str) -> bool: ...
+
+    def is_unchanged(self, path: str, facts: Facts) -> bool: ...
+
+    def read(self, path: str, write: Write) -> None: ...
+
+    def write(self, path: str, fill: Fill) -> None:
+        """Makes a new file, as durable as the store can."""
+
+    def make_folders(self, path: str) -> None: ...
+
+    def move_new(self, source: str, target: str) -> None:
+        """Raises FileExistsError rather than replace the target."""
+
+    def rename(self, source: str, target: str) -> None:
+        """In one step, to a name that is free."""
+
+    def replace(self, source: str, target: str) -> None: ...
+
+    def remove(self, path: str) -> None: ...
+
+    def remove_folder(self, path: str) -> None: ...
+
+
+class Disk:
+    def real(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def entries(self, folder: str, alive: Callable[[], None]) -> dict[str, Facts | None]:
+        found: dict[str, Facts | None] = {}
+        for entry in list(os.scandir(folder)):
+            alive()
+            if entry.is_dir(follow_symlinks=False):
+                found[entry.name] = None
+            elif entry.is_file(follow_symlinks=False):
+                with suppress(FileNotFoundError):
+                    found[entry.name] = entry.stat()
+        return found
+
+    def exists(self, path: str) -> bool:
+        """A folder that cannot be read is an error."""
+        try:
+            os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
+
+    def is_unchanged(self, path: str, facts: Facts) -> bool:
+        return os.lstat(path).st_ctime_ns == facts.st_ctime_ns
+
+    def read(self, path: str, write: Write) -> None:
+        with open(path, "rb", buffering=0) as file:
+            while chunk := file.read(wire.CHUNK):
+                write(chunk)
+
+    def write(self, path: str, fill: Fill) -> None:
+        with open(path, "xb") as file:
+            fill(file.write)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def make_folders(self, path: str) -> None:
+        os.makedirs(path, exist_ok=True)
+
+    def move_new(self, source: str, target: str) -> None:
+        try:
+            os.link(source, target)
+        except OSError as error:
+            # Some file systems have no links, and Linux refuses one to another user's file.
+            if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
+                raise
+            if os.path.lexists(target):
+                raise taken(target) from None
+            os.rename(source, target)
+        else:
+            os.unlink(source)
+
+    def rename(self, source: str, target: str) -> None:
+        os.rename(source, target)
+
+    def replace(self, source: str, target: str) -> None:
+        os.replace(source, target)
+
+    def remove(self, path: str) -> None:
+        os.unlink(path)
+
+    def remove_folder(self, path: str) -> None:
+        os.rmdir(path)
+
+
+def taken(path: str) -> FileExistsError:
+    return FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), path)
+
+
+DISK = Disk()

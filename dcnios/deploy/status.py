@@ -40,6 +40,8 @@ class ElementStatus:
     queued_bytes: int
     retrying: int
     parked: int
+    tallies: frozenset[str]
+    """What it counts."""
     totals: Mapping[str, Counter[str]] | None
     """Since NiFi started, by tally and node. None if this user may not read counters."""
     back_pressure: bool
@@ -51,7 +53,9 @@ class ElementStatus:
     """Why a message is retrying or parked."""
 
     def total(self, tally: str) -> int | None:
-        return None if self.totals is None else sum(self.totals.get(tally, {}).values())
+        if tally not in self.tallies:
+            return 0 if tally in (counting.FILTERED, counting.REJECTED) else None
+        return None if self.totals is None else sum(self.totals[tally].values())
 
     @property
     def error(self) -> str | None:
@@ -154,6 +158,7 @@ class _Reader:
             queued_bytes=sum(self._figures[queue.id]["bytesQueued"] for queue in holding),
             retrying=retrying,
             parked=sum(group.parked for group in groups),
+            tallies=frozenset(tally for group in groups for tally, _ in counting_processors(group)),
             totals=self._counters.of(groups) if self._counters else None,
             back_pressure=any(map(self._is_full, queues)),
             stalled=not is_source and not went and (bool(retrying) or self._stands_still(own, holding)),

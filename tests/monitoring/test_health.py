@@ -94,6 +94,8 @@ def test_each_node_has_its_own_counter_under_escaped_labels():
 def test_counters_that_cannot_be_read_are_left_out_rather_than_zero():
     assert series(Canned(nodes=()), "dcnios_delivered_total") == []
     assert len(series(Canned(nodes=()), "dcnios_queued_messages")) == 2
+    (status,) = read_statuses(Canned(nodes=()), ["1"])
+    assert [status.elements[1].total(tally) for tally in ("delivered", "filtered")] == [None, 0]
 
 
 def test_a_copied_workflow_has_series_of_its_own():

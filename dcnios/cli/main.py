@@ -13,6 +13,7 @@ from dcnios.errors import DcniosError, InvalidFile, suggestion
 
 # Command -> "module:function". A module is imported only when one of its commands runs.
 COMMANDS = {
+    "init": "init:init",
     "validate": "offline:validate",
     "test": "testing:run_tests",
     "plan": "deploying:plan",
@@ -29,17 +30,19 @@ COMMANDS = {
     "rollback": "history:rollback",
     "changeSchedule": "scheduling:change_schedule",
     "delete": "deploying:delete",
+    "graph": "graph:graph",
     "render": "offline:render",
     "schema": "offline:schema",
     "format": "format:format_group",
     "dictionary": "dictionary:dictionary",
     "local": "local:local_group",
+    "completion": "completion:completion",
 }
 _ALIASES = {"cs": "changeSchedule"}
 _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
 FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table"}
-FLAGS |= {"--detailed-exitcode", "--no-activate", "--check"}
+FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live"}
 """The options that take no value."""
 
 
@@ -53,6 +56,8 @@ class _Commands(click.Group):
             ctx.fail(f"No such command '{cmd_name}'.{suggestion(cmd_name, COMMANDS)}")
         module, function = COMMANDS[cmd_name].split(":")
         command: click.Command = getattr(importlib.import_module(f"dcnios.cli.{module}"), function)
+        if ctx.resilient_parsing:
+            importlib.import_module("dcnios.cli.completion").offer_values(command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

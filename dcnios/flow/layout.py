@@ -31,7 +31,7 @@ class Layout:
     """For each edge, from its source on. Its label belongs on the first."""
 
 
-def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]]) -> Layout:
+def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: Size = LABEL) -> Layout:
     backward = _closing_loops(boxes, edges)
     downward = {
         i: edge[::-1] if i in backward else edge for i, edge in enumerate(edges) if edge[0] != edge[1]
@@ -47,7 +47,7 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]]) -> Layo
         slots: list[Hashable] = [(index, number) for number in range(row[top] + 1, row[bottom])]
         row.update({slot: number for number, slot in enumerate(slots, row[top] + 1)})
         paths[index] = slots[::-1] if index in backward else slots
-        size.update({**dict.fromkeys(slots, _PASSAGE), paths[index][0]: LABEL})
+        size.update({**dict.fromkeys(slots, _PASSAGE), paths[index][0]: label})
         for upper, lower in pairwise([top, *slots, bottom]):
             if index not in backward or lower != bottom:
                 above[lower].append(upper)

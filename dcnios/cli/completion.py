@@ -1,0 +1,60 @@
+"""`completion`, and what the shell is offered for a value."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+
+import click
+from click.shell_completion import CompletionItem, get_completion_class
+
+VARIABLE = "_DCNIOS_CLI_COMPLETE"
+"""Set while a shell asks."""
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands and element names in a shell.
+
+    In ~/.bashrc: eval "$(dcnios-cli completion bash)"
+    """
+    script = get_completion_class(shell)
+    assert script
+    source = script(context.find_root().command, {}, "dcnios-cli", VARIABLE).source()
+    # Without -r, bash would drop the backslashes that make a name one word.
+    click.echo(source.replace(" read type ", " read -r type "))
+
+
+def offer_values(command: click.Command) -> None:
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        offer_values(inner)
+    for parameter in command.params:
+        if offer := _OFFERS.get(parameter.name or ""):
+            parameter.shell_complete = offer  # type: ignore[method-assign, assignment]
+
+
+def _files(_context: click.Context, begun: str) -> list[CompletionItem]:
+    return [CompletionItem(begun, type="file")]
+
+
+def _elements(context: click.Context, begun: str) -> list[CompletionItem]:
+    from dcnios.errors import DcniosError
+    from dcnios.kinds import all_kinds
+    from dcnios.workflow.load import Request, load_identity
+
+    if not (file := context.params.get("file")):
+        return []
+    request = Request(file.expanduser(), context.params.get("environment"), is_offline=True)
+    try:
+        names = load_identity(request, all_kinds()).element_names
+    except DcniosError:
+        return []
+    # The other shells quote a word themselves.
+    is_bash = os.environ[VARIABLE].startswith("bash")
+    spelt: Callable[[str], str] = partial(re.sub, r"[^\w./-]", r"\\\g<0>") if is_bash else str
+    return [CompletionItem(spelt(name)) for name in names if name.startswith(begun)]
+
+
+_OFFERS = {"file": _files, "elements": _elements, "element": _elements}

@@ -226,7 +226,7 @@ def _group(
                         threads=now.get("activeThreadCount") or 0,
                         tasks=now.get("taskCount") or 0,
                         is_intake=is_processor and each["identifier"] not in fed,
-                        is_idle=loose or now["runStatus"] == "Disabled" or _is_off(each["name"]),
+                        is_idle=loose or now["runStatus"] == "Disabled" or _is_off(each["name"], mark),
                     )
                 )
     queues = tuple(_queue(each, status) for each in connections)
@@ -234,8 +234,8 @@ def _group(
     return LiveGroup(own_id, name, mark, contents, tuple(components), queues, status[own_id])
 
 
-def _is_off(name: str) -> bool:
-    return name in (TAKE, SELECT, ONCE) or name.startswith(SET_UP)
+def _is_off(name: str, mark: StepMark) -> bool:
+    return name in (TAKE, SELECT) or name.startswith(SET_UP) or (mark.kind, name) == ("Schedule", ONCE)
 
 
 def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:

@@ -7,8 +7,14 @@ import subprocess
 import sys
 import threading
 
+import yaml
+from click.testing import CliRunner
+
+from dcnios.cli.running import run as run_command
+from dcnios.nifi.client import Client
+from dcnios.nifi.errors import NifiError
+from tests.support.exports import Flow
 from tests.support.project import PARSE, ROOT, statement, until
-from tests.support.web import free_port
 
 FAR_OFF = "0 0 1 1 *"
 
@@ -64,13 +70,16 @@ def test_a_run_takes_what_waits_and_fails_only_for_its_own_unhandled_failures(pr
             {"name": "rare", "cron": FAR_OFF, "content": "rare"},
         ],
         "File": [project.file_source(stable_seconds=3, alterations=[PARSE])],
-        "HTTP": [{"name": "endless", "port": free_port()}],
     }
+    ticking = (
+        Flow().processor("GenerateFlowFile", {}, "success", schedulingPeriod="1 sec").port("output", "out")
+    )
+    generic = [{"name": "endless", "file": ticking.save(project.folder / "endless.json")}]
     files = [project.file_destination(alterations=[merge]), project.file_destination("failed")]
     destinations = {"HTTP": [{"name": "hook", "url": web.url}], "File": files}
     links = [{"from": name, "to": "hook"} for name in ("fast", "rare", "endless")]
     links += [{"from": "inbox", "to": "outbox"}]
-    project.write(sources, {**destinations, "File": files[:1]}, links)
+    project.write(sources, {**destinations, "File": files[:1]}, links, generic=generic)
     project.file.write_text("parameters: {day: none}\n" + project.file.read_text())
     project.cli("apply")
     project.put("good", statement(2))
@@ -91,7 +100,7 @@ def test_a_run_takes_what_waits_and_fails_only_for_its_own_unhandled_failures(pr
 
     sources["File"][0]["stable_seconds"] = 0
     links += [{"from": name, "to": "failed", "link": "error"} for name in ("hook", "inbox")]
-    project.write(sources, destinations, links)
+    project.write(sources, destinations, links, generic=generic)
     project.file.write_text("parameters: {day: bad}\n" + project.file.read_text())
     project.put("broken too", b"X\n")
     done = project.cli("run", "--timeout", "90")
@@ -132,3 +141,34 @@ def test_an_interrupted_run_keeps_its_messages_and_admits_no_second_run(project,
     web.up()
     assert figures(run(project, "--set", "day=three")["hook"]) == (3, 3, 0)
     assert sorted(web.accepted) == [b"one", b"three", b"two"]
+
+
+def test_a_called_file_under_a_user_who_may_read_neither_counters_nor_provenance(project, web, monkeypatch):
+    request = Client.request
+
+    def restricted(client, method, path, **options):
+        if path.startswith(("/counters", "/provenance")):
+            raise NifiError("not permitted", 403)
+        return request(client, method, path, **options)
+
+    monkeypatch.setattr(Client, "request", restricted)
+    web.answer = lambda request: 400 if b"row 1" in request.body else 200
+    web.up()
+    called = {
+        "Destination": {"HTTP": [{"name": "hook", "url": web.url}]},
+        "connection": [{"from": "input", "to": "hook"}, {"from": "hook", "to": "output"}],
+    }
+    (project.folder / "tell.yaml").write_text(yaml.safe_dump({"nifi": called}))
+    project.write(
+        {"File": [project.file_source(alterations=[PARSE])]},
+        {},
+        [{"from": "inbox", "to": "tell"}],
+        Workflow=[{"name": "tell", "file": "tell.yaml"}],
+    )
+    for name, content in {"good": statement(1), "refused": statement(2), "broken": b"X\n"}.items():
+        project.put(name, content)
+    done = CliRunner().invoke(run_command, ["-f", project.file, "--json", "--timeout", "90"])
+    inbox, hook = json.loads(done.stdout)["elements"]
+    assert (done.exit_code, inbox["unhandled"], hook["unhandled"]) == (1, 1, 1)
+    assert (hook["name"], figures(inbox), figures(hook)) == ("tell/hook", (3, 2, 1), (2, 1, 1))
+    assert outcomes(hook) == [("parked", "refused")]

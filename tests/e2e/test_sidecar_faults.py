@@ -70,7 +70,12 @@ def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
     project.engine.require_control()
     server = project.engine.server
     target = {"name": "web", "url": web.url, "headers": {"X-Key": "secret"}}
-    project.deploy({"File": [project.file_source()]}, {"HTTP": [target]})
+    project.deploy(
+        {"File": [project.file_source()], "Schedule": [{"name": "job", "once": True}]},
+        {"HTTP": [target], "File": [project.file_destination("jobs")]},
+        [{"from": "inbox", "to": "web"}, {"from": "job", "to": "jobs"}],
+    )
+    assert len(project.files("jobs", 1)) == 1
     project.put_numbers(range(300))
     until(lambda: project.held("web") == 300)
     until(
@@ -86,7 +91,8 @@ def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
     until(lambda: set(map(int, web.accepted)) == set(range(2000)), 120)
     assert len(project.files("inbox/done", 2000)) == 2000
     assert {request.headers["X-Key"] for request in web.requests} == {"secret"}
-    assert project.cli("apply").stdout.startswith("No changes")
+    assert project.cli("apply", "--start").stdout.startswith("No changes")
+    assert len(project.files("jobs")) == 1, "a restart is no start of a `once` source"
 
     changed = {"File": [project.file_source("moved") | {"name": "inbox"}]}
     project.deploy(changed, {"HTTP": [{**target, "url": f"{web.url}/changed"}]})

@@ -182,7 +182,8 @@ class Job:
         if busy := [
             g.name for g in groups if any(c.threads and c.type != "MergeContent" for c in g.processors)
         ]:
-            self._console.tell(f"Stopping, as soon as this work has ended: {', '.join(busy)}")
+            with suppress(OSError):  # The terminal may have gone.
+                self._console.tell(f"Stopping, as soon as this work has ended: {', '.join(busy)}")
         lifecycle.stop(watch, ())
 
     def _summary(self, ending: str) -> Progress:
@@ -201,7 +202,7 @@ class Job:
     def _progress(self) -> Progress:
         now = time.monotonic()
         tasks = self._tally.tasks(Counter({name: len(each) for name, each in self._remarks.faults.items()}))
-        remarks = {p.name: "letting its files settle" for p in self._pollings if now < p.settled_at}
+        remarks = {each.name: "looking for files" for each in self._pollings if each.is_busy}
         for task in tasks:
             if (task.waiting or task.retrying) and task.name in self._remarks.latest:
                 remarks[task.name] = self._remarks.latest[task.name]

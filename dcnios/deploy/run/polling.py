@@ -17,17 +17,18 @@ class Polling:
 
     def __init__(self, nifi: Nifi, group: LiveGroup, settled_at: float) -> None:
         self.name = group.name
-        self.settled_at = settled_at
+        self._settled_at = settled_at
         self._nifi = nifi
         self._poll = next(each for each in group.components if each.name == POLL)
         self._taken = _taken(group)
         self._polled_at = float("-inf")
         self._found_more = False
         self._has_failed = False
+        self.is_busy = True
 
     @property
     def is_done(self) -> bool:
-        return self._has_failed or (self._polled_at >= self.settled_at and not self._found_more)
+        return self._has_failed or (self._polled_at >= self._settled_at and not self._found_more)
 
     def give_up(self) -> None:
         self._has_failed = True
@@ -37,8 +38,10 @@ class Polling:
         group, now = live.groups[self.name], time.monotonic()
         self._found_more |= _taken(group) != self._taken
         self._taken = _taken(group)
-        is_due = self._found_more or now >= min(self.settled_at, self._polled_at + _PAUSE_SECONDS)
-        if self.is_done or not is_due or on_the_way(live, group.queues):
+        is_due = self._found_more or now >= min(self._settled_at, self._polled_at + _PAUSE_SECONDS)
+        at_work = on_the_way(live, group.queues)
+        self.is_busy = bool(at_work) or not self.is_done
+        if self.is_done or not is_due or at_work:
             return False
         self._polled_at, self._found_more = now, False
         run_once(self._nifi, self._poll)

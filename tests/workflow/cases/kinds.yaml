@@ -158,3 +158,23 @@ HTTP, two sources on one port:
     HTTP: {name: a, port: 80}, {name: b, port: 80}
   errors: |
     4:49: error: port: Line 4 uses 127.0.0.1:80 too.
+
+Schedule source, no timing:
+  source: |
+    Schedule: {name: a, once: false}
+  errors: |
+    4:16: error: seconds: A Schedule needs exactly one of 'seconds', 'cron' and 'once: true'.
+
+Schedule source, two timings:
+  source: |
+    Schedule: {name: a, seconds: 5, once: true}
+  errors: |
+    4:44: error: once: A Schedule needs exactly one of 'seconds', 'cron' and 'once: true'.
+
+Schedule source, odd values:
+  source: |
+    Schedule: {name: a, seconds: 0, cron: '* *', content: '${attr:b}'}
+  errors: |
+    4:35: error: seconds: Without a pause, this would flood the flow. Give 0.001 or more.
+    4:44: error: cron: A cron schedule has five fields, like '30 2 * * MON-FRI', or Quartz's six.
+    4:60: error: content: ${attr:b} reads a message, and this source is given none.

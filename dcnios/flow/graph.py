@@ -33,6 +33,8 @@ class Failure:
     """An expression."""
     passing: str | None
     """An expression that is true if trying again may help."""
+    result: str | None = None
+    """An expression for the step's result, such as a status code."""
 
 
 class Graph:
@@ -142,7 +144,7 @@ class Graph:
             return
         self.edges.append(edge)
         if "fail" in route:
-            self.failures.append(Failure(edge, route["fail"], route.get("passing")))
+            self.failures.append(Failure(edge, route["fail"], route.get("passing"), route.get("result")))
         elif route["to"] == "next":
             self._open.append(edge)
         elif route["to"] == "hold":

@@ -12,6 +12,7 @@ from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
 from dcnios.sidecar.receipts import RECEIPT
+from dcnios.sidecar.results import HANDED_OVER, NONE, OF_FAILURE, RESULTS
 from dcnios.sidecar.steps.leaving_out import AMOUNT
 from dcnios.sidecar.supervisor import CLOSED
 
@@ -27,6 +28,8 @@ EXPLAIN = "Explain "
 GIVEN_UP_TO = "dcnios.given_up_to"
 """Where a failed message goes once it is not tried again: `parked` or `error`."""
 
+_SINGLY = "DCNIOS_SINGLY"
+_HAND_OVER = "Hand over"
 _RETRYING_AT_ONCE = 25
 _PAUSES = "1,2,4,8,16"
 _LONGEST_PAUSE = 30
@@ -52,6 +55,8 @@ class StepGroup(Graph):
         super().__init__(name, target)
         self.surroundings = surroundings
         self.uses_sidecar = False
+        self.results_on_error = dict.fromkeys(RESULTS, NONE)
+        """What a failure carries along an error link."""
         self._attempts = attempts_attribute(name)
         if surroundings.takes_input:
             self.add_port(IN, "Input")
@@ -66,16 +71,19 @@ class StepGroup(Graph):
         secrets: Mapping[str, Secret] | None = None,
         filters: bool = False,
         ways: Sequence[str] = (),
+        singly: bool = False,
     ) -> None:
         """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name.
 
         With `filters`, the job may leave things out. `ways` are ports that replace `out`; the job's name
-        for one is `way(port)`. A job that delivers has the setting `pass_on`.
+        for one is `way(port)`. A job that delivers has the setting `pass_on`. With `singly`, each message
+        is committed by itself, for work that is slow or should not be repeated.
         """
         host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
         if settings.get("pass_on") is False:
             job, generated = _with_receipt(job, generated or {})
         plain = program.environment(job, settings, generated or {})
+        plain |= {_SINGLY: "true"} if singly else {}
         self._add_host(host, name, {**plain, **program.secret_environment(secrets or {})})
         results = [] if filters or ways else self._take_results()
         if filters:
@@ -143,9 +151,14 @@ class StepGroup(Graph):
             bridge=read_text("hosts/Bridge.groovy"),
             command="\n".join([python, "-Xutf8", "-c", program.START, "dcnios-sidecar"]),
             python=python,
+            batch=1 if _SINGLY in environment else 500,
             start=program.START,
             closed=f"${{execution.status:equals('0'):and(${{execution.error:contains('{CLOSED}')}})}}",
         )
+
+    def gives_result(self, name: str) -> None:
+        """Says which of RESULTS its failures have."""
+        self.results_on_error[name] = f"${{{OF_FAILURE}}}"
 
     def read_fields(self, lookups: Iterable[Lookup]) -> None:
         """Makes ${msg:…} values available to expression language."""
@@ -178,7 +191,7 @@ class StepGroup(Graph):
                 self._open = []
 
     def _handle_failures(self) -> None:
-        given_up = ERROR if self.surroundings.has_error_link else "Parking"
+        given_up = _HAND_OVER if self.surroundings.has_error_link else "Parking"
         for failure in self.failures:
             failure.edge.queue, failure.edge.name = 10, FAILED
             self.resume_from(failure.edge)
@@ -191,11 +204,17 @@ class StepGroup(Graph):
                 attempts={
                     self._attempts: self._count_attempt(failure.passing) if failure.passing else "0",
                     GIVEN_UP_TO: ERROR if self.surroundings.has_error_link else PARKED,
+                    OF_FAILURE: f"${{literal({failure.result}):replaceEmpty('{NONE}')}}"
+                    if failure.result
+                    else NONE,
                 },
                 then=then if failure.passing else given_up,
             )
         if any(failure.passing for failure in self.failures):
             self._add_waiting(given_up)
+        if self.surroundings.has_error_link:
+            kept = {keeper: f"${{{name}:replaceEmpty('{NONE}')}}" for name, keeper in HANDED_OVER.items()}
+            self.add("parts/hand-over", attributes={**kept, **self.results_on_error})
         # It stays when there is an error link, so that adding one keeps what was parked before.
         self.add("parts/parking", entry=self.entry, never=NEVER)
 

@@ -7,6 +7,8 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
+from dcnios.sidecar.results import HANDED_OVER, NONE, OF_FAILURE, RESULTS
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -87,7 +89,15 @@ def value_of(lookup: Lookup) -> str:
     """The inside of an expression, to which functions can be appended."""
     if lookup.source == "date":
         return f"now():format({argument(date_patterns(lookup.key)[1])}, 'UTC')"
-    return f"'{lookup.attribute}':replaceEmpty({argument(lookup.default or '')})"
+    return f"{_as_seen(lookup.attribute)}:replaceEmpty({argument(lookup.default or '')})"
+
+
+def _as_seen(name: str) -> str:
+    """What the sidecar's `as_seen` makes of an attribute."""
+    value = f"'{name}'"
+    if name in HANDED_OVER:
+        value = f"'{OF_FAILURE}':isNull():ifElse(${{{value}}}, ${{'{HANDED_OVER[name]}'}})"
+    return f"{value}:replaceAll('^{NONE}\\\\z', '')" if name in (*RESULTS, *HANDED_OVER) else value
 
 
 def _decoding(text: str) -> str:

@@ -25,6 +25,11 @@ def header_value(value: str | Text) -> str | Text:
     return value
 
 
+def outcome_of_request(given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+    status = given.get("status_code", "200")
+    return {"status_code": status}, None if status.startswith("2") else f"The server answered {status}."
+
+
 def add_request(
     group: StepGroup,
     name: str,
@@ -65,3 +70,6 @@ def add_request(
         fault=f"{peer} gave no answer: ${{{_FAULT}.message}}",
         fault_passes=f"${{{_LASTING_FAULT}:not()}}",
     )
+    group.gives_result("status_code")
+    if group.surroundings.passes_on:
+        group.add("parts/status")

@@ -70,6 +70,7 @@ def run_sidecar(step: Step, parcels: Iterator[Parcel], gets: Content) -> Iterato
             _serve(step, capture.programs[0], batch, answers)
             for answer in answers:
                 attributes = dict(answer.attributes)
+                attributes.pop(wire.RESULT, None)
                 output, reason = attributes.pop(wire.OUTPUT), attributes.pop(wire.REASON, "")
                 yield (
                     output,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import TopologicalSorter
 from itertools import pairwise
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from dcnios.flow.group import ERROR, IN, OUT, way
 from dcnios.flow.imported import ImportedGroup
@@ -13,6 +13,7 @@ from dcnios.rehearsal.hosting import Untestable, run_sidecar
 from dcnios.rehearsal.lookups import Rows, stubbed
 from dcnios.rehearsal.spool import Spool
 from dcnios.sidecar import wire
+from dcnios.sidecar.results import RESULTS
 from dcnios.workflow.fields import Values
 from dcnios.workflow.model import Role, Step, Workflow
 from dcnios.workflow.parcels import Parcel, Result, unchanged
@@ -30,6 +31,10 @@ class Failure(NamedTuple):
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(wire.CHUNK), b"")
+
+
+def _without_results(attributes: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in attributes.items() if name not in RESULTS}
 
 
 class Run:
@@ -84,6 +89,8 @@ class Run:
         for output, (attributes, content, reason) in self._results(step, iter(self._waiting[name])):
             if reason is not None:
                 self.failures.append(Failure(element.name, name, reason, bool(targets[ERROR])))
+                if step in element.steps and step.kind.role is not Role.DESTINATION:
+                    attributes = _without_results(attributes)
                 output, attributes = ERROR, {**attributes, "error": reason, "failed_element": element.name}
             for target in targets[output]:
                 content = self._waiting[target].add(attributes, content)
@@ -101,16 +108,24 @@ class Run:
                 return ((OUT, result) for result in imitated)
             return run_sidecar(stubbed(step, self._lookups), parcels, gets)
         if kind.stand_in:
-            return self._deliver(step.name, run_sidecar(step, parcels, gets), _SHOWN)
-        return self._deliver(step.name, ((OUT, result) for result in imitated or unchanged(parcels)), OUT)
+            return self._deliver(step, run_sidecar(step, parcels, gets), _SHOWN)
+        return self._deliver(step, ((OUT, result) for result in imitated or unchanged(parcels)), OUT)
 
     def _deliver(
-        self, destination: str, results: Iterator[tuple[str, Result]], noted: str
+        self, step: Step, results: Iterator[tuple[str, Result]], noted: str
     ) -> Iterator[tuple[str, Result]]:
-        outcome = self._outcomes.get(destination, {"attributes": None, "fails": None})
+        outcome: Mapping[str, Any] = self._outcomes.get(step.name, {})
+        given = outcome.get("attributes") or {}
+        own, fault = step.kind.outcome(step.settings, given)
+        fault = fault if outcome.get("fails") is None else outcome["fails"]
         for output, (attributes, content, reason) in results:
             if output == noted:
-                content = self.delivered[destination].add(attributes, content)
-            if output == OUT:
-                attributes, reason = {**attributes, **(outcome["attributes"] or {})}, outcome["fails"]
+                content = self.delivered[step.name].add(attributes, content)
+            if output == OUT and fault is None:
+                attributes = {**attributes, **own, **given}
+                content = content if outcome.get("output") is None else [outcome["output"]]
+            elif output == OUT:
+                attributes, reason = {**_without_results(attributes), **given}, fault
+            elif reason is not None:
+                attributes = _without_results(attributes)
             yield output, Result(attributes, content, reason)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from datetime import datetime, timezone
 from typing import Any
 
@@ -28,6 +28,16 @@ def look_up(lookup: dict[str, Any], message: Message) -> str:
     if lookup["default"] is None:
         raise Park(f"This message has no value for ${{{source}:{key}}}. Add a default after ':-'.")
     return str(lookup["default"])
+
+
+def filled(
+    parts: Iterable[Any], message: Message, value: Callable[[dict[str, Any], Message], str] = look_up
+) -> str:
+    return "".join(part if isinstance(part, str) else value(part, message) for part in parts)
+
+
+def spelt(lookup: dict[str, Any]) -> str:
+    return f"${{{lookup['source']}:{lookup['key']}}}"
 
 
 def _field(message: Message, path: str) -> str | None:

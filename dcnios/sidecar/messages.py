@@ -9,11 +9,12 @@ from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 from dcnios.sidecar import wire
+from dcnios.sidecar.results import as_seen
 
 Settings = dict[str, Any]
 
 _HELD = 1 << 16
-_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.JOINED)
+_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.RESULT, wire.JOINED)
 
 
 class Spooled(NamedTuple):
@@ -44,7 +45,7 @@ class Message:
 
     @cached_property
     def attributes(self) -> dict[str, str]:
-        return self._spooled.own_attributes()
+        return as_seen(self._spooled.own_attributes())
 
     def read(self, size: int) -> bytes:
         self._alive()

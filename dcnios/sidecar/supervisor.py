@@ -112,13 +112,18 @@ class Supervisor:
                         reason = f"The sidecar {entry['died']} on this message, {TRIES} times in a row."
                         entry = {"verdict": "park", "reason": reason}
                     if not went_through:
-                        self._give_back(batch[answered], inputs, entry["verdict"], entry["reason"])
+                        self._give_back(batch[answered], inputs, entry)
                     answered += 1
                 self._send(results, sent, end - sent)
         return counts
 
-    def _give_back(self, message: Spooled, inputs: IO[bytes], verdict: str, reason: str) -> None:
-        attributes = {**message.inherited(self._host_inherits), wire.OUTPUT: verdict, wire.REASON: reason}
+    def _give_back(self, message: Spooled, inputs: IO[bytes], entry: dict[str, str]) -> None:
+        own = {
+            wire.OUTPUT: entry["verdict"],
+            wire.REASON: entry["reason"],
+            wire.RESULT: entry.get("result", ""),
+        }
+        attributes = {**message.inherited(self._host_inherits), **own}
         self._wire.write(wire.header(attributes, message.size))
         self._send(inputs, message.offset, message.size)
 

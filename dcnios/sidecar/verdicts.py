@@ -4,6 +4,9 @@
 class Park(Exception):
     """Trying again would fail the same way."""
 
+    result: int | None = None
+    """What the task gave although it failed, such as an exit code."""
+
 
 class Retry(Exception):
     """The fault may pass."""

@@ -16,6 +16,7 @@ CHUNK = 1 << 18
 
 OUTPUT = "dcnios.output"
 REASON = "dcnios.reason"
+RESULT = "dcnios.verdict_result"
 PARENT = "dcnios.parent"
 """Which message of the batch, counting from 0, a frame comes from."""
 JOINED = "dcnios.joined"

@@ -69,4 +69,5 @@ def _verdict(error: Exception) -> dict[str, str]:
         passing, reason = error.errno not in _LASTING_FAULTS, describe(error)
     else:
         passing, reason = False, f"{type(error).__name__}: {error}"
-    return {"verdict": "retry" if passing else "park", "reason": reason[:_LONGEST_REASON]}
+    result = {"result": str(error.result)} if isinstance(error, Park) and error.result is not None else {}
+    return {"verdict": "retry" if passing else "park", "reason": reason[:_LONGEST_REASON], **result}

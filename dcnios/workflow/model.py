@@ -139,6 +139,10 @@ class Kind(ABC):
         """For `test`: what its stock processors make of these messages. Sidecar jobs need no imitation."""
         return None
 
+    def outcome(self, settings: Settings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+        """For a destination in `test`: its results with these `outcomes`, and why they are a failure."""
+        return {}, None
+
     def outward_fields(self) -> Sequence[Field]:
         """Those that only serve to reach a service. For `test`, their values may be absent, and are None."""
         return () if self.role is Role.ALTERATION else self.fields

@@ -71,6 +71,7 @@ class _Route(Kind):
         ports = list(map(way_to, settings["conditions"]))
         generated = {ROUTES: settings["source"]}
         own = {"routes": ROUTES, "of_failures": self.name == ERROR_ROUTE}
+        group.results_on_error.clear()  # What meets no condition still has its task's result.
         group.sidecar("Route", "route", own, generated, filters=settings["filters"], ways=ports)
 
 

@@ -142,8 +142,13 @@ TESTS = Sections(
         _ByName("lookups", "For each lookup, the rows that stand in for its table.", _Rows("", "")),
         _ByName(
             "outcomes",
-            "For each destination, how it ends: with `attributes` that it sets, and `fails` with a reason.",
-            Section("outcomes", "", (_Verbatim("fails", "The reason."), _CONTENT[-1])),
+            "For each destination, how it ends: with `attributes` that it sets, and `fails` with a reason or "
+            "the `output` that it passes on.",
+            Section(
+                "outcomes",
+                "",
+                (_Verbatim("fails", "The reason."), _Verbatim("output", "", check=str.encode), _CONTENT[-1]),
+            ),
         ),
     ),
     default=(),

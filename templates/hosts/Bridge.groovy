@@ -220,7 +220,8 @@ class Receiver implements OutputStreamCallback {
 
 def running = binding.hasVariable('sidecar') ? sidecar : null
 // Each poll must see the position that the one before it left.
-def batch = session.get(binding.hasVariable('DCNIOS_POSITION') ? 1 : running?.nextBatch ?: Sidecar.BATCH)
+boolean singly = binding.hasVariable('DCNIOS_POSITION') || binding.hasVariable('DCNIOS_SINGLY')
+def batch = session.get(singly ? 1 : running?.nextBatch ?: Sidecar.BATCH)
 if (batch.isEmpty()) {
     return
 }

@@ -7,7 +7,7 @@ processors:
     properties:
       Merge Format: FlowFile Stream, v3
       Minimum Number of Entries: "1"
-      Maximum Number of Entries: "500"
+      Maximum Number of Entries: !value batch
     to:
       merged: {to: "{name}", queue: 2}
       original: end

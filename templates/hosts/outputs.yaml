@@ -10,4 +10,5 @@ processors:
       close: end
       unmatched:
         fail: ${dcnios.reason}
+        result: ${dcnios.verdict_result}
         passing: ${dcnios.output:equals('retry')}

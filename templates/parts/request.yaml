@@ -19,5 +19,5 @@ processors:
     to:
       Original: next
       Response: end
-      No Retry, Retry: {fail: !value refusal, passing: !value refusal_passes}
+      No Retry, Retry: {fail: !value refusal, passing: !value refusal_passes, result: "${invokehttp.status.code}"}
       Failure: {fail: !value fault, passing: !value fault_passes}

@@ -9,18 +9,21 @@ from dcnios.workflow.load import Request, load_workflow
 from tests.support.project import BANK
 
 
-class _Group:
+class Group:
     """Takes down what NiFi would put in the sidecar's environment."""
 
-    name = "step"
+    name = workflow = element = "step"
     passes_on = True
 
     def __init__(self):
         self.surroundings = self
 
-    def sidecar(self, name, job, settings, generated, secrets, **_):
+    def gives_result(self, name):
+        pass
+
+    def sidecar(self, name, job, settings, generated=None, *, secrets, **_):
         hidden = {key: secret.value for key, secret in program.secret_environment(secrets).items()}
-        self.variables = {**program.environment(job, settings, generated), **hidden}
+        self.variables = {**program.environment(job, settings, generated or {}), **hidden}
 
 
 def variables_of(folder, parse, enrich=None, sql=None, formats=None, stub=None):
@@ -39,7 +42,7 @@ def variables_of(folder, parse, enrich=None, sql=None, formats=None, stub=None):
     (folder / "workflow.yaml").write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
     workflow = load_workflow(Request(folder / "workflow.yaml"), all_kinds())
     steps = {step.name: step for element in workflow.elements for step in element.steps}
-    step, group = steps["out" if sql else "Parse of in"], _Group()
+    step, group = steps["out" if sql else "Parse of in"], Group()
     if stub is not None:
         members(step)[1].settings["stub"] = stub
     step.kind.build(step.settings, group)

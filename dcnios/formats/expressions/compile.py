@@ -6,6 +6,7 @@ Its text reaches the Python only as literals made by `ascii` and `int`, so it is
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from dcnios.formats.dictionary import Array, Record, Simple, Type
 from dcnios.formats.expressions.signatures import (
@@ -28,6 +29,7 @@ from dcnios.formats.expressions.signatures import (
 from dcnios.formats.expressions.syntax import Call, Name, Node, Number, Text
 from dcnios.formats.expressions.typed import Scope, Typed, a, fits, member, suggestion, type_name
 from dcnios.sidecar.records.errors import quoted
+from dcnios.sidecar.results import RESULTS
 
 _MAX_NUMBER_LENGTH = 100
 _FALSE = Typed("False", BOOLEAN)
@@ -37,6 +39,9 @@ _KEYWORDS: dict[tuple[str, ...], Typed] = {
     ("null",): Typed("None", NULL, "null"),
 }
 _LOGICAL = ("&&", "||", "!")
+_ORDERINGS = ("<", ">", "<=", ">=")
+_ON_NUMBERS = (*_ORDERINGS, "==", "!=", "+", "-", "*", "/", "%")
+_RESULTS = [Name(("attr", name)) for name in RESULTS]
 _IN_JSON = (DECIMAL, STRING, BOOLEAN)
 
 
@@ -70,7 +75,7 @@ class Compiler:
         arguments = [self.typed(argument) for argument in node.arguments]
         if node.name in _LOGICAL:
             arguments = list(map(_as_condition, arguments))
-        return _outcome(self._applied(node, arguments), *arguments)
+        return _outcome(self._with_results(node, arguments), *arguments)
 
     def present_as(self, value: Typed, wanted: str) -> str:
         """Never null."""
@@ -99,6 +104,23 @@ class Compiler:
         if not (fits(result.type, wanted) or result.type == ANY):
             raise ValueError(f"the formula must give {a(wanted)}, but gives {a(result.type)}")
         return self.present_as(_as_condition(result) if wanted == BOOLEAN else result, wanted)
+
+    def _with_results(self, call: Call, arguments: Sequence[Typed]) -> Typed:
+        """A task's result is text, and a number beside one. If there is none, no comparison of size holds."""
+        are_results = [each in _RESULTS for each in call.arguments]
+        is_numeric = all(are_results) or any(each.type in NUMBERS for each in arguments)
+        if not (call.name in _ON_NUMBERS and any(are_results) and is_numeric):
+            return self._applied(call, arguments)
+        operands, present = list(arguments), []
+        for place in compress(range(len(arguments)), are_results):
+            text = arguments[place]
+            number = self._filled("@values.result({0}, {1})", text.python, ascii(text.nullable))
+            operands[place] = Typed(number, LONG, text.nullable)
+            present.append(f"{number} is not None")
+        applied = self._applied(call, operands)
+        if call.name in _ORDERINGS:
+            return replace(applied, python=f"({' and '.join([*present, applied.python])})")
+        return applied
 
     def _applied(self, call: Call, arguments: Sequence[Typed]) -> Typed:
         if call.name in ("==", "!="):

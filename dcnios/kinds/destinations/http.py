@@ -1,13 +1,13 @@
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 from urllib.parse import quote
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Secret, Text, expression, value_of
 from dcnios.kinds.guarding import add_guard, missing_values
-from dcnios.kinds.requesting import add_request, header_value
+from dcnios.kinds.requesting import add_request, header_value, outcome_of_request
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field, Number, Table
 from dcnios.workflow.keys import web_address
@@ -89,6 +89,9 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
             yield Objection("user", "'user' and 'password' go together.")
         if settings["user"] and "authorization" in map(str.lower, settings["headers"] or {}):
             yield Objection("user", "Give 'user' or an Authorization header, not both.")
+
+    def outcome(self, settings: Settings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+        return outcome_of_request(given)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         headers = dict(settings["headers"] or {})

@@ -1,12 +1,12 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 from urllib.parse import quote
 
 from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.text import Expression, Secret, expression
-from dcnios.kinds.requesting import add_request, header_value
+from dcnios.kinds.requesting import add_request, header_value, outcome_of_request
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
@@ -75,6 +75,9 @@ token: ${env:OSCAR_TOKEN}"""
         if settings["user"] and settings["password"]:
             return {**settings, "token": Secret(_fetch_token(settings))}
         return settings
+
+    def outcome(self, settings: Settings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+        return outcome_of_request(given)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         is_job = settings["mode"] == "async"

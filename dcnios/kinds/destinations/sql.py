@@ -15,6 +15,7 @@ from dcnios.kinds.sql.address import (
     url_key,
 )
 from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
+from dcnios.kinds.sql.scripts import SqlFile
 from dcnios.kinds.sql.statements import SqlList, check_parameters
 from dcnios.nodes import Items, Node
 from dcnios.sidecar.steps.found_rows import column_named
@@ -24,6 +25,7 @@ from dcnios.workflow.model import Kind, Objection, Role, Setting, Settings
 from dcnios.workflow.reading import Reading
 
 _LOAD = "dcnios.load"
+_SQL = ("statement", "script")
 _FOR_A_TABLE = ("table", "branch", "columns", "key")
 
 
@@ -55,7 +57,8 @@ class SqlDestination(Kind):
         Table("columns", "In place of `branch`: an expression for each column.", each=Expression("", "")),
         _Names("key", "The columns of a unique key. A row that has it already is updated.", default=()),
         SqlList("statement", "In place of `table`: SQL, or a list of it. `:name` stands for a parameter."),
-        Table("parameters", "An expression for each of the statement's parameters.", each=Expression("", "")),
+        SqlFile("script", "In place of `statement`: a file of statements, each ended by `;`."),
+        Table("parameters", "An expression for each `:name` in the SQL.", each=Expression("", "")),
         Field("message", "The type of the records that it takes. Others are counted as filtered."),
         TIMEOUT,
     )
@@ -71,12 +74,12 @@ key: id"""
 
     def check(self, settings: Settings) -> Iterator[Objection]:
         yield from check_address(settings)
-        if settings["statement"]:
-            for key in filter(settings.get, _FOR_A_TABLE):
-                yield Objection(key, f"Give 'statement' or '{key}', not both.")
-            yield from check_parameters(settings["statement"], "statement", settings["parameters"] or {})
+        if sql := next(filter(settings.get, _SQL), None):
+            for key in (key for key in (*_SQL, *_FOR_A_TABLE) if key != sql and settings[key]):
+                yield Objection(key, f"Give '{sql}' or '{key}', not both.")
+            yield from check_parameters(settings[sql], sql, settings["parameters"] or {})
         elif not settings["table"]:
-            yield Objection("table", "Give 'table' or 'statement'.")
+            yield Objection("table", "Give 'table', 'statement' or 'script'.")
         elif settings["parameters"]:
             yield Objection("parameters", "These are for a statement. A table takes 'columns'.")
         elif settings["branch"] and settings["columns"]:
@@ -90,7 +93,8 @@ key: id"""
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         expressions = settings["columns"] or settings["parameters"] or {}
         message = settings["message"] or type_read(expressions)
-        takes_branch = not (settings["statement"] or expressions)
+        statements = [(each.for_sqlalchemy, each.place) for key in _SQL for each in settings[key] or ()]
+        takes_branch = not (statements or expressions)
         if is_per_record := bool(message or takes_branch):
             setting.require_records()
         program = Program(setting.dictionary, setting.report)
@@ -99,7 +103,7 @@ key: id"""
             _check_branch(settings, setting, program)
         own = (is_per_record, takes_branch, settings["branch"], message, bool(settings["message"]))
         load = program.module.library("dcnios.sidecar.sql.loading", "Load")
-        program.module.add([f"load = {load}(bindings, *{own!a})"])
+        program.module.add([f"load = {load}(bindings, *{own!a})", f"statements = {statements!a}"])
         return {**settings, "source": program.module.source()}
 
     def build(self, settings: Settings, group: StepGroup) -> None:
@@ -109,12 +113,17 @@ key: id"""
             "database": database,
             "table": settings["table"],
             "key": settings["key"],
-            "statements": [statement.for_sqlalchemy for statement in settings["statement"] or ()],
             "pass_on": group.surroundings.passes_on,
         }
         generated = {_LOAD: settings["source"]}
         group.sidecar(
-            "Write SQL", "write_sql", own, generated, secrets=secrets, filters=bool(settings["message"])
+            "Write SQL",
+            "write_sql",
+            own,
+            generated,
+            secrets=secrets,
+            filters=bool(settings["message"]),
+            singly=bool(settings["script"]),
         )
 
 

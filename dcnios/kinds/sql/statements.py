@@ -11,7 +11,7 @@ from dcnios.workflow.fields import Field
 from dcnios.workflow.model import Objection
 from dcnios.workflow.reading import Reading
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""(?P<blank>\s+|--[^\n]*|/\*.*?(?:\*/|\Z))
     |[Ee]'(?:[^'\\]|\\.|'')*+'? | '(?:[^']|'')*+'? | "(?:[^"]|"")*+"? | `[^`]*+`?
     |\$(?P<tag>\w*)\$.*?(?:\$(?P=tag)\$|\Z) | ::+ | (?<!\w):(?P<parameter>[^\W\d]\w*) | \w[\w$]* | .""",
@@ -24,15 +24,17 @@ _END_OF_COLUMNS = ("from", "where", "union", "intersect", "except", "order", "li
 @dataclass(frozen=True)
 class Statement:
     text: str
+    place: str = ""
+    """Its file and line, if it comes from a script."""
 
     @property
     def parameters(self) -> list[str]:
-        return [token["parameter"] for token in _TOKEN.finditer(self.text) if token["parameter"]]
+        return [token["parameter"] for token in TOKEN.finditer(self.text) if token["parameter"]]
 
     @property
     def for_sqlalchemy(self) -> str:
         """It would take a colon in a string or comment for a parameter, and miss one before a cast."""
-        return _TOKEN.sub(lambda t: f"{t[0]} " if t["parameter"] else t[0].replace(":", r"\:"), self.text)
+        return TOKEN.sub(lambda t: f"{t[0]} " if t["parameter"] else t[0].replace(":", r"\:"), self.text)
 
     @property
     def columns(self) -> list[str] | None:
@@ -53,7 +55,7 @@ class Statement:
 
     def _outermost(self) -> Iterator[str]:
         depth = 0
-        for token in _TOKEN.finditer(self.text):
+        for token in TOKEN.finditer(self.text):
             depth -= token[0] in (")", "]")
             if not depth and not token["blank"]:
                 yield token[0]
@@ -88,10 +90,13 @@ class SqlList(Sql):
 def check_parameters(
     statements: Sequence[Statement], key: str, given: Collection[str]
 ) -> Iterator[Objection]:
-    used = dict.fromkeys(name for statement in statements for name in statement.parameters)
-    for name in used:
+    used = {name: statement.place for statement in statements for name in statement.parameters}
+    for name, place in used.items():
         if name not in given:
-            yield Objection(key, f"There is no '{name}' under 'parameters'.{suggestion(name, given)}")
+            yield Objection(
+                key,
+                f"{place and f'{place}: '}There is no '{name}' under 'parameters'.{suggestion(name, given)}",
+            )
     for name in given:
         if name not in used:
             yield Objection("parameters", f"The {key} does not use it. Write :{name} there, with no quotes.")

@@ -55,6 +55,13 @@ def recorded(value: Any, kind: str) -> Any:
     return Number(format(value, "f") if isinstance(value, Decimal) else repr(value))
 
 
+def result(text: str | None, name: str) -> int | None:
+    """An attribute such as `exit_code`, as a number."""
+    if text and not text.removeprefix("-").isdecimal():
+        raise ValueError(f"{name} must be a whole number, and is {described(text)}")
+    return int(text) if text else None
+
+
 def follow(value: Any, path: Iterable[str]) -> Any:
     """Null if there is no such member."""
     for name in path:

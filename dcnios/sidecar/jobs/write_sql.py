@@ -57,9 +57,15 @@ def _load(settings: Settings) -> Load:
     return load
 
 
+def _statements(settings: Settings) -> list[tuple[str, str]]:
+    """Each with its place in a script."""
+    statements: list[tuple[str, str]] = import_module(settings["load"]).statements
+    return statements
+
+
 def _turns(rows: list[Row], settings: Settings) -> list[list[Row]]:
     """The timeout is for each. One record's statements all run before the next record's."""
-    size = _ROWS_AT_ONCE.get(len(settings["statements"]), 1)
+    size = _ROWS_AT_ONCE.get(len(_statements(settings)), 1)
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
@@ -68,5 +74,11 @@ def _send(settings: Settings, session: Session, rows: list[Row]) -> int:
         from dcnios.sidecar.sql.tables import insert
 
         return insert(session, settings["table"], settings["key"], rows)
-    statements, kinds = settings["statements"], _load(settings).bindings.kinds
-    return sum(session.execute(statement, kinds, rows) for statement in statements)
+    row_count, kinds = 0, _load(settings).bindings.kinds
+    for statement, place in _statements(settings):
+        try:
+            row_count += session.execute(statement, kinds, rows)
+        except Exception as error:
+            verdict = session.verdict(error)
+            raise type(verdict)(f"{place}: {verdict}" if place else str(verdict)) from None
+    return row_count

@@ -1,0 +1,6 @@
+processors:
+  Note status:
+    type: UpdateAttribute
+    properties:
+      status_code: ${invokehttp.status.code}
+    to: {success: next}

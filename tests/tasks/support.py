@@ -1,0 +1,35 @@
+"""Loads a workflow with one destination, and runs that in the packed sidecar, without NiFi."""
+
+import pytest
+import yaml
+
+from dcnios.errors import InvalidFile
+from dcnios.kinds import all_kinds
+from dcnios.workflow.load import Request, load_workflow
+from tests.sql.support import Group
+
+ODD = ["a; touch owned", 'it\'s "so"', "$(touch owned) `touch owned`", "../../up", "two\nlines", "größe 漢 *"]
+
+
+def load(folder, kind, keys, endpoint="local"):
+    nifi = {
+        "endpoint": endpoint,
+        "Source": {"File": [{"name": "in", "input": "/in"}]},
+        "Destination": {kind: [{"name": "task", **keys}]},
+        "connection": [{"from": "in", "to": "task"}],
+    }
+    (folder / "workflow.yaml").write_text(yaml.safe_dump({"nifi": nifi}), encoding="utf-8")
+    return load_workflow(Request(folder / "workflow.yaml"), all_kinds()).elements[-1].steps[-1]
+
+
+def variables_of(folder, kind, keys):
+    step = load(folder, kind, keys)
+    group = Group()
+    step.kind.build(step.settings, group)
+    return group.variables
+
+
+def refusal(folder, kind, keys, **more):
+    with pytest.raises(InvalidFile) as caught:
+        load(folder, kind, keys, **more)
+    return str(caught.value)

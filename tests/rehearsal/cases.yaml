@@ -95,6 +95,45 @@ cases:
         expect: {big: '{"n":10}'}
         fails: {big: "change a condition.\nIt had failed with: disk full"}
 
+  tasks and their results:
+    nifi:
+      endpoint: local
+      Source: {File: [{name: in, input: in}]}
+      Destination:
+        Command: [{name: check, command: [no-such-program], success_codes: [0, 1], output: true}]
+        HTTP: [{name: post, url: "http://127.0.0.1:1/"}]
+        Email: [{name: mail, host: localhost, from: a@example.org, to: b@example.org, subject: "${env:UNSET}"}]
+        File: [{name: doubtful, output: a}, {name: outage, output: b}, {name: other, output: c}]
+      connection:
+        - {from: in, to: check}
+        - {from: check, to: post, when: attr.exit_code == 0}
+        - {from: check, to: doubtful, when: attr.exit_code != 0}
+        - {from: check, to: other, link: error, when: attr.exit_code > 9}
+        - {from: post, to: mail, when: attr.status_code - 200 == attr.exit_code}
+        - {from: post, to: outage, link: error, when: 500 <= attr.status_code && attr.exit_code == null}
+        - {from: post, to: other, link: error, when: otherwise}
+    tests:
+      - name: all succeed
+        input: a
+        outcomes: {check: {output: b}}
+        expect: {check: a, post: b, mail: {text: b, attributes: {exit_code: 0, status_code: 200}}}
+      - name: a code that is a success
+        input: a
+        outcomes: {check: {attributes: {exit_code: 1}}}
+        expect: {check: a, doubtful: a}
+      - name: a code that is none
+        input: a
+        outcomes: {check: {output: b, attributes: {exit_code: 10}}}
+        expect: {check: a, other: {text: a, attributes: {error: It exited with code 10.}}}
+      - name: an error link has no earlier result
+        input: a
+        outcomes: {post: {attributes: {status_code: 503}}}
+        expect: {check: a, post: a, outage: a}
+      - name: no answer is no number
+        input: {text: a, attributes: {status_code: 503}}
+        outcomes: {post: {fails: The server gave no answer.}}
+        expect: {check: a, post: a, other: a}
+
   stubs and rows:
     nifi: *lookup
     tests:

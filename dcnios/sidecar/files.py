@@ -19,7 +19,7 @@ def drafted(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
     store.make_folders(folder)
     path = os.path.join(folder, f".dcnios-{label}.tmp")
     # A crash may have left this name linked to a finished file, which must not be truncated.
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, PermissionError):
         if store.exists(path):
             store.remove(path)
     try:

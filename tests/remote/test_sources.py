@@ -204,6 +204,15 @@ def test_the_passive_address_that_a_server_names_is_ignored(server):
 
 
 @on("ftps")
+def test_a_busy_file_holds_up_no_other(server):
+    put(server.root / "in", {"a": b"one", "b": b"two"})
+    usual = server.handler.ftp_RNFR
+    server.handler.ftp_RNFR = lambda it, path: it.respond("450 Busy.") if path[-1] == "a" else usual(it, path)
+    notice, good = Source(server).poll()
+    assert (notice.reason, good.content) == ("Cannot take /in/a: The server says '450 Busy'.", b"two")
+
+
+@on("ftps")
 def test_a_hung_ftp_transfer_is_given_up_and_repeated(server):
     put(server.root / "in", {"a": b"one"})
     server.handler.ftp_RETR = lambda handler, _: handler.respond("150 Never.")

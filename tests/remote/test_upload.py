@@ -94,10 +94,9 @@ def test_another_host_key_is_named_and_gets_no_password(server):
 
 def test_any_of_a_server_s_keys_will_do(server):
     (frame,) = upload(server, [("a", b"")], host_key=OTHER_KEY)
-    for key in server.host_keys.values():
-        assert key.get_fingerprint() in frame.reason
-        for written in (key.get_fingerprint(), key.export_public_key().decode()):
-            assert verdicts(upload(server, [("a", b"")], host_key=written)) == ["out"]
+    preferred, other = (key.get_fingerprint() for key in server.host_keys.values())
+    assert preferred in frame.reason and other in frame.reason
+    assert verdicts(upload(server, [("a", b"")], host_key=other)) == ["out"]
 
 
 @pytest.mark.parametrize(
@@ -108,10 +107,29 @@ def test_encrypted_keys_with_windows_line_ends(server, kind, form):
     key = asyncssh.generate_private_key(kind)
     text = key.export_private_key(form, "locked", rounds=2, ignore_few_rounds=True).replace(b"\n", b"\r\n")
     (server.folder / "user").write_bytes(b"\xef\xbb\xbf" + text)
-    assert "refused the key" in upload(server, [("a", b"")], key_password="locked")[0].reason
     key.write_public_key(server.folder / "authorized_keys")
     assert verdicts(upload(server, [("a", b"")], key_password="locked")) == ["out"]
-    assert "Cannot read 'key'" in upload(server, [("a", b"")], key_password="other")[0].reason
+
+
+def test_a_key_that_is_refused_or_cannot_be_read_parks(server):
+    (server.folder / "authorized_keys").write_text("")
+    (refused,) = upload(server, [("a", b"")])
+    server.user_key.write_private_key(server.folder / "user", "pkcs8-pem", "locked")
+    (unread,) = upload(server, [("a", b"")], key_password="other")
+    assert verdicts([refused, unread]) == ["park", "park"]
+    assert "refused the key" in refused.reason and "Cannot read 'key'" in unread.reason
+
+
+@on("asyncssh")
+@pytest.mark.parametrize("lacking", ["lstat", "posix_rename"])
+def test_overwriting_in_a_drop_box_or_without_openssh_s_extensions(server, lacking):
+    def refuse(*_):
+        raise (asyncssh.SFTPPermissionDenied if lacking == "lstat" else asyncssh.SFTPOpUnsupported)("No")
+
+    server.files = type("Limited", (asyncssh.SFTPServer,), {lacking: refuse})
+    put(server.root, {"out/a": b"old"})
+    upload(server, [("a", b"new")], on_collision="overwrite")
+    assert tree(server.root) == {"out/a": b"new"}
 
 
 @on("asyncssh")

@@ -192,9 +192,13 @@ def _refusals(meaning: int = errno.EACCES) -> Iterator[None]:
     """FTP has one code for a missing and a forbidden file. `meaning` is the likelier one."""
     try:
         yield
-    except ftplib.error_perm as error:
+    except (ftplib.error_perm, ftplib.error_temp) as error:
         said = _received(str(error)).rstrip(".")
-        if said.startswith(_UNKNOWN_COMMAND):
+        if said.startswith("45"):  # One file is busy, which must not hold up the others.
+            meaning = errno.EBUSY
+        elif said.startswith("4"):
+            raise
+        elif said.startswith(_UNKNOWN_COMMAND):
             meaning = errno.ENOTSUP
         elif re.search("permission denied|access is denied", said, re.IGNORECASE):
             meaning = errno.EACCES
@@ -205,7 +209,9 @@ def _machine_entry(line: str) -> tuple[str, Listed | None] | None:
     written, _, name = line.partition(" ")
     facts = dict(fact.partition("=")[::2] for fact in written.lower().split(";"))
     if facts.get("type") == "file":
-        return name, Listed(int(facts.get("size", 0)), _time(facts.get("modify", "")))
+        if "size" not in facts:
+            raise Refusal(errno.ENOTSUP, "MLSD gives no sizes")
+        return name, Listed(int(facts["size"]), _time(facts.get("modify", "")))
     return (name, None) if facts.get("type") == "dir" else None
 
 

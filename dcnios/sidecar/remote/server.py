@@ -84,9 +84,13 @@ class Session(ABC):
     def remove_folder(self, path: str) -> None: ...
 
     def replace(self, source: str, target: str) -> None:
-        if self.exists(target):
+        try:
+            self.rename(source, target)
+        except Refusal:
+            if not (self.exists(source) and self.exists(target)):
+                raise
             self.remove(target)
-        self.rename(source, target)
+            self.rename(source, target)
 
 
 class Server:
@@ -156,7 +160,10 @@ class Server:
 
     def make_folders(self, path: str) -> None:
         path = self.real(path)
-        if path == os.path.dirname(path) or self.exists(path):
+        try:
+            if path == os.path.dirname(path) or self.exists(path):
+                return
+        except PermissionError:  # A drop box takes files, and shows nothing.
             return
         self.make_folders(os.path.dirname(path))
         try:

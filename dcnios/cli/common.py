@@ -13,6 +13,7 @@ import click
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_workflow
 from dcnios.workflow.model import Workflow
+from dcnios.workflow.packing.package import places_of
 
 Command = Callable[..., None]
 
@@ -23,7 +24,14 @@ def workflow_options(required: bool = True) -> Callable[[Command], Command]:
     """Hands the command a `request`, which is None if no file was given."""
 
     def decorate(command: Command) -> Command:
-        @click.option("-f", "--file", type=Path, required=required, metavar="FILE", help="The workflow file.")
+        @click.option(
+            "-f",
+            "--file",
+            type=Path,
+            required=required,
+            metavar="FILE",
+            help="The workflow file, or a zip from `pack`.",
+        )
         @click.option("-e", "--environment", metavar="NAME", help="One of the file's environments.")
         @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a parameter.")
         @functools.wraps(command)
@@ -31,7 +39,10 @@ def workflow_options(required: bool = True) -> Callable[[Command], Command]:
             if not all(re.match("[^=]+=", setting) for setting in settings):
                 raise click.UsageError("--set takes KEY=VALUE.")
             given = dict(setting.split("=", 1) for setting in settings)
-            command(Request(file, environment, given) if file else None, **options)
+            if not file:
+                return command(None, **options)
+            with places_of(file) as places:
+                return command(Request(file, environment, given, places=places), **options)
 
         return run
 

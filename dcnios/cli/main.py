@@ -32,6 +32,7 @@ COMMANDS = {
     "delete": "deploying:delete",
     "graph": "graph:graph",
     "render": "offline:render",
+    "pack": "packing:pack",
     "schema": "offline:schema",
     "format": "format:format_group",
     "dictionary": "dictionary:dictionary",

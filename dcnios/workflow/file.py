@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dcnios.errors import InvalidFile, suggestion
+from dcnios.formats.format import Format
 from dcnios.formats.load import load_format
 from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.nodes import Node, Pairs, Scalar, fold
@@ -13,9 +14,10 @@ from dcnios.workflow import keys
 from dcnios.workflow.fields import Raw, Values, read_fields
 from dcnios.workflow.including import with_included
 from dcnios.workflow.inheritance import Inheritance
-from dcnios.workflow.macros import Macros, Parameter
+from dcnios.workflow.macros import Macros, Parameter, Reported
 from dcnios.workflow.model import Kind, Role
 from dcnios.workflow.reading import Reading
+from dcnios.workflow.values.objects import ValueObjects
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,11 @@ class WorkflowFile:
         reading.macros = self._macros = reading.macros.with_parameters(
             {**self._parameters, **use.passed}, use.given
         )
+        objects = self._macros.objects = ValueObjects(raw, self._load_format, kinds, reading)
         self.top = read_fields(document, keys.TOP, reading, "A workflow file", only=not whole)
+        reading.context.setdefault("Name", self.top["name"])
+        if whole:
+            objects.check_keys()
         self.inheritance = Inheritance(self.top["assets"], reading)
         if not isinstance(self.top["nifi"], Pairs):
             reading.pairs(self.top["nifi"], "nifi")
@@ -85,19 +91,25 @@ class WorkflowFile:
         for name, node in reading.pairs(self.top["formats"], "formats"):
             reading.formats[name.text] = None
             with reading.at(node, name.text):
-                if (written := reading.text(node)) in BUILT_IN:
-                    reading.formats[name.text] = BUILT_IN[written]
-                    continue
-                if not os.path.isfile(path := reading.own_file(node)):
-                    raise ValueError(f"There is no file {path}.")
-                try:
-                    loaded = load_format(path, reading.shown_file(node))
-                except InvalidFile as error:
-                    reading.problems += error.problems
-                    reading.errors += 1
-                else:
-                    reading.formats[name.text], reading.format_files[name.text] = loaded, path
-                    reading.problems += loaded.warnings
+                reading.formats[name.text] = self._load_format(node)
+                if reading.text(node) not in BUILT_IN:
+                    reading.format_files[name.text] = reading.own_file(node)
+
+    def _load_format(self, node: Node) -> Format:
+        reading = self._reading
+        if (written := reading.text(node)) in BUILT_IN:
+            return BUILT_IN[written]
+        if not os.path.isfile(path := reading.own_file(node)):
+            raise ValueError(f"There is no file {path}.")
+        try:
+            loaded = load_format(path, reading.shown_file(node))
+        except InvalidFile as error:
+            reading.problems += error.problems
+            raise Reported from None
+        if reading.inventory:
+            reading.inventory.add_modules_of(path, node.position)
+        reading.problems += loaded.warnings
+        return loaded
 
     def unknown_parameters(self) -> dict[str, str]:
         """Once all has been read: those that it was given and has no use for, each with advice."""
@@ -161,6 +173,8 @@ class WorkflowFile:
 
         sections = self._reading.pairs(top["environments"], "environments")
         environments = {name.text: table(node, name.text) for name, node in sections}
+        if self._reading.inventory and not self.use.is_called:
+            self._reading.inventory.environments = list(environments)
         chosen = self.use.environment
         if chosen is not None and chosen not in environments and not self.use.is_called:
             message = f"The file has no environment '{chosen}'.{suggestion(chosen, environments)}"
@@ -179,5 +193,5 @@ def read_parameters(
         if not isinstance(value, Scalar):
             reading.report(value.position, name.text, "A parameter is a single value.")
         text = value.text if isinstance(value, Scalar) else ""
-        found[name.text] = Parameter(text, reading.folder_of(value), scope)
+        found[name.text] = Parameter(text, reading.folder_of(value), scope, value.position)
     return found

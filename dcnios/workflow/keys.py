@@ -2,14 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from dcnios.flow.schedule import nifi_cron
+from dcnios.nodes import Node
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Choice, Field, Number, OwnFile, Raw, Section, Sections
 from dcnios.workflow.model import Kind, Role
+from dcnios.workflow.reading import Reading
 
 LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class _Credential(OwnFile):
+    def parse(self, node: Node, reading: Reading) -> str:
+        reading.own_file(node, secret=True)
+        return super().parse(node, reading)
 
 
 def name(text: str) -> str:
@@ -44,6 +54,11 @@ TOP = (
     Raw("parameters", "Values for `${param:…}`."),
     Raw("environments", "For each environment, the parameters that differ. `-e` chooses one."),
     Raw("formats", "Format files, or `json`, `csv` or `lines`, each under a name for `Parse` and `Write`."),
+    Raw(
+        "values",
+        "Files and queries, each under a name, for `${value:…}`. "
+        "[Projects](projects.md#values-from-files-and-databases) lists their keys.",
+    ),
     Raw("assets", "Keys under a name, for [`extends`](projects.md#inheriting). An asset is never deployed."),
     Raw(
         "include",
@@ -53,7 +68,7 @@ TOP = (
     Raw("tests", "Inputs and what must come of them, for [`test`](testing.md)."),
 )
 
-SHARED = ("include", "parameters", "environments", "formats", "assets")
+SHARED = ("include", "parameters", "environments", "formats", "values", "assets")
 """The keys of an included file."""
 
 EXTENDS = Field("extends", "An asset or element whose keys it has, unless it gives them itself.")
@@ -63,12 +78,12 @@ LOGIN = (
     Field("user", "The user to log in as."),
     Field("password", "That user's password. Else `NIFI_PASSWORD`, else a prompt.", secret=True),
     Field("token", "A bearer token.", secret=True),
-    OwnFile("certificate", "A client certificate, PEM."),
-    OwnFile("key", "Its private key, PEM, unless it is in the same file."),
+    _Credential("certificate", "A client certificate, PEM."),
+    _Credential("key", "Its private key, PEM, unless it is in the same file."),
     Field("key_password", "The password of an encrypted key.", secret=True),
     OwnFile("ca_file", "The authority that signed NiFi's certificate, PEM."),
     Field("profile", "A nipyapi profile in place of the keys above; `env` reads the `NIFI_*` variables."),
-    OwnFile("profiles_file", "The file of nipyapi profiles, if not in nipyapi's usual place."),
+    _Credential("profiles_file", "The file of nipyapi profiles, if not in nipyapi's usual place."),
 )
 
 PYTHON = Field("python", "The Python that runs the sidecar on the NiFi host.", default="python3", check=name)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from dcnios.errors import InvalidFile, Position
 from dcnios.nodes import Node, read_document
@@ -17,6 +18,8 @@ from dcnios.workflow.file import Unreadable, Use, WorkflowFile
 from dcnios.workflow.macros import Macros
 from dcnios.workflow.model import Identity, Kind, Workflow
 from dcnios.workflow.opening import open_calls
+from dcnios.workflow.packing.inventory import Inventory
+from dcnios.workflow.places import Places
 from dcnios.workflow.reading import Reading
 from dcnios.workflow.routing import with_routes
 
@@ -30,6 +33,13 @@ class Request:
     given: Mapping[str, str] = field(default_factory=dict)
     is_offline: bool = False
     """Whether what only serves to reach a service may be absent."""
+    opens_databases: bool = True
+    """If not, a value that needs a query is a mistake."""
+    places: Places = field(default_factory=Places)
+    inventory: Inventory | None = None
+    """For `pack`: gathers what the file refers to."""
+    records: dict[object, Any] = field(default_factory=dict, repr=False)
+    """What `values` has read, since a command may load its file twice."""
 
 
 TestReader = Callable[[Node, ElementReader, Reading], None]
@@ -46,8 +56,11 @@ def load_identity(request: Request, kinds: Sequence[Kind]) -> Identity:
 
 
 def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReader | None = None) -> Workflow:
-    """Without `read_tests`, the tests stay unread, so that deploying needs none of their files."""
-    file, reading = _open(request, kinds, whole=True)
+    """Without `read_tests`, the tests stay unread, so that deploying needs none of their files.
+
+    With it, the workflow is not for deploying, and no database server is asked for `values`.
+    """
+    file, reading = _open(request, kinds, whole=True, with_tests=bool(read_tests))
     contents = Contents(kinds, reading)
     names, reader = list(contents.read(file)), contents.reader
     connections = check_graph(
@@ -68,10 +81,25 @@ def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReade
     return Workflow(identity, elements, connections, file.nifi["python"], warnings, dictionary)
 
 
-def _open(request: Request, kinds: Sequence[Kind], whole: bool) -> tuple[WorkflowFile, Reading]:
-    path, shown = Path(os.path.abspath(request.path)), str(request.path)
-    document = read_document(request.path, shown)
-    reading = Reading({shown: path.parent}, Macros({}, request.given), is_offline=request.is_offline)
+def _open(
+    request: Request, kinds: Sequence[Kind], whole: bool, with_tests: bool = False
+) -> tuple[WorkflowFile, Reading]:
+    file, shown = request.places.workflow(request.path)
+    path, document = Path(os.path.abspath(file)), read_document(file, shown)
+    reading = Reading(
+        {shown: path.parent},
+        Macros({}, request.given, request.places),
+        is_offline=request.is_offline,
+        is_checking=bool(request.inventory) or (with_tests and not request.is_offline),
+        asks_servers=not (with_tests or request.is_offline),
+        opens_databases=request.opens_databases,
+        context={"Environment": request.environment},
+        records=request.records,
+        places=request.places,
+        inventory=request.inventory,
+    )
+    if request.inventory:
+        request.inventory.begin(path, document, reading.filled)
     use = Use((path.resolve(),), request.environment, request.given)
     try:
         return WorkflowFile(document, use, kinds, reading, whole), reading
@@ -80,6 +108,7 @@ def _open(request: Request, kinds: Sequence[Kind], whole: bool) -> tuple[Workflo
 
 
 def _identity(request: Request, file: WorkflowFile, reading: Reading, names: Sequence[str]) -> Identity:
-    if reading.errors:
+    is_only_unchecked = reading.is_checking and all(each.severity != "error" for each in reading.problems)
+    if reading.errors and not is_only_unchecked:
         raise InvalidFile(reading.problems)
     return Identity(str(request.path), file.top["name"], request.environment, file.nifi, tuple(names))

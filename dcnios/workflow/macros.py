@@ -1,17 +1,18 @@
-"""Fills in ${param:…}, ${env:…}, ${file:…} and ${sys:…}, and marks the per-message macros."""
+"""Fills in ${param:…}, ${env:…}, ${file:…}, ${sys:…} and ${value:…}, and marks the per-message macros."""
 
 import getpass
 import os
 import platform
 import re
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from dcnios.errors import suggestion
+from dcnios.errors import Position, suggestion
 from dcnios.flow.text import Lookup, Text, date_patterns
+from dcnios.workflow.places import Places
 
 LONGEST_VALUE = 1 << 20
 LONGEST_IN_ALL = 32 << 20
@@ -19,7 +20,7 @@ DEEPEST = 20
 PLACEHOLDER = re.compile(r"(?<!\(\?P)<[A-Za-z][\w .-]*>|\(\w+ \| \w+\)")
 """As sample files have them. `(?P<name>` belongs to a regular expression."""
 
-_OPENING = re.compile(r"\$\$\{|\$\{(param|lay|env|file|sys|attr|msg|date):")
+_OPENING = re.compile(r"\$\$\{|\$\{(param|lay|env|file|sys|value|attr|msg|date):")
 _BRACE = re.compile("[{}]")
 _COST_OF_A_MACRO = 32
 _SYSTEM: dict[str, Callable[[], str]] = {
@@ -42,28 +43,55 @@ class Absent(ValueError):
     """A value or file is not to be had on this machine."""
 
 
+class Reported(Exception):
+    """A macro has no value because of a mistake elsewhere, which has been reported there."""
+
+
+class Unasked(Exception):
+    """Only a database server has the value, and this command reaches none."""
+
+
+class Objects(Protocol):
+    def value(self, key: str, has_default: bool) -> str:
+        """Of `Object.Field`. It is empty only if there is a default."""
+
+    def file_of(self, key: str) -> Path | None:
+        """The file from which that value would come."""
+
+
+class Macro(NamedTuple):
+    source: str
+    key: str
+    default: str | None
+
+
 class Parameter(NamedTuple):
     text: str
     folder: Path
     """That of the file in which it stands."""
     scope: "Macros | None" = None
     """For one that a calling file passes: that file's macros."""
+    position: Position = Position("")
 
 
 class Macros:
     """A mistake is a ValueError. Of the values that macros yield, only parameters hold macros."""
 
-    def __init__(self, parameters: Mapping[str, Parameter], given: Mapping[str, str]) -> None:
+    def __init__(
+        self, parameters: Mapping[str, Parameter], given: Mapping[str, str], places: Places | None = None
+    ) -> None:
+        self.objects: Objects | None = None
         self.asked_for: set[str] = set()
-        self._parameters = parameters
+        self.parameters = parameters
+        self._places = places or Places()
         self._known: dict[str, Parts] = {name: [value] for name, value in given.items()}
-        self._outside = cache(_read_outside)
+        self._outside = cache(self._read_outside)
         self._payer = self
         self._spent = 0
 
     def with_parameters(self, parameters: Mapping[str, Parameter], given: Mapping[str, str]) -> "Macros":
         """For a further file. The limit in all is shared."""
-        macros = Macros(parameters, given)
+        macros = Macros(parameters, given, self._places)
         macros._payer = self._payer
         return macros
 
@@ -75,16 +103,12 @@ class Macros:
             raise ValueError(f"Macros may nest up to {DEEPEST} levels deep.")
         self._spend(len(text))
         parts: Parts = []
-        position = length = 0
-        while opening := _OPENING.search(text, position):
-            parts.append(text[position : opening.start()])
-            if not opening[1]:
-                parts.append("${")
-                position = opening.end()
+        length = 0
+        for piece in pieces(text):
+            if isinstance(piece, str):
+                parts.append(piece)
                 continue
-            position = _closing_brace(text, opening) + 1
-            key, has_default, default = text[opening.end() : position - 1].partition(":-")
-            value = self._value(opening[1], key.strip(), default if has_default else None, folder, trail)
+            value = self._value(*piece, folder, trail)
             size = sum(len(str(part)) for part in value)
             self._spend(size + _COST_OF_A_MACRO * (1 + len(value)))
             length += size
@@ -93,7 +117,7 @@ class Macros:
                     f"A value may have up to {LONGEST_VALUE >> 20} MB once macros are filled in."
                 )
             parts += value
-        return _joined([*parts, text[position:]])
+        return _joined(parts)
 
     def _spend(self, characters: int) -> None:
         self._payer._spent += characters
@@ -111,7 +135,13 @@ class Macros:
         if source in ("param", "lay"):
             found, advice = self._parameter(key, trail), "Add it under 'parameters', or use --set."
             if found is None and default is None:
-                advice += suggestion(key, self._parameters)
+                advice += suggestion(key, self.parameters)
+        elif source == "value":
+            if not self.objects:
+                raise ValueError(
+                    "${value:…} cannot stand here, since 'values' may come from an included file."
+                )
+            found, advice = [self.objects.value(key, default is not None)], ""
         else:
             text, advice = self._outside(source, key, folder)
             found = None if text is None else [text]
@@ -123,29 +153,42 @@ class Macros:
 
     def _parameter(self, name: str, trail: tuple[str, ...]) -> Parts | None:
         self.asked_for.add(name)
-        if name not in self._known and name in self._parameters:
+        if name not in self._known and name in self.parameters:
             if name in trail:
                 raise ValueError(f"Parameter '{name}' refers to itself.")
-            text, folder, scope = self._parameters[name]
+            text, folder, scope, _ = self.parameters[name]
             if PLACEHOLDER.fullmatch(text):
                 raise ValueError(f"Parameter '{name}' is a placeholder. Replace it with your own value.")
             expanding, trail = (scope, ()) if scope else (self, (*trail, name))
             self._known[name] = expanding._expand(text, folder, trail)
         return self._known.get(name)
 
+    def _read_outside(self, source: str, key: str, folder: Path) -> tuple[str | None, str]:
+        if source == "env":
+            return os.environ.get(key), f"Set the environment variable {key}, or add a default after ':-'."
+        if source == "sys":
+            return _SYSTEM[key]() if key in _SYSTEM else None, suggestion(key, _SYSTEM).strip()
+        try:
+            with self._places.for_cli(folder, key).open(encoding="utf-8-sig") as file:
+                return file.read(LONGEST_VALUE + 2).rstrip("\n"), ""
+        except OSError as error:
+            return None, f"{error.strerror}."
+        except UnicodeDecodeError:
+            raise ValueError(f"{key} is not UTF-8 text. Save it as UTF-8.") from None
 
-def _read_outside(source: str, key: str, folder: Path) -> tuple[str | None, str]:
-    if source == "env":
-        return os.environ.get(key), f"Set the environment variable {key}, or add a default after ':-'."
-    if source == "sys":
-        return _SYSTEM[key]() if key in _SYSTEM else None, suggestion(key, _SYSTEM).strip()
-    try:
-        with (folder / os.path.expanduser(key)).open(encoding="utf-8-sig") as file:
-            return file.read(LONGEST_VALUE + 2).rstrip("\n"), ""
-    except OSError as error:
-        return None, f"{error.strerror}."
-    except UnicodeDecodeError:
-        raise ValueError(f"{key} is not UTF-8 text. Save it as UTF-8.") from None
+
+def pieces(text: str) -> Iterator[str | Macro]:
+    position = 0
+    while opening := _OPENING.search(text, position):
+        yield text[position : opening.start()]
+        if opening[1]:
+            position = _closing_brace(text, opening) + 1
+            key, has_default, default = text[opening.end() : position - 1].partition(":-")
+            yield Macro(opening[1], key.strip(), default if has_default else None)
+        else:
+            position = opening.end()
+            yield "${"
+    yield text[position:]
 
 
 def _lookup(source: str, key: str, default: Text | None) -> Lookup:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Lookup, Text
 from dcnios.formats.format import Format
 from dcnios.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, read_document, size_of
-from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Runaway
+from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Reported, Runaway, Unasked
+from dcnios.workflow.packing.inventory import Inventory
+from dcnios.workflow.places import Places
 
 MOST_ERRORS = 200
 DEEPEST_FILE = 10
@@ -38,11 +40,23 @@ class Reading:
     is_offline: bool = False
     """Whether no service will be reached, so that what only serves to reach one may be absent."""
     excused: list[Problem] = field(default_factory=list)
+    is_checking: bool = False
+    """Whether nothing will be built, so that a key may go unchecked for want of a database server."""
+    asks_servers: bool = True
+    """If not, an object's `sample` stands in for a database server."""
+    opens_databases: bool = True
+    context: dict[str, str | None] = field(default_factory=dict)
+    """The fields of the object Context."""
+    records: dict[object, Any] = field(default_factory=dict)
+    """Of the objects under `values` that have been read, by their settings."""
+    places: Places = field(default_factory=Places)
+    inventory: Inventory | None = None
+    _keys: tuple[str, ...] = ()
     _is_excusing: bool = False
     _repeated: int = 0
 
     def report(self, position: Position, key: str, message: str, severity: str = "error") -> None:
-        self.problems.append(Problem(position, key, message, severity))
+        self.problems.append(Problem(position, key, self.places.as_shown(message), severity))
         self.errors += severity == "error"
         if self.errors >= MOST_ERRORS:
             self.give_up(Position(position.file), "", f"Checking stopped after {MOST_ERRORS} errors.")
@@ -52,19 +66,35 @@ class Reading:
 
     @contextmanager
     def at(self, node: Node, key: str, is_outward: bool = False) -> Iterator[None]:
-        before = self._is_excusing
+        before = self._is_excusing, self._keys
+        self._keys += (key,)
         self._is_excusing |= is_outward and self.is_offline
         try:
             yield
         except Runaway as error:
             self.give_up(node.position, key, str(error))
-        except ValueError as error:
-            if self._is_excusing and isinstance(error, Absent):
-                self.excused.append(Problem(node.position, key, str(error)))
+        except Reported:
+            self.errors += 1
+        except (ValueError, Unasked) as error:
+            if self._is_excusing and isinstance(error, Absent | Unasked):
+                self.excused.append(Problem(node.position, key, self.places.as_shown(str(error))))
+            elif self.is_checking and isinstance(error, Unasked):
+                self.report(node.position, key, f"Not checked. {error}", "warning")
+                self.errors += 1  # So that no later check counts on this value.
             else:
                 self.report(node.position, key, str(error))
         finally:
-            self._is_excusing = before
+            self._is_excusing, self._keys = before
+
+    @contextmanager
+    def aside(self, macros: Macros) -> Iterator[None]:
+        """For reading keys in the midst of another. The CLI itself opens the paths in them."""
+        before = self.macros, self.is_local, self.excused, self._is_excusing, self._keys
+        self.macros, self.is_local, self.excused, self._is_excusing, self._keys = macros, True, [], False, ()
+        try:
+            yield
+        finally:
+            self.macros, self.is_local, self.excused, self._is_excusing, self._keys = before
 
     def per_message_text(self, node: Node, secret: bool = False) -> Text:
         if not isinstance(node, Scalar):
@@ -74,6 +104,8 @@ class Reading:
             shown = "This" if secret else found[0]
             raise ValueError(f"{shown} is a placeholder from a sample file. Replace it with your own value.")
         _refuse_unprintable(node.text)
+        if self.inventory:
+            self.inventory.add_text(node, self.folder_of(node), self.macros, self._keys, secret)
         text = self.macros.expand(node.text, self.folder_of(node))
         _refuse_unprintable(str(text) + "".join(lookup.default or "" for lookup in text.lookups))
         self.filled[node.position] = "".join(map(_spelt, text.parts))
@@ -88,16 +120,19 @@ class Reading:
     def folder_of(self, node: Node) -> Path:
         return self.folders[node.position.file]
 
-    def own_file(self, node: Node) -> Path:
-        """The file that a value names, for the CLI to open."""
-        return Path(os.path.normpath(self.folder_of(node) / os.path.expanduser(self.text(node))))
+    def own_file(self, node: Node, secret: bool = False) -> Path:
+        """The file that a value names, for the CLI to open. `pack` takes it along, unless it is secret."""
+        folder, written = self.folder_of(node), self.text(node)
+        if self.inventory:
+            self.inventory.add_file(folder, written, node.position, secret)
+        return Path(os.path.normpath(self.places.for_cli(folder, written)))
 
     def shown_file(self, node: Node) -> str:
         return os.path.normpath(Path(node.position.file).parent / os.path.expanduser(self.text(node)))
 
     def nifi_path(self, node: Node, written: str) -> str:
         """A path in a value, for NiFi to open."""
-        return os.path.normpath(self.folder_of(node) / os.path.expanduser(written))
+        return os.path.normpath(self.places.for_nifi(self.folder_of(node), written))
 
     def read_further(self, node: Node, key: str, trail: tuple[Path, ...]) -> tuple[Node, Path] | None:
         """The YAML file that a value names, and its real path. `trail` are those of the files before it."""
@@ -116,6 +151,8 @@ class Reading:
                 self.problems += error.problems
                 self.errors += 1
             else:
+                if self.inventory:
+                    self.inventory.documents[path] = document
                 self.repeat(document, path.stat().st_size // _BYTES_PER_VALUE)
                 return document, path.resolve()
         return None

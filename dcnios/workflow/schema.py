@@ -8,6 +8,7 @@ from dcnios.workflow.calls import Call
 from dcnios.workflow.fields import Choice, Field, Table, object_schema
 from dcnios.workflow.model import Kind, Role
 from dcnios.workflow.testing_keys import TESTS
+from dcnios.workflow.values.keys import object_keys
 
 
 def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
@@ -44,6 +45,7 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
         "parameters": table.schema(),
         "environments": Table("", "", table).schema(),
         "formats": table.schema(),
+        "values": {"type": ["object", "null"], "additionalProperties": object_schema(object_keys(kinds))},
         "assets": {"type": ["object", "null"], "additionalProperties": {"type": "object"}},
         "include": {"type": ["string", "array", "null"], "items": {"type": "string"}},
         "nifi": reference("nifi"),

@@ -62,3 +62,9 @@ def value_at(workflow, owner, *keys):
 
 def rendered(workflow):
     return build(workflow, Target(), new_mark(workflow.identity)).snapshot()
+
+
+def write_files(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())

@@ -1,0 +1,1 @@
+"""A workflow with all that it refers to, as one zip."""

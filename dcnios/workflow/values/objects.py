@@ -1,0 +1,152 @@
+"""The objects under one file's `values`. Each is read when a macro first asks for it."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dcnios.errors import suggestion
+from dcnios.formats.format import Format
+from dcnios.nodes import Node, Pairs, Scalar, fold
+from dcnios.workflow.fields import Raw, Values, read_fields
+from dcnios.workflow.inheritance import Inheritance
+from dcnios.workflow.macros import Absent, Reported
+from dcnios.workflow.model import Kind
+from dcnios.workflow.reading import Reading
+from dcnios.workflow.values.keys import check_file, check_query, object_keys
+from dcnios.workflow.values.record import Record
+from dcnios.workflow.values.source import Source, first_record, is_at_hand, sample_of
+
+CONTEXT = "Context"
+LONGEST_CHAIN = 5
+
+_DEFAULT = " If that may be, add a default after ':-'."
+_OWNER = "An object under 'values'"
+_SORTS = ("csv", "excel", "json", "xml")
+_BY_ENDING = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".xml": "xml"}
+_BY_ENDING |= dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel")
+
+
+class ValueObjects:
+    def __init__(
+        self, top: Values, load_format: Callable[[Node], Format], kinds: Sequence[Kind], reading: Reading
+    ) -> None:
+        self._top = top
+        self._load_format = load_format
+        self._kinds = kinds
+        self._reading = reading
+        self._macros = reading.macros
+        self._entries = {name.text: (name, node) for name, node in reading.pairs(top["values"], "values")}
+        self._sources: dict[str, Source | None] = {}
+        self._records: dict[str, Record | None] = {}
+        self._chain: list[str] = []
+
+    def check_keys(self) -> None:
+        """Only their names, since a shared object that this file does not use must cost it nothing."""
+        keys = [Raw(key.name, "") for key in object_keys(self._kinds)] if self._entries else []
+        for name, node in self._entries.values():
+            if name.text == CONTEXT or "." in name.text:
+                message = f"An object's name has no dot, and '{CONTEXT}' is taken."
+                self._reading.report(name.position, name.text, message)
+            read_fields(node, keys, self._reading, _OWNER)
+
+    def value(self, key: str, has_default: bool) -> str:
+        name, _, path = key.partition(".")
+        if name != CONTEXT and name not in self._entries:
+            known = suggestion(name, [*self._entries, CONTEXT])
+            raise ValueError(f"There is no '{name}' under 'values'.{known}")
+        if not path:
+            raise ValueError(f"Name a field too, as in ${{value:{name}.Field}}.")
+        record = self._record(name, path)
+        try:
+            text = record.text_at(path)
+        except ValueError as error:
+            raise ValueError(f"${{value:{key}}}: {error}") from None
+        if not (text or has_default):
+            reason = "The field is missing or empty." if record.fields else f"'{name}' has no record."
+            raise Absent(f"${{value:{key}}} has no value. {reason}{record.meant(path) or _DEFAULT}")
+        return text
+
+    def file_of(self, key: str) -> Path | None:
+        name = key.partition(".")[0]
+        source = self._source(name) if name in self._entries else None
+        return source.file if source else None
+
+    def _record(self, name: str, path: str) -> Record:
+        if name == CONTEXT:
+            return Record({"Name": None, **self._reading.context}, " It has Name and Environment.")
+        if not (source := self._source(name)):
+            raise Reported
+        if source.file and not os.path.isfile(source.file):
+            raise Absent(f"'{name}' has no values, since there is no file {source.file}.")
+        if not (source.file or self._reading.asks_servers or is_at_hand(source.settings)):
+            return sample_of(name, path, source.settings)
+        if name not in self._records:
+            self._records[name] = None
+            node = source.settings["file"] or Scalar(source.settings.where("query"), "", True)
+            with self._reading.at(node, name):
+                self._records[name] = self._read_once(source)
+        if not (record := self._records[name]):
+            raise Reported
+        return record
+
+    def _read_once(self, source: Source) -> Record:
+        settings = source.settings
+        parameters = tuple((settings["parameters"] or {}).items())
+        rest = (value for key, value in settings.items() if key not in ("parameters", "sample"))
+        if (same := (source.file, parameters, *rest)) not in self._reading.records:
+            if not (source.file or self._reading.opens_databases):
+                raise ValueError("This command opens no database.")
+            self._reading.records[same] = first_record(source)
+        record: Record = self._reading.records[same]
+        return record
+
+    def _source(self, name: str) -> Source | None:
+        """None after a mistake."""
+        if name in self._chain:
+            raise ValueError(f"These need each other's values: {' -> '.join([*self._chain, name])}.")
+        if name not in self._sources:
+            if len(self._chain) == LONGEST_CHAIN:
+                raise ValueError(f"Up to {LONGEST_CHAIN} objects may each need a value of the next.")
+            self._chain.append(name)
+            errors_before = self._reading.errors
+            with self._reading.aside(self._macros):
+                source = self._read_keys(self._entries[name][1])
+            self._sources[name] = source if self._reading.errors == errors_before else None
+            self._chain.pop()
+        return self._sources[name]
+
+    def _read_keys(self, written: Node) -> Source | None:
+        reading, keys = self._reading, object_keys(self._kinds)
+        parents = (*reading.pairs(self._top["assets"], "assets"), *self._entries.values())
+        if not (node := Inheritance(Pairs(written.position, (), parents), reading).completed(written)):
+            return None
+        errors_before = reading.errors
+        settings = read_fields(node, keys, reading, _OWNER, outward=[key for key in keys if key.secret])
+        if reading.errors > errors_before:
+            return None
+        source = self._file(settings) if settings["file"] else Source(settings)
+        if source:
+            objections = (
+                check_file(settings, source.sort) if source.file else check_query(settings, self._kinds)
+            )
+            for key, message, severity in objections:
+                reading.report(settings.where(key), key, message, severity)
+        return source
+
+    def _file(self, settings: Values) -> Source | None:
+        reading = self._reading
+        formats = {name.text: node for name, node in reading.pairs(self._top["formats"], "formats")}
+        with reading.at(settings["file"], "file"):
+            file = reading.own_file(settings["file"])
+            sort = settings["format"] or _BY_ENDING.get(file.suffix.lower(), "")
+            if settings["format"] in formats:
+                with reading.at(formats[sort], sort):
+                    return Source(settings, file, "", self._load_format(formats[sort]))
+            elif fold(sort) in _SORTS:
+                return Source(settings, file, fold(sort))
+            else:
+                fault = f"There is no format '{sort}'." if sort else "Say which 'format' the file has."
+                reading.report(
+                    settings.where("format"), "format", fault + suggestion(sort, [*_SORTS, *formats])
+                )
+        return None

@@ -230,6 +230,8 @@ def test_a_hung_ftp_transfer_is_given_up_and_repeated(server):
         ("-rw-r--r--+ 1 ftp Domain Users 5 Dec  3  2019  7 May 1 2020 x", (" 7 May 1 2020 x", 5)),
         ("drwxr-xr-x 2 ftp 4096 Mar 10 2024 sub", ("sub", None)),
         ("lrwxrwxrwx 1 ftp ftp 4 Mar 10 2024 a -> b", None),
+        ("drwxr-xr-x    2 0        0            4096 Jan 01 04:51 sub", ("sub", None)),
+        ("-rw-r--r--    1 jan      10           2020 Jan 01 04:51 a", ("a", 2020)),
         ("total 12", None),
         ("03-10-24  09:05PM                 1234 a b.csv", ("a b.csv", 1234)),
         ("03-10-2024  21:05       <DIR>          sub", ("sub", None)),

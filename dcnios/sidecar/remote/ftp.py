@@ -24,7 +24,9 @@ AUTHORITIES = "ftp_authorities"
 """A generated module with PEM, since a bundle of certificates can be too large for the settings."""
 
 _UNIX_LINE = re.compile(
-    r"(?P<kind>\S)\S{9}.*? (?P<size>\d+) +\S+ +\d{1,2} +(?:\d{4}|\d\d?:\d\d) (?P<name>.+)", re.DOTALL
+    r"(?P<kind>\S)\S{9,10} +\d+ +\S.*? (?P<size>\d+) +(?i:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+    r" +\d{1,2} +(?:\d{4}|\d\d?:\d\d) (?P<name>.+)",
+    re.DOTALL,
 )
 _WINDOWS_LINE = re.compile(r"[\d-]{8,10} +\d\d:\d\d(?:[AP]M)? +(?:<DIR> +|(?P<size>\d+) )(?P<name>.+)")
 _UNKNOWN_COMMAND = ("500", "502")

@@ -13,8 +13,11 @@ from dcnios.sidecar.results import as_seen
 
 Settings = dict[str, Any]
 
+READ, RECORDS_READ = "read", "dcnios.records"
+
 _HELD = 1 << 16
 _HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.RESULT, wire.JOINED)
+_COUNT_DIGITS = 15
 
 
 class Spooled(NamedTuple):
@@ -78,6 +81,12 @@ class Outputs:
         """Entered, it gives a function that appends to a new message. That has these attributes too."""
         return _Output({**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive)
 
+    def open_counted(self, attributes: dict[str, str], name: str = "out") -> _Output:
+        """Likewise, and the message notes how many records the job has `READ` by its end."""
+        output = self.open(attributes, name)
+        output.counts = self.counts
+        return output
+
     def notice(self, text: str) -> None:
         """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""
         with self.open({wire.REASON: text}, "notice"):
@@ -85,6 +94,8 @@ class Outputs:
 
 
 class _Output:
+    counts: Counter[str] | None = None
+
     def __init__(self, attributes: dict[str, str], spool: IO[bytes], alive: Callable[[], None]) -> None:
         self._attributes = attributes
         self._spool = spool
@@ -103,14 +114,25 @@ class _Output:
         if self._start:
             spool.flush()
             length = (spool.tell() - self._start).to_bytes(wire.LENGTH_SIZE, "big")
-            os.pwrite(spool.fileno(), length, self._start - wire.LENGTH_SIZE)
+            end = self._count().encode() + length
+            os.pwrite(spool.fileno(), end, self._start - len(end))
         else:
-            spool.write(wire.header(self._attributes, len(self._held)) + self._held)
+            spool.write(self._header(len(self._held)) + self._held)
+
+    def _count(self) -> str:
+        return "" if self.counts is None else f"{self.counts[READ]:0{_COUNT_DIGITS}}"
+
+    def _header(self, length: int) -> bytes:
+        """The count comes last and has a fixed width, so that it can be filled in with the length."""
+        if self.counts is not None:
+            self._attributes.pop(RECORDS_READ, None)
+            self._attributes[RECORDS_READ] = self._count()
+        return wire.header(self._attributes, length)
 
     def _write(self, data: bytes) -> None:
         self._alive()
         if not self._start and len(self._held) + len(data) > _HELD:
-            self._spool.write(wire.header(self._attributes, 0))
+            self._spool.write(self._header(0))
             self._start = self._spool.tell()
             self._spool.write(self._held)
         (self._spool.write if self._start else self._held.extend)(data)

@@ -126,6 +126,8 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
     await_audit(project, expected)
     either = ("--outcome", "parked", "--outcome", "rejected")
     assert audited(project, "--name", "*LL", "--since", "1h", *either).keys() == {"call"}
+    records = {each["name"]: each["records"] for each in project.json("audit", "--name", "*e*")["inputs"]}
+    assert records == {"emptied": 3, "taken": None}
     latest = project.json("audit", "--limit", "1")
     assert ([each["name"] for each in latest["inputs"]], latest["has_more"]) == (["c"], True)
     assert audited(project, "--name", "c", "--until", "1h") == {}

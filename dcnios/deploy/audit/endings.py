@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from dcnios.deploy.audit import trails
 from dcnios.deploy.audit.search import input_of
-from dcnios.deploy.audit.trails import RECORDS, Ending, Trail
+from dcnios.deploy.audit.trails import Ending, Trail
 from dcnios.deploy.counters import ROUTE_KINDS, counting_processors, is_generic
 from dcnios.deploy.live import Live, LiveGroup, Queue
 from dcnios.flow import counting
 from dcnios.flow import group as names
 from dcnios.nifi.provenance import Event
+from dcnios.sidecar.messages import RECORDS_READ
 from dcnios.sidecar.steps.leaving_out import AMOUNT
 
 _FIRST_OF_A_SPLIT = ("Split coarsely", "Split into thousands", "Find documents")
@@ -71,10 +72,10 @@ class Endings:
 
     def note_records(self, event: Event) -> None:
         trail = self._wanted.get(input_of(event))
-        if trail and event.attributes.get(RECORDS, "").isdecimal():
+        if trail and event.attributes.get(RECORDS_READ, "").isdecimal():
             # A Parse after a Split has seen only a part.
             is_whole = self._counts_whole[trail.source] or "fragment.index" not in event.attributes
-            trail.records = int(event.attributes[RECORDS]) if is_whole else trail.records
+            trail.records = int(event.attributes[RECORDS_READ]) if is_whole else trail.records
 
     def _events(self, group: LiveGroup, named: Callable[[str], bool]) -> list[Event]:
         return [event for each in group.components if named(each.name) for event in self._read(each.id)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from dcnios.flow.counting import DELIVERED, FILTERED, REJECTED
 
-INPUT, RECORDS = "dcnios.input", "dcnios.records"
+INPUT = "dcnios.input"
 
 PARKED, RETRYING, IN_FLIGHT, DROPPED, FAILED = "parked", "retrying", "in flight", "dropped", "failed"
 HANDED_OVER, EMPTY, UNKNOWN = "handed over", "empty", "unknown"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from itertools import chain
 
-from dcnios.sidecar.messages import Message, Outputs, Settings
+from dcnios.sidecar.messages import READ, Message, Outputs, Settings
 from dcnios.sidecar.steps.batches import Batch, batches_of_message, bytes_of, size_of
 from dcnios.sidecar.steps.context import FILTERED, Context
 from dcnios.sidecar.steps.leaving_out import EMPTIED, report_filtered
@@ -20,8 +20,9 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     if settings["steps"] or (settings["reader"] and settings["writer"]):
         _pass(message, outputs, settings)
     elif settings["reader"]:
-        with outputs.open(RECORDS) as write:
-            outputs.counts["records"] += import_module(settings["reader"]).read_records(message.read, write)
+        with outputs.open_counted(RECORDS) as write:
+            read = import_module(settings["reader"]).read_records(message.read, write)
+            outputs.counts["records"] = outputs.counts[READ] = read
     else:
         writer = import_module(settings["writer"])
         with outputs.open(DOCUMENT) as write:
@@ -36,6 +37,8 @@ def _pass(message: Message, outputs: Outputs, settings: Settings) -> None:
     context = Context(message.attributes, outputs.counts, outputs.alive)
     reader = import_module(settings["reader"]).read_batches if settings["reader"] else batches_of_message
     batches: Iterator[Batch] = reader(message.read)
+    if settings["reader"]:
+        batches = _counted(batches, outputs)
     for step in settings["steps"]:
         batches = import_module(step).run(batches, context)
     first = next(batches, None)
@@ -47,8 +50,15 @@ def _pass(message: Message, outputs: Outputs, settings: Settings) -> None:
     report_filtered(outputs)
 
 
+def _counted(batches: Iterator[Batch], outputs: Outputs) -> Iterator[Batch]:
+    for batch in batches:
+        outputs.counts[READ] += size_of(batch)
+        yield batch
+
+
 def _send(batches: Iterator[Batch], outputs: Outputs, settings: Settings) -> None:
-    with outputs.open(DOCUMENT if settings["writer"] else RECORDS) as write:
+    open_output = outputs.open_counted if settings["reader"] else outputs.open
+    with open_output(DOCUMENT if settings["writer"] else RECORDS) as write:
         if not settings["writer"]:
             for batch in batches:
                 outputs.counts["records"] += size_of(batch)

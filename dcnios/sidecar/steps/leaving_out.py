@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dcnios.sidecar.messages import Outputs
+from dcnios.sidecar.messages import READ, Outputs
 from dcnios.sidecar.steps.context import FILTERED
 
 EMPTIED = "emptied"
@@ -12,5 +12,6 @@ AMOUNT = "dcnios.filtered"
 
 def report_filtered(outputs: Outputs) -> None:
     if amount := outputs.counts[FILTERED]:
-        with outputs.open({AMOUNT: str(amount)}, FILTERED):
+        open_output = outputs.open_counted if READ in outputs.counts else outputs.open
+        with open_output({AMOUNT: str(amount)}, FILTERED):
             pass

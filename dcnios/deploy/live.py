@@ -10,6 +10,7 @@ from dcnios.deploy.parts import LiveCall, Parts
 from dcnios.flow import marks
 from dcnios.flow.boundaries import is_port, port_node
 from dcnios.flow.components import nested
+from dcnios.flow.counting import TO_COUNT
 from dcnios.flow.graph import SET_UP
 from dcnios.flow.group import PARKED, POLLS, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
 from dcnios.flow.links import Link
@@ -67,7 +68,7 @@ class Queue:
 
     @property
     def messages(self) -> int:
-        return 0 if self.name == POLLS else self.count
+        return 0 if self.name in (POLLS, TO_COUNT) else self.count
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,10 @@ from typing import Any
 
 import click
 
-from dcnios.cli.common import ask_password, workflow_options
+from dcnios.cli.reaching import Reach, reach_options
 from dcnios.deploy import finding, scheduling
-from dcnios.deploy.connect import connect
 from dcnios.flow.schedule import Schedule, nifi_cron
-from dcnios.kinds import all_kinds
 from dcnios.workflow import keys
-from dcnios.workflow.load import Request, load_identity
 
 
 def _through(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, str | None], Any]:
@@ -26,13 +23,7 @@ def _through(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Pa
 
 
 @click.command("changeSchedule")
-@workflow_options(required=False)
-@click.option("--host", "endpoint", callback=_through(keys.nifi_address), help="NiFi's address, or 'local'.")
-@click.option("--user", "-u")
-@click.option("--password", "-p", help="Safer: NIFI_PASSWORD, or the prompt.")
-@click.option(
-    "--ca-file", type=click.Path(exists=True, dir_okay=False), help="Who signed NiFi's certificate."
-)
+@reach_options
 @click.option("--processGroup", "-pg", "group", required=True, help="An element's or process group's name.")
 @click.option("--component", "-c", required=True, help="The processor's name.")
 @click.option("--seconds", "-s", callback=_through(keys.SECONDS.convert), help="The pause between two runs.")
@@ -40,25 +31,19 @@ def _through(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Pa
 @click.option("--node", type=click.Choice(["ALL", "PRIMARY"], case_sensitive=False))
 @click.option("--instances", type=click.IntRange(1, 100), help="How many run at once.")
 def change_schedule(
-    request: Request | None,
+    reach: Reach,
     group: str,
     component: str,
     seconds: Decimal | None,
     cron: str | None,
     node: str | None,
     instances: int | None,
-    **given: str | None,
 ) -> None:
     """Change when a processor runs, until the next apply. Also: cs."""
     schedule = Schedule(seconds, cron, node, instances)
     if schedule == Schedule() or (seconds is not None and cron):
         raise click.UsageError("Give one of --seconds and --cron, or --node or --instances.")
-    if not request and not given["endpoint"]:
-        raise click.UsageError("Say which NiFi, with --host or -f.")
-    identity = load_identity(request, all_kinds()) if request else None
-    # The file's login is for the file's NiFi alone.
-    login = identity.login if identity and given["endpoint"] in (None, identity.login["endpoint"]) else {}
-    nifi = connect({**login, **{key: value for key, value in given.items() if value}}, ask_password)
+    nifi, identity = reach.nifi, reach.identity
     deployment = finding.find(nifi, finding.read_root(nifi), identity) if identity else None
     path = scheduling.change_schedule(nifi, group, component, schedule, deployment.id if deployment else "")
     changes = {"every {} s": seconds, "at '{}'": cron, "on node {}": node, "{} at a time": instances}

@@ -104,7 +104,10 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
         except NotFound:
             continue  # It was deleted just now.
         reader = _Reader(live, snapshot, bulletins, counters)
-        yield WorkflowStatus(live, [reader.element(groups) for groups in live.elements.values()])
+        elements = map(reader.element, live.elements.values())
+        # A call's port or end is no element of the user's, and matters only while messages wait for it.
+        shown = [each for each in elements if each.role != "alteration" or each.queued or each.parked]
+        yield WorkflowStatus(live, shown)
 
 
 def read_steadily(nifi: Nifi, group_id: str) -> tuple[Live, Json]:

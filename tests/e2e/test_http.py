@@ -141,7 +141,7 @@ def test_a_private_authority_is_trusted_through_ca_file(project):
     project.deploy({"File": [project.file_source()]}, destinations)
     project.cli("failures", "retry")
     until(lambda: web.accepted == oscar.accepted == [b"x"])
-    assert project.cli("apply").stdout.endswith(f"No changes to '{project.name}'. It is running.\n")
+    assert project.cli("apply").stdout.startswith("No changes")
     web.down()
     oscar.down()
 

@@ -14,8 +14,8 @@ from dcnios.rehearsal.run import Run
 from dcnios.workflow.load import Request, load_workflow
 from tests.support.examples import EXAMPLES
 
-# Its BT_IN is not that of file-to-kafka, so tests/e2e/test_files.py runs it.
-_APART = {"bank"}
+# These have tests of their own: bank's BT_IN is not that of file-to-kafka, and nightly is made of tasks.
+_APART = {"bank", "nightly"}
 
 
 class Together:

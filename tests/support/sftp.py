@@ -84,6 +84,7 @@ class PasswordSftp:
         self.root = folder / "files"
         self.root.mkdir(parents=True)
         self.files = asyncssh.SFTPServer
+        self.password = PASSWORD
         self.passwords = []
         """Each one that was tried."""
         self._host_key = asyncssh.generate_private_key("ssh-ed25519")
@@ -113,7 +114,7 @@ class PasswordSftp:
             self._thread = None
 
     async def _serve(self, ready):
-        passwords, connections = self.passwords, []
+        server, connections = self, []
 
         class Login(asyncssh.SSHServer):
             def connection_made(self, connection):
@@ -123,8 +124,8 @@ class PasswordSftp:
                 return True
 
             def validate_password(self, user, password):
-                passwords.append(password)
-                return (user, password) == ("ada", PASSWORD)
+                server.passwords.append(password)
+                return (user, password) == ("ada", server.password)
 
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
         self._stop = lambda: loop.call_soon_threadsafe(stopped.set)

@@ -132,7 +132,10 @@ class Reading:
 
     def nifi_path(self, node: Node, written: str) -> str:
         """A path in a value, for NiFi to open."""
-        return os.path.normpath(self.places.for_nifi(self.folder_of(node), written))
+        path = os.path.normpath(self.places.for_nifi(self.folder_of(node), written))
+        if self.inventory:
+            self.inventory.nifi_paths.append(Path(path))
+        return path
 
     def read_further(self, node: Node, key: str, trail: tuple[Path, ...]) -> tuple[Node, Path] | None:
         """The YAML file that a value names, and its real path. `trail` are those of the files before it."""

@@ -156,6 +156,16 @@ def test_private_keys_and_absolute_paths_stay_out(tmp_path):
     assert (list(result.files), len(result.left_out)) == (["sign.json", "w.yaml"], 2)
 
 
+def test_a_program_and_values_with_a_password_stay_out_but_a_sql_script_goes_in():
+    write_files({"run.sh": "", "v.csv": f"Host,DB Password\nh,{SECRET}\n", "load.sql": "DELETE FROM t"})
+    elements = "Command: [{name: c, command: [./run.sh, '${value:V.Host}']}], "
+    elements += "SQL: [{name: s, url: 'postgresql://h/d', script: load.sql}]"
+    write_files({"w.yaml": f"values: {{V: {{file: v.csv}}}}\n{LOCAL}  Destination: {{{elements}}}"})
+    result = packed("w.yaml")
+    assert list(result.files) == ["load.sql", "w.yaml"]
+    assert [path.name for path in result.left_out] == ["v.csv", "run.sh"]
+
+
 def oscar(token, above=""):
     return f"{above}{LOCAL}  OSCAR: [{{name: o, endpoint: 'http://o', service: s, token: '{token}'}}]\n"
 

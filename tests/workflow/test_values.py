@@ -1,5 +1,6 @@
 """`values`: the cases in cases/values.yaml, spreadsheets, and limits."""
 
+import random
 import zipfile
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -140,6 +141,29 @@ def test_only_the_start_of_a_long_xml_file_is_read():
     assert "first 2 MB of an XML file. Name its element with 'record'" in read("{file: v.xml}", "a")
     Path("v.xml").write_text("<a>" * 65)
     assert "up to 64 levels" in read("{file: v.xml}", "a")
+
+
+@pytest.mark.parametrize("sort", ["csv", "json", "xml", "excel"])
+def test_a_damaged_file_gives_a_value_or_a_message(sort):
+    chance = random.Random(8)
+    samples = {
+        "csv": b'\r\nrow;a\r\n"1";2\r\n',
+        "json": b'[{"row": [{"b": 1.0}], "a": "\\u00e9"}]',
+        "xml": b'<?xml version="1.0" encoding="utf-8"?><r xmlns:n="u"><row n:b="1"><a>&#233;</a></row></r>',
+    }
+    for _ in range(40):
+        if sort == "excel":
+            workbook(["a", "b"], [date(2024, 2, 1), "=1"])
+            with zipfile.ZipFile("v.xlsx") as archive:
+                whole = archive.read(part := "xl/worksheets/sheet1.xml")
+        else:
+            whole = samples[sort]
+        at = chance.randrange(len(whole))
+        damaged = (
+            whole[:at] + bytes([chance.choice(b'\0\xff"<>{[;\n9e-')]) + whole[at + chance.randrange(3) :]
+        )
+        rewrite(part, whole, damaged) if sort == "excel" else Path("v.xlsx").write_bytes(damaged)
+        assert read(f"{{file: v.xlsx, format: {sort}}}", "a")
 
 
 def test_a_changed_value_changes_what_plan_compares_and_a_secret_one_stays_hidden():

@@ -39,6 +39,9 @@ class Inventory:
         self.environments: list[str] = []
         self.references: list[Reference] = []
         self.credentials: set[Path] = set()
+        self.nifi_paths: list[Path] = []
+        self.records: list[tuple[Path, object]] = []
+        """The first ones of the files under `values`."""
         self.uses: list[Use] = []
         self.filled: Collection[Position] = ()
         self._places = places

@@ -37,6 +37,8 @@ def pack(request: Request, load: Callable[[Request], Workflow]) -> Packed:
     taken, left_out, problems = _sort(main, references, secret, request)
     if problems := [*problems, *typed_secrets(every, hidden, {main, *(each.path for each in taken)})]:
         raise InvalidFile(problems)
+    for path in (path for name in workflows for path in inventories[name].nifi_paths if os.path.isfile(path)):
+        left_out.setdefault(path, "NiFi opens it, on its own host")
     root = os.path.commonpath([main.parent, *map(_highest_folder, taken)])
     files = {
         path.relative_to(root).as_posix(): path for path in sorted({main, *(each.path for each in taken)})
@@ -106,7 +108,7 @@ def _sort(
     for each in dict.fromkeys(references):
         if os.path.isabs(each.written) or each.folder not in folders:
             left_out[each.path] = "an absolute path leads to it"
-        elif each.path in secret or _holds_private_key(each.path):
+        elif Path(os.path.realpath(each.path)) in secret or _holds_private_key(each.path):
             left_out[each.path] = "it holds a secret"
         elif not os.path.isfile(each.path):
             if not each.is_optional:

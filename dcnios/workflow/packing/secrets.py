@@ -1,5 +1,6 @@
 """Finds the secrets that a zip would hold."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -24,11 +25,14 @@ _ADVICE = "The zip would hold this secret. Take it from ${env:NAME} or ${file:pa
 
 
 def secret_files(inventories: Sequence[Inventory], hidden: Collection[str]) -> set[Path]:
-    """`hidden` are the paths of keys that hold a secret, though their fields do not say so."""
-    uses = (use for each in inventories for use in each.uses if use.is_secret or _path(use) in hidden)
-    return {path for each in inventories for path in each.credentials} | {
-        p for use in uses for p in use.files
-    }
+    """By their real paths. `hidden` are the keys that hold a secret, though their fields do not say so."""
+    found: set[Path] = set()
+    for each in inventories:
+        found |= each.credentials
+        found |= {path for use in each.uses if use.is_secret or _path(use) in hidden for path in use.files}
+        # Another workflow may be the one that uses it.
+        found |= {path for path, fields in each.records if _has_secret_field(fields)}
+    return {Path(os.path.realpath(path)) for path in found}
 
 
 def typed_secrets(
@@ -49,6 +53,15 @@ def typed_secrets(
                 yield Problem(place, use.keys[-1] if use.keys else "", _ADVICE)
     for document in documents.values():
         yield from _unread(document, (), read)
+
+
+def _has_secret_field(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(
+            (each and _NAMES_A_SECRET.search(fold(name).replace(" ", ""))) or _has_secret_field(each)
+            for name, each in value.items()
+        )
+    return isinstance(value, list) and any(map(_has_secret_field, value))
 
 
 def _path(use: Use) -> str:

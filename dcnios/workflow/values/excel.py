@@ -26,6 +26,7 @@ _DIGITS = 15
 _NOT_A_WORKBOOK = "This is not an .xlsx workbook, or it has a password. Save it as .xlsx, without one."
 # Programs that cannot calculate write a 0 for each result, and ask Excel for this.
 _NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_CELLS = re.compile(rb"<(\w{1,20}:|)sheetData\b")
 _ESCAPE = re.compile("_x(00[01][0-9A-F])_")
 
 Row = tuple[int, list[str | Unusable]]
@@ -38,7 +39,10 @@ class _TooEmpty(Exception):
 def excel_record(path: Path, sheet: str | None, header_row: int | None) -> Record:
     if not is_zip(path):
         raise ValueError(_NOT_A_WORKBOOK)
-    parts = read_zip(path)
+    # openpyxl would read through each sheet that states no size. The stated one is not used.
+    parts = {
+        name: _CELLS.sub(rb'<\1dimension ref="A1"/>\g<0>', part, 1) for name, part in read_zip(path).items()
+    }
     try:
         with warnings.catch_warnings(action="ignore"):
             results, formulas = (

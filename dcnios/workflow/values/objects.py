@@ -98,6 +98,8 @@ class ValueObjects:
                 raise ValueError("This command opens no database.")
             self._reading.records[same] = first_record(source)
         record: Record = self._reading.records[same]
+        if self._reading.inventory and source.file:
+            self._reading.inventory.records.append((source.file, record.fields))
         return record
 
     def _source(self, name: str) -> Source | None:

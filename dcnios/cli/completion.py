@@ -43,12 +43,15 @@ def _elements(context: click.Context, begun: str) -> list[CompletionItem]:
     from dcnios.errors import DcniosError
     from dcnios.kinds import all_kinds
     from dcnios.workflow.load import Request, load_identity
+    from dcnios.workflow.packing.package import places_of
 
     if not (file := context.params.get("file")):
         return []
-    request = Request(file.expanduser(), context.params.get("environment"), is_offline=True)
+    path, environment = file.expanduser(), context.params.get("environment")
     try:
-        names = load_identity(request, all_kinds()).element_names
+        with places_of(path) as places:
+            request = Request(path, environment, is_offline=True, places=places)
+            names = load_identity(request, all_kinds()).element_names
     except DcniosError:
         return []
     # The other shells quote a word themselves.

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 
 import click
 
@@ -34,12 +35,17 @@ def watch_deployment(identity: Identity) -> Watch:
     return Watch(nifi, finding.require(nifi, identity).id)
 
 
-def finish(applied: Applied, verb: str, then_start: bool, ran_before: set[str] | None = None) -> None:
+def finish(
+    applied: Applied, identity: Identity, verb: str, then_start: bool, ran_before: set[str] | None = None
+) -> None:
     """A `once` source that ran before is not fired again. By default, that is one that runs now."""
     watch = applied.watch
-    if then_start:
-        watch = Watch(watch.nifi, watch.id) if applied.changed else watch
-        lifecycle.start(watch, (), _running(watch.latest) if ran_before is None else ran_before)
+    is_running = all(each.running or each.is_idle for each in watch.latest.components)
+    if then_start and (applied.changed or not is_running):
+        # Another apply may have begun meanwhile, and its flow must not start half wired.
+        with locked(watch.nifi, identity, tell):
+            watch = Watch(watch.nifi, watch.id)
+            lifecycle.start(watch, (), _running(watch.latest) if ran_before is None else ran_before)
     live = watch.latest
     running = {group.running for group in live.groups.values()}
     state = "running" if all(running) else "partly running" if any(running) else "stopped"
@@ -104,7 +110,7 @@ def apply(request: Request, then_start: bool, tag: str | None, no_activate: bool
         click.echo(f"Recorded '{title(workflow.identity)}' as {tag}. `activate {tag}` deploys it.")
     else:
         ran_before = _running_before(nifi, workflow) if then_start else None
-        finish(applying.apply(drop_data), "Applied", then_start, ran_before)
+        finish(applying.apply(drop_data), workflow.identity, "Applied", then_start, ran_before)
 
 
 @click.command()
@@ -158,7 +164,7 @@ def _delete(nifi: Nifi, request: Request, identity: Identity, drop_data: bool) -
 def _whole_file(request: Request, warn: bool) -> Workflow | None:
     """Deleting needs only names and the login, but the rest may hold keys for what is outside NiFi."""
     try:
-        return load_workflow(request, all_kinds())
+        return load_workflow(replace(request, opens_databases=warn), all_kinds())
     except InvalidFile as error:
         if warn:
             tell(

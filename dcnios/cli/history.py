@@ -52,4 +52,4 @@ def rollback(request: Request, drop_data: bool) -> None:
 def _activate(request: Request, tag: str | None, then_start: bool, drop_data: bool) -> None:
     identity = load_identity(request, all_kinds())
     nifi = connect(identity.login, ask_password)
-    finish(activation.activate(nifi, identity, tag, drop_data, CONSOLE), "Activated", then_start)
+    finish(activation.activate(nifi, identity, tag, drop_data, CONSOLE), identity, "Activated", then_start)

@@ -21,7 +21,8 @@ TIMESTAMP = "${build-timestamp}"
 
 _NAME = "Deployments"
 _DESCRIPTION = "What `dcnios-cli history` lists, and `activate` and `rollback` return to."
-_CORNER = (-480, 0)
+_CORNER = (-656, 0)
+"""Clear of the steps, whose first column is centred on 0."""
 _ROW_HEIGHT = 200
 
 

@@ -10,6 +10,7 @@ from dcnios.workflow.calls import Call
 from dcnios.workflow.fields import Choice, Field, Section, Table
 from dcnios.workflow.model import Kind, Role
 from dcnios.workflow.testing_keys import TESTS
+from dcnios.workflow.values.keys import object_keys
 
 _INTRODUCTION = """# Reference
 
@@ -25,6 +26,7 @@ def reference() -> str:
         ("Under `nifi`", (*keys.LOGIN, keys.EXTENDS, keys.PYTHON, keys.CONNECTION)),
         ("Every source and destination", keys.ELEMENT),
         ("Every alteration", keys.ALTERATION),
+        ("Each entry under `values`", object_keys(all_kinds())),
         ("Under `tests`", TESTS.fields),
     ):
         blocks += [f"## {heading}", _table(fields)]

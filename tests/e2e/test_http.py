@@ -48,7 +48,8 @@ def test_the_source_can_require_a_client_certificate(project):
         {"File": [project.file_destination()]},
     )
     project.write(*flow)
-    assert "hook: Listen: TLS: " in project.cli("apply", status=1).stderr
+    refusal = project.cli("apply", status=1).stderr
+    assert "error: hook: ssl_context.Truststore_" in refusal and "password was incorrect" in refusal
     stores["Truststore_Password"] = "trust"
     project.deploy(*flow)
 

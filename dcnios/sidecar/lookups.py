@@ -26,7 +26,7 @@ def look_up(lookup: dict[str, Any], message: Message) -> str:
     if value:
         return value
     if lookup["default"] is None:
-        raise Park(f"This message has no value for ${{{source}:{key}}}. Add a default after ':-'.")
+        raise Park(f"This message has no value for {spelt(lookup)}. Add a default after ':-'.")
     return str(lookup["default"])
 
 

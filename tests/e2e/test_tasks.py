@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 import sys
 from contextlib import closing
@@ -11,6 +12,7 @@ from tests.support.smtp import PASSWORD, Smtp
 ODD = ["a; touch owned", 'it\'s "so"', "$(touch owned)", "two\nlines ü", "-rf"]
 CHECK = """#!/bin/sh
 read code
+until [ "$code" != 0 ] || [ -e go ]; do sleep 0.1; done
 echo "$2"
 printf 'denied for %s\\nsecond line' "$TOKEN" >&2
 exit "$code"
@@ -42,6 +44,10 @@ def test_tasks_decide_on_results_and_take_odd_values_as_data(project, web):
         {"name": "post", "url": f"{web.url}/post", "retry": {"attempts": 2}},
         {"name": "tell", "url": f"{web.url}/tell?${{attr:failed_element:-none}} {RESULTS}"},
     ]
+    project.put("bad", b"10\n")
+    os.utime(folder / "inbox" / "bad", (0, 0))
+    for name in ODD:
+        project.put(name, b"0\n")
     web.up().answer = lambda _: 503 if len(web.requests) < 3 else 200
     with Smtp(folder) as smtp:
         mail = {**smtp.keys, "from": "flows@example.org", "to": "ops@example.org", "body": RESULTS}
@@ -49,6 +55,7 @@ def test_tasks_decide_on_results_and_take_odd_values_as_data(project, web):
             {**mail, "name": "done", "subject": "${attr:filename}${attr:error:-}", "attachment": "out.txt"},
             {**mail, "name": "alert", "subject": "${attr:failed_element}: ${attr:error}"},
         ]
+        smtp.answers.append("451 Later")
         project.deploy(
             {"File": [project.file_source()]},
             {"Command": [check], "SQL": [log], "Email": mails, "HTTP": posts},
@@ -63,16 +70,13 @@ def test_tasks_decide_on_results_and_take_odd_values_as_data(project, web):
             ],
             **({} if project.engine.server else {"python": sys.executable}),
         )
-        # A mail that is sent again still tells of the failure that it is about.
-        smtp.answers.append("451 Later")
-        project.put("bad", b"10\n")
+        # The programs behind it do not hold this result back, and the mail's own retry does not show in it.
         until(lambda: smtp.mails)
         assert smtp.mails[0].subject == "check: check.sh exited with code 10. denied for *** second line"
         assert smtp.mails.pop().body == "10 none none"
 
         smtp.answers.append("451 Later")
-        for name in ODD:
-            project.put(name, b"0\n")
+        (folder / "go").touch()
         project.put("refused", b"1\n")
         until(lambda: len(smtp.mails) > len(ODD))
         project.put("second try", b"1\n")

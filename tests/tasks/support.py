@@ -4,8 +4,10 @@ import pytest
 import yaml
 
 from dcnios.errors import InvalidFile
+from dcnios.flow import program
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_workflow
+from tests.sidecar.test_supervisor import IMPATIENT
 from tests.sql.support import Group
 
 ODD = ["a; touch owned", 'it\'s "so"', "$(touch owned) `touch owned`", "../../up", "two\nlines", "größe 漢 *"]
@@ -27,6 +29,12 @@ def variables_of(folder, kind, keys):
     group = Group()
     step.kind.build(step.settings, group)
     return group.variables
+
+
+def impatient(variables):
+    """With a sidecar that takes one silent second for a stall."""
+    others, text = program.without_program(variables)
+    return {**others, **program.packed({**program.unpacked(text), "dcnios.sidecar.supervisor": IMPATIENT})}
 
 
 def refusal(folder, kind, keys, **more):

@@ -11,7 +11,7 @@ from dcnios.sidecar import wire
 from dcnios.sidecar.background import MOST_AT_ONCE
 from tests.sidecar.support import message, run_batch, start, wait_for
 from tests.support.leaks import MARKER
-from tests.tasks.support import ODD, load, refusal, variables_of
+from tests.tasks.support import ODD, impatient, load, refusal, variables_of
 
 SHOW_ARGUMENTS = [sys.executable, "-c", "import sys, json; print(json.dumps(sys.argv[1:]))"]
 WITH_A_CHILD = ["sh", "-c", "sleep 60 & echo $$ $! > pids.part; mv pids.part pids; echo waiting >&2; wait"]
@@ -169,6 +169,12 @@ def test_stderr_loses_its_secrets_wherever_it_is_cut(run):
     frames = run(["sh", "-c", script], *sizes, env={"TOKEN": MARKER, "KEY": f"first\n{MARKER[::-1]}"})
     assert frames[0].reason == "sh exited with code 1.\n***\n***\n."
     assert {word for each in frames for word in each.reason.split("\n", 1)[1].split()} == {"***", "."}
+
+
+def test_a_long_program_is_no_stall(tmp_path):
+    command = ["sh", "-c", "echo ran >> runs; sleep 1.5; exec 0<&- 2>&-; sleep 1.5"]
+    [frame] = run_batch(impatient(variables_of(tmp_path, "Command", {"command": command})), message())
+    assert (frame.output, (tmp_path / "runs").read_text()) == ("out", "ran\n")
 
 
 def test_the_timeout_ends_all_that_the_program_started(run, tmp_path):

@@ -7,7 +7,7 @@ from dcnios.sidecar.mail import LARGEST_ATTACHMENT
 from tests.sidecar.support import message, run_batch
 from tests.support.authority import Authority
 from tests.support.smtp import Smtp
-from tests.tasks.support import ODD, refusal, variables_of
+from tests.tasks.support import ODD, impatient, refusal, variables_of
 
 MAIL = {"from": "flows@example.org", "to": "ops@example.org", "subject": "Done"}
 HEADERS = ["From", "To", "Subject", "Date", "Message-ID", "Auto-Submitted", "Content-Type", "MIME-Version"]
@@ -129,10 +129,11 @@ def test_refusals_are_retried_or_parked(send, smtp):
     assert smtp.mails == []
 
 
-def test_a_server_that_is_down_or_silent_is_retried(send, smtp):
+def test_a_server_that_is_down_or_silent_is_retried(send, smtp, tmp_path):
     smtp.down()
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        frames = send(smtp) + send(smtp, port=silent.getsockname()[1], timeout=1)
+        keys = {**smtp.keys, **MAIL, "port": silent.getsockname()[1], "timeout": 2}
+        frames = send(smtp) + run_batch(impatient(variables_of(tmp_path, "Email", keys)), message())
     assert [(each.output, "gave no answer" in each.reason) for each in frames] == [("retry", True)] * 2
 
 

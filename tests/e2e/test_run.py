@@ -160,15 +160,17 @@ def test_a_called_file_under_a_user_who_may_read_neither_counters_nor_provenance
     }
     (project.folder / "tell.yaml").write_text(yaml.safe_dump({"nifi": called}))
     project.write(
-        {"File": [project.file_source(alterations=[PARSE])]},
+        {"File": [project.file_source(alterations=[PARSE]), project.file_source("no folder")]},
         {},
-        [{"from": "inbox", "to": "tell"}],
+        [{"from": name, "to": "tell"} for name in ("inbox", "no folder")],
         Workflow=[{"name": "tell", "file": "tell.yaml"}],
     )
     for name, content in {"good": statement(1), "refused": statement(2), "broken": b"X\n"}.items():
         project.put(name, content)
+    (project.folder / "no folder").touch()
     done = CliRunner().invoke(run_command, ["-f", project.file, "--json", "--timeout", "90"])
-    inbox, hook = json.loads(done.stdout)["elements"]
+    inbox, no_folder, hook = json.loads(done.stdout)["elements"]
     assert (done.exit_code, inbox["unhandled"], hook["unhandled"]) == (1, 1, 1)
     assert (hook["name"], figures(inbox), figures(hook)) == ("tell/hook", (3, 2, 1), (2, 1, 1))
+    assert (no_folder["unhandled"], outcomes(no_folder)) == (1, [("not taken", "")])
     assert outcomes(hook) == [("parked", "refused")]

@@ -8,7 +8,7 @@ by the third look.
 
 from collections.abc import Iterable
 
-from dcnios.deploy.live import Live, Queue
+from dcnios.deploy.live import Live, LiveGroup, Queue
 
 _LOOKS = 3
 
@@ -16,6 +16,11 @@ _LOOKS = 3
 def on_the_way(live: Live, queues: Iterable[Queue]) -> list[Queue]:
     """Those whose messages go on by themselves."""
     return [q for q in queues if q.count and not q.is_parking and not _leads_nowhere(live, q)]
+
+
+def is_at_work(group: LiveGroup) -> bool:
+    """MergeContent runs even when it has nothing."""
+    return any(each.threads and each.type != "MergeContent" for each in group.processors)
 
 
 def all_queues(live: Live) -> list[Queue]:
@@ -40,11 +45,7 @@ class Stillness:
     def see(self, live: Live) -> None:
         queues = all_queues(live)
         figures = [queue.entered for queue in queues]
-        # MergeContent runs even when it has nothing.
-        working = any(
-            c.threads and c.type != "MergeContent" for g in live.groups.values() for c in g.processors
-        )
-        if working or on_the_way(live, queues):
+        if any(map(is_at_work, live.groups.values())) or on_the_way(live, queues):
             self.looks = 0
         else:
             self.looks = self.looks + 1 if figures == self._figures else 1

@@ -12,15 +12,16 @@ from dcnios.deploy.counters import counting_processors, is_generic, read_counter
 from dcnios.deploy.live import Component, Live, LiveGroup, Watch
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan import current_run_state
-from dcnios.deploy.run.flight import Stillness
+from dcnios.deploy.run.flight import Stillness, is_at_work
 from dcnios.deploy.run.polling import Polling
 from dcnios.deploy.run.reasons import NOT_TAKEN, Failure, read_failures
 from dcnios.deploy.run.remarks import Remarks
-from dcnios.deploy.run.tally import Tally, Task, queues_to_count
+from dcnios.deploy.run.tally import Tally, Task, waits_to_be_counted
 from dcnios.deploy.status import read_steadily
 from dcnios.errors import DcniosError
-from dcnios.flow.counting import REJECTED
+from dcnios.flow.counting import REJECTED, TALLIES
 from dcnios.nifi.api import Nifi
+from dcnios.nifi.waiting import polls
 from dcnios.workflow.model import Element, Role, Workflow
 
 FINISHED, TIMED_OUT, INTERRUPTED, DISTURBED = (
@@ -95,6 +96,8 @@ class Job:
                     self._stop()
             raise
         self._stop()
+        if ending != DISTURBED:
+            self._finish_counting()
         return self._summary(ending)
 
     def _apply(self) -> None:
@@ -141,7 +144,7 @@ class Job:
                 return DISTURBED
             stillness.see(live)
             for name, gate in list(self._gates.items()):
-                if any(queue.count for queue in queues_to_count(live.groups[name], REJECTED)):
+                if waits_to_be_counted(live.groups[name], REJECTED):
                     runstate.switch_on(self._nifi, [gate])
                     del self._gates[name]
             if [polling for polling in self._pollings if polling.advance(live)]:
@@ -179,12 +182,24 @@ class Job:
     def _stop(self) -> None:
         watch = Watch(self._nifi, self._watch.id)
         groups = watch.look().groups.values()
-        if busy := [
-            g.name for g in groups if any(c.threads and c.type != "MergeContent" for c in g.processors)
-        ]:
+        if busy := [group.name for group in groups if is_at_work(group)]:
             with suppress(OSError):  # The terminal may have gone.
                 self._console.tell(f"Stopping, as soon as this work has ended: {', '.join(busy)}")
         lifecycle.stop(watch, ())
+
+    def _finish_counting(self) -> None:
+        """Or what ended in this run would be counted in the next."""
+        groups = (self._look() or self._watch.latest).groups.values()
+        behind = [c for g in groups for tally, c in counting_processors(g) if waits_to_be_counted(g, tally)]
+        if not behind:
+            return
+        runstate.switch_on(self._nifi, behind)
+        for _ in polls(runstate.SETTLE_SECONDS):
+            if not any(
+                waits_to_be_counted(g, tally) for g in self._watch.look().groups.values() for tally in TALLIES
+            ):
+                break
+        runstate.stop(self._watch, behind)
 
     def _summary(self, ending: str) -> Progress:
         live = self._look() or self._watch.latest

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 
 from dcnios.deploy.counters import Counters, counting_processors, own_group
 from dcnios.deploy.live import Live, LiveGroup, Queue
@@ -49,6 +50,7 @@ class Tally:
             queue.id: Meter(queue.entered.messages, time.monotonic()) for queue in all_queues(live)
         }
         self._live = live
+        self._order = _in_order_of_flow(live)
 
     def see(self, live: Live) -> None:
         self._live, now = live, time.monotonic()
@@ -57,12 +59,12 @@ class Tally:
         for name, group in live.groups.items():
             self.parked[name] += max(group.parked - self._last_parked[name], 0)
             self._last_parked[name] = group.parked
-            if any(queue.count for queue in queues_to_count(group, counting.REJECTED)):
+            if waits_to_be_counted(group, counting.REJECTED):
                 self._rejecting.add(group.mark.element)
 
     def tasks(self, faults: Counter[str]) -> list[Task]:
         """`faults` are those of each element that belong to no message."""
-        elements = self._live.elements.items()
+        elements = ((name, self._live.elements[name]) for name in self._order)
         return [self._task(groups, faults[name]) for name, groups in elements if _is_users(groups)]
 
     def _task(self, groups: Sequence[LiveGroup], faults: int) -> Task:
@@ -101,7 +103,7 @@ class Tally:
 
     def _counted(self, groups: Sequence[LiveGroup], tally: str) -> int:
         if not (self.counters and self._counters_before):
-            return self._passed(queue for group in groups for queue in queues_to_count(group, tally))
+            return self._passed(queue for group in groups for queue in _queues_to_count(group, tally))
         now, before = (
             each.of(groups).get(tally, Counter()) for each in (self.counters, self._counters_before)
         )
@@ -118,7 +120,19 @@ def has_error_link(live: Live, group: LiveGroup) -> bool:
     )
 
 
-def queues_to_count(group: LiveGroup, tally: str) -> list[Queue]:
+def waits_to_be_counted(group: LiveGroup, tally: str) -> bool:
+    return any(queue.count for queue in _queues_to_count(group, tally))
+
+
+def _in_order_of_flow(live: Live) -> list[str]:
+    senders: dict[str, list[str]] = {name: [] for name in live.elements}
+    for link in live.links:
+        source, target = (live.groups[end].mark.element for end in (link.source, link.target))
+        senders[target] += [source] if source != target else []
+    return list(TopologicalSorter(senders).static_order())
+
+
+def _queues_to_count(group: LiveGroup, tally: str) -> list[Queue]:
     counter = dict(counting_processors(group)).get(tally)
     return _queues_to(group, counter.name) if counter else []
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Set
 from dataclasses import replace
 
 import click
@@ -11,10 +12,11 @@ from dcnios.cli.common import ask_password, json_option, load, print_json, tell,
 from dcnios.deploy import finding, lifecycle, resources
 from dcnios.deploy.apply import Applied, Applying, Console, preview_of
 from dcnios.deploy.connect import connect
-from dcnios.deploy.live import Live, Watch, read_live
+from dcnios.deploy.live import Watch
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan import current_run_state
 from dcnios.deploy.recording import TIMESTAMP
+from dcnios.deploy.status import read_steadily
 from dcnios.errors import InvalidFile, count
 from dcnios.kinds import all_kinds
 from dcnios.nifi.api import Nifi
@@ -36,16 +38,17 @@ def watch_deployment(identity: Identity) -> Watch:
 
 
 def finish(
-    applied: Applied, identity: Identity, verb: str, then_start: bool, ran_before: set[str] | None = None
+    applied: Applied, identity: Identity, verb: str, then_start: bool, added: Set[str] = frozenset()
 ) -> None:
-    """A `once` source that ran before is not fired again. By default, that is one that runs now."""
+    """A `once` source that is running is not fired again, unless this change has `added` it."""
     watch = applied.watch
     is_running = all(each.running or each.is_idle for each in watch.latest.components)
     if then_start and (applied.changed or not is_running):
         # Another apply may have begun meanwhile, and its flow must not start half wired.
         with locked(watch.nifi, identity, tell):
             watch = Watch(watch.nifi, watch.id)
-            lifecycle.start(watch, (), _running(watch.latest) if ran_before is None else ran_before)
+            running_now = set(current_run_state(watch.latest).running)
+            lifecycle.start(watch, (), running_now - added if applied.changed else running_now)
     live = watch.latest
     running = {group.running for group in live.groups.values()}
     state = "running" if all(running) else "partly running" if any(running) else "stopped"
@@ -53,16 +56,11 @@ def finish(
     click.echo(f"{verb if applied.changed else 'No changes to'} '{live.title}'{tag}. It is {state}.")
 
 
-def _running(live: Live) -> set[str]:
-    return set(current_run_state(live).running)
-
-
-def _running_before(nifi: Nifi, workflow: Workflow) -> set[str] | None:
-    """The apply itself sets a new source running, so only this tells that it has not been fired."""
-    if not any(element.steps[0].settings.get("once") for element in workflow.elements):
-        return None
-    deployment = finding.find(nifi, finding.read_root(nifi), workflow.identity)
-    return _running(read_live(nifi, deployment.id)) if deployment else set()
+def _new_once_sources(nifi: Nifi, workflow: Workflow) -> set[str]:
+    """In a running workflow, the apply itself sets them running, unfired."""
+    once = {each.name for each in workflow.elements if each.steps[0].settings.get("once")}
+    deployment = finding.find(nifi, finding.read_root(nifi), workflow.identity) if once else None
+    return once - read_steadily(nifi, deployment.id)[0].groups.keys() if deployment else set()
 
 
 def _tag(context: click.Context, parameter: click.Parameter, tag: str | None) -> str | None:
@@ -109,8 +107,8 @@ def apply(request: Request, then_start: bool, tag: str | None, no_activate: bool
         tag = applying.record_only().tag
         click.echo(f"Recorded '{title(workflow.identity)}' as {tag}. `activate {tag}` deploys it.")
     else:
-        ran_before = _running_before(nifi, workflow) if then_start else None
-        finish(applying.apply(drop_data), workflow.identity, "Applied", then_start, ran_before)
+        added = _new_once_sources(nifi, workflow) if then_start else set()
+        finish(applying.apply(drop_data), workflow.identity, "Applied", then_start, added)
 
 
 @click.command()

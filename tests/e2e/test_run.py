@@ -57,6 +57,9 @@ def test_once_fires_for_each_start_and_timers_by_themselves(project):
     assert fired() == 1
     project.cli("start", "job")
     assert sorted(project.files("outbox", 3).values()) == [text.encode(), b"added", b"again"]
+    project.cli("stop", "added")
+    project.cli("apply", "--start")
+    assert list(project.files("outbox", 4).values()).count(b"added") == 2 and fired() == 2
     assert "is running" in project.cli("run", status=1).stderr
 
 

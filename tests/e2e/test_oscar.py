@@ -32,7 +32,7 @@ def test_a_wrong_token_parks_a_thousand_events_until_it_is_corrected(project, os
     assert "1000 parked in 'score'" in project.cli("delete", status=1).stderr
 
     project.write(sources, destination(oscar))
-    assert project.cli("apply").stdout.startswith("~ score\n")
+    assert project.cli("apply").stdout.startswith("~ score (OSCAR destination)\n")
     assert project.cli("failures", "retry").stdout == "Sent 1000 messages back.\n"
     until(lambda: len(oscar.accepted) >= 1000)
     assert list(map(int, oscar.accepted)) == list(range(1000))

@@ -129,7 +129,8 @@ def _element_row(element: ElementStatus) -> tuple[str | int, ...]:
     figures = (element.recent_in, element.recent_out, element.queued, element.retrying, element.parked)
     known = ("?" if figure is None else figure for figure in (*figures, element.total(FILTERED)))
     health = ", ".join(element.problems) or "ok"
-    return (element.name, f"{element.kind} {element.role}", element.state, *known, health)
+    kind = "Workflow port" if element.role == "alteration" else f"{element.kind} {element.role}"
+    return (element.name, kind, element.state, *known, health)
 
 
 def _workflow_row(status: WorkflowStatus) -> tuple[str | int, ...]:

@@ -95,7 +95,7 @@ class Applying:
 
     def _change(self, proposal: Proposal, drop_data: bool) -> Applied:
         if proposal.plan.losses and not drop_data:
-            raise Undrained(list(proposal.plan.losses))
+            raise Undrained(proposal.plan.losses, proposal.plan.finishes_earlier)
         record = None if proposal.plan.is_empty else self._record_of(proposal)
         outside = resources.Outside(proposal.owner, self._console.report, self._console.tell)
         situation = _set_up(outside, proposal)
@@ -137,6 +137,11 @@ class Applying:
         if proposal.sets_up_outside or any(r not in situation.mark.resources for r in wanted.mark.resources):
             raise DcniosError(
                 "This file needs changes outside NiFi, which only a full `apply` makes. See `plan`."
+            )
+        if not situation.live and not situation.mark.name:
+            raise DcniosError(
+                "A file without a name is known by its deployed elements, so `activate` would not find this. "
+                "Add a top-level 'name', or leave out --no-activate."
             )
         record = self._record_of(proposal)
         tag, record = record.trail[-1], replace(record, trail=situation.history.trail)

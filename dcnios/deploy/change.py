@@ -58,7 +58,7 @@ class Change:
     def make(self, decided: Plan, record: Record) -> Watch:
         assert decided.run_state
         if decided.losses and not self._drop_data:
-            raise Undrained(list(decided.losses))
+            raise Undrained(decided.losses, decided.finishes_earlier)
         if live := self._situation.live:
             both = sorted({*self._before.running, *decided.run_state.running})
             note_run_state(self._nifi, live, RunState(tuple(both), self._before.paused))
@@ -79,9 +79,10 @@ class Change:
         execution = Execution(situation, self._wanted, self._drop_data, self._tell)
         try:
             execution.run(decided)
-        except Undrained:
-            if not decided.finishes_earlier:
-                self._finish(situation.seen_through(execution.watch), None, self._before, None)
+        except Undrained as undrained:
+            if decided.finishes_earlier:
+                raise Undrained(undrained.losses, is_unfinished=True) from None
+            self._finish(situation.seen_through(execution.watch), None, self._before, None)
             raise
         except Invalid as invalid:
             reasons = "\n".join(blamed(fault, self._outline) for fault in invalid.faults)

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dcnios.deploy.live import Component, Live, LiveGroup
 from dcnios.flow.counting import DELIVERED, RECEIVED, TALLIES, counter_name, counting_processor
-from dcnios.flow.links import ERROR_ROUTE
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NifiError
 
-ROUTE_KINDS = ("Route", ERROR_ROUTE)
 NO_ACCESS = "Seeing the totals takes NiFi's 'access counters' policy."
 
 _TALLY_OF = {counting_processor(tally): tally for tally in TALLIES}

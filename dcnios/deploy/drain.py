@@ -1,7 +1,7 @@
 """Empties queues by letting their messages move on. A destination that is stopped stays so."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from dcnios.deploy import runstate
@@ -22,11 +22,14 @@ _LIMITS = ("backPressureObjectThreshold", "backPressureDataSizeThreshold")
 
 
 class Undrained(DcniosError):
-    def __init__(self, losses: list[str]) -> None:
+    def __init__(self, losses: Sequence[str], is_unfinished: bool = False) -> None:
+        self.losses = losses
+        unfinished = "\nWhat an interrupted change has stopped is still stopped. `rollback` starts it again."
         super().__init__(
             "Nothing was changed, because these messages would be lost or would skip a step:\n"
             + "".join(f"  {loss}\n" for loss in losses)
             + "Let them go through first, or discard them with `apply --drop-data`."
+            + unfinished * is_unfinished
         )
 
 

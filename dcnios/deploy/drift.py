@@ -19,6 +19,7 @@ _MANAGED = {
         *("name", "schedulingStrategy", "schedulingPeriod", "concurrentlySchedulableTaskCount"),
         *("executionNode", "autoTerminatedRelationships", "penaltyDuration", "yieldDuration"),
         *("bulletinLevel", "retriedRelationships", "retryCount", "backoffMechanism", "maxBackoffPeriod"),
+        "runDurationMillis",
     ),
     "controllerServices": ("name",),
     "inputPorts": ("name",),
@@ -29,12 +30,16 @@ _MANAGED = {
         *("backPressureDataSizeThreshold", "flowFileExpiration", "prioritizers", "loadBalanceStrategy"),
     ),
 }
+_OF_THE_GROUP = ("flowFileConcurrency", "flowFileOutboundPolicy")
 _ADJUSTED_BY_FAILURES = (TAKE, SELECT, SET_ASIDE)
+_NEVER_ON = ("CONTROLLER_SERVICE", "PROCESS_GROUP")
 _VERSION = ""
 
 
 def drift(group: Group, live: Json, baseline: Baseline | None = None) -> Iterator[str]:
     is_export = group.mark.kind == "generic"
+    if not is_export:
+        yield from _changes({**group.contents, "name": "its group"}, live, _OF_THE_GROUP, is_export)
     for section, keys in _MANAGED.items():
         if is_export and section == "controllerServices":  # In migrating an export, NiFi may add some.
             continue
@@ -98,7 +103,7 @@ def _changes(wanted: Json, live: Json, keys: tuple[str, ...], is_export: bool) -
         if key in wanted and _essence(wanted[key]) != _essence(live.get(key)):
             is_plain = isinstance(live.get(key), str | int)
             yield f"{key} of {name} was changed" + (f" to {live[key]}" if is_plain else "")
-    is_off = live.get("scheduledState") == "DISABLED" and live["componentType"] != "CONTROLLER_SERVICE"
+    is_off = live.get("scheduledState") == "DISABLED" and live["componentType"] not in _NEVER_ON
     if is_off and wanted.get("scheduledState") != "DISABLED":
         yield f"{name} was disabled"
     properties: Mapping[str, str | None] = live.get("properties", {})

@@ -9,9 +9,10 @@ from dcnios.deploy.drift import drift
 from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.situation import Situation
 from dcnios.deploy.steps import Plan, RunState, Step
+from dcnios.deploy.unplugging import unplug
 from dcnios.flow import marks
 from dcnios.flow.boundaries import innermost, is_entrance, is_port, port_node
-from dcnios.flow.components import empty_group, queue_settings
+from dcnios.flow.components import empty_group, link_settings
 from dcnios.flow.definition import Definition, Group, call_comments
 from dcnios.flow.links import Link
 from dcnios.nifi.api import Nifi, runnables
@@ -66,7 +67,9 @@ class Execution:
 
     def run(self, plan: Plan) -> None:
         for step in plan.steps:
-            if isinstance(step, steps.Drain | steps.Stop | steps.Rewind | steps.Verify):
+            if isinstance(step, steps.Drain | steps.Unplug):
+                self._clear_way(step)
+            elif isinstance(step, steps.Stop | steps.Rewind | steps.Verify):
                 self._operate(step)
             elif isinstance(step, steps.AddSecrets):
                 values = self._wanted.secrets
@@ -77,13 +80,18 @@ class Execution:
                 self._watch = None
                 self._edit(step)
 
-    def _operate(self, step: steps.Drain | steps.Stop | steps.Rewind | steps.Verify) -> None:
-        if isinstance(step, steps.Drain):
-            try:
-                return drain(self.watch, step, self._drop_data, self._tell)
-            except Undrained:
-                self._watch = None  # It is older than the mark that says what to start again.
-                raise
+    def _clear_way(self, step: steps.Drain | steps.Unplug) -> None:
+        try:
+            if isinstance(step, steps.Drain):
+                drain(self.watch, step, self._drop_data, self._tell)
+            else:
+                unplug(self.watch, self._drop_data, self._tell)
+                self._watch = None
+        except Undrained:
+            self._watch = None  # It is older than the mark that says what to start again.
+            raise
+
+    def _operate(self, step: steps.Stop | steps.Rewind | steps.Verify) -> None:
         if isinstance(step, steps.Rewind):
             return rewind(self.watch, step)
         groups = list(map(self.watch.look().groups.__getitem__, step.groups))
@@ -184,7 +192,7 @@ class Execution:
 
     def _link_settings(self, link: Link) -> Json:
         drawn = {"name": self._wanted.label(link), "bends": self._wanted.bends(link), "labelIndex": 0}
-        return {**drawn, **queue_settings()}
+        return {**drawn, **link_settings()}
 
 
 def _ports(step: str) -> str:

@@ -19,6 +19,8 @@ def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) ->
     live = watch.look()
     if live.mark.resume is not None:
         raise DcniosError(f"An apply of '{live.title}' is unfinished. Run `apply` again before you start it.")
+    if not live.groups:
+        raise DcniosError(f"'{live.title}' has only been recorded. Run `activate TAG` or `apply` first.")
     groups = runstate.groups_of(live, elements)
     once = {g.name: g for g in groups if triggers.trigger_of(g, [ONCE]) and g.name not in fired}
     runstate.start(watch, (each for group in groups if group.name not in once for each in group.components))

@@ -71,6 +71,20 @@ class Queue:
         return 0 if self.name in (POLLS, TO_COUNT) else self.count
 
 
+class Foreign(NamedTuple):
+    """A connection that someone has added: to or from what is not ours, or beside a link."""
+
+    link: Link
+    queue: Queue
+
+    @property
+    def label(self) -> str:
+        source = self.link.source or f"'{self.link.source_port}'"
+        target = self.link.target or f"'{self.link.target_port}'"
+        second = "second " if self.link.source and self.link.target else ""
+        return f"a {second}connection from {source} to {target}"
+
+
 @dataclass(frozen=True)
 class LiveGroup:
     id: str
@@ -128,6 +142,7 @@ class Live:
     history: History
     calls: Mapping[str, LiveCall]
     """Each before those within it."""
+    foreign: tuple[Foreign, ...]
 
     @cached_property
     def elements(self) -> dict[str, list[LiveGroup]]:
@@ -175,7 +190,8 @@ class Watch:
 def live_of(contents: Json, snapshot: Json) -> Live:
     """From a workflow's download and its status."""
     status, parts = _by_id(snapshot), Parts(contents)
-    links = {link: _queue(each, status) for link, each in parts.links().items()}
+    own_links, foreign = parts.wiring()
+    links = {link: _queue(each, status) for link, each in own_links.items()}
     linked = {each[end]["id"] for each in parts.connections for end in ("source", "destination")}
     # A call's port is of use only with a link on either side.
     passed = {link.source for link in links} & {link.target for link in links}
@@ -194,6 +210,7 @@ def live_of(contents: Json, snapshot: Json) -> Live:
         tuple(parts.strangers),
         parts.history,
         parts.calls,
+        tuple(Foreign(link, _queue(each, status)) for link, each in foreign),
     )
 
 

@@ -4,7 +4,6 @@ The lock is a parameter context, since NiFi keeps their names unique. Its holder
 has not been renewed for a whole lease is taken over, and a holder that was too slow to renew it stops.
 """
 
-import getpass
 import json
 import os
 import socket
@@ -16,6 +15,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from dcnios.deploy.recording import local_user
 from dcnios.errors import DcniosError
 from dcnios.flow.text import short_hash
 from dcnios.nifi.api import Nifi
@@ -58,7 +58,7 @@ class _Lock:
     def __init__(self, client: Client, name: str) -> None:
         self._client = client
         self._name = name
-        self._holder = {"user": getpass.getuser(), "host": socket.gethostname(), "pid": os.getpid()}
+        self._holder = {"user": local_user(), "host": socket.gethostname(), "pid": os.getpid()}
         self._holder |= {"machine": _machine(), "id": client.client_id}
         self._path = ""
         self._renewed = 0.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dcnios.deploy.history import History, history_in
 from dcnios.flow import marks
-from dcnios.flow.boundaries import around
+from dcnios.flow.boundaries import around, port_node
 from dcnios.flow.group import IN, OUT
 from dcnios.flow.links import Link
 from dcnios.flow.marks import CallMark, StepMark
@@ -28,18 +28,27 @@ class Parts:
         self._port_names: dict[str, str] = {}
         self._sort(workflow)
 
-    def links(self) -> dict[Link, Json]:
-        def end(reference: Json, own_port: str) -> tuple[str | None, str]:
-            if reference["id"] in self._port_names:
-                return self._port_names[reference["id"]], own_port
-            return self._group_names.get(reference["groupId"]), reference.get("name", "")
-
-        links = {}
+    def wiring(self) -> tuple[dict[Link, Json], list[tuple[Link, Json]]]:
+        """The links, and what else is connected to a step. Of those, an end that is not ours is ''."""
+        links: dict[Link, Json] = {}
+        foreign = []
         for each in self.connections:
-            (source, out), (target, into) = end(each["source"], OUT), end(each["destination"], IN)
-            if source and target:
-                links[Link(source, out, target, into)] = each
-        return links
+            (source, out, start), (target, into, end) = (
+                self._end(each["source"], OUT),
+                self._end(each["destination"], IN),
+            )
+            link, connection = Link(source, out, target, into), {**each, "source": start, "destination": end}
+            if source and target and link not in links:
+                links[link] = connection
+            elif source or target:
+                foreign.append((link, connection))
+        return links, foreign
+
+    def _end(self, reference: Json, own_port: str) -> tuple[str, str, Json]:
+        """Its step and port. A call's port that was added by itself has an identifier of NiFi's."""
+        if name := self._port_names.get(reference["id"]):
+            return name, own_port, {**reference, "id": port_node(name).identifier}
+        return self._group_names.get(reference["groupId"], ""), reference.get("name") or "", reference
 
     def _sort(self, holder: Json) -> None:
         self.connections += holder["connections"]
@@ -50,7 +59,9 @@ class Parts:
                 shown = {key: port[key] for key in ("comments", "position")}
                 contents = {**around(mark.name, port), "instanceIdentifier": holder["instanceIdentifier"]}
                 self.steps[mark.name] = ({**contents, **shown}, mark)
-        for group in holder["processGroups"]:
+        # A copy that was pasted in NiFi has the original's mark, and no connections.
+        ends = {each[end]["groupId"] for each in holder["connections"] for end in ("source", "destination")}
+        for group in sorted(holder["processGroups"], key=lambda group: group["identifier"] not in ends):
             mark = marks.step_mark(group.get("comments"))
             if mark and (name := mark.name or group["name"]) not in self.steps:
                 self.steps[name], self._group_names[group["identifier"]] = (group, mark), name

@@ -9,7 +9,7 @@ from dcnios.deploy.rewiring import Rewiring
 from dcnios.deploy.steps import Plan, RunState, Step
 from dcnios.errors import DcniosError
 from dcnios.flow.boundaries import is_port
-from dcnios.flow.components import queue_settings
+from dcnios.flow.components import link_settings
 from dcnios.flow.definition import Definition
 
 
@@ -36,6 +36,7 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
     changes: list[Step] = [
         *secrets,
         *rewiring.drain(),
+        *([steps.Unplug(tuple(each.label for each in live.foreign))] if live.foreign else []),
         *([steps.Stop(tuple(sorted(renewed)))] if renewed else []),
         *map(steps.Disconnect, rewiring.removed_links),
         *(steps.AddCall(call) for call in wanted.calls if call not in live.calls),
@@ -99,7 +100,7 @@ def _tunings(wanted: Definition, live: Live, rearrange: bool) -> Iterator[Step]:
     for link in wanted.links:
         if queue := live.links.get(link):
             edited = tuple(
-                key for key, value in queue_settings().items() if queue.definition.get(key) != value
+                key for key, value in link_settings().items() if queue.definition.get(key) != value
             )
             move = rearrange and queue.definition["bends"] != wanted.bends(link)
             if edited or move or queue.name != wanted.label(link):

@@ -12,7 +12,7 @@ from dcnios.flow.definition import Definition
 from dcnios.flow.links import Link, carries_failures
 from dcnios.flow.marks import StepMark
 from dcnios.flow.outline import Key, Outline, connection_label
-from dcnios.flow.stored import stored_outline
+from dcnios.flow.stored import stored_outline, stored_wiring
 
 ADD, CHANGE, REMOVE = "add", "change", "remove"
 
@@ -56,14 +56,18 @@ class Preview:
 def preview(
     wanted: Definition, outline: Outline, live: Live | None, plan: Plan, outside: Sequence[str]
 ) -> Preview:
+    strangers = [
+        f"'{name}' in the workflow's group is not from the file, and is left alone."
+        for name in sorted(live.strangers if live else ())
+    ]
     if plan.is_empty:
-        return Preview(wanted.title, bool(outside), outside=outside)
+        return Preview(wanted.title, bool(outside), outside=outside, notes=strangers)
     active = live.history.active if live else None
     earlier = stored_outline(active.stored) if active else Outline()
     old = {name: group.mark for name, group in live.groups.items()} if live else {}
     new = {name: group.mark for name, group in wanted.groups.items()}
     # What an interrupted change left behind is nobody's edit.
-    reverts = {} if plan.finishes_earlier else _reverts(plan, new)
+    reverts = _reverts(plan, live, new) if live and not plan.finishes_earlier else {}
     connections = list(
         _connections(_labels(live.links if live else (), old), _labels(wanted.links, new), earlier, outline)
     )
@@ -82,7 +86,15 @@ def preview(
         notes.append("Only comments on the canvas, or secrets that NiFi has lost, are brought up to date.")
     restarts = _restarts(plan, live) if live else []
     return Preview(
-        wanted.title, True, elements, connections, outside, restarts, plan.leaving, plan.losses, notes
+        wanted.title,
+        True,
+        elements,
+        connections,
+        outside,
+        restarts,
+        plan.leaving,
+        plan.losses,
+        notes + strangers,
     )
 
 
@@ -90,33 +102,49 @@ def pending_edits(plan: Plan) -> Iterator[str]:
     for step in plan.steps:
         if isinstance(step, steps.Replace):
             yield from (f"{step.group}: {edit}" for edit in step.undone or ["it was replaced"])
+        elif isinstance(step, steps.Unplug):
+            yield from step.connections
         elif not isinstance(step, steps.Stop | steps.Verify | steps.Drain):
             yield f"{type(step).__name__.lower()}: {next(iter(vars(step).values()))}"
 
 
-def _reverts(plan: Plan, marks: Mapping[str, StepMark]) -> dict[str, list[str]]:
+def _reverts(plan: Plan, live: Live, marks: Mapping[str, StepMark]) -> dict[str, list[str]]:
+    """By element or call."""
     found: dict[str, list[str]] = {}
+    for name, edit in (*_edits_within(plan), *_edits_between(plan, live)):
+        mark = marks.get(name)
+        element = name if not mark else mark.within[-1] if is_port(mark) else mark.element
+        found.setdefault(element, []).append(edit if name == element else f"{name}: {edit}")
+    return found
+
+
+def _edits_within(plan: Plan) -> Iterator[tuple[str, str]]:
     for step in plan.steps:
         match step:
             case steps.Replace(group, undone) if undone:
-                edits = list(undone)
-            case steps.Annotate(group, _, renamed) if renamed:
-                edits = [f"its group was renamed to '{renamed}'"]
-            case steps.AnnotateCall(call, _, renamed) if renamed:
-                found.setdefault(call, []).append(f"its group was renamed to '{renamed}'")
-                continue
-            case steps.Tune(link, undone) if undone:
-                group, edits = (
-                    link.target,
-                    [f"{key} of the queue from {link.source} was changed" for key in undone],
+                yield from ((group, edit) for edit in undone)
+            case steps.Annotate(name, _, renamed) | steps.AnnotateCall(name, _, renamed) if renamed:
+                yield name, f"its group was renamed to '{renamed}'"
+            case steps.Tune(link, undone):
+                yield from (
+                    (link.target, f"{key} of the queue from {link.source} was changed") for key in undone
                 )
-            case _:
-                continue
-        element = marks[group].within[-1] if is_port(marks[group]) else marks[group].element
-        found.setdefault(element, []).extend(
-            edit if group == element else f"{group}: {edit}" for edit in edits
-        )
-    return found
+
+
+def _edits_between(plan: Plan, live: Live) -> Iterator[tuple[str, str]]:
+    """What differs from the active deployment is an edit. The rest is a change of the file."""
+    yield from ((each.link.source or each.link.target, f"{each.label} was added") for each in live.foreign)
+    if not live.history.active:
+        return
+    groups, links = stored_wiring(live.history.active.stored)
+    for step in plan.steps:
+        match step:
+            case steps.Add(group) if group in groups:
+                yield group, "it was deleted"
+            case steps.Connect(link) if link in links and {link.source, link.target} <= live.groups.keys():
+                yield link.target, f"the connection from {link.source} was deleted"
+            case steps.Disconnect(link) if link not in links:
+                yield link.target, f"a connection from {link.source} was added"
 
 
 def _elements(
@@ -138,8 +166,7 @@ def _elements(
         is_known = name in earlier.elements and name in outline.elements
         keys = _key_changes(earlier.elements[name], outline.elements[name]) if is_known else []
         if name not in old_kinds:
-            was_deleted = name in earlier.elements and not plan.finishes_earlier
-            yield Difference(name, ADD, kind, reverts=["it was deleted"] * was_deleted)
+            yield Difference(name, ADD, kind, reverts=["it was deleted"] * (name in reverts))
         elif name in rebuilt or name in reverts:
             keys[:0] = [KeyChange("kind", CHANGE, old_kinds[name], kind)] * (old_kinds[name] != kind)
             yield Difference(name, CHANGE, kind, keys, reverts.get(name, []))
@@ -199,4 +226,5 @@ def _connections(
 def _restarts(plan: Plan, live: Live) -> list[str]:
     stopped = {name for s in plan.steps if isinstance(s, steps.Drain | steps.Stop) for name in s.groups}
     running = plan.run_state.running if plan.run_state else ()
-    return [name for name in live.groups if name in stopped and name in running]
+    names = (group.name for own in live.elements.values() for group in own)
+    return [name for name in names if name in stopped and name in running]

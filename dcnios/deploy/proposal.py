@@ -8,10 +8,11 @@ from dcnios.deploy.plan import plan
 from dcnios.deploy.preview import Preview, preview
 from dcnios.deploy.situation import Situation
 from dcnios.errors import DcniosError
-from dcnios.flow.outline import Outline
+from dcnios.flow.outline import Key, Outline
 from dcnios.flow.target import Target
+from dcnios.flow.text import Secret
 from dcnios.workflow.build import build, outline_of
-from dcnios.workflow.model import Role, Step, Workflow
+from dcnios.workflow.model import Element, Role, Step, Workflow
 from dcnios.workflow.resources import Survey
 
 
@@ -64,7 +65,17 @@ def prepared(workflow: Workflow) -> Workflow:
     def prepare(step: Step) -> Step:
         return replace(step, settings=step.kind.prepare(step.settings))
 
-    return replace(workflow, elements=tuple(element.with_steps(prepare) for element in workflow.elements))
+    def with_answers(element: Element) -> Element:
+        ready = element.with_steps(prepare)
+        fetched = {
+            key: Key(str(value.value), is_secret=True)
+            for before, after in zip(element.steps, ready.steps, strict=True)
+            for key, value in after.settings.items()
+            if isinstance(value, Secret) and value != before.settings.get(key)
+        }
+        return replace(ready, keys={**element.keys, **fetched})
+
+    return replace(workflow, elements=tuple(map(with_answers, workflow.elements)))
 
 
 def _refuse_second_consumer(workflow: Workflow, root: finding.Root) -> None:

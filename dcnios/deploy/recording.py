@@ -57,7 +57,14 @@ def new_deployment(
 def user_of(nifi: Nifi) -> str:
     """A NiFi without logins knows nobody."""
     user = nifi.client.get("/flow/current-user")
-    return getpass.getuser() if user.get("anonymous") else str(user["identity"])
+    return local_user() if user.get("anonymous") else str(user["identity"])
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # As in a container that runs under any number.
+        return "unknown"
 
 
 def as_deployed(live: Live, parameters: Sequence[str]) -> Definition:

@@ -1,19 +1,16 @@
 """Which messages a change of wiring would strand, or lead past a step or through one twice. No I/O."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Set
 
 from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Live, LiveGroup, Queue
+from dcnios.deploy.paths import out_of_step
 from dcnios.deploy.steps import Drain, Leaving, Rewind
-from dcnios.flow.boundaries import is_port
-from dcnios.flow.definition import Definition
-from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, again_queue
-from dcnios.flow.links import Link
-from dcnios.flow.marks import StepMark
+from dcnios.flow.counting import FILTERED, counting_processor
+from dcnios.flow.definition import Definition, Group
+from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, again_queue, way_to
+from dcnios.flow.links import ROUTE_KINDS, Link
 from dcnios.nifi.client import Json
-
-Chain = list[tuple[str, str]]
 
 _CHECKING_PROPERTIES = ("fit", "dcnios.refused")
 
@@ -24,13 +21,19 @@ class Rewiring:
         self._halted = {n for n, group in live.groups.items() if group.mark.role == "Destination"} - running
         self.removed_groups = sorted(live.groups.keys() - wanted.groups.keys())
         self.removed_links = sorted(live.links.keys() - set(wanted.links))
-        self._emptied = {*self.removed_groups, *_out_of_step(wanted, live)}
+        routes = (name for name in replaced if live.groups[name].mark.kind in ROUTE_KINDS)
+        rerouted = (name for name in routes if _is_bypassed_otherwise(name, wanted, live))
+        self._emptied = {*self.removed_groups, *out_of_step(wanted, live), *rerouted}
         self._doomed: dict[str, list[Queue]] = {}
         self.rewinds: list[Rewind] = []
         for name in sorted(replaced - self._emptied):
             self._consider_replacing(live.groups[name], wanted.groups[name].contents)
 
     def _consider_replacing(self, group: LiveGroup, wanted: Json) -> None:
+        if group.mark.kind in ROUTE_KINDS and _ways(wanted) != _ways(group.contents):
+            # A message may already bear the name of a way that goes.
+            self._doomed[group.name] = [q for q in self._live.queues_of(group) if not q.is_parking]
+            return
         kept = by_identifier(wanted, "connections")
         doomed = [queue for queue in group.queues if queue.identifier not in kept]
         again = again_queue(group.name)
@@ -96,48 +99,25 @@ def _checks(contents: Json) -> dict[str, set[tuple[str, str]]]:
     }
 
 
-def _out_of_step(wanted: Definition, live: Live) -> Iterator[str]:
-    """A message may stay if all behind it, or all ahead of it, is unchanged: it then takes one whole path."""
-    old_marks = {group.name: group.mark for groups in live.elements.values() for group in groups}
-    new_marks = {name: group.mark for name, group in wanted.groups.items()}
-    # An interrupted change may have left groups that are on no path.
-    linked = {name for link in live.links for name in (link.source, link.target)}
-    old_chains = _chains({name: mark for name, mark in old_marks.items() if name in linked})
-    new_chains = _chains(new_marks)
-    paths = {(element,) for element in old_chains.keys() & new_chains.keys()}
-    for path in {*paths, *(_paths(live.links, old_marks) & _paths(wanted.links, new_marks))}:
-        old, new = (
-            [step for element in path for step in chains[element]] for chains in (old_chains, new_chains)
-        )
-        new_places = {name: place for place, (name, _) in enumerate(new)}
-        for place, (name, _) in enumerate(old):
-            if name in new_places and not _may_stay(old, place, new, new_places[name]):
-                yield name
+def _ways(route: Json) -> set[str]:
+    return {port["name"] for port in route["outputPorts"]} - {ERROR}
 
 
-def _paths(links: Iterable[Link], marks: Mapping[str, StepMark]) -> set[tuple[str, ...]]:
-    """The elements that send to each other, with any calls' ports between them."""
-    following: dict[str, set[str]] = defaultdict(set)
-    for link in links:
-        source, target = marks[link.source].element, marks[link.target].element
-        if link.source_port != ERROR and source != target:
-            following[source].add(target)
-    ports = {name for name, mark in marks.items() if is_port(mark)}
-    paths: set[tuple[str, ...]] = {(source, target) for source in following for target in following[source]}
-    new = set(paths)
-    while new := {(*path, further) for path in new if path[-1] in ports for further in following[path[-1]]}:
-        paths |= new
-    return paths
+def _is_bypassed_otherwise(route: str, wanted: Definition, live: Live) -> bool:
+    """A message in a route has been copied to the connections without a condition already.
 
+    So it would miss one that loses its condition, and take one twice that gains one. One that meets no
+    condition would be taken for filtered, once there is a connection for the rest.
+    """
+    old, new = live.groups[route].contents, wanted.groups[route].contents
 
-def _may_stay(old: Chain, old_place: int, new: Chain, new_place: int) -> bool:
-    # A group holds messages both before and after its work.
-    cuts = [(old_place + after, new_place + after) for after in (0, 1)]
-    return all(old[:i] == new[:j] or old[i:] == new[j:] for i, j in cuts)
+    def bypasses(links: Collection[Link], groups: Mapping[str, Group | LiveGroup]) -> set[str]:
+        feeding = {(link.source, link.source_port) for link in links if link.target == route}
+        return {way_to(groups[k.target].mark.element) for k in links if (k.source, k.source_port) in feeding}
 
+    def filters(contents: Json) -> bool:
+        return any(each["name"] == counting_processor(FILTERED) for each in contents["processors"])
 
-def _chains(marks: Mapping[str, StepMark]) -> dict[str, Chain]:
-    chains: dict[str, Chain] = {}
-    for name, mark in marks.items():
-        chains.setdefault(mark.element, []).append((name, mark.effect))
-    return chains
+    gained = _ways(new) - _ways(old) & bypasses(live.links, live.groups)
+    lost = _ways(old) - _ways(new) & bypasses(wanted.links, wanted.groups)
+    return bool(gained or lost) or filters(new) > filters(old)

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from dcnios.deploy.counters import ROUTE_KINDS, Counters, counting_processors, own_group, read_counters
+from dcnios.deploy.counters import Counters, counting_processors, own_group, read_counters
 from dcnios.deploy.live import Live, LiveGroup, Queue, live_of
 from dcnios.errors import DcniosError, count
 from dcnios.flow import counting
 from dcnios.flow.boundaries import is_port
 from dcnios.flow.components import QUEUE_LIMIT, nested
 from dcnios.flow.group import IN, OUT, PARKED, RETRYING
+from dcnios.flow.links import ROUTE_KINDS
 from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NifiError, NotFound
@@ -104,9 +105,9 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
         except NotFound:
             continue  # It was deleted just now.
         reader = _Reader(live, snapshot, bulletins, counters)
-        elements = map(reader.element, live.elements.values())
-        # A call's port or end is no element of the user's, and matters only while messages wait for it.
-        shown = [each for each in elements if each.role != "alteration" or each.queued or each.parked]
+        elements = ((reader.element(groups), groups) for groups in live.elements.values())
+        # A call's port or end is no element of the user's. It matters if it has conditions or holds messages.
+        shown = [e for e, groups in elements if e.role != "alteration" or len(groups) > 1 or e.queued]
         yield WorkflowStatus(live, shown)
 
 

@@ -38,6 +38,13 @@ class Drain:
 
 
 @dataclass(frozen=True)
+class Unplug:
+    """Removes the connections that were added in NiFi and are no links."""
+
+    connections: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Stop:
     groups: tuple[str, ...]
 
@@ -129,6 +136,7 @@ Step = (
     AddSecrets
     | Create
     | Drain
+    | Unplug
     | Stop
     | Rewind
     | Disconnect

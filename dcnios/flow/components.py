@@ -136,6 +136,10 @@ def queue_settings(limit: int | None = None) -> Json:
     }
 
 
+def link_settings() -> Json:
+    return {**queue_settings(), "loadBalanceStrategy": Edge.load_balancing}
+
+
 def connection(edge: Edge, key: str, group: str, ends: tuple[Json, Json], bends: list[Point]) -> Json:
     return {
         "identifier": key,

@@ -8,6 +8,7 @@ from dcnios.flow.marks import StepMark
 from dcnios.flow.outline import connection_label
 
 ERROR_ROUTE = "Error route"
+ROUTE_KINDS = ("Route", ERROR_ROUTE)
 
 
 class Link(NamedTuple):

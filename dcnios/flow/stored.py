@@ -77,6 +77,12 @@ def stored_outline(text: str) -> Outline:
     return Outline(keys, stored["conditions"])
 
 
+def stored_wiring(text: str) -> tuple[set[str], set[Link]]:
+    """Its groups and links."""
+    stored = unsqueezed(text)
+    return {each["name"] for each in stored["groups"]}, {Link(*link) for link in stored["links"]}
+
+
 def stored_definition(text: str, mark: WorkflowMark, bundles: Mapping[str, Json]) -> Definition:
     """With the `bundles` that NiFi has now, since it may have been upgraded. Its secrets have no values."""
     stored = unsqueezed(text)

@@ -11,6 +11,12 @@ shared:
     Source: {File: [*inbox]}
     Destination: {HTTP: [*web], File: [*archive]}
     connection: [*to_web, {from: inbox, to: archive}]
+  - &big {from: inbox, to: archive, when: event.size > 1}
+  - &small {<<: *to_web, when: event.size < 1}
+  - &tasks
+    Source: {File: [*inbox]}
+    Destination: {HTTP: [*web, {name: one, url: "http://1"}, {name: two, url: "http://2"}]}
+    connection: [{from: inbox, to: one}, {from: one, to: two}, {from: two, to: web}]
 
 files:
   send.yaml: &send {Destination: {HTTP: [*web]}, connection: [{from: input, to: web}]}
@@ -261,3 +267,221 @@ cases:
           alterations: (not set) -> Encode
           Encode.Encoding: (not set) -> hex
       Restarts: send/input
+
+  a connection loses its condition, which the messages in the route would miss:
+    live: {<<: *both, connection: [*small, *big]}
+    wanted: {<<: *both, connection: [*to_web, *big]}
+    state: {queued: {Route of inbox: 5}, parked: {Route of inbox: 1}}
+    steps:
+      - Drain Route of inbox
+      - Stop Route of inbox
+      - Disconnect Route of inbox -> web
+      - Replace Route of inbox
+      - Verify Route of inbox
+      - Annotate Route of inbox
+      - Connect Archive of inbox -> web
+    losses:
+      - 1 parked in 'Route of inbox' (see `failures retry` and `failures drop`)
+    says: |
+      ~ inbox -> web
+          when: event.size < 1 -> (not set)
+      Restarts: Route of inbox
+      Messages in 'Route of inbox': 5 queued, to move on first; 1 parked
+
+  a connection gets a condition, and the messages in the route have taken it already:
+    live: {<<: *both, connection: [*to_web, *big]}
+    wanted: {<<: *both, connection: [*small, *big]}
+    state: {queued: {Route of inbox: 5}}
+    steps:
+      - Drain Route of inbox
+      - Stop Route of inbox
+      - Disconnect Archive of inbox -> web
+      - Replace Route of inbox
+      - Verify Route of inbox
+      - Annotate Route of inbox
+      - Connect Route of inbox -> web
+    says: |
+      ~ inbox -> web
+          when: (not set) -> event.size < 1
+      Restarts: Route of inbox
+      Messages in 'Route of inbox': 5 queued, to move on first
+
+  a connection with a condition is added, and what is parked in the route stays:
+    live: {<<: *simple, connection: [*small]}
+    wanted: {<<: *both, connection: [*small, *big]}
+    state: {queued: {Route of inbox: 5}, parked: {Route of inbox: 1}}
+    steps:
+      - Drain Route of inbox
+      - Stop Route of inbox
+      - Add archive
+      - Replace Route of inbox
+      - Verify Route of inbox, archive
+      - Annotate Route of inbox
+      - Connect Route of inbox -> archive
+    says: |
+      + archive (File destination)
+      + inbox -> archive
+          when: event.size > 1
+      Restarts: Route of inbox
+      Messages in 'Route of inbox': 5 queued, to move on first
+
+  a connection without a condition is added, so what met no condition would count as filtered:
+    live: {<<: *simple, connection: [*small]}
+    wanted: {<<: *both, connection: [*small, {from: inbox, to: archive}]}
+    state: {parked: {Route of inbox: 1}}
+    steps:
+      - Drain Route of inbox
+      - Stop Route of inbox
+      - Add archive
+      - Replace Route of inbox
+      - Verify Route of inbox, archive
+      - Annotate Route of inbox
+      - Connect Archive of inbox -> archive
+    losses:
+      - 1 parked in 'Route of inbox' (see `failures retry` and `failures drop`)
+    says: |
+      + archive (File destination)
+      + inbox -> archive
+      Restarts: Route of inbox
+      Messages in 'Route of inbox': 1 parked
+
+  two tasks change places:
+    live: *tasks
+    wanted: {<<: *tasks, connection: [{from: inbox, to: two}, {from: two, to: one}, {from: one, to: web}]}
+    state: {parked: {one: 1}}
+    steps:
+      - Drain one, two
+      - Disconnect Archive of inbox -> one
+      - Disconnect one -> two
+      - Disconnect two -> web
+      - Connect Archive of inbox -> two
+      - Connect two -> one
+      - Connect one -> web
+    losses:
+      - 1 parked in 'one' (see `failures retry` and `failures drop`)
+    says: |
+      + inbox -> two
+      + two -> one
+      + one -> web
+      - inbox -> one
+      - one -> two
+      - two -> web
+      Restarts: one, two
+      Messages in 'one': 1 parked
+
+  a step moves from before two tasks to behind them:
+    live: {<<: *tasks, Source: {File: [{<<: *inbox, alterations: [*hex]}]}}
+    wanted:
+      <<: *tasks
+      Destination: {HTTP: [{<<: *web, alterations: [*hex]}, {name: one, url: "http://1"}, {name: two, url: "http://2"}]}
+    steps:
+      - Drain Encode of inbox, one, two
+      - Disconnect Archive of inbox -> Encode of inbox
+      - Disconnect Encode of inbox -> one
+      - Disconnect two -> web
+      - Add Encode of web
+      - Verify Encode of web
+      - Remove Encode of inbox
+      - Annotate web
+      - Connect Encode of web -> web
+      - Connect Archive of inbox -> one
+      - Connect two -> Encode of web
+    says: |
+      ~ inbox (File source)
+          alterations: Encode -> (not set)
+          Encode.Encoding: hex -> (not set)
+      ~ web (HTTP destination)
+          alterations: (not set) -> Encode
+          Encode.Encoding: (not set) -> hex
+      Restarts: one, two
+
+  a source is added before a task and a destination behind it, and nothing stops:
+    live: *tasks
+    wanted:
+      Source: {File: [*inbox, {name: more, input: /more}]}
+      Destination: {HTTP: [*web, {name: one, url: "http://1"}, {name: two, url: "http://2"}], File: [*archive]}
+      connection: [{from: inbox, to: one}, {from: one, to: two}, {from: two, to: web}, {from: more, to: one}, {from: two, to: archive}]
+    state: {parked: {one: 1, two: 1}}
+    steps:
+      - Add more
+      - Add Archive of more
+      - Add archive
+      - Verify more, Archive of more, archive
+      - Connect more -> Archive of more
+      - Connect Archive of more -> one
+      - Connect two -> archive
+    says: |
+      + more (File source)
+      + archive (File destination)
+      + more -> one
+      + two -> archive
+
+  a connection was drawn twice, and another to a funnel:
+    live: *simple
+    wanted: *simple
+    state: {connected: [[Archive of inbox, web], [Archive of inbox, tap]]}
+    steps:
+      - Unplug a second connection from Archive of inbox to web, a connection from Archive of inbox to 'Funnel'
+    says: |
+      ~ inbox (File source)
+          undoing an edit: Archive of inbox: a second connection from Archive of inbox to web was added
+          undoing an edit: Archive of inbox: a connection from Archive of inbox to 'Funnel' was added
+
+  a connection and a step were deleted, and the step was bypassed:
+    live: &encoded {<<: *both, Destination: {HTTP: [{<<: *web, alterations: [*hex]}], File: [*archive]}}
+    wanted: *encoded
+    state: {deleted: [Encode of web, [Archive of inbox, archive]], connected: [[Archive of inbox, web]]}
+    steps:
+      - Drain
+      - Disconnect Archive of inbox -> web
+      - Add Encode of web
+      - Verify Encode of web
+      - Connect Encode of web -> web
+      - Connect Archive of inbox -> Encode of web
+      - Connect Archive of inbox -> archive
+    says: |
+      ~ web (HTTP destination)
+          undoing an edit: a connection from Archive of inbox was added
+          undoing an edit: Encode of web: it was deleted
+      ~ archive (File destination)
+          undoing an edit: the connection from Archive of inbox was deleted
+      + inbox -> archive
+
+  an element was deleted:
+    live: *both
+    wanted: *both
+    state: {deleted: [archive]}
+    steps:
+      - Add archive
+      - Verify archive
+      - Connect Archive of inbox -> archive
+    says: |
+      + archive (File destination)
+          undoing an edit: it was deleted
+      + inbox -> archive
+
+  a group was copied:
+    live: *simple
+    wanted: *simple
+    state: {pasted: [web]}
+    steps: []
+    says: |
+      'Copy of web' in the workflow's group is not from the file, and is left alone.
+
+  a group's concurrency and a run duration were edited:
+    live: *simple
+    wanted: *simple
+    state:
+      edits:
+        - {group: web, set: {flowFileConcurrency: SINGLE_FLOWFILE_PER_NODE}}
+        - {group: web, processor: InvokeHTTP, set: {runDurationMillis: 50}, properties: {}}
+    steps:
+      - Stop web
+      - Replace web
+      - Verify web
+      - Annotate web
+    says: |
+      ~ web (HTTP destination)
+          undoing an edit: flowFileConcurrency of its group was changed to SINGLE_FLOWFILE_PER_NODE
+          undoing an edit: runDurationMillis of InvokeHTTP was changed to 50
+      Restarts: web

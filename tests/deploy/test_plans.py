@@ -1,6 +1,7 @@
 """The cases in plans.yaml. The planner does no I/O, so its input is written out as NiFi gives it."""
 
 import copy
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +15,14 @@ from dcnios.deploy.history import History, Recorded
 from dcnios.deploy.live import live_of
 from dcnios.deploy.plan import plan
 from dcnios.deploy.preview import preview
+from dcnios.deploy.proposal import prepared
+from dcnios.deploy.recording import local_user
 from dcnios.flow.components import nested
 from dcnios.flow.marks import DeploymentMark, HistoryMark
-from dcnios.flow.stored import store, stored_definition
+from dcnios.flow.stored import store, stored_definition, unsqueezed
 from dcnios.flow.target import Target
 from dcnios.workflow.build import build, new_mark, outline_of
+from tests.support.web import Oscar
 from tests.workflow.support import load
 
 DATA = yaml.safe_load(Path(__file__).with_name("plans.yaml").read_text(encoding="utf-8"))
@@ -27,8 +31,16 @@ TARGET = Target(deployment="salt")
 SORTS = {"processors": "processor", "inputPorts": "inputPort", "outputPorts": "outputPort"}
 
 
-def built(nifi, resume=None):
+@pytest.fixture
+def oscar():
+    server = Oscar().up()
+    yield server
+    server.down()
+
+
+def built(nifi, resume=None, prepare=lambda workflow: workflow):
     workflow = load(yaml.safe_dump({"name": "w", "nifi": {"endpoint": "local", **nifi}}, sort_keys=False))
+    workflow = prepare(workflow)
     mark = replace(new_mark(workflow.identity), resume=resume and {"running": resume, "paused": []})
     return build(workflow, TARGET, mark), outline_of(workflow, TARGET)
 
@@ -40,6 +52,32 @@ def edit(contents, change):
         subject["properties"] |= change["properties"]
         subject["properties"].pop(change.get("rename"), None)
     subject |= change["set"]
+
+
+def redraw(contents, state):
+    """Deletes, pastes and connects groups, as in NiFi's UI. `tap` is a funnel."""
+    groups = {each["name"]: each for each in contents["processGroups"]}
+    names = {each["identifier"]: name for name, each in groups.items()}
+    deleted = state.get("deleted", ())
+
+    def stays(connection):
+        ends = [names.get(connection[end]["groupId"]) for end in ("source", "destination")]
+        return not any(each in deleted for each in (ends, *ends))
+
+    def end(name, section):
+        if name == "tap":
+            return {"id": "tap", "groupId": contents["identifier"], "name": "Funnel", "type": "FUNNEL"}
+        port = groups[name][section][0]
+        return {"id": port["identifier"], "groupId": groups[name]["identifier"], "name": port["name"]}
+
+    model = contents["connections"][0]
+    contents["connections"] = list(filter(stays, contents["connections"]))
+    contents["processGroups"] = [each for name, each in groups.items() if name not in deleted]
+    for source, target in state.get("connected", ()):
+        ends = {"source": end(source, "outputPorts"), "destination": end(target, "inputPorts")}
+        contents["connections"].append({**model, **ends, "identifier": f"{source} {target}"})
+    for name in state.get("pasted", ()):
+        contents["processGroups"].insert(0, {**groups[name], "identifier": "copy", "name": f"Copy of {name}"})
 
 
 def status_of(group, state, names):
@@ -69,6 +107,7 @@ def status_of(group, state, names):
 
 def deployed(definition, outline, state):
     contents = copy.deepcopy(definition.snapshot()["flowContents"])
+    redraw(contents, state)
     for group in nested(contents):
         for each in (group, *(each for section in (*SORTS, "connections") for each in group[section])):
             each["instanceIdentifier"] = each["identifier"]
@@ -81,7 +120,7 @@ def deployed(definition, outline, state):
 
 def spelt(step):
     named = (getattr(step, key) for key in ("group", "link", "call") if hasattr(step, key))
-    subject = next(named, ", ".join(getattr(step, "groups", ())))
+    subject = next(named, ", ".join(getattr(step, "groups", getattr(step, "connections", ()))))
     return f"{type(step).__name__} {subject}".strip()
 
 
@@ -114,6 +153,28 @@ def test_plan(name, tmp_path, monkeypatch):
     ].splitlines()
     if "runs" in case:
         assert list(decided.run_state.running) == case["runs"]
+
+
+def test_a_token_that_is_fetched_shows_as_changed(oscar):
+    def fetched(token):
+        oscar.token = token
+        score = {"name": "score", "endpoint": oscar.url, "service": "score"}
+        login = dict(zip(("user", "password"), oscar.login, strict=True))
+        nifi = {"Source": DATA["shared"][5]["Source"], "Destination": {"OSCAR": [{**score, **login}]}}
+        return built({**nifi, "connection": [{"from": "inbox", "to": "score"}]}, prepare=prepared)
+
+    old, (wanted, outline) = fetched("a" * 64), fetched("b" * 64)
+    live = deployed(*old, {})
+    shown = lines_of(preview(wanted, outline, live, plan(wanted, live, old[0].secrets.keys()), ()))
+    assert list(shown)[1:] == ["    token: changed", "Restarts: score"]
+    assert "b" * 64 not in str(unsqueezed(store(wanted, outline)))
+
+
+def test_a_user_without_an_account_has_a_name(monkeypatch):
+    for variable in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 987_654)
+    assert local_user() == "unknown"
 
 
 def test_a_stored_definition_comes_back_whole_but_for_its_secrets(tmp_path, monkeypatch):

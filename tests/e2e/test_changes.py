@@ -230,6 +230,7 @@ def test_a_file_without_a_name_is_known_by_its_elements(new_project):
     project.name = other.name = None
     source = {"File": [project.file_source("nameless in")]}
     project.write(source, {"File": [project.file_destination("first")]})
+    assert "Add a top-level 'name'" in project.cli("apply", "--no-activate", status=1).stderr
     project.cli("apply")
     deployed = project.json("status")["id"]
     project.write(source, {"File": [project.file_destination("first"), project.file_destination("second")]})

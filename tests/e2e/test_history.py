@@ -26,6 +26,7 @@ def test_deployments_are_recorded_and_returned_to_without_their_file(project, we
     project.write(*flow(project, web))
     assert "Recorded" in project.cli("apply", "--no-activate", "--tag", "one").stdout
     assert project.live().groups == {}
+    assert "has only been recorded" in project.cli("start", status=1).stderr
     project.cli("activate", "one", "--start")
     project.write(*flow(project, web, "second", method="PUT", instances=3))
     assert "Another deployment has the tag 'one'" in project.cli("apply", "--tag", "one", status=1).stderr
@@ -84,20 +85,35 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
     api.set_run_status(f"/processors/{poll.id}", "DISABLED")
     api.update(f"/process-groups/{live.groups['sign'].id}", {"name": "renamed"})
     link = next(queue for link, queue in live.links.items() if link.target == "web")
-    api.update(f"/connections/{link.id}", {"flowFileExpiration": "1 min"})
+    api.update(
+        f"/connections/{link.id}", {"flowFileExpiration": "1 min", "loadBalanceStrategy": "ROUND_ROBIN"}
+    )
+    api.update(
+        f"/process-groups/{live.groups['web'].id}", {"flowfileConcurrency": "SINGLE_FLOWFILE_PER_NODE"}
+    )
+    ends = api.client.get(f"/connections/{link.id}")["component"]
+    tap = {"name": "Mine", "type": "org.apache.nifi.processors.standard.LogAttribute"}
+    tap = api.create(f"/process-groups/{live.id}/processors", tap)
+    to_tap = {"id": tap["id"], "groupId": live.id, "type": "PROCESSOR"}
+    api.create(f"/process-groups/{live.id}/connections", {"source": ends["source"], "destination": to_tap})
     assert {each["name"]: each["reverts"] for each in project.json("plan")["elements"]} == {
         "inbox": ["Poll was disabled"],
         "sign": [
             f"'Replacement Value' of {replace_text.name} was changed",
             "its group was renamed to 'renamed'",
+            "a connection from sign to 'Mine' was added",
         ],
         "web": [
             "'X-Added' of InvokeHTTP was changed",
+            "flowFileConcurrency of its group was changed to SINGLE_FLOWFILE_PER_NODE",
             "yieldDuration of InvokeHTTP was changed to 9 sec",
             "flowFileExpiration of the queue from sign was changed",
+            "loadBalanceStrategy of the queue from sign was changed",
         ],
     }
-    assert project.cli("apply").stdout.count("undoing an edit") == 6
+    assert project.cli("apply").stdout.count("undoing an edit") == 9
+    assert project.live().strangers == ("Mine",)
+    api.remove(f"/processors/{tap['id']}")
     project.cli("plan", "--detailed-exitcode")
     assert project.live().groups["web"].contents["position"] == {"x": 900, "y": 9}
     web.up()

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from dcnios.deploy.audit import trails
 from dcnios.deploy.audit.search import input_of
 from dcnios.deploy.audit.trails import Ending, Trail
-from dcnios.deploy.counters import ROUTE_KINDS, counting_processors, is_generic
+from dcnios.deploy.counters import counting_processors, is_generic
 from dcnios.deploy.live import Live, LiveGroup, Queue
 from dcnios.flow import counting
 from dcnios.flow import group as names
+from dcnios.flow.links import ROUTE_KINDS
 from dcnios.nifi.provenance import Event
 from dcnios.sidecar.messages import RECORDS_READ
 from dcnios.sidecar.steps.leaving_out import AMOUNT

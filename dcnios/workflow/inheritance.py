@@ -19,6 +19,7 @@ class Inheritance:
         self._parents = {name.text: node for name, node in reading.pairs(assets, "assets")}
         for name, node in self._parents.items():
             reading.pairs(node, name)
+            reading.refuse_repeats(node)
 
     def add_elements(self, nodes: Iterable[Node]) -> None:
         for node in nodes:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -112,10 +112,13 @@ class Reading:
         return text
 
     def text(self, node: Node, secret: bool = False) -> str:
+        return str(self.fixed_text(node, secret))
+
+    def fixed_text(self, node: Node, secret: bool = False) -> Text:
         text = self.per_message_text(node, secret)
         if text.lookups:
             raise ValueError(f"{text.lookups[0]} differs from message to message, and this key cannot.")
-        return str(text)
+        return text
 
     def folder_of(self, node: Node) -> Path:
         return self.folders[node.position.file]
@@ -199,6 +202,12 @@ class Reading:
         for name, value in node.inherited:
             found.setdefault(same(name.text), (name, value))
         return list(found.values())
+
+    def refuse_repeats(self, node: Node) -> None:
+        """At every level of what will be inherited, where a repeat would pass for an override."""
+        if isinstance(node, Pairs):
+            for _, value in self.pairs(replace(node, inherited=()), ""):
+                self.refuse_repeats(value)
 
 
 def _spelt(part: str | Lookup) -> str:

@@ -244,3 +244,50 @@ a cycle through a call:
       connection: [{from: tell, to: tell}]
   errors: |
     4:16: error: connection: Messages would go round for ever: tell/hook -> tell/output -> tell/input -> tell/hook.
+
+a bare environment or asset keeps what is included:
+  files:
+    common.yaml: |
+      parameters: {root: /dev}
+      environments: {prod: {root: /live}}
+      assets: {out: {output: "${param:root}"}}
+    later.yaml: |
+      environments:
+        prod:
+  environment: prod
+  file: |
+    include: [common.yaml, later.yaml]
+    environments:
+      prod:
+    assets:
+      out:
+    nifi:
+      endpoint: local
+      Source: {File: [{name: in, input: /in}]}
+      Destination: {File: [{name: out, extends: out}]}
+      connection: [{from: in, to: out}]
+  values:
+    out > output: /live
+
+a repeated key in an included file:
+  files:
+    common.yaml: |
+      parameters:
+        root: /one
+        root: /two
+  file: |
+    include: common.yaml
+    parameters: {other: a}
+    nifi: {endpoint: local}
+  errors: |
+    common.yaml:3:3: error: root: This key is on line 2 too.
+
+a repeated key in an asset's table:
+  file: |
+    assets:
+      hook: {url: "http://h", headers: {A: one, A: two}}
+    nifi:
+      endpoint: local
+      Destination: {HTTP: [{name: h, extends: hook, headers: {B: b}}]}
+  errors: |
+    2:45: error: A: This key is on line 2 too.

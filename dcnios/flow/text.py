@@ -33,8 +33,22 @@ class Lookup:
 
 
 @dataclass(frozen=True)
+class Filling:
+    """A part of a text that no workflow file has: it is from `values`, `--set` or the environment."""
+
+    source: str
+    key: str
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        return f"${{{self.source}:{self.key}}}"
+
+
+@dataclass(frozen=True)
 class Text:
     parts: tuple[str | Lookup, ...]
+    fillings: tuple[Filling, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
         return "".join(map(str, self.parts))

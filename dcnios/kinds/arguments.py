@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dcnios.flow.text import Lookup, Text
 from dcnios.nodes import Items, Node
 from dcnios.workflow.fields import Field, NifiPath
+from dcnios.workflow.fillings import embedded, kept_inside
 from dcnios.workflow.reading import Reading
 
 _LAUNCHER = re.compile("env|sudo|doas|nice|ionice|nohup|setsid|timeout|flock|xargs|busybox")
@@ -17,6 +18,8 @@ _HANDS_ALL_TO_A_SHELL = ("ssh", "su")
 _TAKES_A_VALUE = re.compile(r"[-+][a-z]*o|-[OWXIFv]")
 _TAKES_CODE = re.compile(r"-[A-Za-z]*[ceE]|--(eval|expression)")
 _SETTING = re.compile(r"-|\w+=|[\d.]+[smhd]?$")
+_WORD = re.compile(r"[\w.,:+=@/-]*")
+_APART = "Pass it as a further item or under 'env', and let the program read it there."
 
 
 class CommandLine(NamedTuple):
@@ -42,8 +45,11 @@ class CommandField(Field):
         items = (program, *arguments)
         _refuse_chosen_options(arguments)
         if chosen := [lookup for item in _run_as_code(items) for lookup in _from_message(item)]:
-            advice = "Pass it as a further item or under 'env', and let the program read it there."
-            raise ValueError(f"{chosen[0]} would be run as a program in this place. {advice}")
+            raise ValueError(f"{chosen[0]} would be run as a program in this place. {_APART}")
+        _refuse_misread_fillings(items)
+        if reading.is_local:  # So that `pack` can tell of a script that the program is given.
+            for item in arguments:
+                reading.nifi_path(node, str(item))
         return CommandLine(items, reading.nifi_path(node, ".") if reading.is_local else "/")
 
     def schema(self) -> dict[str, Any]:
@@ -60,6 +66,25 @@ def _refuse_chosen_options(arguments: Sequence[Text]) -> None:
             return
         if item.parts[:1] in (("-",), ("--",)) and (chosen := _from_message(Text(item.parts[:2]))):
             raise ValueError(f"{chosen[0]} would let a message choose an option. Write --name={chosen[0]}.")
+
+
+def _refuse_misread_fillings(items: Sequence[Text]) -> None:
+    takes_options = True
+    for item in items[1:]:
+        kept_inside(item)
+        takes_options &= str(item) != "--" or bool(item.fillings)
+        for each in item.fillings if takes_options and str(item).startswith("-") else ():
+            if each.source == "value" and each.start == 0 < each.end:
+                advice = "Put the item '--' before it, or pass it under 'env'."
+                raise ValueError(
+                    f"{each} starts with '-', which the program could take for an option. {advice}"
+                )
+    for each, value in (found for item in _run_as_code(items) for found in embedded(item)):
+        # At an item's start it may be the folder of a script.
+        if not _WORD.fullmatch(value if each.start else value.replace(" ", "")):
+            raise ValueError(
+                f"{each} holds characters that would be run as a program in this place. {_APART}"
+            )
 
 
 def _run_as_code(items: Sequence[Text]) -> Sequence[Text]:

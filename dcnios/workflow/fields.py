@@ -11,10 +11,12 @@ from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
 from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.nodes import Node, Pairs, Scalar, fold
+from dcnios.workflow.fillings import kept_inside
 from dcnios.workflow.macros import Absent
 from dcnios.workflow.reading import Reading, is_empty
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
+_NULL = {"type": "null"}
 _MACRO = {"type": "string", "pattern": r"\$\{"}
 
 
@@ -120,7 +122,7 @@ class NifiPath(Field):
     """A path that NiFi opens."""
 
     def parse(self, node: Node, reading: Reading) -> str:
-        path = reading.text(node)
+        path = kept_inside(reading.fixed_text(node))
         if not path:
             raise ValueError("This path is empty.")
         if not path.startswith("/") and not reading.is_local:
@@ -265,6 +267,10 @@ def read_fields(
 def object_schema(fields: Sequence[Field], special: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`special` has the schemas of the Raw fields."""
     schemas = {field.name: (special or {}).get(field.name) or field.schema() for field in fields}
+    # A key with no value has its default, whatever it inherits.
+    schemas |= {
+        f.name: {"anyOf": [schemas[f.name], _NULL]} for f in fields if _lacks_null(f, schemas[f.name])
+    }
     patterns = {field.name: _any_spelling([field.name, *field.aliases])["pattern"] for field in fields}
     present: list[dict[str, Any]] = [
         {
@@ -285,6 +291,10 @@ def object_schema(fields: Sequence[Field], special: Mapping[str, Any] | None = N
         "additionalProperties": False,
         **({"allOf": present} if present else {}),
     }
+
+
+def _lacks_null(field: Field, schema: Mapping[str, Any]) -> bool:
+    return not field.required and "null" not in schema.get("type", ())
 
 
 def _any_spelling(names: Sequence[str]) -> dict[str, str]:

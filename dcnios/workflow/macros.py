@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from dcnios.errors import Position, suggestion
-from dcnios.flow.text import Lookup, Text, date_patterns
+from dcnios.flow.text import Filling, Lookup, Text, date_patterns
 from dcnios.workflow.places import Places
 
 LONGEST_VALUE = 1 << 20
@@ -32,7 +32,19 @@ _SYSTEM: dict[str, Callable[[], str]] = {
     "file.separator": lambda: os.sep,
 }
 
-Parts = list[str | Lookup]
+
+class _Foreign(NamedTuple):
+    """Kept apart from the text around it, until it becomes a Filling."""
+
+    source: str
+    key: str
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Parts = list[str | Lookup | _Foreign]
 
 
 class Runaway(ValueError):
@@ -84,7 +96,9 @@ class Macros:
         self.asked_for: set[str] = set()
         self.parameters = parameters
         self._places = places or Places()
-        self._known: dict[str, Parts] = {name: [value] for name, value in given.items()}
+        self._known: dict[str, Parts] = {
+            name: [_Foreign("param", name, value)] for name, value in given.items()
+        }
         self._outside = cache(self._read_outside)
         self._payer = self
         self._spent = 0
@@ -96,7 +110,7 @@ class Macros:
         return macros
 
     def expand(self, text: str, folder: Path) -> Text:
-        return Text(tuple(self._expand(text, folder, ())))
+        return _as_text(self._expand(text, folder, ()))
 
     def _expand(self, text: str, folder: Path, trail: tuple[str, ...]) -> Parts:
         if len(trail) > DEEPEST:
@@ -130,7 +144,7 @@ class Macros:
         if not key:
             raise ValueError(f"${{{source}:}} needs a name after the colon.")
         if source in ("attr", "msg", "date"):
-            fallback = None if default is None else Text(tuple(self._expand(default, folder, (*trail, ""))))
+            fallback = None if default is None else _as_text(self._expand(default, folder, (*trail, "")))
             return [_lookup(source, key, fallback)]
         if source in ("param", "lay"):
             found, advice = self._parameter(key, trail), "Add it under 'parameters', or use --set."
@@ -141,11 +155,11 @@ class Macros:
                 raise ValueError(
                     "${value:…} cannot stand here, since 'values' may come from an included file."
                 )
-            found, advice = [self.objects.value(key, default is not None)], ""
+            found, advice = [_Foreign(source, key, self.objects.value(key, default is not None))], ""
         else:
             text, advice = self._outside(source, key, folder)
-            found = None if text is None else [text]
-        if default is not None and not (found and any(found)):
+            found = None if text is None else [_Foreign(source, key, text) if source == "env" else text]
+        if default is not None and not (found and any(map(str, found))):
             return self._expand(default, folder, (*trail, ""))
         if found is None:
             raise Absent(f"${{{source}:{key}}} has no value. {advice}")
@@ -208,6 +222,16 @@ def _closing_brace(text: str, opening: re.Match[str]) -> int:
         if not depth:
             return brace.start()
     raise ValueError(f"'{opening[0]}' is never closed. Write '${opening[0]}' to keep it as text.")
+
+
+def _as_text(parts: Parts) -> Text:
+    fillings, end = [], 0
+    for part in parts:
+        start, end = end, end + len(str(part))
+        if isinstance(part, _Foreign):
+            fillings.append(Filling(part.source, part.key, start, end))
+    joined = _joined([part.text if isinstance(part, _Foreign) else part for part in parts])
+    return Text(tuple(part for part in joined if not isinstance(part, _Foreign)), tuple(fillings))
 
 
 def _joined(parts: Parts) -> Parts:

@@ -46,7 +46,7 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
         "environments": Table("", "", table).schema(),
         "formats": table.schema(),
         "values": {"type": ["object", "null"], "additionalProperties": object_schema(object_keys(kinds))},
-        "assets": {"type": ["object", "null"], "additionalProperties": {"type": "object"}},
+        "assets": {"type": ["object", "null"], "additionalProperties": {"type": ["object", "null"]}},
         "include": {"type": ["string", "array", "null"], "items": {"type": "string"}},
         "nifi": reference("nifi"),
         "tests": TESTS.schema(),

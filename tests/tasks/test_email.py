@@ -148,7 +148,7 @@ def test_an_attachment_has_a_limit(send, smtp):
     [
         ({"tls": "none", "user": "u", "password": "p"}, "in the clear"),
         ({"user": "u"}, "go together"),
-        ({"host": "smtp.example.org:587"}, "host's name alone"),
+        ({"host": "smtp.example.org:587"}, "only a host's name or address"),
         ({"to": "ops"}, "not 'ops'"),
         ({"to": []}, "Expected a mail address"),
         ({"from": "a@example.org, b@example.org"}, "one sender"),

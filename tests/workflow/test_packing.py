@@ -157,13 +157,15 @@ def test_private_keys_and_absolute_paths_stay_out(tmp_path):
 
 
 def test_a_program_and_values_with_a_password_stay_out_but_a_sql_script_goes_in():
-    write_files({"run.sh": "", "v.csv": f"Host,DB Password\nh,{SECRET}\n", "load.sql": "DELETE FROM t"})
-    elements = "Command: [{name: c, command: [./run.sh, '${value:V.Host}']}], "
+    write_files(
+        {"run.sh": "", "job.py": "", "v.csv": f"Host,DB Password\nh,{SECRET}\n", "load.sql": "DELETE FROM t"}
+    )
+    elements = "Command: [{name: c, command: [./run.sh, job.py, '${value:V.Host}']}], "
     elements += "SQL: [{name: s, url: 'postgresql://h/d', script: load.sql}]"
     write_files({"w.yaml": f"values: {{V: {{file: v.csv}}}}\n{LOCAL}  Destination: {{{elements}}}"})
     result = packed("w.yaml")
     assert list(result.files) == ["load.sql", "w.yaml"]
-    assert [path.name for path in result.left_out] == ["v.csv", "run.sh"]
+    assert [path.name for path in result.left_out] == ["v.csv", "run.sh", "job.py"]
 
 
 def oscar(token, above=""):

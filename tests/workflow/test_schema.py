@@ -16,6 +16,11 @@ from tests.workflow.support import BANK, load_cases, problems, text_of
 
 SCHEMA = json.loads(json.dumps(workflow_schema(all_kinds())))
 VALID = load_cases("valid")
+PROJECTS = {
+    name: case
+    for name, case in load_cases("projects", "values").items()
+    if "file" in case and "errors" not in case
+}
 REFUSED = [
     "{nmae: a, nifi: {endpoint: local}}",
     "{name: a}",
@@ -44,8 +49,14 @@ def test_it_accepts_a_valid_case(name):
     assert objections(text_of(VALID[name])) == []
 
 
-def test_it_accepts_the_bank_example():
-    assert objections((BANK / "workflow.yaml").read_text(encoding="utf-8")) == []
+@pytest.mark.parametrize("name", PROJECTS)
+def test_it_accepts_a_valid_project(name):
+    assert objections(PROJECTS[name]["file"]) == []
+
+
+@pytest.mark.parametrize("example", ["bank", "nightly"])
+def test_it_accepts_an_example(example):
+    assert objections((BANK.parent / example / "workflow.yaml").read_text(encoding="utf-8")) == []
 
 
 @pytest.mark.parametrize("kind", all_kinds(), ids=lambda kind: f"{kind.role} {kind.name}")

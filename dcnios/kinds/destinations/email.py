@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text
+from dcnios.kinds.hosts import host_name
 from dcnios.kinds.trust import CA_FILE
 from dcnios.nodes import Items, Node
 from dcnios.sidecar.mail import LARGEST_ATTACHMENT, address_of
@@ -56,14 +57,6 @@ def _one(mailboxes: list[tuple[str, Text]]) -> list[tuple[str, Text]]:
     return mailboxes
 
 
-def _host(text: str) -> str:
-    if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,}", text):
-        raise ValueError(
-            "Expected a host's name alone, such as smtp.example.org. Give 'port' and 'user' apart."
-        )
-    return text
-
-
 def _attachment(name: Text) -> Text | None:
     if str(name).lower() in ("true", "yes", "on"):
         return Text((Lookup("attr", "filename"),))
@@ -80,7 +73,7 @@ class Email(Kind):
     role = Role.DESTINATION
     name = "Email"
     fields = (
-        Field("host", "The SMTP server.", required=True, check=_host),
+        Field("host", "The SMTP server.", required=True, check=host_name),
         Number("port", "Default: 587, 465 or 25, to suit `tls`.", minimum=1, maximum=65535),
         Choice("tls", "Default: `implicit` on port 465, else `starttls`.", tuple(_PORTS)),
         CA_FILE,

@@ -9,10 +9,12 @@ from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
+from dcnios.kinds.hosts import host_name
 from dcnios.kinds.remote.host_keys import keys_for, read_known_hosts, written_keys
 from dcnios.kinds.trust import CA_FILE
 from dcnios.nodes import Node
 from dcnios.workflow.fields import Field, Flag, NifiPath, Number, OwnFile
+from dcnios.workflow.fillings import kept_inside
 from dcnios.workflow.model import Objection, Settings
 from dcnios.workflow.reading import Reading
 
@@ -20,7 +22,7 @@ from dcnios.workflow.reading import Reading
 @dataclass(frozen=True)
 class ServerPath(Field):
     def parse(self, node: Node, reading: Reading) -> str:
-        if not (path := _one_line(reading.text(node))):
+        if not (path := _one_line(kept_inside(reading.fixed_text(node)))):
             raise ValueError("This path is empty. Write '.' for the folder that the login starts in.")
         return posixpath.normpath(re.sub("^~(/|$)", "./", path))
 
@@ -29,14 +31,6 @@ def _one_line(text: str) -> str:
     if re.search("[\r\n]", text):
         raise ValueError("This value cannot hold a line break.")
     return text
-
-
-def _host(text: str) -> str:
-    if not re.fullmatch(r"[\w.-]+|\[?[\da-fA-F.]*:[\da-fA-F.]*:[\da-fA-F:.]*\]?", text):
-        raise ValueError(
-            "Expected only a host's name or address. The port, user and folder have their own keys."
-        )
-    return text.strip("[]")
 
 
 def _private_key(text: str) -> str:
@@ -49,7 +43,7 @@ def _private_key(text: str) -> str:
 
 def _address(port: int) -> tuple[Field, ...]:
     return (
-        Field("host", "The server's name or address.", required=True, check=_host),
+        Field("host", "The server's name or address.", required=True, check=host_name),
         Number("port", "Its port.", default=port, minimum=1, maximum=65_535),
         Field("user", "The user to log in as.", required=True, aliases=("username",), check=_one_line),
     )

@@ -1,13 +1,16 @@
 """Reads enough of a user's SQL to find its parameters, and the names of the columns that it selects."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dcnios.errors import suggestion
+from dcnios.flow.text import Text
 from dcnios.nodes import Items, Node
 from dcnios.workflow.fields import Field
+from dcnios.workflow.fillings import embedded
 from dcnios.workflow.model import Objection
 from dcnios.workflow.reading import Reading
 
@@ -18,6 +21,8 @@ TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _NAME = re.compile(r'[^\W\d]\w*|"[^"]+"')
+_QUOTE = re.compile(r"""[Ee]?'|["`]""")
+_NAME_OR_NUMBER = re.compile(r"[\w.]+|-[0-9.]+")
 _END_OF_COLUMNS = ("from", "where", "union", "intersect", "except", "order", "limit", ";")
 
 
@@ -70,9 +75,26 @@ def _is_named(item: list[str]) -> bool:
 @dataclass(frozen=True)
 class Sql(Field):
     def parse(self, node: Node, reading: Reading) -> Any:
-        if not (text := reading.text(node).strip()):
+        text = reading.fixed_text(node)
+        if not str(text).strip():
             raise ValueError("This value is empty.")
-        return Statement(text)
+        _refuse_added_sql(text)
+        return Statement(str(text).strip())
+
+
+def _refuse_added_sql(text: Text) -> None:
+    whole = str(text)
+    tokens = list(TOKEN.finditer(whole))
+    for each, value in embedded(text):
+        token = tokens[bisect_right(tokens, each.start, key=re.Match.start) - 1]
+        opening = _QUOTE.match(whole, token.start())
+        if opening and opening.end() <= each.start:
+            is_data = opening[0][-1] not in value and "\\" not in value
+        else:
+            is_data = bool(_NAME_OR_NUMBER.fullmatch(value)) and not whole.startswith("--", each.start - 1)
+        if not is_data:
+            advice = "Write :name in its place, and give it under 'parameters'."
+            raise ValueError(f"{each} holds characters that would be read as SQL here. {advice}")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import sys
 from contextlib import suppress
@@ -154,6 +155,13 @@ def test_paths_are_relative_to_the_file(run, tmp_path):
     assert run(["./check.sh"], output=True)[0].content == f"{tmp_path}\n".encode()
     assert run(["./check.sh"], output=True, cwd="work")[0].content == f"{tmp_path}/work\n".encode()
     assert "no folder" in run(["./check.sh"], cwd="gone")[0].reason
+
+
+def test_the_folder_of_a_file_from_a_zip_is_made(tmp_path):
+    (folder := tmp_path / "lib").mkdir()
+    variables = variables_of(folder, "Command", {"command": ["pwd"], "output": True})
+    shutil.rmtree(folder)
+    assert run_batch(variables, message())[0].content == f"{folder}\n".encode()
 
 
 def test_the_environment_has_only_what_is_given(run):

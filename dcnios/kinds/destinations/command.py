@@ -89,6 +89,7 @@ success_codes: [0, 1]"""
             **{key: settings[key] for key in ("timeout", "output", "wait")},
             "command": [item.for_sidecar() for item in command.items],
             "cwd": settings["cwd"] or command.folder,
+            "makes_cwd": not settings["cwd"],
             "success_codes": settings["success_codes"] or (0,),
             "label": short_hash(f"{around.workflow} {around.element}"),
             "pass_on": around.passes_on,

@@ -7,6 +7,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
@@ -30,6 +31,9 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
     for name, parts in variables.items():
         environment[name] = filled(parts, message, _value)
+    if settings["makes_cwd"]:  # A file from a zip has no folder of its own.
+        with suppress(OSError):
+            os.makedirs(settings["cwd"])
     program = Program(
         _arguments(settings["command"], message), environment, settings["cwd"], settings["timeout"]
     )

@@ -182,11 +182,12 @@ class Macros:
             return os.environ.get(key), f"Set the environment variable {key}, or add a default after ':-'."
         if source == "sys":
             return _SYSTEM[key]() if key in _SYSTEM else None, suggestion(key, _SYSTEM).strip()
+        path = self._places.for_cli(folder, key)
         try:
-            with self._places.for_cli(folder, key).open(encoding="utf-8-sig") as file:
+            with path.open(encoding="utf-8-sig") as file:
                 return file.read(LONGEST_VALUE + 2).rstrip("\n"), ""
         except OSError as error:
-            return None, f"{error.strerror}."
+            return None, f"Cannot read {os.path.normpath(path)}: {error.strerror}."
         except UnicodeDecodeError:
             raise ValueError(f"{key} is not UTF-8 text. Save it as UTF-8.") from None
 

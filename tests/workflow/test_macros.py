@@ -55,8 +55,9 @@ def test_filled_in(expand, text):
 
 
 @pytest.mark.parametrize("text", REFUSED)
-def test_refused(expand, text):
-    with pytest.raises(ValueError, match=f"^{re.escape(REFUSED[text])}$"):
+def test_refused(expand, text, tmp_path):
+    told = REFUSED[text].replace("FOLDER", str(tmp_path))
+    with pytest.raises(ValueError, match=f"^{re.escape(told)}$"):
         expand(text)
 
 

@@ -26,7 +26,7 @@ filled in:
 refused:
   "${param:color}": "${param:color} has no value. Add it under 'parameters', or use --set. Did you mean 'colour'?"
   "${env:UNSET}": "${env:UNSET} has no value. Set the environment variable UNSET, or add a default after ':-'."
-  "${file:absent.txt}": "${file:absent.txt} has no value. No such file or directory."
+  "${file:absent.txt}": "${file:absent.txt} has no value. Cannot read FOLDER/absent.txt: No such file or directory."
   "${file:latin.txt}": latin.txt is not UTF-8 text. Save it as UTF-8.
   "${sys:user.hom}": "${sys:user.hom} has no value. Did you mean 'user.home'?"
   "${env:}": "${env:} needs a name after the colon."

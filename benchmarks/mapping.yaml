@@ -1,4 +1,4 @@
-# The `map` benchmark: Parse, Map and Write, as `test --element` runs them.
+# Parse, Map and Write, for the benchmarks `map` and `map-test`.
 formats:
   bank: ../examples/bank/bank-in.conf
   ledger: ledger.conf

@@ -28,9 +28,12 @@ def median(costs: list[Cost]) -> Cost:
 def python(*arguments: object, output: Path) -> Cost:
     with output.open("wb") as stdout:
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=stdout)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
+        return ended(subprocess.Popen([sys.executable, *map(str, arguments)], stdout=stdout), began)
+
+
+def ended(process: subprocess.Popen, began: float) -> Cost:
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - began
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"Failed: {process.args}")

@@ -1,4 +1,4 @@
-"""`format parse`, `format write` and `test --element` against ordinary scripts."""
+"""`format parse`, `format write`, the sidecar and `test --element` against ordinary scripts."""
 
 import filecmp
 from collections.abc import Iterator
@@ -6,11 +6,12 @@ from pathlib import Path
 
 from benchmarks import data
 from benchmarks.measure import Cost, median, python, records, require_equal
+from benchmarks.resident import deployed_properties, through_sidecar
 
 HERE = Path(__file__).parent
 BANK = HERE.parent / "examples/bank/bank-in.conf"
 PAYMENTS = HERE / "payments.conf"
-COMPARISONS = ("read", "read-timestamps", "read-fixed", "write", "write-fixed", "map")
+COMPARISONS = ("read", "read-timestamps", "read-fixed", "write", "write-fixed", "map", "map-test")
 
 
 class Offline:
@@ -19,10 +20,14 @@ class Offline:
         self._rows = rows
         self._ours, self._theirs = folder / "ours", folder / "theirs"
 
-    def compare(self, name: str) -> tuple[Cost, Cost]:
-        """The cost of DCNiOS, and of the script."""
-        if name == "map":
-            return self._mapping()
+    def compare(self, name: str, rounds: int) -> tuple[Cost, Cost]:
+        """The cost of DCNiOS, and of the script: medians of turns taken alternately."""
+        ours, theirs = zip(*(self._turn(name, is_checked=not turn) for turn in range(rounds)), strict=True)
+        return median(list(ours)), median(list(theirs))
+
+    def _turn(self, name: str, is_checked: bool) -> tuple[Cost, Cost]:
+        if name.startswith("map"):
+            return self._mapping(is_resident=name == "map")
         if name.endswith("fixed"):
             grammar, subject, options = PAYMENTS, "payments", []
             source = self._saved(subject, data.payments(self._rows))
@@ -36,7 +41,8 @@ class Offline:
             return self._writing(grammar, subject, source)
         ours = _dcnios("parse", grammar, source, self._ours)
         theirs = python(HERE / f"ordinary/read_{subject}.py", *options, source, output=self._theirs)
-        require_equal(records(self._ours), records(self._theirs))
+        if is_checked:
+            require_equal(records(self._ours), records(self._theirs))
         return ours, theirs
 
     def scale(self) -> tuple[Cost, Cost]:
@@ -63,10 +69,13 @@ class Offline:
             raise SystemExit("What was written differs from what was read.")
         return ours, theirs
 
-    def _mapping(self) -> tuple[Cost, Cost]:
-        source = self.statement(self._rows)
-        command = ("test", "-f", HERE / "mapping.yaml", "--element", "statements", "--input", source)
-        ours = python("-m", "dcnios", *command, output=self._ours)
+    def _mapping(self, is_resident: bool) -> tuple[Cost, Cost]:
+        source, workflow = self.statement(self._rows), HERE / "mapping.yaml"
+        if is_resident:
+            ours = through_sidecar(deployed_properties(workflow, "Parse of statements"), source, self._ours)
+        else:
+            command = ("test", "-f", workflow, "--element", "statements", "--input", source)
+            ours = python("-m", "dcnios", *command, output=self._ours)
         theirs = python(HERE / "ordinary/map_statement.py", source, output=self._theirs)
         if not filecmp.cmp(self._ours, self._theirs, shallow=False):
             raise SystemExit("The outputs differ.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from datetime import date
+from operator import itemgetter
 from typing import TypeVar
 
 from dcnios.sidecar.records.errors import BadValue
@@ -38,6 +39,10 @@ class Cache(dict[str, _Result]):
             self[text] = value
         return value
 
+    def column(self, texts: Sequence[str]) -> list[_Result]:
+        # With one key, itemgetter gives no tuple.
+        return list(itemgetter(*texts)(self)) if len(texts) > 1 else [self[text] for text in texts]
+
 
 class Date(Value):
     def __init__(self, patterns: Sequence[str], shown: str, with_time: bool) -> None:
@@ -56,7 +61,7 @@ class Date(Value):
         values = (
             texts and self._timestamps and self._timestamps.read_column(texts, self._midnights.__getitem__)
         )
-        return values or list(map(self._cache.__getitem__, texts))
+        return values or self._cache.column(texts)
 
     def _convert(self, text: str) -> str | None:
         text = text.strip(BLANKS)

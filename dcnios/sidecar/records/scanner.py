@@ -17,7 +17,7 @@ MAX_SAVED_STATES = 1000
 _MESSAGE_REACH = 4
 
 # Small enough for a run's columns to stay in the processor's cache.
-_RUN_LENGTH = 1 << 15
+_RUN_LENGTH = 1 << 16
 
 
 class Scanner(Window):

@@ -120,7 +120,7 @@ class Field:
 
     def _column(self, cells: list[str]) -> Written:
         if self.value.is_remembered:
-            return Written(cells, list(map(self._remembered.__getitem__, cells)), False)
+            return Written(cells, self._remembered.column(cells), False)
         verbatim = self.value.verbatim(cells, self._zero_filled) if cells else None
         return Written(cells, self._padded(verbatim or self.value.column(cells)), bool(verbatim))
 

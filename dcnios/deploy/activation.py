@@ -3,6 +3,7 @@
 from dcnios.deploy import equipment, finding, steps
 from dcnios.deploy.apply import Applied, Console
 from dcnios.deploy.change import Change
+from dcnios.deploy.execute import trail_to_return_to
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan import plan
 from dcnios.deploy.preview import preview
@@ -43,15 +44,15 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
             return Applied(situation.watch, trail != situation.history.trail, deployment.tag)
         outline = stored_outline(deployment.stored)
         console.show(preview(wanted, outline, situation.live, decided, ()))
-        watch = Change(situation, wanted, outline, drop_data, console.tell).make(decided, record)
+        watch = Change(situation, wanted, outline, drop_data, console.tell).make(decided, record, not tag)
         return Applied(watch, True, deployment.tag)
 
 
 def _rolled_back(situation: Situation) -> list[str]:
-    """After an interrupted change, the deployment to return to is the one that is still active."""
+    """An interrupted change is taken back, unless it is a rollback, which is finished."""
     assert situation.live
     history = situation.history
-    earlier = history.trail
+    earlier = trail_to_return_to(situation.live)
     if situation.live.mark.resume is None and history.active:
         # An apply that only undid edits has recorded the same flow again.
         while earlier and history.by_tag[earlier[-1]].digest == history.active.digest:

@@ -55,13 +55,14 @@ class Change:
         self._tell = tell
         self._before = current_run_state(situation.live) if situation.live else RunState((), ())
 
-    def make(self, decided: Plan, record: Record) -> Watch:
+    def make(self, decided: Plan, record: Record, is_rollback: bool = False) -> Watch:
         assert decided.run_state
         if decided.losses and not self._drop_data:
             raise Undrained(decided.losses, decided.finishes_earlier)
         if live := self._situation.live:
             both = sorted({*self._before.running, *decided.run_state.running})
-            note_run_state(self._nifi, live, RunState(tuple(both), self._before.paused))
+            state = RunState(tuple(both), self._before.paused)
+            note_run_state(self._nifi, live, state, record.trail if is_rollback else None)
         after = self._execute(self._situation, decided)
         if decided.finishes_earlier and (again := self._left_to_do(after, self._wanted)).steps:
             # NiFi may still have been at work for the command that was cut off.

@@ -12,7 +12,7 @@ from dcnios.deploy.steps import Plan, RunState, Step
 from dcnios.deploy.unplugging import unplug
 from dcnios.flow import marks
 from dcnios.flow.boundaries import innermost, is_entrance, is_port, port_node
-from dcnios.flow.components import empty_group, link_settings
+from dcnios.flow.components import empty_group, link_settings, nested
 from dcnios.flow.definition import Definition, Group, call_comments
 from dcnios.flow.links import Link
 from dcnios.nifi.api import Nifi, runnables
@@ -25,9 +25,19 @@ class Invalid(Exception):
         self.faults = faults
 
 
-def note_run_state(nifi: Nifi, live: Live, state: RunState | None) -> None:
-    """Kept in NiFi while a change is under way, so that the next one can finish an interrupted job."""
-    write_mark(nifi, live, replace(live.mark, resume=asdict(state) if state else None))
+def note_run_state(nifi: Nifi, live: Live, state: RunState | None, trail: list[str] | None = None) -> None:
+    """Kept in NiFi while a change is under way, so that the next one can finish an interrupted job.
+
+    `trail` is where `rollback` then goes. It defaults to that of before the change.
+    """
+    resume = {"trail": trail or trail_to_return_to(live), **asdict(state)} if state else None
+    write_mark(nifi, live, replace(live.mark, resume=resume))
+
+
+def trail_to_return_to(live: Live) -> list[str]:
+    """A change becomes the active deployment before it has started everything again."""
+    noted = (live.mark.resume or {}).get("trail", live.history.trail)
+    return [tag for tag in noted if tag in live.history.by_tag]
 
 
 def write_mark(nifi: Nifi, live: Live, mark: marks.WorkflowMark) -> None:
@@ -164,6 +174,11 @@ class Execution:
             return
         # NiFi would do it, but does not wait for a service that never came up.
         self._disable_services(name, live)
+        # NiFi would keep any other context, and add our parameters to it without their values.
+        for each in nested(live.groups[name].contents):
+            if each.get("parameterContextName") != self._wanted.mark.context:
+                context = {"parameterContext": {"id": self._situation.context_id}}
+                self._nifi.update(f"/process-groups/{each['instanceIdentifier']}", context)
         snapshot = self._wanted.snapshot_of(name, applied=False)
         snapshot["flowContents"]["position"] = live.groups[name].contents["position"]
         try:

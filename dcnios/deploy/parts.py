@@ -8,6 +8,7 @@ from dcnios.flow.boundaries import around, port_node
 from dcnios.flow.group import IN, OUT
 from dcnios.flow.links import Link
 from dcnios.flow.marks import CallMark, StepMark
+from dcnios.flow.stored import stored_marks
 from dcnios.nifi.client import Json
 
 
@@ -23,7 +24,7 @@ class Parts:
         self.calls: dict[str, LiveCall] = {}
         self.connections: list[Json] = []
         self.strangers: list[str] = []
-        self.history = History()
+        self.history = next(filter(None, map(history_in, workflow["processGroups"])), History())
         self._group_names: dict[str, str] = {}
         self._port_names: dict[str, str] = {}
         self._sort(workflow)
@@ -61,16 +62,26 @@ class Parts:
                 self.steps[mark.name] = ({**contents, **shown}, mark)
         # A copy that was pasted in NiFi has the original's mark, and no connections.
         ends = {each[end]["groupId"] for each in holder["connections"] for end in ("source", "destination")}
-        for group in sorted(holder["processGroups"], key=lambda group: group["identifier"] not in ends):
-            mark = marks.step_mark(group.get("comments"))
+        marked_first = sorted(
+            holder["processGroups"], key=lambda each: not marks.step_mark(each.get("comments"))
+        )
+        for group in sorted(marked_first, key=lambda each: each["identifier"] not in ends):
+            if group["instanceIdentifier"] == self.history.id:
+                continue
+            mark = marks.step_mark(group.get("comments")) or self._erased_mark(group)
             if mark and (name := mark.name or group["name"]) not in self.steps:
                 self.steps[name], self._group_names[group["identifier"]] = (group, mark), name
             elif (call := marks.read(CallMark, group.get("comments"))) and call.name not in self.calls:
                 self._sort_call(call.name, group)
-            elif not self.history.id and (found := history_in(group)):
-                self.history = found
             else:
                 self.strangers.append(group["name"])
+
+    def _erased_mark(self, group: Json) -> StepMark | None:
+        """Of a step whose comment was typed over. A second one beside it would take its messages."""
+        if not self.history.active or not group["processors"]:
+            return None
+        known = stored_marks(self.history.active.stored)
+        return next((known[p["identifier"]] for p in group["processors"] if p["identifier"] in known), None)
 
     def _sort_call(self, name: str, group: Json) -> None:
         strangers_before = len(self.strangers)

@@ -80,8 +80,12 @@ def _replacements(wanted: Definition, live: Live) -> Iterator[steps.Replace]:
             continue
         if live.groups[name].mark.digest != group.mark.digest:
             yield steps.Replace(name, None)
-        elif edits := sorted(set(drift(group, live.groups[name].contents, baseline))):
-            yield steps.Replace(name, tuple(edits))
+            continue
+        edits = set(drift(group, live.groups[name].contents, baseline))
+        if group.secrets and live.groups[name].contents.get("parameterContextName") != wanted.mark.context:
+            edits.add("the parameter context of its group was changed")
+        if edits:
+            yield steps.Replace(name, tuple(sorted(edits)))
 
 
 def _annotations(wanted: Definition, live: Live, replaced: Set[str], rearrange: bool) -> Iterator[Step]:

@@ -47,7 +47,7 @@ class Proposal:
 
     def preview(self, with_outside: bool = True) -> Preview:
         surveys = [*self.surveys, *map(self._clean_up, self.unused)] if with_outside else []
-        outside = [change.text for survey in surveys for change in survey.changes]
+        outside = [change.text + change.proviso for survey in surveys for change in survey.changes]
         outline = Outline() if self.plan.is_empty else self.outline
         found = preview(self.wanted, outline, self.situation.live, self.plan, outside)
         return replace(found, notes=[*found.notes, *(note for survey in surveys for note in survey.notes)])

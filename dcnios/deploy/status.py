@@ -178,9 +178,12 @@ class _Reader:
         return self._entered(q for q, end in ends if (end["type"], end["name"], end["groupId"]) == own)
 
     def _from_others(self, groups: Sequence[LiveGroup]) -> int:
-        entrance = (groups[0].name, IN)
-        links = self._live.links.items()
-        return self._entered(queue for link, queue in links if (link.target, link.target_port) == entrance)
+        """A link's figure goes with it when the flow is rewired, and that of the queue behind it stays."""
+        first = groups[0]
+        links = (q for k, q in self._live.links.items() if (k.target, k.target_port) == (first.name, IN))
+        ports = {c.identifier for c in first.components if (c.group_id, c.name) == (first.id, IN)}
+        behind = [self._entered([q]) for q in first.queues if q.definition["source"]["id"] in ports]
+        return max([self._entered(links), *behind])
 
     def _delivered(self, own: LiveGroup) -> int | None:
         if is_port(own.mark):

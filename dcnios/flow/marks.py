@@ -26,7 +26,7 @@ class WorkflowMark(Mark):
     name: str | None
     environment: str | None
     resume: dict[str, list[str]] | None = None
-    """Set while an apply is under way: the elements and components that were running and paused."""
+    """Set while an apply is under way: what was `running` and `paused`, and the `trail` to roll back to."""
     resources: list[ResourceRecord] = field(default_factory=list)
     """Kept here rather than with a step, since they may outlast it."""
 

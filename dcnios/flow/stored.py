@@ -83,6 +83,14 @@ def stored_wiring(text: str) -> tuple[set[str], set[Link]]:
     return {each["name"] for each in stored["groups"]}, {Link(*link) for link in stored["links"]}
 
 
+def stored_marks(text: str) -> dict[str, StepMark]:
+    """By the identifiers of each step's processors."""
+    groups = unsqueezed(text)["groups"]
+    return {
+        c["identifier"]: StepMark(**each["mark"]) for each in groups for c in _components(each["contents"])
+    }
+
+
 def stored_definition(text: str, mark: WorkflowMark, bundles: Mapping[str, Json]) -> Definition:
     """With the `bundles` that NiFi has now, since it may have been upgraded. Its secrets have no values."""
     stored = unsqueezed(text)

@@ -20,6 +20,8 @@ class Change(NamedTuple):
     text: str
     make: Callable[[], str | None]
     """Returns why it left things as they were, if it did."""
+    proviso: str = ""
+    """What `plan` adds to the text, where only making the change will tell."""
 
 
 @dataclass

@@ -485,3 +485,13 @@ cases:
           undoing an edit: flowFileConcurrency of its group was changed to SINGLE_FLOWFILE_PER_NODE
           undoing an edit: runDurationMillis of InvokeHTTP was changed to 50
       Restarts: web
+
+  a group was parted from its secrets:
+    live: *simple
+    wanted: *simple
+    state: {edits: [{group: web, set: {parameterContextName: null}}]}
+    steps: [Stop web, Replace web, Verify web, Annotate web]
+    says: |
+      ~ web (HTTP destination)
+          undoing an edit: the parameter context of its group was changed
+      Restarts: web

@@ -120,7 +120,12 @@ def test_changes_remove_only_what_is_ours_and_empty(aws, project, web, monkeypat
     aws.s3.put_object(Bucket=first, Key="unread", Body="")
     monkeypatch.setenv("SECRET", KEYS["AWS_SECRET_ACCESS_KEY"])
     moved = aws.element("new", AWS_S3_BUCKET=second, fetch=True, AWS_SECRET_ACCESS_KEY="${env:SECRET}")
-    done = project.deploy({"S3": [moved]}, destinations)
+    project.write({"S3": [moved]}, destinations)
+    *planned, doubtful = project.json("plan")["outside"]
+    assert doubtful == f"- SQS queue {queue_of(first)}, unless it holds messages"
+    assert f"+ SQS queue {queue_of(second)}" in planned and aws.url(queue_of(second)) is None
+    done = project.cli("apply", "--start")
+    assert [line for line in done.stdout.splitlines() if line in planned] == planned
     assert f"Left the SQS queue {queue_of(first)}, because it holds messages" in done.stderr
     assert (aws.notifications(first), aws.held(queue_of(first))) == ({}, 1)
     aws.s3.put_object(Bucket=second, Key="d", Body="object")

@@ -35,7 +35,7 @@ def test_a_file_is_called_twice_and_changed_and_its_failures_reach_the_caller(pr
     connections = [
         {"from": "inbox", "to": "first"},
         {"from": "first", "to": "failed", "link": "error"},
-        {"from": "first", "to": "second"},
+        {"from": "first", "to": "second", "when": 'attr.filename != "x"'},
     ]
     project.deploy(sources, {"File": [failed]}, connections[:2], Workflow=calls[:1])
     project.put("a", b"a")
@@ -56,6 +56,8 @@ def test_a_file_is_called_twice_and_changed_and_its_failures_reach_the_caller(pr
     until(
         lambda: [(each.path, each.body) for each in web.requests[2:]] == [("/one", b"63"), ("/two", b"3633")]
     )
+
+    assert project.status("first/output")["problems"] == []
 
     live = project.live()
     runstate.stop(Watch(api, live.id), live.groups["second/input"].components)

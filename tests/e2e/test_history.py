@@ -2,11 +2,16 @@
 
 import json
 import shutil
+import sys
 from dataclasses import asdict
 
+import pytest
+
+from dcnios.cli.main import cli
 from dcnios.deploy import runstate
 from dcnios.deploy.live import Watch
 from dcnios.flow import marks
+from tests.support.forked import CUT_OFF
 from tests.support.project import ROOT, run_cli, until
 
 
@@ -21,7 +26,7 @@ def delivered_with(project, web):
     return until(lambda: web.requests[before:])[0].headers["X-Key"]
 
 
-def test_deployments_are_recorded_and_returned_to_without_their_file(project, web, tmp_path):
+def test_deployments_are_recorded_and_returned_to_without_their_file(project, web, tmp_path, monkeypatch):
     web.up()
     project.write(*flow(project, web))
     assert "Recorded" in project.cli("apply", "--no-activate", "--tag", "one").stdout
@@ -53,6 +58,13 @@ def test_deployments_are_recorded_and_returned_to_without_their_file(project, we
     assert delivered_with(project, web) == "second"
     project.cli("plan", "--detailed-exitcode")
 
+    # Each is interrupted when it is the active deployment already, and has yet to start `web`.
+    monkeypatch.setattr(runstate, "restore", lambda *_: sys.exit(CUT_OFF))
+    for command in ("rollback", "apply"):
+        with pytest.raises(SystemExit):
+            cli.main([command, "-f", str(project.file)], standalone_mode=False)
+        assert "as one. It is running." in project.cli("rollback").stdout
+
 
 def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
     shutil.copy(ROOT / "examples/generic/sign.json", project.folder)
@@ -79,9 +91,7 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
         },
     )
     api.update(f"/processors/{replace_text.id}", {"config": {"properties": {"Replacement Value": "edited"}}})
-    runstate.start(
-        Watch(api, live.id), [c for c in project.live().components if c.id in (invoke.id, replace_text.id)]
-    )
+    runstate.start(Watch(api, live.id), [c for c in project.live().components if c.id == replace_text.id])
     api.set_run_status(f"/processors/{poll.id}", "DISABLED")
     api.update(f"/process-groups/{live.groups['sign'].id}", {"name": "renamed"})
     link = next(queue for link, queue in live.links.items() if link.target == "web")
@@ -89,8 +99,11 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
         f"/connections/{link.id}", {"flowFileExpiration": "1 min", "loadBalanceStrategy": "ROUND_ROBIN"}
     )
     api.update(
-        f"/process-groups/{live.groups['web'].id}", {"flowfileConcurrency": "SINGLE_FLOWFILE_PER_NODE"}
+        f"/process-groups/{live.groups['web'].id}",
+        {"flowfileConcurrency": "SINGLE_FLOWFILE_PER_NODE", "comments": "Mine"},
     )
+    others = api.create("/parameter-contexts", {"name": f"not {project.name}"})
+    api.update(f"/process-groups/{live.groups['web'].id}", {"parameterContext": {"id": others["id"]}})
     ends = api.client.get(f"/connections/{link.id}")["component"]
     tap = {"name": "Mine", "type": "org.apache.nifi.processors.standard.LogAttribute"}
     tap = api.create(f"/process-groups/{live.id}/processors", tap)
@@ -106,14 +119,17 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
         "web": [
             "'X-Added' of InvokeHTTP was changed",
             "flowFileConcurrency of its group was changed to SINGLE_FLOWFILE_PER_NODE",
+            "the parameter context of its group was changed",
             "yieldDuration of InvokeHTTP was changed to 9 sec",
             "flowFileExpiration of the queue from sign was changed",
             "loadBalanceStrategy of the queue from sign was changed",
         ],
     }
-    assert project.cli("apply").stdout.count("undoing an edit") == 9
+    assert project.cli("apply").stdout.count("undoing an edit") == 10
     assert project.live().strangers == ("Mine",)
     api.remove(f"/processors/{tap['id']}")
+    api.remove(f"/parameter-contexts/{others['id']}")
+    project.cli("start", "web")
     project.cli("plan", "--detailed-exitcode")
     assert project.live().groups["web"].contents["position"] == {"x": 900, "y": 9}
     web.up()

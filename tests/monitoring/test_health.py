@@ -83,6 +83,19 @@ def test_problems(given, problems):
     assert status.problems == problems
 
 
+def test_what_came_by_a_link_that_has_been_replaced_still_counts():
+    class Rewired(Canned):
+        def status(self, group_id):
+            status = super().status(group_id)
+            for group in snapshots(status, "processGroup"):
+                for each in snapshots(group, "connection"):
+                    each["flowFilesIn"] = 7
+            return status
+
+    (status,) = read_statuses(Rewired(), ["1"])
+    assert status.elements[1].recent_in == 7
+
+
 def test_each_node_has_its_own_counter_under_escaped_labels():
     labels = {"workflow": TITLE, "element": "web"}
     assert series(Canned(nodes=("a:1", "b:1")), "dcnios_delivered_total") == [

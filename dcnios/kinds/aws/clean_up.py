@@ -57,7 +57,9 @@ class CleanUp:
         elif self._queue.messages and _LEFT in self._record:
             self._survey.notes.append(self._keep_for_its_messages())
         else:
-            self._add(Change(f"- SQS queue {self._feed.queue}", self._remove_queue))
+            self._add(
+                Change(f"- SQS queue {self._feed.queue}", self._remove_queue, ", unless it holds messages")
+            )
 
     def _remove_queue(self) -> str | None:
         return None if self._queue.delete_if_empty() else self._keep_for_its_messages()

@@ -153,8 +153,9 @@ class Execution:
                 nifi.update(
                     f"/process-groups/{self._holders[call]}", {"name": call, **self._place(call, move)}
                 )
-            case steps.Tune(link):
-                nifi.update(f"/connections/{live.links[link].id}", self._link_settings(link))
+            case steps.Tune(link, _, only_bends):
+                settings = self._bends(link) if only_bends else self._link_settings(link)
+                nifi.update(f"/connections/{live.links[link].id}", settings)
             case steps.Retitle():
                 nifi.update(f"/process-groups/{live.id}", {"name": wanted.title})
 
@@ -206,8 +207,10 @@ class Execution:
         return {"id": port["id"], "groupId": self._ids[group], "type": port["type"]}
 
     def _link_settings(self, link: Link) -> Json:
-        drawn = {"name": self._wanted.label(link), "bends": self._wanted.bends(link), "labelIndex": 0}
-        return {**drawn, **link_settings()}
+        return {"name": self._wanted.label(link), **self._bends(link), **link_settings()}
+
+    def _bends(self, link: Link) -> Json:
+        return {"bends": self._wanted.bends(link), "labelIndex": 0}
 
 
 def _ports(step: str) -> str:

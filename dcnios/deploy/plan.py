@@ -8,7 +8,7 @@ from dcnios.deploy.live import Live
 from dcnios.deploy.rewiring import Rewiring
 from dcnios.deploy.steps import Plan, RunState, Step
 from dcnios.errors import DcniosError
-from dcnios.flow.boundaries import is_port
+from dcnios.flow.boundaries import is_entrance, is_port
 from dcnios.flow.components import link_settings
 from dcnios.flow.definition import Definition
 
@@ -33,11 +33,15 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
     connected = [link for link in wanted.links if link not in live.links]
     is_reshaped = bool(added or connected or rewiring.removed_groups or rewiring.removed_links)
     checked = tuple(name for name in wanted.groups if interrupted or name in renewed or name in added)
+    tunings = list(_tunings(wanted, live, is_reshaped))
+    # Of a connection to a running output port, NiFi changes only the bends.
+    targets = (each.link.target for each in tunings if not each.only_bends)
+    stopped = renewed | {n for n in targets if is_port(live.groups[n].mark) and not is_entrance(n)}
     changes: list[Step] = [
         *secrets,
         *rewiring.drain(),
         *([steps.Unplug(tuple(each.label for each in live.foreign))] if live.foreign else []),
-        *([steps.Stop(tuple(sorted(renewed)))] if renewed else []),
+        *([steps.Stop(tuple(sorted(stopped)))] if stopped else []),
         *map(steps.Disconnect, rewiring.removed_links),
         *(steps.AddCall(call) for call in wanted.calls if call not in live.calls),
         *map(steps.Add, added),
@@ -48,7 +52,7 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
         *_call_changes(wanted, live, is_reshaped),
         *_annotations(wanted, live, renewed, is_reshaped),
         *map(steps.Connect, connected),
-        *_tunings(wanted, live, is_reshaped),
+        *tunings,
     ]
     if wanted.title != live.title and (changes or live.mark.name):
         changes.append(steps.Retitle(live.title))
@@ -100,15 +104,16 @@ def _annotations(wanted: Definition, live: Live, replaced: Set[str], rearrange: 
                 yield steps.Annotate(name, move, renamed)
 
 
-def _tunings(wanted: Definition, live: Live, rearrange: bool) -> Iterator[Step]:
+def _tunings(wanted: Definition, live: Live, rearrange: bool) -> Iterator[steps.Tune]:
     for link in wanted.links:
         if queue := live.links.get(link):
             edited = tuple(
                 key for key, value in link_settings().items() if queue.definition.get(key) != value
             )
             move = rearrange and queue.definition["bends"] != wanted.bends(link)
-            if edited or move or queue.name != wanted.label(link):
-                yield steps.Tune(link, edited)
+            is_sound = not edited and queue.name == wanted.label(link)
+            if move or not is_sound:
+                yield steps.Tune(link, edited, only_bends=is_sound)
 
 
 def current_run_state(live: Live) -> RunState:

@@ -125,6 +125,7 @@ class Tune:
 
     link: Link
     undone: tuple[str, ...]
+    only_bends: bool
 
 
 @dataclass(frozen=True)

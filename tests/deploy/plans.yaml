@@ -495,3 +495,13 @@ cases:
       ~ web (HTTP destination)
           undoing an edit: the parameter context of its group was changed
       Restarts: web
+
+  the queue to a call's way out was edited, which NiFi undoes only while that port is stopped:
+    live: *calling
+    wanted: *calling
+    state: {edits: [{group: send, link_to: error, set: {backPressureObjectThreshold: 0}}]}
+    steps: [Stop send/error, Tune send/web -> send/error on error]
+    says: |
+      ~ send (Workflow)
+          undoing an edit: send/error: backPressureObjectThreshold of the queue from send/web was changed
+      Restarts: send/error

@@ -47,6 +47,10 @@ def built(nifi, resume=None, prepare=lambda workflow: workflow):
 
 def edit(contents, change):
     subject = next(each for each in contents["processGroups"] if each["name"] == change["group"])
+    if "link_to" in change:
+        subject = next(
+            each for each in subject["connections"] if each["destination"]["name"] == change["link_to"]
+        )
     if "processor" in change:
         subject = next(each for each in subject["processors"] if each["name"] == change["processor"])
         subject["properties"] |= change["properties"]

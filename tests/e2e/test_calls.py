@@ -63,7 +63,11 @@ def test_a_file_is_called_twice_and_changed_and_its_failures_reach_the_caller(pr
     runstate.stop(Watch(api, live.id), live.groups["second/input"].components)
     api.update(f"/input-ports/{live.groups['second/input'].id}", {"name": "renamed"})
     api.update(f"/process-groups/{live.calls['second'].id}", {"name": "renamed"})
-    assert project.cli("apply", "--start").stdout.count("undoing an edit") == 2
+    way_out = next(queue for link, queue in live.links.items() if link.target == "first/output")
+    runstate.stop(Watch(api, live.id), port := live.groups["first/output"].components)
+    api.update(f"/connections/{way_out.id}", {"backPressureObjectThreshold": 5})
+    runstate.switch_on(api, port)
+    assert project.cli("apply", "--start").stdout.count("undoing an edit") == 3
 
     project.cli("rollback")
     assert list(project.live().calls) == ["first", "first/tell"]

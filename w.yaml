@@ -8,7 +8,7 @@ nifi:
   Destination:
     OSCAR:
     - name: score
-      endpoint: http://127.0.0.1:37311
+      endpoint: http://127.0.0.1:37795
       service: score
       user: operator
       password: hunter2

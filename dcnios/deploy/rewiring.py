@@ -55,7 +55,7 @@ class Rewiring:
         queues = {queue.id for name in groups for queue in self._queues(name)}
         queues |= {self._live.links[link].id for link in self.removed_links}
         links = {link for link in self._live.links if link.target in groups} | set(self.removed_links)
-        if queues:
+        if queues or groups:
             halted = tuple(sorted(groups & self._halted))
             yield Drain(tuple(sorted(groups)), tuple(sorted(queues)), tuple(sorted(links)), halted)
 

@@ -22,6 +22,17 @@ files:
   send.yaml: &send {Destination: {HTTP: [*web]}, connection: [{from: input, to: web}]}
   hex.yaml: {<<: *send, Destination: {HTTP: [{<<: *web, alterations: [*hex]}]}}
 
+export: # alone.json
+  identifier: group
+  name: alone
+  processors:
+    - identifier: tick
+      name: Tick
+      type: org.apache.nifi.processors.standard.GenerateFlowFile
+      bundle: {group: org.apache.nifi, artifact: nifi-standard-nar, version: 2.3.0}
+      properties: {}
+      autoTerminatedRelationships: [success]
+
 cases:
   nothing is deployed:
     wanted: *simple
@@ -505,3 +516,10 @@ cases:
       ~ send (Workflow)
           undoing an edit: send/error: backPressureObjectThreshold of the queue from send/web was changed
       Restarts: send/error
+
+  a flow that has no queue at all is stopped before it is removed:
+    live: {<<: *simple, generic: [{name: alone, file: alone.json}]}
+    wanted: *simple
+    steps: [Drain alone, Remove alone]
+    says: |
+      - alone (generic source)

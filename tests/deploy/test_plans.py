@@ -1,6 +1,7 @@
 """The cases in plans.yaml. The planner does no I/O, so its input is written out as NiFi gives it."""
 
 import copy
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -144,6 +145,7 @@ def test_plan(name, tmp_path, monkeypatch):
     case, live, secrets = CASES[name], None, set()
     for file, nifi in DATA["files"].items():
         Path(file).write_text(yaml.safe_dump({"nifi": nifi}, sort_keys=False), encoding="utf-8")
+    Path("alone.json").write_text(json.dumps({"flowContents": DATA["export"]}), encoding="utf-8")
     if "live" in case:
         state = case.get("state", {})
         definition, outline = built(case["live"], state.get("resume"))

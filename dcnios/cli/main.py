@@ -16,6 +16,7 @@ COMMANDS = {
     "init": "init:init",
     "validate": "offline:validate",
     "test": "testing:run_tests",
+    "doctor": "doctor:doctor",
     "plan": "deploying:plan",
     "apply": "deploying:apply",
     "start": "deploying:start",

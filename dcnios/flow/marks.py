@@ -84,6 +84,12 @@ class DeploymentMark(Mark):
     stored: str = field(repr=False)
 
 
+@dataclass(frozen=True)
+class ProbeMark(Mark):
+    subject = "probe"
+    made: float
+
+
 Sort = TypeVar("Sort", bound=Mark)
 
 

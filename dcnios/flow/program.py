@@ -38,9 +38,14 @@ def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, s
         # ASCII, since Java encodes the environment in the host's locale.
         "DCNIOS_SETTINGS": json.dumps(settings).replace("$", "\\u0024").replace("#", "\\u0023"),
         "DCNIOS_DIGEST": short_hash(json.dumps(sources, sort_keys=True)),
-        "DCNIOS_LOADER": base64.b64encode(str(_source(f"{_PACKAGE}.loader")).encode()).decode(),
+        "DCNIOS_LOADER": encoded("loader"),
         **packed(sources),
     }
+
+
+def encoded(module: str) -> str:
+    """For START to run."""
+    return base64.b64encode(str(_source(f"{_PACKAGE}.{module}")).encode()).decode()
 
 
 def packed(sources: Mapping[str, str]) -> dict[str, str]:

@@ -25,10 +25,13 @@ class Nifi:
             raise NifiError(f"{self.client.access.url} does not say which NiFi version it is.")
         return tuple(map(int, found.groups()))
 
+    def component_types(self) -> list[Json]:
+        types: list[Json] = self.client.get("/flow/processor-types")["processorTypes"]
+        return [*types, *self.client.get("/flow/controller-service-types")["controllerServiceTypes"]]
+
     def bundles(self) -> dict[str, Json]:
         """For each processor and service class, its newest bundle."""
-        types = self.client.get("/flow/processor-types")["processorTypes"]
-        types += self.client.get("/flow/controller-service-types")["controllerServiceTypes"]
+        types = self.component_types()
         types.sort(key=lambda entry: [int(part) for part in re.findall(r"\d+", entry["bundle"]["version"])])
         return {entry["type"]: entry["bundle"] for entry in types}
 

@@ -54,6 +54,15 @@ class Objection(NamedTuple):
     severity: str = "error"
 
 
+class Package(NamedTuple):
+    """What NiFi's Python must have."""
+
+    module: str
+    """As `sidecar/probe.py` takes it."""
+    name: str
+    """As pip takes it."""
+
+
 class Kind(ABC):
     """A subclass's docstring is its page in the reference."""
 
@@ -117,6 +126,9 @@ class Kind(ABC):
     def occupies(self, settings: Settings) -> tuple[str, str] | None:
         """A key, and what it takes that no other element can have too."""
         return None
+
+    def packages(self, settings: Settings) -> Iterable[Package]:
+        return ()
 
     def prepare(self, settings: Settings) -> Settings:
         """Runs at apply only, and may ask another service."""

@@ -8,6 +8,7 @@ StandardRestrictedSSLContextService: {package: org.apache.nifi.ssl, bundle: nifi
 EncodeContent: &standard {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}
 Base64EncodeContent: *standard
 EvaluateJsonPath: *standard
+ExecuteProcess: *standard
 ExecuteStreamCommand: *standard
 ExtractText: *standard
 GenerateFlowFile: *standard

@@ -24,6 +24,8 @@ class ScriptFile:
     text: str
     functions: dict[str, tuple[int, bool]]
     """Each one's line, and whether it takes the context."""
+    imports: tuple[str, ...]
+    """The packages beyond Python's own that it cannot start without."""
 
 
 def read_script(path: Path, shown_as: str, report: Report) -> ScriptFile | None:
@@ -51,7 +53,7 @@ def read_script(path: Path, shown_as: str, report: Report) -> ScriptFile | None:
     except (ValueError, RecursionError, MemoryError):
         raise ValueError(f"Python cannot read {shown_as}: it nests too deeply, or holds a NUL.") from None
     _check_imports(tree, path, shown_as, report)
-    return ScriptFile(path.name, text, _functions(tree, shown_as, report))
+    return ScriptFile(path.name, text, _functions(tree, shown_as, report), _packages(tree))
 
 
 def _functions(tree: ast.Module, shown_as: str, report: Report) -> dict[str, tuple[int, bool]]:
@@ -96,6 +98,12 @@ def _check_result(function: _Function) -> None:
     )
     if function.name == PROCESS and not function.decorator_list and not any(gives):
         raise ValueError("This function gives nothing. End it with 'return record'.")
+
+
+def _packages(tree: ast.Module) -> tuple[str, ...]:
+    modules = [each.name for node in tree.body if isinstance(node, ast.Import) for each in node.names]
+    modules += [node.module for node in tree.body if isinstance(node, ast.ImportFrom) and node.module]
+    return tuple(sorted({module.partition(".")[0] for module in modules} - sys.stdlib_module_names))
 
 
 def _check_imports(tree: ast.Module, path: Path, shown_as: str, report: Report) -> None:

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import ClassVar
 
@@ -10,14 +10,22 @@ from dcnios.formats.generate.module import constant
 from dcnios.formats.steps.program import Program
 from dcnios.kinds.passes import RecordStep, Stage
 from dcnios.kinds.sql import csv_rows
-from dcnios.kinds.sql.address import DRIVER_TLS, PASSWORD, TIMEOUT, check_address, connection_of, url_key
+from dcnios.kinds.sql.address import (
+    DRIVER_TLS,
+    PASSWORD,
+    TIMEOUT,
+    check_address,
+    connection_of,
+    packages_of,
+    url_key,
+)
 from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
 from dcnios.kinds.sql.statements import Sql, check_parameters
 from dcnios.sidecar.others.exact_json import dump
 from dcnios.sidecar.steps.found_rows import Shape
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Field, Flag, OwnFile, Table
-from dcnios.workflow.model import Objection, Setting, Settings
+from dcnios.workflow.model import Objection, Package, Setting, Settings
 
 _BY_ENRICH = Position("Enrich")
 
@@ -91,6 +99,9 @@ into: PAYEE"""
         members = (Member(name, Simple.STRING if settings["table"] else Simple.ANY) for name in names)
         branch = Record(tuple(members), others=None if names else Simple.ANY)
         yield Declaration((_message(settings) or "*", settings["into"]), branch, _BY_ENRICH)
+
+    def packages(self, settings: Settings) -> Iterable[Package]:
+        return packages_of(settings) if settings["url"] else ()
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         setting.require_records()

@@ -8,7 +8,7 @@ from dcnios.formats.steps.script import script_source
 from dcnios.formats.steps.script_file import MOST_KILOBYTES
 from dcnios.kinds.passes import ARRIVING, RecordStep, Stage
 from dcnios.workflow.fields import Field, Table
-from dcnios.workflow.model import Setting, Settings
+from dcnios.workflow.model import Package, Setting, Settings
 from dcnios.workflow.script_fields import AddedBranches, PythonFile
 
 
@@ -43,6 +43,9 @@ adds:
 
     def declarations(self, settings: Settings) -> Iterable[Declaration]:
         return tuple(settings["adds"])
+
+    def packages(self, settings: Settings) -> Iterable[Package]:
+        return (Package(module, module) for module in settings["file"].imports)
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         setting.require_records()

@@ -3,8 +3,8 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.destinations.file import FileDestination, is_taken_again, writing_settings
-from dcnios.kinds.remote.servers import SFTP, is_same_login, on_a_server
-from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+from dcnios.kinds.remote.servers import PARAMIKO, SFTP, is_same_login, on_a_server
+from dcnios.workflow.model import Kind, Objection, Package, Role, Settings, Step
 
 
 class SftpDestination(Kind):
@@ -32,6 +32,9 @@ output: incoming"""
 
     def check(self, settings: Settings) -> Iterable[Objection]:
         return SFTP.check(settings)
+
+    def packages(self, settings: Settings) -> Iterable[Package]:
+        return [PARAMIKO]
 
     def feeds(self, settings: Settings, source: Step) -> bool:
         is_same = source.kind.name == self.name and is_same_login(settings, source.settings)

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from dcnios.kinds.sql.address import (
     check_address,
     connection_of,
     dialect_of,
+    packages_of,
     url_key,
 )
 from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
@@ -21,7 +22,7 @@ from dcnios.nodes import Items, Node
 from dcnios.sidecar.steps.found_rows import column_named
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Field, Table
-from dcnios.workflow.model import Kind, Objection, Role, Setting, Settings
+from dcnios.workflow.model import Kind, Objection, Package, Role, Setting, Settings
 from dcnios.workflow.reading import Reading
 
 _LOAD = "dcnios.load"
@@ -89,6 +90,9 @@ key: id"""
         elif columns := settings["columns"]:
             for name in (name for name in settings["key"] if not column_named(name, columns)):
                 yield Objection("key", f"There is no '{name}' under 'columns'.{suggestion(name, columns)}")
+
+    def packages(self, settings: Settings) -> Iterable[Package]:
+        return packages_of(settings)
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         expressions = settings["columns"] or settings["parameters"] or {}

@@ -15,7 +15,7 @@ from dcnios.kinds.trust import CA_FILE
 from dcnios.nodes import Node
 from dcnios.workflow.fields import Field, Flag, NifiPath, Number, OwnFile
 from dcnios.workflow.fillings import kept_inside
-from dcnios.workflow.model import Objection, Settings
+from dcnios.workflow.model import Objection, Package, Settings
 from dcnios.workflow.reading import Reading
 
 
@@ -154,6 +154,7 @@ def _host_keys(settings: Settings) -> dict[str, str]:
 
 
 SFTP, FTP = _Sftp(), _Ftp()
+PARAMIKO = Package("paramiko>=3.5", "paramiko>=3.5,<6")
 
 
 def on_a_server(fields: Iterable[Field]) -> Iterator[Field]:

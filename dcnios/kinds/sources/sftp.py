@@ -1,6 +1,9 @@
-from dcnios.kinds.remote.servers import SFTP, on_a_server
+from collections.abc import Iterable
+
+from dcnios.kinds.remote.servers import PARAMIKO, SFTP, on_a_server
 from dcnios.kinds.remote.source import RemoteSource
 from dcnios.kinds.sources.file import FileSource
+from dcnios.workflow.model import Package, Settings
 
 
 class SftpSource(RemoteSource):
@@ -19,6 +22,9 @@ user: bank
 password: ${env:SFTP_PASSWORD}
 host_key: SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s
 input: outgoing"""
+
+    def packages(self, settings: Settings) -> Iterable[Package]:
+        return [PARAMIKO]
 
 
 KIND = SftpSource()

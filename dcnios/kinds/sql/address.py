@@ -9,7 +9,7 @@ from dcnios.flow.text import Secret, short_hash
 from dcnios.nodes import Node
 from dcnios.sidecar.sql.hosts import is_remote
 from dcnios.workflow.fields import Field, Flag, Number
-from dcnios.workflow.model import Objection, Settings
+from dcnios.workflow.model import Objection, Package, Settings
 from dcnios.workflow.reading import Reading
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(\+\w+)?://(.*)")
@@ -64,6 +64,14 @@ TIMEOUT = Number(
 
 def dialect_of(settings: Settings) -> str:
     return re.split("[+:]", str(settings["url"].value))[0]
+
+
+def packages_of(settings: Settings) -> Iterator[Package]:
+    scheme = str(settings["url"].value).partition("://")[0]
+    yield Package("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
+    if scheme != "sqlite":
+        driver = scheme.rpartition("+")[2]
+        yield Package(f"{scheme}:", "psycopg[binary]" if driver == "psycopg" else driver)
 
 
 def _has_password(settings: Settings) -> bool:

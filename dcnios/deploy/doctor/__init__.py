@@ -1,0 +1,1 @@
+"""`doctor`: what a NiFi lacks for a workflow."""

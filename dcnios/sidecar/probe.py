@@ -1,0 +1,48 @@
+"""Tells `doctor`, in one line on stderr, what this Python lacks. NiFi runs this text with `python3 -c`."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import re
+import sys
+import tempfile
+from importlib import import_module
+
+ANSWER = "dcnios answer: "
+NEEDS = "DCNIOS_NEEDS"
+"""A JSON list. An entry is `module`, `module>=1.2`, or the start of a database's address up to its colon."""
+TEMPORARY = "temporary files"
+
+
+def fault_of(need: str) -> str | None:
+    module, _, least = need.partition(">=")
+    try:
+        if need == TEMPORARY:
+            tempfile.TemporaryFile().close()
+        elif need.endswith(":"):
+            import_module("sqlalchemy").make_url(f"{need}//").get_dialect().import_dbapi()
+        elif _numbers(found := getattr(import_module(module), "__version__", least)) < _numbers(least):
+            return f"It has version {found}."
+    except Exception as error:
+        return f"{type(error).__name__}: {error}".partition("\n")[0][:300]
+    return None
+
+
+def _numbers(version: object) -> list[int]:
+    return list(map(int, re.findall(r"\d+", str(version))))
+
+
+def main() -> None:
+    sys.path = [folder for folder in sys.path if folder]
+    # What an import prints would become a message.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    needs = [TEMPORARY, *json.loads(os.environ[NEEDS])]
+    faults = {need: fault for need in needs if (fault := fault_of(need))}
+    answer = {"version": platform.python_version(), "executable": sys.executable, "faults": faults}
+    print(f"\n{ANSWER}{json.dumps(answer)}", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    main()

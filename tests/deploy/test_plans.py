@@ -161,7 +161,9 @@ def test_plan(name, tmp_path, monkeypatch):
         assert list(decided.run_state.running) == case["runs"]
 
 
-def test_a_token_that_is_fetched_shows_as_changed(oscar):
+def test_a_token_that_is_fetched_shows_as_changed(oscar, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     def fetched(token):
         oscar.token = token
         score = {"name": "score", "endpoint": oscar.url, "service": "score"}

@@ -1,27 +1,57 @@
 import re
 import shutil
 
+import jsonschema
 import pytest
+import yaml
 
+from dcnios.formats.load import load_format
+from dcnios.kinds import all_kinds
 from dcnios.kinds.reference import reference
+from dcnios.workflow.schema import workflow_schema
 from tests.support.examples import EXAMPLES, load_example
 from tests.support.project import BANK, ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-WORKFLOWS = {
+# The reference's blocks are the kinds' examples, which tests/workflow/test_schema.py checks.
+BLOCKS = {
     f"{page.name} {number}": block
     for page in PAGES
     for number, block in enumerate(
         re.findall(r"```yaml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     )
-    if re.search(r"^nifi:", block, re.MULTILINE) and not block.startswith("# ")
+    if page.name != "reference.md"
 }
-# A block that starts with its file's name is one that others refer to.
-FURTHER_FILES = {
-    name: block
-    for page in PAGES
-    for name, block in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+# A block that starts with its file's name is one that a workflow refers to.
+FURTHER_FILES = dict(block[2:].split("\n", 1) for block in BLOCKS.values() if block.startswith("# "))
+OTHERS = {name: block for name, block in BLOCKS.items() if not block.startswith("# ")}
+WORKFLOWS = {name: block for name, block in OTHERS.items() if re.search("(?m)^nifi:", block)}
+FORMAT_FILES = {name: block for name, block in OTHERS.items() if re.search("(?m)^messages:", block)}
+EXCERPTS = sorted(OTHERS.keys() - WORKFLOWS.keys() - FORMAT_FILES.keys())
+MODULES = {
+    "calls.asn": "Calls DEFINITIONS AUTOMATIC TAGS ::= BEGIN "
+    "CallRecord ::= CHOICE { voice SEQUENCE { a INTEGER } } Summary ::= SEQUENCE { b INTEGER } END",
+    "common.asn": "Common DEFINITIONS ::= BEGIN Number ::= INTEGER END",
 }
+
+
+def in_its_place(excerpt):
+    """A whole workflow around an excerpt, which is known by its first key."""
+    key = next(iter(excerpt[0] if isinstance(excerpt, list) else excerpt))
+    if key == "steps":
+        return in_its_place([{"message": "A", **excerpt}])
+    if key in ("at", "message"):
+        return in_its_place([{"action": "Map", "scenarios": excerpt}])
+    if key == "action":
+        return in_its_place({"alterations": excerpt})
+    if key == "alterations":
+        return {"nifi": {"Source": {"File": [{"name": "a", "input": "a", **excerpt}]}}}
+    if key == "name":
+        return {"nifi": {"Destination": {"SQL": excerpt}}}
+    return {
+        "nifi": {},
+        **({"tests": [{"name": "a", "input": "a", **excerpt}]} if key == "fails" else excerpt),
+    }
 
 
 def test_the_reference_is_current():
@@ -34,6 +64,21 @@ def test_workflows_in_the_manual_are_valid(name, tmp_path, monkeypatch):
     for file, text in {**FURTHER_FILES, "workflow.yaml": WORKFLOWS[name]}.items():
         (tmp_path / file).write_text(text, encoding="utf-8")
     assert load_example(tmp_path / "workflow.yaml", monkeypatch).warnings == ()
+
+
+def test_excerpts_in_the_manual_fit_the_schema():
+    validator = jsonschema.Draft7Validator(workflow_schema(all_kinds()))
+    faults = {
+        name: list(validator.iter_errors(in_its_place(yaml.safe_load(BLOCKS[name])))) for name in EXCERPTS
+    }
+    assert faults == {name: [] for name in EXCERPTS}
+
+
+@pytest.mark.parametrize("name", FORMAT_FILES)
+def test_format_files_in_the_manual_load(name, tmp_path):
+    for file, text in {**MODULES, "format.yaml": FORMAT_FILES[name]}.items():
+        (tmp_path / file).write_text(text, encoding="utf-8")
+    assert load_format(tmp_path / "format.yaml", "format.yaml").message_types()
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

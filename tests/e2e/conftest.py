@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from dcnios.local.release import Release
 from dcnios.nifi.access import Access
 from tests.support.project import Engine, Project
 from tests.support.servers import RELEASES, start_nifi
@@ -25,6 +26,16 @@ def _path(variable):
     return Path(os.environ[variable]) if variable in os.environ else None
 
 
+def _short_lived(command):
+    """Java's optimising compiler would take a core for longer than the tests last."""
+
+    def with_options(*arguments):
+        java, *rest = command(*arguments)
+        return [java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *rest]
+
+    return with_options
+
+
 @pytest.fixture(
     scope="session",
     params=[
@@ -38,9 +49,11 @@ def engine(request, tmp_path_factory):
         return
     extensions = _path("DCNIOS_TEST_EXTENSIONS")
     own = extensions / request.param if extensions and (extensions / request.param).is_dir() else None
-    server = start_nifi(request.param, tmp_path_factory.mktemp("nifi"), own)
-    yield Engine(server.access, server)
-    server.stop()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Release, "command", _short_lived(Release.command))
+        server = start_nifi(request.param, tmp_path_factory.mktemp("nifi"), own)
+        yield Engine(server.access, server)
+        server.stop()
 
 
 @pytest.fixture

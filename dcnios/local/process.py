@@ -24,7 +24,7 @@ from dcnios.local.home import Home
 START_SECONDS = 300
 STOP_SECONDS = 60
 STARTED = "Started Application"
-INHERITED_VARIABLES = ("HOME", "USER", "LOGNAME", "TZ", "LD_LIBRARY_PATH")
+INHERITED_VARIABLES = ("HOME", "USER", "LOGNAME", "TZ", "TMPDIR", "LD_LIBRARY_PATH")
 
 
 class NifiProcess:

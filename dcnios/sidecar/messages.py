@@ -87,6 +87,10 @@ class Outputs:
         output.counts = self.counts
         return output
 
+    def flush(self) -> None:
+        """Raises if the spool has no room for what was written. A job does so before it delivers."""
+        self._spool.flush()
+
     def notice(self, text: str) -> None:
         """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""
         with self.open({wire.REASON: text}, "notice"):

@@ -9,8 +9,10 @@ RECEIPT = "receipt"
 
 def with_receipt(job: Job) -> Job:
     def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
-        job(message, outputs, settings)
+        # First, so that a full spool holds a delivery back. It counts only if the job returns.
         with outputs.open({}, RECEIPT):
             pass
+        outputs.flush()
+        job(message, outputs, settings)
 
     return handle

@@ -14,6 +14,9 @@ Write = Callable[[bytes], object]
 Fill = Callable[[Write], object]
 """Passes all of some content to the function that it is given."""
 
+_SYNC_EVERY = 32 << 20
+"""On a slow disk, one sync of a whole large file would take so long that it counted as a stall."""
+
 
 class Facts(Protocol):
     @property
@@ -89,10 +92,23 @@ class Disk:
                 write(chunk)
 
     def write(self, path: str, fill: Fill) -> None:
-        with open(path, "xb") as file:
-            fill(file.write)
-            file.flush()
-            os.fsync(file.fileno())
+        unsynced = 0
+
+        def append(data: bytes) -> None:
+            nonlocal unsynced
+            unsynced += file.write(data)
+            if unsynced >= _SYNC_EVERY:
+                os.fsync(file.fileno())
+                unsynced = 0
+
+        try:
+            with open(path, "xb") as file:
+                fill(append)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            error.filename = error.filename or path
+            raise
 
     def make_folders(self, path: str) -> None:
         os.makedirs(path, exist_ok=True)

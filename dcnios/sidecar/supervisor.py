@@ -18,10 +18,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-from dcnios.sidecar import wire
+from dcnios.sidecar import spool, wire
 from dcnios.sidecar.deadline import Deadline
 from dcnios.sidecar.messages import Job, Settings, Spooled
-from dcnios.sidecar.worker import Worker
+from dcnios.sidecar.worker import Worker, describe
 
 STALL_SECONDS = 30
 TRIES = 3
@@ -45,6 +45,7 @@ class Supervisor:
         self._read = open(0, "rb", _BUFFER_SIZE, closefd=False).read  # noqa: SIM115 - for life
         self._wire = open(1, "wb", _BUFFER_SIZE, closefd=False)  # noqa: SIM115 - for life
         self._host_inherits = False
+        spool.keep_to_tmpdir()
 
     def serve_forever(self) -> None:
         """Each batch ends with a closing frame. Left idle, the process meets its deadline."""
@@ -58,6 +59,14 @@ class Supervisor:
         print(CLOSED, file=sys.stderr)
 
     def _serve(self, expected: int | None) -> bool:
+        try:
+            return self._serve_batch(expected)
+        except OSError as error:
+            if error.errno not in spool.NO_ROOM:
+                raise
+            sys.exit(f"{describe(error)}. Make room there, or give NiFi another TMPDIR.")
+
+    def _serve_batch(self, expected: int | None) -> bool:
         with tempfile.TemporaryFile() as inputs:
             batch, closed = self._spool(inputs)
             if expected is None and not closed:
@@ -160,10 +169,10 @@ class Supervisor:
         elif left:
             yield {"died": f"was ended by signal {-status}" if status < 0 else "exited"}
 
-    def _send(self, spool: IO[bytes], offset: int, size: int) -> None:
+    def _send(self, file: IO[bytes], offset: int, size: int) -> None:
         _widen(1, size)
         for done in range(0, size, wire.CHUNK):
-            self._wire.write(os.pread(spool.fileno(), min(wire.CHUNK, size - done), offset + done))
+            self._wire.write(os.pread(file.fileno(), min(wire.CHUNK, size - done), offset + done))
             self._wire.flush()
             self._alive()
 

@@ -7,10 +7,12 @@ import json
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import IO
 
 from dcnios.sidecar.deadline import Deadline
 from dcnios.sidecar.messages import Job, Message, Outputs, Settings, Spooled
+from dcnios.sidecar.spool import named_if_full
 from dcnios.sidecar.verdicts import Park, Retry
 
 _LASTING_FAULTS = {errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EISDIR, errno.ELOOP}
@@ -34,7 +36,7 @@ class Worker:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):
             os.dup2(nowhere, descriptor)
-        spool = inputs.fileno()
+        spool, end = inputs.fileno(), 0
         for spooled in batch:
             self._alive()
             outputs = Outputs(spooled.inherited(inherits), results, self._alive)
@@ -42,9 +44,11 @@ class Worker:
                 self._job(Message(spooled, spool, self._alive), outputs, self._settings)
                 results.flush()
                 counts = json.dumps(outputs.counts) if outputs.counts else "{}"
-                entry = f'{{"end":{results.tell()},"counts":{counts}}}'
+                end = results.tell()
+                entry = f'{{"end":{end},"counts":{counts}}}'
             except Exception as error:
-                entry = json.dumps({"end": results.tell(), **_verdict(error)})
+                end = _cut_back(results, end)
+                entry = json.dumps({"end": end, **_verdict(error)})
             self._tell(entry)
 
     def _alive(self) -> None:
@@ -57,8 +61,17 @@ class Worker:
         os.write(self._journal, f"{line}\n".encode())
 
 
+def _cut_back(results: IO[bytes], end: int) -> int:
+    """Or a message that filled the spool would take the rest of its batch with it. Returns the new end."""
+    with suppress(OSError):
+        os.ftruncate(results.fileno(), end)  # Makes room for what is buffered.
+        results.seek(end)
+        results.truncate()
+    return results.tell()
+
+
 def describe(error: OSError) -> str:
-    path = error.filename2 or error.filename
+    path = error.filename2 or error.filename or named_if_full(error)
     return f"{error.strerror}: {os.fsdecode(path)}" if path else error.strerror or str(error)
 
 

@@ -177,6 +177,27 @@ def test_a_message_larger_than_the_memory_limit_goes_through(packed, started):
     assert (frame.output, frame.content == content) == ("out", True)
 
 
+def with_room_for(size, process):
+    exchange(process, message())
+    psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (size, size))
+    return process
+
+
+def test_a_batch_that_does_not_fit_the_spool_names_the_folder_and_commits_nothing(packed, started, tmp_path):
+    process = with_room_for(1000, started(packed()))
+    printed, errors = process.communicate(message(b"x" * 2000) + CLOSE)
+    assert printed == b""
+    assert errors.decode() == f"File too large: {tmp_path}. Make room there, or give NiFi another TMPDIR.\n"
+
+
+def test_results_that_do_not_fit_the_spool_hold_back_their_message_alone(packed, started, tmp_path):
+    large = b"x" * 1_000_000
+    process = with_room_for(1_100_000, started(packed()))
+    *frames, _ = exchange(process, message(b"before"), message(large, {"do": "grow"}), message(b"after"))
+    assert outcomes(frames) == [("out", b"before"), ("retry", large), ("out", b"after")]
+    assert frames[1].reason == f"File too large: {tmp_path}"
+
+
 def test_a_program_too_long_for_one_variable_is_split(packed):
     numbers = repr([pow(3, number, 10**30) for number in range(10_000)])
     variables = packed({"dcnios.unruly": f"{JOB}\nNUMBERS = {numbers}\n"})

@@ -1,10 +1,18 @@
 """The File destination's job."""
 
+import errno
+import io
+import os
 import re
 from pathlib import Path
 
 import pytest
 
+from dcnios.sidecar.jobs import write_file
+from dcnios.sidecar.messages import Message, Outputs, Spooled
+from dcnios.sidecar.receipts import with_receipt
+from dcnios.sidecar.store import DISK
+from dcnios.sidecar.worker import describe
 from dcnios.workflow.macros import Macros
 from tests.sidecar.support import message, put, run_job, tree
 
@@ -78,3 +86,35 @@ def test_a_repeat_clears_away_the_draft_of_a_crash(tmp_path, write):
 def test_a_written_message_is_passed_on_if_something_follows(write):
     (frame,) = write("a", message(b"one", {"colour": "red"}), pass_on=True)
     assert (frame.output, frame.content, frame.attributes["colour"]) == ("out", b"one", "red")
+
+
+def test_a_large_file_is_synced_in_parts_so_that_no_sync_looks_like_a_stall(tmp_path, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: sizes.append(os.fstat(descriptor).st_size >> 20))
+    DISK.write(str(tmp_path / "large"), lambda write: [write(bytes(1 << 20)) for _ in range(70)])
+    assert sizes == [32, 64, 70]
+
+
+def test_a_full_output_folder_is_not_blamed_on_the_spool(tmp_path):
+    def overflow(write):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    with pytest.raises(OSError) as fault:
+        DISK.write(str(tmp_path / "a"), overflow)
+    assert describe(fault.value) == f"No space left: {tmp_path / 'a'}"
+
+
+class FullSpool(io.BytesIO):
+    def flush(self):
+        raise OSError(errno.ENOSPC, "No space left")
+
+
+@pytest.mark.parametrize("pass_on", [False, True])
+def test_nothing_is_delivered_while_the_spool_has_no_room_for_saying_so(tmp_path, pass_on):
+    job = write_file.handle if pass_on else with_receipt(write_file.handle)
+    settings = {"output": str(tmp_path), "filename": ["a"], "element": "ledger"}
+    settings |= {"on_collision": "keep_both", "pass_on": pass_on}
+    empty = Message(Spooled({"uuid": "1"}, 0, 0), -1, lambda: None)
+    with pytest.raises(OSError, match="No space left"):
+        job(empty, Outputs({}, FullSpool(), lambda: None), settings)
+    assert tree(tmp_path) == {}

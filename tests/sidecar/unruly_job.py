@@ -21,6 +21,8 @@ def handle(message, outputs, settings):
     action = message.attributes.get("do")
     with outputs.open({"worker": str(os.getpid())}) as write:
         message.copy_to(write)
+        if action == "grow":
+            message.copy_to(write)
     outputs.counts["copies"] += 1
     if action in FAULTS:
         raise FAULTS[action]

@@ -19,6 +19,11 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 
 def deliver(store: Store, label: str, message: Message, outputs: Outputs, settings: Settings) -> None:
     target = os.path.join(settings["output"], _file_name(message, settings))
+    # First, or each try with too little room in the spool would deliver another copy.
+    if settings["pass_on"]:
+        with outputs.open({}) as write:
+            message.copy_to(write)
+        outputs.flush()
     with files.drafted(store, os.path.dirname(target), label, message.copy_to) as draft:
         if settings["on_collision"] == "keep_both":
             files.move_keeping_both(store, draft, target)
@@ -29,9 +34,6 @@ def deliver(store: Store, label: str, message: Message, outputs: Outputs, settin
                 store.move_new(draft, target)
             except FileExistsError:
                 raise Park(f"{target} exists already, and on_collision is 'fail'.") from None
-    if settings["pass_on"]:
-        with outputs.open({}) as write:
-            message.copy_to(write)
 
 
 def _file_name(message: Message, settings: Settings) -> str:

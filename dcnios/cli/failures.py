@@ -33,8 +33,14 @@ _ids = click.argument("ids", nargs=-1, callback=_check_ids)
 _element = click.option("--element", metavar="NAME", help="Only this element's.")
 
 
-def _parkings(request: Request, element: str | None) -> list[parked.Parking]:
-    return parked.parkings(watch_deployment(load_identity(request, all_kinds())), element)
+def _parkings(request: Request, element: str | None, to_change: bool = False) -> list[parked.Parking]:
+    watch = watch_deployment(load_identity(request, all_kinds()))
+    cluster = watch.nifi.cluster()
+    if to_change:
+        cluster.require_whole()
+    elif cluster.missing:
+        tell(printable(f"warning: {cluster.absence} This leaves out what is parked there."))
+    return parked.parkings(watch, element)
 
 
 @click.group()
@@ -97,7 +103,7 @@ def show(
 @click.option("--all", is_flag=True, expose_value=False, help="All of them, as without ids.")
 def retry(request: Request, ids: Sequence[str], element: str | None) -> None:
     """Give parked messages, or all of them, to their step again."""
-    places = _parkings(request, element)
+    places = _parkings(request, element, to_change=True)
     click.echo(f"Sent {count(parked.release(places, 'retry', ids), 'message')} back.")
     for stopped in (place.group for place in places if not place.group.running):
         tell(f"'{stopped.name}' is stopped, so they wait there until `start`.")
@@ -112,7 +118,8 @@ def drop(request: Request, ids: Sequence[str], element: str | None, everything: 
     """Discard parked messages for good."""
     if bool(ids) == everything:
         raise click.UsageError("Give either the ids to discard, or --all.")
-    click.echo(f"Discarded {count(parked.release(_parkings(request, element), 'drop', ids), 'message')}.")
+    places = _parkings(request, element, to_change=True)
+    click.echo(f"Discarded {count(parked.release(places, 'drop', ids), 'message')}.")
 
 
 def _start_of(content: Iterator[bytes]) -> bytes:

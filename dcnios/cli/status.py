@@ -104,7 +104,7 @@ def _watch_in_place(view: _View, first: Sequence[WorkflowStatus], _as_json: bool
         while True:
             text = Text.from_ansi(f"{shown}\n\n{time.strftime('%X')}. Ctrl-C ends this.")
             text.highlight_regex(
-                r"stalled|back pressure|\d+ retrying|\d+ messages? parked|^error:", "bold red"
+                r"stalled|back pressure|\d+ retrying|\d+ messages? parked|^error:|not whole", "bold red"
             )
             screen.update(text, refresh=True)
             time.sleep(WATCH_SECONDS)
@@ -122,7 +122,10 @@ def _elements_text(status: WorkflowStatus, ui: str) -> str:
         notes.append(UNFINISHED)
     columns = ("Element", "Kind", "State", *_FIGURES, "Filtered", "Health")
     rows = table(columns, map(_element_row, status.elements))
-    return "\n\n".join(filter(None, [printable(status.live.title), rows, "\n".join(notes), f"UI: {ui}"]))
+    absence = status.cluster.absence and f"{status.cluster.absence} These figures leave out what it holds."
+    return "\n\n".join(
+        filter(None, [printable(status.live.title), printable(absence), rows, "\n".join(notes), f"UI: {ui}"])
+    )
 
 
 def _element_row(element: ElementStatus) -> tuple[str | int, ...]:
@@ -156,6 +159,7 @@ def _workflow_json(status: WorkflowStatus, ui: str) -> dict[str, Any]:
         "state": status.state,
         "healthy": not status.problems,
         "problems": status.problems,
+        "missing_nodes": len(status.cluster.missing),
         "elements": list(map(_element_json, status.elements)),
     }
 

@@ -44,9 +44,10 @@ def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
     if workflow.identity.login["endpoint"] != LOCAL:
         equipment.require_bundles(proposal.wanted, {})
     found = proposal.preview()
-    return replace(
-        found, notes=[*found.notes, *equipment.lacking(proposal.wanted, {}, "`apply` fetches it.")]
-    )
+    notes = [*found.notes, *equipment.lacking(proposal.wanted, {}, "`apply` fetches it.")]
+    if found.pending and (absence := nifi.cluster().absence):
+        notes.append(f"{absence} `apply` refuses this until it is.")
+    return replace(found, notes=notes)
 
 
 class Applying:

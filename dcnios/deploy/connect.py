@@ -37,7 +37,7 @@ def read_target(nifi: Nifi, python: str) -> Target:
             f"This NiFi is {'.'.join(map(str, version))}, which cannot keep a workflow's secrets hidden. "
             f"Upgrade it to {'.'.join(map(str, OLDEST))} or later."
         )
-    return Target(version, nifi.bundles(), python)
+    return Target(version, nifi.bundles(), python, is_cluster=nifi.cluster().nodes > 0)
 
 
 def _access(login: Mapping[str, Any]) -> Access:

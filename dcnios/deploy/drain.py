@@ -52,7 +52,7 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
     still = [*movers, *(each for group in groups for each in group.components)]
 
     runstate.stop(watch, [*feeding, *intake, *still])
-    if not (left := _left(watch.look(), step)):
+    if not (left := _left(watch.recount(), step)):
         return
     if waiting := sum(queue.messages for queue in left if not queue.is_parking):
         tell(f"Letting {count(waiting, 'queued message')} move on before the change")
@@ -63,12 +63,15 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
             runstate.switch_on(watch.nifi, [each for each in movers if each.id not in invalid])
             moving = _wait_until_empty(watch, step)
             runstate.stop(watch, still)
-            left = _left(watch.look(), step)
+            left = _left(watch.recount(), step)
     if any(queue.messages for queue in left) and not drop_data:
         raise Undrained(_describe(watch.look(), left))
-    for queue in left:
-        watch.nifi.empty_queue(queue.id)
-    if dropped := sum(queue.messages for queue in left):
+    dropped = sum(queue.messages for queue in left)
+    while left:  # NiFi does not drop a message that is on its way to another node.
+        for queue in left:
+            watch.nifi.empty_queue(queue.id)
+        left = [queue for queue in _left(watch.recount(), step) if queue.is_balanced]
+    if dropped:
         tell(f"Discarded {count(dropped, 'message')}")
 
 
@@ -79,9 +82,9 @@ def rewind(watch: Watch, step: Rewind) -> None:
     again = next(q.definition["source"] for q in group.queues if q.identifier == again_queue(step.group))
     funnel_id = by_identifier(group.contents, "funnels")[again["id"]]["instanceIdentifier"]
     funnel = {"id": funnel_id, "groupId": group.id, "type": "FUNNEL"}
-    for queue in _left(watch.look(), step):
+    for queue in _left(watch.recount(), step):
         watch.nifi.update(f"/connections/{queue.id}", {"destination": funnel})
-    if not any(not _left(watch.look(), step) for _ in polls(LONGEST_SECONDS)):
+    if not any(not _left(watch.recount(), step) for _ in polls(LONGEST_SECONDS)):
         raise DcniosError(f"NiFi has not moved the messages in '{step.group}' in time. Run `apply` again.")
 
 

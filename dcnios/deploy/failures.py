@@ -4,7 +4,8 @@ Each group that can fail has two processors that are normally off. The first set
 so that one which fails again at once is not met twice. The second sends each on, away or back.
 """
 
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -43,27 +44,30 @@ class Parking:
         self._parked = self._queue(PARKED).id
 
     def summaries(self) -> Generator[Json, None, None]:
-        """Oldest first. While one is yielded, it is at the head of the queue and can be read."""
+        """Each node's oldest first. While one is yielded, it is at the head of the queue and can be read."""
         self._recover()
         page = self._nifi.list_queue(self._parked)
         yield from page
         total = self._count(PARKED)
         if total <= len(page):
             return
-        seen = {summary["uuid"] for summary in page}
+        seen = {summary["uuid"]: summary.get("clusterNodeId") for summary in page}
         aside = f"/connections/{self._queue(SET_ASIDE).id}"
         try:
             # Back pressure lets exactly those pass that we have seen.
-            self._nifi.update(aside, {"backPressureObjectThreshold": max(len(seen), 1)})
+            self._nifi.update(aside, {"backPressureObjectThreshold": passable(page, seen)[0]})
             with self._running(TAKE):
-                while page and len(seen) < total:
-                    self._nifi.update(aside, {"backPressureObjectThreshold": len(seen)})
+                fresh = page
+                while fresh and len(seen) < total:
+                    of_each_node, in_all = passable(page, seen)
+                    self._nifi.update(aside, {"backPressureObjectThreshold": of_each_node})
                     for _ in polls(MOVE_SECONDS):
-                        if self._count(SET_ASIDE) >= len(seen) or not self._count(PARKED):
+                        if self._count(SET_ASIDE) >= in_all or not self._count(PARKED):
                             break
-                    page = [each for each in self._nifi.list_queue(self._parked) if each["uuid"] not in seen]
-                    seen |= {summary["uuid"] for summary in page}
-                    yield from page
+                    page = self._nifi.list_queue(self._parked)
+                    fresh = [each for each in page if each["uuid"] not in seen]
+                    seen |= {summary["uuid"]: summary.get("clusterNodeId") for summary in fresh}
+                    yield from fresh
         finally:
             self._sort("retry", NEVER)
 
@@ -158,6 +162,19 @@ class Parking:
 
     def _count(self, *names: str) -> int:
         return sum(q.count for q in self._watch.look().groups[self.group.name].queues if q.name in names)
+
+
+def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int, int]:
+    """How many may be set aside on each node, and how many that makes. `seen` gives each message's node.
+
+    Back pressure counts on each node by itself, and a cluster's page takes turns among its nodes. So one
+    that is absent from the last two turns has no more.
+    """
+    by_node = Counter(seen.values())
+    last = max((summary["position"] for summary in page), default=0)
+    unfinished = {summary.get("clusterNodeId") for summary in page if summary["position"] >= last - 1}
+    most = min((by_node[node] for node in unfinished), default=1)
+    return most, sum(min(number, most) for number in by_node.values())
 
 
 def parkings(watch: Watch, element: str | None) -> list[Parking]:

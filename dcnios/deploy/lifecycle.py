@@ -12,10 +12,12 @@ from dcnios.errors import DcniosError
 from dcnios.flow.marks import WorkflowMark
 from dcnios.flow.triggers import ONCE
 from dcnios.nifi.api import Nifi
+from dcnios.nifi.errors import NodeMissing
 
 
 def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) -> None:
     """Fires the `once` sources among them, except those in `fired`."""
+    watch.nifi.cluster().require_whole()
     live = watch.look()
     if live.mark.resume is not None:
         raise DcniosError(f"An apply of '{live.title}' is unfinished. Run `apply` again before you start it.")
@@ -39,6 +41,11 @@ def stop(watch: Watch, elements: Sequence[str]) -> None:
         running = set(noted.running) - {group.name for group in groups} if elements else set()
         note_run_state(watch.nifi, live, RunState(tuple(running), noted.paused))
     runstate.wind_down(watch, groups)
+    # Unlike a change, stopping cannot wait for a node to come back.
+    if absence := watch.nifi.cluster().absence:
+        raise NodeMissing(
+            f"{absence} The others have stopped. If it is up, it works on until it has rejoined."
+        )
 
 
 def delete(watch: Watch, drop_data: bool) -> int:
@@ -53,7 +60,7 @@ def delete(watch: Watch, drop_data: bool) -> int:
         raise _holds_messages(live)
     before = current_run_state(live)
     runstate.wind_down(watch, list(live.groups.values()))
-    live = watch.latest
+    live = watch.recount()
     queues = [queue for group in live.groups.values() for queue in live.queues_of(group) if queue.count]
     held = sum(queue.messages for queue in queues)
     if held and not drop_data:
@@ -63,7 +70,7 @@ def delete(watch: Watch, drop_data: bool) -> int:
     while queues:  # A funnel cannot be stopped, and may move a message into a queue that was just emptied.
         for queue in queues:
             nifi.empty_queue(queue.id)
-        live = watch.look()
+        live = watch.recount()
         queues = [queue for group in live.groups.values() for queue in live.queues_of(group) if queue.count]
     if any(group.has_services for group in live.groups.values()):
         runstate.switch_services(nifi, live.id, on=False)

@@ -67,6 +67,15 @@ class Queue:
         return self.name in (PARKED, SET_ASIDE, PUT_BACK)
 
     @property
+    def is_balanced(self) -> bool:
+        """Its messages travel between a cluster's nodes, even while all is stopped."""
+        return self.definition.get("loadBalanceStrategy") in (
+            "ROUND_ROBIN",
+            "SINGLE_NODE",
+            "PARTITION_BY_ATTRIBUTE",
+        )
+
+    @property
     def messages(self) -> int:
         return 0 if self.name in (POLLS, TO_COUNT) else self.count
 
@@ -179,6 +188,22 @@ class Watch:
 
     def look(self) -> Live:
         self._latest = live_of(self._contents, self.nifi.status(self.id))
+        return self._latest
+
+    def recount(self) -> Live:
+        """A look, of a flow at rest, in which an empty queue is empty.
+
+        Nodes are not read at one time, so a message on its way from one to another can be missed, once.
+        """
+        first = self.look()
+        if not any(queue.is_balanced for group in first.groups.values() for queue in group.queues):
+            return first
+        earlier = {queue.id: queue.count for group in first.groups.values() for queue in group.queues}
+        snapshot = self.nifi.status(self.id)
+        for key, figures in _by_id(snapshot).items():
+            if earlier.get(key) and not figures["flowFilesQueued"]:
+                figures["flowFilesQueued"] = earlier[key]
+        self._latest = live_of(self._contents, snapshot)
         return self._latest
 
     @property

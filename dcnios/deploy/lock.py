@@ -39,12 +39,20 @@ class LockLost(DcniosError):
 def locked(nifi: Nifi, identity: Identity, tell: Callable[[str], None]) -> Iterator[None]:
     """Files without a name share one lock, since any two may turn out to be one workflow."""
     name = f"dcnios lock {identity.name or ''} {short_hash(repr((identity.name, identity.environment)))}"
+    cluster = nifi.cluster()
+    cluster.require_whole()
     lock = _Lock(nifi.client.twin(), name)
     lock.acquire(tell)
     done = threading.Event()
     renewing = threading.Thread(target=lock.renew_until, args=(done,), daemon=True)
     renewing.start()
-    nifi.client.before_write = lock.ensure_held
+
+    def before_write() -> None:
+        if cluster.nodes:  # Once a node is gone, its queues read as empty.
+            nifi.cluster().require_whole()
+        lock.ensure_held()
+
+    nifi.client.before_write = before_write
     try:
         yield
     finally:

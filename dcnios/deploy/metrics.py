@@ -36,6 +36,8 @@ def exposition(statuses: Sequence[WorkflowStatus]) -> str:
     ]
     healthy = ((labels, not status.problems) for labels, status in workflows)
     lines = [*_family("workflow_healthy", "gauge", "1 if `status --check` passes.", healthy)]
+    missing = ((labels, len(status.cluster.missing)) for labels, status in workflows)
+    lines += _family("missing_nodes", "gauge", "Nodes of the cluster that the figures leave out.", missing)
     for tally, meaning in _COUNTERS.items():
         # A sum over a cluster would fall, and not to zero, when one node restarts.
         samples = (

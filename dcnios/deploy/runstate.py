@@ -9,7 +9,7 @@ from dcnios.deploy.steps import RunState
 from dcnios.errors import DcniosError, suggestion
 from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.graph import SET_UP
-from dcnios.nifi.api import Nifi
+from dcnios.nifi.api import Nifi, bulletin_key
 from dcnios.nifi.client import Json
 from dcnios.nifi.waiting import polls
 
@@ -54,7 +54,7 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
     if not chosen:
         return
     faults = find_faults(watch, chosen)
-    seen = {bulletin["id"] for bulletin in watch.nifi.bulletins()} if any(map(_listens, chosen)) else set()
+    seen = set(map(bulletin_key, watch.nifi.bulletins())) if any(map(_listens, chosen)) else set()
     valid = [each for each in chosen if each.id not in faults]
     switch_on(watch.nifi, [each for each in valid if not each.is_intake])
     switch_on(watch.nifi, [each for each in valid if each.is_intake])
@@ -153,15 +153,20 @@ def _set_up(watch: Watch, group: LiveGroup) -> None:
     helpers = [replace(each, is_idle=False) for each in group.components if each.name.startswith(SET_UP)]
     if not helpers or all(each["component"]["state"] == "ENABLED" for each in watch.nifi.services(group.id)):
         return
-    tasks_before = {each.id: each.tasks for each in helpers}
+    tasks_before = {each.id: watch.nifi.tasks(each.id) for each in helpers}
     own_queues = {queue.id for queue in group.queues if queue.definition["source"]["name"].startswith(SET_UP)}
     try:
         for _ in polls(SERVICE_SECONDS):
             now = watch.look().groups[group.name]
             waiting = [replace(c, is_idle=False) for c in now.components if c.id in tasks_before]
             switch_on(watch.nifi, (each for each in waiting if each.state == "Stopped"))
-            all_ran = all(each.tasks != tasks_before[each.id] for each in waiting)
-            if all_ran and not any(queue.count for queue in now.queues if queue.id in own_queues):
+            # On every node, since each needs a copy of its own.
+            all_ran = all(
+                before.items().isdisjoint(watch.nifi.tasks(k).items()) for k, before in tasks_before.items()
+            )
+            if all_ran and not any(
+                q.count for q in watch.look().groups[group.name].queues if q.id in own_queues
+            ):
                 break
     finally:
         stop(watch, helpers)
@@ -203,8 +208,10 @@ def raise_faults(live: Live, faults: dict[str, str], what: str) -> None:
         raise Faulty("\n".join([f"Part of '{live.title}' {what}:", *lines]))
 
 
-def _listening_faults(watch: Watch, listeners: Sequence[Component], seen: set[int]) -> dict[str, str]:
-    fresh = [b for b in watch.nifi.bulletins() if b["id"] not in seen and b["level"] == "ERROR"]
+def _listening_faults(
+    watch: Watch, listeners: Sequence[Component], seen: Collection[object]
+) -> dict[str, str]:
+    fresh = [b for b in watch.nifi.bulletins() if bulletin_key(b) not in seen and b["level"] == "ERROR"]
     messages = {b["sourceId"]: " ".join(b["message"].split()) for b in fresh if "initialize" in b["message"]}
     if failed := [each for each in listeners if each.id in messages]:
         stop(watch, failed)

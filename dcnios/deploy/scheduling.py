@@ -20,6 +20,7 @@ class Found(NamedTuple):
 
 def change_schedule(nifi: Nifi, group_name: str, component: str, schedule: Schedule, within: str = "") -> str:
     """Returns the group's path. `within` is the id of a group to look in first."""
+    nifi.cluster().require_whole()
     group = _find_group(nifi, group_name, within)
     flow = nifi.canvas(group.id)["flow"]
     for processor in _find_processors(nifi, group, flow, component):
@@ -34,7 +35,13 @@ def change_schedule(nifi: Nifi, group_name: str, component: str, schedule: Sched
         try:
             _wait_until(nifi, path, lambda now: not now["activeThreadCount"])
             nifi.update(path, {"config": config})
-            for connection in incoming if schedule.node else []:
+            # `ALL` has nothing to undo where the input is shared out among the nodes.
+            rerouted = (
+                c
+                for c in incoming
+                if schedule.node == "PRIMARY" or c["component"].get("loadBalanceStrategy") != "ROUND_ROBIN"
+            )
+            for connection in rerouted if schedule.node else []:
                 nifi.update(
                     f"/connections/{connection['id']}", {"loadBalanceStrategy": schedule.load_balancing()}
                 )

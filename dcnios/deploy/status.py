@@ -16,6 +16,7 @@ from dcnios.flow.group import IN, OUT, PARKED, RETRYING
 from dcnios.flow.links import ROUTE_KINDS
 from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
+from dcnios.nifi.cluster import Cluster
 from dcnios.nifi.errors import NifiError, NotFound
 
 UNFINISHED = "An apply is under way, or was interrupted. If so, run `apply` again."
@@ -79,6 +80,7 @@ class ElementStatus:
 class WorkflowStatus:
     live: Live
     elements: Sequence[ElementStatus]
+    cluster: Cluster
 
     @property
     def applying(self) -> bool:
@@ -93,12 +95,17 @@ class WorkflowStatus:
         own = ["an apply is unfinished"] if self.applying else []
         stopped = ["stopped"] if self.state == "stopped" else []
         of_elements = {e.name: [p for p in e.problems if p not in stopped] for e in self.elements}
-        return [*own, *stopped, *(f"{name}: {', '.join(each)}" for name, each in of_elements.items() if each)]
+        return [
+            *self.cluster.missing,
+            *own,
+            *stopped,
+            *(f"{name}: {', '.join(each)}" for name, each in of_elements.items() if each),
+        ]
 
 
 def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStatus]:
-    """Two requests, and two more for each workflow."""
-    bulletins, counters = nifi.bulletins(), read_counters(nifi)
+    """Three requests, and two more for each workflow."""
+    cluster, bulletins, counters = nifi.cluster(), nifi.bulletins(), read_counters(nifi)
     for group_id in group_ids:
         try:
             live, snapshot = read_steadily(nifi, group_id)
@@ -108,7 +115,7 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
         elements = ((reader.element(groups), groups) for groups in live.elements.values())
         # A call's port or end is no element of the user's. It matters if it has conditions or holds messages.
         shown = [e for e, groups in elements if e.role != "alteration" or len(groups) > 1 or e.queued]
-        yield WorkflowStatus(live, shown)
+        yield WorkflowStatus(live, shown, cluster)
 
 
 def read_steadily(nifi: Nifi, group_id: str) -> tuple[Live, Json]:

@@ -11,6 +11,8 @@ from dcnios.flow.triggers import ONCE, TIMER
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.waiting import polls
 
+_OTHER_NODE_SECONDS = 15
+
 
 def trigger_of(group: LiveGroup, names: Collection[str] = (ONCE, TIMER)) -> Component | None:
     """Of a Schedule source."""
@@ -44,8 +46,12 @@ def fire(watch: Watch, group: LiveGroup) -> None:
 def run_once(nifi: Nifi, processor: Component) -> None:
     """Returns once it has run and is at rest again."""
     path = f"/processors/{processor.id}"
+    before = nifi.tasks(processor.id)
     nifi.set_run_status(path, "RUN_ONCE")
-    for _ in polls(runstate.THREADS_SECONDS):
+    for spent in polls(runstate.THREADS_SECONDS):
+        # A cluster gives the state of any one node, and the primary may not have begun.
+        if len(before) > 1 and spent < _OTHER_NODE_SECONDS and nifi.tasks(processor.id) == before:
+            continue
         # Two requests, since NiFi does not read the state and the threads at one time.
         has_run = nifi.client.get(path)["component"]["state"] == "STOPPED"
         if has_run and not nifi.client.get(path)["status"]["aggregateSnapshot"]["activeThreadCount"]:

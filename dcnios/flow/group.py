@@ -156,6 +156,12 @@ class StepGroup(Graph):
             closed=f"${{execution.status:equals('0'):and(${{execution.error:contains('{CLOSED}')}})}}",
         )
 
+    def spread_input(self) -> None:
+        """Shares it out among a cluster's nodes. NiFi passes over a node that does not answer."""
+        for edge in self.edges:
+            if edge.source == IN and edge.target == self.entry:
+                edge.load_balancing = "ROUND_ROBIN"
+
     def gives_result(self, name: str) -> None:
         """Says which of RESULTS its failures have."""
         self.results_on_error[name] = f"${{{OF_FAILURE}}}"

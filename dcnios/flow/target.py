@@ -38,6 +38,7 @@ class Target:
     python: str = "python3"
     deployment: str = field(default="", repr=False)
     """The id of the workflow's parameter context. It is in no flow download, so it salts fingerprints."""
+    is_cluster: bool = False
 
     @property
     def is_1x(self) -> bool:

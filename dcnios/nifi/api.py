@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from dcnios.nifi.client import Client, Json
-from dcnios.nifi.errors import NifiError, NotFound, Refused, StaleRevision, Unreachable
+from dcnios.nifi.cluster import Cluster, address_of, read_cluster
+from dcnios.nifi.errors import NifiError, NodeMissing, NotFound, Refused, StaleRevision, Unreachable
 from dcnios.nifi.waiting import polls
 
 STALE_TRIES = 5
@@ -24,6 +25,9 @@ class Nifi:
         if not found:
             raise NifiError(f"{self.client.access.url} does not say which NiFi version it is.")
         return tuple(map(int, found.groups()))
+
+    def cluster(self) -> Cluster:
+        return read_cluster(self.client)
 
     def component_types(self) -> list[Json]:
         types: list[Json] = self.client.get("/flow/processor-types")["processorTypes"]
@@ -56,15 +60,21 @@ class Nifi:
         return list(found["controllerServices"])
 
     def bulletins(self) -> list[Json]:
+        """Oldest first."""
         board = self.client.get("/flow/bulletin-board", limit=1000)["bulletinBoard"]["bulletins"]
-        return sorted((entry["bulletin"] for entry in board if entry.get("bulletin")), key=lambda b: b["id"])
+        found = [entry["bulletin"] for entry in board if entry.get("bulletin")]
+        # A cluster gives them by time, and each of its nodes numbers its own.
+        return found if any(b.get("nodeAddress") for b in found) else sorted(found, key=lambda b: b["id"])
+
+    def tasks(self, processor: str) -> dict[str, int]:
+        """How often it has run in the last five minutes, by node as in `counters`."""
+        found = self.client.get(f"/flow/processors/{processor}/status", nodewise="true")["processorStatus"]
+        return {node: each["taskCount"] for node, each in _by_node(found, "statusSnapshot").items()}
 
     def counters(self) -> dict[str, list[Json]]:
         """By the address of each node. A NiFi that is no cluster has one, ''."""
         found = self.client.get("/counters", nodewise="true")["counters"]
-        nodes = {f"{n['address']}:{n['apiPort']}": n["snapshot"] for n in found.get("nodeSnapshots") or []}
-        by_node = nodes or {"": found["aggregateSnapshot"]}
-        return {node: snapshot.get("counters") or [] for node, snapshot in by_node.items()}
+        return {node: each.get("counters") or [] for node, each in _by_node(found, "snapshot").items()}
 
     def parameter_contexts(self) -> list[Json]:
         contexts = self.client.get("/flow/parameter-contexts")["parameterContexts"]
@@ -192,7 +202,12 @@ def _as_refusal() -> Iterator[None]:
     try:
         yield
     except NifiError as error:
-        if isinstance(error, Unreachable | StaleRevision) or error.status not in (0, 400, 409, 500):
+        if isinstance(error, Unreachable | StaleRevision | NodeMissing) or error.status not in (
+            0,
+            400,
+            409,
+            500,
+        ):
             raise
         raise Refused(str(error), error.status) from None
 
@@ -206,6 +221,16 @@ def snapshots(status: Json, sort: str) -> list[Any]:
     """The entries of one sort, such as 'processor', in a group's status."""
     key = "portStatusSnapshot" if sort.endswith("Port") else f"{sort}StatusSnapshot"
     return [entry[key] for entry in status.get(f"{sort}StatusSnapshots") or []]
+
+
+def bulletin_key(bulletin: Json) -> tuple[int, str | None]:
+    """Each node of a cluster numbers its own."""
+    return bulletin["id"], bulletin.get("nodeAddress")
+
+
+def _by_node(status: Json, key: str) -> dict[str, Json]:
+    nodes = {address_of(node): node[key] for node in status.get("nodeSnapshots") or []}
+    return nodes or {"": status["aggregateSnapshot"]}
 
 
 def _flowfile(connection: str, summary: Json) -> tuple[str, Json]:

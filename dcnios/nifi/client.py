@@ -17,7 +17,7 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from dcnios.nifi.access import Access
-from dcnios.nifi.errors import NifiError, NotFound, StaleRevision, Unreachable, WrongState
+from dcnios.nifi.errors import NifiError, NodeMissing, NotFound, StaleRevision, Unreachable, WrongState
 
 Json = dict[str, Any]
 
@@ -27,6 +27,15 @@ BUSY_PAUSES = (0.5, 1, 2, 4, 8, 15, 30)
 WRONG_HOST = (
     "The endpoint's host must be in NiFi's certificate and, behind a proxy, in nifi.web.proxy.host. "
     "Turning certificate checks off would not help."
+)
+_CLUSTER_IS_FORMING = re.compile(
+    "is currently connecting|are currently connecting|trying to connect to the cluster"
+    "|is initializing the Data Flow|voting on the appropriate Data Flow"
+)
+# Until the cluster has missed enough of its heartbeats, NiFi passes on what its own HTTP client met.
+_SILENT_NODE = re.compile(
+    r"^java\.net\.ConnectException: Failed to connect to \S*/(\S+)|^java\.net\.\w+Exception"
+    r"|^Node (\S+) is unable to fulfill this request due to: (?:Unexpected Response Code 500|java\.net\.)"
 )
 _CHECK_TLS = "Check whether it speaks https, and whether it wants a client 'certificate' and 'key'."
 
@@ -104,8 +113,7 @@ class Client:
                 response = self._session.request(method, url, verify=self.access.ca_file or True, **options)
             except requests.RequestException as error:
                 raise self._unreachable(error) from error
-            # A 503 means the request was not carried out, so even a POST may be sent again.
-            if response.status_code != 503 or pause is None:
+            if not _is_put_off(response) or pause is None:
                 break
             self._sleep(pause)
         return response
@@ -154,6 +162,9 @@ class Client:
             return StaleRevision(f"Someone else is changing this flow: {said}", status)
         if "disconnected from its configured cluster" in said:
             return NifiError(f"The node at {url} has left its cluster. Use a connected node.", status)
+        if status in (409, 500) and (silent := _SILENT_NODE.search(said)):
+            node = f"Node {silent[silent.lastindex]}" if silent.lastindex else "A node"
+            return NodeMissing(f"{node} of the cluster does not answer. Try again in a minute.", status)
         kind = {404: NotFound, 409: WrongState}.get(status, NifiError)
         return kind(f"NiFi refused {method} {path} ({status}): {said or response.reason}", status)
 
@@ -172,6 +183,12 @@ def _unwrapped(error: BaseException) -> BaseException:
             break
         error = wrapped[0]
     return error
+
+
+def _is_put_off(response: requests.Response) -> bool:
+    """The request was not carried out, so even a POST may be sent again."""
+    status = response.status_code
+    return status == 503 or (status == 409 and bool(_CLUSTER_IS_FORMING.search(response.text)))
 
 
 def _is_page(response: requests.Response) -> bool:

@@ -17,6 +17,10 @@ class NotFound(NifiError):
     pass
 
 
+class NodeMissing(NifiError):
+    """A node of the cluster does not take part."""
+
+
 class Refused(NifiError):
     """NiFi will not take a flow definition."""
 

@@ -12,6 +12,7 @@ from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
 from dcnios.workflow.calls import Boundary
 from dcnios.workflow.model import Content, Element, Identity, Role, Step, Workflow
+from dcnios.workflow.spreading import spread_steps, stays_with_its_file
 from dcnios.workflow.wiring import contents_of, links_of
 
 ATTEMPTS_WITH_ERROR_LINK = 3
@@ -80,8 +81,11 @@ def _group(element: Element, order: int, group: StepGroup) -> Group:
     if element.instances and not step.kind.is_serial:
         for name in group.nodes.keys() & step.kind.components.values():
             group.nodes[name].settings |= Schedule(instances=element.instances).timing()
+    stays = group.target.is_cluster and stays_with_its_file(element, step)
     for name, schedule in step.schedules.items():
-        group.schedule(name, schedule)
+        group.schedule(name, replace(schedule, node=None) if stays else schedule)
+    if group.target.is_cluster and step.name in spread_steps(element):
+        group.spread_input()
     contents = group.contents()
     aliases = {alias: name for alias, name in step.kind.components.items() if alias != name}
     kind = step.kind

@@ -84,6 +84,8 @@ class Kind(ABC):
     can_send: ClassVar[bool] = True
     is_serial: ClassVar[bool] = False
     """Whether `instances` leaves it alone."""
+    claims_on_disk: ClassVar[bool] = False
+    """Whether its inputs are files of one NiFi host, which other nodes may not see."""
     stand_in: ClassVar[str | None] = None
     """For a destination in `test`: a job that takes its own job's settings, and outputs `shown` and `out`."""
     group_type: ClassVar[type[StepGroup]] = StepGroup

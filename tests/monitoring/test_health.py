@@ -7,6 +7,7 @@ from dcnios.deploy.metrics import exposition
 from dcnios.deploy.status import read_statuses
 from dcnios.flow.components import nested
 from dcnios.nifi.api import snapshots
+from dcnios.nifi.cluster import Cluster
 from dcnios.nifi.errors import NifiError
 from tests.deploy.test_plans import SORTS, built, status_of
 from tests.support.project import run_cli
@@ -28,6 +29,9 @@ class Canned:
         for group in nested(self.contents):
             for each in (group, *(each for section in (*SORTS, "connections") for each in group[section])):
                 each["instanceIdentifier"] = each["identifier"]
+
+    def cluster(self):
+        return Cluster()
 
     def bulletins(self):
         return []

@@ -10,7 +10,7 @@ from dcnios.nifi import client
 from dcnios.nifi.access import Access
 from dcnios.nifi.api import STALE_TRIES, Nifi
 from dcnios.nifi.client import BUSY_PAUSES, Client
-from dcnios.nifi.errors import NifiError, NotFound, StaleRevision, Unreachable, WrongState
+from dcnios.nifi.errors import NifiError, NodeMissing, NotFound, StaleRevision, Unreachable, WrongState
 
 HTML = {"Content-Type": "text/html;charset=utf-8"}
 STALE = (400, {}, b"[1, other, id] is not the most up-to-date revision. It has been modified")
@@ -26,6 +26,11 @@ REFUSALS = {
     "gone": ((404, {}, b"Unknown id."), NotFound, "(404): Unknown id."),
     "running": ((409, {}, b"It is running."), WrongState, "(409): It is running."),
     "a proxy's page": ((502, HTML, b"<p>"), NifiError, "(502): Bad Gateway"),
+    "a silent node": (
+        (500, {}, b"java.net.ConnectException: Failed to connect to /127.0.0.1:8081"),
+        NodeMissing,
+        "Node 127.0.0.1:8081 of the cluster does not answer",
+    ),
     "left its cluster": (
         (400, {}, b"This node is disconnected from its configured cluster."),
         NifiError,

@@ -52,6 +52,8 @@ class Audit:
         self._notes = [
             f"'{each.name}' is a generic flow, whose inputs have no id to follow." for each in sources
         ]
+        if absence := nifi.cluster().absence:
+            self._notes.append(f"{absence} This leaves out the inputs that came there, and what ended there.")
 
     def report(self, search: Search) -> Report:
         self._check_equipment()

@@ -7,12 +7,13 @@ from dcnios.deploy.connect import read_target
 from dcnios.deploy.doctor.findings import LACKING, LIMITED, OK, Finding
 from dcnios.deploy.doctor.probe import probing
 from dcnios.deploy.doctor.rights import data_rights, named, user_rights
-from dcnios.errors import DcniosError
+from dcnios.errors import DcniosError, count
 from dcnios.flow.definition import Definition
 from dcnios.flow.target import Target, component_types
 from dcnios.kinds.passes import members
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
+from dcnios.nifi.cluster import REMEDY
 from dcnios.sidecar.probe import TEMPORARY
 from dcnios.workflow.build import build, new_mark
 from dcnios.workflow.keys import LOCAL
@@ -28,6 +29,11 @@ def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:
         yield Finding(LACKING, f"A NiFi to deploy to at {nifi.client.access.url}", str(error))
         return
     yield Finding(OK, f"NiFi {'.'.join(map(str, target.version))} at {nifi.client.access.url}")
+    if (cluster := nifi.cluster()).missing:
+        yield Finding(LACKING, "A node of the cluster", f"{cluster.absence} {REMEDY}")
+        return
+    if cluster.nodes:
+        yield Finding(OK, f"The cluster's {count(cluster.nodes, 'node')}")
     wanted = build(workflow, target, new_mark(workflow.identity))
     yield from _bundles(wanted, target, workflow.identity.login["endpoint"] == LOCAL)
     yield from (rights := list(user_rights(nifi, wanted)))

@@ -14,6 +14,7 @@ from dcnios.flow.marks import ProbeMark
 from dcnios.flow.target import Target
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
+from dcnios.nifi.cluster import connected_nodes
 from dcnios.nifi.waiting import polls
 from dcnios.sidecar.probe import ANSWER, NEEDS
 
@@ -39,7 +40,7 @@ class Probe(NamedTuple):
     def answers(self) -> dict[str, Json | str]:
         """By node, which is "" outside a cluster. Text is what came in place of an answer."""
         client, path = self.nifi.client, f"/processors/{self.processor}"
-        nodes = client.get("/flow/cluster/summary")["clusterSummary"].get("connectedNodeCount") or 1
+        nodes = connected_nodes(client) if self.nifi.cluster().nodes else [""]
         for _ in polls(ANSWER_SECONDS):
             if (now := client.get(path)["component"])["validationStatus"] != "VALIDATING":
                 break
@@ -51,15 +52,19 @@ class Probe(NamedTuple):
         for spent in polls(ANSWER_SECONDS):
             last_at_work = last_at_work if _is_at_rest(self.nifi, path) else spent
             for bulletin in (each for each in self.nifi.bulletins() if each["sourceId"] == self.processor):
-                node, text = bulletin.get("nodeAddress", ""), bulletin["message"].partition("] ")[2]
-                if not isinstance(said.get(node), dict):
-                    said[node] = json.loads(text.removeprefix(ANSWER)) if text.startswith(ANSWER) else text
+                address, text = bulletin.get("nodeAddress") or "", bulletin["message"].partition("] ")[2]
+                # NiFi makes one bulletin of those that are the same on all nodes.
+                for node in [address] if address in nodes else nodes:
+                    if not isinstance(said.get(node), dict):
+                        said[node] = (
+                            json.loads(text.removeprefix(ANSWER)) if text.startswith(ANSWER) else text
+                        )
             if (
-                sum(isinstance(each, dict) for each in said.values()) >= nodes
+                all(isinstance(said.get(node), dict) for node in nodes)
                 or spent > last_at_work + _LATE_SECONDS
             ):
                 break
-        return said or {"": "It gave no answer."}
+        return {node: said.get(node, "It gave no answer.") for node in nodes}
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from dcnios.deploy.status import read_steadily
 from dcnios.errors import DcniosError
 from dcnios.flow.counting import REJECTED, TALLIES
 from dcnios.nifi.api import Nifi
+from dcnios.nifi.errors import NodeMissing
 from dcnios.nifi.waiting import polls
 from dcnios.workflow.model import Element, Role, Workflow
 
@@ -151,6 +152,8 @@ class Job:
                 stillness = Stillness()
             all_polled = all(polling.is_done for polling in self._pollings)
             if all_polled and stillness.is_certain:
+                if absence := self._nifi.cluster().absence:
+                    raise NodeMissing(f"{absence} It may hold messages of this run, which is not finished.")
                 return FINISHED
             progress = self._progress()
             if any(t.retrying for t in progress.tasks) and now - retries_read_at >= _RETRIES_READ_SECONDS:

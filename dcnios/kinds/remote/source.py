@@ -17,6 +17,7 @@ _MISSED_POLLS = "./data/dcnios-missed-polls"
 
 class RemoteSource(FileSource):
     protocol: ClassVar[Protocol]
+    claims_on_disk = False
     components: ClassVar = {"Poll": "Poll"}
 
     def describe(self, settings: Settings) -> str:

@@ -54,6 +54,7 @@ class FileSource(Kind):
     role = Role.SOURCE
     name = "File"
     is_serial = True
+    claims_on_disk = True
     fields: ClassVar[tuple[Field, ...]] = (
         NifiPath("input", "The folder to watch. It is created if missing.", required=True),
         NifiPath("done", "The folder for accepted files. Default: `done` inside `input`."),

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from dcnios.flow.filtering import add_filtered_count
 from dcnios.flow.group import StepGroup
+from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import argument
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_client_stores
 from dcnios.workflow.fields import Choice, Field, Number
@@ -96,6 +97,8 @@ queue_name: events"""
             virtual_host=(settings["user"] and settings["virtual_host"]) or "rucio",
             queue=settings["queue_name"],
         )
+        if group.target.is_cluster:  # Two consumers of one queue would not keep its order.
+            group.schedule("ConsumeAMQP", Schedule(node="PRIMARY"))
         group.add("parts/stamp")
         group.add("sources/rucio-filter", is_wanted=_is_wanted(settings))
         add_filtered_count(group)

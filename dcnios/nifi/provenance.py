@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
 
 from dcnios.nifi.client import Client, Json
 from dcnios.nifi.errors import NifiError, Unreachable
@@ -61,7 +62,8 @@ class Provenance:
         windows = [(start // 1000, None if end is None else end // 1000 + 1, self._page)]
         while windows:
             first, last, most = windows.pop()
-            results = self._query(terms, first, last, most)["results"]
+            answer = self._query(terms, first, last, most)
+            results = answer["results"]
             events = list(map(self._event, results.get("provenanceEvents") or []))
             self.events_read += len(events)
             if results["totalCount"] < most:
@@ -72,12 +74,11 @@ class Provenance:
                 raise NifiError(
                     "NiFi shows this user no provenance. That takes the 'view provenance' policy."
                 )
-            elif last == first + 1:
-                windows.append((first, last, most * 4))
             else:
-                cut = max(min(each.time for each in events) // 1000 + 1, first + 1)
-                cut = cut if last is None else min(cut, last - 1)
-                windows += [(first, cut, most), (cut, last, most)]
+                seconds = [each.time // 1000 for each in events]
+                if last is None:  # Or it would never catch up with a busy flow.
+                    last = max(self._instant(answer["submissionTime"]) // 1000, *seconds) + 1
+                windows += _divided(first, last, most, seconds)
 
     def _query(self, terms: Mapping[str, str], first: int, last: int | None, most: int) -> Json:
         request = {
@@ -133,6 +134,14 @@ class Provenance:
         if zone not in self._offsets:
             raise NifiError(f"Cannot tell which time NiFi means by '{text}'.")
         return on_clock - self._offsets[zone]
+
+
+def _divided(first: int, last: int, most: int, seconds: Sequence[int]) -> list[tuple[int, int, int]]:
+    """At both ends of a full page, which holds the newest events on NiFi 2, and the oldest on 1.18."""
+    if last <= first + 1:
+        return [(first, last, most * 4)]
+    cuts = {min(max(cut, first + 1), last - 1) for cut in (min(seconds) + 1, max(seconds))}
+    return [(start, end, most) for start, end in pairwise(sorted({first, *cuts, last}))]
 
 
 def _on_clock(text: str) -> tuple[int, str]:

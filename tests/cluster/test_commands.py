@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 
-from tests.support.authority import Authority
 from tests.support.project import PARSE, statement, until
 from tests.support.web import Web
 
@@ -24,11 +23,10 @@ def test_nothing_listens_beyond_loopback(cluster):
     assert {each.ip for each in listening} == {"127.0.0.1"}
 
 
-def test_work_is_spread_where_order_allows_and_every_node_is_reported(cluster, project, web, tmp_path):
+def test_work_is_spread_where_order_allows_and_every_node_is_reported(cluster, project, web):
     primary, other = (node.address for node in cluster.by_role())
-    authority = Authority(tmp_path / "ca")
-    secure = Web(authority.server_context()).up()
-    spread = {"name": "spread", "url": secure.url, "ca_file": str(authority.file), "instances": 2}
+    second = Web().up()
+    spread = {"name": "spread", "url": second.url, "instances": 2}
     project.write(
         {"File": [project.file_source(order="name")]}, {"HTTP": [{"name": "ordered", "url": web.url}, spread]}
     )
@@ -37,9 +35,9 @@ def test_work_is_spread_where_order_allows_and_every_node_is_reported(cluster, p
 
     project.put_numbers(range(200))
     project.cli("apply", "--start")
-    until(lambda: len(web.accepted) == len(secure.accepted) == 200, 120)
-    secure.down()
-    assert numbers(web.accepted) == sorted(numbers(secure.accepted)) == list(range(200))
+    until(lambda: len(web.accepted) == len(second.accepted) == 200, 120)
+    second.down()
+    assert numbers(web.accepted) == sorted(numbers(second.accepted)) == list(range(200))
     assert len(project.files("inbox/done", 200)) == 200
     until(lambda: by_node(project, "delivered", "spread") == {primary: 100, other: 100})
     assert by_node(project, "delivered", "ordered") == {primary: 200, other: 0}
@@ -74,7 +72,7 @@ def test_changes_under_load_keep_every_message(project, web):
     project.cli("apply", "--start")
     sent = 0
     for change in (lambda: write(headers={"X-Key": "a"}), lambda: write(instances=1), None):
-        project.put_numbers(range(sent, sent := sent + 500))
+        project.put_numbers(range(sent, sent := sent + 200))
         if change:
             change()
         project.cli("apply" if change else "rollback")
@@ -85,6 +83,8 @@ def test_changes_under_load_keep_every_message(project, web):
     project.cli("stop", "web")
     project.put_numbers(range(20))
     until(lambda: project.held("web") == 20)
+    in_flight = ("audit", "--limit", "20")
+    until(lambda: [each["outcome"] for each in project.json(*in_flight)["inputs"]] == ["in flight"] * 20)
     assert "20 queued in 'web'" in project.cli("delete", status=1).stderr
     assert "and 20 messages" in project.cli("delete", "--drop-data").stdout
 

@@ -108,7 +108,7 @@ def check_that_the_node_is_missed(project, address):
     assert f'dcnios_missing_nodes{{workflow="{project.name}"}} 1' in metrics
     assert f'dcnios_workflow_healthy{{workflow="{project.name}"}} 0' in metrics
     assert named in project.cli("doctor", status=1).stdout
-    for command in ("failures list", "audit --limit 1"):
+    for command in ("failures list", "audit --until 2020-01-01"):
         assert named in project.cli(*command.split()).stderr
     project.file.write_text(deployed.replace("instances: 2", "instances: 3"))
     assert named in project.cli("plan").stdout

@@ -45,6 +45,7 @@ class Repository:
         results = {"totalCount": len(hits), "provenanceEvents": list(map(self.event, hits))}
         self.open.add(key := f"{self.random.random()}")
         answer = {"id": key, "finished": True, "request": {"startDate": self.written(int(start))}}
+        answer["submissionTime"] = self.written(max(self.times), ".999")
         return {"provenance": {**answer, "results": {**results, "errors": self.errors}}}
 
     def delete(self, path):

@@ -112,7 +112,10 @@ class Endings:
 
     def _read_emptied(self, group: LiveGroup) -> set[str]:
         queues = filter(_may_hold_long, self._live.queues_of(group))
-        events = [e for queue in queues for e in self._read(queue.id) if e.type in ("DROP", "EXPIRE")]
+        in_queues = [event for queue in queues for event in self._read(queue.id)]
+        # A message that goes to another node is dropped on this one, and has another uuid there.
+        moved = {event.uuid for event in in_queues if event.type == "SEND"}
+        events = [e for e in in_queues if e.type in ("DROP", "EXPIRE") and e.uuid not in moved]
         for event in events:
             self.note(trails.DROPPED, group, event, event.details)
         self.settled |= {event.uuid for event in events}

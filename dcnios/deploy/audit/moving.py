@@ -54,6 +54,10 @@ def turning_points(live: Live) -> Iterator[dict[str, str]]:
         is_source = group.mark.role == "Source"
         if is_source and is_generic(group):
             continue
+        # A message ends on one node, and begins on another. An entrance may have been balanced before.
+        for queue in group.queues:
+            if queue.is_balanced or queue.definition["source"]["type"] == "INPUT_PORT":
+                yield {"ProcessorID": queue.id}
         copied = {q.definition["source"]["id"] for q in group.queues if q.name == TO_COUNT}
         ways = _ways(live, group)
         for each in _runnables(group):

@@ -57,7 +57,7 @@ def failures() -> None:
 def list_(
     request: Request, ids: Sequence[str], element: str | None, limit: int | None, as_json: bool
 ) -> None:
-    """List parked messages with their reasons, oldest first."""
+    """List parked messages with their reasons, oldest first on each node."""
     with closing(parked.read_all(_parkings(request, element), ids)) as reading:
         found = list(islice(reading, limit))
     if as_json:

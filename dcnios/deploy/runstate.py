@@ -212,7 +212,9 @@ def _listening_faults(
     watch: Watch, listeners: Sequence[Component], seen: Collection[object]
 ) -> dict[str, str]:
     fresh = [b for b in watch.nifi.bulletins() if bulletin_key(b) not in seen and b["level"] == "ERROR"]
-    messages = {b.get("sourceId"): " ".join(b["message"].split()) for b in fresh if "initialize" in b["message"]}
+    messages = {
+        b.get("sourceId"): " ".join(b["message"].split()) for b in fresh if "initialize" in b["message"]
+    }
     if failed := [each for each in listeners if each.id in messages]:
         stop(watch, failed)
     return {each.id: f"it cannot listen; is the port taken? {messages[each.id]}" for each in failed}

@@ -51,7 +51,9 @@ class Probe(NamedTuple):
         last_at_work = 0.0
         for spent in polls(ANSWER_SECONDS):
             last_at_work = last_at_work if _is_at_rest(self.nifi, path) else spent
-            for bulletin in (each for each in self.nifi.bulletins() if each.get("sourceId") == self.processor):
+            for bulletin in (
+                each for each in self.nifi.bulletins() if each.get("sourceId") == self.processor
+            ):
                 address, text = bulletin.get("nodeAddress") or "", bulletin["message"].partition("] ")[2]
                 # NiFi makes one bulletin of those that are the same on all nodes.
                 for node in [address] if address in nodes else nodes:

@@ -17,8 +17,9 @@ HEAP = "768m"
 class Server:
     access: Access
 
-    def __init__(self, version: str, home: Path, extensions: Path | None = None) -> None:
+    def __init__(self, version: str, home: Path, extensions: Path | None = None, heap: str = HEAP) -> None:
         self.version = version
+        self.heap = heap
         self.local = LocalNifi(home, RELEASES[version]())
         self.log_folder = self.local.log_folder
         self._extensions = [extensions] if extensions else []
@@ -30,7 +31,7 @@ class Server:
     def start(self) -> None:
         """After a stop or a kill, on the same port and with the same data."""
         port = self.local.home.settings().port
-        self.access = self.local.up(port, HEAP, self._extensions)
+        self.access = self.local.up(port, self.heap, self._extensions)
 
     def stop(self) -> None:
         self.local.down()
@@ -42,8 +43,8 @@ class Server:
         assert wait_for(lambda: self.local.state == "stopped", 30)
 
 
-def start_nifi(version: str, home: Path, extensions: Path | None = None) -> Server:
-    server = Server(version, home, extensions)
+def start_nifi(version: str, home: Path, extensions: Path | None = None, heap: str = HEAP) -> Server:
+    server = Server(version, home, extensions, heap)
     try:
         server.start()
     except BaseException:

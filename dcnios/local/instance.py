@@ -2,12 +2,14 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import platformdirs
+from requests import ReadTimeout
 
 from dcnios.errors import DcniosError
 from dcnios.local import library, loading, ports, scratch
@@ -17,12 +19,12 @@ from dcnios.local.home import Home, Settings
 from dcnios.local.lock import NIFI_GROUP, Artifact
 from dcnios.local.misses import Misses
 from dcnios.local.nar import Nar
-from dcnios.local.process import NifiProcess
+from dcnios.local.process import START_SECONDS, NifiProcess
 from dcnios.local.progress import SILENT, Progress
 from dcnios.local.release import Release
 from dcnios.nifi.access import Access
 from dcnios.nifi.client import Client
-from dcnios.nifi.errors import NifiError
+from dcnios.nifi.errors import NifiError, Unreachable
 
 State = Literal["running", "starting", "stopped"]
 SMALLEST_HEAP_MEGABYTES = 256
@@ -147,8 +149,18 @@ class LocalNifi:
             self._release.configure(self.home, port)
             self._process.start(self._release.command(self.home, heap))
         self._process.wait_until_started()
-        self._release.authorize_owner(self._release.access(self.home, port))
+        self._authorize(self._release.access(self.home, port))
         self._ready_mark.touch()
+
+    def _authorize(self, access: Access) -> None:
+        """NiFi sets its API up on the first request. While flows catch up, that can outlast the request."""
+        deadline = time.monotonic() + START_SECONDS
+        while True:
+            try:
+                return self._release.authorize_owner(access)
+            except Unreachable as error:
+                if not isinstance(error.__cause__, ReadTimeout) or time.monotonic() > deadline:
+                    raise
 
     def _bundle(self, name: str, progress: Progress) -> Nar:
         downloads = self._downloads(progress)

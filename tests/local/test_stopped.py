@@ -6,10 +6,13 @@ import subprocess
 import sys
 
 import pytest
+from requests import ReadTimeout
 
 from dcnios.errors import DcniosError
 from dcnios.local import logs, ports
 from dcnios.local.instance import LocalNifi
+from dcnios.local.release import Release
+from dcnios.nifi.errors import Unreachable
 
 
 def test_access_says_how_to_start_and_imports_no_extra(tmp_path):
@@ -77,3 +80,15 @@ def test_following_the_log_survives_rotation(tmp_path):
     log.rename(tmp_path / "older.log")
     log.write_text("5\n6\n")
     assert [next(lines) for _ in range(3)] == [b"4\n", b"5\n", b"6\n"]
+
+
+def test_a_nifi_that_is_too_busy_for_its_first_request_is_asked_again(tmp_path, monkeypatch):
+    causes = [ReadTimeout(), ReadTimeout(), ConnectionError()]
+
+    def fail(*_):
+        raise Unreachable("no answer") from causes.pop(0)
+
+    monkeypatch.setattr(Release, "authorize_owner", fail)
+    with pytest.raises(Unreachable):
+        LocalNifi(tmp_path)._authorize(None)
+    assert causes == []

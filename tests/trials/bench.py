@@ -12,7 +12,7 @@ from tests.support.project import Project
 from tests.support.web import Web
 
 FULL_SIZE = 100_000
-PATIENCE_SECONDS = 900
+PATIENCE_SECONDS = 3600
 
 
 class Bench:

@@ -6,19 +6,24 @@ so that one which fails again at once is not met twice. The second sends each on
 
 from collections import Counter
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import chain
 
 from dcnios.deploy import runstate
 from dcnios.deploy.live import Component, LiveGroup, Queue, Watch
 from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, SELECT, SET_ASIDE, TAKE
+from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NotFound
 from dcnios.nifi.waiting import polls
 
 MOVE_SECONDS = 600
+
+_SHARE = 25
 
 
 @dataclass(frozen=True)
@@ -40,39 +45,79 @@ class Parking:
     def __init__(self, watch: Watch, group: LiveGroup) -> None:
         self._watch = watch
         self._nifi = watch.nifi
+        self._readers = [watch.nifi]
         self.group = group
         self._parked = self._queue(PARKED).id
 
-    def summaries(self) -> Generator[Json, None, None]:
-        """Each node's oldest first. While one is yielded, it is at the head of the queue and can be read."""
+    def pages(self) -> Generator[list[Json], None, None]:
+        """Each node's oldest first. While a page is yielded, it heads the queue and can be read."""
         self._recover()
         page = self._nifi.list_queue(self._parked)
-        yield from page
+        yield page
         total = self._count(PARKED)
         if total <= len(page):
             return
-        seen = {summary["uuid"]: summary.get("clusterNodeId") for summary in page}
-        aside = f"/connections/{self._queue(SET_ASIDE).id}"
+        known = {summary["uuid"] for summary in page}
+        put_back = 0
         try:
-            # Back pressure lets exactly those pass that we have seen.
-            self._nifi.update(aside, {"backPressureObjectThreshold": passable(page, seen)[0]})
-            with self._running(TAKE):
-                fresh = page
-                while fresh and len(seen) < total:
-                    of_each_node, in_all = passable(page, seen)
-                    self._nifi.update(aside, {"backPressureObjectThreshold": of_each_node})
-                    for _ in polls(MOVE_SECONDS):
-                        if self._count(SET_ASIDE) >= in_all or not self._count(PARKED):
-                            break
-                    page = self._nifi.list_queue(self._parked)
-                    fresh = [each for each in page if each["uuid"] not in seen]
-                    seen |= {summary["uuid"]: summary.get("clusterNodeId") for summary in fresh}
-                    yield from fresh
+            while True:
+                known_before = len(known)
+                with closing(self._turning(page)) as further:
+                    for page in further:
+                        yield [summary for summary in page if summary["uuid"] not in known]
+                        known.update(summary["uuid"] for summary in page)
+                        if len(known) >= total:
+                            return
+                if len(known) >= self._count(PARKED, SET_ASIDE):
+                    return
+                if put_back and len(known) == known_before:
+                    raise DcniosError(
+                        f"NiFi shows only {len(known)} of {total} parked messages of '{self.group.name}'. "
+                        "`failures retry` and `failures drop --all` reach all of them."
+                    )
+                # NiFi lists only what it has in memory, 20,000 by default. Adding as many makes it load more.
+                put_back += self._select("retry", NEVER)
+                page = self._nifi.list_queue(self._parked)
         finally:
-            self._sort("retry", NEVER)
+            # One whole turn of the queue leaves its order as it was.
+            self._sort("retry", NEVER, max(total - put_back, 1) if put_back else 0)
 
-    def read(self, summary: Json) -> Failure:
-        attributes = self._nifi.attributes(self._parked, summary)
+    def _turning(self, page: list[Json]) -> Generator[list[Json], None, None]:
+        """This page and those that follow. Back pressure lets exactly those be set aside that were seen."""
+        yield page
+        seen = {summary["uuid"]: summary.get("clusterNodeId") for summary in page}
+        self._limit_aside(passable(page, seen)[0])
+        with self._running(TAKE):
+            fresh = page
+            while fresh:
+                of_each_node, in_all = passable(page, seen)
+                self._limit_aside(of_each_node)
+                for _ in polls(MOVE_SECONDS):
+                    if self._count(SET_ASIDE) >= in_all or not self._count(PARKED):
+                        break
+                page = self._nifi.list_queue(self._parked)
+                fresh = [each for each in page if each["uuid"] not in seen]
+                seen |= {summary["uuid"]: summary.get("clusterNodeId") for summary in fresh}
+                yield fresh
+
+    def read_many(self, summaries: Sequence[Json]) -> Iterator[Failure]:
+        """NiFi gives one message's attributes at a time, so several requests are under way at once."""
+
+        def read_share(nifi: Nifi, share: Sequence[Json]) -> list[Failure]:
+            found = []
+            for summary in share:
+                with suppress(NotFound):
+                    found.append(self.read(summary, nifi))
+            return found
+
+        shares = [summaries[start : start + _SHARE] for start in range(0, len(summaries), _SHARE)]
+        while len(self._readers) < len(shares):
+            self._readers.append(Nifi(self._nifi.client.twin()))
+        with ThreadPoolExecutor(len(self._readers)) as threads:
+            return chain.from_iterable(threads.map(read_share, self._readers, shares))
+
+    def read(self, summary: Json, nifi: Nifi | None = None) -> Failure:
+        attributes = (nifi or self._nifi).attributes(self._parked, summary)
         failed_at = datetime.fromtimestamp(int(attributes.get("dcnios.failed_at", 0)) // 1000, UTC)
         return Failure(
             id=summary["uuid"],
@@ -104,13 +149,20 @@ class Parking:
             self._switch_off(SELECT)
             self._sort("retry", NEVER)
 
-    def _sort(self, way: str, rule: str) -> int:
-        self._nifi.update(f"/connections/{self._queue(SET_ASIDE).id}", {"backPressureObjectThreshold": 0})
-        goal = self._count(PARKED, SET_ASIDE, PUT_BACK)
+    def _sort(self, way: str, rule: str, most: int = 0) -> int:
+        """Sets all aside, or until `most` are, and selects from those. Returns how many they were."""
+        self._limit_aside(most)
+        goal = most or self._count(PARKED, SET_ASIDE, PUT_BACK)
         with self._running(TAKE):
             for _ in polls(MOVE_SECONDS):
                 if self._count(SET_ASIDE) >= goal or not self._count(PARKED, PUT_BACK):
                     break
+        return self._select(way, rule)
+
+    def _limit_aside(self, most: int) -> None:
+        self._nifi.update(f"/connections/{self._queue(SET_ASIDE).id}", {"backPressureObjectThreshold": most})
+
+    def _select(self, way: str, rule: str) -> int:
         taken = self._count(SET_ASIDE)
         self._set_rules({way: rule})
         try:
@@ -161,7 +213,10 @@ class Parking:
         return next(queue for queue in self.group.queues if queue.name == name)
 
     def _count(self, *names: str) -> int:
-        return sum(q.count for q in self._watch.look().groups[self.group.name].queues if q.name in names)
+        """Asks about this group alone, which is much less than a large workflow."""
+        queues = snapshots(self._nifi.status(self.group.id), "connection")
+        wanted = {self._queue(name).id for name in names}
+        return sum(each["flowFilesQueued"] for each in queues if each["id"] in wanted)
 
 
 def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int, int]:
@@ -186,25 +241,36 @@ def matching(
     places: Sequence[Parking], prefixes: Sequence[str]
 ) -> Generator[tuple[Parking, Json], None, None]:
     """The messages whose id starts with one of these, or all. Raises for an id that is unknown."""
+    with closing(_matching_pages(places, prefixes)) as pages:
+        yield from ((parking, summary) for parking, page in pages for summary in page)
+
+
+def read_all(places: Sequence[Parking], prefixes: Sequence[str]) -> Generator[Failure, None, None]:
+    with closing(_matching_pages(places, prefixes)) as pages:
+        for parking, page in pages:
+            yield from parking.read_many(page)
+
+
+def _matching_pages(
+    places: Sequence[Parking], prefixes: Sequence[str]
+) -> Generator[tuple[Parking, list[Json]], None, None]:
     unmatched = dict.fromkeys(prefix.lower() for prefix in prefixes)
+    lengths = set(map(len, unmatched))
+
+    def is_chosen(summary: Json) -> bool:
+        hits = unmatched.keys() & {summary["uuid"][:length] for length in lengths}
+        for prefix in hits:
+            del unmatched[prefix]
+        return bool(hits) or not prefixes
+
     for parking in places:
-        with closing(parking.summaries()) as summaries:
-            for summary in summaries:
-                hits = [prefix for prefix in unmatched if summary["uuid"].startswith(prefix)]
-                if hits or not prefixes:
-                    yield parking, summary
-                for prefix in hits:
-                    del unmatched[prefix]
+        with closing(parking.pages()) as pages:
+            for page in pages:
+                yield parking, list(filter(is_chosen, page))
                 if prefixes and not unmatched:
                     return
     if unmatched:
         raise DcniosError(f"No parked message has the id {', '.join(unmatched)}. See `failures list`.")
-
-
-def read_all(places: Sequence[Parking], prefixes: Sequence[str]) -> Generator[Failure, None, None]:
-    for parking, summary in matching(places, prefixes):
-        with suppress(NotFound):
-            yield parking.read(summary)
 
 
 def release(places: Sequence[Parking], way: str, prefixes: Sequence[str]) -> int:

@@ -40,7 +40,9 @@ def stop_and_start(bench):
                 channels |= set(dcache.channels)
         expected = {f"{kind} {cycle}" for kind in ("file", "upload") for cycle in range(cycles)}
         until(lambda: {path.name for path in visible(project.folder / "outbox")} >= expected)
-        until(lambda: len(visible(project.folder / "inbox" / "done")) == cycles)
+        inbox = project.folder / "inbox"
+        is_archived = wait_for(lambda: len(visible(inbox / "done")) == cycles, IDLE_SECONDS)
+        assert is_archived, f"{sorted(map(str, inbox.rglob('*')))}\n{project.cli('status').stdout}"
         project.cli("stop")
         with bench.timed("last process gone after"):
             wait_for(lambda: not _processes(bench), IDLE_SECONDS)

@@ -85,10 +85,9 @@ def test_exports_of_1x_serve_as_source_step_destination_and_whole_flow(project, 
     assert project.deploy(sources, {}, chain, generic=generic).stdout.startswith(changed)
     until(lambda: len(web.requests) == 3)
     assert base64.b64decode(web.requests[-1].body) == b"queued-changed7/nested!-own3/nested!"
-    contexts = {
-        group.get("parameterContextName") for group in nested(project.engine.api.download(project.live().id))
-    }
-    assert len(contexts) == 1 and "shared" not in contexts
+    live = project.live()
+    groups = (group for step in live.groups.values() for group in nested(step.contents))
+    assert {group.get("parameterContextName") for group in groups} == {live.mark.context}
 
 
 def test_services_that_depend_on_each_other_come_up_change_and_go(project):

@@ -59,20 +59,28 @@ def turning_points(live: Live) -> Iterator[dict[str, str]]:
             if queue.is_balanced or queue.definition["source"]["type"] == "INPUT_PORT":
                 yield {"ProcessorID": queue.id}
         copied = {q.definition["source"]["id"] for q in group.queues if q.name == TO_COUNT}
-        ways = _ways(live, group)
+        ways, after_batches = _ways(live, group), _after_batches(group)
         for each in _runnables(group):
             terms = {"ProcessorID": each["instanceIdentifier"]}
             if is_source and each["identifier"] in copied:
                 yield {**terms, "EventType": "CLONE"}  # Its other events are mostly those of polls.
             elif is_source and not each["name"].startswith("Count ") and not each["type"].endswith("_PORT"):
                 continue
-            elif _multiplies_or_ends(each, ways[each["identifier"]]):
+            elif each["identifier"] in after_batches or _multiplies_or_ends(each, ways[each["identifier"]]):
                 yield terms
 
 
 def _runnables(group: LiveGroup) -> Iterator[Json]:
     for contents in nested(group.contents):
         yield from (*contents["processors"], *contents["inputPorts"], *contents["outputPorts"])
+
+
+def _after_batches(group: LiveGroup) -> set[str]:
+    """Only their events tell to which input each result of a batch belongs."""
+    ends = ((queue.definition["source"], queue.definition["destination"]) for queue in group.queues)
+    return {
+        target["id"] for source, target in ends if source.get("name", "").startswith("Unpack results of ")
+    }
 
 
 def _ways(live: Live, group: LiveGroup) -> dict[str, list[str]]:

@@ -94,7 +94,7 @@ class Section:
             return default
         if re.fullmatch("[0-9]{1,18}", found) and int(found):
             return int(found)
-        if found != "unlimited":
+        if found.lower() != "unlimited":
             self.complain(key, f"Expected a whole number, 1 or more, or \"unlimited\", found '{found}'.")
         return None
 

@@ -87,7 +87,8 @@ class _TypeReader:
             self._keys.report(node, key, f"A type has exactly one of the keys {', '.join(_KINDS)}.")
             return Record((), others=Simple.ANY)
         (kind,) = kinds
-        extendable = self._keys.text(given["extendable"], "extendable") if "extendable" in given else "false"
+        flag = given.get("extendable")
+        extendable = "false" if flag is None else self._keys.text(flag, "extendable").lower()
         if extendable not in (("true", "false") if kind == "sequence" else ("false",)):
             self._keys.report(given["extendable"], "extendable", "This is true or false, for a sequence.")
         if kind == "array":

@@ -48,7 +48,7 @@ class _Rows:
         return line_error(self._number, self.first_line, 0, message)
 
     def unquoted_line(self) -> str:
-        return re.sub('"[^"]*"', "x", self.first_line).rstrip(" \r\n")
+        return re.sub('"[^"]*"?', "x", self.first_line).rstrip(" \r\n")
 
     def _rows(self, source: Iterator[str], skip_spaces: bool) -> Iterator[list[str]]:
         skip_spaces &= self._separator != " "

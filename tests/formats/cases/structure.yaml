@@ -137,7 +137,7 @@ an outer message comes before those within it:
 a record's references follow it:
   elements: |
     {name = File, type = Sequence, references = [${many} {name = a, referenced-element = A}]}
-    ${A} {references = [{name = b, referenced-element = B, max-occurs = unlimited}]}, ${B}
+    ${A} {references = [{name = b, referenced-element = B, max-occurs = Unlimited}]}, ${B}
   inputs:
     - {input: "A\nB\nA\nB\n", records: ['{"A":{"v":"A"}}', '{"B":{"v":"B"}}', '{"A":{"v":"A"}}', '{"B":{"v":"B"}}']}
     - {input: "A\nA\n", error: 'line 2, column 1: expected B (starting with "B"), found "A"'}

@@ -120,7 +120,7 @@ dictionary:
       types:
         Order:
           sequence: {kind: Kind, placed: optional DateTime, parts: optional Parts, paid: optional Payment}
-        Note: {sequence: {day: Date}, extendable: true}
+        Note: {sequence: {day: Date}, extendable: True}
         Kind: {enumeration: {order: 1}}
         Parts: {array: Part}
         Part: {sequence: {price: Decimal, parts: optional Parts}}
@@ -253,3 +253,54 @@ csv keeps a row of quoted empty fields, and skips one of bare separators:
   output: |
     a,b
     "",""
+a union of constraints refuses none of its values:
+  files:
+    f.asn: |
+      M DEFINITIONS ::= BEGIN
+      A ::= SEQUENCE {
+        s IA5String (SIZE (1) | SIZE (3)),
+        t IA5String ("a)c" UNION SIZE (1)),
+        n INTEGER (INCLUDES B | 9),
+        m INTEGER (9 | (1..2)),
+        l SEQUENCE SIZE (9 | (1..2)) OF B }
+      B ::= INTEGER (1..3)
+      END
+  records: |
+    {"A":{"M":{"s":"abc","t":"a)c","n":2,"m":2,"l":[1]}}}
+a plain union is checked:
+  files: {f.asn: "M DEFINITIONS ::= BEGIN A ::= SEQUENCE { s IA5String (SIZE (1 | 3)) } END"}
+  records: '{"A":{"M":{"s":"ab"}}}'
+  error: "line 1, field s: expected a size in (1 | 3), found 2"
+asn1 with any spacing, and a comment in place of the last newline:
+  files:
+    f.asn: "M DEFINITIONS ::= BEGIN A ::= SEQUENCE { o OCTET\tSTRING, b BIT\n STRING, i OBJECT  IDENTIFIER } END -- M"
+  records: |
+    {"A":{"M":{"o":"AA==","b":"1","i":"1.3"}}}
+asn1 syntax after a comment of several lines:
+  files: {f.asn: "/* One,\ntwo. */\nM DEFINITIONS ::= BEGIN\nA ::= SEQUENCE { a INTEGER b }\nEND"}
+  error: "f.asn:4:28: error: This is not valid ASN.1. Expected '}'."
+asn1 with an open comment:
+  files: {f.asn: "M DEFINITIONS ::= BEGIN\n/* A ::= INTEGER\nEND"}
+  error: "f.asn:2:1: error: This comment is never closed."
+asn1 that would mix up two values:
+  files:
+    f.asn: |
+      M DEFINITIONS AUTOMATIC TAGS ::= BEGIN
+      /* low, site
+         and twice */
+      A ::= SEQUENCE {
+        level ENUMERATED { high (zero), low },
+        inner SEQUENCE { site IA5String DEFAULT home }, -- Not "home".
+        pair SEQUENCE { twice INTEGER, twice INTEGER } }
+      zero INTEGER ::= 0
+      home IA5String ::= "Leeds"
+      END
+  error: |-
+    f.asn:5: error: high and low both have the number 0. Give each its own.
+    f.asn:6: error: The DEFAULT of site is not supported in this form. Make it OPTIONAL.
+    f.asn:7: error: Two members are called twice. Rename one of them.
+csv with a heading of two lines:
+  format: csv
+  input: "id,\"net, in; or; out\n(EUR)\"\n 1, 2\n"
+  records: |
+    {"Row":{"CSV":{"id":" 1","net, in; or; out\n(EUR)":" 2"}}}

@@ -1,11 +1,13 @@
 """Parsed ASN.1 modules, and what their names stand for."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from dcnios.errors import InvalidFile, Position, Problem, suggestion
+from dcnios.formats.others.asn1.text import for_asn1tools
 from dcnios.sidecar.others.ber.primitives import PRIMITIVES
 
 RECORDS = ("SEQUENCE", "SET", "CHOICE")
@@ -56,24 +58,25 @@ class Modules:
         self.parsed: dict[str, Any] = {}
         self._files: dict[str, tuple[str, str]] = {}
         for file, text in texts.items():
-            for name, module in _parse(text, file).items():
+            code, modules = _parse(text, file)
+            for name, module in modules.items():
                 if name in self.parsed:
                     message = f"{self._files[name][0]} defines this module too."
                     raise InvalidFile([Problem(Position(file), name, message)])
                 self.parsed[name] = module
-                self._files[name] = file, text
+                self._files[name] = file, code
 
     def position(self, module: str, word: str) -> Position:
         """Of the word's definition, or else of its first use. asn1tools keeps no places."""
-        file, text = self._files[module]
-        code = re.sub(r"--.*?(--|$)", "", text, flags=re.MULTILINE)
+        file, code = self._files[module]
         name = rf"(?<![\w-]){re.escape(word)}(?![\w-])"
         found = re.search(rf"{name}\s*::=", code) or re.search(name, code)
         return Position(file, code.count("\n", 0, found.start()) + 1 if found else 0)
 
-    def is_quoted(self, module: str, text: str) -> bool:
+    def is_quoted_default(self, module: str, text: str) -> bool:
         """asn1tools gives a string and the name of a value alike."""
-        return f'"{text}"' in self._files[module][1]
+        spellings = re.findall(rf'\bDEFAULT\s*("?){re.escape(text)}\1(?![\w"-])', self._files[module][1])
+        return set(spellings) == {'"'}
 
     def problem(self, mistake: Mistake) -> Problem:
         return Problem(self.position(mistake.module, mistake.word), "", str(mistake))
@@ -115,6 +118,9 @@ class Modules:
 
     def components(self, record: Typed) -> list[Component]:
         members = list(self._members(record))
+        for name, times in Counter(typed.spec["name"] for typed, _ in members).items():
+            if times > 1:
+                raise Mistake(record.module, name, f"Two members are called {name}. Rename one of them.")
         is_automatic = self.parsed[record.module].get("tags") == "AUTOMATIC" and not any(
             "tag" in spec for spec, _ in _flattened(record.spec["members"])
         )
@@ -166,11 +172,16 @@ def _flattened(members: list[Any]) -> Iterator[tuple[dict[str, Any], bool]]:
             yield from ((each, is_addition) for each in (member if isinstance(member, list) else [member]))
 
 
-def _parse(text: str, file: str) -> dict[str, Any]:
+def _parse(text: str, file: str) -> tuple[str, dict[str, Any]]:
+    """The text that was parsed, and its modules."""
     import asn1tools
 
     try:
-        return dict(asn1tools.parse_string(text))
+        code = for_asn1tools(text)
+        return code, dict(asn1tools.parse_string(code))
+    except asn1tools.parser.ParseSyntaxException as error:
+        position = Position(file, error.lineno, error.column)
+        raise InvalidFile([Problem(position, "", "This comment is never closed.")]) from None
     except asn1tools.ParseError as error:
         place = re.search(r"line (\d+), column (\d+)", str(error))
         position = Position(file, *map(int, place.groups())) if place else Position(file)

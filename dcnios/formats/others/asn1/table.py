@@ -141,7 +141,7 @@ class Table:
             value = written[2:]
         elif resolved.kind in LISTS and written == []:
             value = []
-        elif resolved.kind.endswith("String") and self._modules.is_quoted(typed.module, str(written)):
+        elif resolved.kind.endswith("String") and self._modules.is_quoted_default(typed.module, str(written)):
             value = str(written)
         else:
             message = f"The DEFAULT of {component.name} is not supported in this form. Make it OPTIONAL."
@@ -167,6 +167,10 @@ class Table:
 
 
 def enumerated(modules: Modules, typed: Typed) -> tuple[tuple[str, int], ...]:
-    return tuple(
-        (name, modules.integer(number, typed)) for name, number in filter(None, typed.spec["values"])
-    )
+    names: dict[int, str] = {}
+    for name, written in filter(None, typed.spec["values"]):
+        number = modules.integer(written, typed)
+        if (earlier := names.setdefault(number, name)) != name:
+            message = f"{earlier} and {name} both have the number {number}. Give each its own."
+            raise Mistake(typed.module, name, message)
+    return tuple((name, number) for number, name in names.items())

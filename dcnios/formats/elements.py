@@ -34,8 +34,10 @@ def read_grammar(document: Document, problems: list[Problem]) -> Grammar | None:
     if section is None:
         problems.append(Problem(document.position(("format",)), "format", "Expected an object in { }."))
         return None
-    name, namespace = section.name("name"), section.name("target-namespace")
-    description = section.text("description", "")
+    # These two are checked, and serve only whoever reads the file.
+    section.name("name")
+    section.text("description", "")
+    namespace = section.name("target-namespace")
     sections = section.sections("elements")
     names = _distinct_names(sections, "element")
     start = Reference(_target(section, "start-element", names), 1, 1, None, section.position("start-element"))
@@ -44,7 +46,7 @@ def read_grammar(document: Document, problems: list[Problem]) -> Grammar | None:
     for element_name, element_section in zip(names, sections, strict=True):
         if (element := _read_element(element_section, element_name, names)) and element_name:
             elements.setdefault(element_name, element)
-    return Grammar(name, namespace, start, elements, description)
+    return Grammar(namespace, start, elements)
 
 
 def _distinct_names(sections: list[Section], noun: str) -> list[str]:

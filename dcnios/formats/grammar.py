@@ -248,11 +248,9 @@ Element = Group | Record
 
 @dataclass(frozen=True)
 class Grammar:
-    name: str
     namespace: str
     start: Reference
     elements: dict[str, Element]
-    description: str = ""
 
     @functools.cached_property
     def is_bytewise(self) -> bool:

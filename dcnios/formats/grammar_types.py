@@ -15,6 +15,7 @@ from dcnios.formats.grammar import (
     ListTerminal,
     Part,
     Reference,
+    ValueType,
 )
 from dcnios.formats.structure import Structure
 
@@ -47,9 +48,11 @@ def _name(structure: Structure, element: str) -> str:
 def _body(structure: Structure, element: Element) -> Record:
     members = [_reference(structure, each) for each in element.references if structure.is_member(each)]
     if isinstance(element, ListTerminal):
-        members[:0] = [Member(part.name, Array(_simple(part))) for part in element.parts]
+        members[:0] = [Member(part.name, Array(simple_type(part.value))) for part in element.parts]
     elif not isinstance(element, Group):
-        members[:0] = [Member(part.name, _simple(part), _is_nullable(part)) for part in element.parts]
+        members[:0] = [
+            Member(part.name, simple_type(part.value), _is_nullable(part)) for part in element.parts
+        ]
     is_choice = isinstance(element, Group) and element.is_choice
     return Record(tuple(members), is_choice)
 
@@ -66,8 +69,8 @@ def _is_nullable(part: Part) -> bool:
     return part.null_input is None and (may_be_absent or part.null_pattern is not None)
 
 
-def _simple(part: Part) -> Simple:
-    match part.value:
+def simple_type(value: ValueType) -> Simple:
+    match value:
         case IntegerType() | BinaryIntegerType():
             return Simple.LONG
         case DecimalType(exact=exact):

@@ -24,13 +24,10 @@ class Ber:
             tag: (index, *frame(path)) for path, index in messages for tag in self._shapes[index].tags
         }
 
-    def read_lines(self, read: Read) -> Iterator[str]:
-        return self._records(read)
-
     def write_records(self, read: Read, write: Write, each: bool = False) -> int:
         return write_each(read, write, self._encode)
 
-    def _records(self, read: Read) -> Iterator[str]:
+    def read_lines(self, read: Read) -> Iterator[str]:
         number = 1
         try:
             for item in Items(read):

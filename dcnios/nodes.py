@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import starmap
 from pathlib import Path
@@ -97,6 +98,10 @@ def read_document(path: Path, shown_as: str) -> Node:
 
 
 def parse_document(content: bytes, file: str) -> Node:
+    # libyaml is many times as fast, and PyYAML's own parser says more exactly what is wrong.
+    if yaml.__with_libyaml__:
+        with suppress(yaml.YAMLError, ValueError):
+            return _Composer(yaml.parse(content, yaml.CBaseLoader), file).document()
     try:
         return _Composer(yaml.parse(content, yaml.BaseLoader), file).document()
     except yaml.reader.ReaderError as error:

@@ -2,6 +2,9 @@
 
 import difflib
 
+import pytest
+import yaml
+
 from tests.workflow.support import load, problems
 
 NIFI = "nifi:\n  endpoint: local\n"
@@ -30,6 +33,12 @@ def test_depth_that_comes_from_aliases():
     assert messages(f"{NIFI}  user: [&a0 x, {chain}]\n") == [
         "Expected a single value. Put it in quotes if it starts with { or [."
     ]
+
+
+@pytest.mark.skipif(not yaml.__with_libyaml__, reason="needs libyaml")
+def test_values_are_counted_without_the_slow_parser(monkeypatch):
+    monkeypatch.delattr(yaml, "BaseLoader")
+    assert messages("nifi: [" + "a," * 500_000 + "]") == [TOO_MANY_VALUES]
 
 
 def test_aliases_that_multiply():

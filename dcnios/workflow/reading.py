@@ -96,10 +96,11 @@ class Reading:
         finally:
             self.macros, self.is_local, self.excused, self._is_excusing, self._keys = before
 
-    def per_message_text(self, node: Node, secret: bool = False) -> Text:
+    def per_message_text(self, node: Node, secret: bool = False, is_free: bool = True) -> Text:
+        """In free text, such as a script or a mail, only the whole of a value can be a placeholder."""
         if not isinstance(node, Scalar):
             raise ValueError("Expected a single value. Put it in quotes if it starts with { or [.")
-        found = (PLACEHOLDER.fullmatch if secret else PLACEHOLDER.search)(node.text)
+        found = (PLACEHOLDER.fullmatch if secret or is_free else PLACEHOLDER.search)(node.text)
         if found and "</" not in node.text:
             shown = "This" if secret else found[0]
             raise ValueError(f"{shown} is a placeholder from a sample file. Replace it with your own value.")
@@ -114,8 +115,8 @@ class Reading:
     def text(self, node: Node, secret: bool = False) -> str:
         return str(self.fixed_text(node, secret))
 
-    def fixed_text(self, node: Node, secret: bool = False) -> Text:
-        text = self.per_message_text(node, secret)
+    def fixed_text(self, node: Node, secret: bool = False, is_free: bool = False) -> Text:
+        text = self.per_message_text(node, secret, is_free)
         if text.lookups:
             raise ValueError(f"{text.lookups[0]} differs from message to message, and this key cannot.")
         return text

@@ -75,7 +75,7 @@ def _is_named(item: list[str]) -> bool:
 @dataclass(frozen=True)
 class Sql(Field):
     def parse(self, node: Node, reading: Reading) -> Any:
-        text = reading.fixed_text(node)
+        text = reading.fixed_text(node, is_free=True)
         if not str(text).strip():
             raise ValueError("This value is empty.")
         _refuse_added_sql(text)

@@ -148,6 +148,18 @@ an environment wins over parameters:
   set: {port: "3", path: "${env:HOME}"}
   values: {a/input: /srv/in, b/port: "3", b/path: "/${env:HOME}"}
 
+brackets in a script, in SQL and in a mail are no placeholders:
+  file: |
+    nifi:
+      endpoint: local
+      Source: {Schedule: [{name: a, once: true}]}
+      Destination:
+        Command: [{name: b, command: [sh, -c, "(cat | gzip) <in.txt >out.gz"]}]
+        SQL: [{name: c, url: "sqlite:///c.db", statement: DELETE FROM t WHERE low<a AND high>a}]
+        Email: [{name: d, host: h, from: a@b.c, to: a@b.c, subject: s, body: Run retry <ID> now}]
+      connection: [{from: a, to: b}, {from: a, to: c}, {from: a, to: d}]
+  values: {d/body: Run retry <ID> now}
+
 a named group is no placeholder:
   source: "File: {name: a, input: /in, pattern: '^(?P<year>\\d+)\\.csv'}"
   values: {a/pattern: '^(?P<year>\d+)\.csv'}

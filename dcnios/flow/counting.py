@@ -26,7 +26,10 @@ def counter_name(tally: str) -> str:
 
 
 def add_count(group: Graph, tally: str, edges: Iterable[Edge] = (), amount: str = "1") -> None:
-    """Counts what goes along these edges, in queues of its own. `amount` may be an expression."""
+    """Counts what goes along these edges, in queues of its own. `amount` may be an expression.
+
+    A template may also send to the counting processor by its name.
+    """
     name = counting_processor(tally)
     group.edges += [
         replace(edge, target=name, ordinal=edge.ordinal + _APART, queue=None, name=TO_COUNT) for edge in edges

@@ -6,7 +6,6 @@ from typing import Any
 
 from dcnios.flow import counting, program
 from dcnios.flow.components import Edge, Node, queue_identifier
-from dcnios.flow.filtering import add_filtered_count
 from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
@@ -132,7 +131,7 @@ class StepGroup(Graph):
         if self.surroundings.reports_emptied:
             self.add_port(EMPTIED, "Output")
         self.add("hosts/leaving-out", name=name, emptied=EMPTIED if EMPTIED in self.nodes else "end")
-        add_filtered_count(self, f"${{{AMOUNT}}}")
+        counting.add_count(self, counting.FILTERED, amount=f"${{{AMOUNT}}}")
 
     def _add_ways(self, name: str, ports: Sequence[str]) -> None:
         conditions = {way(port): f"${{dcnios.output:equals('{way(port)}')}}" for port in ports}

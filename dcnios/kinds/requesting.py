@@ -1,5 +1,6 @@
 """Sending a message by HTTP, for the destinations that do."""
 
+import base64
 import re
 from collections.abc import Mapping, Sequence
 
@@ -23,6 +24,17 @@ def header_value(value: str | Text) -> str | Text:
     if not str(value).strip():
         raise ValueError("This value is empty.")
     return value
+
+
+def basic_user(text: str) -> str:
+    if ":" in text:
+        raise ValueError("A user name cannot have a ':' in an HTTP login.")
+    return text
+
+
+def basic_login(user: str, password: Secret) -> Secret:
+    """The value of the header Authorization."""
+    return Secret(f"Basic {base64.b64encode(f'{user}:{password.value}'.encode()).decode()}")
 
 
 def outcome_of_request(given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:

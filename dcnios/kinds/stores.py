@@ -28,7 +28,8 @@ def _store_fields(store: str, holds: str) -> tuple[Field, ...]:
     return (
         _StorePath(
             f"{store}_Filename",
-            f"The store with {holds}. A name that does not start with `/` is in NiFi's `data` folder.",
+            f"The store with {holds}. A bare name is in NiFi's `data` folder, or with `endpoint: local` "
+            "beside this file.",
         ),
         Field(f"{store}_Password", "Its password.", secret=True),
         Choice(

@@ -28,6 +28,12 @@ def name(text: str) -> str:
     return text
 
 
+def separator(text: str) -> str:
+    if len(text) != 1 or text in '"\r\n':
+        raise ValueError('Expected one character, such as ";" or "\\t", and no quote or line break.')
+    return text
+
+
 def web_address(text: str) -> str:
     try:
         parts = urlsplit(text)

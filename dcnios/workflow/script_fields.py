@@ -1,6 +1,5 @@
 """The keys that name a script, and the branches that it adds."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,7 @@ from dcnios.workflow.reading import Reading
 class PythonFile(OwnFile):
     def parse(self, node: Node, reading: Reading) -> Any:
         path = Path(super().parse(node, reading))
-        shown_as = os.path.normpath(Path(node.position.file).parent / os.path.expanduser(reading.text(node)))
-        return read_script(path, shown_as, reading.report)
+        return read_script(path, reading.shown_file(node), reading.report)
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,19 @@
 """`extends`, `include` and Workflow elements: the cases in cases/projects.yaml, and their limits."""
 
-from pathlib import Path
-
 import pytest
 
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_identity
-from tests.workflow.support import FILE, load, load_cases, problems, shortened, value_at
+from tests.workflow.support import FILE, load, load_cases, problems, shortened, value_at, write_files
 
 CASES = load_cases("projects")
 HEAD = "nifi:\n  endpoint: local\n"
 
 
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text, encoding="utf-8")
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_project(name, tmp_path):
     case = CASES[name]
-    write(case.get("files", {}))
+    write_files(case.get("files", {}))
     arguments = case["file"], case.get("environment"), case.get("set")
     assert problems(*arguments) == case.get("errors", "").splitlines()
     if "errors" in case:
@@ -40,14 +32,14 @@ def test_project(name, tmp_path):
 def test_files_that_call_each_other_many_times_over_are_refused():
     for level in range(9):
         calls = "".join(f"  - {{name: c{number}, file: {level + 1}.yaml}}\n" for number in range(9))
-        write({f"{level}.yaml": f"nifi:\n  Workflow:\n{calls}"})
-    write({"9.yaml": "nifi: {Source: {File: [{name: f, input: in}]}}"})
+        write_files({f"{level}.yaml": f"nifi:\n  Workflow:\n{calls}"})
+    write_files({"9.yaml": "nifi: {Source: {File: [{name: f, input: in}]}}"})
     assert "up to 1000 elements" in problems(f"{HEAD}  Workflow: [{{name: c, file: 0.yaml}}]")[-1]
 
 
 def test_files_that_include_each_other_many_times_over_are_refused():
-    write({f"{level}.yaml": f"include: [{', '.join([f'{level + 1}.yaml'] * 9)}]" for level in range(9)})
-    write({"9.yaml": "parameters: {a: b}\n" + "# padding\n" * 2000})
+    write_files({f"{level}.yaml": f"include: [{', '.join([f'{level + 1}.yaml'] * 9)}]" for level in range(9)})
+    write_files({"9.yaml": "parameters: {a: b}\n" + "# padding\n" * 2000})
     assert "up to 200,000 values in all" in problems(f"include: 0.yaml\n{HEAD}")[-1]
 
 
@@ -61,5 +53,5 @@ def test_long_chains_are_refused():
     assets = "".join(f"  a{number}: {{extends: a{number + 1}}}\n" for number in range(30))
     [problem] = problems(f"assets:\n{assets}{HEAD}  Source: {{File: [{{name: f, extends: a0}}]}}")
     assert problem.endswith("A chain of 'extends' may have up to 20 links.")
-    write({f"{level}.yaml": f"include: {level + 1}.yaml" for level in range(30)})
+    write_files({f"{level}.yaml": f"include: {level + 1}.yaml" for level in range(30)})
     assert problems(f"include: 0.yaml\n{HEAD}")[0].endswith("up to 10 levels deep.")

@@ -25,6 +25,7 @@ from dcnios.sidecar.others.exact_json import dump
 from dcnios.sidecar.steps.found_rows import Shape
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Field, Flag, OwnFile, Table
+from dcnios.workflow.keys import separator
 from dcnios.workflow.model import Objection, Package, Setting, Settings
 
 _BY_ENRICH = Position("Enrich")
@@ -49,7 +50,7 @@ class Enrich(RecordStep):
             f"In place of `url`: a CSV file of up to {csv_rows.LARGEST_KB} KB, which travels in the flow.",
             check=csv_rows.read_file,
         ),
-        Field("separator", "The table's separator, if not a comma.", check=csv_rows.separator),
+        Field("separator", "The table's separator, if not a comma.", check=separator),
         Table(
             "parameters",
             "An expression for each of the query's parameters, or for each column of the table to match.",

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
@@ -60,7 +59,7 @@ def is_taken_again(settings: Settings, source: Step) -> bool:
         return False
     start = settings["filename"].parts[0]
     folder = os.path.join(settings["output"], os.path.dirname(start) if isinstance(start, str) else "")
-    return takes_again(source.settings, Path(folder), settings["filename"])
+    return takes_again(source.settings, os.path.normpath(folder), settings["filename"])
 
 
 def writing_settings(settings: Settings, group: StepGroup) -> dict[str, Any]:

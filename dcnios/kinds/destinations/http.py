@@ -1,13 +1,12 @@
-import base64
 import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 from urllib.parse import quote
 
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Lookup, Secret, Text, expression, value_of
+from dcnios.flow.text import Lookup, Text, expression, value_of
 from dcnios.kinds.guarding import add_guard, missing_values
-from dcnios.kinds.requesting import add_request, header_value, outcome_of_request
+from dcnios.kinds.requesting import add_request, basic_login, basic_user, header_value, outcome_of_request
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field, Number, Table
 from dcnios.workflow.keys import web_address
@@ -70,7 +69,7 @@ class HttpDestination(Kind):
             _header_name,
             str.lower,
         ),
-        Field("user", "For Basic authentication."),
+        Field("user", "For Basic authentication.", check=basic_user),
         Field("password", "That user's password.", secret=True),
         Number("timeout", "Seconds to wait for the answer.", minimum=1, default=60),
         CA_FILE,
@@ -100,8 +99,7 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
         group.read_fields([*in_url, *in_headers])
         _add_check(group, in_url, in_headers)
         if settings["user"] is not None:
-            login = f"{settings['user']}:{settings['password'].value}"
-            headers["Authorization"] = Secret(f"Basic {base64.b64encode(login.encode()).decode()}")
+            headers["Authorization"] = basic_login(settings["user"], settings["password"])
         plain = {
             name.replace("-", "_"): headers.pop(name).value
             for name in ("content-type", "user-agent")

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.text import Expression, Secret, expression
-from dcnios.kinds.requesting import add_request, header_value, outcome_of_request
+from dcnios.kinds.requesting import add_request, basic_user, header_value, outcome_of_request
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
@@ -46,7 +46,7 @@ class Oscar(Kind):
         Field("endpoint", "OSCAR's address.", required=True, check=_endpoint),
         Field("service", "The service to invoke.", required=True),
         Field("token", "The service's token, or an OIDC token.", secret=True, check=header_value),
-        Field("user", "A user of the OSCAR cluster."),
+        Field("user", "A user of the OSCAR cluster.", check=basic_user),
         Field("password", "That user's password.", secret=True),
         Choice(
             "mode", "`async` starts a job; `sync` waits for the service.", ("async", "sync"), default="async"

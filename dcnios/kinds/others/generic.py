@@ -23,7 +23,7 @@ class _FlowFile(Field):
         written = os.path.expanduser(reading.text(node))
         # The original looks in the working directory.
         path = reading.own_file(node)
-        if not path.exists() and os.path.isfile(written):
+        if not os.path.exists(path) and os.path.isfile(written):
             path = Path(written)
         try:
             with open(path, "rb") as file:

@@ -1,4 +1,3 @@
-import base64
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +6,7 @@ from urllib.parse import urlsplit
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret, short_hash
-from dcnios.kinds.requesting import header_value
+from dcnios.kinds.requesting import basic_login, basic_user, header_value
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Field, Flag
 from dcnios.workflow.keys import web_address
@@ -26,12 +25,6 @@ def _endpoint(text: str) -> str:
 
 def _folder(text: str) -> str:
     return posixpath.normpath("/" + text.lstrip("/"))
-
-
-def _user(text: str) -> str:
-    if ":" in text:
-        raise ValueError("A user name cannot have a ':' in an HTTP login.")
-    return text
 
 
 class DCache(Kind):
@@ -63,7 +56,7 @@ class DCache(Kind):
     fields = (
         Field("endpoint", "The address of dCache's API, up to `/api/v1`.", required=True, check=_endpoint),
         Field("folder", "The folder to watch.", required=True, check=_folder),
-        Field("user", "A user who may list that folder.", check=_user),
+        Field("user", "A user who may list that folder.", check=basic_user),
         Field("password", "That user's password.", secret=True),
         Field("token", "A bearer token or macaroon, in place of those two.", secret=True, check=header_value),
         Flag("recursive", "Whether to watch subfolders too.", default=False),
@@ -102,10 +95,9 @@ folder: /lab/in"""
 def job(settings: Settings, client_id: str) -> tuple[dict[str, Any], dict[str, str], dict[str, Secret]]:
     """The sidecar's settings, generated modules and secrets."""
     if settings["token"]:
-        authorization = f"Bearer {settings['token'].value}"
+        authorization = Secret(f"Bearer {settings['token'].value}")
     else:
-        login = f"{settings['user']}:{settings['password'].value}".encode(errors="replace")
-        authorization = f"Basic {base64.b64encode(login).decode()}"
+        authorization = basic_login(settings["user"], settings["password"])
     authorities = settings["ca_file"] and settings["ca_file"].pem
     return (
         {
@@ -114,7 +106,7 @@ def job(settings: Settings, client_id: str) -> tuple[dict[str, Any], dict[str, s
             **LIMITS,
         },
         {"dcache_authorities": f"PEM = {authorities!r}"},
-        {"authorization": Secret(authorization)},
+        {"authorization": authorization},
     )
 
 

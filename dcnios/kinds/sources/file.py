@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text, short_hash
+from dcnios.kinds.patterns import check_pattern
 from dcnios.workflow.fields import Choice, Field, Flag, NifiPath, Number
 from dcnios.workflow.model import Content, Kind, Objection, Role, Settings, Step
 from dcnios.workflow.parcels import Parcel, Result, unchanged
@@ -22,10 +23,7 @@ def _name_pattern(text: str) -> str:
         raise ValueError(
             "Possessive repeats and atomic groups need a newer Python than a NiFi host may have."
         )
-    try:
-        re.compile(_regular_expression(text))
-    except re.error as error:
-        raise ValueError(f"This is read as a regular expression, and is not one: {error.msg}.") from None
+    check_pattern(_regular_expression(text))
     return text
 
 
@@ -151,23 +149,25 @@ def archive_folders(settings: Settings) -> dict[str, str]:
     return {key: settings[key] or os.path.join(settings["input"], key) for key in ("done", "error")}
 
 
-def takes_again(settings: Settings, folder: Path, name: Text) -> bool:
+def takes_again(settings: Settings, folder: str, name: Text) -> bool:
     """Whether a file that this source took would be taken again, once written under this name."""
+    # First and cheaply, since every destination is compared with every source.
+    if not (_lies_in(folder, settings["input"]) if settings["recursive"] else folder == settings["input"]):
+        return False
+    if any(_lies_in(folder, os.path.normpath(each)) for each in archive_folders(settings).values()):
+        return False
     sample = settings["pattern"].replace("*", "x").replace("?", "x")
     taken = Lookup("attr", "filename")
     written = "".join(
         part if isinstance(part, str) else sample if part == taken else "x" for part in name.parts
     )
     matches = re.fullmatch(_regular_expression(settings["pattern"]), Path(written).name, re.IGNORECASE)
-    if not (matches or name.parts == (taken,)) or any(
-        map(folder.is_relative_to, archive_folders(settings).values())
-    ):
-        return False
-    return (
-        folder.is_relative_to(settings["input"])
-        if settings["recursive"]
-        else folder == Path(settings["input"])
-    )
+    return bool(matches) or name.parts == (taken,)
+
+
+def _lies_in(folder: str, other: str) -> bool:
+    """Both are normalised. On a server, `.` is where the login starts."""
+    return not folder.startswith("/") if other == "." else f"{folder}/".startswith(f"{other.rstrip('/')}/")
 
 
 KIND = FileSource()

@@ -3,15 +3,10 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
+from dcnios.kinds.hosts import host_name
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_stores
 from dcnios.workflow.fields import Field, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings
-
-
-def _host(text: str) -> str:
-    if not re.fullmatch(r"[\w.:-]+", text, re.ASCII):
-        raise ValueError("Expected a host name or an IP address. 0.0.0.0 stands for every interface.")
-    return text
 
 
 class HttpSource(Kind):
@@ -33,7 +28,9 @@ class HttpSource(Kind):
     fields = (
         Number("port", "The port to listen on.", minimum=1, maximum=65535, required=True),
         Field("path", "The one path to accept. Default: any.", check=lambda path: "/" + path.lstrip("/")),
-        Field("host", "The address to listen on.", default="127.0.0.1", check=_host),
+        Field(
+            "host", "The address to listen on, or `0.0.0.0` for all.", default="127.0.0.1", check=host_name
+        ),
         SSL_CONTEXT,
     )
     components: ClassVar = {"Listen": "Listen", "HandleHttpRequest": "Listen"}

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, add_client, check_security
+from dcnios.kinds.patterns import check_pattern
 from dcnios.workflow.fields import Choice, Field, Flag
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 
@@ -14,11 +15,8 @@ def _is_pattern(topic: str) -> bool:
 
 def _topic(text: str) -> str:
     if _is_pattern(text):
-        try:
-            # Python lacks these two of Java's forms.
-            re.compile(re.sub(r"\\[pP]\{\w+\}|\\Q.*?\\E", "x", text))
-        except re.error as error:
-            raise ValueError(f"This is read as a regular expression, and is not one: {error.msg}.") from None
+        # Python lacks these two of Java's forms.
+        check_pattern(re.sub(r"\\[pP]\{\w+\}|\\Q.*?\\E", "x", text))
         return text
     names = [name.strip() for name in text.split(",")]
     if not all(re.fullmatch(TOPIC_NAME, name) for name in names):
@@ -33,8 +31,11 @@ class KafkaSource(Kind):
     twice. The attributes `kafka.topic`, `kafka.partition`, `kafka.offset` and `kafka.key` say where each
     came from.
 
-    A group has no offset in a partition until it has read from it. With `start_from: latest`, it can then
-    miss what is sent while this source is stopped. `earliest` misses nothing.
+    With `start_from: latest`, a partition in which the group has no offset is read from where it ends when
+    the source first reaches it. So it misses what is sent in the seconds after the first `start`, and the
+    first messages of a partition or matching topic that is added later. Most releases of NiFi store no
+    offset in a partition before a message from it, so until then it also misses what is sent while the source
+    is stopped. `earliest` misses nothing, and has a new group read all that the topic still holds.
 
     Without `ssl_context`, TLS trusts the authorities that NiFi's Java does.
     """
@@ -64,6 +65,7 @@ class KafkaSource(Kind):
 bootstrap_servers: kafka.example.org:9093
 topic: readings
 group_id: dcnios
+start_from: earliest
 sasl_username: flow
 sasl_password: ${env:KAFKA_PASSWORD}"""
 

@@ -2,21 +2,16 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from dcnios.flow.filtering import add_filtered_count
+from dcnios.flow.counting import FILTERED, add_count
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import argument
+from dcnios.kinds.hosts import host_name
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_client_stores
 from dcnios.workflow.fields import Choice, Field, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 
 _PLAIN_PORT, _TLS_PORT = 5672, 5671
-
-
-def _host(text: str) -> str:
-    if not re.fullmatch(r"[\w.-]+|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f.]*", text, re.ASCII):
-        raise ValueError("Expected a host name or an IP address alone. The port goes under 'port'.")
-    return text
 
 
 def _event_types(text: str) -> str:
@@ -40,7 +35,7 @@ class Rucio(Kind):
     role = Role.SOURCE
     name = "Rucio"
     fields = (
-        Field("host", "The broker.", required=True, check=_host),
+        Field("host", "The broker.", required=True, check=host_name),
         Number("port", "Default: 5671 with `ssl_context`, else 5672.", minimum=1, maximum=65535),
         Field("user", "The user at the broker."),
         Field("password", "That user's password.", required=True, secret=True),
@@ -101,7 +96,7 @@ queue_name: events"""
             group.schedule("ConsumeAMQP", Schedule(node="PRIMARY"))
         group.add("parts/stamp")
         group.add("sources/rucio-filter", is_wanted=_is_wanted(settings))
-        add_filtered_count(group)
+        add_count(group, FILTERED)
 
 
 def _is_wanted(settings: Settings) -> str:

@@ -38,12 +38,6 @@ def read_file(path: str) -> CsvFile:
     return CsvFile(os.path.basename(path), content)
 
 
-def separator(text: str) -> str:
-    if len(text) != 1 or text in '"\r\n':
-        raise ValueError('Expected one character, such as ";" or "\\t".')
-    return text
-
-
 @cache
 def rows_of(file: CsvFile, separator: str | None) -> list[Row]:
     """A mistake is a Park."""

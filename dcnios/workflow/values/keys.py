@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dcnios.workflow.fields import Field, Number, Raw, Table, Values
-from dcnios.workflow.keys import EXTENDS
+from dcnios.workflow.keys import EXTENDS, separator
 from dcnios.workflow.model import Kind, Objection
 
 _LIKE_ENRICH = ("url", "password", "driver_tls", "query", "timeout")
@@ -11,16 +11,10 @@ _OF_A_QUERY = (*_LIKE_ENRICH, "parameters", "sample")
 _ONLY_FOR = {"separator": ("csv",), "sheet": ("excel",), "header_row": ("csv", "excel")}
 
 
-def _separator(text: str) -> str:
-    if len(text) != 1 or text in '"\r\n':
-        raise ValueError("Expected one character, other than a quote or a line break.")
-    return text
-
-
 _OF_A_FILE = (
     Raw("file", "The file to read."),
     Field("format", "`csv`, `excel`, `json`, `xml` or a name under `formats`. Else the file's ending says."),
-    Field("separator", "Of a CSV file. Else the one in its header.", check=_separator),
+    Field("separator", "Of a CSV file. Else the one in its header.", check=separator),
     Field("sheet", "Of an Excel file. Else the first visible one."),
     Number("header_row", "The row that names the columns. Else the first that is not empty.", minimum=1),
     Field("record", "The XML element, or the format's message type, of which to take the first."),

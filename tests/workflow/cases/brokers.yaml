@@ -31,7 +31,7 @@ Rucio, odd values:
   source: |
     RUCIO: {name: a, host: 'mq:5671', password: p, queue_name: q, event_type: 'close,'}
   errors: |
-    4:29: error: host: Expected a host name or an IP address alone. The port goes under 'port'.
+    4:29: error: host: Expected only a host's name or address. The port and the user have their own keys.
     4:80: error: event_type: Expected types of event with commas between, like 'close, rule_ok', or '*'.
 
 Rucio, no user and half a store:

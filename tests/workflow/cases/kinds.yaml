@@ -30,7 +30,7 @@ HTTP source, port and host:
     HTTP: {name: a, port: 65536, host: a b}
   errors: |
     4:28: error: port: Expected a whole number from 1 to 65535, not '65536'.
-    4:41: error: host: Expected a host name or an IP address. 0.0.0.0 stands for every interface.
+    4:41: error: host: Expected only a host's name or address. The port and the user have their own keys.
 
 HTTP source, a store without its password:
   source: |
@@ -178,3 +178,21 @@ Schedule source, odd values:
     4:35: error: seconds: Without a pause, this would flood the flow. Give 0.001 or more.
     4:44: error: cron: A cron schedule has five fields, like '30 2 * * MON-FRI', or Quartz's six.
     4:60: error: content: ${attr:b} reads a message, and this source is given none.
+
+HTTP source, a port in the host:
+  source: |
+    HTTP: {name: a, port: 1, host: "localhost:1"}
+  errors: |
+    4:37: error: host: Expected only a host's name or address. The port and the user have their own keys.
+
+HTTP destination, a colon in the user:
+  destination: |
+    HTTP: {name: a, url: "http://h", user: "a:b", password: c}
+  errors: |
+    4:45: error: user: A user name cannot have a ':' in an HTTP login.
+
+a pattern that cannot be compiled:
+  source: |
+    File: {name: a, input: in, pattern: "^a{99999999999}"}
+  errors: |
+    4:42: error: pattern: This regular expression repeats too often, or nests too deeply.

@@ -36,5 +36,6 @@ def test_the_examples_give_the_same_bytes_as_offline(project):
     assert {report, report.replace(b"\nSAMPLE", b"\n\nSAMPLE")} <= set(delivered["outbox"])
     assert project.files("each/done", 2) == {"samples": records, "empty": b""}
     assert project.files("lab/done", 1) == {"report": report}
+    assert project.files()["s3 input-0"] == b"II*\0"
     until(lambda: not any(project.folder.glob("*/.dcnios")))
     assert project.json("failures", "list") == []

@@ -1,4 +1,4 @@
-"""The examples that alter or route, as one workflow between folders, so that one deployment runs them all."""
+"""The examples, as one workflow between folders, so that one deployment runs them all."""
 
 import shutil
 import sqlite3
@@ -14,22 +14,41 @@ from dcnios.rehearsal.run import Run
 from dcnios.workflow.load import Request, load_workflow
 from tests.support.examples import EXAMPLES
 
-# These have tests of their own: bank's BT_IN is not that of file-to-kafka, and nightly is made of tasks.
-_APART = {"bank", "nightly"}
+# These have tests of their own: bank's BT_IN is not that of file-to-kafka, nightly is made of tasks,
+# and generic's flow runs only in NiFi.
+_APART = {"bank", "nightly", "generic"}
+
+
+def _inputs_of(path):
+    """Those of an example's tests: the element, a file name and the bytes."""
+    cases = load_with_cases(Request(path, is_offline=True))[1]
+    assert cases, f"{path} has no tests"
+    for number, sample in enumerate(sample for case in cases for sample in case.inputs):
+        data = sample.content.read_bytes() if isinstance(sample.content, Path) else sample.content
+        yield sample.element, f"input-{number}", data
 
 
 class Together:
-    """An element and its folder are `EXAMPLE ELEMENT`. Destinations that alter nothing are all `outbox`."""
+    """An element and its folder are `EXAMPLE ELEMENT`. Destinations that alter nothing are all `outbox`.
+
+    Examples that neither alter nor route share the source `plain`.
+    """
 
     def __init__(self, project):
         self._project = project
         self._sources, self._destinations, self._connections = [], [project.file_destination()], []
         self._top = {"formats": {}, "parameters": {}}
         self._inputs = []
+        plain = {}
         for name, path in EXAMPLES.items():
+            if name in _APART:
+                continue
             text = path.read_text(encoding="utf-8")
-            if name not in _APART and ("alterations:" in text or "when:" in text):
+            if "alterations:" in text or "when:" in text:
                 self._add_example(name, path, yaml.safe_load(text))
+            else:
+                plain |= {f"{name} {filename}": data for _, filename, data in _inputs_of(path)}
+        self.add("plain", None, plain)
 
     def add(self, name, alterations, inputs):
         """A further source."""
@@ -92,10 +111,7 @@ class Together:
             for link in content["nifi"]["connection"]
             if link["from"] in sources
         ]
-        cases = load_with_cases(Request(path, is_offline=True))[1]
-        for number, sample in enumerate(sample for case in cases for sample in case.inputs):
-            data = sample.content.read_bytes() if isinstance(sample.content, Path) else sample.content
-            self._inputs.append((f"{name} {sample.element}", f"input-{number}", data))
+        self._inputs += [(f"{name} {element}", *file) for element, *file in _inputs_of(path)]
 
     def _add_source(self, name, alterations):
         self._sources.append(self._project.file_source(name, alterations=alterations, order="name"))

@@ -34,7 +34,7 @@ def drafted(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
 def move_keeping_both(store: Store, source: str, target: str) -> str:
     """Moves to `target`, or to `name_1.ext` and so on if that is taken. Returns where the file went."""
     while True:
-        free = _free_name(store, target)
+        free = _free_name(store, source, target)
         with suppress(FileExistsError):
             store.move_new(source, free)
             return free
@@ -77,7 +77,8 @@ def with_suffix(path: str, suffix: str) -> str:
     return os.path.join(folder, name + suffix)
 
 
-def _free_name(store: Store, path: str) -> str:
+def _free_name(store: Store, source: str, path: str) -> str:
+    """A repeat after a kill tries the same names, and so finds the one that `source` has got already."""
     stem, extension = os.path.splitext(path)
     if len(extension) > 20:  # No extension, and it could leave no room for a number.
         stem, extension = path, ""
@@ -85,11 +86,14 @@ def _free_name(store: Store, path: str) -> str:
     def numbered(number: int) -> str:
         return with_suffix(stem, f"_{number}{extension}") if number else path
 
+    def is_taken(number: int) -> bool:
+        return store.exists(name := numbered(number)) and not store.is_half_moved(source, name)
+
     # Doubling and halving keeps the ten-thousandth file of one name as quick as the tenth.
     taken, free = -1, 0
-    while store.exists(numbered(free)):
+    while is_taken(free):
         taken, free = free, free * 2 or 1
     while free - taken > 1:
         middle = (taken + free) // 2
-        taken, free = (middle, free) if store.exists(numbered(middle)) else (taken, middle)
+        taken, free = (middle, free) if is_taken(middle) else (taken, middle)
     return numbered(free)

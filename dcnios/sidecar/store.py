@@ -38,6 +38,9 @@ class Store(Protocol):
 
     def exists(self, path: str) -> bool: ...
 
+    def is_half_moved(self, source: str, target: str) -> bool:
+        """Whether a `move_new` was cut off, and left one file under both names."""
+
     def is_unchanged(self, path: str, facts: Facts) -> bool: ...
 
     def read(self, path: str, write: Write) -> None: ...
@@ -48,7 +51,7 @@ class Store(Protocol):
     def make_folders(self, path: str) -> None: ...
 
     def move_new(self, source: str, target: str) -> None:
-        """Raises FileExistsError rather than replace the target."""
+        """Raises FileExistsError rather than replace the target. Finishes a move that was cut off."""
 
     def rename(self, source: str, target: str) -> None:
         """In one step, to a name that is free."""
@@ -83,6 +86,12 @@ class Disk:
             return False
         return True
 
+    def is_half_moved(self, source: str, target: str) -> bool:
+        own = os.lstat(source)
+        with suppress(FileNotFoundError):
+            return own.st_nlink > 1 and os.path.samestat(own, os.lstat(target))
+        return False
+
     def is_unchanged(self, path: str, facts: Facts) -> bool:
         return os.lstat(path).st_ctime_ns == facts.st_ctime_ns
 
@@ -116,6 +125,9 @@ class Disk:
     def move_new(self, source: str, target: str) -> None:
         try:
             os.link(source, target)
+        except FileExistsError:
+            if not self.is_half_moved(source, target):
+                raise
         except OSError as error:
             # Some file systems have no links, and Linux refuses one to another user's file.
             if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
@@ -123,8 +135,8 @@ class Disk:
             if os.path.lexists(target):
                 raise taken(target) from None
             os.rename(source, target)
-        else:
-            os.unlink(source)
+            return
+        os.unlink(source)
 
     def rename(self, source: str, target: str) -> None:
         os.rename(source, target)

@@ -148,6 +148,9 @@ class Server:
     def exists(self, path: str) -> bool:
         return self._call(self._kind.exists, path)
 
+    def is_half_moved(self, source: str, target: str) -> bool:
+        return False
+
     def is_unchanged(self, path: str, facts: Facts) -> bool:
         """By size alone: some servers give another time here than in a listing."""
         return self.look(path).st_size == facts.st_size

@@ -46,11 +46,13 @@ def _earlier_failure(message: Message) -> str:
 
 def _whole(message: Message, outputs: Outputs, routes: ModuleType) -> None:
     roots = {"attr": message.attributes, "event": _event(message) if routes.subject == "event" else None}
-    ways = [
-        name for name, condition in routes.conditions.items() if condition.of_message(roots)
-    ] or routes.rest
+    met = [name for name, condition in routes.conditions.items() if condition.of_message(roots)]
+    _send_whole(message, outputs, met or routes.rest, "This message")
+
+
+def _send_whole(message: Message, outputs: Outputs, ways: Sequence[str] | None, subject: str) -> None:
     if ways is None:
-        raise Park(f"This message meets no connection's condition. {_ADVICE}")
+        raise Park(f"{subject} meets no connection's condition. {_ADVICE}")
     for name in ways:
         with outputs.open({}, name) as write:
             message.copy_to(write)
@@ -93,6 +95,8 @@ def _by_record(message: Message, outputs: Outputs, routes: ModuleType, earlier: 
                 if any(chosen):
                     spools[name].write(bytes_of(selected(batch, chosen)))
             seen, unmatched = seen + size_of(batch), unmatched + left.count(True)
+        if not seen:
+            _send_whole(message, outputs, routes.rest, "This message has no records, and so")
         outputs.counts[FILTERED] += 0 if rest else unmatched
         reason = f"{unmatched} of {seen} records meet no connection's condition. {_ADVICE}{earlier}"
         for name, spool in spools.items():

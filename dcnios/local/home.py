@@ -90,7 +90,7 @@ class Home:
             return
         if self.root.stat().st_uid != os.geteuid():
             raise DcniosError(f"{self.root} belongs to another user. Set DCNIOS_HOME to a folder of yours.")
-        # Starting empties folders such as lib/ and bin/, which must therefore be ours.
+        # Starting empties folders such as lib/ and python/, which must therefore be ours.
         names = {entry.name for entry in self.root.iterdir() if not entry.name.startswith(".")}
         if names and self._settings_file.name not in names:
             raise DcniosError(f"{self.root} holds other files. Set DCNIOS_HOME to a new or empty folder.")

@@ -18,6 +18,7 @@ READ, RECORDS_READ = "read", "dcnios.records"
 _HELD = 1 << 16
 _HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.RESULT, wire.JOINED)
 _COUNT_DIGITS = 15
+_ROOM_FOR_ATTRIBUTES = 256
 
 
 class Spooled(NamedTuple):
@@ -87,9 +88,25 @@ class Outputs:
         output.counts = self.counts
         return output
 
+    def pass_on(self, message: Message, attributes: dict[str, str] | None = None) -> None:
+        """Outputs the message as it came, and raises if the spool has no room for it."""
+        with self.open(attributes or {}) as write:
+            message.copy_to(write)
+        self.flush()
+
     def flush(self) -> None:
         """Raises if the spool has no room for what was written. A job does so before it delivers."""
         self._spool.flush()
+
+    def reserve(self, size: int) -> None:
+        """Likewise, and holds the room for an output whose attributes are known only after the delivery."""
+        start = self._spool.tell()
+        size += len(wire.header(self._inherited, 0)) + _ROOM_FOR_ATTRIBUTES
+        for done in range(0, size, wire.CHUNK):
+            self._spool.write(bytes(min(wire.CHUNK, size - done)))
+            self.alive()
+        self.flush()
+        self._spool.seek(start)
 
     def notice(self, text: str) -> None:
         """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""

@@ -19,3 +19,7 @@ def keep_to_tmpdir() -> None:
 def named_if_full(error: OSError) -> str | None:
     """A failed write names no file, and the files that have a name add theirs."""
     return tempfile.gettempdir() if error.errno in NO_ROOM else None
+
+
+def advice(error: OSError) -> str:
+    return f"{error.strerror}: {tempfile.gettempdir()}. Make room there, or give NiFi another TMPDIR."

@@ -21,7 +21,7 @@ from typing import IO, Any
 from dcnios.sidecar import spool, wire
 from dcnios.sidecar.deadline import Deadline
 from dcnios.sidecar.messages import Job, Settings, Spooled
-from dcnios.sidecar.worker import Worker, describe
+from dcnios.sidecar.worker import Worker
 
 STALL_SECONDS = 30
 TRIES = 3
@@ -64,7 +64,7 @@ class Supervisor:
         except OSError as error:
             if error.errno not in spool.NO_ROOM:
                 raise
-            sys.exit(f"{describe(error)}. Make room there, or give NiFi another TMPDIR.")
+            sys.exit(spool.advice(error))
 
     def _serve_batch(self, expected: int | None) -> bool:
         with tempfile.TemporaryFile() as inputs:

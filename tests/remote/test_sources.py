@@ -13,7 +13,7 @@ import pytest
 from dcnios.sidecar.remote.ftp import plain_entry
 from tests.remote.conftest import SERVERS
 from tests.remote.support import ODD_NAMES, Source, new_poll, on, taken, verdicts
-from tests.sidecar.support import put, tree
+from tests.sidecar.support import message, put, run_with_room_for, tree
 from tests.support.relay import Relay
 
 LARGE = random.Random(2).randbytes(3_000_001)
@@ -148,6 +148,14 @@ def test_a_poll_that_loses_its_connection_is_kept_until_it_has_its_files(server)
     assert verdicts(source.poll(again)) == ["retry"]
     server.up()
     assert taken(source.poll(again)) == {"a": b"one", "b": LARGE}
+
+
+@on("openssh", "ftps")
+def test_a_full_spool_is_not_blamed_on_the_server(server, tmp_path):
+    put(server.root / "in", {"a": LARGE})
+    variables = {**Source(server).variables, "TMPDIR": str(tmp_path)}
+    (frame,) = run_with_room_for(1_000_000, variables, message(b"", new_poll()))
+    assert frame.output == "retry" and frame.reason.startswith(f"File too large: {tmp_path}. Make room")
 
 
 @on("openssh", "ftps")

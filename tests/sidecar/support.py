@@ -8,6 +8,8 @@ import time
 import uuid
 from typing import NamedTuple
 
+import psutil
+
 from dcnios.flow import program
 from dcnios.sidecar import wire
 
@@ -53,6 +55,15 @@ def run_batch(variables, *messages):
     printed, errors = start(variables, len(messages)).communicate(b"".join(messages), timeout=60)
     assert errors == b"dcnios: batch closed\n"
     *frames, closing = read_answer(io.BytesIO(printed))
+    assert closing.output == wire.CLOSE
+    return frames
+
+
+def run_with_room_for(size, variables, *messages):
+    """Like `run_batch`, with a spool whose files cannot grow beyond that."""
+    process = start(variables, len(messages))
+    psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (size, size))
+    *frames, closing = read_answer(io.BytesIO(process.communicate(b"".join(messages), timeout=60)[0]))
     assert closing.output == wire.CLOSE
     return frames
 

@@ -1,6 +1,6 @@
 import json
 
-from tests.sidecar.support import message, run_batch
+from tests.sidecar.support import message, run_batch, run_with_room_for
 from tests.sql.support import variables_of
 
 HOSTILE = '\'); DROP TABLE t; -- :id %s \\ "é"'
@@ -109,3 +109,10 @@ def test_any_statement_runs_for_several_records_and_is_counted(database, tmp_pat
 def test_a_database_that_keeps_answering_is_not_timed_out(postgres, tmp_path):
     keys = {**postgres.keys, "statement": ["SELECT pg_sleep(0.05)"] * 2, "message": "Object", "timeout": 1}
     assert sent(tmp_path, keys, records(*["{}"] * 24)) == ["48"]
+
+
+def test_nothing_is_committed_while_the_spool_has_no_room_for_passing_on(database, tmp_path):
+    database.sql("CREATE TABLE t (id INTEGER)")
+    variables = variables_of(tmp_path, "json", sql={**database.keys, "statement": "INSERT INTO t VALUES (1)"})
+    frames = [run_with_room_for(100_000, variables, message(bytes(size)))[0] for size in (100_000, 1)]
+    assert ([frame.output for frame in frames], database.sql("SELECT * FROM t")) == (["retry", "out"], [(1,)])

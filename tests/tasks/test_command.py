@@ -10,7 +10,7 @@ import pytest
 
 from dcnios.sidecar import wire
 from dcnios.sidecar.background import MOST_AT_ONCE
-from tests.sidecar.support import message, run_batch, start, wait_for
+from tests.sidecar.support import message, run_batch, run_with_room_for, start, wait_for
 from tests.support.leaks import MARKER
 from tests.tasks.support import ODD, impatient, load, refusal, variables_of
 
@@ -177,6 +177,23 @@ def test_stderr_loses_its_secrets_wherever_it_is_cut(run):
     frames = run(["sh", "-c", script], *sizes, env={"TOKEN": MARKER, "KEY": f"first\n{MARKER[::-1]}"})
     assert frames[0].reason == "sh exited with code 1.\n***\n***\n."
     assert {word for each in frames for word in each.reason.split("\n", 1)[1].split()} == {"***", "."}
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_no_program_runs_while_the_spool_has_no_room_for_passing_on(tmp_path, wait):
+    variables = variables_of(tmp_path, "Command", {"command": ["sh", "-c", "wc -c >> runs"], "wait": wait})
+    frames = [run_with_room_for(1000, variables, message(bytes(size)))[0] for size in (1000, 1)]
+    assert [(each.output, len(each.content)) for each in frames] == [("retry", 1000), ("out", 1)]
+    assert wait_for(lambda: (tmp_path / "runs").exists() and (tmp_path / "runs").read_text().split()) == ["1"]
+
+
+@pytest.mark.parametrize("printed", [100_000, 100_001, 1_000_000])
+def test_output_that_does_not_fit_the_spool_is_a_failure(tmp_path, printed):
+    keys = {"command": ["head", "-c", str(printed), "/dev/zero"], "output": True}
+    variables = {**variables_of(tmp_path, "Command", keys), "TMPDIR": str(tmp_path)}
+    [frame] = run_with_room_for(100_000, variables, message(b"input"))
+    assert (frame.output, frame.content) == ("park", b"input")
+    assert frame.reason.startswith(f"head was run, but its output did not fit. File too large: {tmp_path}.")
 
 
 def test_a_long_program_is_no_stall(tmp_path):

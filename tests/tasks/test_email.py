@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from dcnios.sidecar.mail import LARGEST_ATTACHMENT
-from tests.sidecar.support import message, run_batch
+from tests.sidecar.support import message, run_batch, run_with_room_for
 from tests.support.authority import Authority
 from tests.support.smtp import Smtp
 from tests.tasks.support import ODD, impatient, refusal, variables_of
@@ -135,6 +135,12 @@ def test_a_server_that_is_down_or_silent_is_retried(send, smtp, tmp_path):
         keys = {**smtp.keys, **MAIL, "port": silent.getsockname()[1], "timeout": 2}
         frames = send(smtp) + run_batch(impatient(variables_of(tmp_path, "Email", keys)), message())
     assert [(each.output, "gave no answer" in each.reason) for each in frames] == [("retry", True)] * 2
+
+
+def test_no_mail_is_sent_while_the_spool_has_no_room_for_passing_on(smtp, tmp_path):
+    variables = variables_of(tmp_path, "Email", {**smtp.keys, **MAIL})
+    [frame] = run_with_room_for(1000, variables, message(bytes(1000)))
+    assert (frame.output, smtp.mails) == ("retry", [])
 
 
 def test_an_attachment_has_a_limit(send, smtp):

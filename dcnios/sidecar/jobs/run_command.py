@@ -11,6 +11,7 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
+from dcnios.sidecar import spool, wire
 from dcnios.sidecar.background import start_in_background
 from dcnios.sidecar.lookups import filled, look_up, spelt
 from dcnios.sidecar.messages import Message, Outputs, Settings
@@ -39,27 +40,42 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     )
     message.rewind()
     errors = _Tail(part for parts in variables.values() for part in parts if isinstance(part, str))
-    results = {}
-    if not settings["wait"]:
+    if settings["output"] and settings["pass_on"]:
+        _pass_on_output(program, message, errors, outputs, settings)
+        return
+    if settings["pass_on"]:
+        outputs.reserve(message.size)
+    if settings["wait"]:
+        code = str(_run(program, message, None, errors, outputs, settings))
+    else:
         with tempfile.TemporaryFile() as stdin:
             message.copy_to(stdin.write)
             stdin.seek(0)
             start_in_background(program, stdin, settings["label"], outputs.alive)
-        results["exit_code"] = NONE
-    elif settings["output"] and settings["pass_on"]:
-        # A message's attributes go before its content, and the exit code comes after.
-        with tempfile.TemporaryFile() as printed:
+        code = NONE
+    if settings["pass_on"]:
+        outputs.pass_on(message, {"exit_code": code})
+
+
+def _pass_on_output(
+    program: Program, message: Message, errors: _Tail, outputs: Outputs, settings: Settings
+) -> None:
+    # A message's attributes go before its content, and the exit code comes after.
+    printed = tempfile.TemporaryFile()  # noqa: SIM115 - only a fault in making it is retried
+    try:
+        with printed:
             code = _run(program, message, printed.write, errors, outputs, settings)
             printed.seek(0)
             with outputs.open({"exit_code": str(code), "mime.type": "application/octet-stream"}) as write:
-                while piece := printed.read(1 << 18):
+                while piece := printed.read(wire.CHUNK):
                     write(piece)
-        return
-    else:
-        results["exit_code"] = str(_run(program, message, None, errors, outputs, settings))
-    if settings["pass_on"]:
-        with outputs.open(results) as write:
-            message.copy_to(write)
+        outputs.flush()
+    except OSError as error:
+        if error.errno not in spool.NO_ROOM:
+            raise
+        # A retry would run the program again and again, for output that may never fit.
+        name = os.path.basename(program.arguments[0])
+        raise Park(f"{name} was run, but its output did not fit. {spool.advice(error)}") from None
 
 
 def _run(

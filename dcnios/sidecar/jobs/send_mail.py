@@ -25,11 +25,10 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     server = smtp.Server(
         **settings["server"], password=reveal("password") if settings["server"]["user"] else ""
     )
+    if settings["pass_on"]:  # First, so that a full spool holds the mail back.
+        outputs.pass_on(message)
     seconds = server.timeout * _TIMEOUTS_PER_MAIL
     _within(seconds, lambda: smtp.send(server, sender.address, recipients, mail), outputs.alive)
-    if settings["pass_on"]:
-        with outputs.open({}) as write:
-            message.copy_to(write)
 
 
 def _mailbox(message: Message, name: str, parts: list[Any]) -> Mailbox:

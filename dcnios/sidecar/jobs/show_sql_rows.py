@@ -13,5 +13,4 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
         for rows in rows_to_send(message, outputs, settings):
             row_count += len(rows)
             write("".join(dump(row) + "\n" for row in rows).encode(errors="backslashreplace"))
-    with outputs.open({"row_count": str(row_count)}) as write:
-        message.copy_to(write)
+    outputs.pass_on(message, {"row_count": str(row_count)})

@@ -21,9 +21,7 @@ def deliver(store: Store, label: str, message: Message, outputs: Outputs, settin
     target = os.path.join(settings["output"], _file_name(message, settings))
     # First, or each try with too little room in the spool would deliver another copy.
     if settings["pass_on"]:
-        with outputs.open({}) as write:
-            message.copy_to(write)
-        outputs.flush()
+        outputs.pass_on(message)
     with files.drafted(store, os.path.dirname(target), label, message.copy_to) as draft:
         if settings["on_collision"] == "keep_both":
             files.move_keeping_both(store, draft, target)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import cache, partial
 from importlib import import_module
 from itertools import chain
@@ -33,9 +34,10 @@ def rows_to_send(message: Message, outputs: Outputs, settings: Settings) -> Iter
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     batches = rows_to_send(message, outputs, settings)
     row_count = 0
-    if first := next(batches, None):
-        database = _database(*settings["database"])
-        with database.transaction(outputs.alive):
+    with ExitStack() as until_commit:
+        if first := next(batches, None):
+            database = _database(*settings["database"])
+            until_commit.enter_context(database.transaction(outputs.alive))
             for rows in chain([first], batches):
                 sent = outputs.counts["records"]
                 try:
@@ -46,10 +48,11 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
                     place = f"In rows {sent + 1} to {sent + len(rows)}: " if sent or len(rows) > 1 else ""
                     raise Park(f"{place}{error}") from None
                 outputs.counts["records"] += len(rows) * _load(settings).is_per_record
-    if settings["pass_on"]:
-        with outputs.open({"row_count": str(row_count)}) as write:
-            message.copy_to(write)
-    report_filtered(outputs)
+        # Before the commit, so that a full spool undoes the delivery.
+        if settings["pass_on"]:
+            outputs.pass_on(message, {"row_count": str(row_count)})
+        report_filtered(outputs)
+        outputs.flush()
 
 
 def _load(settings: Settings) -> Load:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from threading import Thread
 from typing import ClassVar, NamedTuple, TypeVar
 
+from dcnios.sidecar import spool
 from dcnios.sidecar.messages import Outputs, Settings
 from dcnios.sidecar.store import Facts, Fill, Write, taken
 from dcnios.sidecar.verdicts import Park, Retry
@@ -227,6 +228,8 @@ class Server:
             return Retry(f"{session.title} did not answer within {self._settings['timeout']} seconds.")
         if isinstance(error, Park):
             return error
+        if isinstance(error, OSError) and error.errno in spool.NO_ROOM:  # A server's would be a Refusal.
+            return Retry(spool.advice(error))
         said = getattr(error, "strerror", None) or str(error) or "the connection was closed"
         return Retry(f"{session.title} cannot be reached: {said.rstrip('.: ')}.")
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from dcnios.sidecar.others.exact_json import DECODER, TOO_DEEP, Misfit, dump, expected
-from dcnios.sidecar.others.streams import Read, Write, lines
+from dcnios.sidecar.others.streams import MAX_RECORD_LENGTH, TOO_LONG, Read, Write, lines
 from dcnios.sidecar.records.errors import visible
 from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.writing.lines import MAX_LINE_BYTES
 
 Path = tuple[str, ...]
 
@@ -45,7 +46,20 @@ def write_each(read: Read, write: Write, encode: Callable[[dict[str, Any]], byte
         except Misfit as error:
             raise Park(error.at(f"line {number}")) from None
 
-    return _send((encoded(*pair) for pair in enumerate(lines(read), 1) if pair[1].strip()), write)
+    # Names, escapes and base64 make a record's JSON longer than what is written of it.
+    numbered = enumerate(lines(read, MAX_LINE_BYTES), 1)
+    return _send((encoded(number, line) for number, line in numbered if line.strip()), write)
+
+
+def within_limit(text: str) -> str:
+    """What is written of a record must be short enough to be read."""
+    if len(text) > MAX_RECORD_LENGTH:
+        raise Misfit(TOO_LONG)
+    return text
+
+
+def json_line(value: object) -> bytes:
+    return f"{within_limit(dump(value))}\n".encode(errors="backslashreplace")
 
 
 def own_branch(record: dict[str, Any], paths: Sequence[Path]) -> tuple[int, Any]:

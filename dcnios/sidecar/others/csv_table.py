@@ -10,7 +10,7 @@ from itertools import islice
 from json.encoder import encode_basestring
 from typing import Any
 
-from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, write_each
+from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, within_limit, write_each
 from dcnios.sidecar.others.exact_json import Misfit, dump, expected
 from dcnios.sidecar.others.streams import MAX_RECORD_LENGTH, TOO_LONG, Read, Write, line_error, lines
 from dcnios.sidecar.records.errors import BadInput, quoted, visible
@@ -149,7 +149,7 @@ class Csv:
             '"' + cell.replace('"', '""') + '"' if is_blank or self._needs_quotes(cell) else cell
             for cell in cells
         )
-        return self._separator.join(fields) + "\n"
+        return within_limit(self._separator.join(fields) + "\n")
 
 
 def _cell(name: str, value: object) -> str:

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from dcnios.sidecar.others.branches import Path, frame, own_or_only_branch, write_each
+from dcnios.sidecar.others.branches import (
+    Path,
+    frame,
+    json_line,
+    own_or_only_branch,
+    within_limit,
+    write_each,
+)
 from dcnios.sidecar.others.exact_json import dump, expected
 from dcnios.sidecar.others.json_input import JsonInput
 from dcnios.sidecar.others.streams import Read, Write, lines
@@ -26,7 +33,7 @@ class Json:
         value = own_or_only_branch(record, self._path)
         if not isinstance(value, dict):
             raise expected("a branch with fields", value)
-        return f"{dump(value)}\n".encode(errors="backslashreplace")
+        return json_line(value)
 
 
 class Lines:
@@ -45,4 +52,4 @@ class Lines:
         text = branch.get("TEXT") if isinstance(branch, dict) else None
         if not isinstance(text, str) or text.startswith("\ufeff") or any(char in text for char in "\r\n\0"):
             raise expected("text of one line", text).inside("TEXT")
-        return f"{text}\n".encode()
+        return within_limit(f"{text}\n").encode()

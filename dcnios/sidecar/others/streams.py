@@ -11,7 +11,8 @@ from dcnios.sidecar.records.errors import BadInput
 
 MAX_RECORD_LENGTH = 1 << 20
 MAX_NESTING = 64
-TOO_LONG = f"expected a record of at most {MAX_RECORD_LENGTH} characters, found a longer one"
+_TOO_LONG = "expected a record of at most {} characters, found a longer one"
+TOO_LONG = _TOO_LONG.format(MAX_RECORD_LENGTH)
 
 Read = Callable[[int], bytes]
 Write = Callable[[bytes], object]
@@ -49,14 +50,14 @@ def text_fault(text: str) -> tuple[int, str] | None:
     return found.start(), f"expected UTF-8 text, found the byte 0x{byte:02X}. Convert the input to UTF-8."
 
 
-def lines(read: Read) -> Iterator[str]:
+def lines(read: Read, longest: int = MAX_RECORD_LENGTH) -> Iterator[str]:
     """Each with its line ending."""
     stream = text_stream(read)
-    for number, line in enumerate(iter(lambda: stream.readline(MAX_RECORD_LENGTH + 1), ""), 1):
+    for number, line in enumerate(iter(lambda: stream.readline(longest + 1), ""), 1):
         if fault := text_fault(line):
             raise line_error(number, line, *fault)
-        if len(line) > MAX_RECORD_LENGTH:
-            raise line_error(number, line, 0, TOO_LONG)
+        if len(line) > longest:
+            raise line_error(number, line, 0, _TOO_LONG.format(longest))
         yield line
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dcnios.sidecar.others import checked
-from dcnios.sidecar.others.branches import Path, frame, own_branch, write_each
+from dcnios.sidecar.others.branches import Path, frame, json_line, own_branch, write_each
 from dcnios.sidecar.others.exact_json import TOO_DEEP, Misfit, dump
 from dcnios.sidecar.others.json_input import JsonInput
 from dcnios.sidecar.others.streams import MAX_NESTING, Read, Write
@@ -53,7 +53,7 @@ class TypedJson:
         self._check(value, self._messages[index][1], 0)
         if (read_as := self._recognise(value)) != index:
             raise Misfit(f"this record would be read back as {'.'.join(self._paths[read_as])}")
-        return f"{dump(value)}\n".encode(errors="backslashreplace")
+        return json_line(value)
 
     def _recognise(self, value: dict[str, Any]) -> int:
         for index, (_, _, conditions) in enumerate(self._messages):

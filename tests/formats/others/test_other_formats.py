@@ -8,6 +8,7 @@ import yaml
 
 from dcnios.errors import InvalidFile
 from dcnios.formats.load import compile_reader, compile_writer, load_format
+from dcnios.formats.others.asn1.format import asn1_format
 from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.sidecar.verdicts import Park
 
@@ -79,3 +80,28 @@ def test_json_places_hold_in_a_long_input():
     row = b'{"text": "' + b"x" * 1000 + b'"},\n'
     with pytest.raises(Park, match=r"line 3501, column 2: expected a JSON object"):
         parsed(BUILT_IN["json"], b"[" + row * 3500 + b" 7]")
+
+
+def written(loaded, records):
+    output = io.BytesIO()
+    compile_writer(loaded.writer_source())(io.BytesIO(records.encode()).read, output.write)
+    return output.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("lines", "é\t".encode() * 500_000 + b"\n"),
+        ("csv", b"a\n" + b"\\" * 1_000_000 + b"\n"),
+        ("json", b'{"a":"%b"}\n' % (b"x" * ((1 << 20) - 8))),
+        ("asn1", b"\x04\x83\x0f\x00\x00" + bytes(0xF0000)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_limit_is_on_what_is_written_and_not_on_its_json(name, content):
+    loaded = BUILT_IN.get(name) or asn1_format({"m.asn": "M DEFINITIONS ::= BEGIN A ::= OCTET STRING END"})
+    records = parsed(loaded, content)
+    assert len(records) > 1 << 20
+    assert written(loaded, records) == content
+    with pytest.raises(Park, match=r"line 1: expected a \w+ of at most 1048576"):
+        written(loaded, records.replace(':"', ':"' + "A" * 200_000))

@@ -14,6 +14,7 @@ from dcnios.deploy.preview import pending_edits
 from dcnios.deploy.recording import Record
 from dcnios.deploy.situation import Situation
 from dcnios.deploy.steps import Plan, RunState
+from dcnios.deploy.trial import remove_trials
 from dcnios.errors import DcniosError
 from dcnios.flow.definition import Definition
 from dcnios.flow.outline import Outline
@@ -63,6 +64,7 @@ class Change:
             both = sorted({*self._before.running, *decided.run_state.running})
             state = RunState(tuple(both), self._before.paused)
             note_run_state(self._nifi, live, state, record.trail if is_rollback else None)
+            remove_trials(self._nifi, live)
         after = self._execute(self._situation, decided)
         if decided.finishes_earlier and (again := self._left_to_do(after, self._wanted)).steps:
             # NiFi may still have been at work for the command that was cut off.

@@ -28,7 +28,7 @@ class Undrained(DcniosError):
         super().__init__(
             "Nothing was changed, because these messages would be lost or would skip a step:\n"
             + "".join(f"  {loss}\n" for loss in losses)
-            + "Let them go through first, or discard them with `apply --drop-data`."
+            + "Let them go through first, or add --drop-data to discard them."
             + unfinished * is_unfinished
         )
 

@@ -1,6 +1,6 @@
 """Takes a plan's steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
 from dcnios.deploy import runstate, steps
@@ -9,6 +9,7 @@ from dcnios.deploy.drift import drift
 from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.situation import Situation
 from dcnios.deploy.steps import Plan, RunState, Step
+from dcnios.deploy.trial import trial_of
 from dcnios.deploy.unplugging import unplug
 from dcnios.flow import marks
 from dcnios.flow.boundaries import innermost, is_entrance, is_port, port_node
@@ -76,8 +77,15 @@ class Execution:
         return bool(self._id)
 
     def run(self, plan: Plan) -> None:
+        checked = [name for step in plan.steps if isinstance(step, steps.Verify) for name in step.groups]
+        untried = [
+            name for name in checked if self._drop_data and not is_port(self._wanted.groups[name].mark)
+        ]
         for step in plan.steps:
             if isinstance(step, steps.Drain | steps.Unplug):
+                if untried:
+                    self._try_out(untried)
+                    untried = []
                 self._clear_way(step)
             elif isinstance(step, steps.Stop | steps.Rewind | steps.Verify):
                 self._operate(step)
@@ -89,6 +97,13 @@ class Execution:
             else:
                 self._watch = None
                 self._edit(step)
+
+    def _try_out(self, names: Sequence[str]) -> None:
+        """An undo would not bring back the messages that were discarded."""
+        with trial_of(self._nifi, self._id, self._wanted, names) as copy:
+            faults = _faults_in(copy, names)
+        if faults:
+            raise Invalid(faults)
 
     def _clear_way(self, step: steps.Drain | steps.Unplug) -> None:
         try:
@@ -103,15 +118,11 @@ class Execution:
 
     def _operate(self, step: steps.Stop | steps.Rewind | steps.Verify) -> None:
         if isinstance(step, steps.Rewind):
-            return rewind(self.watch, step)
-        groups = list(map(self.watch.look().groups.__getitem__, step.groups))
-        if isinstance(step, steps.Stop):
-            return runstate.wind_down(self.watch, groups)
-        # A port is valid only once it is connected.
-        processors = [each for group in groups for each in group.processors if not each.running]
-        if faults := runstate.find_faults(self.watch, processors):
-            raise Invalid(runstate.located(groups, faults))
-        return None
+            rewind(self.watch, step)
+        elif isinstance(step, steps.Stop):
+            runstate.wind_down(self.watch, list(map(self.watch.look().groups.__getitem__, step.groups)))
+        elif faults := _faults_in(self.watch, step.groups):
+            raise Invalid(faults)
 
     def _edit(self, step: Step) -> None:
         nifi, wanted, live = self._nifi, self._wanted, self._situation.live
@@ -211,6 +222,13 @@ class Execution:
 
     def _bends(self, link: Link) -> Json:
         return {"bends": self._wanted.bends(link), "labelIndex": 0}
+
+
+def _faults_in(watch: Watch, names: Sequence[str]) -> list[runstate.Fault]:
+    groups = list(map(watch.look().groups.__getitem__, names))
+    # A port is valid only once it is connected.
+    processors = [each for group in groups for each in group.processors if not each.running]
+    return runstate.located(groups, runstate.find_faults(watch, processors))
 
 
 def _ports(step: str) -> str:

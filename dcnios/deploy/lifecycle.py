@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from dcnios.deploy import runstate, triggers
+from dcnios.deploy import removal, runstate, triggers
 from dcnios.deploy.execute import note_run_state
 from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.plan import current_run_state
 from dcnios.deploy.situation import find_context
 from dcnios.deploy.steps import RunState
+from dcnios.deploy.trial import remove_trials
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import WorkflowMark
 from dcnios.flow.triggers import ONCE
@@ -61,20 +62,13 @@ def delete(watch: Watch, drop_data: bool) -> int:
     before = current_run_state(live)
     runstate.wind_down(watch, list(live.groups.values()))
     live = watch.recount()
-    queues = [queue for group in live.groups.values() for queue in live.queues_of(group) if queue.count]
-    held = sum(queue.messages for queue in queues)
+    held = sum(queue.messages for queue in removal.occupied(live))
     if held and not drop_data:
         if live.mark.resume is None:
             runstate.restore(watch, before)
         raise _holds_messages(live)
-    while queues:  # A funnel cannot be stopped, and may move a message into a queue that was just emptied.
-        for queue in queues:
-            nifi.empty_queue(queue.id)
-        live = watch.recount()
-        queues = [queue for group in live.groups.values() for queue in live.queues_of(group) if queue.count]
-    if any(group.has_services for group in live.groups.values()):
-        runstate.switch_services(nifi, live.id, on=False)
-    nifi.remove(f"/process-groups/{live.id}")
+    remove_trials(nifi, live)
+    removal.remove(watch)
     delete_secrets(nifi, live.mark)
     return held
 
@@ -92,6 +86,7 @@ def _holds_messages(live: Live) -> DcniosError:
             f"{count} {state}" for count, state in ((queued, "queued"), (group.parked, "parked")) if count
         ]
         lines += [f"  {' and '.join(counts)} in '{group.name}'"] if counts else []
+    lines += [f"  {each.queue.count} in {each.label}" for each in live.foreign if each.queue.count]
     advice = "Let them go through (`start`, `failures retry`), or discard them with `delete --drop-data`."
     return DcniosError(
         "\n".join([f"'{live.title}' was not deleted, because it holds messages:", *lines, advice])

@@ -152,6 +152,8 @@ class Live:
     calls: Mapping[str, LiveCall]
     """Each before those within it."""
     foreign: tuple[Foreign, ...]
+    trials: tuple[str, ...]
+    """The ids of those in its group."""
 
     @cached_property
     def elements(self) -> dict[str, list[LiveGroup]]:
@@ -236,6 +238,7 @@ def live_of(contents: Json, snapshot: Json) -> Live:
         parts.history,
         parts.calls,
         tuple(Foreign(link, _queue(each, status)) for link, each in foreign),
+        tuple(parts.trials),
     )
 
 

@@ -11,6 +11,8 @@ from dcnios.flow.marks import CallMark, StepMark
 from dcnios.flow.stored import stored_marks
 from dcnios.nifi.client import Json
 
+TRIAL = "A copy that `--drop-data` has NiFi validate first. The next change removes it."
+
 
 class LiveCall(NamedTuple):
     id: str
@@ -24,6 +26,7 @@ class Parts:
         self.calls: dict[str, LiveCall] = {}
         self.connections: list[Json] = []
         self.strangers: list[str] = []
+        self.trials: list[str] = []
         self.history = next(filter(None, map(history_in, workflow["processGroups"])), History())
         self._group_names: dict[str, str] = {}
         self._port_names: dict[str, str] = {}
@@ -73,6 +76,8 @@ class Parts:
                 self.steps[name], self._group_names[group["identifier"]] = (group, mark), name
             elif (call := marks.read(CallMark, group.get("comments"))) and call.name not in self.calls:
                 self._sort_call(call.name, group)
+            elif marks.description(group.get("comments") or "") == TRIAL:
+                self.trials.append(group["instanceIdentifier"])
             else:
                 self.strangers.append(group["name"])
 

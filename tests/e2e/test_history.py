@@ -137,16 +137,16 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
     assert "X-Added" not in web.requests[0].headers and b"edited" not in web.requests[0].body
 
 
-def test_a_change_that_nifi_finds_invalid_is_undone(project, web):
+def test_a_change_that_nifi_finds_invalid_is_undone(project, web, monkeypatch):
     export = json.loads((ROOT / "examples/generic/sign.json").read_text())
     export["flowContents"]["processors"][0]["properties"]["Maximum Buffer Size"] = "#{size}"
     (project.folder / "sign.json").write_text(json.dumps(export))
-    connections = [{"from": "inbox", "to": "sign"}, {"from": "sign", "to": "web"}]
 
-    def write_invalid():
+    def write_invalid(*options, name="web"):
+        connections = [{"from": "inbox", "to": "sign"}, {"from": "sign", "to": name}]
         sign = {"name": "sign", "file": "sign.json", "variables": {"size": "plenty"}}
-        project.write(*flow(project, web, "second"), connections, generic=[sign])
-        refusal = project.cli("apply", status=1).stderr
+        project.write(*flow(project, web, "second", name=name), connections, generic=[sign])
+        refusal = project.cli("apply", *options, status=1).stderr
         line = project.file.read_text().partition("plenty")[0].count("\n") + 1
         assert f"workflow.yaml:{line}:13: error: sign: variables.size: 'Maximum Buffer Size'" in refusal
         return refusal
@@ -157,6 +157,18 @@ def test_a_change_that_nifi_finds_invalid_is_undone(project, web):
     project.put_numbers(range(3))
     until(lambda: project.held("web") == 3)
     assert "The change was undone" in write_invalid()
+
+    project.cli("stop", "web")
+    assert "The change was undone" in write_invalid("--drop-data", name="renamed")
+    assert project.held("web") == 3
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(runstate, "find_faults", lambda *_: sys.exit(CUT_OFF))
+        cli.main(["apply", "--drop-data", "-f", str(project.file)], standalone_mode=False)
+    project.cli("rollback")
+    groups = project.engine.api.download(project.live().id)["processGroups"]
+    assert sorted(each["name"] for each in groups) == ["Archive of inbox", "Deployments", "inbox", "web"]
+    project.cli("start", "web")
+
     project.write(*flow(project, web))
     assert project.cli("apply").stdout.startswith("No changes")
     assert len(project.json("history")) == 1

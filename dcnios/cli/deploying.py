@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Set
 from dataclasses import replace
 
 import click
@@ -16,7 +15,6 @@ from dcnios.deploy.live import Watch
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan import current_run_state
 from dcnios.deploy.recording import TIMESTAMP
-from dcnios.deploy.status import read_steadily
 from dcnios.errors import InvalidFile, count
 from dcnios.kinds import all_kinds
 from dcnios.nifi.api import Nifi
@@ -37,10 +35,8 @@ def watch_deployment(identity: Identity) -> Watch:
     return Watch(nifi, finding.require(nifi, identity).id)
 
 
-def finish(
-    applied: Applied, identity: Identity, verb: str, then_start: bool, added: Set[str] = frozenset()
-) -> None:
-    """A `once` source that is running is not fired again, unless this change has `added` it."""
+def finish(applied: Applied, identity: Identity, verb: str, then_start: bool) -> None:
+    """A `once` source that is running is not fired, unless this change has added it, and so set it running."""
     watch = applied.watch
     is_running = all(each.running or each.is_idle for each in watch.latest.components)
     if then_start and (applied.changed or not is_running):
@@ -48,19 +44,12 @@ def finish(
         with locked(watch.nifi, identity, tell):
             watch = Watch(watch.nifi, watch.id)
             running_now = set(current_run_state(watch.latest).running)
-            lifecycle.start(watch, (), running_now - added if applied.changed else running_now)
+            lifecycle.start(watch, (), running_now - applied.added)
     live = watch.latest
     running = {group.running for group in live.groups.values()}
     state = "running" if all(running) else "partly running" if any(running) else "stopped"
     tag = f" {'as' if applied.changed else 'since'} {applied.tag}" if applied.tag else ""
     click.echo(f"{verb if applied.changed else 'No changes to'} '{live.title}'{tag}. It is {state}.")
-
-
-def _new_once_sources(nifi: Nifi, workflow: Workflow) -> set[str]:
-    """In a running workflow, the apply itself sets them running, unfired."""
-    once = {each.name for each in workflow.elements if each.steps[0].settings.get("once")}
-    deployment = finding.find(nifi, finding.read_root(nifi), workflow.identity) if once else None
-    return once - read_steadily(nifi, deployment.id)[0].groups.keys() if deployment else set()
 
 
 def _tag(context: click.Context, parameter: click.Parameter, tag: str | None) -> str | None:
@@ -107,8 +96,7 @@ def apply(request: Request, then_start: bool, tag: str | None, no_activate: bool
         tag = applying.record_only().tag
         click.echo(f"Recorded '{title(workflow.identity)}' as {tag}. `activate {tag}` deploys it.")
     else:
-        added = _new_once_sources(nifi, workflow) if then_start else set()
-        finish(applying.apply(drop_data), workflow.identity, "Applied", then_start, added)
+        finish(applying.apply(drop_data), workflow.identity, "Applied", then_start)
 
 
 @click.command()

@@ -45,7 +45,7 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
         outline = stored_outline(deployment.stored)
         console.show(preview(wanted, outline, situation.live, decided, ()))
         watch = Change(situation, wanted, outline, drop_data, console.tell).make(decided, record, not tag)
-        return Applied(watch, True, deployment.tag)
+        return Applied(watch, True, deployment.tag, decided.added)
 
 
 def _rolled_back(situation: Situation) -> list[str]:
@@ -54,7 +54,7 @@ def _rolled_back(situation: Situation) -> list[str]:
     history = situation.history
     earlier = trail_to_return_to(situation.live)
     if situation.live.mark.resume is None and history.active:
-        # An apply that only undid edits has recorded the same flow again.
+        # One flow may be recorded under several tags.
         while earlier and history.by_tag[earlier[-1]].digest == history.active.digest:
             earlier.pop()
     if not earlier:

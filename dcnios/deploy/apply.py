@@ -16,6 +16,7 @@ from dcnios.deploy.recording import Record
 from dcnios.deploy.situation import Situation, read_situation
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import ResourceRecord
+from dcnios.flow.stored import store
 from dcnios.nifi.api import Nifi
 from dcnios.workflow.keys import LOCAL
 from dcnios.workflow.model import Workflow
@@ -36,6 +37,8 @@ class Applied:
     changed: bool
     """Whether anything was, in NiFi or outside it."""
     tag: str | None
+    added: frozenset[str] = frozenset()
+    """The steps that are new."""
 
 
 def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
@@ -119,15 +122,16 @@ class Applying:
                 watch, [*in_use, *outside.remove_unused(self._workflow, proposal.unused, in_use)]
             )
         trail = record.trail if record else situation.history.trail
-        return Applied(watch, bool(outside.made or record), trail[-1] if trail else None)
+        return Applied(watch, bool(outside.made or record), trail[-1] if trail else None, proposal.plan.added)
 
     def _record_of(self, proposal: Proposal) -> Record:
         history = proposal.situation.history
-        # An interrupted apply may have recorded it already, and a tag may be used again for the same flow.
-        newest = history.recorded[-1].mark if history.recorded and proposal.plan.finishes_earlier else None
-        same = history.by_tag.get(self._tag or "") or (
-            newest if not self._tag or recording.TIMESTAMP in self._tag else None
-        )
+        if self._tag and recording.TIMESTAMP not in self._tag:
+            same = history.by_tag.get(self._tag)  # A tag may be used again for the same flow.
+        elif history.active and history.active.stored == store(proposal.wanted, proposal.outline):
+            same = history.active  # Only edits are undone.
+        else:  # An interrupted apply may have recorded it already.
+            same = history.recorded[-1].mark if history.recorded and proposal.plan.finishes_earlier else None
         if same and same.digest == proposal.wanted.digest:
             return Record(None, history.trail_after(same.tag))
         new = recording.new_deployment(self._nifi, history, proposal.wanted, proposal.outline, self._tag)

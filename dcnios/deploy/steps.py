@@ -176,3 +176,8 @@ class Plan:
     @property
     def is_empty(self) -> bool:
         return self.run_state is None
+
+    @property
+    def added(self) -> frozenset[str]:
+        """The steps that a deployed workflow gains."""
+        return frozenset(step.group for step in self.steps if isinstance(step, Add))

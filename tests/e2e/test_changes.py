@@ -95,6 +95,24 @@ def test_start_stop_and_delete_as_another_client_sees_them(project, web):
     assert not any(project.name in context["name"] for context in project.engine.api.parameter_contexts())
 
 
+def test_delete_counts_what_waits_in_a_connection_that_someone_drew(project):
+    project.write({"File": [project.file_source()]}, {"File": [project.file_destination()]})
+    project.cli("apply")
+    api, live = project.engine.api, project.live()
+    link = next(queue for link, queue in live.links.items() if link.target == "outbox")
+    source = api.client.get(f"/connections/{link.id}")["component"]["source"]
+    funnel = api.create(f"/process-groups/{live.id}/funnels", {})
+    tap = {"id": funnel["id"], "groupId": live.id, "type": "FUNNEL"}
+    api.create(f"/process-groups/{live.id}/connections", {"source": source, "destination": tap})
+    project.put("a", b"x")
+    project.cli("start")
+    project.files("outbox", 1)
+
+    assert "1 in a connection from Archive of inbox to 'Funnel'" in project.cli("delete", status=1).stderr
+    assert project.json("status")["state"] == "running"
+    assert "and 1 message" in project.cli("delete", "--drop-data").stdout
+
+
 def test_a_change_keeps_queued_messages_and_touches_only_its_group(project, web, monkeypatch):
     project.deploy(*flow(project, "http://127.0.0.1:1", headers={"X-Key": "old"}))
     project.put_numbers(range(50))
@@ -223,6 +241,7 @@ def test_change_schedule_holds_until_the_next_apply(new_project, web):
     assert "undoing an edit: schedulingPeriod of InvokeHTTP was changed" in project.cli("apply").stdout
     assert processor("web", "InvokeHTTP")["schedulingPeriod"] == "2 sec"
     assert project.cli("apply").stdout.startswith("No changes")
+    assert len(project.json("history")) == 1, "undoing an edit is no further deployment"
 
 
 def test_a_file_without_a_name_is_known_by_its_elements(new_project):

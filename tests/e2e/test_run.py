@@ -62,6 +62,12 @@ def test_once_fires_for_each_start_and_timers_by_themselves(project):
     assert list(project.files("outbox", 4).values()).count(b"added") == 2 and fired() == 2
     assert "is running" in project.cli("run", status=1).stderr
 
+    late = {"name": "late", "once": True, "content": "late"}
+    project.write({"Schedule": [*changed, late]}, {"File": destinations["File"][:1]})
+    project.cli("apply", "--no-activate", "--tag", "late")
+    project.cli("activate", "late", "--start")
+    assert list(project.files("outbox", 5, 20).values()).count(b"late") == 1 and fired() == 2
+
 
 def test_a_run_takes_what_waits_and_fails_only_for_its_own_unhandled_failures(project, web):
     web.answer = lambda request: (400, {}, b"no such day") if request.body == b"bad" else 200

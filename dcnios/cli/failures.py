@@ -4,7 +4,7 @@ import base64
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from itertools import islice
 
@@ -13,6 +13,8 @@ import click
 from dcnios.cli.common import json_option, print_json, printable, table, tell, workflow_options
 from dcnios.cli.deploying import watch_deployment
 from dcnios.deploy import failures as parked
+from dcnios.deploy.live import Watch
+from dcnios.deploy.lock import locked
 from dcnios.errors import count
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_identity
@@ -33,14 +35,20 @@ _ids = click.argument("ids", nargs=-1, callback=_check_ids)
 _element = click.option("--element", metavar="NAME", help="Only this element's.")
 
 
-def _parkings(request: Request, element: str | None, to_change: bool = False) -> list[parked.Parking]:
-    watch = watch_deployment(load_identity(request, all_kinds()))
-    cluster = watch.nifi.cluster()
-    if to_change:
-        cluster.require_whole()
-    elif cluster.missing:
-        tell(printable(f"warning: {cluster.absence} This leaves out what is parked there."))
-    return parked.parkings(watch, element)
+@contextmanager
+def _parkings(
+    request: Request, element: str | None, to_change: bool = False, to_read: int | None = None
+) -> Iterator[list[parked.Parking]]:
+    identity = load_identity(request, all_kinds())
+    watch = watch_deployment(identity)
+    places = parked.parkings(watch, element, has_lock=False)
+    if to_change or any(place.needs_moving(to_read) for place in places):
+        with locked(watch.nifi, identity, tell):
+            yield parked.parkings(Watch(watch.nifi, watch.id), element, has_lock=True)
+        return
+    if absence := watch.nifi.cluster().absence:
+        tell(printable(f"warning: {absence} This leaves out what is parked there."))
+    yield places
 
 
 @click.group()
@@ -58,7 +66,10 @@ def list_(
     request: Request, ids: Sequence[str], element: str | None, limit: int | None, as_json: bool
 ) -> None:
     """List parked messages with their reasons, oldest first on each node."""
-    with closing(parked.read_all(_parkings(request, element), ids)) as reading:
+    with (
+        _parkings(request, element, to_read=None if ids else limit) as places,
+        closing(parked.read_all(places, ids)) as reading,
+    ):
         found = list(islice(reading, limit))
     if as_json:
         print_json([{key: v for key, v in asdict(each).items() if key != "attributes"} for each in found])
@@ -82,7 +93,7 @@ def show(
     if only_content and len(ids) != 1:
         raise click.UsageError("--content takes exactly one id.")
     shown = []
-    with closing(parked.matching(_parkings(request, element), ids)) as matches:
+    with _parkings(request, element) as places, closing(parked.matching(places, ids)) as matches:
         for parking, summary in matches:
             if only_content:
                 sys.stdout.buffer.writelines(parking.content(summary))
@@ -103,8 +114,8 @@ def show(
 @click.option("--all", is_flag=True, expose_value=False, help="All of them, as without ids.")
 def retry(request: Request, ids: Sequence[str], element: str | None) -> None:
     """Give parked messages, or all of them, to their step again."""
-    places = _parkings(request, element, to_change=True)
-    click.echo(f"Sent {count(parked.release(places, 'retry', ids), 'message')} back.")
+    with _parkings(request, element, to_change=True) as places:
+        click.echo(f"Sent {count(parked.release(places, 'retry', ids), 'message')} back.")
     for stopped in (place.group for place in places if not place.group.running):
         tell(f"'{stopped.name}' is stopped, so they wait there until `start`.")
 
@@ -118,8 +129,8 @@ def drop(request: Request, ids: Sequence[str], element: str | None, everything: 
     """Discard parked messages for good."""
     if bool(ids) == everything:
         raise click.UsageError("Give either the ids to discard, or --all.")
-    places = _parkings(request, element, to_change=True)
-    click.echo(f"Discarded {count(parked.release(places, 'drop', ids), 'message')}.")
+    with _parkings(request, element, to_change=True) as places:
+        click.echo(f"Discarded {count(parked.release(places, 'drop', ids), 'message')}.")
 
 
 def _start_of(content: Iterator[bytes]) -> bytes:

@@ -16,7 +16,7 @@ from dcnios.deploy import runstate
 from dcnios.deploy.live import Component, LiveGroup, Queue, Watch
 from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, SELECT, SET_ASIDE, TAKE
-from dcnios.nifi.api import Nifi, snapshots
+from dcnios.nifi.api import LISTED, Nifi, snapshots
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NotFound
 from dcnios.nifi.waiting import polls
@@ -42,15 +42,24 @@ class Failure:
 class Parking:
     """Of one group."""
 
-    def __init__(self, watch: Watch, group: LiveGroup) -> None:
+    def __init__(self, watch: Watch, group: LiveGroup, has_lock: bool) -> None:
+        """Without the workflow's lock, it moves nothing: all commands share the two processors."""
+        self._has_lock = has_lock
         self._watch = watch
         self._nifi = watch.nifi
         self._readers = [watch.nifi]
         self.group = group
         self._parked = self._queue(PARKED).id
 
+    def needs_moving(self, to_read: int | None) -> bool:
+        """To read so many of its messages, or all."""
+        return _is_in_use(self.group) or min(self.group.parked, to_read or self.group.parked) > LISTED
+
     def pages(self) -> Generator[list[Json], None, None]:
         """Each node's oldest first. While a page is yielded, it heads the queue and can be read."""
+        if not self._has_lock:
+            yield self._nifi.list_queue(self._parked)
+            return
         self._recover()
         page = self._nifi.list_queue(self._parked)
         yield page
@@ -142,10 +151,7 @@ class Parking:
 
     def _recover(self) -> None:
         """From a command that was interrupted."""
-        live = self._watch.look().groups[self.group.name]
-        if self._count(SET_ASIDE) or any(
-            c.state != "Disabled" for c in live.components if c.name in (TAKE, SELECT)
-        ):
+        if _is_in_use(self._watch.look().groups[self.group.name]):
             self._switch_off(SELECT)
             self._sort("retry", NEVER)
 
@@ -219,6 +225,12 @@ class Parking:
         return sum(each["flowFilesQueued"] for each in queues if each["id"] in wanted)
 
 
+def _is_in_use(group: LiveGroup) -> bool:
+    """By another command, or by one that was interrupted."""
+    is_on = any(each.state != "Disabled" for each in group.components if each.name in (TAKE, SELECT))
+    return is_on or any(queue.count for queue in group.queues if queue.name == SET_ASIDE)
+
+
 def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int, int]:
     """How many may be set aside on each node, and how many that makes. `seen` gives each message's node.
 
@@ -232,9 +244,9 @@ def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int,
     return most, sum(min(number, most) for number in by_node.values())
 
 
-def parkings(watch: Watch, element: str | None) -> list[Parking]:
+def parkings(watch: Watch, element: str | None, has_lock: bool) -> list[Parking]:
     groups = runstate.groups_of(watch.look(), [element] if element else [])
-    return [Parking(watch, group) for group in groups if group.parked]
+    return [Parking(watch, group, has_lock) for group in groups if group.parked]
 
 
 def matching(

@@ -11,6 +11,8 @@ from dcnios.nifi.cluster import Cluster, address_of, read_cluster
 from dcnios.nifi.errors import NifiError, NodeMissing, NotFound, Refused, StaleRevision, Unreachable
 from dcnios.nifi.waiting import polls
 
+LISTED = 100
+"""How many of a queue's messages NiFi shows."""
 STALE_TRIES = 5
 REQUEST_SECONDS = 600
 
@@ -152,7 +154,7 @@ class Nifi:
         self.update(f"/parameter-contexts/{context}", {"parameters": [{"parameter": p} for p in parameters]})
 
     def list_queue(self, connection: str) -> list[Json]:
-        """Its first hundred messages."""
+        """Its first `LISTED` messages."""
         path = f"/flowfile-queues/{connection}/listing-requests"
         request = self.client.post(path)["listingRequest"]
         return list(

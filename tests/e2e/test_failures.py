@@ -1,7 +1,9 @@
+import json
 import subprocess
 import sys
 
 from dcnios.flow.group import TAKE
+from tests.support.forked import start_forked
 from tests.support.project import until
 
 
@@ -27,11 +29,14 @@ def test_single_messages_beyond_the_first_hundred(project, web):
     assert "Did you mean 'web'" in project.cli("failures", "list", "--element", "wep", status=1).stderr
 
     web.answer = lambda request: 200
-    project.cli("failures", "drop", ids[1], ids[200])
-    project.cli("failures", "retry", ids[2], ids[120])
+    commands = [("drop", ids[1], ids[200]), ("retry", ids[2], ids[120]), ("list", "--json")]
+    at_once = [start_forked(["failures", *each, "-f", str(project.file)]) for each in commands]
+    dropped, retried, listed = (finish() for finish in at_once)
+    assert (dropped.stdout, retried.stdout) == ("Discarded 2 messages.\n", "Sent 2 messages back.\n")
     until(lambda: web.accepted == [b"2", b"120"])
     left = [each for each in ids if each not in (ids[1], ids[2], ids[120], ids[200])]
     assert [each["id"] for each in project.json("failures", "list")] == left
+    assert set(left) <= {each["id"] for each in json.loads(listed.stdout)}
     assert project.cli("apply").stdout.startswith("No changes")
     assert project.cli("failures", "drop", "--all").stdout == "Discarded 226 messages.\n"
     assert project.json("failures", "list") == []

@@ -11,12 +11,11 @@ from dcnios.deploy.counters import is_generic
 from dcnios.deploy.live import Live, LiveGroup, Queue
 from dcnios.flow.components import nested
 from dcnios.flow.counting import TO_COUNT
-from dcnios.nifi.api import Nifi
+from dcnios.nifi.api import LISTED, Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NotFound
 from dcnios.nifi.provenance import Event
 
-_LISTED = 100
 _INDEXING_MILLISECONDS = 60_000
 _ONE_FOR_ONE = ("RouteOnAttribute", "UpdateAttribute", "RetryFlowFile", "_PORT")
 
@@ -34,7 +33,7 @@ def age_of_oldest(nifi: Nifi, live: Live) -> float:
     for queue in _occupied(live):
         with suppress(NotFound):
             listed = nifi.list_queue(queue.id)
-            if len(listed) < min(queue.count, _LISTED):
+            if len(listed) < min(queue.count, LISTED):
                 return float("inf")  # NiFi does not list what a processor has in hand.
             oldest = max([oldest, *(summary["lineageDuration"] for summary in listed)])
     return oldest

@@ -36,7 +36,7 @@ def watch_deployment(identity: Identity) -> Watch:
 
 
 def finish(applied: Applied, identity: Identity, verb: str, then_start: bool) -> None:
-    """A `once` source that is running is not fired, unless this change has added it, and so set it running."""
+    """A `once` source that is running is not fired again. One that this change added runs unfired."""
     watch = applied.watch
     is_running = all(each.running or each.is_idle for each in watch.latest.components)
     if then_start and (applied.changed or not is_running):

@@ -185,9 +185,7 @@ class Parking:
     def _running(self, name: str) -> Iterator[None]:
         path = self._path(name)
         if self._state(name) == "DISABLED":
-            self._nifi.set_run_status(path, "STOPPED")
-            # Any update has it validated at once, rather than within five seconds.
-            self._nifi.update(path, {"config": {"comments": ""}})
+            self._nifi.enable(self._processor(name).id)
         try:
             faults = runstate.find_faults(self._watch, [replace(self._processor(name), is_idle=False)])
             runstate.raise_faults(self._watch.look(), faults, "cannot move parked messages")

@@ -1,12 +1,14 @@
 """What NiFi holds of a workflow right now."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from dcnios.deploy.history import History
 from dcnios.deploy.parts import LiveCall, Parts
+from dcnios.errors import DcniosError
 from dcnios.flow import marks
 from dcnios.flow.boundaries import is_port, port_node
 from dcnios.flow.components import nested
@@ -20,6 +22,14 @@ from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
 
 _SORTS = {"processors": "processor", "inputPorts": "inputPort", "outputPorts": "outputPort"}
+_READINGS = 5
+
+
+class Changed(DcniosError):
+    """A part of the workflow has gone since its structure was read."""
+
+    def __init__(self) -> None:
+        super().__init__("Another command is changing the workflow. Try again in a moment.")
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,7 @@ class Queue:
     definition: Json
     entered: Traffic
     """In the last five minutes."""
+    status: Json = field(default_factory=dict)
 
     @property
     def is_parking(self) -> bool:
@@ -189,8 +200,12 @@ class Watch:
         self._latest: Live | None = None
 
     def look(self) -> Live:
-        self._latest = live_of(self._contents, self.nifi.status(self.id))
-        return self._latest
+        # Until the first look, nobody relies on the structure, so it may be read again.
+        for _ in range(0 if self._latest else _READINGS):
+            with suppress(Changed):
+                return self._see(self.nifi.status(self.id))
+            self._contents = self.nifi.download(self.id)
+        return self._see(self.nifi.status(self.id))
 
     def recount(self) -> Live:
         """A look, of a flow at rest, in which an empty queue is empty.
@@ -205,13 +220,19 @@ class Watch:
         for key, figures in _by_id(snapshot).items():
             if earlier.get(key) and not figures["flowFilesQueued"]:
                 figures["flowFilesQueued"] = earlier[key]
-        self._latest = live_of(self._contents, snapshot)
-        return self._latest
+        return self._see(snapshot)
 
     @property
     def latest(self) -> Live:
         """Spares a request where nothing has been started or stopped since the last look."""
         return self._latest or self.look()
+
+    def _see(self, snapshot: Json) -> Live:
+        try:
+            self._latest = live_of(self._contents, snapshot)
+        except KeyError as error:
+            raise Changed from error
+        return self._latest
 
 
 def live_of(contents: Json, snapshot: Json) -> Live:
@@ -288,7 +309,7 @@ def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:
     own_id = connection["instanceIdentifier"]
     now, name = status[own_id], connection.get("name") or ""
     entered = Traffic(now.get("flowFilesIn") or 0, now.get("bytesIn") or 0)
-    return Queue(own_id, connection["identifier"], name, now["flowFilesQueued"], connection, entered)
+    return Queue(own_id, connection["identifier"], name, now["flowFilesQueued"], connection, entered, now)
 
 
 def _by_id(status: Json) -> dict[str, Json]:

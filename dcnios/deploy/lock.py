@@ -102,7 +102,7 @@ class _Lock:
 
     def release(self) -> None:
         with suppress(DcniosError):
-            self._client.delete(self._path, **self._revision(self._own()))
+            self._client.delete(self._path, **self._client.revision(self._own()))
 
     def _create(self) -> NifiError | None:
         """NiFi's refusal, if any."""
@@ -148,10 +148,7 @@ class _Lock:
             "parameters": [{"parameter": parameter}],
         }
         known = {"id": entity["id"]} if entity else {}
-        return {**known, "revision": self._revision(entity), "component": {**known, **component}}
-
-    def _revision(self, entity: Json) -> Json:
-        return {"version": entity.get("revision", {}).get("version", 0), "clientId": self._client.client_id}
+        return {**known, "revision": self._client.revision(entity), "component": {**known, **component}}
 
 
 def _holder_of(entity: Json) -> Json:

@@ -1,7 +1,7 @@
 """Describes a plan in the file's own terms. No I/O."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from dcnios.deploy import steps
 from dcnios.deploy.live import Live
@@ -50,7 +50,7 @@ class Preview:
     messages: Sequence[Leaving] = ()
     refusals: Sequence[str] = ()
     """What would be lost, so that the change needs --drop-data."""
-    notes: Sequence[str] = field(default=())
+    notes: Sequence[str] = ()
 
 
 def preview(

@@ -7,21 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from dcnios.deploy.counters import Counters, counting_processors, own_group, read_counters
-from dcnios.deploy.live import Live, LiveGroup, Queue, live_of
-from dcnios.errors import DcniosError, count
+from dcnios.deploy.live import Live, LiveGroup, Queue, read_live
+from dcnios.errors import count
 from dcnios.flow import counting
 from dcnios.flow.boundaries import is_port
 from dcnios.flow.components import QUEUE_LIMIT, nested
 from dcnios.flow.group import IN, OUT, PARKED, RETRYING
 from dcnios.flow.links import ROUTE_KINDS
-from dcnios.nifi.api import Nifi, snapshots
+from dcnios.nifi.api import Nifi, bulletin_text
 from dcnios.nifi.client import Json
 from dcnios.nifi.cluster import Cluster
 from dcnios.nifi.errors import NifiError, NotFound
 
 UNFINISHED = "An apply is under way, or was interrupted. If so, run `apply` again."
 
-_READINGS = 5
 _WINDOW_SECONDS = 300
 """What NiFi's rates cover."""
 
@@ -108,23 +107,14 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
     cluster, bulletins, counters = nifi.cluster(), nifi.bulletins(), read_counters(nifi)
     for group_id in group_ids:
         try:
-            live, snapshot = read_steadily(nifi, group_id)
+            live = read_live(nifi, group_id)
         except NotFound:
             continue  # It was deleted just now.
-        reader = _Reader(live, snapshot, bulletins, counters)
+        reader = _Reader(live, bulletins, counters)
         elements = ((reader.element(groups), groups) for groups in live.elements.values())
         # A call's port or end is no element of the user's. It matters if it has conditions or holds messages.
         shown = [e for e, groups in elements if e.role != "alteration" or len(groups) > 1 or e.queued]
         yield WorkflowStatus(live, shown, cluster)
-
-
-def read_steadily(nifi: Nifi, group_id: str) -> tuple[Live, Json]:
-    """An apply may remove a component between the two requests."""
-    for _ in range(_READINGS):
-        contents, snapshot = nifi.download(group_id), nifi.status(group_id)
-        with suppress(KeyError):
-            return live_of(contents, snapshot), snapshot
-    raise DcniosError("The workflow is being changed. Try again in a moment.")
 
 
 def with_reasons(nifi: Nifi, status: WorkflowStatus) -> WorkflowStatus:
@@ -140,9 +130,8 @@ def ui_link(nifi: Nifi, group: str) -> str:
 
 
 class _Reader:
-    def __init__(self, live: Live, snapshot: Json, bulletins: list[Json], counters: Counters | None) -> None:
+    def __init__(self, live: Live, bulletins: list[Json], counters: Counters | None) -> None:
         self._live = live
-        self._figures = dict(_connection_figures(snapshot))
         self._bulletins = bulletins
         self._counters = counters
 
@@ -166,7 +155,7 @@ class _Reader:
             recent_in=came,
             recent_out=went,
             queued=sum(queue.count for queue in holding) - retrying,
-            queued_bytes=sum(self._figures[queue.id]["bytesQueued"] for queue in holding),
+            queued_bytes=sum(queue.status["bytesQueued"] for queue in holding),
             retrying=retrying,
             parked=sum(group.parked for group in groups),
             tallies=frozenset(tally for group in groups for tally, _ in counting_processors(group)),
@@ -176,21 +165,18 @@ class _Reader:
             bulletin=_latest_bulletin(groups, self._bulletins),
         )
 
-    def _entered(self, queues: Iterable[Queue]) -> int:
-        return sum(self._figures[queue.id]["flowFilesIn"] for queue in queues)
-
     def _at_port(self, group: LiveGroup, port: str) -> int:
         ends = ((queue, queue.definition["destination"]) for queue in group.queues)
         own = ("OUTPUT_PORT", port, group.contents["identifier"])
-        return self._entered(q for q, end in ends if (end["type"], end["name"], end["groupId"]) == own)
+        return _entered(q for q, end in ends if (end["type"], end["name"], end["groupId"]) == own)
 
     def _from_others(self, groups: Sequence[LiveGroup]) -> int:
         """A link's figure goes with it when the flow is rewired, and that of the queue behind it stays."""
         first = groups[0]
         links = (q for k, q in self._live.links.items() if (k.target, k.target_port) == (first.name, IN))
         ports = {c.identifier for c in first.components if (c.group_id, c.name) == (first.id, IN)}
-        behind = [self._entered([q]) for q in first.queues if q.definition["source"]["id"] in ports]
-        return max([self._entered(links), *behind])
+        behind = [_entered([q]) for q in first.queues if q.definition["source"]["id"] in ports]
+        return max([_entered(links), *behind])
 
     def _delivered(self, own: LiveGroup) -> int | None:
         if is_port(own.mark):
@@ -198,27 +184,25 @@ class _Reader:
         counter = dict(counting_processors(own)).get(counting.DELIVERED)
         if not counter:
             return None
-        return self._entered(q for q in own.queues if q.definition["destination"]["id"] == counter.identifier)
+        return _entered(q for q in own.queues if q.definition["destination"]["id"] == counter.identifier)
 
     def _is_full(self, queue: Queue) -> bool:
         """A short queue is full by design."""
-        figures = self._figures[queue.id]
+        figures = queue.status
         used = max(figures.get("percentUseCount") or 0, figures.get("percentUseBytes") or 0)
         return used >= 100 and (queue.definition["backPressureObjectThreshold"] >= QUEUE_LIMIT)
 
     def _stands_still(self, own: LiveGroup, holding: Sequence[Queue]) -> bool:
         """Whether a message has waited for five minutes, and not for a schedule."""
         in_own = {queue.id for queue in self._live.queues_of(own)}
-        figures = ((queue.count, self._figures[queue.id]) for queue in holding if queue.id in in_own)
+        figures = ((queue.count, queue.status) for queue in holding if queue.id in in_own)
         waited = any(held > each["flowFilesIn"] and not each["flowFilesOut"] for held, each in figures)
         processors = (each for group in nested(own.contents) for each in group["processors"])
         return waited and not any(map(_runs_rarely, processors))
 
 
-def _connection_figures(snapshot: Json) -> Iterator[tuple[str, Json]]:
-    yield from ((each["id"], each) for each in snapshots(snapshot, "connection"))
-    for child in snapshots(snapshot, "processGroup"):
-        yield from _connection_figures(child)
+def _entered(queues: Iterable[Queue]) -> int:
+    return sum(queue.entered.messages for queue in queues)
 
 
 def _last_step(groups: Sequence[LiveGroup]) -> LiveGroup:
@@ -251,6 +235,6 @@ def _latest_bulletin(groups: Sequence[LiveGroup], bulletins: list[Json]) -> str 
     ids = {each.group_id for group in groups for each in group.components}
     for bulletin in reversed(bulletins):
         if bulletin.get("groupId") in ids and bulletin["level"] == "ERROR":
-            message = re.sub(r"^\w+\[id=[\w-]+\] ", "", bulletin["message"]).strip().partition("\n")[0]
+            message = bulletin_text(bulletin).partition("\n")[0]
             return f"{bulletin['timestamp']}: {message}"
     return None

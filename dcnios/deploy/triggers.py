@@ -32,10 +32,8 @@ def fire(watch: Watch, group: LiveGroup) -> None:
         run_once(watch.nifi, trigger)
         return
     nifi, path = watch.nifi, f"/processors/{trigger.id}"
-    nifi.set_run_status(path, "STOPPED")
     try:
-        # Any update has it validated at once, rather than within five seconds.
-        nifi.update(path, {"config": {"comments": ""}})
+        nifi.enable(trigger.id)
         faults = runstate.find_faults(watch, [replace(trigger, is_idle=False)])
         runstate.raise_faults(watch.latest, faults, "did not start")
         run_once(nifi, trigger)

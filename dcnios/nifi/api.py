@@ -83,7 +83,7 @@ class Nifi:
         return [entity["component"] for entity in contexts if entity.get("component")]
 
     def create(self, path: str, component: Json) -> Json:
-        created: Json = self.client.post(path, {"revision": self._revision({}), "component": component})
+        created: Json = self.client.post(path, {"revision": self.client.revision({}), "component": component})
         return dict(created["component"])
 
     def upload(self, parent: str, name: str, position: Json, snapshot: Json) -> str:
@@ -107,7 +107,7 @@ class Nifi:
         """Makes a group match a definition. Components that keep their identifier keep queues and state."""
 
         def submit(entity: Json) -> Json:
-            body = {"processGroupRevision": self._revision(entity), "versionedFlowSnapshot": snapshot}
+            body = {"processGroupRevision": self.client.revision(entity), "versionedFlowSnapshot": snapshot}
             return self.client.post(f"/process-groups/{group}/replace-requests", body)
 
         with _as_refusal():
@@ -117,23 +117,31 @@ class Nifi:
     def update(self, path: str, changes: Json) -> None:
         def put(entity: Json) -> Json:
             component = {"id": entity["id"], **changes}
-            body = {"id": entity["id"], "revision": self._revision(entity), "component": component}
+            body = {"id": entity["id"], "revision": self.client.revision(entity), "component": component}
             return self.client.put(path, body)
 
         self._with_entity(path, put)
 
     def set_run_status(self, path: str, state: str) -> None:
         def put(entity: Json) -> Json:
-            return self.client.put(f"{path}/run-status", {"revision": self._revision(entity), "state": state})
+            return self.client.put(
+                f"{path}/run-status", {"revision": self.client.revision(entity), "state": state}
+            )
 
         self._with_entity(path, put)
+
+    def enable(self, processor: str) -> None:
+        path = f"/processors/{processor}"
+        self.set_run_status(path, "STOPPED")
+        # Any update has it validated at once, rather than within five seconds.
+        self.update(path, {"config": {"comments": ""}})
 
     def schedule(self, group: str, state: str, choose: Callable[[Json], bool]) -> None:
         """Starts or stops, in one request, the processors and ports of a group that `choose` picks."""
 
         def put(canvas: Json) -> Json:
             chosen = [entity for entity in runnables(canvas["processGroupFlow"]) if choose(entity)]
-            revisions = {entity["id"]: self._revision(entity) for entity in chosen}
+            revisions = {entity["id"]: self.client.revision(entity) for entity in chosen}
             body = {"id": group, "state": state, "components": revisions}
             return self.client.put(f"/flow/process-groups/{group}", body) if chosen else {}
 
@@ -145,7 +153,7 @@ class Nifi:
 
     def remove(self, path: str) -> None:
         with suppress(NotFound):
-            self._with_entity(path, lambda entity: self.client.delete(path, **self._revision(entity)))
+            self._with_entity(path, lambda entity: self.client.delete(path, **self.client.revision(entity)))
 
     def set_parameters(self, context: str, secrets: Mapping[str, str], removed: Iterable[str] = ()) -> None:
         """For parameters that no component uses, so that nothing restarts."""
@@ -174,9 +182,6 @@ class Nifi:
         if summary["size"]:
             with self.client.request("GET", f"{path}/content", params=node, stream=True) as response:
                 yield from response.iter_content(1 << 16)
-
-    def _revision(self, entity: Json) -> Json:
-        return {"version": entity.get("revision", {}).get("version", 0), "clientId": self.client.client_id}
 
     def _with_entity(self, path: str, write: Callable[[Json], Json]) -> Json:
         for _ in range(STALE_TRIES - 1):
@@ -228,6 +233,11 @@ def snapshots(status: Json, sort: str) -> list[Any]:
 def bulletin_key(bulletin: Json) -> tuple[int, str | None]:
     """Each node of a cluster numbers its own."""
     return bulletin["id"], bulletin.get("nodeAddress")
+
+
+def bulletin_text(bulletin: Json) -> str:
+    """Without the processor's class and id."""
+    return re.sub(r"^\w+\[id=[\w-]+\] ", "", bulletin["message"]).strip()
 
 
 def _by_node(status: Json, key: str) -> dict[str, Json]:

@@ -57,6 +57,10 @@ class Client:
         other._authorization = self._authorization
         return other
 
+    def revision(self, entity: Json) -> Json:
+        """What a write to this entity must carry."""
+        return {"version": entity.get("revision", {}).get("version", 0), "clientId": self.client_id}
+
     def get(self, path: str, **query: Any) -> Json:
         return self._json(self.request("GET", path, params=query))
 

@@ -17,6 +17,7 @@ QUERY_SECONDS = 300
 
 _EPOCH = datetime(1970, 1, 1)
 _MILLISECOND = timedelta(milliseconds=1)
+_LAST_SECOND = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp())
 _DAY = 86_400_000
 _FORMAT = "%m/%d/%Y %H:%M:%S"
 
@@ -151,4 +152,4 @@ def _on_clock(text: str) -> tuple[int, str]:
 
 
 def _written(second: int) -> str:
-    return f"{datetime.fromtimestamp(second, UTC):{_FORMAT}} UTC"
+    return f"{datetime.fromtimestamp(min(second, _LAST_SECOND), UTC):{_FORMAT}} UTC"

@@ -125,7 +125,9 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
     }
     await_audit(project, expected)
     either = ("--outcome", "parked", "--outcome", "rejected")
-    assert audited(project, "--name", "*LL", "--since", "1h", *either).keys() == {"call"}
+    assert audited(project, "--name", "*LL", "--since", "1h", "--until", "9999-12-31", *either).keys() == {
+        "call"
+    }
     records = {each["name"]: each["records"] for each in project.json("audit", "--name", "*e*")["inputs"]}
     assert records == {"emptied": 3, "taken": None}
     latest = project.json("audit", "--limit", "1")

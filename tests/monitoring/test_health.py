@@ -3,8 +3,10 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from dcnios.deploy.live import Watch
 from dcnios.deploy.metrics import exposition
 from dcnios.deploy.status import read_statuses
+from dcnios.errors import DcniosError
 from dcnios.flow.components import nested
 from dcnios.nifi.api import snapshots
 from dcnios.nifi.cluster import Cluster
@@ -98,6 +100,20 @@ def test_what_came_by_a_link_that_has_been_replaced_still_counts():
 
     (status,) = read_statuses(Rewired(), ["1"])
     assert status.elements[1].recent_in == 7
+
+
+def test_a_step_that_an_apply_removes_between_two_readings():
+    nifi = Canned()
+    early, late = Watch(nifi, "1"), Watch(nifi, "1")
+    early.look()
+    *kept, web = nifi.contents["processGroups"]
+    links = [
+        each for each in nifi.contents["connections"] if each["destination"]["groupId"] != web["identifier"]
+    ]
+    nifi.contents = {**nifi.contents, "processGroups": kept, "connections": links}
+    assert list(late.look().groups) == ["inbox", "Archive of inbox"]
+    with pytest.raises(DcniosError, match="Another command is changing"):
+        early.look()
 
 
 def test_each_node_has_its_own_counter_under_escaped_labels():

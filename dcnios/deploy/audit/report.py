@@ -10,7 +10,7 @@ from dcnios.deploy.audit.endings import Endings
 from dcnios.deploy.audit.search import Search, arrivals
 from dcnios.deploy.audit.trails import Ending, Trail
 from dcnios.deploy.counters import is_generic, uncounted
-from dcnios.deploy.status import read_steadily
+from dcnios.deploy.live import read_live
 from dcnios.errors import DcniosError
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.provenance import PAGE, Event, Provenance
@@ -44,7 +44,7 @@ class Audit:
         self._nifi = nifi
         self._provenance = Provenance(nifi.client, _ATTRIBUTES, page)
         self._oldest, self._now = self._provenance.span()
-        self._live, _ = read_steadily(nifi, group_id)
+        self._live = read_live(nifi, group_id)
         self._known: dict[tuple[str, ...], list[Event]] = {}
         self._start = 0
         self._most = MOST_EVENTS

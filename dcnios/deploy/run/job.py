@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from dcnios.deploy import finding, lifecycle, runstate, triggers
 from dcnios.deploy.apply import Applying, Console
 from dcnios.deploy.counters import counting_processors, is_generic, read_counters
-from dcnios.deploy.live import Component, Live, LiveGroup, Watch
+from dcnios.deploy.live import Changed, Component, Live, LiveGroup, Watch, read_live
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan import current_run_state
 from dcnios.deploy.run.flight import Stillness, is_at_work
@@ -17,7 +17,6 @@ from dcnios.deploy.run.polling import Polling
 from dcnios.deploy.run.reasons import NOT_TAKEN, Failure, read_failures
 from dcnios.deploy.run.remarks import Remarks
 from dcnios.deploy.run.tally import Tally, Task, waits_to_be_counted
-from dcnios.deploy.status import read_steadily
 from dcnios.errors import DcniosError
 from dcnios.flow.counting import REJECTED, TALLIES
 from dcnios.nifi.api import Nifi
@@ -104,7 +103,7 @@ class Job:
     def _apply(self) -> None:
         nifi = self._nifi
         deployment = finding.find(nifi, finding.read_root(nifi), self._workflow.identity)
-        before = read_steadily(nifi, deployment.id)[0] if deployment else None
+        before = read_live(nifi, deployment.id) if deployment else None
         if before and (current_run_state(before).running or any(g.running for g in before.groups.values())):
             raise DcniosError(
                 f"'{before.title}' is running, by `start` or another `run`. Wait for that run, or `stop` it."
@@ -169,7 +168,7 @@ class Job:
         """None once an apply has removed a part."""
         try:
             live = self._watch.look()
-        except KeyError:
+        except Changed:
             return None
         self._tally.see(live)
         return live

@@ -1,10 +1,8 @@
 """What NiFi says about the elements while a run lasts."""
 
-import re
-
 from dcnios.deploy.live import Live
 from dcnios.deploy.status import read_statuses, with_reasons
-from dcnios.nifi.api import Nifi, bulletin_key
+from dcnios.nifi.api import Nifi, bulletin_key, bulletin_text
 
 _REPORTER = "Report for "
 
@@ -26,7 +24,7 @@ class Remarks:
         owners = {each.id: (group, each) for group in live.groups.values() for each in group.components}
         for bulletin in (each for each in fresh if each.get("sourceId") in owners):
             group, component = owners[bulletin["sourceId"]]
-            element, text = group.mark.element, re.sub(r"^\w+\[id=[\w-]+\] ", "", bulletin["message"]).strip()
+            element, text = group.mark.element, bulletin_text(bulletin)
             if not component.name.startswith(_REPORTER):
                 self.latest[element] = text
             elif text not in self.faults.setdefault(element, []):

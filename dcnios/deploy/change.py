@@ -99,6 +99,10 @@ class Change:
         if not self._situation.live or not self._situation.live.groups:
             self._remove_again(execution)
             return Undone(f"{why}\nNothing was deployed.")
+        if execution.is_at_trial and not decided.finishes_earlier:
+            untouched = self._situation.seen_through(Watch(self._nifi, execution.watch.id))
+            self._finish(untouched, None, self._before, None)
+            return Undone(f"{why}\nNothing was changed.")
         if not active:
             return DcniosError(f"{why}\nCorrect that, and run `apply` again.")
         self._tell(f"Going back to {active.tag}")

@@ -58,6 +58,8 @@ class Execution:
         self._wanted = wanted
         self._drop_data = drop_data
         self._tell = tell
+        self.is_at_trial = False
+        """If so, the flow itself is untouched."""
         self._watch = situation.watch
         self._id = situation.watch.id if situation.watch else ""
         groups = situation.live.groups if situation.live else {}
@@ -100,10 +102,12 @@ class Execution:
 
     def _try_out(self, names: Sequence[str]) -> None:
         """An undo would not bring back the messages that were discarded."""
+        self.is_at_trial = True
         with trial_of(self._nifi, self._id, self._wanted, names) as copy:
             faults = _faults_in(copy, names)
         if faults:
             raise Invalid(faults)
+        self.is_at_trial = False
 
     def _clear_way(self, step: steps.Drain | steps.Unplug) -> None:
         try:

@@ -159,7 +159,7 @@ def test_a_change_that_nifi_finds_invalid_is_undone(project, web, monkeypatch):
     assert "The change was undone" in write_invalid()
 
     project.cli("stop", "web")
-    assert "The change was undone" in write_invalid("--drop-data", name="renamed")
+    assert "Nothing was changed." in write_invalid("--drop-data", name="renamed")
     assert project.held("web") == 3
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(runstate, "find_faults", lambda *_: sys.exit(CUT_OFF))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from dcnios.formats.regex.java import MAX_NESTING, PatternError
 from dcnios.formats.regex.python import escape
-from dcnios.sidecar.records.dates import MONTHS, WEEKDAYS
+from dcnios.sidecar.records.date_lanes import MONTHS
+from dcnios.sidecar.records.dates import WEEKDAYS
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,12 @@ def translate_date_pattern(source: str) -> str:
             pieces.append("".join(map(escape, _literal(token))))
     _check_complete(fields, optional)
     return "".join(pieces) + ")?" * depth
+
+
+def date_tokens(source: str) -> tuple[tuple[str, str], ...]:
+    """Of a valid pattern, with all its optional sections: a run of one letter, or else literal text."""
+    tokens = (token for token in _TOKEN.finditer(source) if token[0] not in ("[", "]"))
+    return tuple((token[0], "") if token["letters"] else ("", _literal(token)) for token in tokens)
 
 
 def _field(letters: str, earlier: dict[str, _Field]) -> _Field:

@@ -9,9 +9,13 @@ from dcnios.formats.grammar import Expression, Part
 from dcnios.formats.grammar_types import simple_type
 
 
+def formula_type(part: Part) -> str:
+    return type_name(simple_type(part.value))
+
+
 def compile_over(expression: Expression, parts: Sequence[Part], wanted: str) -> Formula:
     """Raises ValueError with what is wrong."""
-    types = {part.name: type_name(simple_type(part.value)) for part in parts}
+    types = {part.name: formula_type(part) for part in parts}
     names = {
         part.name: (f"_operand({types[part.name]!a}, values[{index}])", types[part.name])
         for index, part in enumerate(parts)

@@ -246,6 +246,10 @@ class MultiPart(Record):
 Element = Group | Record
 
 
+def is_choice(element: Element) -> bool:
+    return isinstance(element, Group) and element.is_choice
+
+
 @dataclass(frozen=True)
 class Grammar:
     namespace: str

@@ -3,16 +3,25 @@
 import functools
 from collections.abc import Callable, Iterable
 
-from dcnios.formats.grammar import INITIAL_STATE, Element, Grammar, Group, Mapping, Record, Reference
+from dcnios.formats.grammar import (
+    INITIAL_STATE,
+    Element,
+    Grammar,
+    Group,
+    Mapping,
+    Record,
+    Reference,
+    is_choice,
+)
 
 
 class Structure:
     def __init__(self, grammar: Grammar) -> None:
         self.grammar = grammar
         self.first_records = functools.cache(self._first_records)
-        self._empty = self._closure(_can_be_empty)
-        self._with_members = self._closure(self._has_members)
-        self._with_messages = self._closure(self._has_messages)
+        self._empty = self.closure(_can_be_empty)
+        self._with_members = self.closure(self._has_members)
+        self._with_messages = self.closure(self._has_messages)
         elements = self._walk([grammar.start], lambda element: element.references)
         references = [grammar.start, *(child for element in elements for child in element.references)]
         self.references = [reference for reference in references if reference.element in grammar.elements]
@@ -64,7 +73,7 @@ class Structure:
 
     def endless(self) -> list[Element]:
         """The reachable elements that no input of finite length can satisfy."""
-        finite = self._closure(self._can_end)
+        finite = self.closure(self._can_end)
         return [self.grammar.elements[name] for name in self.reachable() if name not in finite]
 
     def _first_records(self, name: str) -> tuple[Record, ...]:
@@ -96,7 +105,7 @@ class Structure:
                 pending += list(follow(element))[::-1]
         return list(found.values())
 
-    def _closure(self, holds: Callable[[Element, set[str]], bool]) -> set[str]:
+    def closure(self, holds: Callable[[Element, set[str]], bool]) -> set[str]:
         """The elements of which something holds, given those of which it is known. Copes with cycles."""
         known: set[str] = set()
         elements = self.grammar.elements.values()
@@ -117,7 +126,7 @@ class Structure:
             child.least == 0 or child.element in known or child.element not in self.grammar.elements
             for child in element.references
         ]
-        return any(ends) if isinstance(element, Group) and element.is_choice and ends else all(ends)
+        return any(ends) if is_choice(element) and ends else all(ends)
 
 
 def _can_be_empty(element: Element, known: set[str]) -> bool:

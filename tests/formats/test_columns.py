@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from dcnios.formats.date_patterns import translate_date_pattern
+from dcnios.formats.date_patterns import date_tokens, translate_date_pattern
 from dcnios.sidecar.records.dates import Date
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.json_lines import JsonLines, date_column, number_column, string_column
@@ -89,7 +89,12 @@ def test_numbers_that_are_written_digit_for_digit(value):
 
 @pytest.mark.parametrize("pattern", STAMPS)
 def test_timestamps(pattern):
-    value = Date([translate_date_pattern(pattern), translate_date_pattern("uuuu-MM-dd")], pattern, True)
+    value = Date(
+        [translate_date_pattern(pattern), translate_date_pattern("uuuu-MM-dd")],
+        date_tokens(pattern),
+        pattern,
+        True,
+    )
     assert_agreement(value, [*STAMPS[pattern] * 3, "2020-01-01", ""])
     # Valid ones in one zone are never converted singly.
     value._cache = {}

@@ -52,6 +52,11 @@ FIXED_PARTS = [
     ("length = 2, value { type = Text.String, encoding = ISO-8859-1 }", ["é", "a1"]),
     ('type = RegExpr, regular-expression = "[01]{2}", value.type = Text.String', ["10", "01"]),
 ]
+ALTERNATIVES = [
+    *[""] * 5,
+    'states = [default, S], action = "changeState(S)"',
+    "states = [default, S]",
+]
 
 
 def mutated(rng, text, pieces):
@@ -112,9 +117,39 @@ def fixed_format(rng):
     return grammar_of({"row": row}), make_input
 
 
+def choice_format(rng):
+    """Alternatives that could take each other's lines, in a state that may change."""
+    starts = ["a", "a,", "ab", "[ab]", "b,1", ".*2$", "(?!a)", "", "a.*\n.*b"]
+    names = rng.sample("ABCD", 3)
+    fields = "parts = [${text} { name = k }, ${text} { name = v }]"
+    elements = [
+        f"${{record}} {{ name = {name}, regular-expression = {json.dumps(rng.choice(starts))}\n{fields}\n"
+        f"mapping.message = {name}\n{rng.choice(ALTERNATIVES)} }}"
+        for name in names
+    ]
+    references = ", ".join(f"{{ name = {name}, referenced-element = {name} }}" for name in names)
+    repeated = "${many} { name = R, referenced-element = Any, min-occurs = 2 }"
+    elements += [
+        f"{{ name = Any, type = Choice, references = [{references}] }}",
+        f"{{ name = File, type = Sequence, references = [{repeated}] }}",
+    ]
+
+    def make_input():
+        tags = (tag for tag in rng.choices(["a", "ab", "b"], k=3) for _ in range(rng.randint(1, 9)))
+        text = "".join(f"{tag},{rng.choice('1112')}\n" for tag in tags)
+        return (mutated(rng, text, NOISE) if rng.random() < 0.3 else text).encode()
+
+    return grammar_of({"elements": "\n".join(elements)}), make_input
+
+
 @pytest.mark.parametrize(
     ("random_format", "sort"),
-    [(separated_format, runs.SeparatedRun), (open_format, runs.OpenRun), (fixed_format, runs.FixedRun)],
+    [
+        (separated_format, runs.SeparatedRun),
+        (open_format, runs.OpenRun),
+        (fixed_format, runs.FixedRun),
+        (choice_format, runs.OpenRun),
+    ],
 )
 def test_runs_agree_with_single_records(random_format, sort, monkeypatch):
     runs_read = Counter()
@@ -127,6 +162,7 @@ def test_runs_agree_with_single_records(random_format, sort, monkeypatch):
 
     monkeypatch.setattr(Scanner, "columns", counting)
     monkeypatch.setattr(runs, "_TRIAL_LENGTH", 8)
+    monkeypatch.setattr(runs, "SHORTEST_RUN", 2)
     rng = random.Random(1)
     for _ in range(40):
         grammar, make_input = random_format(rng)

@@ -20,6 +20,7 @@ from dcnios.formats.grammar import (
     Pattern,
     Record,
     Reference,
+    is_choice,
 )
 from dcnios.formats.regex import tree
 from dcnios.formats.regex.python import Renderer
@@ -89,7 +90,7 @@ class ReaderWriter:
         """A message leaves as soon as its last member is read. Those within it wait until then."""
         references = element.references
         ends = [index + 1 for index, child in enumerate(references) if self._structure.is_member(child)]
-        end = len(references) if ends and _is_choice(element) else max(ends, default=0)
+        end = len(references) if ends and is_choice(element) else max(ends, default=0)
         members = self._members(element, references[:end])
         if end:
             members = [
@@ -114,7 +115,7 @@ class ReaderWriter:
         return self._records[element.name].statements() if isinstance(element, Record) else []
 
     def _children(self, element: Element, references: Sequence[Reference], collect: bool) -> list[str]:
-        if not (references and _is_choice(element)):
+        if not (references and is_choice(element)):
             return [line for reference in references for line in self._occurrences(reference, collect)]
         # A loop that is left, since a long chain of `elif` is more than Python's compiler can take.
         lines = []
@@ -165,23 +166,42 @@ class ReaderWriter:
         return [*self._own_text(record), *(self._sink.one(mapping, record.parts) if mapping else [])]
 
     def _as_run(self, reference: Reference) -> list[str]:
-        """Hands a repeated record to a fast path."""
-        record = self._grammar.elements[reference.element]
-        if not (
-            self._runs and reference.most is None and isinstance(record, Record) and self._run(record.name)
-        ):
+        """Hands a repeated record, or the alternatives of a repeated Choice, to a fast path."""
+        if not self._runs or reference.most is not None:
             return []
+        element = self._grammar.elements[reference.element]
+        if not is_choice(element):
+            return self._run_of(reference)
+        if self._structure.mapping(reference):
+            return []
+        lines: list[str] = []
+        rivals: tuple[str, ...] = ()
+        for alternative in element.references:
+            lines += self._run_of(alternative, rivals) if alternative.most == 1 else []
+            rivals += tuple(each.name for each in self._structure.first_records(alternative.element))
+        return lines
+
+    def _run_of(self, reference: Reference, rivals: tuple[str, ...] | None = None) -> list[str]:
+        """An alternative of a Choice has `rivals`, the records that are looked for before it."""
+        record = self._grammar.elements[reference.element]
+        if not (isinstance(record, Record) and (run := self._run(record.name, rivals or ()))):
+            return []
+        reading = f"scan.columns({run})"
+        if rivals is not None:
+            is_allowed = f"depth < {MAX_ELEMENT_NESTING} and scan.state in {constant(record.states)}"
+            reading = f"{is_allowed} and scan.sees_many({run}) and {reading}"
         mapping = self._structure.mapping(reference)
         consume = self._sink.many(mapping, record.parts) if mapping else []
         return [
-            f"columns = scan.columns({self._run(record.name)})",
+            f"columns = {reading}",
             "if columns:",
-            *indent([*consume, "count += len(columns[0])", "continue"]),
+            *indent([*consume, "count += len(columns[0])", "del columns", "continue"]),
         ]
 
-    def _define_run(self, name: str) -> str | None:
+    def _define_run(self, name: str, rivals: tuple[str, ...]) -> str | None:
         reader = self._records[name]
-        layout = run_layout(reader.patterns.record, self._grammar)
+        before = [self._records[rival].patterns.record for rival in rivals]
+        layout = run_layout(reader.patterns.record, self._grammar, before)
         if layout is None:
             return None
         return self._module.define(f"run of {name}", layout.expression(self._module, reader.fields))
@@ -227,7 +247,3 @@ class ReaderWriter:
         extents = [part.extent for record in records for part in record.parts[:1]]
         patterns = [*(record.detection for record in records), *extents]
         return any(isinstance(pattern, Pattern) and tree.names(pattern.tree, mark) for pattern in patterns)
-
-
-def _is_choice(element: Element) -> bool:
-    return isinstance(element, Group) and element.is_choice

@@ -1,15 +1,25 @@
 """Finds the records that can be read many at a time, with the same result as field by field."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dcnios.formats.generate.module import Constant, Module, constant
 from dcnios.formats.generate.patterns import DelimitedPatterns, RecordPatterns, patterns_of
-from dcnios.formats.grammar import Calculated, Grammar, MultiPart, Pattern, Quoting, Record, Separated
+from dcnios.formats.grammar import (
+    MAX_RECORD_LENGTH,
+    Calculated,
+    Grammar,
+    MultiPart,
+    Pattern,
+    Quoting,
+    Record,
+    Separated,
+)
 from dcnios.formats.regex import tree
 from dcnios.formats.regex.charsets import ANY, Charset
 from dcnios.formats.regex.delimiters import NEWLINE, is_class_repeat
 from dcnios.formats.regex.python import Renderer
-from dcnios.formats.regex.tree import Atomic, Chars, End, Lookahead, Node, Repeat, Series
+from dcnios.formats.regex.tree import Atomic, Chars, Either, End, Lookahead, Node, Repeat, Series
 
 _CR = tree.literal("\r")
 
@@ -27,7 +37,26 @@ class RunLayout:
         return f"{module.runtime('runs', self.sort)}({', '.join(arguments)})"
 
 
-def run_layout(record: Record, grammar: Grammar) -> RunLayout | None:
+@dataclass(frozen=True)
+class RecordStart:
+    """What shows that a record comes next. A first part `reach` long decides it."""
+
+    pattern: Node
+    reach: int
+    stays_in_line: bool
+
+
+def record_start(patterns: RecordPatterns, grammar: Grammar, rivals: Sequence[Record]) -> RecordStart:
+    """`rivals` are looked for before the record."""
+    others = [patterns_of(rival, grammar).detection for rival in rivals]
+    pattern = tree.series(*(Lookahead(other, negative=True) for other in others), patterns.detection)
+    detections = [patterns.detection, *others]
+    is_separated = isinstance(patterns, DelimitedPatterns) and patterns.separator_char and patterns.parts[1:]
+    reach = max(map(_reach, detections)) - bool(is_separated)
+    return RecordStart(pattern, reach, all(map(_stays_in_line, detections)))
+
+
+def run_layout(record: Record, grammar: Grammar, rivals: Sequence[Record] = ()) -> RunLayout | None:
     if not record.parts or record.actions or record.references:
         return None
     if any(isinstance(part.extent, Calculated) for part in record.parts):
@@ -35,14 +64,18 @@ def run_layout(record: Record, grammar: Grammar) -> RunLayout | None:
     patterns = [record.detection, *(part.extent for part in record.parts)]
     if any(isinstance(pattern, Pattern) and tree.looks_back(pattern.tree) for pattern in patterns):
         return None
+    own = patterns_of(record, grammar)
+    start = record_start(own, grammar, rivals)
+    if rivals and not (own.ends_line and start.stays_in_line):
+        return None
     if isinstance(record, Separated):
-        return _separated(record, grammar)
+        return _separated(record, grammar, start)
     if isinstance(record, MultiPart) and not record.length:
-        return _fixed(patterns_of(record, grammar))
+        return _fixed(own, start)
     return None
 
 
-def _separated(record: Separated, grammar: Grammar) -> RunLayout | None:
+def _separated(record: Separated, grammar: Grammar, start: RecordStart) -> RunLayout | None:
     # A record that holds no quote or escape reads as if the grammar had none. Others are left out of runs.
     marks = "".join(part.quoting.quote + part.quoting.escape for part in record.parts)
     bare = replace(record, parts=tuple(replace(part, quoting=Quoting()) for part in record.parts))
@@ -64,13 +97,13 @@ def _separated(record: Separated, grammar: Grammar) -> RunLayout | None:
     excluded = Charset.of(separator + marks + ("\r" if patterns.ends_line else ""))
     fields = [_without(content, excluded) for content in contents]
     body = [item for field in fields for item in (patterns.separator, field)][1:]
-    whole = tree.series(Lookahead(patterns.detection), *body, patterns.terminator)
+    whole = tree.series(Lookahead(start.pattern), *body, patterns.terminator)
     if set(fields) == {Repeat(Chars(ANY - Charset.of(separator + "\r\n")), 0, None)} and patterns.ends_line:
-        return RunLayout("OpenRun", whole, (separator, Renderer()(patterns.detection)))
+        return RunLayout("OpenRun", whole, (separator, Renderer()(start.pattern), start.reach))
     return RunLayout("SeparatedRun", whole, (separator, terminator))
 
 
-def _fixed(patterns: RecordPatterns) -> RunLayout | None:
+def _fixed(patterns: RecordPatterns, start: RecordStart) -> RunLayout | None:
     contents = [patterns.content(part) for part in patterns.parts]
     ending: list[Node] = []
     if patterns.ends_line:
@@ -85,13 +118,26 @@ def _fixed(patterns: RecordPatterns) -> RunLayout | None:
     if ending:
         # Or a line that is one character short would be filled up by the first half of its CRLF.
         contents[-1] = _without(contents[-1], _CR.members)
-    return RunLayout("FixedRun", tree.series(Lookahead(patterns.detection), *contents, *ending), (lengths,))
+    return RunLayout("FixedRun", tree.series(Lookahead(start.pattern), *contents, *ending), (lengths,))
 
 
 def _detects_within_record(patterns: RecordPatterns) -> bool:
     """A run sees less of the input than a single record does. That must not turn a miss into a match."""
     asserts = any(isinstance(node, Lookahead | End | Atomic) for node in tree.walk(patterns.detection))
     return not asserts or (patterns.ends_line and not tree.can_meet(patterns.detection, "\n"))
+
+
+def _reach(detection: Node) -> int:
+    """How much of a line it can look at."""
+    is_plain = all(isinstance(node, Chars | Either | Repeat | Series) for node in tree.walk(detection))
+    length = tree.only_length(detection) if is_plain else None
+    return MAX_RECORD_LENGTH if length is None else length
+
+
+def _stays_in_line(detection: Node) -> bool:
+    if tree.looks_back(detection) or tree.can_meet(detection, "\n"):
+        return False
+    return End(of_line=False) not in tree.walk(detection)
 
 
 def _without(node: Node, excluded: Charset) -> Node:

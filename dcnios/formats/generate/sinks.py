@@ -82,7 +82,7 @@ class JsonSink:
             "out.flush()",
             "held_count, out = out.count, outer_out",
             *consuming,
-            "out.add(b''.join(held).decode(), held_count)",
+            "out.add_bytes(b''.join(held), held_count)",
         ]
 
     def _helper(self, name: str) -> str:

@@ -1,5 +1,6 @@
 """The expression that builds a part's run-time converter."""
 
+from dcnios.formats.date_patterns import date_tokens
 from dcnios.formats.generate.module import Constant, Module, constant
 from dcnios.formats.grammar import (
     BinaryIntegerType,
@@ -57,7 +58,9 @@ def _bare(module: Module, value: ValueType) -> str:
             return module.runtime("numbers", "Decimal" if exact else "Double") + constant((point, grouping))
         case DateType(formats, expressions, with_time):
             shown = " or ".join(map(quoted, formats))
-            return module.runtime("dates", "Date") + constant((expressions, shown, with_time))
+            return module.runtime("dates", "Date") + constant(
+                (expressions, date_tokens(formats[0]), shown, with_time)
+            )
         case BytesType(as_hex):
             return f"{module.runtime('binary', 'Hex' if as_hex else 'Base64')}()"
         case BinaryIntegerType(byte_order):

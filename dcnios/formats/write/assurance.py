@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from dcnios.formats.date_patterns import date_tokens
 from dcnios.formats.generate.module import Module, constant
 from dcnios.formats.generate.patterns import DelimitedPatterns, RecordPatterns, patterns_of
-from dcnios.formats.generate.runs import run_layout
+from dcnios.formats.generate.runs import record_start, run_layout
 from dcnios.formats.generate.values import converter
 from dcnios.formats.grammar import (
     MAX_RECORD_LENGTH,
+    DateType,
     DecimalType,
     Grammar,
     IntegerType,
@@ -16,10 +18,9 @@ from dcnios.formats.grammar import (
     Record,
     StringType,
 )
-from dcnios.formats.regex import tree
 from dcnios.formats.regex.charsets import ANY, Charset
 from dcnios.formats.regex.python import Renderer
-from dcnios.formats.regex.tree import Chars, Either, End, Lookahead, Node, Repeat, Series
+from dcnios.formats.regex.tree import Chars, Repeat
 
 _WIDEST_NUMBER = 500
 
@@ -31,14 +32,12 @@ def assurance(grammar: Grammar, module: Module, record: Record, rivals: Sequence
         return None
     if any(part.quoting != Quoting() for part in record.parts):
         return None
-    others = [patterns_of(rival, grammar).detection for rival in rivals]
-    if not all(map(_stays_in_line, [patterns.detection, *others])):
+    start = record_start(patterns, grammar, rivals)
+    if not start.stays_in_line:
         return None
     separator = (patterns.separator_char or "") if isinstance(patterns, DelimitedPatterns) else ""
-    start = tree.series(*(Lookahead(other, negative=True) for other in others), patterns.detection)
-    reach = max(map(_reach, [patterns.detection, *others])) - (len(separator) if record.parts[1:] else 0)
     readings = ", ".join(_reading(module, patterns, part, separator) for part in record.parts)
-    arguments = f"{constant(Renderer()(start))}, {reach}, {MAX_RECORD_LENGTH}"
+    arguments = f"{constant(Renderer()(start.pattern))}, {start.reach}, {MAX_RECORD_LENGTH}"
     return f"writing_assurance.Assurance([{readings}], {arguments})"
 
 
@@ -48,23 +47,10 @@ def _reading(module: Module, patterns: RecordPatterns, part: Part, separator: st
     facts = (
         delimiters,
         _content(patterns, part, separator),
-        is_clear and _keeps_numerals(part, separator),
+        is_clear and (_keeps_numerals(part, separator) or _keeps_dates(part, separator)),
         _stripped(part) if is_clear and delimiters else None,
     )
     return f"writing_assurance.Reading({converter(module, part)}, *{constant(facts)})"
-
-
-def _reach(detection: Node) -> int:
-    """How much of a line it can look at."""
-    is_plain = all(isinstance(node, Chars | Either | Repeat | Series) for node in tree.walk(detection))
-    length = tree.only_length(detection) if is_plain else None
-    return MAX_RECORD_LENGTH if length is None else length
-
-
-def _stays_in_line(detection: Node) -> bool:
-    if tree.looks_back(detection) or tree.can_meet(detection, "\n"):
-        return False
-    return End(of_line=False) not in tree.walk(detection)
 
 
 def _content(patterns: RecordPatterns, part: Part, separator: str) -> str | None:
@@ -92,6 +78,17 @@ def _keeps_numerals(part: Part, separator: str) -> bool:
     is_padded_plainly = part.pad_char in ("0", " ") and width <= _WIDEST_NUMBER
     is_untouched = marks.isdisjoint(part.strip_chars + separator) and not separator.isdigit()
     return is_padded_plainly and is_untouched and not part.null_pattern
+
+
+def _keeps_dates(part: Part, separator: str) -> bool:
+    if not isinstance(part.value, DateType) or part.null_pattern or part.pad_char != " ":
+        return False
+    tokens = date_tokens(part.value.formats[0])
+    if not part.value.with_time and any(letters[:1] == "H" for letters, _ in tokens):
+        return False
+    pattern = "".join(map("".join, tokens))
+    is_unstripped = {pattern[0], pattern[-1]}.isdisjoint(part.strip_chars)
+    return is_unstripped and not (separator and (separator.isalnum() or separator in pattern))
 
 
 def _stripped(part: Part) -> str | None:

@@ -1,6 +1,7 @@
 """The expression that builds the run-time writer of one record's text."""
 
 from dcnios.formats.expressions.formula import compile_formula
+from dcnios.formats.formulas import formula_type
 from dcnios.formats.generate.module import Constant, constant, indent
 from dcnios.formats.grammar import (
     Calculated,
@@ -16,7 +17,7 @@ from dcnios.formats.grammar import (
 )
 from dcnios.formats.regex.python import Renderer
 from dcnios.formats.write import patterns
-from dcnios.formats.write.values import formula_type, value_writer
+from dcnios.formats.write.values import value_writer
 
 
 def fixed_text(grammar: Grammar, part: Part) -> str | None:
@@ -144,7 +145,7 @@ class LayoutWriter:
         if expression is None:
             return "None"
         earlier = enumerate(self._record.parts[:index])
-        names = {part.name: (f"operand({number})", formula_type(part.value)) for number, part in earlier}
+        names = {part.name: (f"operand({number})", formula_type(part)) for number, part in earlier}
         formula = compile_formula(expression.source, names, wanted)
         self._imports.update(formula.imports)
         return f"lambda operand: {formula.python}"

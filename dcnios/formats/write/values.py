@@ -1,7 +1,6 @@
 """The expression that builds the run-time writer of a part's value."""
 
-import re
-
+from dcnios.formats.date_patterns import date_tokens
 from dcnios.formats.generate.module import constant
 from dcnios.formats.grammar import (
     BinaryIntegerType,
@@ -13,10 +12,6 @@ from dcnios.formats.grammar import (
     ValueType,
 )
 from dcnios.sidecar.writing.dates import LETTERS
-
-_DATE_TOKEN = re.compile(
-    r"(?s)(?P<letters>(?:pp)?([A-Za-z])\2*)|'(?P<quoted>(?:[^']|'')*)'|[\[\]]|(?P<other>.)"
-)
 
 
 def value_writer(value: ValueType) -> str:
@@ -33,21 +28,7 @@ def value_writer(value: ValueType) -> str:
         case DecimalType():
             return f"writing_numbers.{'Decimal' if value.exact else 'Double'}" + _decimal_arguments(value)
         case DateType():
-            return f"writing_dates.Date({constant(_date_tokens(value.formats[0]))})"
-
-
-def formula_type(value: ValueType) -> str:
-    match value:
-        case StringType() | BytesType(as_hex=True):
-            return "String"
-        case BytesType():
-            return "ByteString"
-        case IntegerType() | BinaryIntegerType():
-            return "Long"
-        case DecimalType():
-            return "Decimal" if value.exact else "Double"
-        case DateType():
-            return "DateTime"
+            return f"writing_dates.Date({constant(_written_tokens(value.formats[0]))})"
 
 
 def _decimal_arguments(value: DecimalType) -> str:
@@ -59,16 +40,9 @@ def _decimal_arguments(value: DecimalType) -> str:
     return constant((point, grouping, value.precision, value.precision, rounds))
 
 
-def _date_tokens(pattern: str) -> tuple[tuple[str, str], ...]:
-    """Optional sections are always written."""
-    tokens = []
-    for token in _DATE_TOKEN.finditer(pattern):
-        if letters := token["letters"]:
-            if letters[0] not in LETTERS:
-                raise ValueError(f"'{letters}' in a date pattern cannot be written.")
-            tokens.append((letters, ""))
-        elif token["quoted"] is not None:
-            tokens.append(("", token["quoted"].replace("''", "'") or "'"))
-        elif token["other"]:
-            tokens.append(("", token["other"]))
-    return tuple(tokens)
+def _written_tokens(pattern: str) -> tuple[tuple[str, str], ...]:
+    tokens = date_tokens(pattern)
+    for letters, _ in tokens:
+        if letters[:1] not in LETTERS:
+            raise ValueError(f"'{letters}' in a date pattern cannot be written.")
+    return tokens

@@ -12,10 +12,10 @@ from dcnios.formats.grammar import (
     MAX_RECORD_SECONDS,
     Element,
     Grammar,
-    Group,
     Mapping,
     Record,
     Reference,
+    is_choice,
 )
 from dcnios.formats.structure import Structure
 from dcnios.formats.write.assurance import assurance
@@ -63,7 +63,7 @@ class _Table:
             self._mapped_to[self._structure.mapping(reference)].add(reference.element)
         self._with_bodies = {element.name for element in self._structure.in_messages()}
         self._required = self._required_without_message()
-        self._silent = self._can_be_silent()
+        self._silent = self._structure.closure(self._can_be_silent)
 
     def statements(self, runs: bool) -> list[str]:
         elements = [self._grammar.elements[name] for name in self._elements]
@@ -99,7 +99,7 @@ class _Table:
             for reference in element.references:
                 record = self._grammar.elements[reference.element]
                 # Only a run within a Choice that repeats is at risk from the alternatives before it.
-                repeats = reference.most is None or (reference.most == 1 and _is_choice(element))
+                repeats = reference.most is None or (reference.most == 1 and is_choice(element))
                 if repeats and isinstance(record, Record) and self._structure.mapping(reference):
                     before = [] if reference.most is None else rivals
                     if expression := assurance(self._grammar, self._module, record, before):
@@ -108,7 +108,7 @@ class _Table:
 
     def _element(self, element: Element) -> str:
         layout = self._layout(element) if isinstance(element, Record) else "None"
-        return f"writing_structure.Element({constant(element.name)}, {_is_choice(element)}, {layout})"
+        return f"writing_structure.Element({constant(element.name)}, {is_choice(element)}, {layout})"
 
     def _layout(self, record: Record) -> str:
         if record.name in self._required:
@@ -154,7 +154,7 @@ class _Table:
     def _leading(self, element: Element) -> Iterator[Reference]:
         for reference in element.references:
             yield reference
-            if not _is_choice(element) and not self._is_silent(reference, self._silent):
+            if not is_choice(element) and not self._is_silent(reference, self._silent):
                 return
 
     def _is_silent(self, reference: Reference, silent: set[str]) -> bool:
@@ -162,19 +162,10 @@ class _Table:
             return True
         return not self._structure.mapping(reference) and reference.element in silent
 
-    def _can_be_silent(self) -> set[str]:
-        """The elements that can occur with no message inside."""
-        silent: set[str] = set()
-
-        def holds(element: Element) -> bool:
-            answers = (self._is_silent(reference, silent) for reference in element.references)
-            return any(answers) if _is_choice(element) else all(answers)
-
-        while more := {
-            name for name in self._elements.keys() - silent if holds(self._grammar.elements[name])
-        }:
-            silent |= more
-        return silent
+    def _can_be_silent(self, element: Element, silent: set[str]) -> bool:
+        """Whether it can occur with no message inside."""
+        answers = (self._is_silent(reference, silent) for reference in element.references)
+        return any(answers) if is_choice(element) else all(answers)
 
     def _required_without_message(self) -> set[str]:
         required: set[str] = set()
@@ -183,14 +174,10 @@ class _Table:
             element = self._grammar.elements[reference.element]
             if reference.least and not self._structure.mapping(reference) and element.name not in required:
                 required.add(element.name)
-                pending += [] if _is_choice(element) else element.references
+                pending += [] if is_choice(element) else element.references
         return required
 
     def _refuse(self, element: Element, reason: str) -> None:
         self._problems.append(
             Problem(element.position, "name", f"{element.name} cannot be written. {reason}")
         )
-
-
-def _is_choice(element: Element) -> bool:
-    return isinstance(element, Group) and element.is_choice

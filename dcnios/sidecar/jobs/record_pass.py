@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 from itertools import chain
 
@@ -38,7 +39,7 @@ def _pass(message: Message, outputs: Outputs, settings: Settings) -> None:
     reader = import_module(settings["reader"]).read_batches if settings["reader"] else batches_of_message
     batches: Iterator[Batch] = reader(message.read)
     if settings["reader"]:
-        batches = _counted(batches, outputs)
+        batches = map(partial(_counted, outputs), batches)
     for step in settings["steps"]:
         batches = import_module(step).run(batches, context)
     first = next(batches, None)
@@ -50,10 +51,9 @@ def _pass(message: Message, outputs: Outputs, settings: Settings) -> None:
     report_filtered(outputs)
 
 
-def _counted(batches: Iterator[Batch], outputs: Outputs) -> Iterator[Batch]:
-    for batch in batches:
-        outputs.counts[READ] += size_of(batch)
-        yield batch
+def _counted(outputs: Outputs, batch: Batch) -> Batch:
+    outputs.counts[READ] += size_of(batch)
+    return batch
 
 
 def _send(batches: Iterator[Batch], outputs: Outputs, settings: Settings) -> None:

@@ -36,6 +36,10 @@ class Columns(NamedTuple):
 
 def lines_of(columns: Columns) -> str:
     """The records as JSON lines."""
+    return encoded_lines_of(columns).decode()
+
+
+def encoded_lines_of(columns: Columns) -> bytes:
     members: dict[str, Any] = {}
     for path, column in columns.fields.items():
         branch = members
@@ -47,8 +51,8 @@ def lines_of(columns: Columns) -> str:
     _lay_out({columns.message: members}, frame, ordered)
     frame[-1] += "\n"
     if not ordered:
-        return frame[0] * columns.size
-    return json_lines.framed(frame, [_SPELLERS[sort](cells) for sort, cells in ordered])
+        return frame[0].encode() * columns.size
+    return json_lines.encoded(frame, [_SPELLERS[sort](cells) for sort, cells in ordered])
 
 
 def _lay_out(members: dict[str, Any], frame: list[str], ordered: list[Column]) -> None:

@@ -8,14 +8,11 @@ from datetime import date
 from operator import itemgetter
 from typing import TypeVar
 
+from dcnios.sidecar.records.date_lanes import MONTHS, IsoDates, Spelling, Tokens
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.timestamps import Timestamps
 from dcnios.sidecar.records.values import BLANKS, Value
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
@@ -45,8 +42,13 @@ class Cache(dict[str, _Result]):
 
 
 class Date(Value):
-    def __init__(self, patterns: Sequence[str], shown: str, with_time: bool) -> None:
-        """`patterns` are regular expressions whose groups are named after the fields that they read."""
+    def __init__(self, patterns: Sequence[str], tokens: Tokens, shown: str, with_time: bool) -> None:
+        """`patterns` are regular expressions whose groups are named after the fields that they read.
+
+        `tokens` are those of the first.
+        """
+        self._spelling = Spelling.of(tokens)
+        self._iso = Spelling.iso(with_time, sum(letters.count("S") for letters, _ in tokens))
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._shown = shown
         self._with_time = with_time
@@ -58,6 +60,10 @@ class Date(Value):
         return self._cache[text]
 
     def read_column(self, texts: list[str]) -> Sequence[str | None]:
+        if self._spelling and (lanes := self._spelling.lanes(texts)):
+            dates = IsoDates(self._iso.dates(lanes))
+            dates.lanes = self._iso.kept(lanes)
+            return dates
         values = (
             texts and self._timestamps and self._timestamps.read_column(texts, self._midnights.__getitem__)
         )

@@ -6,7 +6,10 @@ import re
 from collections.abc import Sequence
 from itertools import repeat
 
+PLAIN_DIGITS = 100
+
 _DIGITS = b"0123456789"
+_TOO_LONG = b"1" * (PLAIN_DIGITS + 1)
 # Leaves runs of 1 for digits, with a line break for whatever parts them.
 _TO_RUNS = bytes.maketrans(_DIGITS + b".", b"1" * len(_DIGITS) + b"\n")
 _leading_zero = re.compile(rb"\n0[0-9]").search
@@ -16,7 +19,7 @@ class PlainDecimals(list[str]):
     """Cells that have passed `plain_lines` and have no leading zeros, so a writer need not look again."""
 
 
-def plain_lines(texts: Sequence[str], most_digits: int, fractions: bool) -> bytes | None:
+def plain_lines(texts: Sequence[str], fractions: bool) -> bytes | None:
     """If each is like 12, -012 or, with `fractions`, 1.50: the texts between line breaks, without signs."""
     lines = "\n".join(texts).encode().join((b"\n", b"\n"))
     if b"-" in lines:
@@ -29,7 +32,11 @@ def plain_lines(texts: Sequence[str], most_digits: int, fractions: bool) -> byte
         if breaks != b"\n" * (len(texts) + 1):
             return None
     runs = lines.translate(_TO_RUNS)
-    return None if b"\n\n" in runs or b"1" * (most_digits + 1) in runs else lines
+    return None if b"\n\n" in runs or _TOO_LONG in runs else lines
+
+
+def has_short_numbers(lines: bytes) -> bool:
+    return _TOO_LONG not in lines.translate(_TO_RUNS)
 
 
 def without_leading_zeros(texts: list[str], lines: bytes) -> list[str]:

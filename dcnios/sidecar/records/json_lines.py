@@ -18,17 +18,22 @@ def number(value: str | None) -> str:
     return value or "null"
 
 
+def is_constant(cells: Sequence[str | None]) -> bool:
+    return cells[0] == cells[-1] and cells.count(cells[0]) == len(cells)
+
+
 # Each returns a quote that goes around every cell, which is cheaper than adding it to each, and the cells.
+# These have a character for each byte of UTF-8, so that the far longer lines need no encoding.
 
 
 def string_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | None]]:
-    if values[0] == values[-1] and values.count(values[0]) == len(values):
-        return "", [string(values[0])] * len(values)
+    if is_constant(values):
+        return "", [_by_bytes(string(values[0]))] * len(values)
     with suppress(TypeError):
-        text = "".join(values).encode()  # type: ignore[arg-type]  # Quicker than looking for None first.
-        if len(text.translate(None, _ESCAPED)) == len(text):
-            return '"', values
-    return "", list(map(string, values))
+        data = utf8("\n".join(values))  # type: ignore[arg-type]  # Quicker than looking for None first.
+        if len(data) - len(data.translate(None, _ESCAPED)) < len(values):
+            return '"', values if data.isascii() else data.decode("latin-1").split("\n")
+    return "", _by_bytes("\n".join(map(string, values))).split("\n")
 
 
 def date_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | None]]:
@@ -39,6 +44,20 @@ def number_column(values: Sequence[str | None]) -> tuple[str, Sequence[str | Non
     return "", values if all(values) else [value or "null" for value in values]
 
 
+def utf8(text: str) -> bytes:
+    # A lone surrogate can only come from a JSON escape, and so goes out as one.
+    return text.encode(errors="backslashreplace")
+
+
+def _by_bytes(text: str) -> str:
+    return text if text.isascii() else utf8(text).decode("latin-1")
+
+
+def encoded(frame: Sequence[str], columns: Sequence[tuple[str, Sequence[str | None]]]) -> bytes:
+    """The lines of columns that the functions above have spelt."""
+    return framed(list(map(_by_bytes, frame)), columns).encode("latin-1")
+
+
 def framed(frame: Sequence[str], columns: Sequence[tuple[str, Sequence[str | None]]]) -> str:
     """`frame` is the text before each column and after the last."""
     count = len(columns[0][1])
@@ -46,7 +65,7 @@ def framed(frame: Sequence[str], columns: Sequence[tuple[str, Sequence[str | Non
     varying = []
     text = frame[0]
     for (quote, cells), following in zip(columns, frame[1:]):
-        if cells[0] == cells[-1] and cells.count(cells[0]) == count:
+        if is_constant(cells):
             text += f"{quote}{cells[0]}{quote}{following}"
         else:
             line += (text + quote, None)
@@ -68,10 +87,13 @@ class JsonLines:
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self.count = 0
         self._write = write
-        self._pending: list[str] = []
+        self._pending: list[bytes] = []
         self._pending_length = 0
 
     def add(self, lines: str, count: int = 1) -> None:
+        self.add_bytes(lines.encode(), count)
+
+    def add_bytes(self, lines: bytes, count: int) -> None:
         self.count += count
         self._pending.append(lines)
         self._pending_length += len(lines)
@@ -79,10 +101,10 @@ class JsonLines:
             self.flush()
 
     def add_columns(self, frame: Sequence[str], *columns: tuple[str, Sequence[str | None]]) -> None:
-        self.add(framed(frame, columns), len(columns[0][1]))
+        self.add_bytes(encoded(frame, columns), len(columns[0][1]))
 
     def flush(self) -> None:
         if self._pending:
-            self._write("".join(self._pending).encode())
+            self._write(b"".join(self._pending))
             self._pending.clear()
             self._pending_length = 0

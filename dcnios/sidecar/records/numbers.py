@@ -6,12 +6,16 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from dcnios.sidecar.records.digit_columns import PlainDecimals, plain_lines, without_leading_zeros
+from dcnios.sidecar.records.digit_columns import (
+    PLAIN_DIGITS,
+    PlainDecimals,
+    plain_lines,
+    without_leading_zeros,
+)
 from dcnios.sidecar.records.errors import BadValue
 from dcnios.sidecar.records.values import BLANKS, Value
 
 MAX_NUMBER_LENGTH = 1000
-_PLAIN_DIGITS = 100
 
 _INTEGERS = {
     8: ("an octal integer", "[+-]?[0-7]+"),
@@ -51,10 +55,10 @@ class Integer(_Number):
         self._bound = 1 << bits - 1 if bits else None
         self._expected, spelling = _INTEGERS[base]
         self._spelling = re.compile(spelling)
-        self._digits_always_in_range = len(str(self._bound)) - 1 if self._bound else _PLAIN_DIGITS
+        self._digits_always_in_range = len(str(self._bound)) - 1 if self._bound else PLAIN_DIGITS
 
     def _plain_column(self, texts: list[str]) -> list[str] | None:
-        lines = self._base == 10 and plain_lines(texts, _PLAIN_DIGITS, fractions=False)
+        lines = self._base == 10 and plain_lines(texts, fractions=False)
         if not lines:
             return None
         values = without_leading_zeros(texts, lines)
@@ -87,7 +91,7 @@ class Decimal(_Number):
             if "." in "".join(texts):
                 return None
             texts = [text.replace(self._point, ".") for text in texts]
-        lines = plain_lines(texts, _PLAIN_DIGITS, fractions=True)
+        lines = plain_lines(texts, fractions=True)
         return PlainDecimals(without_leading_zeros(texts, lines)) if lines else None
 
     def _convert(self, text: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from dcnios.sidecar.records.errors import BadValue, hexadecimal, quoted
+from dcnios.sidecar.records.json_lines import is_constant
 from dcnios.sidecar.records.layouts import Field, Start
 from dcnios.sidecar.records.runs import Run
 from dcnios.sidecar.records.window import Window
@@ -142,23 +143,31 @@ class Scanner(Window):
     def counted(self, length: int) -> str:
         return f"{length} {'byte' if self.bytewise else 'character'}{'' if length == 1 else 's'}"
 
+    def sees_many(self, run: Run) -> bool:
+        return bool(run.several.match(self.text, self.position, self._end_of_run()))
+
     def columns(self, run: Run) -> list[Sequence[str | None]] | None:
         """The values of the next records, a column for each field. None if the next one needs `record`."""
         if self._message:
             return None
-        taken = run.take(self.text, self.position, self.position + min(_RUN_LENGTH, self.reach))
+        taken = run.take(self.text, self.position, self._end_of_run())
         if taken is None:
             return None
         end, texts = taken
         try:
-            columns = [field.value.read_column(column) for field, column in zip(run.fields, texts)]
+            columns = list(map(_read_column, run.fields, texts))
         except BadValue:
             # Read singly, the same records fail with a line and a column.
             for _ in texts[0]:
                 self.record(run.fields)
             raise
+        if run.has_one_line_each:
+            self.note_lines(end, len(texts[0]))
         self._move_to(end)
         return columns
+
+    def _end_of_run(self) -> int:
+        return self.position + min(_RUN_LENGTH, self.reach)
 
     def _move_to(self, position: int) -> None:
         self._tried.clear()
@@ -197,6 +206,10 @@ class Scanner(Window):
             "This line holds a carriage return with no line feed." if "\r" in line and not self.binary else ""
         )
         return self.error(position, subject, _advised(message, advice))
+
+
+def _read_column(field: Field, texts: list[str]) -> Sequence[str | None]:
+    return [field.value.read(texts[0])] * len(texts) if is_constant(texts) else field.value.read_column(texts)
 
 
 def _advised(message: str, advice: str) -> str:

@@ -38,7 +38,8 @@ class Window:
         self._decoder = codecs.getincrementaldecoder("latin-1" if bytewise else "utf-8")()
         self._exhausted = False
         self._skip_bom = skip_bom
-        self._lines_dropped = 0
+        self._counted = 0
+        self._lines_counted = 0
         self._columns_dropped = 0
 
     def fill(self) -> None:
@@ -53,7 +54,7 @@ class Window:
             before, after = self.text[:position], self.text[position:]
             return BadBytes(self.dropped + position, subject, message, before, after)
         start = self.text.rfind("\n", 0, position) + 1
-        line = self._lines_dropped + self.text.count("\n", 0, start) + 1
+        line = self._lines_before(start) + 1
         column = position - start + 1 + (0 if start else self._columns_dropped)
         before = self.text[start:position]
         return BadInput(line, column, subject, message, before, self.rest_of_line(position))
@@ -62,12 +63,20 @@ class Window:
         rest, newline, _ = self.text[position : position + self.reach].partition("\n")
         return rest.removesuffix("\r") if newline else rest
 
+    def note_lines(self, end: int, count: int) -> None:
+        """There are so many line breaks from the position to `end`, which saves counting them."""
+        self._counted, self._lines_counted = end, self._lines_before(self.position) + count
+
+    def _lines_before(self, position: int) -> int:
+        text, counted = self.text, self._counted
+        return self._lines_counted + text.count("\n", counted, position) - text.count("\n", position, counted)
+
     def _drop_consumed(self) -> None:
         count = max(self.position - MAX_LOOKBEHIND, 0)
         line_start = self.text.rfind("\n", 0, count) + 1
         if line_start:
-            self._lines_dropped += self.text.count("\n", 0, line_start)
             self._columns_dropped = 0
+        self._counted, self._lines_counted = 0, self._lines_before(count)
         self._columns_dropped += count - line_start
         self.dropped += count
         self.text = self.text[count:]

@@ -8,15 +8,19 @@ from itertools import repeat
 from typing import Any, Union
 
 from dcnios.sidecar.others.exact_json import DECODER, TOO_DEEP, Misfit, Number, dump
-from dcnios.sidecar.records.columns import Column, Columns, lines_of
+from dcnios.sidecar.records.columns import Column, Columns, encoded_lines_of, lines_of
 from dcnios.sidecar.records.errors import quoted, visible
+from dcnios.sidecar.records.json_lines import utf8
 from dcnios.sidecar.verdicts import Park
 from dcnios.sidecar.writing.lines import blocks_of_lines
 
 Record = tuple[str, dict[str, Any]]
 """A message type and its branches. Values are as in JSON; a number is a `Number`, which keeps its digits."""
 Batch = Union[Columns, list[Record]]
-"""Never empty. A step must not change one that it is given."""
+"""Never empty. A step must not change one that it is given.
+
+One that is let go before the next is asked for leaves its memory to that one, still in the processor's cache.
+"""
 
 BATCH_RECORDS = 1000
 _BATCH_LENGTH = 1 << 16
@@ -64,8 +68,7 @@ def text_of(batch: Batch) -> str:
 
 
 def bytes_of(batch: Batch) -> bytes:
-    # A lone surrogate can only come from a JSON escape, and so goes out as one.
-    return text_of(batch).encode(errors="backslashreplace")
+    return encoded_lines_of(batch) if isinstance(batch, Columns) else utf8(text_of(batch))
 
 
 def excerpt(record: Record) -> str:

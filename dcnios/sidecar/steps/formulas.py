@@ -12,7 +12,7 @@ from typing import Any
 from dcnios.sidecar.expressions.times import read_time
 from dcnios.sidecar.expressions.values import as_type, described, follow, recorded
 from dcnios.sidecar.records.columns import Column, Path, Sort
-from dcnios.sidecar.records.digit_columns import PlainDecimals
+from dcnios.sidecar.records.digit_columns import PlainDecimals, has_short_numbers
 from dcnios.sidecar.steps.batches import values_of
 
 Operand = tuple[str, Path, str, str]
@@ -21,7 +21,6 @@ Fields = dict[Path, Column]
 
 # Its methods are quicker than `Decimal` and `str`, and it never rounds.
 _DECIMALS = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX, capitals=1)
-_PLAIN_DIGITS = 100
 _SORTS: dict[str, Sort] = {
     **dict.fromkeys(("Long", "Decimal", "Double"), "number"),
     **dict.fromkeys(("Date", "DateTime"), "date"),
@@ -105,8 +104,7 @@ def column_of(values: list[Any], kind: str) -> Column:
     if kind in ("Long", "Decimal"):
         with suppress(TypeError):  # Quicker than looking for None first.
             cells = list(map(int.__repr__ if kind == "Long" else _DECIMALS.to_sci_string, values))
-            if "E" not in "".join(cells):
-                is_short = max(map(len, cells)) <= _PLAIN_DIGITS
-                return Column("number", PlainDecimals(cells) if is_short else cells)
+            if "E" not in (text := "\n".join(cells)):
+                return Column("number", PlainDecimals(cells) if has_short_numbers(text.encode()) else cells)
     spelt = (recorded(value, kind) for value in values)
     return Column(_SORTS[kind], [None if text is None else str.__str__(text) for text in spelt])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from dcnios.sidecar.records.columns import Columns
@@ -39,8 +40,7 @@ class Mapping:
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
         run = _Run(self, context)
         yield from filter(None, [run.at("start")])
-        for batch in batches:
-            yield from run.mapped(batch)
+        yield from chain.from_iterable(map(run.mapped, batches))
         yield from filter(None, [run.at("end")])
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from dcnios.sidecar.others.exact_json import DECODER, Number
 from dcnios.sidecar.records.columns import Cells, Column, Columns, Path, Sort
+from dcnios.sidecar.records.runs import SHORTEST_RUN
 from dcnios.sidecar.records.watchdog import Watchdog
 from dcnios.sidecar.records.window import Window
 from dcnios.sidecar.steps.batches import BATCH_RECORDS, Batch, Record, records_of
 
-_SHORTEST_RUN = 8
 _BATCH_LENGTH = 1 << 18
 
 decode = DECODER.decode
@@ -37,7 +37,7 @@ class Gathered:
     def add_columns(self, message: str, fields: Sequence[tuple[Path, Sort]], cells: Sequence[Cells]) -> None:
         by_path = {path: Column(sort, each) for (path, sort), each in zip(fields, cells)}
         columns = Columns(message, by_path, len(cells[0]))
-        if columns.size < _SHORTEST_RUN:
+        if columns.size < SHORTEST_RUN:
             self._records += records_of(columns)
             self._check()
         else:
@@ -62,9 +62,9 @@ class Gathered:
 
 def watched(window: Window, seconds: float, batches: Iterator[Batch]) -> Iterator[Batch]:
     """The time that later steps take is not the reader's."""
-    while True:
+
+    def following() -> Batch | None:
         with Watchdog(window, seconds):
-            batch = next(batches, None)
-        if batch is None:
-            return
-        yield batch
+            return next(batches, None)
+
+    return iter(following, None)

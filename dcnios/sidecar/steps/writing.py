@@ -6,6 +6,7 @@ import io
 import re
 import signal
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from types import ModuleType
 
 from dcnios.sidecar import wire
@@ -24,8 +25,7 @@ _BUNDLE_BYTES = 1 << 22
 def write_document(writer: ModuleType, batches: Iterator[Batch], write: Write) -> int:
     """Only a grammar's writer takes columns."""
     if hasattr(writer, "write_batches"):
-        items = (each if isinstance(each, Columns) else text_of(each) for each in _unwatched(batches))
-        return int(writer.write_batches(items, write))
+        return int(writer.write_batches(iter(partial(_next_unwatched, batches), None), write))
     return int(writer.write_records(_Lines(batches).read, write))
 
 
@@ -50,19 +50,16 @@ class _Lines:
         return self._block.read(size)
 
 
-def _unwatched(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _next_unwatched(batches: Iterator[Batch]) -> str | Columns | None:
     """A writer times its own reading back, and must not be charged for the steps before it."""
-    while True:
-        timer = signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        try:
-            batch = next(batches, None)
-        except (BadInput, BadBytes) as fault:
-            # The writer would take it for a fault in reading back its own output.
-            raise Park(str(fault)) from None
-        signal.setitimer(signal.ITIMER_VIRTUAL, *timer)
-        if batch is None:
-            return
-        yield batch
+    timer = signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    try:
+        batch = next(batches, None)
+    except (BadInput, BadBytes) as fault:
+        # The writer would take it for a fault in reading back its own output.
+        raise Park(str(fault)) from None
+    signal.setitimer(signal.ITIMER_VIRTUAL, *timer)
+    return text_of(batch) if isinstance(batch, list) else batch
 
 
 def _documents(writer: ModuleType, blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -20,17 +20,17 @@ class Reading:
     """How the reader takes one part."""
 
     def __init__(
-        self, value: Value, delimiters: str, content: str | None, keeps_numerals: bool, stripped: str | None
+        self, value: Value, delimiters: str, content: str | None, keeps_digits: bool, stripped: str | None
     ) -> None:
         """With no `content`, its pattern takes any text that holds none of the `delimiters`.
 
-        With `keeps_numerals`, none of its options touches a numeral that was written digit for digit.
+        With `keeps_digits`, none of its options touches a numeral or date that was written digit for digit.
         With `stripped`, it is text from which reading takes those characters, padding included, and no more.
         """
         self._value = value
         self._delimiters = delimiters
         self._is_content = None if content is None else re.compile(content).fullmatch
-        self._keeps_numerals = keeps_numerals
+        self._keeps_digits = keeps_digits
         self._stripped = stripped
         self._good_dates: set[str | None] = set()
 
@@ -39,9 +39,9 @@ class Reading:
         cells, texts = (column.cells[:1], column.texts[:1]) if column.is_constant else column[:2]
         if column.null is not None and not self._reads(field, [None], [column.null]):
             return False
-        if field.value.is_remembered:
+        if field.value.is_remembered and not column.is_verbatim:
             return self._gives_back_dates(field, cells, texts)
-        if (column.is_verbatim and self._keeps_numerals) or self._is_plain_text(cells, column.null):
+        if (column.is_verbatim and self._keeps_digits) or self._is_plain_text(cells, column.null):
             return self._match(texts)
         return self._reads(field, cells, texts)
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime, timezone
 from functools import lru_cache
 
-from dcnios.sidecar.records.dates import MONTHS, WEEKDAYS
+from dcnios.sidecar.records.date_lanes import MONTHS, IsoDates, Spelling, Tokens
+from dcnios.sidecar.records.dates import WEEKDAYS
 from dcnios.sidecar.writing.errors import Numeral, unexpected
 from dcnios.sidecar.writing.values import Value
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d(?::\d\d)?)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
 _UTC_SECOND = re.compile(r"([0-9-]{10})T([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])Z").fullmatch
+_ISO_BY_LENGTH = {10: Spelling.iso(False), **{20 + bool(n) + n: Spelling.iso(True, n) for n in range(10)}}
 _CLOCK_SLOTS = {"HH": "{1}", "mm": "{2}", "ss": "{3}"}
 _CLOCK_LETTERS = frozenset("HkKhmsa")
 _CACHE_ENTRIES = 8192
@@ -38,8 +40,8 @@ class Date(Value):
     is_any_text = False
     is_remembered = True
 
-    def __init__(self, tokens: Sequence[tuple[str, str]]) -> None:
-        """Each token is a run of one pattern letter, or else literal text."""
+    def __init__(self, tokens: Tokens) -> None:
+        self._spelling = Spelling.of(tokens)
         self._spellers = [_speller(letters, literal) for letters, literal in tokens]
         self._has_offset = any(letters and letters[0] in _OFFSET_LETTERS for letters, _ in tokens)
         self._letters = [letters for letters, _ in tokens]
@@ -52,6 +54,13 @@ class Date(Value):
         if not isinstance(value, str) or isinstance(value, Numeral):
             raise unexpected("an ISO 8601 date", value)
         return self._spell(value)
+
+    def verbatim(self, cells: list[str], zero_filled: int) -> list[str] | None:
+        if self._spelling is None:
+            return None
+        iso = _ISO_BY_LENGTH.get(len(cells[0]))
+        lanes = cells.lanes if isinstance(cells, IsoDates) else iso and iso.lanes(cells)
+        return self._spelling.dates(lanes) if lanes and self._spelling.holds(lanes) else None
 
     def same(self, given: object, read: object) -> bool:
         return isinstance(read, str) and _same_moment(str(given), read)

@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from dcnios.sidecar.records.columns import Cells
 from dcnios.sidecar.records.dates import Cache
 from dcnios.sidecar.records.errors import quoted
+from dcnios.sidecar.records.json_lines import is_constant
 from dcnios.sidecar.writing.errors import Numeral, Unwritable, shown, unexpected
 from dcnios.sidecar.writing.numbers import BinaryInteger
 from dcnios.sidecar.writing.quoting import Quoting
@@ -103,7 +104,7 @@ class Field:
 
     def column(self, cells: Cells) -> Written:
         """The same as `text` on each. Raises Unwritable."""
-        if len(cells) > 1 and cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):
+        if len(cells) > 1 and is_constant(cells):
             one = self.column(cells[:1])
             return one._replace(cells=cells, texts=one.texts * len(cells), is_constant=True)
         if all(cells) or None not in cells:
@@ -119,9 +120,9 @@ class Field:
         return self._fitted(self._protected(self.value.text(value)), self._width, self._pad)
 
     def _column(self, cells: list[str]) -> Written:
-        if self.value.is_remembered:
-            return Written(cells, self._remembered.column(cells), False)
         verbatim = self.value.verbatim(cells, self._zero_filled) if cells else None
+        if self.value.is_remembered and not verbatim:
+            return Written(cells, self._remembered.column(cells), False)
         return Written(cells, self._padded(verbatim or self.value.column(cells)), bool(verbatim))
 
     def _padded(self, texts: list[str]) -> list[str]:

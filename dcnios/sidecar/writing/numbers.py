@@ -12,7 +12,6 @@ from dcnios.sidecar.writing.values import Value
 _MAX_LENGTH = 1000
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, rounding=decimal.ROUND_HALF_EVEN)
 _WELL_SIZED = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,3})?").fullmatch
-_PLAIN_DIGITS = 100
 _TO_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
 _ZEROS_AFTER = {mark: re.compile(f"{mark}00*(?=[0-9])") for mark in "\n-"}
 _GROUP_START = re.compile(r"(?<=[0-9])(?=(?:[0-9]{3})+$)")
@@ -27,7 +26,7 @@ def _number(value: object) -> decimal.Decimal:
 
 
 def _plain_lines(cells: list[str], fractions: bool) -> bytes | None:
-    lines = plain_lines(cells, _PLAIN_DIGITS, fractions)
+    lines = plain_lines(cells, fractions)
     return lines if lines and without_leading_zeros(cells, lines) is cells else None
 
 

@@ -29,7 +29,7 @@ class Value:
         return cells
 
     def verbatim(self, cells: list[str], zero_filled: int) -> list[str] | None:
-        """The same as `column`, if the cells are plain numerals that are written digit for digit.
+        """The same as `column`, if the cells are plain numerals or dates that are written digit for digit.
 
         Leading zeros may stay, if the texts will be `zero_filled` to a width that has room for them.
         """

@@ -48,6 +48,9 @@ VALUES = {
     'type = Text.Decimal, decimal-separator = ":", grouping-separator = "."': ("number", DECIMALS),
     'type = Text.Date, format = "ddMMuu"': ("date", DATES),
     'type = Text.DateTime, format = "uuDDDHH"': ("date", MOMENTS),
+    'type = Text.DateTime, format = "uuMMddHH"': ("date", MOMENTS),
+    'type = Text.Date, format = "uuMMddHH"': ("date", [MOMENTS[1], *MOMENTS]),
+    'type = Text.Date, format = "-dd.MMuu"': ("date", DATES),
 }
 EXTENTS = ["type = Fixed, length = 8", *['type = RegExpr, regular-expression = "[^,]*"'] * 2]
 NARROW = 'type = RegExpr, regular-expression = "[^,9]{0,8}"'
@@ -121,7 +124,7 @@ def from_batches(module, batches, each=False):
     return b"".join(pieces)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(80))
 def test_columns_and_runs_of_lines_end_as_single_records_do(seed):
     rng = random.Random(seed)
     grammar, parts = random_grammar(rng)

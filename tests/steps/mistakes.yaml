@@ -100,3 +100,16 @@ text that has lost its quotes:
       12:85: error: a: 007 would be read as a number. For text, write "007", and '"007"' if that is the whole value.
     - |-
       17:17: error: steps: 2020-10-11 would be read as a number. For text, write "2020-10-11", and '"2020-10-11"' if that is the whole value.
+
+a Decimal where a Long must be:
+  alterations: |
+    - {action: Parse, format: shop}
+    - action: Map
+      scenarios:
+        - message: Order
+          steps:
+            - target.OUT.ID := 99999999999999999999
+            - target.JSON.x := source.JSON.list[source.JSON.n - 4]
+  problems:
+    - "16:17: error: steps: target.OUT.ID is a Long, and this gives a Decimal; convert it with toLong(…)"
+    - "17:17: error: steps: source.JSON.list is an Any, and cannot be indexed by this Decimal; convert it with toLong(…)"

@@ -261,3 +261,69 @@ a column that the file lacks is no null:
       error: 'Filter of web, record 1: there is no column "status" among "id", "Status". If it may be left out, ask with msgExists'
     - in: "status\nok\n"
       error: 'Map of web, scenario 1, step 1 (target.CSV.id := source.CSV.id), record 1: there is no column "id" among "status". If it may be left out, ask with msgExists'
+
+nor is it in the target, or by a computed name:
+  alterations: |
+    - {action: Parse, format: csv}
+    - action: Map
+      scenarios:
+        - message: Row
+          update: true
+          steps:
+            - target.CSV.x := target.CSV.a
+            - target.CSV.y := if(target.CSV.b == "", "empty", "full")
+            - target.CSV.z := source.CSV[source.CSV.a]
+            - {if: source.CSV.a == "never", steps: [target.CSV.rare := "yes"]}
+            - target.CSV.set := target.CSV.rare
+            - target.CSV.asked := if(msgExists(target.CSV.no) || target.CSV[source.CSV.a + "?"] != null, "1", "0")
+            - target.CSV.too := if(msgExists(source.CSV[source.CSV.a + "?"]), "1", "0")
+  inputs:
+    - in: "a,b\nb,2\n"
+      out: |
+        {"Row":{"CSV":{"a":"b","b":"2","x":"b","y":"full","z":"2","set":null,"asked":"0","too":"0"}}}
+    - in: "b\n2\n"
+      error: 'Map of web, scenario 1, step 1 (target.CSV.x := target.CSV.a), record 1: there is no column "a" among "b". If it may be left out, ask with msgExists'
+    - in: "a\na\n"
+      error: 'Map of web, scenario 1, step 2 (target.CSV.y := if(target.CSV.b == "", "empty", "full")), record 1: there is no column "b" among "a", "x". If it may be left out, ask with msgExists'
+    - in: "a,b\nc,2\n"
+      error: 'Map of web, scenario 1, step 3 (target.CSV.z := source.CSV[source.CSV.a]), record 1: there is no column "c" among "a", "b". If it may be left out, ask with msgExists'
+
+nor is it in a created record:
+  alterations: |
+    - {action: Parse, format: csv}
+    - action: Map
+      scenarios:
+        - message: Row
+          steps:
+            - {create: Row, steps: [target.CSV := source.CSV, target.CSV.x := target.CSV.a]}
+  inputs:
+    - in: "a\n1\n"
+      out: |
+        {"Row":{"CSV":{"a":"1","x":"1"}}}
+    - in: "b\n2\n"
+      error: 'Map of web, scenario 1, step 1.2 (target.CSV.x := target.CSV.a), record 1: there is no column "a" among "b". If it may be left out, ask with msgExists'
+
+an Any must fit the type that it is given:
+  alterations: |
+    - {action: Parse, format: json}
+    - action: Map
+      scenarios:
+        - message: Object
+          steps:
+            - create: Order
+              steps:
+                - target.OUT := source.JSON.all
+                - target.OUT.skus := source.JSON.skus
+                - target.OUT.ID := source.JSON.id
+  inputs:
+    - in: '{"all":{"lines":[{"units":1}],"DAY":"2020-01-02"},"id":7}'
+      out: |
+        {"Order":{"OUT":{"lines":[{"units":1}],"DAY":"2020-01-02","skus":null,"ID":7}}}
+    - in: '{"all":{"lines":[{"units":"x"}]}}'
+      error: 'Map of web, scenario 1, step 1.1 (target.OUT := source.JSON.all), record 1: the value does not fit target.OUT, field lines[0].units: expected an integer, found "x"'
+    - in: '{"all":{"ADDRESS":{"town":"x"}}}'
+      error: 'Map of web, scenario 1, step 1.1 (target.OUT := source.JSON.all), record 1: the value does not fit target.OUT, field ADDRESS.town: the type has no such member. It has: city, zip'
+    - in: '{"skus":["a",1]}'
+      error: 'Map of web, scenario 1, step 1.2 (target.OUT.skus := source.JSON.skus), record 1: the value does not fit target.OUT.skus, field [1]: expected text, found 1'
+    - in: '{"id":99999999999999999999}'
+      error: 'Map of web, scenario 1, step 1.3 (target.OUT.ID := source.JSON.id), record 1: the result is beyond the range of a Long'

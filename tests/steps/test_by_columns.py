@@ -9,7 +9,7 @@ import yaml
 
 from dcnios.formats.load import load_format
 from dcnios.kinds.passes import members
-from dcnios.sidecar.records.columns import Columns
+from dcnios.sidecar.records.columns import Column, Columns
 from dcnios.sidecar.steps.batches import records_of, text_of
 from dcnios.sidecar.steps.context import Context
 from dcnios.sidecar.verdicts import Park
@@ -126,3 +126,14 @@ def test_columns_and_records_agree(seed):
             assert result == outcome(run, list(map(records_of, batches)))[0], each.settings
             by_columns += kept_columns
     assert by_columns > 100
+
+
+def test_reading_a_csv_column_of_the_target_keeps_columns():
+    steps = ["target.CSV.b := target.CSV.a", 'target.CSV.c := target.CSV.a + "!"']
+    mapping = {"action": "Map", "scenarios": [{"message": "Row", "update": True, "steps": steps}]}
+    text = workflow_text(yaml.safe_dump([{"action": "Parse", "format": "csv"}, mapping]))
+    _, step = members(load(text).elements[0].steps[1])
+    run = defined(step.kind.stage(step.settings).source, "run")
+    present, lacking = ([Columns("Row", {("CSV", name): Column("string", ["1"])}, 1)] for name in "ax")
+    assert outcome(run, present) == (('{"Row":{"CSV":{"a":"1","b":"1","c":"1!"}}}\n', Counter()), True)
+    assert 'there is no column "a" among "x"' in outcome(run, lacking)[0]

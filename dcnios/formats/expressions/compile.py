@@ -4,7 +4,7 @@ Its text reaches the Python only as literals made by `ascii` and `int`, so it is
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -27,11 +27,12 @@ from dcnios.formats.expressions.signatures import (
     Signature,
 )
 from dcnios.formats.expressions.syntax import Call, Name, Node, Number, Text
-from dcnios.formats.expressions.typed import Scope, Typed, a, fits, member, suggestion, type_name
+from dcnios.formats.expressions.typed import CSV_ROW, Scope, Typed, a, fits, member, suggestion, type_name
 from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.results import RESULTS
 
 _MAX_NUMBER_LENGTH = 100
+_LONG_LIMIT = 1 << 63
 _FALSE = Typed("False", BOOLEAN)
 _KEYWORDS: dict[tuple[str, ...], Typed] = {
     ("true",): Typed("True", BOOLEAN),
@@ -39,6 +40,7 @@ _KEYWORDS: dict[tuple[str, ...], Typed] = {
     ("null",): Typed("None", NULL, "null"),
 }
 _LOGICAL = ("&&", "||", "!")
+_ON_BITS = ("&", "^", "|")
 _ORDERINGS = ("<", ">", "<=", ">=")
 _ON_NUMBERS = (*_ORDERINGS, "==", "!=", "+", "-", "*", "/", "%")
 _RESULTS = [Name(("attr", name)) for name in RESULTS]
@@ -48,7 +50,8 @@ _IN_JSON = (DECIMAL, STRING, BOOLEAN)
 class Compiler:
     """A mistake is a ValueError. At run time, what it writes fails with a ValueError too."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, asked_about: Collection[Node] = ()) -> None:
+        self._asked_about = asked_about
         self._scope = scope
         self.imports: set[str] = set()
 
@@ -56,6 +59,8 @@ class Compiler:
         match node:
             case Number(digits):
                 return self._number(digits)
+            case Call("-", (Number(digits),)) if _whole(digits) == _LONG_LIMIT:
+                return Typed(f"({-_LONG_LIMIT})", LONG)
             case Text(value):
                 return Typed(ascii(value), STRING)
             case Name(path):
@@ -72,7 +77,7 @@ class Compiler:
                 return self._choice(self.typed(condition), self.typed(first), self.typed(second))
             case Call("if"):
                 raise ValueError("if takes a condition and two values")
-        arguments = [self.typed(argument) for argument in node.arguments]
+        arguments = list(map(self._bits if node.name in _ON_BITS else self.typed, node.arguments))
         if node.name in _LOGICAL:
             arguments = list(map(_as_condition, arguments))
         return _outcome(self._with_results(node, arguments), *arguments)
@@ -126,7 +131,7 @@ class Compiler:
         if call.name in ("==", "!="):
             return self._equality(call.name, *arguments)
         if call.name == "[]" and arguments[0].type in (ARRAY, BRANCH, ANY):
-            return self._item(arguments[0], arguments[1], call.arguments[1])
+            return self._item(arguments[0], arguments[1], call)
         if call.name == "toString" and [each.shape for each in arguments] == [Simple.DATE]:
             return self._call(DAY_AS_TEXT, arguments)
         if call.name in UNSUPPORTED:
@@ -170,7 +175,8 @@ class Compiler:
         names, values = (", ".join(each.python for each in listed) for listed in (local, arguments))
         return Typed(f"(lambda {names}: {python})({values})", gives.pop() if len(gives) == 1 else ANY)
 
-    def _item(self, owner: Typed, index: Typed, written: Node) -> Typed:
+    def _item(self, owner: Typed, index: Typed, call: Call) -> Typed:
+        written = call.arguments[1]
         dictionary, shown = self._scope.dictionary, owner.nullable or "the value"
         shape: Type | None = Simple.ANY
         if owner.type == BRANCH and owner.shape and isinstance(written, Text):
@@ -181,21 +187,30 @@ class Compiler:
             shape = dictionary.resolve(owner.shape.item)
         wanted = {ARRAY: (LONG,), BRANCH: (STRING,)}.get(owner.type, (LONG, STRING))
         if shape is None or index.type not in (*wanted, ANY):
-            raise ValueError(f"{shown} is {a(owner.type)}, and cannot be indexed by this {index.type}")
+            advice = "; convert it with toLong(…)" if LONG in wanted and index.type in NUMBERS else ""
+            raise ValueError(
+                f"{shown} is {a(owner.type)}, and cannot be indexed by this {index.type}{advice}"
+            )
         shown += f".{written.value}" if isinstance(written, Text) else "[…]"
-        python = self._filled("@values.item({0}, {1})", owner.python, self.present_as(index, index.type))
+        is_needed = owner.shape == CSV_ROW and call not in self._asked_about
+        template = "@values.csv_cell({0}, {1})" if is_needed else "@values.item({0}, {1})"
+        python = self._filled(template, owner.python, self.present_as(index, index.type))
         return Typed(self._read(python, type_name(shape), shown), type_name(shape), shown, shape)
 
     def _read(self, python: str, kind: str, shown: str) -> str:
         return self._filled("@values.as_type({0}, {1}, {2})", python, ascii(kind), ascii(shown))
 
     def _number(self, digits: str) -> Typed:
-        if len(digits) > _MAX_NUMBER_LENGTH:
-            raise ValueError(f"a number may be at most {_MAX_NUMBER_LENGTH} characters long")
-        hexadecimal = digits[:2].lower() == "0x"
-        if hexadecimal or digits.isdigit():
-            return Typed(f"({int(digits, 16 if hexadecimal else 10)})", LONG)
-        return Typed(self._filled("@numbers.Decimal({0})", ascii(digits)), DECIMAL)
+        whole = _whole(digits)
+        if whole is not None and whole < _LONG_LIMIT:
+            return Typed(f"({whole})", LONG)
+        return Typed(self._filled("@numbers.Decimal({0})", ascii(whole or digits)), DECIMAL)
+
+    def _bits(self, node: Node) -> Typed:
+        """A mask may have the highest of the 64 bits set."""
+        if isinstance(node, Number) and (whole := _whole(node.digits)) and whole < 2 * _LONG_LIMIT:
+            return Typed(f"({whole})", LONG)
+        return self.typed(node)
 
     def _choice(self, condition: Typed, first: Typed, second: Typed) -> Typed:
         if condition.type not in (BOOLEAN, ANY):
@@ -232,6 +247,15 @@ class Compiler:
             return alias
 
         return re.sub(r"@(\w+)\.(\w+)", helper, template).format(*arguments)
+
+
+def _whole(digits: str) -> int | None:
+    """None if it is written with a point or an exponent."""
+    if len(digits) > _MAX_NUMBER_LENGTH:
+        raise ValueError(f"a number may be at most {_MAX_NUMBER_LENGTH} characters long")
+    if digits[:2].lower() == "0x":
+        return int(digits, 16)
+    return int(digits) if digits.isdigit() else None
 
 
 def _outcome(result: Typed, *operands: Typed) -> Typed:

@@ -103,12 +103,15 @@ def parse(text: str) -> Node:
         raise ValueError(f"did not expect {quoted(text[place:])} at character {place + 1}") from None
 
 
-def names_in(node: Node) -> Iterator[Name]:
-    if isinstance(node, Name):
-        yield node
-    elif isinstance(node, Call):
+def nodes_in(node: Node) -> Iterator[Node]:
+    yield node
+    if isinstance(node, Call):
         for argument in node.arguments:
-            yield from names_in(argument)
+            yield from nodes_in(argument)
+
+
+def names_in(node: Node) -> Iterator[Name]:
+    return (each for each in nodes_in(node) if isinstance(each, Name))
 
 
 def spelt(path: Sequence[str]) -> str:

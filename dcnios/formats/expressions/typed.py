@@ -9,6 +9,8 @@ from dcnios.formats.dictionary import Array, Branches, Dictionary, Enumeration, 
 from dcnios.formats.expressions.signatures import ARRAY, BRANCH, DATE_TIME, NULL, STRING, WIDENINGS
 from dcnios.formats.expressions.syntax import Call, Name
 
+CSV_ROW = Record((), others=Simple.STRING)
+
 
 @dataclass(frozen=True)
 class Typed:

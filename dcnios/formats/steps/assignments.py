@@ -2,12 +2,13 @@
 
 from dcnios.formats.dictionary import Record, Simple, Type
 from dcnios.formats.expressions.compile import Compiler
-from dcnios.formats.expressions.signatures import ANY, ARRAY, BRANCH, NULL
+from dcnios.formats.expressions.signatures import ANY, ARRAY, BRANCH, LONG, NULL
 from dcnios.formats.expressions.syntax import Call, Name, Node, Text
-from dcnios.formats.expressions.typed import Typed, a, fits, type_name
+from dcnios.formats.expressions.typed import CSV_ROW, Typed, a, fits, type_name
 from dcnios.formats.generate.module import constant
 from dcnios.formats.steps.program import Program, Roots
 from dcnios.formats.steps.scenarios import Assign
+from dcnios.formats.steps.type_table import type_table
 
 _FREE = (Simple.ANY, Record((), others=Simple.ANY))
 
@@ -21,14 +22,17 @@ def assignment(program: Program, step: Assign, label: str, roots: Roots) -> str:
     origin = step.value.tree
     if isinstance(origin, Name) and len(names) == len(path) and (found := program.origin(origin, roots)):
         root, below, given = found
-        is_checked = root == "source" and program.is_csv_column(below, roots)
-        if root in ("source", "target") and shape in (given, Simple.ANY) and not is_checked:
-            return program.runtime("mapping_steps", "Copy") + constant((label, names, root, below))
+        if root in ("source", "target") and shape in (given, Simple.ANY):
+            copy = "CopyColumn" if program.needs_column(root, below, roots) else "Copy"
+            return program.runtime("mapping_steps", copy) + constant((label, names, root, below))
 
     def fitted(compiler: Compiler, node: Node) -> Typed:
         value = compiler.typed(node)
         _check(value, shape, step.target.text)
-        return Typed(compiler.widened(value, type_name(shape)), value.type, shape=value.shape)
+        python = compiler.widened(value, type_name(shape))
+        if value.type == ANY:
+            python = _checked_late(program, python, shape, step.target.text)
+        return Typed(python, value.type, shape=value.shape)
 
     value = program.formula(origin, roots, fitted)
     kind = value.recorded_as if shape is Simple.ANY else "Date" if shape is Simple.DATE else type_name(shape)
@@ -55,6 +59,20 @@ def _index(program: Program, index: Node, roots: Roots) -> str:
         return Typed(compiler.present_as(value, value.type), value.type)
 
     return program.formula(index, roots, present).python
+
+
+def _checked_late(program: Program, python: str, shape: Type, shown: str) -> str:
+    """Reading an Any checks its kind, but neither what it holds nor its range."""
+
+    def helper(module: str, name: str) -> str:
+        return program.module.library(f"dcnios.sidecar.expressions.{module}", name)
+
+    if type_name(shape) == LONG:
+        return f"{helper('nulls', 'unless_null')}({helper('numbers', 'long')}, {python})"
+    if type_name(shape) not in (BRANCH, ARRAY) or shape in (*_FREE, CSV_ROW):
+        return python
+    made = f"{helper('shapes', 'Shape')}({constant(shown)}, {type_table(program.dictionary, shape)!a})"
+    return f"{program.module.define('shape', made)}.checked({python})"
 
 
 def _check(value: Typed, shape: Type, shown: str) -> None:

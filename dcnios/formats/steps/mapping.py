@@ -85,6 +85,8 @@ class _Scenarios:
         return f"[{', '.join(compiled)}]"
 
     def _step(self, step: Step, place: str, roots: Roots, assigned: Assigned) -> str:
+        roots = replace(roots, assigned=frozenset(assigned))
+
         def call(text: str, *arguments: str) -> str:
             name = self._program.runtime("mapping_steps", type(step).__name__)
             return f"{name}({', '.join([constant(_labelled(place, text)), *arguments])})"

@@ -1,14 +1,14 @@
 """Compiles expressions over records into a module for the sidecar."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from dcnios.formats.dictionary import Branches, Dictionary, Member, Record, Simple, Type
 from dcnios.formats.expressions.compile import Compiler
 from dcnios.formats.expressions.signatures import BOOLEAN
-from dcnios.formats.expressions.syntax import Call, Name, Node, Written, names_in, spelt
-from dcnios.formats.expressions.typed import Typed, member, suggestion, type_name
+from dcnios.formats.expressions.syntax import Call, Name, Node, Written, names_in, nodes_in, spelt
+from dcnios.formats.expressions.typed import CSV_ROW, Typed, member, suggestion, type_name
 from dcnios.formats.generate.module import Module, constant
 
 Report = Callable[..., None]
@@ -30,6 +30,8 @@ class Roots:
     has_records: bool = True
     total: Callable[[Call], tuple[int, str]] | None = None
     """Registers a count or sum, and gives its number and type."""
+    assigned: Collection[tuple[str, ...]] = ()
+    """The paths of `target` that the steps so far may have set."""
 
 
 class Program:
@@ -63,21 +65,27 @@ class Program:
     def formula(self, tree: Node, roots: Roots, finish: Callable[[Compiler, Node], Typed]) -> Typed:
         """Its `python` makes a Formula of the sidecar's. A mistake is a ValueError."""
         scope = _RecordScope(self, roots)
-        compiler = Compiler(scope)
+        asked = set(_asked_about(tree))
+        compiler = Compiler(scope, asked)
         result = finish(compiler, tree)
         self.module.imports(compiler.imports)
         function = f"lambda rows: [{result.python} for [{', '.join(scope.operands.values())}] in rows]"
         arguments = [function, *map(constant, scope.operands)]
-        asked = set(_asked_about(tree))
-        read = (path for root, path, _, shown in scope.operands if root == "source" and shown not in asked)
-        if needs := [path for path in read if self.is_csv_column(path, roots)]:
+        optional = {str(each) for each in asked if isinstance(each, Name)}
+        read = ((root, path) for root, path, _, shown in scope.operands if shown not in optional)
+        if needs := [(root, path) for root, path in read if self.needs_column(root, path, roots)]:
             made = f"{self.runtime('csv_formula', 'CsvFormula')}({', '.join(arguments)}, needs={needs!a})"
             return replace(result, python=made)
         return replace(result, python=f"{self.runtime('formulas', 'Formula')}({', '.join(arguments)})")
 
-    def is_csv_column(self, path: tuple[str, ...], roots: Roots) -> bool:
-        owner = self.dictionary.find((roots.message or "", *path[:-1]))
-        return owner == Record((), others=Simple.STRING)
+    def needs_column(self, root: str, path: tuple[str, ...], roots: Roots) -> bool:
+        """Whether it is a CSV file's column. One that a step sets, if only for some records, is not."""
+        if root == "source":
+            return self.dictionary.find((roots.message or "", *path[:-1])) == CSV_ROW
+        target = roots.values.get("target")
+        if root != "target" or path in roots.assigned or not isinstance(target, Branches):
+            return False
+        return replace(self.dictionary, messages=target).find(path[:-1]) == CSV_ROW
 
     def value(self, tree: Node, roots: Roots) -> Typed:
         """A formula of whatever type the expression has. It may give null."""
@@ -100,13 +108,11 @@ class Program:
         return f"{{{', '.join(formulas)}}}"
 
 
-def _asked_about(node: Node) -> Iterator[str]:
-    """The names that an expression expects may have no value."""
-    if isinstance(node, Call):
-        if node.name == "msgExists" or (node.name in ("==", "!=") and Name(("null",)) in node.arguments):
-            yield from map(str, names_in(node))
-        for argument in node.arguments:
-            yield from _asked_about(argument)
+def _asked_about(node: Node) -> Iterator[Node]:
+    """The parts that an expression expects may have no value."""
+    for call in (each for each in nodes_in(node) if isinstance(each, Call)):
+        if call.name == "msgExists" or (call.name in ("==", "!=") and Name(("null",)) in call.arguments):
+            yield from nodes_in(call)
 
 
 class _RecordScope:

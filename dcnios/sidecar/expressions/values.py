@@ -17,6 +17,7 @@ _KINDS: dict[type, str] = {
     **{str: "String", bool: "Boolean", dict: "Branch", list: "Array"},
     **{bytes: "ByteString", datetime: "DateTime", type(None): "null"},
 }
+_MOST_NAMED = 20
 
 
 def kind_of(value: object) -> str:
@@ -81,6 +82,21 @@ def item(owner: Any, index: Any) -> Any:
     if not 0 <= position < len(items):
         raise ValueError(f"there is no item {position} in an array of {len(items)}")
     return items[position]
+
+
+def csv_cell(row: Any, name: Any) -> Any:
+    if type(row) is not dict:
+        return None
+    if as_type(name, "String", "a column's name") not in row:
+        raise no_column(row, name)
+    return row[name]
+
+
+def no_column(row: dict[str, Any], name: str) -> ValueError:
+    """Taking a misspelt column for null would filter out every record, or blank a field, in silence."""
+    named = ", ".join(map(quoted, list(row)[:_MOST_NAMED]))
+    advice = "If it may be left out, ask with msgExists"
+    return ValueError(f"there is no column {quoted(name)} among {named}. {advice}")
 
 
 def same(left: Any, right: Any) -> bool:

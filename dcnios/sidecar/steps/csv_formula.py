@@ -5,31 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dcnios.sidecar.expressions.values import follow
+from dcnios.sidecar.expressions.values import follow, no_column
 from dcnios.sidecar.records.columns import Path
-from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.steps.formulas import Fields, Formula, NotByColumns
-
-_MOST_NAMED = 20
 
 
 class CsvFormula(Formula):
-    """Taking a misspelt column for null would filter out every record, or blank a field, in silence."""
-
-    def __init__(self, *arguments: Any, needs: Sequence[Path]) -> None:
+    def __init__(self, *arguments: Any, needs: Sequence[tuple[str, Path]]) -> None:
+        """`needs` has the root and path of each column that must be there."""
         super().__init__(*arguments)
         self._needs = needs
 
     def of(self, roots: Mapping[str, Any]) -> Any:
-        for path in self._needs:
-            row = follow(roots["source"], path[:-1])
+        for root, path in self._needs:
+            row = follow(roots[root], path[:-1])
             if type(row) is dict and path[-1] not in row:
-                named = ", ".join(map(quoted, list(row)[:_MOST_NAMED]))
-                advice = "If it may be left out, ask with msgExists"
-                raise ValueError(f"there is no column {quoted(path[-1])} among {named}. {advice}")
+                raise no_column(row, path[-1])
         return super().of(roots)
 
     def of_columns(self, tables: Mapping[str, Fields], attributes: dict[str, str], size: int) -> list[Any]:
-        if not all(path in tables["source"] for path in self._needs):
+        if not all(path in tables[root] for root, path in self._needs):
             raise NotByColumns
         return super().of_columns(tables, attributes, size)

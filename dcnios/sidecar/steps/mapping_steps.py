@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dcnios.sidecar.expressions.values import as_type, follow, recorded
+from dcnios.sidecar.expressions.values import as_type, csv_cell, follow, recorded
 from dcnios.sidecar.records.columns import Column, Path
 from dcnios.sidecar.steps.batches import Record
 from dcnios.sidecar.steps.conditions import selected_fields
@@ -104,6 +104,14 @@ class Copy(Step):
             raise NotByColumns
         for below, column in found.items():
             table.put((*self._path, *below), column)
+
+
+class CopyColumn(Copy):
+    """From a CSV file's row, which must have the column."""
+
+    def apply(self, work: Work) -> None:
+        row = follow(work.roots[self._root], self._origin[:-1])
+        work.target.put(self._path, csv_cell(row, self._origin[-1]))
 
 
 class If(Step):

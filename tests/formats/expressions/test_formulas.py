@@ -23,8 +23,8 @@ PARTS = {
 NAMES = {name: (f"parts[{name!r}]", kind) for name, (_, kind) in PARTS.items()}
 CLASSES = {kind: type(value) for value, kind in PARTS.values() if value is not None}
 EXTREMES = {
-    "Long": ["0", "1", "63", "(-1)", "9223372036854775807", "9" * 100, "ABSENT"],
-    "Decimal": ["0.0", "1e999", "1e-999"],
+    "Long": ["0", "1", "63", "(-1)", "9223372036854775807", "(-9223372036854775808)", "ABSENT"],
+    "Decimal": ["0.0", "1e999", "1e-999", "9" * 100],
     "String": ['""', '"12"', '"1e999"', r'"\u001c1"'],
 }
 LINES = (Path(__file__).parent / "cases.txt").read_text(encoding="utf-8").splitlines()[1:]

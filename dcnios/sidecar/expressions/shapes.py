@@ -1,0 +1,26 @@
+"""Checks a branch or an array that was of the type Any against the type that it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from dcnios.sidecar.others.exact_json import Misfit
+from dcnios.sidecar.others.typed_json import TypedJson
+
+
+class Shape(TypedJson):
+    def __init__(self, shown: str, types: Mapping[str, tuple[str, Any]]) -> None:
+        """The first of `types` is the one that is wanted."""
+        super().__init__(types, ())
+        self._shown = shown
+        self._wanted = next(iter(types))
+
+    def checked(self, value: Any) -> Any:
+        """Null stays null. A failure is a ValueError."""
+        try:
+            if value is not None:
+                self._check(value, self._wanted, 0)
+        except Misfit as error:
+            raise ValueError(error.at(f"the value does not fit {self._shown}")) from None
+        return value

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Optional
 
 from dcnios.sidecar.records import json_lines
+from dcnios.sidecar.records.date_lanes import IsoDates
+from dcnios.sidecar.records.digit_columns import PlainDecimals
 
 Path = tuple[str, ...]
 Cells = Sequence[Optional[str]]
@@ -32,6 +34,11 @@ class Columns(NamedTuple):
     message: str
     fields: dict[Path, Column]
     size: int
+
+
+def is_full(cells: Cells) -> bool:
+    """Whether no cell is null or empty."""
+    return isinstance(cells, (IsoDates, PlainDecimals)) or all(cells)
 
 
 def lines_of(columns: Columns) -> str:

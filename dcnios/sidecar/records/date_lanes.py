@@ -5,7 +5,9 @@ A lane holds one byte of every date, such as the second digit of each day. Lanes
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 Tokens = Sequence[tuple[str, str]]
 """A date pattern. Each token is a run of one letter, or else literal text."""
@@ -52,12 +54,6 @@ _LEAP = _table((year, 16) for year in range(4, 100, 4))
 _DAYS_UNDER_31 = _table(
     [(2, 3), (2 + 16, 2), *((month + leap, 1) for month in (4, 6, 9, 11) for leap in (0, 16))]
 )
-
-
-class IsoDates(list[str]):
-    """Cells that were read from these lanes, so a writer need not check them again."""
-
-    lanes: Lanes
 
 
 class Spelling:
@@ -109,12 +105,41 @@ class Spelling:
         """Those that it spells."""
         return {slot: lane for slot, lane in lanes.items() if slot in self._places or slot in _MONTH_SPELLERS}
 
-    def dates(self, lanes: Lanes) -> list[str]:
+    def lines(self, lanes: Lanes) -> str:
+        """A date on each, and no line break after the last."""
         block = bytearray(self._blank * len(lanes[_DAY[0]]))
         for slot, place in self._places.items():
             block[place :: len(self._blank)] = lanes.get(slot) or _unspelt(slot, lanes)
         block.pop()
-        return block.decode().split("\n")
+        return block.decode()
+
+
+class IsoDates(Sequence[str]):
+    """A column that is cut into cells only if they are asked for. A writer takes its lanes instead."""
+
+    def __init__(self, iso: Spelling, lanes: Lanes) -> None:
+        self.lanes = iso.kept(lanes)
+        self._lines = iso.lines(lanes)
+        self._width = self._lines.index("\n") + 1
+
+    @cached_property
+    def _cells(self) -> list[str]:
+        return self._lines.split("\n")
+
+    def __len__(self) -> int:
+        return len(self.lanes[_DAY[0]])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(map(self.__getitem__, range(len(self))[index]))
+        start = range(0, len(self._lines), self._width)[index]
+        return self._lines[start : start + self._width - 1]
+
+    def count(self, value: object) -> int:
+        return self._cells.count(value)  # type: ignore[arg-type]
 
 
 def _unspelt(slot: str, lanes: Lanes) -> bytes:

@@ -61,9 +61,7 @@ class Date(Value):
 
     def read_column(self, texts: list[str]) -> Sequence[str | None]:
         if self._spelling and (lanes := self._spelling.lanes(texts)):
-            dates = IsoDates(self._iso.dates(lanes))
-            dates.lanes = self._iso.kept(lanes)
-            return dates
+            return IsoDates(self._iso, lanes)
         values = (
             texts and self._timestamps and self._timestamps.read_column(texts, self._midnights.__getitem__)
         )

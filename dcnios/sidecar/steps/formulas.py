@@ -11,7 +11,7 @@ from typing import Any
 
 from dcnios.sidecar.expressions.times import read_time
 from dcnios.sidecar.expressions.values import as_type, described, follow, recorded
-from dcnios.sidecar.records.columns import Column, Path, Sort
+from dcnios.sidecar.records.columns import Column, Path, Sort, is_full
 from dcnios.sidecar.records.digit_columns import PlainDecimals, has_short_numbers
 from dcnios.sidecar.steps.batches import values_of
 
@@ -83,7 +83,7 @@ def _column(
     if kind == "Presence" or (kind, column.sort) == ("String", "string"):
         return column.cells
     read = _CELL_READERS.get((column.sort, kind))
-    if read and all(column.cells):
+    if read and is_full(column.cells):
         return map(read, column.cells)  # type: ignore[arg-type]
     return [as_type(value, kind, name) for value in values_of(column)]
 

@@ -60,7 +60,7 @@ class Date(Value):
             return None
         iso = _ISO_BY_LENGTH.get(len(cells[0]))
         lanes = cells.lanes if isinstance(cells, IsoDates) else iso and iso.lanes(cells)
-        return self._spelling.dates(lanes) if lanes and self._spelling.holds(lanes) else None
+        return self._spelling.lines(lanes).split("\n") if lanes and self._spelling.holds(lanes) else None
 
     def same(self, given: object, read: object) -> bool:
         return isinstance(read, str) and _same_moment(str(given), read)

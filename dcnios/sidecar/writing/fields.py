@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import NamedTuple, cast
 
-from dcnios.sidecar.records.columns import Cells
+from dcnios.sidecar.records.columns import Cells, is_full
+from dcnios.sidecar.records.date_lanes import IsoDates
 from dcnios.sidecar.records.dates import Cache
 from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.records.json_lines import is_constant
@@ -107,8 +108,10 @@ class Field:
         if len(cells) > 1 and is_constant(cells):
             one = self.column(cells[:1])
             return one._replace(cells=cells, texts=one.texts * len(cells), is_constant=True)
-        if all(cells) or None not in cells:
-            return self._column(cast("list[str]", cells if isinstance(cells, list) else list(cells)))
+        if is_full(cells) or None not in cells:
+            return self._column(
+                cast("list[str]", cells if isinstance(cells, (list, IsoDates)) else list(cells))
+            )
         present = self._column([cell for cell in cells if cell is not None])
         texts, null = iter(present.texts), self.text(None)
         return Written(

@@ -39,6 +39,8 @@ def workflow_options(required: bool = True) -> Callable[[Command], Command]:
             if not all(re.match("[^=]+=", setting) for setting in settings):
                 raise click.UsageError("--set takes KEY=VALUE.")
             given = dict(setting.split("=", 1) for setting in settings)
+            if not file and (environment or settings):
+                raise click.UsageError("-e and --set apply to a workflow file. Give it with -f.")
             if not file:
                 return command(None, **options)
             with places_of(file) as places:

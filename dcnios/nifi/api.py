@@ -180,8 +180,7 @@ class Nifi:
     def content(self, connection: str, summary: Json) -> Iterator[bytes]:
         path, node = _flowfile(connection, summary)
         if summary["size"]:
-            with self.client.request("GET", f"{path}/content", params=node, stream=True) as response:
-                yield from response.iter_content(1 << 16)
+            yield from self.client.blocks(f"{path}/content", **node)
 
     def _with_entity(self, path: str, write: Callable[[Json], Json]) -> Json:
         for _ in range(STALE_TRIES - 1):

@@ -9,7 +9,7 @@ import re
 import ssl
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -72,6 +72,13 @@ class Client:
 
     def delete(self, path: str, **query: Any) -> Json:
         return self._json(self.request("DELETE", path, params=query))
+
+    def blocks(self, path: str, **query: Any) -> Iterator[bytes]:
+        with self.request("GET", path, params=query, stream=True) as response:
+            try:
+                yield from response.iter_content(1 << 16)
+            except requests.RequestException as error:
+                raise Unreachable(f"The answer from {self.access.url} was cut short. Try again.") from error
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
         """Sends one request to a path under /nifi-api, and raises unless NiFi accepts it."""

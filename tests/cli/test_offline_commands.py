@@ -104,6 +104,7 @@ def test_schema(run):
         (["valdate"], "No such command 'valdate'. Did you mean 'validate'?"),
         (["validate"], "Missing option '-f'"),
         (["validate", "-f", "lonely.yaml", "--set", "a"], "--set takes KEY=VALUE."),
+        (["status", "-e", "prod"], "-e and --set apply to a workflow file."),
         (["cs", "--host=local", "-pg", "a", "-c", "b", "-s", "soon"], "Expected a number"),
     ],
 )

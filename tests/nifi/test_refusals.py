@@ -84,6 +84,12 @@ def test_a_revision_that_stays_stale(server):
     assert server.scripted == []
 
 
+def test_content_that_is_cut_short(server):
+    server.scripted = [(200, {"Content-Length": 9}, b"half")]
+    with pytest.raises(Unreachable, match="was cut short"):
+        list(Client(Access(server.url)).blocks("/a"))
+
+
 def test_a_server_that_never_answers(monkeypatch):
     monkeypatch.setattr(client, "TIMEOUT", (5, 0.1))
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Unreachable, match="in time"):

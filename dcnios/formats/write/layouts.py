@@ -3,6 +3,7 @@
 from dcnios.formats.expressions.formula import compile_formula
 from dcnios.formats.formulas import formula_type
 from dcnios.formats.generate.module import Constant, constant, indent
+from dcnios.formats.generate.patterns import patterns_of
 from dcnios.formats.grammar import (
     Calculated,
     DelimitedRecord,
@@ -55,6 +56,7 @@ class LayoutWriter:
         self._grammar = grammar
         self._record = record
         self._imports = imports
+        self._is_line_ending = patterns_of(record, grammar).is_line_ending
         self._separator = self._terminator = ""
         if isinstance(record, DelimitedRecord):
             self._terminator = self._delimiter("terminator", record.terminator, record.terminator_text, "\n")
@@ -66,7 +68,8 @@ class LayoutWriter:
         ending = self._terminator if record.parts else self._whole_text() + self._terminator
         kind = "ListLayout" if isinstance(record, ListTerminal) else "Layout"
         fields = [f"{self._field(index, part)}," for index, part in enumerate(record.parts)]
-        others = ", ".join(map(constant, (self._separator, ending, patterns.checkable(record.detection))))
+        start = patterns.checkable(record.detection, takes_crlf=not self._grammar.is_binary)
+        others = ", ".join(map(constant, (self._separator, ending, start)))
         return "\n".join(
             [f"writing_layouts.{kind}({constant(record.name)}, [", *indent(fields), f"], {others})"]
         )
@@ -102,7 +105,7 @@ class LayoutWriter:
             "pads_left": part.justification == "right",
             "stripped": part.strip_chars,
             "encoding": part.encoding if self._grammar.is_bytewise else None,
-            "pattern": patterns.checkable(pattern) if pattern else None,
+            "pattern": patterns.checkable(pattern, self._is_line_ending(part)) if pattern else None,
             "forbidden": self._forbidden(part),
             "constant": fixed_text(self._grammar, part),
             "null_pattern": Renderer()(part.null_pattern.tree) if part.null_pattern else None,

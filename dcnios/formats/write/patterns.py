@@ -4,6 +4,7 @@ import re
 
 from dcnios.formats.grammar import Pattern
 from dcnios.formats.regex import tree
+from dcnios.formats.regex.delimiters import accepting_crlf
 from dcnios.formats.regex.python import Renderer
 from dcnios.formats.regex.tree import Atomic, Chars, Either, Repeat, Series
 
@@ -18,10 +19,10 @@ def only_text(pattern: Pattern) -> str | None:
     return "\n" if pattern.tree in _NEWLINES else tree.literal_text(pattern.tree)
 
 
-def checkable(pattern: Pattern) -> tuple[str, str] | None:
+def checkable(pattern: Pattern, takes_crlf: bool = False) -> tuple[str, str] | None:
     """Its translation and source, unless it looks at text beyond what it matches."""
     if all(isinstance(node, Atomic | Chars | Either | Repeat | Series) for node in tree.walk(pattern.tree)):
-        return Renderer()(pattern.tree), pattern.source
+        return Renderer()(accepting_crlf(pattern.tree) if takes_crlf else pattern.tree), pattern.source
     return None
 
 
@@ -38,8 +39,7 @@ def delimiter_text(pattern: Pattern, text: str, default: str) -> str | None:
     translated = checkable(pattern)
     if translated is None:
         return text
-    unescaped = text.replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t")
-    for candidate in (text, unescaped, only_text(pattern) if text == default else None):
+    for candidate in (text, only_text(pattern) if text == default else None):
         spellings = () if candidate is None else (candidate, candidate.replace("\r\n", "\n"))
         if any(re.fullmatch(translated[0], spelling) for spelling in spellings):
             return candidate

@@ -335,3 +335,16 @@ null text where only zeros are stripped:
   part: '${fixed} { length = 4, strip-chars = "0" }'
   values: ["null", '"AB12"']
   texts: ["0000", "AB12"]
+a CRLF is not blamed for another field's fault:
+  row: 'type = MultiPart, parts = [${fixed} { name = v, length = 2 }, ${eol}]'
+  records: ['{"Row":{"v":"ab","eol":"\r\n"}}', '{"Row":{"v":"a ","eol":"\r\n"}}']
+  error: 'record 2, field Row.v: "a " would read back as "a"'
+alternatives with one message type take a CRLF:
+  elements: |
+    { name = File, type = Sequence, references = [${many} { name = r, referenced-element = Any }] }
+    { name = Any, type = Choice, references = [
+      { name = a, referenced-element = A }, { name = b, referenced-element = B } ] }
+    ${adjacent} { name = A, regular-expression = A, mapping.message = M, parts = [${fixed} { name = v }, ${eol}] }
+    ${B} { regular-expression = "B\n", mapping.message = M, terminator = "\r\n" }
+  records: ['{"M":{"v":"A","eol":"\r\n"}}', '{"M":{"v":"B"}}']
+  output: "A\r\nB\r\n"

@@ -32,6 +32,30 @@ def test_an_error_far_into_the_input_shows_its_line_and_a_caret(bank):
     ]
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "type = Separated, parts = [${text} { name = k }, ${integer} { name = n }]",
+        'type = Separated, parts = [${text} { name = k, regular-expression = "[AB]" }\n'
+        "${integer} { name = n }]",
+        "type = MultiPart, parts = [${fixed} { name = k, length = 2 }\n"
+        "${fixed} { name = n, value.type = Text.Integer }, ${eol}]",
+    ],
+)
+@pytest.mark.parametrize(("bad", "column"), [(b"A,x\n", 3), (b"A,\xff\n", 3), (b"C,1\n", 1)])
+def test_lines_are_counted_through_runs_and_between_them(keys, bad, column):
+    elements = [
+        "{ name = File, type = Sequence, references = [${many} { name = r, referenced-element = Any }] }",
+        "{ name = Any, type = Choice, references = [",
+        "{ name = a, referenced-element = A }, { name = b, referenced-element = B }] }",
+        *(f"{{ name = {name}, regular-expression = {name}, {keys} }}" for name in "AB"),
+    ]
+    reader = reader_for(grammar_of({"elements": "\n".join(elements)}), max_record=4096)
+    good = (b"A,1\n" * 3000 + b"\n \r\n" + b"B,2\r\n" * 1500 + b"A,3\nB,4\n") * 3 + b"A,5\n" * 700
+    line = good.count(b"\n") + 1
+    assert outcome(reader, good + bad + good).startswith(f"error: line {line}, column {column}")
+
+
 def test_a_decimal_comma_points_at_the_grammar_keys(bank):
     assert 'decimal-separator is "."' in outcome(bank, b"H;x\nD;20-Aug-2020;Pay;1,50;0;0\n")
 

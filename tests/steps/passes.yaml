@@ -327,3 +327,23 @@ an Any must fit the type that it is given:
       error: 'Map of web, scenario 1, step 1.2 (target.OUT.skus := source.JSON.skus), record 1: the value does not fit target.OUT.skus, field [1]: expected text, found 1'
     - in: '{"id":99999999999999999999}'
       error: 'Map of web, scenario 1, step 1.3 (target.OUT.ID := source.JSON.id), record 1: the result is beyond the range of a Long'
+
+an enumeration takes only its names:
+  alterations: |
+    - {action: Parse, format: json}
+    - action: Map
+      scenarios:
+        - message: Object
+          steps:
+            - create: Line
+              steps:
+                - target.OUT.STATE := source.JSON.any
+                - target.OUT.STATE := strTrimString(toString(source.JSON.text))
+  inputs:
+    - in: '{"any":null,"text":" sent"}'
+      out: |
+        {"Line":{"OUT":{"STATE":"sent"}}}
+    - in: '{"any":"lost"}'
+      error: 'Map of web, scenario 1, step 1.1 (target.OUT.STATE := source.JSON.any), record 1: the value does not fit target.OUT.STATE: expected one of open, sent, found "lost"'
+    - in: '{"any":"open","text":"Sent"}'
+      error: 'Map of web, scenario 1, step 1.2 (target.OUT.STATE := strTrimString(toString(source.JSON.text))), record 1: the value does not fit target.OUT.STATE: expected one of open, sent, found "Sent"'

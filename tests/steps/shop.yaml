@@ -18,7 +18,8 @@ types:
       ADDRESS: Address
       skus: Texts
       lines: Items
-  Line: {sequence: {SKU: String, N: Long}}
+  State: {enumeration: {open: 1, sent: 2}}
+  Line: {sequence: {SKU: String, N: Long, STATE: optional State}}
 messages:
   Order.OUT: {type: Summary, when: {SIZE: never}}
   Line.OUT: {type: Line, when: {SKU: never}}

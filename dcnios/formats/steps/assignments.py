@@ -1,6 +1,6 @@
 """Compiles `target.… := …`."""
 
-from dcnios.formats.dictionary import Record, Simple, Type
+from dcnios.formats.dictionary import Enumeration, Record, Simple, Type
 from dcnios.formats.expressions.compile import Compiler
 from dcnios.formats.expressions.signatures import ANY, ARRAY, BRANCH, LONG, NULL
 from dcnios.formats.expressions.syntax import Call, Name, Node, Text
@@ -30,7 +30,7 @@ def assignment(program: Program, step: Assign, label: str, roots: Roots) -> str:
         value = compiler.typed(node)
         _check(value, shape, step.target.text)
         python = compiler.widened(value, type_name(shape))
-        if value.type == ANY:
+        if value.type == ANY or isinstance(shape, Enumeration):
             python = _checked_late(program, python, shape, step.target.text)
         return Typed(python, value.type, shape=value.shape)
 
@@ -62,14 +62,14 @@ def _index(program: Program, index: Node, roots: Roots) -> str:
 
 
 def _checked_late(program: Program, python: str, shape: Type, shown: str) -> str:
-    """Reading an Any checks its kind, but neither what it holds nor its range."""
+    """Reading a value checks its kind, but not its members, its range or an enumeration's names."""
 
     def helper(module: str, name: str) -> str:
         return program.module.library(f"dcnios.sidecar.expressions.{module}", name)
 
     if type_name(shape) == LONG:
         return f"{helper('nulls', 'unless_null')}({helper('numbers', 'long')}, {python})"
-    if type_name(shape) not in (BRANCH, ARRAY) or shape in (*_FREE, CSV_ROW):
+    if isinstance(shape, Simple) or shape in (*_FREE, CSV_ROW):
         return python
     made = f"{helper('shapes', 'Shape')}({constant(shown)}, {type_table(program.dictionary, shape)!a})"
     return f"{program.module.define('shape', made)}.checked({python})"

@@ -1,4 +1,4 @@
-"""Checks a branch or an array that was of the type Any against the type that it is given."""
+"""Checks what only the data can show: that an Any fits a branch or an array, or a text an enumeration."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Shape(TypedJson):
         """Null stays null. A failure is a ValueError."""
         try:
             if value is not None:
-                self._check(value, self._wanted, 0)
+                self.check(value, self._wanted)
         except Misfit as error:
             raise ValueError(error.at(f"the value does not fit {self._shown}")) from None
         return value

@@ -44,13 +44,13 @@ class TypedJson:
 
     def _record(self, value: dict[str, Any]) -> str:
         index = self._recognise(value)
-        self._check(value, self._messages[index][1], 0)
+        self.check(value, self._messages[index][1])
         before, after = self._frames[index]
         return before + dump(value) + after
 
     def _encode(self, record: dict[str, Any]) -> bytes:
         index, value = own_branch(record, self._paths)
-        self._check(value, self._messages[index][1], 0)
+        self.check(value, self._messages[index][1])
         if (read_as := self._recognise(value)) != index:
             raise Misfit(f"this record would be read back as {'.'.join(self._paths[read_as])}")
         return json_line(value)
@@ -65,7 +65,8 @@ class TypedJson:
         )
         raise Misfit(f"expected an object whose {', or whose '.join(options)}")
 
-    def _check(self, value: object, type_name: str, depth: int) -> None:
+    def check(self, value: object, type_name: str, depth: int = 0) -> None:
+        """Raises Misfit."""
         if type_name in _SIMPLE:
             _SIMPLE[type_name](value)
             return
@@ -73,7 +74,7 @@ class TypedJson:
             raise Misfit(TOO_DEEP)
         for step, inner, inner_type in self._contents(value, *self._types[type_name]):
             try:
-                self._check(inner, inner_type, depth + 1)
+                self.check(inner, inner_type, depth + 1)
             except Misfit as error:
                 raise error.inside(step) from None
 

@@ -29,8 +29,9 @@ def main() -> None:
         names = options.names or NAMES
         for name in (name for name in (*COMPARISONS, "scale") if name in names):
             if name == "scale":
-                once, tenfold = offline.scale()
-                _report(name, ("the input", once), ("ten times it", tenfold))
+                for title, is_piped in (("scale, to a pipe", True), ("scale, to a file", False)):
+                    once, tenfold = offline.scale(options.rounds, is_piped)
+                    _report(title, ("the input", once), ("ten times it", tenfold))
             else:
                 ours, theirs = offline.compare(name, options.rounds)
                 _report(name, ("DCNiOS", ours), ("script", theirs))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import IO
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,18 @@ def python(*arguments: object, output: Path) -> Cost:
     with output.open("wb") as stdout:
         began = time.perf_counter()
         return ended(subprocess.Popen([sys.executable, *map(str, arguments)], stdout=stdout), began)
+
+
+def python_piped(*arguments: object) -> tuple[Cost, int]:
+    """With the number of lines that it printed."""
+    began = time.perf_counter()
+    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        lines = count_lines(process.stdout)
+        return ended(process, began), lines
+
+
+def count_lines(file: IO[bytes]) -> int:
+    return sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 16), b""))
 
 
 def ended(process: subprocess.Popen, began: float) -> Cost:

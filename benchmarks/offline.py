@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import data
-from benchmarks.measure import Cost, median, python, records, require_equal
+from benchmarks.measure import Cost, count_lines, median, python, python_piped, records, require_equal
 from benchmarks.resident import deployed_properties, through_sidecar
 
 HERE = Path(__file__).parent
@@ -45,16 +45,20 @@ class Offline:
             require_equal(records(self._ours), records(self._theirs))
         return ours, theirs
 
-    def scale(self) -> tuple[Cost, Cost]:
-        """Medians of three turns each, taken alternately."""
-        turns = [self._counted(self._rows * times) for times in (1, 10) * 3]
+    def scale(self, rounds: int, is_piped: bool) -> tuple[Cost, Cost]:
+        """Medians of turns taken alternately. A pipe leaves out what the kernel spends on a large file."""
+        turns = [self._counted(self._rows * times, is_piped) for times in (1, 10) * rounds]
         return median(turns[::2]), median(turns[1::2])
 
-    def _counted(self, rows: int) -> Cost:
-        cost = _dcnios("parse", BANK, self.statement(rows), self._ours)
-        with self._ours.open("rb") as lines:
-            if sum(1 for _ in lines) != rows + 2:
-                raise SystemExit("Records are missing.")
+    def _counted(self, rows: int, is_piped: bool) -> Cost:
+        if is_piped:
+            cost, lines = python_piped("-m", "dcnios", "format", "parse", BANK, self.statement(rows))
+        else:
+            cost = _dcnios("parse", BANK, self.statement(rows), self._ours)
+            with self._ours.open("rb") as written:
+                lines = count_lines(written)
+        if lines != rows + 2:
+            raise SystemExit("Records are missing.")
         return cost
 
     def statement(self, rows: int) -> Path:

@@ -4,7 +4,9 @@ import shutil
 import jsonschema
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from dcnios.cli.main import cli
 from dcnios.formats.load import load_format
 from dcnios.kinds import all_kinds
 from dcnios.kinds.reference import reference
@@ -59,11 +61,14 @@ def test_the_reference_is_current():
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
-def test_workflows_in_the_manual_are_valid(name, tmp_path, monkeypatch):
+def test_workflows_in_the_manual_are_valid_and_pass_their_tests(name, tmp_path, monkeypatch):
     shutil.copy(BANK / "bank-in.conf", tmp_path)
     for file, text in {**FURTHER_FILES, "workflow.yaml": WORKFLOWS[name]}.items():
         (tmp_path / file).write_text(text, encoding="utf-8")
     assert load_example(tmp_path / "workflow.yaml", monkeypatch).warnings == ()
+    if re.search("(?m)^tests:", WORKFLOWS[name]):
+        result = CliRunner().invoke(cli, ["test", "-f", str(tmp_path / "workflow.yaml")])
+        assert result.exit_code == 0, result.output
 
 
 def test_excerpts_in_the_manual_fit_the_schema():

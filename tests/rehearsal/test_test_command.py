@@ -63,14 +63,6 @@ def test_an_example_passes_its_tests(name):
     assert status == 0, output
 
 
-def test_the_manual_s_tests_pass(tmp_path):
-    block = (ROOT / "docs" / "testing.md").read_text(encoding="utf-8").split("```")[1].removeprefix("yaml")
-    (tmp_path / "w.yaml").write_text(
-        block.replace("bank-in.conf", str(BANK / "bank-in.conf")), encoding="utf-8"
-    )
-    assert invoke("test", "-f", tmp_path / "w.yaml")[1].endswith("2 of 2 passed.\n")
-
-
 def test_validate_reports_mistakes_that_deploying_never_reads(tmp_path):
     file = plain_file(
         tmp_path,

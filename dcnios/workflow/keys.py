@@ -63,7 +63,7 @@ TOP = (
     Raw(
         "values",
         "Files and queries, each under a name, for `${value:…}`. "
-        "[Projects](projects.md#values-from-files-and-databases) lists their keys.",
+        "[Projects](projects.md#values-from-files-and-databases) explains them.",
     ),
     Raw("assets", "Keys under a name, for [`extends`](projects.md#inheriting). An asset is never deployed."),
     Raw(

@@ -20,7 +20,7 @@ class Write(RecordStep):
     name = "Write"
     closes_pass = True
     fields = (
-        FormatName("format", "A name under `formats`.", required=True),
+        FormatName("format", "A name under `formats`, or `json`, `csv` or `lines`.", required=True),
         Flag("each", "Whether every record is a whole document, and a message of its own.", default=False),
     )
     components: ClassVar = {"Write": "Write"}

@@ -59,7 +59,9 @@ class Generic(Kind):
     group_type = ImportedGroup
     fields = (
         _FlowFile(
-            "file", "The flow definition, JSON, with at most one input and one output port.", required=True
+            "file",
+            f"A JSON flow definition of up to {LARGEST_MB} MB, with at most one input and one output port.",
+            required=True,
         ),
         Table("variables", "Values for the flow's variables and parameters.", Field("", "")),
         SSL_CONTEXT,

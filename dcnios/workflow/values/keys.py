@@ -1,13 +1,14 @@
 """The keys of an object under `values`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from dcnios.workflow.fields import Field, Number, Raw, Table, Values
 from dcnios.workflow.keys import EXTENDS, separator
 from dcnios.workflow.model import Kind, Objection
 
-_LIKE_ENRICH = ("url", "password", "driver_tls", "query", "timeout")
-_OF_A_QUERY = (*_LIKE_ENRICH, "parameters", "sample")
+_LIKE_ENRICH = ("url", "password", "driver_tls", "query")
+_OF_A_QUERY = (*_LIKE_ENRICH, "timeout", "parameters", "sample")
 _ONLY_FOR = {"separator": ("csv",), "sheet": ("excel",), "header_row": ("csv", "excel")}
 
 
@@ -22,12 +23,16 @@ _OF_A_FILE = (
 
 
 def object_keys(kinds: Sequence[Kind]) -> tuple[Field, ...]:
+    of_enrich = {field.name: field for field in _enrich(kinds).fields}
     return (
         EXTENDS,
         *_OF_A_FILE,
-        *(field for field in _enrich(kinds).fields if field.name in _LIKE_ENRICH),
+        *(of_enrich[name] for name in _LIKE_ENRICH),
+        replace(of_enrich["timeout"], doc="Seconds to wait for an answer. Then the command fails."),
         Table("parameters", "A value for each of the query's parameters."),
-        Table("sample", "Fields that stand in for a server's answer in `validate`, `test` and `pack`."),
+        Table(
+            "sample", "Fields that stand in for a server's answer in `validate`, `test`, `pack` and `graph`."
+        ),
     )
 
 

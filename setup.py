@@ -27,7 +27,7 @@ CHECKS = [
 
 setup(
     name="dcnios",
-    version="0.1.0",
+    version="0.2.0",
     description="Turns a YAML file into a running Apache NiFi flow that loses nothing",
     license="Apache-2.0",
     python_requires=">=3.11",

@@ -86,6 +86,22 @@ def test_format_files_in_the_manual_load(name, tmp_path):
     assert load_format(tmp_path / "format.yaml", "format.yaml").message_types()
 
 
+def test_the_grammar_tutorial_reads_what_it_says(tmp_path):
+    page = (ROOT / "docs/grammars.md").read_text(encoding="utf-8")
+    whole, parts, fixed, calculated = re.findall(r"```hocon\n(.*?)```", page, re.DOTALL)[:4]
+    row = whole[whole.index("{ name = Row,") : whole.rindex("  ]\n}")]
+    quoting = re.sub(r"(?m)(^ +\$\{cell\} .*\n)+", lambda _: parts, whole).replace('"[a-z]"', '"."')
+    for grammar, given, fields in [
+        (whole, b"north,12.5\n", '"STATION":"north","MM":12.5'),
+        (quoting, b'"north, upper",n/a\n', '"STATION":"north, upper","MM":null'),
+        (whole.replace(row, fixed), b"north   00125\n", '"STATION":"north","MM":12.5'),
+        (whole.replace(row, calculated), b"\5north\0\x7d", '"STATION":"north","TENTHS":125'),
+    ]:
+        (tmp_path / "rain.conf").write_text(grammar, encoding="utf-8")
+        result = CliRunner().invoke(cli, ["format", "parse", str(tmp_path / "rain.conf")], input=given)
+        assert fields in result.stdout, result.output
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples_are_valid(name, monkeypatch):
     assert load_example(EXAMPLES[name], monkeypatch).warnings == ()

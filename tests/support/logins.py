@@ -1,15 +1,12 @@
 """A NiFi with its own single-user login, and nginx asking for Basic in front of another."""
 
-import os
 import re
-import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
 
-import pytest
-
 from dcnios.local.release import Release
+from tests.support.programs import program
 from tests.support.project import until
 from tests.support.web import free_port
 
@@ -51,18 +48,10 @@ def generated_login(log_folder):
     }
 
 
-def program(name):
-    """Debian's packages put servers outside an ordinary user's PATH. CI must not skip for want of one."""
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return found
-
-
 @contextmanager
 def basic_proxy(folder, upstream, authority, user, password):
     """Yields its address. `upstream` has the login keys of the NiFi behind it."""
-    nginx, port = program("nginx"), free_port()
+    nginx, port = program("nginx", "nginx-light"), free_port()
     folder.mkdir()
     (folder / "users").write_text(f"{user}:{{PLAIN}}{password}\n", encoding="utf-8")
     identity = authority.pem("proxy")

@@ -12,6 +12,7 @@ import psycopg
 
 from tests.support.authority import Authority
 from tests.support.leaks import MARKER
+from tests.support.programs import program
 
 PASSWORD = f"{MARKER}@:/%41 $é"
 # PostgreSQL refuses to run as root.
@@ -56,14 +57,9 @@ class Postgres:
             cursor = connection.execute(text, values)
             return cursor.fetchall() if cursor.description else None
 
-    def _run(self, program, *arguments):
-        found = shutil.which(program) or max(
-            Path("/usr/lib/postgresql").glob(f"*/bin/{program}"), default=None
-        )
-        assert found, "PostgreSQL is not installed"
-        done = subprocess.run(
-            [found, *arguments], cwd=self._folder, user=_USER, capture_output=True, text=True
-        )
+    def _run(self, name, *arguments):
+        command = [program(name, "postgresql"), *arguments]
+        done = subprocess.run(command, cwd=self._folder, user=_USER, capture_output=True, text=True)
         log = self._folder / "log"
         assert done.returncode == 0, done.stdout + done.stderr + (log.read_text() if log.exists() else "")
 

@@ -3,18 +3,15 @@
 import base64
 import hashlib
 import json
-from pathlib import Path
 
 import pika
-import pytest
 
 from dcnios.local.ports import free_port
 from tests.support.authority import Authority
 from tests.support.leaks import MARKER
+from tests.support.programs import program
 from tests.support.services import Service
 
-# Unlike the one on PATH, this one runs as any user.
-PROGRAM = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
 USER = "flow"
 PASSWORD = MARKER + ' #{x} $a "b" \\n é'
 VIRTUAL_HOST = "rucio"
@@ -37,14 +34,12 @@ class Rabbit(Service):
     ready_line = b"Server startup complete"
 
     def __init__(self, folder):
-        if not PROGRAM.exists():
-            pytest.skip("needs the program rabbitmq-server")
+        self.command = [program("rabbitmq-server", "rabbitmq-server")]
         super().__init__(folder)
         self.port, self.tls_port = free_port(), free_port()
         self.authority = Authority(folder / "ca")
         self._port_mapper = _PortMapper(folder / "epmd")
         self._configure()
-        self.command = [PROGRAM]
         self.environment = {
             **self._port_mapper.environment,
             "HOME": str(folder),

@@ -11,6 +11,7 @@ import asyncssh
 import psutil
 
 from dcnios.local.ports import free_port
+from tests.support.programs import program
 from tests.support.services import Service
 
 PASSWORD = "pä$$ ${word} #{x}'\""
@@ -54,7 +55,7 @@ class Sshd(Service):
         (folder / "sshd_config").write_text("".join(f"{option}\n" for option in options))
         if not os.geteuid():
             os.makedirs("/run/sshd", exist_ok=True)
-        self.command = ["/usr/sbin/sshd", "-D", "-e", "-f", str(folder / "sshd_config")]
+        self.command = [program("sshd", "openssh-server"), "-D", "-e", "-f", str(folder / "sshd_config")]
         self.environment = {}
 
     @property

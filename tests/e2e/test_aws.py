@@ -1,6 +1,5 @@
 """The SQS and S3 kinds on a real NiFi, against moto. tests/aws has more on set-up and clean-up."""
 
-import gzip
 import json
 from urllib.parse import unquote_plus
 
@@ -197,8 +196,7 @@ def test_every_message_outlasts(fault, aws, project, web, record_property):
     project.cli("start")
     until(lambda: received("/q") and received("/e") and aws.count(target))
     if fault is kill_nifi:
-        flow = next(project.engine.server.local.home.data.glob("flow.json.gz"))
-        until(lambda: b'"RUNNING"' in gzip.decompress(flow.read_bytes()))
+        project.engine.server.await_saved_flow()
     assert all(map(aws.held, (queue, events, objects))), "The fault must come in mid-stream."
     fault(aws, project)
 

@@ -116,6 +116,7 @@ def test_a_stream_of_uploads_outlasts_restarts_of_dcache_the_sidecar_and_nifi(pr
         flows()
         project.sidecars("dcache_events")[0].kill()
         flows()
+        project.engine.server.await_saved_flow()
         project.engine.server.kill()
         project.engine.server.start()
         flows()

@@ -238,6 +238,7 @@ def test_every_message_outlasts_a_crash_of_the_broker(project, broker, record_pr
 def test_every_message_outlasts_a_crash_of_nifi(project, broker, record_property):
     project.engine.require_control()
     first, second = relay(project, broker)
+    project.engine.server.await_saved_flow()
     project.engine.server.kill()
     project.engine.server.start()
     assert_all_arrive(broker, first, second, record_property)

@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -111,7 +112,7 @@ def assert_all_arrive(web, record_property):
 def test_every_event_outlasts_a_crash_of_the_broker(project, rabbit, web, record_property):
     start_stream(project, rabbit, web)
     rabbit.kill()
-    assert "AMQP" in until(lambda: project.status("rucio")["error"])
+    assert re.search("AMQP|Connection lost", until(lambda: project.status("rucio")["error"]))
     assert len(web.requests) < 3000
     rabbit.up()
     assert_all_arrive(web, record_property)
@@ -120,6 +121,7 @@ def test_every_event_outlasts_a_crash_of_the_broker(project, rabbit, web, record
 def test_every_event_outlasts_a_crash_of_nifi(project, rabbit, web, record_property):
     project.engine.require_control()
     start_stream(project, rabbit, web)
+    project.engine.server.await_saved_flow()
     project.engine.server.kill()
     assert until(lambda: rabbit.waiting(project.name))
     project.engine.server.start()

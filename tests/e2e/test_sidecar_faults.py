@@ -1,4 +1,3 @@
-import gzip
 import hashlib
 import signal
 from contextlib import suppress
@@ -78,11 +77,7 @@ def test_a_killed_nifi_comes_back_with_its_flow_and_loses_no_file(project, web):
     assert len(project.files("jobs", 1)) == 1
     project.put_numbers(range(300))
     until(lambda: project.held("web") == 300)
-    until(
-        lambda: (
-            b'"RUNNING"' in gzip.decompress(next(server.local.home.data.glob("flow.json.gz")).read_bytes())
-        )
-    )
+    server.await_saved_flow()
     project.put_numbers(range(300, 2000))
     until(lambda: (project.folder / "inbox" / ".dcnios").exists())
     server.kill()

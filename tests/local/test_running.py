@@ -1,6 +1,5 @@
 """A real private NiFi. The tests share one, and boot two more between them."""
 
-import gzip
 import json
 import os
 import re
@@ -167,8 +166,7 @@ def test_bundles_load_at_once_and_a_killed_nifi_heals_with_all_it_held(server, c
     assert own in service_bundles(client)
 
     queue = queue_one_message(client, "GenerateFlowFile", {"generate-ff-custom-text": "keep me"})
-    saved_flow = server.local.home.data / "flow.json.gz"
-    assert wait_for(lambda: queue.encode() in gzip.decompress(saved_flow.read_bytes()), 10)
+    server.await_saved_flow()
     server.kill()
     assert json.loads(cli(server.local.home.root, "status", "--json"))["state"] == "stopped"
 

@@ -13,7 +13,7 @@ from dcnios.nodes import Node, fold
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, Values, read_fields
 from dcnios.workflow.inheritance import Inheritance
-from dcnios.workflow.model import Element, Kind, Role, Step
+from dcnios.workflow.model import Element, Kind, Occupied, Role, Step
 from dcnios.workflow.outlining import keys_of, under
 from dcnios.workflow.reading import Reading
 
@@ -31,7 +31,7 @@ class ElementReader:
         self.named: dict[str, Named] = {}
         self._reading = reading
         self._actions = [kind for kind in kinds if kind.role is Role.ALTERATION]
-        self._occupied: dict[str, Position] = {}
+        self._occupied: dict[Occupied, Position] = {}
         self._group_names: dict[str, Position] = {}
         self._count = 0
 
@@ -113,6 +113,13 @@ class ElementReader:
             )
         return kind
 
+    def _occupy(self, wanted: Occupied, here: Position) -> None:
+        if earlier := next((place for each, place in self._occupied.items() if each.overlaps(wanted)), None):
+            line = f"L{earlier.seen_from(here)[1:]}"
+            user = "Another element that comes from this line" if earlier == here else line
+            self._reading.report(here, wanted.key, f"{user} uses {wanted.what} too.")
+        self._occupied.setdefault(wanted, here)
+
     def _step(self, kind: Kind, node: Node, common: Sequence[Field]) -> tuple[Values, Step, dict[str, Key]]:
         errors_before = self._reading.errors
         excused_before = len(self._reading.excused)
@@ -125,16 +132,7 @@ class ElementReader:
             for key, message, severity in kind.check(settings):
                 self._reading.report(values.where(key), key, message, severity)
             if occupied := kind.occupies(settings):
-                key, what = occupied
-                if earlier := self._occupied.get(what):
-                    place = earlier.seen_from(values.where(key))
-                    user = (
-                        "Another element that comes from this line"
-                        if earlier == values.where(key)
-                        else f"L{place[1:]}"
-                    )
-                    self._reading.report(values.where(key), key, f"{user} uses {what} too.")
-                self._occupied.setdefault(what, values.where(key))
+                self._occupy(occupied, values.where(occupied.key))
         components = () if kind.role is Role.EITHER else values["components"]
         schedules, is_sound = self._schedules(kind, components), self._reading.errors == errors_before
         step = Step("", kind, settings, schedules, position=node.position, is_sound=is_sound, absent=absent)

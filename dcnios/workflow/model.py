@@ -54,6 +54,18 @@ class Objection(NamedTuple):
     severity: str = "error"
 
 
+class Occupied(NamedTuple):
+    """What a key takes that no other element can have too."""
+
+    key: str
+    what: str
+    part: str | None = None
+    """None for all of it."""
+
+    def overlaps(self, other: "Occupied") -> bool:
+        return self.what == other.what and (self.part == other.part or None in (self.part, other.part))
+
+
 class Package(NamedTuple):
     """What NiFi's Python must have."""
 
@@ -125,8 +137,7 @@ class Kind(ABC):
         """The paths of keys that hold a secret, though their fields do not say so."""
         return ()
 
-    def occupies(self, settings: Settings) -> tuple[str, str] | None:
-        """A key, and what it takes that no other element can have too."""
+    def occupies(self, settings: Settings) -> Occupied | None:
         return None
 
     def packages(self, settings: Settings) -> Iterable[Package]:

@@ -6,7 +6,10 @@ from dcnios.flow.group import StepGroup
 from dcnios.kinds.hosts import host_name
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_stores
 from dcnios.workflow.fields import Field, Number
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
+
+# None is every address.
+_ADDRESSES = {"0.0.0.0": None, "::": None, "localhost": "127.0.0.1"}
 
 
 class HttpSource(Kind):
@@ -48,8 +51,9 @@ class HttpSource(Kind):
             if not stores["Keystore_Filename"]:
                 yield Objection("ssl_context", "To serve TLS, this needs Keystore_Filename.")
 
-    def occupies(self, settings: Settings) -> tuple[str, str]:
-        return "port", f"{settings['host']}:{settings['port']}"
+    def occupies(self, settings: Settings) -> Occupied:
+        host = settings["host"].lower()
+        return Occupied("port", f"the port {settings['port']}", _ADDRESSES.get(host, host))
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         if stores := settings["ssl_context"]:

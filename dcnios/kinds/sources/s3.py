@@ -7,7 +7,7 @@ from dcnios.kinds.aws.feed import queue_of
 from dcnios.kinds.aws.processors import DOT_SEGMENT, add_queue_reader, bucket_values
 from dcnios.kinds.aws.provider import AWS
 from dcnios.workflow.fields import Field, Flag
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
 from dcnios.workflow.resources import UsesResources
 
 _IS_TEST = "dcnios.s3Event:equals('s3:TestEvent')"
@@ -69,8 +69,8 @@ credentials: nifi"""
             if "*" in (settings[key] or ""):
                 yield Objection(key, "S3 has no wildcards, so this '*' stands for itself.", "warning")
 
-    def occupies(self, settings: Settings) -> tuple[str, str]:
-        return "queue_name", f"the queue {queue_of(settings)} in {keys.place_of(settings)}"
+    def occupies(self, settings: Settings) -> Occupied:
+        return Occupied("queue_name", f"the queue {queue_of(settings)} in {keys.place_of(settings)}")
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         add_queue_reader(settings, queue_of(settings), group)

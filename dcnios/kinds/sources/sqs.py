@@ -6,7 +6,7 @@ from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.processors import add_queue_reader
 from dcnios.kinds.aws.provider import AWS
 from dcnios.workflow.fields import Field
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
 from dcnios.workflow.resources import UsesResources
 
 
@@ -40,8 +40,8 @@ credentials: nifi"""
     def check(self, settings: Settings) -> Iterator[Objection]:
         return keys.check_access(settings)
 
-    def occupies(self, settings: Settings) -> tuple[str, str]:
-        return "queue_name", f"the queue {settings['queue_name']} in {keys.place_of(settings)}"
+    def occupies(self, settings: Settings) -> Occupied:
+        return Occupied("queue_name", f"the queue {settings['queue_name']} in {keys.place_of(settings)}")
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         add_queue_reader(settings, settings["queue_name"], group)

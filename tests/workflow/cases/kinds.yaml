@@ -157,7 +157,19 @@ HTTP, two sources on one port:
   source: |
     HTTP: {name: a, port: 80}, {name: b, port: 80}
   errors: |
-    4:49: error: port: Line 4 uses 127.0.0.1:80 too.
+    4:49: error: port: Line 4 uses the port 80 too.
+
+HTTP, one port on every address and on one:
+  source: |
+    HTTP: {name: a, port: 80}, {name: b, port: 80, host: 0.0.0.0}
+  errors: |
+    4:49: error: port: Line 4 uses the port 80 too.
+
+HTTP, one port on two addresses, and on another name for the first:
+  source: |
+    HTTP: {name: a, port: 80}, {name: b, port: 80, host: 127.0.0.2}, {name: c, port: 80, host: localhost}
+  errors: |
+    4:87: error: port: Line 4 uses the port 80 too.
 
 Schedule source, no timing:
   source: |

@@ -228,7 +228,7 @@ mistakes in calls:
     odd.yaml:2:70: error: output: ${param:secret} has no value. Add it under 'parameters', or use --set.
     odd.yaml:3:23: error: from: Messages go to 'output'. None come from there.
     odd.yaml:3:66: error: to: Messages come from 'input'. None can go there.
-    port.yaml:2:38: error: port: Another element that comes from this line uses 127.0.0.1:8181 too.
+    port.yaml:2:38: error: port: Another element that comes from this line uses the port 8181 too.
     6:56: error: fodler: The called file has no such parameter. Did you mean 'folder'?
     6:68: error: retry: Workflow has no such key. Choose from: name, extends, file, parameters.
     7:27: error: file: w.yaml leads here itself, so this would never end.

@@ -31,7 +31,7 @@ class ElementReader:
         self.named: dict[str, Named] = {}
         self._reading = reading
         self._actions = [kind for kind in kinds if kind.role is Role.ALTERATION]
-        self._occupied: dict[Occupied, Position] = {}
+        self._occupied: dict[str, dict[str | None, Position]] = {}
         self._group_names: dict[str, Position] = {}
         self._count = 0
 
@@ -114,11 +114,15 @@ class ElementReader:
         return kind
 
     def _occupy(self, wanted: Occupied, here: Position) -> None:
-        if earlier := next((place for each, place in self._occupied.items() if each.overlaps(wanted)), None):
+        taken = self._occupied.setdefault(wanted.what, {})
+        clashes = (
+            place for part, place in taken.items() if wanted.part is None or part in (None, wanted.part)
+        )
+        if earlier := next(clashes, None):
             line = f"L{earlier.seen_from(here)[1:]}"
             user = "Another element that comes from this line" if earlier == here else line
             self._reading.report(here, wanted.key, f"{user} uses {wanted.what} too.")
-        self._occupied.setdefault(wanted, here)
+        taken.setdefault(wanted.part, here)
 
     def _step(self, kind: Kind, node: Node, common: Sequence[Field]) -> tuple[Values, Step, dict[str, Key]]:
         errors_before = self._reading.errors

@@ -62,9 +62,6 @@ class Occupied(NamedTuple):
     part: str | None = None
     """None for all of it."""
 
-    def overlaps(self, other: "Occupied") -> bool:
-        return self.what == other.what and (self.part == other.part or None in (self.part, other.part))
-
 
 class Package(NamedTuple):
     """What NiFi's Python must have."""

@@ -66,9 +66,10 @@ def test_workflows_in_the_manual_are_valid_and_pass_their_tests(name, tmp_path, 
     for file, text in {**FURTHER_FILES, "workflow.yaml": WORKFLOWS[name]}.items():
         (tmp_path / file).write_text(text, encoding="utf-8")
     assert load_example(tmp_path / "workflow.yaml", monkeypatch).warnings == ()
-    if re.search("(?m)^tests:", WORKFLOWS[name]):
+    if count := len(yaml.safe_load(WORKFLOWS[name]).get("tests", ())):
         result = CliRunner().invoke(cli, ["test", "-f", str(tmp_path / "workflow.yaml")])
         assert result.exit_code == 0, result.output
+        assert result.output.endswith(f"{count} of {count} passed.\n")
 
 
 def test_excerpts_in_the_manual_fit_the_schema():

@@ -7,9 +7,10 @@ import psutil
 import pytest
 import requests
 
+from dcnios.local.ports import free_port
 from tests.support.authority import Authority
 from tests.support.project import until
-from tests.support.web import Oscar, Web, free_port
+from tests.support.web import Oscar, Web
 
 
 def test_the_source_answers_once_nifi_holds_the_message(project):

@@ -5,10 +5,10 @@ import json
 from urllib.parse import unquote
 
 from dcnios.flow.components import nested
+from dcnios.local.ports import free_port
 from tests.support.authority import Authority
 from tests.support.leaks import MARKER, assert_secret
 from tests.support.project import PARSE, statement, until
-from tests.support.web import free_port
 
 ODD = "${x} #{x} ##{y} $${z $$ 'a' \"b\" \\n é漢😀"
 TYPED = ODD.replace("$${", "$$${")

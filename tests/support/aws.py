@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 import boto3
 import pytest
 
+from dcnios.local.ports import free_port
 from tests.support.leaks import MARKER
 from tests.support.project import until
-from tests.support.web import free_port
 
 REGION = "eu-west-1"
 KEYS = {"AWS_ACCESS_KEY_ID": f"id{MARKER}", "AWS_SECRET_ACCESS_KEY": f"{MARKER}${{x}}#{{x}}'"}

@@ -15,8 +15,8 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from dcnios.local.ports import free_port
 from tests.support.dcache_channel import EVENTS, MODIFIERS, Channel
-from tests.support.web import free_port
 
 LIFETIME = {"minimum": 1, "default": 300, "maximum": 86400}
 

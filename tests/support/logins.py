@@ -5,10 +5,10 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
+from dcnios.local.ports import free_port
 from dcnios.local.release import Release
 from tests.support.programs import program
 from tests.support.project import until
-from tests.support.web import free_port
 
 SINGLE_USER_BUNDLE = "nifi-single-user-iaa-providers-nar"
 _PROVIDER = """<loginIdentityProviders><provider>

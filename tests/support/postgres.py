@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import psycopg
 
+from dcnios.local.ports import free_port
 from tests.support.authority import Authority
 from tests.support.leaks import MARKER
 from tests.support.programs import program
@@ -23,8 +23,7 @@ class Postgres:
     def __init__(self, folder):
         self._folder = folder
         folder.chmod(0o755)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.url = f"postgresql://billing@127.0.0.1:{self.port}/postgres"
         self.authority = Authority(folder / "authority")
         key = self.authority.pem("server")

@@ -2,12 +2,12 @@
 
 import email
 import email.policy
-import socket
 from typing import NamedTuple
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from dcnios.local.ports import free_port
 from tests.support.authority import Authority
 from tests.support.leaks import MARKER
 
@@ -42,8 +42,7 @@ class Smtp:
 
     def __init__(self, folder, tls="starttls", **options):
         self.mails, self.answers, self.unknown, self.logins = [], [], set(), 0
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.keys = {"host": "127.0.0.1", "port": self.port, "user": USER, "password": PASSWORD}
         self.keys |= {} if tls == "starttls" else {"tls": tls}
         self._options = {"auth_require_tls": tls == "starttls", **options}

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,11 +9,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from dcnios.local.ports import free_port
 
 
 @dataclass

@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--extensions", type=Path, help="a folder of further bundles for NiFi")
     parser.add_argument("--running", action="store_true", help="deploy to the NiFi of `dcnios-cli local up`")
-    parser.add_argument("--rounds", type=int, default=5, help="of the scripts and of apply")
+    parser.add_argument("--rounds", type=int, default=5, help="of the scripts, of scale and of apply")
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")

@@ -46,7 +46,7 @@ class Offline:
         return ours, theirs
 
     def scale(self, rounds: int, is_piped: bool) -> tuple[Cost, Cost]:
-        """Medians of turns taken alternately. A pipe leaves out what the kernel spends on a large file."""
+        """Medians of turns taken alternately. A pipe spares the kernel the output file."""
         turns = [self._counted(self._rows * times, is_piped) for times in (1, 10) * rounds]
         return median(turns[::2]), median(turns[1::2])
 

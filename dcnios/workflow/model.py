@@ -152,6 +152,10 @@ class Kind(ABC):
         """For a destination: whether that source would take all that it delivers."""
         return False
 
+    def can_replace(self, settings: Settings) -> bool:
+        """Return whether one write of this destination can replace another, so that order matters."""
+        return False
+
     def gives_records(self, gets_records: bool) -> bool:
         return gets_records
 

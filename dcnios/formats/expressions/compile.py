@@ -77,7 +77,7 @@ class Compiler:
                 return self._choice(self.typed(condition), self.typed(first), self.typed(second))
             case Call("if"):
                 raise ValueError("if takes a condition and two values")
-        arguments = list(map(self._bits if node.name in _ON_BITS else self.typed, node.arguments))
+        arguments = list(map(self._bits if _takes_masks(node) else self.typed, node.arguments))
         if node.name in _LOGICAL:
             arguments = list(map(_as_condition, arguments))
         return _outcome(self._with_results(node, arguments), *arguments)
@@ -207,9 +207,9 @@ class Compiler:
         return Typed(self._filled("@numbers.Decimal({0})", ascii(whole or digits)), DECIMAL)
 
     def _bits(self, node: Node) -> Typed:
-        """A mask may have the highest of the 64 bits set."""
-        if isinstance(node, Number) and (whole := _whole(node.digits)) and whole < 2 * _LONG_LIMIT:
-            return Typed(f"({whole})", LONG)
+        """Read a mask with the highest of the 64 bits set as the negative Long that has those bits."""
+        if isinstance(node, Number) and (whole := _whole(node.digits)) and whole // _LONG_LIMIT == 1:
+            return Typed(f"({whole - 2 * _LONG_LIMIT})", LONG)
         return self.typed(node)
 
     def _choice(self, condition: Typed, first: Typed, second: Typed) -> Typed:
@@ -256,6 +256,12 @@ def _whole(digits: str) -> int | None:
     if digits[:2].lower() == "0x":
         return int(digits, 16)
     return int(digits) if digits.isdigit() else None
+
+
+def _takes_masks(call: Call) -> bool:
+    """A mask is also what the result of masking is compared with."""
+    tested = call.arguments if call.name in ("==", "!=") else (call,)
+    return any(isinstance(each, Call) and each.name in _ON_BITS for each in tested)
 
 
 def _outcome(result: Typed, *operands: Typed) -> Typed:

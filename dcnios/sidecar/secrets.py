@@ -15,3 +15,7 @@ def encode(secret: str) -> str:
 
 def reveal(name: str) -> str:
     return base64.b64decode(os.environ[PREFIX + name.upper()]).decode()
+
+
+def reveal_all() -> list[str]:
+    return [reveal(name.removeprefix(PREFIX)) for name in os.environ if name.startswith(PREFIX)]

@@ -7,16 +7,16 @@ import socket
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import cache
 from itertools import islice
 from types import CodeType, GeneratorType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
-from urllib.parse import quote, quote_plus
 
+from dcnios.sidecar.masking import mask_secrets, mask_unknown_words
 from dcnios.sidecar.others.exact_json import Misfit
 from dcnios.sidecar.records.errors import quoted, visible
-from dcnios.sidecar.secrets import reveal
+from dcnios.sidecar.secrets import reveal, reveal_all
 from dcnios.sidecar.steps.batches import BATCH_RECORDS, Batch, Record, excerpt, records_of
 from dcnios.sidecar.steps.context import FILTERED, Context
 from dcnios.sidecar.steps.script_values import Shape, Values, type_of
@@ -146,7 +146,7 @@ class _Run:
         ((message, body),) = self._values.from_script(value, self._script.messages).items()
         if message not in self._types:
             advice = "Give the whole record, or name a new type under 'adds'"
-            raise Misfit(f"{name} gave the unknown message type {quoted(self._masked(message))}. {advice}")
+            raise Misfit(f"{name} gave the unknown message type {quoted(message)}. {advice}")
         return message, body
 
     def _verdict(self, error: BaseException) -> Exception:
@@ -158,18 +158,22 @@ class _Run:
         if isinstance(error, SyntaxError) and error.filename == script.file:
             line = error.lineno or line
         place = ", ".join([script.label, script.file + (f" line {line}" if line else ""), self._moment])
-        cause = visible(self._masked(_cause(error))[:_LONGEST_CAUSE])
         shown = f"\n  {excerpt(self._record)}" if self._record and line else ""
+        # The environment also holds the secrets of the other steps in this pass.
+        secrets = reveal_all()
+        known = (
+            script.text.split(),
+            script.settings,
+            script.messages,
+            self._context.attributes,
+            self._record,
+        )
+        cause = mask_unknown_words(_cause(error), secrets, f"{known} {type(error).__name__} {sys.executable}")
         # urllib wraps a refused connection.
         is_passing = isinstance(error, _PASSING) or isinstance(getattr(error, "reason", None), _PASSING)
-        return (Retry if is_passing else Park)(f"{place}: {cause}{self._masked(shown)}")
-
-    def _masked(self, text: str) -> str:
-        spellers = (str, visible, quote, quote_plus, lambda s: quote(s, safe=""), lambda s: repr(s)[1:-1])
-        forms = {spell(secret) for secret in self._secrets.values() for spell in spellers}
-        for form in sorted(filter(None, forms), key=len, reverse=True):
-            text = text.replace(form, "***")
-        return text
+        return (Retry if is_passing else Park)(
+            f"{place}: {visible(cause[:_LONGEST_CAUSE])}{mask_secrets(shown, secrets)}"
+        )
 
 
 @cache
@@ -189,4 +193,6 @@ def _cause(error: BaseException) -> str:
         return f"the script called sys.exit({'' if error.code is None else repr(error.code)})"
     if isinstance(error, ModuleNotFoundError):
         return f"{error}. Install it for the Python that runs the script, {sys.executable}"
-    return ": ".join(filter(None, (type(error).__name__, str(error))))
+    with suppress(Exception):  # An exception's own __str__ may fail.
+        return ": ".join(filter(None, (type(error).__name__, str(error))))
+    return type(error).__name__

@@ -14,14 +14,14 @@ import click
 
 from dcnios.errors import DcniosError, InvalidFile, Problem
 from dcnios.formats.format import Format, dictionary_of
-from dcnios.formats.load import compile_reader, compile_writer, load_format
+from dcnios.formats.load import load_format
 from dcnios.formats.others.built_in import BUILT_IN
+from dcnios.sidecar.codecs.base import Read, Write
+from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.verdicts import Park
 
 _SPOOL_IN_MEMORY = 1 << 20
 _PROGRESS_AFTER_BYTES = 4 << 20
-
-Read = Callable[[int], bytes]
 
 _format_argument = click.argument("name", metavar="FORMAT")
 _file_argument = click.argument("file", default="-", type=click.Path(allow_dash=True))
@@ -57,7 +57,7 @@ def parse(name: str, file: str, as_table: bool) -> None:
 
     If any of the input is bad, nothing is printed.
     """
-    with _converted(file, compile_reader(_load(name).reader_source())) as records:
+    with _converted(file, _load(name).codec("read_json").read_json) as records:
         if as_table:
             from dcnios.cli.record_tables import record_tables
 
@@ -75,8 +75,16 @@ def write(name: str, file: str, each: bool) -> None:
 
     If any record is bad, nothing is printed.
     """
-    write_records = compile_writer(_load(name).writer_source())
-    with _converted(file, lambda read, emit: write_records(read, emit, each)) as output:
+    codec = _load(name).codec("write")
+
+    def convert(read: Read, emit: Write) -> None:
+        if each:
+            for document in codec.write_each(read_records(read)):
+                emit(document)
+        else:
+            codec.write(read_records(read), emit)
+
+    with _converted(file, convert) as output:
         _print(output)
 
 
@@ -88,7 +96,7 @@ def _load(name: str) -> Format:
 
 
 @contextmanager
-def _converted(file: str, convert: Callable[[Read, Callable[[bytes], object]], int]) -> Iterator[IO[bytes]]:
+def _converted(file: str, convert: Callable[[Read, Write], object]) -> Iterator[IO[bytes]]:
     gc.freeze()  # What is loaded stays, and need not be searched for garbage, now or at exit.
     with click.open_file(file, "rb") as source, tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
         try:

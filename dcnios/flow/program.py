@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import dcnios.sidecar
+from dcnios.flow.embedding import Embedding, holds_object
 from dcnios.flow.text import Secret, short_hash
 from dcnios.sidecar import secrets
+from dcnios.sidecar.loader import EMBEDDED
 
 PACKED = "DCNIOS_PROGRAM_"
 """These differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
@@ -25,9 +27,16 @@ _IMPORT = re.compile(r"from (dcnios\.sidecar[\w.]*) import (\([^)]*\)|.*)")
 
 
 def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
+    """Settings may hold frozen dataclasses of the sidecar's, which the job then gets as they are."""
     module = f"{_PACKAGE}.jobs.{job}"
     sources = {"dcnios": "", **generated}
-    wanted = [module, f"{_PACKAGE}.supervisor", *(name for s in generated.values() for name in _imports(s))]
+    importers = list(generated.values())
+    if objects := {key: value for key, value in settings.items() if holds_object(value)}:
+        embedding = Embedding(objects)
+        sources[EMBEDDED] = embedding.source
+        importers += [embedding.source, *(code.source for code in embedding.codes)]
+        settings = {key: value for key, value in settings.items() if key not in objects}
+    wanted = [module, f"{_PACKAGE}.supervisor", *(name for each in importers for name in _imports(each))]
     while wanted:
         name = wanted.pop()
         if name not in sources and (source := _source(name)) is not None:

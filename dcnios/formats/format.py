@@ -2,25 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from dcnios.errors import Problem
 from dcnios.formats.dictionary import Declaration, Dictionary, Member, merge
+from dcnios.sidecar.codecs.base import Codec
+
+Use = Literal["read", "read_json", "write"]
+"""This names the codec's method that will be called, so that a grammar generates no other code."""
 
 
 class Format(ABC):
     warnings: tuple[Problem, ...] = ()
 
     @abstractmethod
-    def reader_source(self) -> str:
-        """A module for CPython 3.9+ that defines `read_records(read, write) -> int`."""
+    def codec(self, use: Use) -> Codec:
+        """Return what reads and writes the format. If it cannot be written, "write" raises InvalidFile."""
 
     @abstractmethod
-    def batch_reader_source(self) -> str:
-        """The same for `read_batches(read)`, which yields the records to a further record step."""
-
-    @abstractmethod
-    def writer_source(self) -> str:
-        """The same for `write_records(read, write, each=False) -> int`. May raise InvalidFile."""
+    def fingerprint(self) -> str:
+        """Return text that changes only when the user changes what the format reads or writes."""
 
     @abstractmethod
     def declarations(self) -> Sequence[Declaration]:

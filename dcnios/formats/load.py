@@ -11,12 +11,15 @@ from dcnios.formats.checks import find_errors, find_warnings
 from dcnios.formats.dictionary import Declaration, Member
 from dcnios.formats.elements import read_grammar
 from dcnios.formats.files import read_text
-from dcnios.formats.format import Format
+from dcnios.formats.format import Format, Use
+from dcnios.formats.generate.adapter import reader_code
 from dcnios.formats.generate.batch_sink import BatchSink
 from dcnios.formats.generate.reader import reader_source
 from dcnios.formats.grammar import Grammar
 from dcnios.formats.structure import Structure
 from dcnios.formats.syntax import parse_document
+from dcnios.sidecar.codecs.base import Codec
+from dcnios.sidecar.codecs.grammar import GrammarCodec
 
 Reader = Callable[[Callable[[int], bytes], Callable[[bytes], object]], int]
 Writer = Callable[[Callable[[int], bytes], Callable[[bytes], object], bool], int]
@@ -26,6 +29,17 @@ Writer = Callable[[Callable[[int], bytes], Callable[[bytes], object], bool], int
 class GrammarFormat(Format):
     grammar: Grammar
     warnings: tuple[Problem, ...] = ()
+    document: str = ""
+
+    def codec(self, use: Use) -> Codec:
+        if use != "write":
+            return GrammarCodec(reader_code(self.grammar, as_json=use == "read_json"))
+        from dcnios.formats.write.adapter import writer_code
+
+        return GrammarCodec(writer_code(self.grammar))
+
+    def fingerprint(self) -> str:
+        return self.document
 
     def reader_source(self) -> str:
         return reader_source(self.grammar)
@@ -70,7 +84,7 @@ def parse_format(text: str, file: str) -> GrammarFormat:
     warnings = sorted(set(find_warnings(Structure(grammar))))
     if problems:
         raise InvalidFile([*problems, *(warnings if grammar.start.element in grammar.elements else ())])
-    return GrammarFormat(grammar, tuple(warnings))
+    return GrammarFormat(grammar, tuple(warnings), text)
 
 
 def compile_reader(source: str) -> Reader:

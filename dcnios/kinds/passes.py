@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
 from dcnios.formats.dictionary import Declaration, Dictionary
+from dcnios.sidecar.code import Code
+from dcnios.sidecar.transforms.base import Transform
+from dcnios.sidecar.transforms.legacy import LegacyStep
 from dcnios.workflow.model import Content, Kind, Role, Setting, Settings, Step
 
 ARRIVING = "arriving"
 """In the settings that a step is compiled with: the message types that can come, if they are known."""
-
-_READER, _WRITER = "dcnios.reader", "dcnios.writer"
 
 
 @dataclass(frozen=True)
 class Stage:
     """A record step as it runs in the sidecar."""
 
-    source: str
-    """A module that defines `run`, as dcnios.sidecar.steps.context describes."""
+    source: Transform | str
+    """Text is a module whose `run` still takes numbers as text."""
     secrets: Mapping[str, Secret] = field(default_factory=dict)
     """Under names that differ between the steps of a pass."""
     can_empty: bool = False
@@ -38,7 +39,7 @@ class RecordStep(Kind):
         raise NotImplementedError
 
     def effect(self, settings: Settings) -> str:
-        return self.stage(settings).source
+        return str(self.stage(settings).source)
 
     def can_empty(self, settings: Settings) -> bool:
         return not (self.opens_pass or self.closes_pass) and self.stage(settings).can_empty
@@ -119,27 +120,22 @@ def _types_given(steps: Sequence[Step], dictionary: Dictionary) -> frozenset[str
 
 
 def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
-    generated: dict[str, str] = {}
-    stages: dict[str, Stage] = {}
-    each = False
+    job: dict[str, Any] = {"reader": None, "writer": None, "each": False}
+    stages: list[Stage] = []
     for step in steps:
         kind, settings = step.kind, step.settings
         assert isinstance(kind, RecordStep)
         if kind.opens_pass:
-            format = settings["format"]
-            generated[_READER] = format.batch_reader_source() if len(steps) > 1 else format.reader_source()
+            job["reader"] = settings["format"].codec("read" if len(steps) > 1 else "read_json")
         elif kind.closes_pass:
-            generated[_WRITER], each = settings["format"].writer_source(), settings["each"]
+            job["writer"], job["each"] = settings["format"].codec("write"), settings["each"]
         else:
-            stages[f"dcnios.step_{len(stages) + 1}"] = kind.stage(settings)
-    ends = {
-        key: name if name in generated else None for key, name in (("reader", _READER), ("writer", _WRITER))
-    }
+            stages.append(kind.stage(settings))
+    transforms = [LegacyStep(Code(s.source)) if isinstance(s.source, str) else s.source for s in stages]
     group.sidecar(
         steps[0].kind.name,
         "record_pass",
-        {**ends, "each": each, "steps": list(stages)},
-        generated | {name: stage.source for name, stage in stages.items()},
-        secrets={name: secret for stage in stages.values() for name, secret in stage.secrets.items()},
-        filters=any(stage.can_empty for stage in stages.values()),
+        {**job, "steps": transforms},
+        secrets={name: secret for stage in stages for name, secret in stage.secrets.items()},
+        filters=any(stage.can_empty for stage in stages),
     )

@@ -13,6 +13,9 @@ from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
+EMBEDDED = "dcnios.embedded"
+"""This module holds those of a job's settings that are objects."""
+
 
 class Carried:
     """Imports from the sources that came with the flow."""
@@ -55,13 +58,20 @@ def main() -> None:
     sys.path = [folder for folder in sys.path if folder]
     parts = sorted(name for name in os.environ if name.startswith("DCNIOS_PROGRAM_"))
     packed = "".join(os.environ.pop(name) for name in parts)
-    carried = Carried(json.loads(zlib.decompress(binascii.a2b_base64(packed))), *sys.argv[3:])
+    sources = json.loads(zlib.decompress(binascii.a2b_base64(packed)))
+    carried = Carried(sources, *sys.argv[3:])
     sys.meta_path.insert(0, carried)
+
+    job = importlib.import_module(os.environ["DCNIOS_JOB"])
+    objects = importlib.import_module(EMBEDDED).SETTINGS if EMBEDDED in sources else {}
+    settings = json.loads(os.environ["DCNIOS_SETTINGS"]) | objects
+    if hasattr(job, "serve"):
+        job.serve(settings)
+        return
 
     from dcnios.sidecar.supervisor import Supervisor
 
-    job = importlib.import_module(os.environ["DCNIOS_JOB"]).handle
-    supervisor = Supervisor(job, json.loads(os.environ["DCNIOS_SETTINGS"]))
+    supervisor = Supervisor(job.handle, settings)
     if len(sys.argv) > 2:
         supervisor.serve_once(int(sys.argv[2]))
         gc.freeze()  # The host waits for the exit.

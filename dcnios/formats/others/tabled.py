@@ -3,7 +3,25 @@
 from dataclasses import dataclass
 
 from dcnios.formats.dictionary import Declaration, Member
-from dcnios.formats.format import Format
+from dcnios.formats.format import Format, Use
+from dcnios.sidecar.code import Code
+from dcnios.sidecar.codecs.base import Codec
+from dcnios.sidecar.codecs.grammar import GrammarCodec
+
+WRITE = """
+from dcnios.sidecar.steps.writing import as_read as _as_read, documents as _documents
+def write(batches, write):
+    return write_records(_as_read(batches), write)
+def write_each(batches):
+    return _documents(write_records, batches)
+"""
+_READ = """
+from dcnios.sidecar.codecs.base import batched
+from dcnios.sidecar.types.exact_json import decode
+read_json = read_records
+def read(read):
+    return batched((decode(line).popitem(), len(line)) for line in _format.read_lines(read))
+"""
 
 
 @dataclass(frozen=True)
@@ -14,6 +32,14 @@ class TabledFormat(Format):
     arguments: tuple[object, ...]
     branches: tuple[Declaration, ...]
     types: tuple[Member, ...] = ()
+
+    def codec(self, use: Use) -> Codec:
+        return GrammarCodec(
+            Code(self.writer_source() + WRITE if use == "write" else self.reader_source() + _READ)
+        )
+
+    def fingerprint(self) -> str:
+        return repr(self.arguments)
 
     def reader_source(self) -> str:
         reader = "def read_records(read, write):\n    return send_lines(_format.read_lines(read), write)"

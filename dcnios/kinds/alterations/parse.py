@@ -22,7 +22,7 @@ class Parse(RecordStep):
         return f"Reads each message as records of the types {', '.join(settings['format'].message_types())}."
 
     def effect(self, settings: Settings) -> str:
-        return str(settings["format"].reader_source())
+        return str(settings["format"].fingerprint())
 
 
 KIND = Parse()

@@ -33,13 +33,13 @@ class Write(RecordStep):
     def check(self, settings: Settings) -> Iterator[Objection]:
         try:
             if settings["format"]:  # Else its own mistakes are reported.
-                settings["format"].writer_source()
+                settings["format"].codec("write")
         except InvalidFile as invalid:
             for problem in invalid.problems:
                 yield Objection("format", f"{problem.position}: {problem.message}")
 
     def effect(self, settings: Settings) -> str:
-        return f"{settings['each']} {settings['format'].writer_source()}"
+        return f"{settings['each']} {settings['format'].fingerprint()}"
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         """Documents leave Write as one message, so that a source can still tell how its input ended."""

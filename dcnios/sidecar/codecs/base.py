@@ -1,0 +1,135 @@
+"""Defines a record, and the codec that reads and writes records in one format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, ClassVar
+
+from dcnios.sidecar.records.errors import visible
+from dcnios.sidecar.types.exact_json import ValidationError, encode_lines, utf8
+from dcnios.sidecar.verdicts import Park
+
+Record = tuple[str, dict[str, Any]]
+"""A record is a message type and its branches. Its values are what decoding its JSON line would give."""
+Batch = list[Record]
+"""A batch is never empty. Nobody changes a batch or a record after handing it on, or after taking it."""
+Path = tuple[str, ...]
+"""A path is a message type, and then the names that lead to one of its branches."""
+Read = Callable[[int], bytes]
+Write = Callable[[bytes], object]
+
+BATCH_RECORDS = 1000
+BATCH_LENGTH = 1 << 16
+
+
+class EncodeError(Park):
+    """A record cannot be written. Its number counts from 1."""
+
+    def __init__(self, number: int, field: str, message: str) -> None:
+        super().__init__(f"record {number}{f', field {visible(field)}' if field else ''}: {message}")
+        self.number = number
+        self.field = field
+        self.message = message
+
+
+class Codec(ABC):
+    """A codec is a frozen dataclass whose fields are its options, so that it can travel in a flow."""
+
+    requires: ClassVar[tuple[str, ...]] = ()
+    """These packages must be installed on the host. The methods import them when they are called."""
+
+    @abstractmethod
+    def read(self, read: Read) -> Iterator[Batch]:
+        """Yield an input's records. At a fault, yield those before it and then raise Park."""
+
+    @abstractmethod
+    def write(self, batches: Iterable[Batch], write: Write) -> int:
+        """Write one document, and return the number of records. After a failure the output is discarded."""
+
+    def read_json(self, read: Read, write: Write) -> int:
+        """Write an input's records as JSON lines, and return their number."""
+        return write_records(self.read(read), write)
+
+    def write_each(self, batches: Iterable[Batch]) -> Iterator[bytes]:
+        """Yield a document for each record."""
+        for number, record in enumerate((record for batch in batches for record in batch), 1):
+            pieces: list[bytes] = []
+            try:
+                self.write([[record]], pieces.append)
+            except EncodeError as error:
+                raise EncodeError(number, error.field, error.message) from None
+            yield b"".join(pieces)
+
+
+def encode_records(batch: Batch) -> bytes:
+    """Return a JSON line for each record."""
+    try:
+        return utf8(encode_lines([{message: body} for message, body in batch]))
+    except ValidationError as error:
+        raise Park(f"A record cannot be passed on: {error}") from None
+
+
+def write_records(batches: Iterable[Batch], write: Write) -> int:
+    """Write records as JSON lines, and return their number."""
+    count = 0
+    for batch in batches:
+        write(encode_records(batch))
+        count += len(batch)
+    return count
+
+
+def batched(records: Iterable[tuple[Record, int]]) -> Iterator[Batch]:
+    """Gather records, each of which comes with the length of its input. A fault comes after the good ones."""
+    batch: Batch = []
+    length = 0
+    try:
+        for record, size in records:
+            batch.append(record)
+            length += size
+            if length >= BATCH_LENGTH or len(batch) >= BATCH_RECORDS:
+                yield batch
+                batch, length = [], 0
+    except Park:
+        if batch:
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
+def record_at(path: Path, value: Any) -> Record:
+    """Return a record that has only this value, at this path."""
+    for name in reversed(path[1:]):
+        value = {name: value}
+    return path[0], value
+
+
+def own_branch(record: Record, paths: Sequence[Path]) -> tuple[int, Any]:
+    """Return which of the paths the record has, and the value there."""
+    for index, path in enumerate(paths):
+        value: Any = {record[0]: record[1]}
+        for name in path:
+            if not isinstance(value, dict) or name not in value:
+                break
+            value = value[name]
+        else:
+            return index, value
+    wanted = " or ".join(".".join(path) for path in paths)
+    raise ValidationError(f"expected a record with the branch {wanted}, found {_branches(record)}")
+
+
+def own_or_only_branch(record: Record, name: str) -> Any:
+    """Return what a format with no types of its own writes. It can write another format's records too."""
+    branches = record[1]
+    if len(branches) == 1:
+        return next(iter(branches.values()))
+    if name in branches:
+        return branches[name]
+    wanted = f"a record with one branch, or with the branch {name}"
+    raise ValidationError(f"expected {wanted}, found {_branches(record)}")
+
+
+def _branches(record: Record) -> str:
+    message, branches = record
+    return visible((" and ".join(f"{message}.{name}" for name in branches) or message)[:200])

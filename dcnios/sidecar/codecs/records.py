@@ -1,0 +1,79 @@
+"""Reads and writes records in the form that they have inside NiFi: a line of JSON for each."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import suppress
+
+from dcnios.sidecar.codecs.base import BATCH_LENGTH, Batch, Read, Record, batched
+from dcnios.sidecar.codecs.base import encode_records as encode_records
+from dcnios.sidecar.codecs.base import write_records as write_records
+from dcnios.sidecar.records.errors import quoted, visible
+from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode, decode_lines
+from dcnios.sidecar.verdicts import Park
+
+MAX_LINE_BYTES = 1 << 24
+_SHOWN_LENGTH = 200
+
+
+def read_records(read: Read) -> Iterator[Batch]:
+    before = 0
+    for block in blocks_of_lines(read):
+        try:
+            lines = list(filter(str.strip, block.decode().split("\n")))
+        except UnicodeDecodeError:
+            raise Park("expected records, found bytes that are not UTF-8") from None
+        if batch := _decode_records(lines):
+            yield batch
+        else:
+            yield from batched((_decode_record(line, n), 0) for n, line in enumerate(lines, before + 1))
+        before += len(lines)
+
+
+def blocks_of_lines(read: Read) -> Iterator[bytes]:
+    """Yield the input in blocks that end with a newline."""
+    rest = bytearray()
+    mark = BOM_UTF8
+    while chunk := read(BATCH_LENGTH):
+        end = chunk.rfind(b"\n") + 1
+        if end:
+            yield (bytes(rest) + chunk[:end]).removeprefix(mark)
+            rest.clear()
+            mark = b""
+        rest += chunk[end:]
+        if len(rest) > MAX_LINE_BYTES:
+            limit = f"at most {MAX_LINE_BYTES >> 20} MB"
+            raise Park(f"expected records of {limit}, one a line, found a longer line")
+    if rest:
+        yield bytes(rest).removeprefix(mark) + b"\n"
+
+
+def excerpt(record: Record) -> str:
+    """Return the start of a record's line, so that the user can find it."""
+    text = encode_records([record]).decode().rstrip()
+    return visible(text[:_SHOWN_LENGTH]) + ("..." if len(text) > _SHOWN_LENGTH else "")
+
+
+def _decode_records(lines: list[str]) -> Batch | None:
+    """Return None if any line is not a record."""
+    with suppress(TypeError, ValueError):
+        batch = [record for (record,) in map(dict.items, decode_lines(lines) or ())]
+        if {type(body) for _, body in batch} == {dict}:
+            return batch
+    return None
+
+
+def _decode_record(line: str, number: int) -> Record:
+    try:
+        ((message, body),) = decode(line).items()
+    except ValidationError as error:
+        raise Park(error.at(f"record {number}")) from None
+    except RecursionError:
+        raise Park(f"record {number}: {TOO_DEEP}") from None
+    except (AttributeError, ValueError):
+        body = None
+    if not isinstance(body, dict):
+        expected = 'a JSON object with one message type, such as {"Detail":{...}}'
+        raise Park(f"record {number}: expected {expected}, found {quoted(line.rstrip())}")
+    return message, body

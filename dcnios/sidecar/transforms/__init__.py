@@ -1,0 +1,1 @@
+"""The steps that take records and give records."""

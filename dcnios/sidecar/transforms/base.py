@@ -1,0 +1,30 @@
+"""Defines a step that takes records and gives records."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from dcnios.sidecar.codecs.base import Batch
+
+FILTERED = "filtered"
+
+
+class Context(NamedTuple):
+    """This is what a step knows of the input that it works on."""
+
+    attributes: dict[str, str]
+    counts: Counter[str]
+    """A step adds the records that it leaves out on purpose to `FILTERED`."""
+    alive: Callable[[], None]
+    """A step calls this during long work, or the sidecar is ended as stalled."""
+
+
+class Transform(ABC):
+    """A transform is a frozen dataclass, so that it can travel in a flow."""
+
+    @abstractmethod
+    def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
+        """Yield the records that come of one input. A failure is Park or Retry."""

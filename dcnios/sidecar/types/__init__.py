@@ -1,0 +1,1 @@
+"""Each type of value, with its parsing and formatting side by side."""

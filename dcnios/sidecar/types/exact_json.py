@@ -1,0 +1,215 @@
+"""Decodes and encodes JSON so that numbers keep their digits.
+
+A number is an `int` or a `Decimal`, never a float. A repeated key is refused, since one value would be lost.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from typing import Any
+
+from dcnios.sidecar.records.errors import quoted, visible
+
+MAX_NESTING = 64
+TOO_DEEP = f"expected at most {MAX_NESTING} levels of nesting, found more"
+
+_MAX_INTEGER_DIGITS = 1000
+# Its methods are quicker than `Decimal` and `str`, and it never rounds.
+_EXACT = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX, capitals=1, traps=[])
+_to_decimal, _to_text = _EXACT.create_decimal, _EXACT.to_sci_string
+
+
+class SpelledNumber(Decimal):
+    """A number such as 1e5, which would not be printed as it was written unless it kept its text."""
+
+    text: str
+
+    def __new__(cls, text: str) -> SpelledNumber:
+        number = super().__new__(cls, _to_decimal(text))
+        number.text = text
+        return number
+
+
+class ValidationError(Exception):
+    """A value is not what its format wants. Each level that it passes on the way out adds to `path`."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = list(path)
+
+    def inside(self, step: str | int) -> ValidationError:
+        self.path.insert(0, step)
+        return self
+
+    def field_path(self) -> str:
+        steps = (f"[{step}]" if isinstance(step, int) else f".{visible(step)}" for step in self.path)
+        return "".join(steps).removeprefix(".")
+
+    def field(self) -> str:
+        return f"field {self.field_path()}" if self.path else ""
+
+    def at(self, place: str) -> str:
+        return f"{', '.join(filter(None, (place, self.field())))}: {self}"
+
+
+def expected(what: str, value: object) -> ValidationError:
+    if isinstance(value, str):
+        found = quoted(value)
+    elif isinstance(value, (dict, list)):
+        found = "an object" if isinstance(value, dict) else "an array"
+    else:
+        found = encode(value)[:40]
+    return ValidationError(f"expected {what}, found {found}")
+
+
+def is_number(value: object) -> bool:
+    return type(value) is int or isinstance(value, Decimal)
+
+
+def parse_number(text: str) -> int | Decimal:
+    """Return the value of a JSON number."""
+    if text == "-0" or not text.lstrip("-").isdecimal():
+        return _parse_fraction(text)
+    return int(text) if len(text) <= _MAX_INTEGER_DIGITS else SpelledNumber(text)
+
+
+def _parse_fraction(text: str) -> Decimal:
+    return SpelledNumber(text) if "e" in text or "E" in text else _to_decimal(text)
+
+
+def number_text(number: int | Decimal) -> str:
+    if type(number) is Decimal:
+        text = _to_text(number)
+        return format(number, "f") if "E" in text else text
+    return number.text if isinstance(number, SpelledNumber) else int.__repr__(number)  # type: ignore[arg-type]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise ValidationError(f"expected each key of an object once, found {quoted(name)} again")
+    return members
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValidationError(f"expected a JSON value, found {name}")
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=_parse_fraction,
+    parse_int=parse_number,
+    parse_constant=_refuse_constant,
+    object_pairs_hook=_without_repeats,
+)
+decode = _DECODER.decode
+"""Return the value of a JSON text. This raises JSONDecodeError, ValidationError or RecursionError."""
+decode_at = _DECODER.raw_decode
+"""Return the value that starts at an index of a text, and the index of its end."""
+
+_NEXT_LINE = object()
+_minus_zero = re.compile(r"-0(?![0-9.eE])").search
+_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
+
+
+def decode_lines(lines: Sequence[str]) -> list[Any] | None:
+    """Return the value on each line, at twice the speed of `decode`, or None if that must judge them."""
+    # NaN is not JSON, so it can stand between the lines and prove that each holds one whole value.
+    text = "\n,NaN,".join(lines)
+    if text.count("NaN") != len(lines) - 1:
+        return None
+    decoded = _quickly(f"[{text}]", {"NaN": _NEXT_LINE}.__getitem__)
+    if decoded is None or decoded[1::2] != [_NEXT_LINE] * (len(lines) - 1):
+        return None
+    return decoded[::2]
+
+
+def decode_items(items: str) -> list[Any] | None:
+    """Do the same as `decode_lines` for values with commas between them."""
+    return _quickly(f"[{items}]", _refuse_constant)
+
+
+def _quickly(array: str, constant: Callable[[str], object]) -> list[Any] | None:
+    """Let the C decoder build the objects, and find a repeated key by counting the colons."""
+    members = 0
+
+    def counted(value: dict[str, Any]) -> dict[str, Any]:
+        nonlocal members
+        members += len(value)
+        return value
+
+    integer = parse_number if _minus_zero(array) else None
+    try:
+        values: list[Any] = json.loads(
+            array,
+            object_hook=counted,
+            parse_float=_parse_fraction,
+            parse_int=integer,
+            parse_constant=constant,
+        )
+    except (ValueError, KeyError, ValidationError, RecursionError):
+        return None
+    structure = _structure(array)
+    return values if structure.count(b":") == members and not _is_too_deep(structure[1:-1]) else None
+
+
+def _structure(text: str) -> bytes:
+    """Return the brackets and colons of valid JSON that are outside its strings."""
+    data = text.encode(errors="replace")
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    return b"".join(data.translate(_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2])
+
+
+def _is_too_deep(structure: bytes) -> bool:
+    brackets = structure.translate(None, b":")
+    levels = 0
+    while brackets and levels <= MAX_NESTING:
+        brackets, levels = brackets.replace(b"[]", b""), levels + 1
+    return levels > MAX_NESTING
+
+
+def check_nesting(text: str) -> None:
+    """Raise ValidationError if valid JSON has more levels than a record may have."""
+    if _is_too_deep(_structure(text)):
+        raise ValidationError(TOO_DEEP)
+
+
+# The C encoder knows no Decimal. So it gets a string with this mark at both ends, which no data can hold.
+_MARK = "~" + os.urandom(8).hex()
+_LINE_END = "^" + os.urandom(8).hex()
+
+
+def _marked(number: Decimal) -> str:
+    return f"{_MARK}{number_text(number)}{_MARK}"
+
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=_marked
+).encode
+
+
+def encode(value: object) -> str:
+    """Return compact JSON."""
+    try:
+        return _encode(value).replace(f'"{_MARK}', "").replace(f'{_MARK}"', "")
+    except RecursionError:
+        raise ValidationError(TOO_DEEP) from None
+
+
+def encode_lines(values: Sequence[object]) -> str:
+    """Return a line of JSON for each value."""
+    spaced: list[object] = [_LINE_END] * (2 * len(values))
+    spaced[::2] = values
+    return f"{encode(spaced)[1:-1]},".replace(f',"{_LINE_END}",', "\n") if values else ""
+
+
+def utf8(text: str) -> bytes:
+    """Encode JSON text. A lone surrogate can only come from an escape, and so goes out as one."""
+    return text.encode(errors="backslashreplace")

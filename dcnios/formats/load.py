@@ -29,7 +29,7 @@ Writer = Callable[[Callable[[int], bytes], Callable[[bytes], object], bool], int
 class GrammarFormat(Format):
     grammar: Grammar
     warnings: tuple[Problem, ...] = ()
-    document: str = ""
+    _fingerprint: str = ""
 
     def codec(self, use: Use) -> Codec:
         if use != "write":
@@ -39,7 +39,7 @@ class GrammarFormat(Format):
         return GrammarCodec(writer_code(self.grammar))
 
     def fingerprint(self) -> str:
-        return self.document
+        return self._fingerprint
 
     def reader_source(self) -> str:
         return reader_source(self.grammar)
@@ -76,7 +76,8 @@ def load_format(path: Path, shown_as: str | None = None) -> Format:
 
 def parse_format(text: str, file: str) -> GrammarFormat:
     problems: list[Problem] = []
-    grammar = read_grammar(parse_document(text, file), problems)
+    document = parse_document(text, file)
+    grammar = read_grammar(document, problems)
     if grammar:
         problems += find_errors(grammar)
     if not grammar:
@@ -84,7 +85,7 @@ def parse_format(text: str, file: str) -> GrammarFormat:
     warnings = sorted(set(find_warnings(Structure(grammar))))
     if problems:
         raise InvalidFile([*problems, *(warnings if grammar.start.element in grammar.elements else ())])
-    return GrammarFormat(grammar, tuple(warnings), text)
+    return GrammarFormat(grammar, tuple(warnings), document.fingerprint())
 
 
 def compile_reader(source: str) -> Reader:

@@ -44,6 +44,18 @@ class Document:
             path = path[:-1]
         return self.positions[path]
 
+    def fingerprint(self) -> str:
+        """Return the keys and values alone, so that comments, layout and the order of keys do not count."""
+        return ascii(_plain(self.root))
+
+
+def _plain(value: hocon.HoconValue) -> object:
+    if isinstance(value, hocon.HoconObject):
+        return {key: _plain(value.fields[key]) for key in sorted(value.fields) if key != "description"}
+    if isinstance(value, hocon.HoconArray):
+        return list(map(_plain, value.items))
+    return None if hocon.is_null(value) else value.raw
+
 
 def parse_document(text: str, file: str) -> Document:
     text = _STRING_OR_COMMENT.sub(_without_block_comment, text)

@@ -16,7 +16,7 @@ class GrammarCodec(Codec):
     _code: Code
 
     def read(self, read: Read) -> Iterator[Batch]:
-        return iter(self._code.load().read(read))
+        yield from self._code.load().read(read)
 
     def read_json(self, read: Read, write: Write) -> int:
         return int(self._code.load().read_json(read, write))
@@ -25,4 +25,4 @@ class GrammarCodec(Codec):
         return int(self._code.load().write(batches, write))
 
     def write_each(self, batches: Iterable[Batch]) -> Iterator[bytes]:
-        return iter(self._code.load().write_each(batches))
+        yield from self._code.load().write_each(batches)

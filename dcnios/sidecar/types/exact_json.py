@@ -86,7 +86,7 @@ def number_text(number: int | Decimal) -> str:
     if type(number) is Decimal:
         text = _to_text(number)
         return format(number, "f") if "E" in text else text
-    return number.text if isinstance(number, SpelledNumber) else int.__repr__(number)  # type: ignore[arg-type]
+    return number.text if isinstance(number, SpelledNumber) else int.__repr__(number)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

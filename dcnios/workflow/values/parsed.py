@@ -101,6 +101,7 @@ def _records(format: Format, read: Read) -> Iterator[tuple[str, dict[str, Any]]]
     if isinstance(format, GrammarFormat):
         source = reader_source(format.grammar, sink=BatchSink, runs=False)
     else:
+        assert isinstance(format, TabledFormat)
         source = format.batch_reader_source()
     reader: dict[str, Any] = {}
     exec(compile(source, "<generated reader>", "exec"), reader)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
 from dcnios.sidecar.results import HANDED_OVER, NONE, OF_FAILURE, RESULTS
+from dcnios.sidecar.types.date_patterns import format_time, tokens
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Lookup:
         return self.key if self.source == "attr" else f"dcnios.msg.{short_hash(repr(self))}"
 
     def for_sidecar(self) -> dict[str, Any]:
-        pattern = {"strftime": date_patterns(self.key)[0]} if self.source == "date" else {}
+        pattern = {"pattern": date_pattern(self.key)} if self.source == "date" else {}
         return {"source": self.source, "key": self.key, "default": self.default, **pattern}
 
 
@@ -102,7 +104,7 @@ def argument(text: str) -> str:
 def value_of(lookup: Lookup) -> str:
     """The inside of an expression, to which functions can be appended."""
     if lookup.source == "date":
-        return f"now():format({argument(date_patterns(lookup.key)[1])}, 'UTC')"
+        return f"now():format({argument(date_pattern(lookup.key))}, 'UTC')"
     return f"{_as_seen(lookup.attribute)}:replaceEmpty({argument(lookup.default or '')})"
 
 
@@ -118,38 +120,26 @@ def _decoding(text: str) -> str:
     return f"${{literal('{quote(text, safe='')}'):urlDecode()}}"
 
 
-_DATE_FIELDS = {
-    "yyyy": "%Y",
-    "uuuu": "%Y",
-    "yy": "%y",
-    "uu": "%y",
-    "MM": "%m",
-    "dd": "%d",
-    "DDD": "%j",
-    "HH": "%H",
-    "mm": "%M",
-    "ss": "%S",
-    "SSS": "%3f",
-}
-
-
-def date_patterns(pattern: str) -> tuple[str, str]:
-    """A Java date pattern for the sidecar's strftime, and in a form that every NiFi reads alike."""
-    strftime = java = literal = ""
-    for found in re.finditer(r"''|'((?:[^']|'')++)'|([A-Za-z])\2*|.|$", pattern, re.DOTALL):
-        if found[0] == "'":
-            raise ValueError("The date pattern has a quote that is never closed.")
-        if found[0] and not found[2]:
-            literal += (found[1] or found[0]).replace("''", "'")
-            continue
-        if found[2] and found[0] not in _DATE_FIELDS:
-            raise ValueError(f"'{found[0]}' is not one of the date fields {', '.join(_DATE_FIELDS)}.")
-        if "%" in literal:
+def date_pattern(pattern: str) -> str:
+    """Return the pattern in a form that the sidecar and every NiFi write alike. Raises ValueError."""
+    java = literal = ""
+    for source, date_field, text in tokens(pattern):
+        if "%" in text:
             raise ValueError("A date pattern is written like yyyy-MM-dd, without '%'.")
-        quoted = literal.replace("'", "''")
-        strftime += literal + _DATE_FIELDS.get(found[0], "")
-        java += (quoted if re.fullmatch(r"[-_/:. ']*", literal) else f"'{quoted}'") + found[0].replace(
-            "u", "y"
-        )
-        literal = ""
-    return strftime, java
+        if date_field is None or date_field.group == "offset":
+            # The time is always in UTC, and NiFi 1 and 2 spell offsets differently.
+            literal += text or format_time(source, datetime.fromtimestamp(0, UTC))
+            continue
+        if source in ("S", "SS") or source.startswith("pp"):
+            instead = "SSS" if "S" in source else source[-1] * 2
+            raise ValueError(f"NiFi 1 cannot write '{source}'. Use '{instead}'.")
+        letters = source.translate(str.maketrans("uL", "yM"))
+        # NiFi 1 knows only milliseconds.
+        java += _date_literal(literal) + (letters[:3] if "S" in letters else letters)
+        literal = "0" * letters[3:].count("S")
+    return java + _date_literal(literal)
+
+
+def _date_literal(text: str) -> str:
+    doubled = text.replace("'", "''")
+    return doubled if re.fullmatch(r"[-_/:. ']*", text) else f"'{doubled}'"

@@ -8,6 +8,11 @@ from dataclasses import dataclass
 
 from dcnios.errors import Position
 from dcnios.formats.regex.tree import Node
+from dcnios.sidecar.types.binary import BinaryIntegerType as BinaryIntegerType
+from dcnios.sidecar.types.binary import BytesType as BytesType
+from dcnios.sidecar.types.dates import DateType as DateType
+from dcnios.sidecar.types.numbers import DecimalType as DecimalType
+from dcnios.sidecar.types.numbers import IntegerType as IntegerType
 
 MAX_RECORD_LENGTH = 1 << 20
 MAX_RECORD_SECONDS = 5
@@ -32,53 +37,6 @@ class Expression:
 @dataclass(frozen=True)
 class StringType:
     pass
-
-
-@dataclass(frozen=True)
-class IntegerType:
-    base: int
-    bits: int | None
-
-
-@dataclass(frozen=True)
-class DecimalType:
-    """`precision` is fixed-precision: that many digits are written after the point.
-
-    With `implied_point` (a precision and no decimal-separator) the point is left out: 1250 is 12.50.
-    `most_digits` is None unless the grammar sets it.
-    """
-
-    point: str
-    grouping: str
-    exact: bool
-    precision: int | None = None
-    implied_point: bool = False
-    fewest_digits: int = 0
-    most_digits: int | None = None
-    use_grouping: bool = False
-
-
-@dataclass(frozen=True)
-class DateType:
-    """`expressions` holds the translation of each of `formats`."""
-
-    formats: tuple[str, ...]
-    expressions: tuple[str, ...]
-    with_time: bool
-
-
-@dataclass(frozen=True)
-class BytesType:
-    """In a record, base64 or, with `as_hex`, two upper-case digits for each byte in order."""
-
-    as_hex: bool
-
-
-@dataclass(frozen=True)
-class BinaryIntegerType:
-    """One to seven bytes are unsigned, eight are two's complement, none is null. The order is Python's."""
-
-    byte_order: str
 
 
 ValueType = StringType | IntegerType | DecimalType | DateType | BytesType | BinaryIntegerType
@@ -237,7 +195,7 @@ class MultiPart(Record):
     """Adjacent parts, which must fill `length` exactly. With no parts, it is what its detection matches.
 
     Unless the grammar is binary, a last part whose pattern is a newline takes LF or CRLF. At the end of the
-    input it may be missing, and then reads as LF.
+    input it may be missing, and then reads as LF, unless its pattern allows no text.
     """
 
     length: Expression | None = None

@@ -14,7 +14,7 @@ from dcnios.formats.grammar import (
 )
 from dcnios.formats.section import Section
 from dcnios.formats.value_types import VALUE_READERS, read_null_input
-from dcnios.sidecar.records.binary import MAX_INTEGER_BYTES
+from dcnios.sidecar.types.binary import MAX_INTEGER_BYTES
 
 _PADDED_SIDES = {"left": "right", "right": "left", "": "both"}
 

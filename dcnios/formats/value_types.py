@@ -1,11 +1,9 @@
 """The keys that belong to each type of value."""
 
-import base64
 import functools
 from collections.abc import Callable
-from datetime import date, datetime
+from typing import Literal
 
-from dcnios.formats.date_patterns import translate_date_pattern
 from dcnios.formats.grammar import (
     BinaryIntegerType,
     BytesType,
@@ -15,13 +13,14 @@ from dcnios.formats.grammar import (
     StringType,
     ValueType,
 )
-from dcnios.formats.regex.java import PatternError
 from dcnios.formats.section import Section
-from dcnios.sidecar.records import numbers
 from dcnios.sidecar.records.errors import BadValue
+from dcnios.sidecar.types.date_patterns import DatePattern
+from dcnios.sidecar.types.dates import BASE_YEAR, format_iso, parse_iso
 
 _MAX_FRACTIONAL_DIGITS = 100
-_BYTE_ORDERS = {
+_MAX_BASE_YEAR = 9900
+_BYTE_ORDERS: dict[str, Literal["big", "little"]] = {
     **dict.fromkeys(("BIG_ENDIAN", "BIG-ENDIAN", "MSBF"), "big"),
     **dict.fromkeys(("LITTLE_ENDIAN", "LITTLE-ENDIAN", "LSBF"), "little"),
 }
@@ -41,34 +40,25 @@ def _as_in_a_record(text: str, value: ValueType) -> str | None:
         case StringType():
             return text
         case IntegerType(bits=bits):
-            return numbers.Integer(10, bits).read(text)
+            return IntegerType(bits=bits).parse(text)
         case BinaryIntegerType():
-            return numbers.Integer(10, 64).read(text)
+            return IntegerType(bits=64).parse(text)
         case DecimalType(exact=exact):
-            return (numbers.Decimal if exact else numbers.Double)(".", "").read(text)
+            return DecimalType(exact=exact).parse(text)
         case DateType(with_time=with_time):
             return _iso(text, with_time)
-        case BytesType(as_hex):
-            return _spelt_bytes(text, as_hex)
+        case BytesType():
+            return value.parse(value.format(text.replace(" ", "") if value.as_hex else text))
 
 
 def _iso(text: str, with_time: bool) -> str:
     try:
-        if not with_time:
-            return date.fromisoformat(text).isoformat()
-        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+        spelt = format_iso(parse_iso(text))
     except ValueError:
-        raise BadValue(f"a date such as 2020-08-20{'T00:00:00Z' if with_time else ''}") from None
-    return moment.isoformat().removesuffix("+00:00") + ("" if moment.utcoffset() else "Z")
-
-
-def _spelt_bytes(text: str, as_hex: bool) -> str:
-    try:
-        if as_hex:
-            return bytes.fromhex(text).hex().upper()
-        return base64.b64encode(base64.b64decode(text, validate=True)).decode()
-    except ValueError:
-        raise BadValue("pairs of hexadecimal digits" if as_hex else "base64") from None
+        spelt = ""
+    if not spelt or not (with_time or spelt.startswith(f"{text}T")):
+        raise BadValue(f"a date such as 2020-08-20{'T00:00:00Z' if with_time else ''}")
+    return spelt if with_time else text
 
 
 def _integer(section: Section, bits: int | None) -> ValueType:
@@ -106,13 +96,15 @@ def _digits(section: Section, key: str) -> int | None:
 def _date(section: Section, default: str, with_time: bool) -> ValueType:
     formats = [("format", section.text("format", default))]
     formats += [("alternative-formats", source) for source in section.texts("alternative-formats")]
-    expressions = []
     for key, source in formats:
         try:
-            expressions.append(translate_date_pattern(source))
-        except PatternError as error:
+            DatePattern(source)
+        except ValueError as error:
             section.complain(key, str(error))
-    return DateType(tuple(source for _, source in formats), tuple(expressions), with_time)
+    base_year = section.count("base-year", lowest=1, default=BASE_YEAR)
+    if base_year > _MAX_BASE_YEAR:
+        section.complain("base-year", f"Expected at most {_MAX_BASE_YEAR}, found '{base_year}'.")
+    return DateType(tuple(source for _, source in formats), with_time, base_year)
 
 
 def _binary_integer(section: Section) -> ValueType:

@@ -9,6 +9,7 @@ from typing import Any
 
 from dcnios.sidecar import wire
 from dcnios.sidecar.messages import Message
+from dcnios.sidecar.types.date_patterns import format_time
 from dcnios.sidecar.verdicts import Park
 
 LARGEST_DOCUMENT = 16 << 20
@@ -20,8 +21,7 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
 def look_up(lookup: dict[str, Any], message: Message) -> str:
     source, key = lookup["source"], lookup["key"]
     if source == "date":
-        now = datetime.now(timezone.utc)
-        return now.strftime(lookup["strftime"].replace("%3f", f"{now.microsecond // 1000:03}"))
+        return format_time(lookup["pattern"], datetime.now(timezone.utc))
     value = message.attributes.get(key) if source == "attr" else _field(message, key)
     if value:
         return value

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from dcnios.errors import Position, suggestion
-from dcnios.flow.text import Filling, Lookup, Text, date_patterns
+from dcnios.flow.text import Filling, Lookup, Text, date_pattern
 from dcnios.workflow.places import Places
 
 LONGEST_VALUE = 1 << 20
@@ -210,7 +210,7 @@ def _lookup(source: str, key: str, default: Text | None) -> Lookup:
     if default and default.lookups:
         raise ValueError("The default of a per-message macro cannot be another one.")
     if source == "date":
-        date_patterns(key)
+        date_pattern(key)
     elif source == "attr" and not re.fullmatch(r"[\w. -]+", key):
         raise ValueError("An attribute's name has letters, digits, spaces and . _ - only.")
     return Lookup(source, key, None if default is None else str(default))

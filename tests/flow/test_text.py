@@ -2,20 +2,25 @@
 
 import random
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from urllib.parse import unquote
 
 import pytest
 
-from dcnios.flow.text import date_patterns, expression, plain
+from dcnios.flow.text import date_pattern, expression, plain
+from dcnios.sidecar.types.date_patterns import format_time
 
+NOW = datetime(2020, 8, 3, 14, 5, 6, 789123, UTC)
 PATTERNS = {
-    "yyyy-MM-dd": ("%Y-%m-%d", "yyyy-MM-dd"),
-    "uuuu/DDD": ("%Y/%j", "yyyy/DDD"),
-    "dd'T'HH:mm:ss.SSS": ("%dT%H:%M:%S.%3f", "dd'T'HH:mm:ss.SSS"),
-    "HH 'o''clock'": ("%H o'clock", "HH' o''clock'"),
-    "''yy": ("'%y", "''yy"),
-    "[yy]年": ("[%y]年", "'['yy']年'"),
+    "yyyy-MM-dd": ("2020-08-03", "yyyy-MM-dd"),
+    "uuuu/DDD": ("2020/216", "yyyy/DDD"),
+    "dd'T'HH:mm:ss.SSS": ("03T14:05:06.789", "dd'T'HH:mm:ss.SSS"),
+    "HH 'o''clock'": ("14 o'clock", "HH' o''clock'"),
+    "''yy": ("'20", "''yy"),
+    "[yy]年": ("[20]年", "'['yy']年'"),
+    "dd-MMM-yyyy": ("03-Aug-2020", "dd-MMM-yyyy"),
+    "EEEE d LLLL h a": ("Monday 3 August 2 PM", "EEEE d MMMM h a"),
+    "ss.SSSSSSXXX": ("06.789000Z", "ss.SSS'000Z'"),
 }
 
 
@@ -26,18 +31,17 @@ def random_texts(pieces):
 
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_date_pattern(pattern):
-    assert date_patterns(pattern) == PATTERNS[pattern]
+    assert (format_time(date_pattern(pattern), NOW), date_pattern(pattern)) == PATTERNS[pattern]
 
 
 def test_the_sidecar_and_nifi_get_the_same_date_pattern():
     for pattern in random_texts(["yy", "MM", "dd", "'", "'", "''", "'T'", "-", "[", "#", "é", "%"]):
         try:
-            strftime, java = date_patterns(pattern)
+            java = date_pattern(pattern)
         except ValueError as error:
             assert str(error).endswith("."), pattern
             continue
-        assert date_patterns(java) == (strftime, java), pattern
-        assert "%" not in datetime(2020, 8, 20).strftime(strftime), pattern
+        assert format_time(java, NOW) == format_time(pattern, NOW), pattern
 
 
 def test_an_expression_holds_no_mark_of_the_user_s():

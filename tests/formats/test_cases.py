@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 
 from dcnios.errors import InvalidFile
-from dcnios.formats.date_patterns import translate_date_pattern
 from dcnios.formats.load import parse_format
 from dcnios.formats.regex.java import PatternError, parse_java
 from dcnios.formats.regex.python import Renderer
+from dcnios.sidecar.types.date_patterns import DatePattern
 from tests.formats.support import grammar_of, load_cases, outcome, reader_for, reader_in_batches
 
 READING = load_cases("reading.yaml") | load_cases("structure.yaml") | load_cases("options.yaml")
@@ -63,9 +63,9 @@ def test_java_pattern(pattern, text, expected):
 @pytest.mark.parametrize(
     ("translate", "pattern", "message"),
     [(parse_java, *case) for case in PATTERNS["refused"].items()]
-    + [(translate_date_pattern, *case) for case in PATTERNS["refused dates"].items()],
+    + [(DatePattern, *case) for case in PATTERNS["refused dates"].items()],
 )
 def test_refused_pattern(translate, pattern, message):
-    with pytest.raises(PatternError) as caught:
+    with pytest.raises((PatternError, ValueError)) as caught:
         translate(pattern)
     assert str(caught.value) == message

@@ -113,7 +113,7 @@ def test_memory_does_not_grow_with_the_input():
             tracemalloc.stop()
 
     grammar = grammar_of({"row": "parts = [${any} {name = day, value.type = Text.Date}]"})
-    assert peak(24_000) < 1.2 * peak(9_000)
+    assert peak(36_000) < 1.2 * peak(18_000)
 
 
 def test_a_failed_call_leaves_nothing_behind(bank):

@@ -1,6 +1,7 @@
 """The patterns that read any record, a field at a time."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from dcnios.formats.generate.double_bytes import keeping_pairs
 from dcnios.formats.generate.quoting import with_quoting
@@ -30,6 +31,7 @@ from dcnios.sidecar.records.errors import quoted
 
 _NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
 _END = End(of_line=False)
+_ANY_BYTE = Chars(Charset.between("\x00\xff"))
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class RecordPatterns:
         self._binary = binary
         self.ends_line = self._ends_line()
         self.stop = self._stop()
-        self.detection = self._adjusted(record.detection)
+        self.detection = self._detection()
 
     def expected(self) -> str:
         detection = self.record.detection
@@ -79,6 +81,12 @@ class RecordPatterns:
     def is_line_ending(self, part: Part) -> bool:
         return self.ends_line and part is self.parts[-1] and not isinstance(self.record, DelimitedRecord)
 
+    def implies_newline(self, part: Part) -> bool:
+        """Say whether the part needs a newline, which the last line of the input may lack."""
+        if not (self.is_line_ending(part) and isinstance(part.extent, Pattern)):
+            return False
+        return not tree.can_be_empty(part.extent.tree)
+
     def content(self, part: Part) -> Node:
         if isinstance(part.extent, Calculated):
             return tree.series()
@@ -98,6 +106,20 @@ class RecordPatterns:
             plain = content == tree.either(NEWLINE, _END)
             return FieldPatterns(render(content), "", "the end of the line" if plain else expected, "")
         return FieldPatterns(render(content) + (_NOT_INSIDE_CRLF if self.ends_line else ""), "", expected, "")
+
+    def _detection(self) -> Node:
+        pattern = self.record.detection
+        if pattern.tree == _ANY_BYTE:
+            # This is how layline.io, which matches bytes, says that a record may start with anything.
+            pattern = replace(pattern, tree=Chars(ANY))
+        detection, given = self._adjusted(pattern), pattern.tree
+        meets_newline = tree.can_meet(given, "\n") or tree.can_meet(given, "\r")
+        if not (self.ends_line and meets_newline and self.record.parts) or tree.names(given, "\n"):
+            return detection
+        # A class stops at the newline, but on an empty line that is all there is to recognise.
+        if re.match(Renderer()(given), "\n"):
+            return tree.either(detection, NEWLINE)
+        return tree.series(Lookahead(NEWLINE, negative=True), detection)
 
     def _ends_line(self) -> bool:
         last = self.parts[-1].extent

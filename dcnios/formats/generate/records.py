@@ -85,7 +85,7 @@ class RecordReader:
 
     def _field(self, part: Part, patterns: FieldPatterns) -> str:
         value = converter(self._module, part, self._bytewise)
-        if self.patterns.is_line_ending(part):
+        if self.patterns.implies_newline(part):
             value = f"{self._module.runtime('options', 'LineEnding')}({value})"
         return self._field_of(part, value, patterns)
 

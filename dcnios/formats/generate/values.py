@@ -1,6 +1,5 @@
 """The expression that builds a part's run-time converter."""
 
-from dcnios.formats.date_patterns import date_tokens
 from dcnios.formats.generate.module import Constant, Module, constant
 from dcnios.formats.grammar import (
     BinaryIntegerType,
@@ -13,7 +12,6 @@ from dcnios.formats.grammar import (
     ValueType,
 )
 from dcnios.formats.regex.python import Renderer
-from dcnios.sidecar.records.errors import quoted
 
 
 def converter(module: Module, part: Part, bytewise: bool = False) -> str:
@@ -56,11 +54,8 @@ def _bare(module: Module, value: ValueType) -> str:
             return module.runtime("numbers", "Integer") + constant((base, bits))
         case DecimalType(point, grouping, exact):
             return module.runtime("numbers", "Decimal" if exact else "Double") + constant((point, grouping))
-        case DateType(formats, expressions, with_time):
-            shown = " or ".join(map(quoted, formats))
-            return module.runtime("dates", "Date") + constant(
-                (expressions, date_tokens(formats[0]), shown, with_time)
-            )
+        case DateType(formats, with_time, base_year):
+            return module.runtime("dates", "Date") + constant((formats, with_time, base_year))
         case BytesType(as_hex):
             return f"{module.runtime('binary', 'Hex' if as_hex else 'Base64')}()"
         case BinaryIntegerType(byte_order):

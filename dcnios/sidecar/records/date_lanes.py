@@ -25,7 +25,6 @@ _FRACTION = tuple(f"S{place}" for place in range(1, 10))
 _CLOCK = {("H1", "H2"): range(24), ("m1", "m2"): range(60), ("s1", "s2"): range(60)}
 _SLOTS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("uuuu", "yyyy"), _CENTURY + _YEAR),
-    **dict.fromkeys(("uu", "yy"), _YEAR),
     **dict.fromkeys(("MM", "LL"), _MONTH),
     **dict.fromkeys(("MMM", "LLL"), _NAME),
     "dd": _DAY,

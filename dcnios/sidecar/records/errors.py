@@ -35,8 +35,8 @@ class BadBytes(Park):
         )
 
 
-class BadValue(Exception):
-    """A field's text is not a value of its type. The scanner adds the place."""
+class BadValue(ValueError):
+    """A text or value does not fit its type. The reader or writer adds the place, and what it found."""
 
     def __init__(self, expected: str, advice: str = "") -> None:
         super().__init__(expected)

@@ -85,7 +85,7 @@ class LineEnding(Value):
         self._value = value
 
     def read(self, text: str) -> str | None:
-        return self._value.read(text if text.endswith("\n") else text + "\n")
+        return self._value.read(text if "\n" in text or text == "\r" else text + "\n")
 
     def read_column(self, texts: list[str]) -> Sequence[str | None]:
         return list(map({text: self.read(text) for text in set(texts)}.__getitem__, texts))

@@ -107,6 +107,25 @@ a grammar that reads blank lines gets them:
   inputs:
     - {input: "x\n\r\n \n", records: ['{"Row":{"a":"x"}}', '{"Row":{"a":""}}', '{"Row":{"a":" "}}']}
 
+a start that takes any character takes an empty line, and an optional line ending is not made up:
+  row: |
+    type = MultiPart, regular-expression = "[\\x00-\\xFF]"
+    parts = [${text} {name = a, regular-expression = ".*"}, ${eol} {regular-expression = "(\r?\n)?"}]
+  inputs:
+    - input: "x\n\n€"
+      records: ['{"Row":{"a":"x","eol":"\n"}}', '{"Row":{"a":"","eol":"\n"}}', '{"Row":{"a":"€","eol":""}}']
+    - {input: "\r\n", records: ['{"Row":{"a":"","eol":"\r\n"}}']}
+
+a start that leaves out other characters takes an empty line:
+  row: 'regular-expression = "[^#]", parts = [${text} {name = a}]'
+  inputs:
+    - {input: "\n\r\n", records: ['{"Row":{"a":""}}', '{"Row":{"a":""}}']}
+
+a start that leaves out the newline takes no empty line, however that ends:
+  row: 'regular-expression = "[^\n]", parts = [${text} {name = a}]'
+  inputs:
+    - {input: "\n\r\nx", records: ['{"Row":{"a":"x"}}']}
+
 a grammar that reads the byte order mark gets it:
   row: 'parts = [${text} {name = a, regular-expression = "\\uFEFF?x"}]'
   inputs:

@@ -61,9 +61,20 @@ type = Text.Date:
   "2024-02-29": expected a date as "uuuuMMdd"
 type = Text.Date, format = "dd-MMM-uuuu", alternative-formats = ["d MMMM yy", "uuuuDDD"]:
   "20-AUG-2020": '"2020-08-20"'
-  "1 september 99": '"2099-09-01"'
+  "1 september 99": '"1999-09-01"'
   "2020366": '"2020-12-31"'
   "2021366": expected a date that exists, as "dd-MMM-uuuu" or "d MMMM yy" or "uuuuDDD"
+type = Text.Date, format = uuMMdd:
+  "850312": '"1985-03-12"'
+  "690101": '"1969-01-01"'
+  "681231": '"2068-12-31"'
+  "000229": '"2000-02-29"'
+type = Text.Date, format = yyMMdd, base-year = 1900:
+  "300101": '"1930-01-01"'
+  "000229": expected a date that exists, as "yyMMdd"
+type = Text.Date, format = "M/d/y":
+  "3/14/87": '"1987-03-14"'
+  "3/14/2087": '"2087-03-14"'
 type = Text.Date, format = "EEE, dMMuuuu":
   "Thu, 20082020": '"2020-08-20"'
   "sat, 1082020": '"2020-08-01"'

@@ -35,6 +35,7 @@ refused:
   "${param:sample}": Parameter 'sample' is a placeholder. Replace it with your own value.
   "${attr:a'b}": An attribute's name has letters, digits, spaces and . _ - only.
   "${attr:a:-${msg:b}}": The default of a per-message macro cannot be another one.
-  "${date:YYYY}": "'YYYY' is not one of the date fields yyyy, uuuu, yy, uu, MM, dd, DDD, HH, mm, ss, SSS."
-  "${date:%d}": "'d' is not one of the date fields yyyy, uuuu, yy, uu, MM, dd, DDD, HH, mm, ss, SSS."
+  "${date:YYYY}": "'YYYY' in a date pattern is not supported. It is the week-based year; the calendar year is 'uuuu'."
+  "${date:%d}": "A date pattern is written like yyyy-MM-dd, without '%'."
+  "${date:ss.S}": NiFi 1 cannot write 'S'. Use 'SSS'.
   "${date:dd'T}": The date pattern has a quote that is never closed.

@@ -1,0 +1,78 @@
+"""Values made of bytes. Their text has a character from U+0000 to U+00FF for each byte."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import codecs
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from dcnios.sidecar.records.ebcdic import CP1047  # noqa: F401  # Importing it registers the codec.
+from dcnios.sidecar.records.errors import BadValue
+from dcnios.sidecar.types.numbers import IntegerType
+
+MAX_INTEGER_BYTES = 8
+
+_LONG = IntegerType(bits=64)
+
+
+@dataclass(frozen=True)
+class BytesType:
+    """A record holds bytes in base64 or, with `as_hex`, as two upper-case digits each."""
+
+    as_hex: bool = False
+
+    def parse(self, text: str) -> str:
+        data = text.encode("latin-1")
+        return data.hex().upper() if self.as_hex else binascii.b2a_base64(data, newline=False).decode()
+
+    def format(self, value: object) -> str:
+        """Raises BadValue."""
+        if not isinstance(value, str):
+            raise BadValue("text")
+        try:
+            data = binascii.unhexlify(value) if self.as_hex else base64.b64decode(value, validate=True)
+        except ValueError:
+            raise BadValue("pairs of hexadecimal digits" if self.as_hex else "base64") from None
+        return data.decode("latin-1")
+
+
+@dataclass(frozen=True)
+class BinaryIntegerType:
+    """One to seven bytes are unsigned, eight are two's complement, and none is null."""
+
+    byte_order: Literal["big", "little"]
+
+    def parse(self, text: str) -> str | None:
+        """Return the number in JSON's spelling. Raises BadValue."""
+        if len(text) > MAX_INTEGER_BYTES:
+            raise BadValue(f"an integer of at most {MAX_INTEGER_BYTES} bytes")
+        signed = len(text) == MAX_INTEGER_BYTES
+        return str(int.from_bytes(text.encode("latin-1"), self.byte_order, signed=signed)) if text else None
+
+    def format(self, value: object, size: int) -> str:
+        """Raises BadValue."""
+        try:
+            data = _LONG.checked(value).to_bytes(size, self.byte_order, signed=size == MAX_INTEGER_BYTES)
+        except OverflowError:
+            raise BadValue(f"an integer that fits in {size} byte{'s' * (size != 1)}") from None
+        return data.decode("latin-1")
+
+
+def decoder(encoding: str) -> Callable[[str], str]:
+    """Return a function that decodes text in which each character is a byte. It raises BadValue."""
+    # Most codecs are looked up and run in Python at every call, which a table of single bytes avoids.
+    table = "".join(bytes([byte]).decode(encoding, "replace") for byte in range(256))
+    is_single_byte = "\ufffd" not in table and len(table) == 256
+    decode = codecs.getdecoder(encoding)
+
+    def decoded(text: str) -> str:
+        try:
+            data = text.encode("latin-1")
+            return (codecs.charmap_decode(data, "strict", table) if is_single_byte else decode(data))[0]
+        except UnicodeError:
+            raise BadValue(f"{encoding.upper()} text") from None
+
+    return decoded

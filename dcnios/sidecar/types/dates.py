@@ -1,0 +1,158 @@
+"""Dates and times. A record holds them as ISO 8601 text, and a file spells them by a pattern."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, timezone
+from functools import cached_property, lru_cache
+
+from dcnios.sidecar.records.errors import BadValue, quoted
+from dcnios.sidecar.types.date_patterns import GROUPS, MONTHS, WEEKDAYS, DatePattern
+
+BASE_YEAR = 1969
+CACHE_ENTRIES = 8192
+
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)\.(\d+))?"
+    r"(?:Z|([+-]\d\d)(?::?([0-5]\d))?)?)?",
+    re.ASCII,
+).fullmatch
+_UTC_SECOND = re.compile(r"([0-9-]{10})T([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])Z").fullmatch
+_CLOCK_SLOTS = {"HH": "{1}", "mm": "{2}", "ss": "{3}"}
+_MAX_OFFSET_MINUTES = 18 * 60
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
+_HOURS = {"H": range(24), "k": range(1, 25), "K": range(12), "h": range(1, 13)}
+_SIXTIETHS = {text: f"{number:02}" for number in range(60) for text in (str(number), f"{number:02}")}
+
+
+@lru_cache(CACHE_ENTRIES)
+def parse_iso(text: str) -> datetime:
+    """Read a date or time in ISO 8601. Without an offset it is in UTC. Raises ValueError with a reason."""
+    try:
+        time, fraction = parse_iso_exact(text)
+    except BadValue:
+        example = "such as 2020-08-20T14:30:00Z"
+        raise ValueError(f"{quoted(text)} is not a date or time in ISO 8601, {example}") from None
+    return time.replace(microsecond=int(f"{fraction:0<6.6}")) if fraction else time
+
+
+def parse_iso_exact(text: str) -> tuple[datetime, str]:
+    """Return the whole seconds, and the digits of their fraction as they were written. Raises BadValue."""
+    # The pattern makes every Python read the same spellings.
+    match = _ISO(text)
+    if match is None:
+        raise BadValue("an ISO 8601 date")
+    day, time, fraction, hours, minutes = match.groups("")
+    try:
+        return datetime.fromisoformat(f"{day}T{time or '00:00'}{hours or '+00'}:{minutes or '00'}"), fraction
+    except ValueError:
+        raise BadValue("a date that exists") from None
+
+
+def format_iso(time: datetime) -> str:
+    return time.isoformat().replace("+00:00", "Z")
+
+
+@dataclass(frozen=True)
+class DateType:
+    """Any of `formats` is read, and the first is written. Two-digit years start at `base_year`."""
+
+    formats: tuple[str, ...]
+    with_time: bool
+    base_year: int = BASE_YEAR
+
+    def parse(self, text: str) -> str | None:
+        """Return ISO 8601 text, or None for a blank. Raises BadValue."""
+        text = text.strip(" \t")
+        if not text:
+            return None
+        expected = "a date"
+        for pattern in self._patterns:
+            if match := pattern.fullmatch(text):
+                groups = match.group(*GROUPS)
+                year, month, day, ordinal, weekday, hour, half, minute, second, fraction, offset = groups
+                try:
+                    # The parts are remembered, since timestamps that all differ still share their days.
+                    day = _day(year, month, day, ordinal, weekday, self.base_year)
+                    time = (
+                        f"{day}T{_hour(pattern.clock, hour, half)}:{_SIXTIETHS[minute or '0']}:"
+                        f"{_SIXTIETHS[second or '0']}{'.' + fraction if fraction else ''}{_offset(offset)}"
+                    )
+                    return time if self.with_time else day
+                except (ValueError, LookupError, OverflowError):
+                    expected = "a date that exists,"
+        raise BadValue(f"{expected} as {' or '.join(map(quoted, self.formats))}")
+
+    def format(self, value: object) -> str:
+        """Write ISO 8601 text in the first format, in UTC unless that has an offset. Raises BadValue."""
+        if not isinstance(value, str):
+            raise BadValue("an ISO 8601 date")
+        if self._copies_clock and (match := _UTC_SECOND(value)):
+            return self._template(match[1]).format(*match.groups())
+        return "".join(self._texts(value))
+
+    @cached_property
+    def _patterns(self) -> list[DatePattern]:
+        return list(map(DatePattern, self.formats))
+
+    @cached_property
+    def _copies_clock(self) -> bool:
+        letters = self._patterns[0].letters
+        return all(letters.get(group, "HH") in _CLOCK_SLOTS for group in ("hour", "minute", "second"))
+
+    @cached_property
+    def _template(self) -> Callable[[str], str]:
+        """Return a function from a day to its text, with slots for the clock."""
+        sources = [token.source for token in self._patterns[0].written]
+
+        @lru_cache(CACHE_ENTRIES)
+        def template(day: str) -> str:
+            texts = (text.replace("{", "{{").replace("}", "}}") for text in self._texts(day))
+            return "".join(map(_CLOCK_SLOTS.get, sources, texts))
+
+        return template
+
+    def _texts(self, value: str) -> list[str]:
+        pattern = self._patterns[0]
+        time, fraction = parse_iso_exact(value)
+        try:
+            time = time if "offset" in pattern.letters else time.astimezone(timezone.utc)
+        except OverflowError:
+            raise BadValue("a date in the years 1 to 9999") from None
+        if len(pattern.letters["year"]) == 2 and not 0 <= time.year - self.base_year < 100:
+            advice = "Write four digits of the year, or set base-year."
+            raise BadValue(f"a year from {self.base_year} to {self.base_year + 99}", advice)
+        return [field.write(time, fraction) if field else literal for _, field, literal in pattern.written]
+
+
+@lru_cache(CACHE_ENTRIES)
+def _day(year: str, month: str, day: str, ordinal: str, weekday: str | None, base_year: int) -> str:
+    number = base_year + (int(year) - base_year) % 100 if len(year) == 2 else int(year)
+    if ordinal:
+        found = date.fromordinal(date(number, 1, 1).toordinal() + int(ordinal) - 1)
+    else:
+        found = date(number, _MONTH_NUMBERS.get(month[:3].lower()) or int(month), int(day))
+    if found.year != number or not WEEKDAYS[found.weekday()].startswith((weekday or "").lower()):
+        raise ValueError
+    return found.isoformat()
+
+
+@lru_cache(CACHE_ENTRIES)
+def _hour(clock: str, digits: str | None, half: str | None) -> str:
+    if not digits:
+        return "00"
+    hours = _HOURS[clock]
+    if int(digits) not in hours or (len(hours) == 12 and not half):
+        raise ValueError
+    return f"{int(digits) % len(hours) + (12 if half and half.upper() == 'PM' else 0):02}"
+
+
+@lru_cache(CACHE_ENTRIES)
+def _offset(text: str | None) -> str:
+    digits = (text or "Z").replace(":", "")
+    hours, minutes = int(digits[1:3] or 0), int(digits[3:] or 0)
+    if minutes > 59 or hours * 60 + minutes > _MAX_OFFSET_MINUTES:
+        raise ValueError
+    return f"{digits[0]}{hours:02}:{minutes:02}" if hours or minutes else "Z"

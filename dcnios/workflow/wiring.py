@@ -63,3 +63,30 @@ def contents_of(steps: Sequence[Step], links: Sequence[Link]) -> dict[str, Conte
         else:
             found[name] = Content.EITHER if kinds[name].role != "Source" else Content.OTHER
     return found
+
+
+class Reachability:
+    """Finds the steps that a step's messages can come from, or go to."""
+
+    def __init__(self, steps: Sequence[Step], links: Sequence[Link]) -> None:
+        self._steps = {step.name: step for step in steps}
+        self._sources: dict[str, list[str]] = defaultdict(list)
+        self._targets: dict[str, list[str]] = defaultdict(list)
+        for link in links:
+            self._sources[link.target].append(link.source)
+            self._targets[link.source].append(link.target)
+
+    def upstream(self, step: Step) -> Iterator[Step]:
+        return self._walk(step, self._sources)
+
+    def downstream(self, step: Step) -> Iterator[Step]:
+        return self._walk(step, self._targets)
+
+    def _walk(self, start: Step, neighbours: dict[str, list[str]]) -> Iterator[Step]:
+        seen, waiting = {start.name}, [start.name]
+        while waiting:
+            for name in neighbours[waiting.pop()]:
+                if name not in seen:
+                    seen.add(name)
+                    waiting.append(name)
+                    yield self._steps[name]

@@ -82,7 +82,7 @@ def write(name: str, file: str, each: bool) -> None:
             for document in codec.write_each(read_records(read)):
                 emit(document)
         else:
-            codec.write(read_records(read), emit)
+            codec.write_json(read, emit)
 
     with _converted(file, convert) as output:
         _print(output)

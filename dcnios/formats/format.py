@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from dcnios.errors import Problem
@@ -32,6 +33,28 @@ class Format(ABC):
 
     def message_types(self) -> list[str]:
         return list(dict.fromkeys(declaration.path[0] for declaration in self.declarations()))
+
+
+@dataclass(frozen=True)
+class CodecFormat(Format):
+    """One codec serves every use of this format. `identity` is its fingerprint."""
+
+    only_codec: Codec
+    identity: str
+    branches: tuple[Declaration, ...]
+    types: tuple[Member, ...] = ()
+
+    def codec(self, use: Use) -> Codec:
+        return self.only_codec
+
+    def fingerprint(self) -> str:
+        return self.identity
+
+    def declarations(self) -> tuple[Declaration, ...]:
+        return self.branches
+
+    def named_types(self) -> tuple[Member, ...]:
+        return self.types
 
 
 def dictionary_of(formats: Iterable[Format], clashes: list[Problem]) -> Dictionary:

@@ -2,20 +2,21 @@
 
 from dcnios.errors import Position
 from dcnios.formats.dictionary import Declaration, Member, Record, Simple
-from dcnios.formats.format import Format
-from dcnios.formats.others.tabled import TabledFormat
+from dcnios.formats.format import CodecFormat, Format
+from dcnios.sidecar.codecs import csv, json, lines
 
 
 def csv_format(separator: str | None, position: Position) -> Format:
-    row = Declaration(("Row", "CSV"), Record((), others=Simple.STRING), position)
-    return TabledFormat("csv_table.Csv", (row.path, separator), (row,))
+    row = Declaration((csv.MESSAGE, csv.BRANCH), Record((), others=Simple.STRING), position)
+    return CodecFormat(csv.CsvCodec(separator), f"csv{separator or ''}", (row,))
 
 
-_OBJECT = Declaration(("Object", "JSON"), Record((), others=Simple.ANY), Position("json"))
-_LINE = Declaration(("Line", "LINES"), Record((Member("TEXT", Simple.STRING),)), Position("lines"))
+_OBJECT = Declaration((json.MESSAGE, json.BRANCH), Record((), others=Simple.ANY), Position("json"))
+_TEXT = Record((Member(lines.FIELD, Simple.STRING),))
+_LINE = Declaration((lines.MESSAGE, lines.BRANCH), _TEXT, Position("lines"))
 
 BUILT_IN: dict[str, Format] = {
-    "json": TabledFormat("plain.Json", (_OBJECT.path,), (_OBJECT,)),
+    "json": CodecFormat(json.JsonCodec(), "json", (_OBJECT,)),
     "csv": csv_format(None, Position("csv")),
-    "lines": TabledFormat("plain.Lines", (_LINE.path,), (_LINE,)),
+    "lines": CodecFormat(lines.LinesCodec(), "lines", (_LINE,)),
 }

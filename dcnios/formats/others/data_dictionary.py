@@ -1,13 +1,14 @@
 """A data-dictionary format: types that are declared in YAML, and encoded as JSON."""
 
+import json
 import re
 
 from dcnios.errors import suggestion
 from dcnios.formats.dictionary import Array, Declaration, Enumeration, Member, Named, Record, Simple, Type
-from dcnios.formats.format import Format
+from dcnios.formats.format import CodecFormat, Format
 from dcnios.formats.others.keys import Keys
-from dcnios.formats.others.tabled import TabledFormat
 from dcnios.nodes import Node, Pairs, Scalar
+from dcnios.sidecar.codecs.typed_json import JsonMessage, TypedJsonCodec
 
 _KINDS = ("sequence", "choice", "enumeration", "array")
 _OPTIONAL = "optional "
@@ -22,7 +23,7 @@ def data_dictionary_format(document: Node) -> Format:
         keys.stop_if_wrong()
     reader = _TypeReader(keys, keys.text(top["namespace"], "namespace"), keys.entries(top["types"], "types"))
     declarations: list[Declaration] = []
-    messages: list[tuple[tuple[str, ...], str, Conditions]] = []
+    messages: list[JsonMessage] = []
     for path, name, node in keys.message_paths(top["messages"]):
         of, conditions = reader.message(node, name.text)
         for earlier, _, its_conditions in messages:
@@ -30,11 +31,12 @@ def data_dictionary_format(document: Node) -> Format:
                 reason = f"{'.'.join(earlier)} would take all its objects. Tell them apart with 'when'."
                 keys.report(name, name.text, f"This message is never read: {reason}")
         declarations.append(Declaration(path, of, name.position))
-        messages.append((path, _name(of), conditions))
+        messages.append(JsonMessage(path, _name(of), conditions))
     keys.stop_if_wrong()
     table = {name: _row(member.type) for name, member in reader.types.items()}
     types = tuple(reader.types.values())
-    return TabledFormat("typed_json.TypedJson", (table, messages), tuple(declarations), types)
+    identity = json.dumps([table, messages])
+    return CodecFormat(TypedJsonCodec(table, messages), identity, tuple(declarations), types)
 
 
 class _TypeReader:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 from dcnios.sidecar.records.errors import visible
-from dcnios.sidecar.types.exact_json import ValidationError, encode_lines, utf8
+from dcnios.sidecar.types.exact_json import ValidationError, encode_lines, expected, utf8
 from dcnios.sidecar.verdicts import Park
 
 Record = tuple[str, dict[str, Any]]
@@ -38,6 +38,9 @@ class Codec(ABC):
 
     requires: ClassVar[tuple[str, ...]] = ()
     """These packages must be installed on the host. The methods import them when they are called."""
+    mime_type: ClassVar[str] = "application/octet-stream"
+    is_binary = False
+    """This is true if a newline between two documents would corrupt them."""
 
     @abstractmethod
     def read(self, read: Read) -> Iterator[Batch]:
@@ -50,6 +53,16 @@ class Codec(ABC):
     def read_json(self, read: Read, write: Write) -> int:
         """Write an input's records as JSON lines, and return their number."""
         return write_records(self.read(read), write)
+
+    def write_json(self, read: Read, write: Write) -> int:
+        """Write one document of the records on an input's JSON lines, and return their number."""
+        from dcnios.sidecar.codecs.records import read_records
+
+        return self.write(read_records(read), write)
+
+    def header(self, start: bytes) -> bytes:
+        """Return the part of a document's first output that is left out when it follows another document."""
+        return b""
 
     def write_each(self, batches: Iterable[Batch]) -> Iterator[bytes]:
         """Yield a document for each record."""
@@ -77,6 +90,28 @@ def write_records(batches: Iterable[Batch], write: Write) -> int:
         write(encode_records(batch))
         count += len(batch)
     return count
+
+
+def write_batches(batches: Iterable[Batch], write: Write, encode: Callable[[Batch], bytes]) -> int:
+    """Write what `encode` makes of each batch. After a failure, each record is tried alone."""
+    count = 0
+    for batch in batches:
+        try:
+            encoded = encode(batch)
+        except (ValidationError, UnicodeEncodeError):
+            encoded = b"".join(_encode_one(encode, each, n) for n, each in enumerate(batch, count + 1))
+        write(encoded)
+        count += len(batch)
+    return count
+
+
+def _encode_one(encode: Callable[[Batch], bytes], record: Record, number: int) -> bytes:
+    try:
+        return encode([record])
+    except ValidationError as error:
+        raise EncodeError(number, error.field_path(), str(error)) from None
+    except UnicodeEncodeError:
+        raise EncodeError(number, "", "expected text, found half of a surrogate pair") from None
 
 
 def batched(records: Iterable[tuple[Record, int]]) -> Iterator[Batch]:
@@ -128,6 +163,16 @@ def own_or_only_branch(record: Record, name: str) -> Any:
         return branches[name]
     wanted = f"a record with one branch, or with the branch {name}"
     raise ValidationError(f"expected {wanted}, found {_branches(record)}")
+
+
+def objects_of(batch: Batch, name: str) -> list[dict[str, Any]]:
+    """Return the `own_or_only_branch` of each record, which must have fields."""
+    objects = [branch for _, branches in batch for branch in branches.values()]
+    if {len(branches) for _, branches in batch} != {1}:
+        objects = [own_or_only_branch(record, name) for record in batch]
+    if set(map(type, objects)) != {dict}:
+        raise expected("a branch with fields", next(each for each in objects if type(each) is not dict))
+    return objects
 
 
 def _branches(record: Record) -> str:

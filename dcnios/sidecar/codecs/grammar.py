@@ -14,6 +14,7 @@ class GrammarCodec(Codec):
     """Its code defines functions with these names, but only those of the use that it was made for."""
 
     _code: Code
+    is_binary: bool = False
 
     def read(self, read: Read) -> Iterator[Batch]:
         yield from self._code.load().read(read)
@@ -23,6 +24,9 @@ class GrammarCodec(Codec):
 
     def write(self, batches: Iterable[Batch], write: Write) -> int:
         return int(self._code.load().write(batches, write))
+
+    def write_json(self, read: Read, write: Write) -> int:
+        return int(getattr(self._code.load(), "write_json", super().write_json)(read, write))
 
     def write_each(self, batches: Iterable[Batch]) -> Iterator[bytes]:
         yield from self._code.load().write_each(batches)

@@ -20,15 +20,21 @@ _SHOWN_LENGTH = 200
 def read_records(read: Read) -> Iterator[Batch]:
     before = 0
     for block in blocks_of_lines(read):
-        try:
-            lines = list(filter(str.strip, block.decode().split("\n")))
-        except UnicodeDecodeError:
-            raise Park("expected records, found bytes that are not UTF-8") from None
-        if batch := _decode_records(lines):
+        for batch in decode_records(block, before):
+            before += len(batch)
             yield batch
-        else:
-            yield from batched((_decode_record(line, n), 0) for n, line in enumerate(lines, before + 1))
-        before += len(lines)
+
+
+def decode_records(block: bytes, before: int) -> Iterator[Batch]:
+    """Yield the records on some whole lines. `before` records came before them."""
+    try:
+        lines = list(filter(str.strip, block.decode().split("\n")))
+    except UnicodeDecodeError:
+        raise Park("expected records, found bytes that are not UTF-8") from None
+    if batch := _decode_quickly(lines):
+        yield batch
+    else:
+        yield from batched((_decode_record(line, n), 0) for n, line in enumerate(lines, before + 1))
 
 
 def blocks_of_lines(read: Read) -> Iterator[bytes]:
@@ -55,7 +61,7 @@ def excerpt(record: Record) -> str:
     return visible(text[:_SHOWN_LENGTH]) + ("..." if len(text) > _SHOWN_LENGTH else "")
 
 
-def _decode_records(lines: list[str]) -> Batch | None:
+def _decode_quickly(lines: list[str]) -> Batch | None:
     """Return None if any line is not a record."""
     with suppress(TypeError, ValueError):
         batch = [record for (record,) in map(dict.items, decode_lines(lines) or ())]

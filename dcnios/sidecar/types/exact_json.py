@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any
 
@@ -67,7 +67,7 @@ def expected(what: str, value: object) -> ValidationError:
     return ValidationError(f"expected {what}, found {found}")
 
 
-def is_number(value: object) -> bool:
+def is_number(value: Any) -> bool:
     return type(value) is int or isinstance(value, Decimal)
 
 
@@ -82,7 +82,7 @@ def _parse_fraction(text: str) -> Decimal:
     return SpelledNumber(text) if "e" in text or "E" in text else _to_decimal(text)
 
 
-def number_text(number: int | Decimal) -> str:
+def number_text(number: Any) -> str:
     if type(number) is Decimal:
         text = _to_text(number)
         return format(number, "f") if "E" in text else text
@@ -119,24 +119,10 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
 
 
 def decode_lines(lines: Sequence[str]) -> list[Any] | None:
-    """Return the value on each line, at twice the speed of `decode`, or None if that must judge them."""
-    # NaN is not JSON, so it can stand between the lines and prove that each holds one whole value.
-    text = "\n,NaN,".join(lines)
-    if text.count("NaN") != len(lines) - 1:
-        return None
-    decoded = _quickly(f"[{text}]", {"NaN": _NEXT_LINE}.__getitem__)
-    if decoded is None or decoded[1::2] != [_NEXT_LINE] * (len(lines) - 1):
-        return None
-    return decoded[::2]
+    """Return the value of each text, at twice the speed of `decode`, or None if that must judge them.
 
-
-def decode_items(items: str) -> list[Any] | None:
-    """Do the same as `decode_lines` for values with commas between them."""
-    return _quickly(f"[{items}]", _refuse_constant)
-
-
-def _quickly(array: str, constant: Callable[[str], object]) -> list[Any] | None:
-    """Let the C decoder build the objects, and find a repeated key by counting the colons."""
+    The C decoder builds the objects, and a repeated key shows as fewer members than there are colons.
+    """
     members = 0
 
     def counted(value: dict[str, Any]) -> dict[str, Any]:
@@ -144,19 +130,25 @@ def _quickly(array: str, constant: Callable[[str], object]) -> list[Any] | None:
         members += len(value)
         return value
 
-    integer = parse_number if _minus_zero(array) else None
+    # NaN is not JSON, so it can stand between the texts and prove that each holds one whole value.
+    text = "\n,NaN,".join(lines)
+    if text.count("NaN") != len(lines) - 1:
+        return None
     try:
         values: list[Any] = json.loads(
-            array,
+            f"[{text}]",
             object_hook=counted,
             parse_float=_parse_fraction,
-            parse_int=integer,
-            parse_constant=constant,
+            parse_int=parse_number if _minus_zero(text) else None,
+            parse_constant={"NaN": _NEXT_LINE}.__getitem__,
         )
-    except (ValueError, KeyError, ValidationError, RecursionError):
+    except (ValueError, KeyError, RecursionError):
         return None
-    structure = _structure(array)
-    return values if structure.count(b":") == members and not _is_too_deep(structure[1:-1]) else None
+    structure = _structure(text)
+    is_whole = values[1::2] == [_NEXT_LINE] * (len(lines) - 1)
+    return (
+        values[::2] if is_whole and structure.count(b":") == members and not _is_too_deep(structure) else None
+    )
 
 
 def _structure(text: str) -> bytes:
@@ -177,7 +169,7 @@ def _is_too_deep(structure: bytes) -> bool:
 
 def check_nesting(text: str) -> None:
     """Raise ValidationError if valid JSON has more levels than a record may have."""
-    if _is_too_deep(_structure(text)):
+    if text.count("{") + text.count("[") > MAX_NESTING and _is_too_deep(_structure(text)):
         raise ValidationError(TOO_DEEP)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dcnios.errors import nearest
-from dcnios.sidecar.others.exact_json import dump
+from dcnios.sidecar.types.exact_json import encode
 
 HEADER_ADVICE = "If the columns' names are in a later row, give its number as 'header_row'."
 
@@ -41,7 +41,7 @@ class Record:
             if "" not in value:
                 raise ValueError("This holds further fields. Name one of them after a dot.")
             value = value[""]
-        return str(value) if isinstance(value, str) else dump(value)
+        return str(value) if isinstance(value, str) else encode(value)
 
     def meant(self, path: str) -> str:
         found = nearest(path, self.fields or ())

@@ -10,7 +10,7 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from dcnios.sidecar.others.streams import MAX_NESTING
+from dcnios.sidecar.types.exact_json import MAX_NESTING
 from dcnios.workflow.values.record import Record, hoisted
 
 FURTHEST_MB = 2

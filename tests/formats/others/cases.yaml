@@ -98,7 +98,7 @@ csv with a new field:
   records: |
     {"Row":{"CSV":{"a":1}}}
     {"Row":{"CSV":{"b":1}}}
-  error: "line 2, field b: the first record has no such field, and so the header has no column"
+  error: "record 2, field b: the first record has no such field, and so the header has no column"
 
 lines:
   format: lines
@@ -111,7 +111,7 @@ lines:
 lines holding a line ending:
   format: lines
   records: '{"Line":{"LINES":{"TEXT":"a\nb"}}}'
-  error: 'line 1, field TEXT: expected text of one line, found "a\nb"'
+  error: 'record 1, field TEXT: expected text of one line, found "a\nb"'
 
 dictionary:
   files: &shop
@@ -154,7 +154,7 @@ dictionary with an impossible date:
 dictionary record that would change its type:
   files: *shop
   records: '{"Note":{"SHOP":{"day":"2024-01-01","kind":"order"}}}'
-  error: "line 1: this record would be read back as Order.SHOP"
+  error: "record 1: this record would be read back as Order.SHOP"
 dictionary mistakes:
   files:
     f.yaml: |

@@ -7,9 +7,10 @@ import pytest
 import yaml
 
 from dcnios.errors import InvalidFile
-from dcnios.formats.load import compile_reader, compile_writer, load_format
+from dcnios.formats.load import load_format
 from dcnios.formats.others.asn1.format import asn1_format
 from dcnios.formats.others.built_in import BUILT_IN
+from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.verdicts import Park
 
 CASES = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text(encoding="utf-8"))
@@ -17,7 +18,7 @@ CASES = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text(encoding
 
 def parsed(loaded, content, most=1 << 30):
     source, output = io.BytesIO(content), io.BytesIO()
-    count = compile_reader(loaded.reader_source())(lambda size: source.read(min(size, most)), output.write)
+    count = loaded.codec("read_json").read_json(lambda size: source.read(min(size, most)), output.write)
     assert count == output.getvalue().count(b"\n")
     return output.getvalue().decode()
 
@@ -33,8 +34,11 @@ def outcome(case, folder):
         seen["records"] = parsed(loaded, content)
         assert parsed(loaded, content, most=1) == seen["records"]
     output = io.BytesIO()
-    write_records = compile_writer(loaded.writer_source())
-    write_records(io.BytesIO(seen["records"].encode()).read, output.write, case.get("each", False))
+    codec, records = loaded.codec("write"), read_records(io.BytesIO(seen["records"].encode()).read)
+    if case.get("each"):
+        output.writelines(codec.write_each(records))
+    else:
+        codec.write(records, output.write)
     if "output" in case:
         seen["output"] = output.getvalue().decode()
     else:
@@ -73,7 +77,7 @@ def test_an_endless_record_is_refused(name, start, filling, message):
         return pending.pop() if pending else filling * max(size // len(filling), 1)
 
     with pytest.raises(Park, match=message):
-        compile_reader(BUILT_IN[name].reader_source())(read, len)
+        BUILT_IN[name].codec("read_json").read_json(read, len)
 
 
 def test_json_places_hold_in_a_long_input():
@@ -84,7 +88,7 @@ def test_json_places_hold_in_a_long_input():
 
 def written(loaded, records):
     output = io.BytesIO()
-    compile_writer(loaded.writer_source())(io.BytesIO(records.encode()).read, output.write)
+    loaded.codec("write").write_json(io.BytesIO(records.encode()).read, output.write)
     return output.getvalue()
 
 
@@ -103,5 +107,5 @@ def test_the_limit_is_on_what_is_written_and_not_on_its_json(name, content):
     records = parsed(loaded, content)
     assert len(records) > 1 << 20
     assert written(loaded, records) == content
-    with pytest.raises(Park, match=r"line 1: expected a \w+ of at most 1048576"):
+    with pytest.raises(Park, match=r" 1: expected a \w+ of at most 1048576"):
         written(loaded, records.replace(':"', ':"' + "A" * 200_000))

@@ -1,0 +1,246 @@
+"""The format `csv`: a header row, and then a record for each row."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, objects_of, write_batches
+from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, line_batches, line_error
+from dcnios.sidecar.records.errors import BadInput, quoted, visible
+from dcnios.sidecar.types.exact_json import ValidationError, expected, number_text
+
+MESSAGE, BRANCH = "Row", "CSV"
+USUAL_SEPARATORS = ",;\t|"
+
+_FIRST_ROW = "The first row must name the columns"
+_header_row = re.compile(rb'[^"\n]*(?:"[^"]*"[^"\n]*)*\n').match
+
+
+@dataclass(frozen=True)
+class CsvCodec(Codec):
+    separator: str | None = None
+    """None stands for a comma, and refuses a header that seems to use another separator."""
+
+    mime_type = "text/csv"
+
+    def read(self, read: Read) -> Iterator[Batch]:
+        return _Reader(read, self.separator).batches()
+
+    def write(self, batches: Iterable[Batch], write: Write) -> int:
+        return write_batches(batches, write, _Writer(self.separator or ",").encode)
+
+    def header(self, start: bytes) -> bytes:
+        return found[0] if (found := _header_row(start)) else b""
+
+
+class _Reader:
+    def __init__(self, read: Read, separator: str | None) -> None:
+        self._separator = separator or ","
+        self._is_assumed = separator is None
+        self._source = chain.from_iterable(self._remembered(line_batches(read)))
+        # These are the lines from the row at hand onwards, and how many came before them and before it.
+        self._lines: list[str] = []
+        self._dropped = 0
+        self._passed = 0
+
+    def batches(self) -> Iterator[Batch]:
+        csv.field_size_limit(MAX_RECORD_LENGTH + 1)
+        try:
+            yield from self._batches()
+        except csv.Error as error:
+            self._check_length(len(self._lines) + self._dropped if "field limit" in str(error) else 0)
+            if "end of data" in str(error):
+                raise self._error("a quote in this row is never closed") from None
+            raise self._error(
+                f"expected {quoted(self._separator)} after a closing quote. Double a quote that is inside "
+                "quotes; if the file has another separator, name it in a format file."
+            ) from None
+
+    def _batches(self) -> Iterator[Batch]:
+        rows = self._rows(skip_spaces=True)
+        for header in rows:
+            if not self._is_blank(header):
+                break
+            self._passed = rows.line_num
+        else:
+            return
+        self._check_length(rows.line_num)
+        names = self._names(header)
+        is_spaced = f"{self._separator} " in self._unquoted_line()
+        above = self._passed = rows.line_num
+        rows = self._rows(is_spaced)
+        width, doubtful = len(names), {"", names[0], f"\ufeff{names[0]}"}
+        batch: Batch = []
+        last = above
+        try:
+            for row in rows:
+                end = above + rows.line_num
+                if end > self._passed + 1:
+                    self._check_length(end)
+                if (len(row) == width and row[0].strip() not in doubtful) or self._is_data(
+                    row, header, names
+                ):
+                    batch.append((MESSAGE, {BRANCH: dict(zip(names, row))}))
+                self._passed = end
+                if end >= last:
+                    last = self._dropped + len(self._lines)
+                    if batch:
+                        yield batch
+                        batch = []
+        except (BadInput, csv.Error):
+            if batch:
+                yield batch
+            raise
+        if batch:
+            yield batch
+
+    def _rows(self, skip_spaces: bool) -> Any:
+        skip_spaces &= self._separator != " "
+        return csv.reader(self._source, delimiter=self._separator, strict=True, skipinitialspace=skip_spaces)
+
+    def _remembered(self, batches: Iterator[list[str]]) -> Iterator[list[str]]:
+        for lines in batches:
+            self._lines = self._lines[self._passed - self._dropped :] + lines
+            self._dropped = self._passed
+            yield lines
+            self._check_length(self._dropped + len(self._lines))
+
+    def _check_length(self, end: int) -> None:
+        """Refuse the row at hand if it is too long when `end` lines have been read."""
+        lines = self._lines[self._passed - self._dropped : max(end - self._dropped, 0)]
+        if sum(map(len, lines)) > MAX_RECORD_LENGTH:
+            raise self._error(f"{TOO_LONG}. Is a quote never closed?")
+
+    def _is_blank(self, row: list[str]) -> bool:
+        # A spreadsheet pads with rows of bare separators. Quotes say that an empty field is meant.
+        return not "".join(row).strip() and '"' not in self._first_line()
+
+    def _is_data(self, row: list[str], header: list[str], names: list[str]) -> bool:
+        """Return False for a blank row, and for the header again, as it comes in files that were joined."""
+        width = len(names)
+        if self._is_blank(row):
+            return False
+        if not width <= len(row) <= len(header) + 1 or "".join(row[width:]).strip():
+            raise self._error(
+                f"expected as many fields as the header has, {width}, found {len(row)}. "
+                f"{_FIRST_ROW}, and a field that holds {quoted(self._separator)} needs quotes."
+            )
+        return not _repeats_header(row[:width], names)
+
+    def _names(self, header: list[str]) -> list[str]:
+        if self._first_line().lower().startswith("sep="):
+            raise self._error(f'{_FIRST_ROW}. Remove the "sep=" line.')
+        likeliest = max(USUAL_SEPARATORS, key=self._unquoted_line().count)
+        if self._is_assumed and likeliest != ",":
+            raise self._error(
+                f"expected commas between the columns, found {quoted(likeliest)}. "
+                f'Use a format file that says: csv: {{separator: "{visible(likeliest)}"}}'
+            )
+        names = [name.strip() for name in header]
+        while len(names) > 1 and not names[-1]:
+            names.pop()
+        if "" in names:
+            raise self._error(f"column {names.index('') + 1} has no name. {_FIRST_ROW}.")
+        ((name, times),) = Counter(names).most_common(1)
+        if times > 1:
+            raise self._error(
+                f"{times} columns have the name {quoted(name)}. {_FIRST_ROW}, each differently."
+            )
+        return names
+
+    def _first_line(self) -> str:
+        return self._lines[self._passed - self._dropped]
+
+    def _unquoted_line(self) -> str:
+        return re.sub('"[^"]*"?', "x", self._first_line()).rstrip(" \r\n")
+
+    def _error(self, message: str) -> BadInput:
+        return line_error(self._passed + 1, self._first_line(), 0, message)
+
+
+def _repeats_header(cells: Sequence[str], names: list[str]) -> bool:
+    """With one column, a value that equals its name is data."""
+    return (
+        len(names) > 1
+        and cells[0].removeprefix("\ufeff").strip() == names[0]
+        and [cell.strip() for cell in cells[1:]] == names[1:]
+    )
+
+
+class _Writer:
+    """It works down each column of a batch, since most columns need no work on any single cell."""
+
+    def __init__(self, separator: str) -> None:
+        self._separator = separator
+        self._special = f'"\r\n\ufeff{USUAL_SEPARATORS}{separator}'
+        self._needs_quotes = re.compile(f"^(?i:sep=)|[{re.escape(self._special)}]").search
+        self._names: list[str] = []
+
+    def encode(self, batch: Batch) -> bytes:
+        objects = objects_of(batch, BRANCH)
+        names = self._names or list(objects[0])
+        if not self._names and any(not name or name != name.strip() for name in names):
+            raise ValidationError("expected field names with no space at either end, and none empty")
+        if not names:
+            raise ValidationError("it has no fields")
+        columns = list(map(_cells, names, _columns(objects, names)))
+        rows = list(map(self._separator.join, zip(*map(self._quoted, columns))))
+        doubtful = {"", names[0], f"\ufeff{names[0]}"}
+        for index in [i for i, cell in enumerate(columns[0]) if cell.strip() in doubtful]:
+            cells = [column[index] for column in columns]
+            if _repeats_header(cells, names):
+                raise ValidationError("this row would read as a second header")
+            if not "".join(cells).strip():
+                rows[index] = self._separator.join(map(_in_quotes, cells))
+        if not self._names:
+            rows.insert(0, self._separator.join(self._quoted(_cells("", names))))
+        if max(map(len, rows)) >= MAX_RECORD_LENGTH:
+            raise ValidationError(TOO_LONG)
+        encoded = "\n".join([*rows, ""]).encode()
+        self._names = names
+        return encoded
+
+    def _quoted(self, cells: Sequence[str]) -> Sequence[str]:
+        if not any(map("".join(cells).__contains__, self._special + "=")):
+            return cells
+        needs_quotes = self._needs_quotes
+        return [_in_quotes(cell) if needs_quotes(cell) else cell for cell in cells]
+
+
+def _columns(objects: list[dict[str, Any]], names: list[str]) -> Iterable[Sequence[Any]]:
+    if all(map(names.__eq__, map(list, objects))):
+        return zip(*map(dict.values, objects))
+    if unknown := set().union(*objects).difference(names):
+        name = next(name for each in objects for name in each if name in unknown)
+        raise ValidationError("the first record has no such field, and so the header has no column", name)
+    return ([each.get(name) for each in objects] for name in names)
+
+
+def _cells(name: str, values: Sequence[Any]) -> Sequence[str]:
+    types = set(map(type, values))
+    if types == {int}:
+        return list(map(str, values))
+    cells = values if types == {str} else [v if type(v) is str else _cell(name, v) for v in values]
+    if "\0" in "".join(cells):
+        raise expected("a value that fits in a cell", next(c for c in cells if "\0" in c)).inside(name)
+    return cells
+
+
+def _cell(name: str, value: Any) -> str:
+    if value is None:
+        return ""
+    if type(value) is bool:
+        return "true" if value else "false"
+    if isinstance(value, (dict, list)):
+        raise expected("a value that fits in a cell", value).inside(name)
+    return number_text(value)
+
+
+def _in_quotes(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'

@@ -1,0 +1,39 @@
+"""The format `lines`: each line of text is a record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, own_or_only_branch, write_batches
+from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, line_batches
+from dcnios.sidecar.types.exact_json import ValidationError, expected, is_number, number_text
+
+MESSAGE, BRANCH, FIELD = "Line", "LINES", "TEXT"
+
+
+@dataclass(frozen=True)
+class LinesCodec(Codec):
+    mime_type = "text/plain"
+
+    def read(self, read: Read) -> Iterator[Batch]:
+        for lines in line_batches(read):
+            yield [(MESSAGE, {BRANCH: {FIELD: line.rstrip("\r\n")}}) for line in lines]
+
+    def write(self, batches: Iterable[Batch], write: Write) -> int:
+        return write_batches(batches, write, _encode)
+
+
+def _encode(batch: Batch) -> bytes:
+    lines = []
+    for record in batch:
+        branch = own_or_only_branch(record, BRANCH)
+        text = branch.get(FIELD) if isinstance(branch, dict) else None
+        if type(text) is not str and is_number(text):
+            text = number_text(text)
+        if type(text) is not str or text[:1] == "\ufeff" or "\n" in text or "\r" in text or "\0" in text:
+            raise expected("text of one line", text).inside(FIELD)
+        if len(text) >= MAX_RECORD_LENGTH:
+            raise ValidationError(TOO_LONG)
+        lines.append(text)
+    return "\n".join([*lines, ""]).encode()

@@ -51,6 +51,8 @@ class Reading:
     """Of the objects under `values` that have been read, by their settings."""
     places: Places = field(default_factory=Places)
     inventory: Inventory | None = None
+    own_groups: frozenset[str] = frozenset()
+    """These steps are not joined to the step before them."""
     _keys: tuple[str, ...] = ()
     _is_excusing: bool = False
     _repeated: int = 0

@@ -1,15 +1,13 @@
 """Record steps, and the one pass in which adjacent ones run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
-from dcnios.formats.dictionary import Declaration, Dictionary
-from dcnios.sidecar.code import Code
+from dcnios.formats.dictionary import Declaration
 from dcnios.sidecar.transforms.base import Transform
-from dcnios.sidecar.transforms.legacy import LegacyStep
 from dcnios.workflow.model import Content, Kind, Role, Setting, Settings, Step
 
 ARRIVING = "arriving"
@@ -20,11 +18,12 @@ ARRIVING = "arriving"
 class Stage:
     """A record step as it runs in the sidecar."""
 
-    source: Transform | str
-    """Text is a module whose `run` still takes numbers as text."""
+    transform: Transform
     secrets: Mapping[str, Secret] = field(default_factory=dict)
     """Under names that differ between the steps of a pass."""
     can_empty: bool = False
+    can_report: bool = False
+    """Whether it may find a problem for `status` to show."""
 
 
 class RecordStep(Kind):
@@ -38,8 +37,9 @@ class RecordStep(Kind):
     def stage(self, settings: Settings) -> Stage:
         raise NotImplementedError
 
-    def effect(self, settings: Settings) -> str:
-        return str(self.stage(settings).source)
+    def made_types(self, settings: Settings) -> Iterable[str]:
+        """Return the message types that the step may give without having been given them."""
+        return ()
 
     def can_empty(self, settings: Settings) -> bool:
         return not (self.opens_pass or self.closes_pass) and self.stage(settings).can_empty
@@ -87,7 +87,7 @@ class _Pass(RecordStep):
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         done: list[Step] = []
         for step in settings["members"]:
-            own = {**step.settings, ARRIVING: _types_given(done, setting.dictionary)}
+            own = {**step.settings, ARRIVING: _types_given(done)}
             done.append(replace(step, settings=step.kind.compiled(own, replace(setting, step=step))))
             setting = replace(setting, gets=Content.RECORDS)
         return {"members": tuple(done)}
@@ -110,13 +110,11 @@ class _Pass(RecordStep):
         _add_pass(settings["members"], group)
 
 
-def _types_given(steps: Sequence[Step], dictionary: Dictionary) -> frozenset[str] | None:
-    """A step after the reader can make only a type that its source names."""
+def _types_given(steps: Sequence[Step]) -> frozenset[str] | None:
     if not steps or not getattr(steps[0].kind, "opens_pass", False):
         return None
-    sources = "".join(step.settings.get("source", "") for step in steps[1:])
-    named = (each.name for each in dictionary.messages.members if ascii(each.name) in sources)
-    return frozenset((*steps[0].settings["format"].message_types(), *named))
+    made = (s.kind.made_types(s.settings) for s in steps if isinstance(s.kind, RecordStep))
+    return frozenset(steps[0].settings["format"].message_types()).union(*made)
 
 
 def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
@@ -131,11 +129,11 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
             job["writer"], job["each"] = settings["format"].codec("write"), settings["each"]
         else:
             stages.append(kind.stage(settings))
-    transforms = [LegacyStep(Code(s.source)) if isinstance(s.source, str) else s.source for s in stages]
     group.sidecar(
         steps[0].kind.name,
         "record_pass",
-        {**job, "steps": transforms},
+        {**job, "steps": [stage.transform for stage in stages]},
+        notices=any(stage.can_report for stage in stages),
         secrets={name: secret for stage in stages for name, secret in stage.secrets.items()},
         filters=any(stage.can_empty for stage in stages),
     )

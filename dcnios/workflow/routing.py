@@ -1,17 +1,16 @@
 """The step that decides for an element's connections that have a `when`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup, way, way_to
 from dcnios.flow.links import ERROR_ROUTE
 from dcnios.formats.expressions.syntax import Name, Written
-from dcnios.formats.steps.conditions import routing_source
+from dcnios.formats.steps.conditions import compile_condition
+from dcnios.sidecar.jobs.route import Routes
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Setting, Settings, Step
-
-ROUTES = "dcnios.routes"
 
 
 def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> list[Element]:
@@ -43,6 +42,16 @@ def check_subject(conditions: Sequence[Written], setting: Setting) -> None:
             setting.report(condition.position, condition.key, message)
 
 
+def subject_of(conditions: Collection[Written]) -> str:
+    """Return what the conditions judge: records, a JSON document or attributes alone."""
+    return next((root for root in ("message", "event") if any(e.reads(root) for e in conditions)), "attr")
+
+
+def add_routes(group: StepGroup, name: str, routes: Routes, ways: Sequence[str] = ()) -> None:
+    can_report = any(condition.open_fields for condition in routes.conditions.values())
+    group.sidecar(name, "route", {"routes": routes}, notices=can_report, filters=routes.rest == (), ways=ways)
+
+
 class _Route(Kind):
     role = Role.ALTERATION
     name = "Route"
@@ -56,23 +65,24 @@ class _Route(Kind):
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         ways = {way(way_to(target)): when for target, when in settings["conditions"].items()}
-        otherwise = [name for name, when in ways.items() if when.tree == Name(("otherwise",))]
+        otherwise = tuple(name for name, when in ways.items() if when.tree == Name(("otherwise",)))
         conditions = {name: when for name, when in ways.items() if name not in otherwise}
         if not conditions:
             message = "There is no other condition on this element's connections. Leave 'when' out."
             setting.report(setting.step.position, "when", message)
         check_subject(list(conditions.values()), setting)
         labels = {way(way_to(target)): f"the connection to {target}" for target in settings["conditions"]}
-        rest = otherwise or ([] if settings["rest_goes_elsewhere"] else None)
-        source = routing_source(conditions, labels, rest, setting.dictionary, setting.report)
-        return {**settings, "source": source, "filters": rest == []}
+        compiled = {
+            name: compile_condition(when, labels[name], setting.dictionary, setting.report)
+            for name, when in conditions.items()
+        }
+        rest = otherwise or (() if settings["rest_goes_elsewhere"] else None)
+        routes = Routes(compiled, rest, subject_of(conditions.values()), self.name == ERROR_ROUTE)
+        return {**settings, "routes": routes}
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        ports = list(map(way_to, settings["conditions"]))
-        generated = {ROUTES: settings["source"]}
-        own = {"routes": ROUTES, "of_failures": self.name == ERROR_ROUTE}
         group.results_on_error.clear()  # What meets no condition still has its task's result.
-        group.sidecar("Route", "route", own, generated, filters=settings["filters"], ways=ports)
+        add_routes(group, "Route", settings["routes"], list(map(way_to, settings["conditions"])))
 
 
 class _ErrorRoute(_Route):

@@ -1,5 +1,6 @@
 """Loads a workflow with one script, and runs its stage."""
 
+import io
 from collections import Counter
 from pathlib import Path
 
@@ -7,8 +8,8 @@ import yaml
 
 from dcnios.flow.program import secret_environment
 from dcnios.kinds.passes import members
-from dcnios.sidecar.steps.batches import batches_of_lines, text_of
-from dcnios.sidecar.steps.context import Context
+from dcnios.sidecar.codecs.records import encode_records, read_records
+from dcnios.sidecar.transforms.base import Context
 from tests.workflow.support import load
 
 TYPES = {
@@ -41,10 +42,9 @@ def stages(text):
 def run(text, lines, monkeypatch, alive=lambda: None):
     """The lines that come out, and how many records were left out."""
     context = Context({"filename": "a.txt"}, Counter(), alive)
-    batches = batches_of_lines(lines)
+    batches = read_records(io.BytesIO("\n".join(lines).encode()).read)
     for stage in stages(text):
         for name, secret in secret_environment(stage.secrets).items():
             monkeypatch.setenv(name, secret.value)
-        exec(stage.source, module := {})
-        batches = module["run"](batches, context)
-    return "".join(map(text_of, batches)).splitlines(), context.counts["filtered"]
+        batches = stage.transform.run(batches, context)
+    return b"".join(map(encode_records, batches)).decode().splitlines(), context.counts["filtered"]

@@ -5,7 +5,7 @@ import yaml
 
 from dcnios.flow.program import environment
 from dcnios.formats.steps.script_file import MOST_KILOBYTES
-from dcnios.sidecar.steps import script as script_step
+from dcnios.sidecar.transforms import script as script_step
 from dcnios.sidecar.verdicts import Park, Retry
 from tests.scripts.support import run, stages, workflow
 from tests.sidecar.support import message, run_batch
@@ -150,8 +150,8 @@ def process(record, context):
     return {"R": {"X": [seen, context.settings["a"], third, 1 // record["R"]["n"]]}}
 """
     (stage,) = stages(workflow(script, {"settings": {"a": "#{b}$${c}"}}))
-    settings = {"reader": None, "writer": None, "each": False, "steps": ["dcnios.step_1"]}
-    variables = environment("record_pass", settings, {"dcnios.step_1": stage.source})
+    settings = {"reader": None, "writer": None, "each": False, "steps": [stage.transform]}
+    variables = environment("record_pass", settings, {})
     bad, good = run_batch(variables, message(b'{"R":{"n":0}}'), message(b'{"R":{"n":1}}'))
     assert (bad.output, bad.content) == ("park", b'{"R":{"n":0}}')
     assert "s.py line 11, record 1: ZeroDivisionError" in bad.reason

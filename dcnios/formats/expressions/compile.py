@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
+from keyword import iskeyword
 
 from dcnios.formats.dictionary import Array, Record, Simple, Type
 from dcnios.formats.expressions.signatures import (
@@ -21,6 +22,7 @@ from dcnios.formats.expressions.signatures import (
     NULL,
     NUMBERS,
     OPERATORS,
+    PYTHON_TYPES,
     STRING,
     UNSUPPORTED,
     WIDENINGS,
@@ -45,15 +47,16 @@ _ORDERINGS = ("<", ">", "<=", ">=")
 _ON_NUMBERS = (*_ORDERINGS, "==", "!=", "+", "-", "*", "/", "%")
 _RESULTS = [Name(("attr", name)) for name in RESULTS]
 _IN_JSON = (DECIMAL, STRING, BOOLEAN)
+_WHOLE_CONSTANT = re.compile(r"\([0-9]+\)")
 
 
 class Compiler:
     """A mistake is a ValueError. At run time, what it writes fails with a ValueError too."""
 
-    def __init__(self, scope: Scope, asked_about: Collection[Node] = ()) -> None:
+    def __init__(self, scope: Scope, imports: set[str], asked_about: Collection[Node] = ()) -> None:
         self._asked_about = asked_about
         self._scope = scope
-        self.imports: set[str] = set()
+        self._imports = imports
 
     def typed(self, node: Node) -> Typed:
         match node:
@@ -85,23 +88,28 @@ class Compiler:
     def present_as(self, value: Typed, wanted: str) -> str:
         """Never null."""
         python = value.python
-        if value.nullable and python.isidentifier() and python != "None":
-            template = "({0} if {0} is not None else @nulls.absent({1}))"
+        if value.type == ANY:
+            return conversion("required", python, wanted, value.nullable or "the value", self._imports)
+        if value.nullable and _is_variable(python):
+            template = "({0} if {0} is not None else @conversions.absent({1}))"
             python = self._filled(template, python, ascii(value.nullable))
         elif value.nullable:
-            python = self._filled("@nulls.present({0}, {1})", python, ascii(value.nullable))
-        if value.type == ANY:
-            return self.widened(replace(value, python=python), wanted)
-        return self._filled(WIDENINGS.get((value.type, wanted), "{0}"), python)
+            python = self._filled("@conversions.required({0}, 'Any', {1})", python, ascii(value.nullable))
+        if (value.type, wanted) not in WIDENINGS:
+            return python
+        widened = self._filled(WIDENINGS[value.type, wanted], python)
+        return self._scope.shared(widened) if _WHOLE_CONSTANT.fullmatch(python) else widened
 
     def widened(self, value: Typed, wanted: str) -> str:
         """Null stays null."""
-        if value.type == ANY and wanted not in (ANY, NULL):
+        if value.type == ANY and wanted != NULL:
             return self._read(value.python, wanted, value.nullable or "the value")
         if (value.type, wanted) not in WIDENINGS:
             return value.python
+        if not value.nullable:
+            return self.present_as(value, wanted)
         function = WIDENINGS[value.type, wanted].removesuffix("({0})")
-        return self._filled(f"@nulls.unless_null({function}, {{0}})", value.python)
+        return self._filled(f"@conversions.unless_null({function}, {{0}})", value.python)
 
     def giving(self, node: Node, wanted: str) -> str:
         """Python for a `wanted` that is never null."""
@@ -119,7 +127,7 @@ class Compiler:
         operands, present = list(arguments), []
         for place in compress(range(len(arguments)), are_results):
             text = arguments[place]
-            number = self._filled("@values.result({0}, {1})", text.python, ascii(text.nullable))
+            number = self._filled("@conversions.result({0}, {1})", text.python, ascii(text.nullable))
             operands[place] = Typed(number, LONG, text.nullable)
             present.append(f"{number} is not None")
         applied = self._applied(call, operands)
@@ -165,15 +173,19 @@ class Compiler:
             possible += [each for each in fitting if each.takes[index] in NUMBERS][:1]
         if len(possible) < 2:
             return self._call((possible or fitting)[0], arguments)
-        local = [replace(argument, python=f"a{number}") for number, argument in enumerate(arguments)]
+        names = [each.python if _is_variable(each.python) else f"a{n}" for n, each in enumerate(arguments)]
+        local = [replace(each, python=name) for each, name in zip(arguments, names, strict=True)]
         python = self._call(possible[0], local).python
         for each in possible[1:]:
-            kind = DECIMAL if each.takes[index] in NUMBERS else each.takes[index]
-            test = self._filled("@values.kind_of({0}) == {1}", f"a{index}", ascii(kind))
+            kind = each.takes[index]
+            test = "@conversions.kind_of({0}) == 'Decimal'" if kind in NUMBERS else "type({0}) is {1}"
+            test = self._filled(test, names[index], PYTHON_TYPES.get(kind, ""))
             python = f"{self._call(each, local).python} if {test} else {python}"
+        # What is not a variable yet becomes a parameter, so that it is computed once.
+        if bound := {n: each.python for n, each in zip(names, arguments, strict=True) if n != each.python}:
+            python = f"(lambda {', '.join(bound)}: {python})({', '.join(bound.values())})"
         gives = {each.gives for each in possible}
-        names, values = (", ".join(each.python for each in listed) for listed in (local, arguments))
-        return Typed(f"(lambda {names}: {python})({values})", gives.pop() if len(gives) == 1 else ANY)
+        return Typed(f"({python})", gives.pop() if len(gives) == 1 else ANY)
 
     def _item(self, owner: Typed, index: Typed, call: Call) -> Typed:
         written = call.arguments[1]
@@ -193,18 +205,20 @@ class Compiler:
             )
         shown += f".{written.value}" if isinstance(written, Text) else "[…]"
         is_needed = owner.shape == CSV_ROW and call not in self._asked_about
-        template = "@values.csv_cell({0}, {1})" if is_needed else "@values.item({0}, {1})"
+        template = "@conversions.csv_cell({0}, {1})" if is_needed else "@conversions.item({0}, {1})"
         python = self._filled(template, owner.python, self.present_as(index, index.type))
         return Typed(self._read(python, type_name(shape), shown), type_name(shape), shown, shape)
 
     def _read(self, python: str, kind: str, shown: str) -> str:
-        return self._filled("@values.as_type({0}, {1}, {2})", python, ascii(kind), ascii(shown))
+        return python if kind == ANY else conversion("as_type", python, kind, shown, self._imports)
 
     def _number(self, digits: str) -> Typed:
         whole = _whole(digits)
         if whole is not None and whole < _LONG_LIMIT:
             return Typed(f"({whole})", LONG)
-        return Typed(self._filled("@numbers.Decimal({0})", ascii(whole or digits)), DECIMAL)
+        return Typed(
+            self._scope.shared(self._filled("@numbers.Decimal({0})", ascii(whole or digits))), DECIMAL
+        )
 
     def _bits(self, node: Node) -> Typed:
         """Read a mask with the highest of the 64 bits set as the negative Long that has those bits."""
@@ -231,7 +245,7 @@ class Compiler:
         if NULL not in kinds and kinds & {BRANCH, ARRAY}:
             raise ValueError(f"{operator} compares single values, not {_listed([left.type, right.type])}")
         if kinds == {ANY}:
-            same = self._filled("@values.same({0}, {1})", left.python, right.python)
+            same = self._filled("@conversions.same({0}, {1})", left.python, right.python)
             return Typed(same if operator == "==" else f"(not {same})", BOOLEAN)
         if ANY in kinds:
             kind = DECIMAL if LONG in kinds else (kinds - {ANY}).pop()
@@ -240,13 +254,32 @@ class Compiler:
         return Typed(f"({self.widened(left, kind)} {operator} {self.widened(right, kind)})", BOOLEAN)
 
     def _filled(self, template: str, *arguments: str) -> str:
-        def helper(match: re.Match[str]) -> str:
-            # Renamed, since the module around a formula has names of its own.
-            alias = f"_formula_{match[2]}"
-            self.imports.add(f"from dcnios.sidecar.expressions.{match[1]} import {match[2]} as {alias}")
-            return alias
+        return resolve_helpers(template, self._imports).format(*arguments)
 
-        return re.sub(r"@(\w+)\.(\w+)", helper, template).format(*arguments)
+
+def resolve_helpers(template: str, imports: set[str]) -> str:
+    """Replace each `@module.name` with a name that it imports from the sidecar's expressions package."""
+
+    def helper(match: re.Match[str]) -> str:
+        # It is renamed, since the module around a formula has names of its own.
+        alias = f"_formula_{match[2]}"
+        imports.add(f"from dcnios.sidecar.expressions.{match[1]} import {match[2]} as {alias}")
+        return alias
+
+    return re.sub(r"@(\w+)\.(\w+)", helper, template)
+
+
+def conversion(function: str, python: str, kind: str, shown: str, imports: set[str]) -> str:
+    """Return a call of `as_type` or `required`, which a variable of the usual Python type skips."""
+    template = f"@conversions.{function}({{0}}, {{1}}, {{2}})"
+    if _is_variable(python) and kind in PYTHON_TYPES:
+        whole = "@numbers.Decimal({0}) if type({0}) is int else " if kind == DECIMAL else ""
+        template = f"({{0}} if type({{0}}) is {PYTHON_TYPES[kind]} else {whole}{template})"
+    return resolve_helpers(template, imports).format(python, ascii(kind), ascii(shown))
+
+
+def _is_variable(python: str) -> bool:
+    return python.isidentifier() and not iskeyword(python)
 
 
 def _whole(digits: str) -> int | None:

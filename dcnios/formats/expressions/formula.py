@@ -23,9 +23,9 @@ def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str
     A mistake is a ValueError. The result gives a `wanted` that is never None, or raises ValueError.
     """
     scope = _Listed(names)
-    compiler = Compiler(scope)
-    python = compiler.giving(parse(text), wanted)
-    return Formula(python, tuple(sorted(compiler.imports)), tuple(scope.uses))
+    imports: set[str] = set()
+    python = Compiler(scope, imports).giving(parse(text), wanted)
+    return Formula(python, tuple(sorted(imports)), tuple(scope.uses))
 
 
 class _Listed:
@@ -47,3 +47,6 @@ class _Listed:
 
     def total(self, call: Call) -> Typed:
         raise ValueError(f"{call.name} works only in a Map")
+
+    def shared(self, python: str) -> str:
+        return python

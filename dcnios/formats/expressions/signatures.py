@@ -14,6 +14,12 @@ BRANCH, ARRAY, NULL = "Branch", "Array", "null"
 ANY = "Any"
 """Known only at run time, as in JSON. Its numbers are Decimals."""
 
+PYTHON_TYPES = {
+    **{STRING: "str", BOOLEAN: "bool", LONG: "int", DECIMAL: "@numbers.Decimal"},
+    **{BRANCH: "dict", ARRAY: "list"},
+}
+"""A record's value of such a Python type needs no conversion."""
+
 WIDENINGS = {
     (LONG, DECIMAL): "@numbers.Decimal({0})",
     (LONG, DOUBLE): "@numbers.double({0})",
@@ -108,7 +114,7 @@ FUNCTIONS: dict[str, list[Signature]] = {
     ],
     "toDate": [
         Signature((DATE_TIME,), DATE_TIME, "@times.midnight({0})"),
-        Signature((STRING,), DATE_TIME, "@times.midnight(@times.read_time({0}))"),
+        Signature((STRING,), DATE_TIME, "@times.read_day({0})"),
     ],
     "toLong": [
         *(Signature((kind,), LONG, "@numbers.long(int({0}))") for kind in (*NUMBERS, BOOLEAN)),

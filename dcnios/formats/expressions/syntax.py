@@ -79,7 +79,7 @@ class Written:
     """An expression in a workflow file."""
 
     text: str
-    tree: Node
+    tree: Node = field(repr=False)
     position: Position = field(compare=False, repr=False)
     key: str = field(compare=False, repr=False)
 

@@ -42,6 +42,9 @@ class Scope(Protocol):
     def total(self, call: Call) -> Typed:
         """For `count` and `sum`."""
 
+    def shared(self, python: str) -> str:
+        """Return Python for a constant, which the scope may compute ahead of time."""
+
 
 def type_name(shape: Type) -> str:
     """What an expression makes of a type of the data dictionary."""

@@ -1,15 +1,15 @@
 """A mapping, as its file gives it."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from dcnios.errors import Position
 from dcnios.formats.expressions.syntax import Written
 
 
-class Word(NamedTuple):
+@dataclass(frozen=True)
+class Word:
     text: str
-    position: Position
+    position: Position = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,22 @@ class Scenario:
     forward: bool
     update: bool
     steps: tuple[Step, ...]
-    position: Position = field(compare=False)
+    position: Position = field(compare=False, repr=False)
 
     @property
     def forwards(self) -> bool:
         """Checking a record must not lose it."""
         return not self.at and (self.forward or set(map(type, _flattened(self.steps))) == {Check})
+
+    @property
+    def made_types(self) -> list[str]:
+        own = [self.message.text] if self.at and self.message else []
+        return own + _created(self.steps)
+
+
+def _created(steps: tuple[Step, ...]) -> list[str]:
+    creations = (step for step in _flattened(steps) if isinstance(step, Create))
+    return [name for step in creations for name in (step.message.text, *_created(step.steps))]
 
 
 def _flattened(steps: tuple[Step, ...]) -> list[Step]:

@@ -1,26 +1,24 @@
-"""Makes a module for the sidecar of a user's script, which it holds as text."""
+"""Makes a step for the sidecar of a user's script, which it holds as text."""
 
 from collections.abc import Mapping
 
 from dcnios.formats.dictionary import Array, Branches, Dictionary, Enumeration, Named, Record, Simple, Type
-from dcnios.formats.generate.module import Module
 from dcnios.formats.steps.script_file import ScriptFile
-from dcnios.sidecar.steps.script_values import ANY, Shape
+from dcnios.sidecar.transforms.script import Script
+from dcnios.sidecar.transforms.script_values import ANY, Shape
 
 
-def script_source(
+def compile_script(
     label: str, file: ScriptFile, settings: Mapping[str, str], secrets: Mapping[str, str], known: Dictionary
-) -> str:
+) -> Script:
     """`secrets` has the sidecar's name for each."""
-    module = Module()
     used: list[str] = []
     messages, named = _shape(known.messages, used), {}
+    assert isinstance(messages, dict)
     for name in used:  # It grows meanwhile.
         if name not in named:
             named[name] = _shape(known.types[name], used)
-    arguments = (label, file.name, file.text, file.functions, settings, secrets, messages, named)
-    module.add([f"run = {module.library('dcnios.sidecar.steps.script', 'Script')}{arguments!a}.run"])
-    return module.source()
+    return Script(label, file.name, file.text, file.functions, dict(settings), secrets, messages, named)
 
 
 def _shape(of: Type, used: list[str]) -> Shape:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dcnios.errors import Position, nearest
 from dcnios.formats.steps.program import Report
-from dcnios.sidecar.steps.script import END, PROCESS, START
+from dcnios.sidecar.transforms.script import END, PROCESS, START
 
 MOST_KILOBYTES = 256
 

@@ -1,12 +1,16 @@
 """Compiles a mapping's `count` and `sum`."""
 
-from dcnios.formats.expressions.compile import Compiler
-from dcnios.formats.expressions.signatures import ANY, DECIMAL, LONG, NUMBERS
+from dcnios.formats.expressions.signatures import ANY, DECIMAL, DOUBLE, LONG, NUMBERS
 from dcnios.formats.expressions.syntax import Call, Name, Node, names_in
 from dcnios.formats.expressions.typed import Typed, a
-from dcnios.formats.generate.module import constant
-from dcnios.formats.steps.program import Program, Roots
+from dcnios.formats.generate.module import constant, indent
+from dcnios.formats.steps.program import Block, Expression, Program, Roots
 
+_ARITHMETIC = {
+    LONG: ("0", "{0} + value"),
+    DECIMAL: ("@numbers.Decimal(0)", "@numbers.add({0}, value)"),
+    DOUBLE: ("0.0", "@numbers.double({0} + value)"),
+}
 _SIDES = ("message", "output")
 _USAGE = {
     "count": "count takes a message type, as in count(Detail) or count(output.Detail)",
@@ -15,38 +19,61 @@ _USAGE = {
 
 
 class Totals:
+    """Each total is a variable of the generated function."""
+
     def __init__(self, program: Program) -> None:
+        self.first_values: list[str] = []
         self._program = program
-        self._numbers: dict[str, int] = {}
+        self._variables: dict[Call, Typed] = {}
+        self._blocks = {side: Block() for side in _SIDES}
 
-    def python(self) -> str:
-        return f"[{', '.join(self._numbers)}]"
+    def of_input(self) -> list[str]:
+        """Return statements that add the record in `message` and `source`."""
+        return self._blocks["message"].lines
 
-    def register(self, call: Call) -> tuple[int, str]:
+    def of_output(self) -> list[str]:
+        """Return statements that add the records in `given` which have not been counted."""
+        lines = self._blocks["output"].lines
+        return lines and ["for message, source in given[counted:]:", *indent(lines), "counted = len(given)"]
+
+    def register(self, call: Call) -> Typed:
+        if call not in self._variables:
+            self._variables[call] = self._compile(call)
+        return self._variables[call]
+
+    def _compile(self, call: Call) -> Typed:
         subjects = {_subject(name) for name in names_in(call) if _reads_record(name)}
         if len(call.arguments) != 1 or len(subjects) != 1:
             raise ValueError(_USAGE[call.name])
         (argument,), (side, message) = call.arguments, subjects.pop()
-        summand, kind = "None", LONG
         if message:
             self._program.message_type(message)
-        if call.name == "sum":
-            found = self._program.formula(_as_message(argument), Roots(message), _number)
-            summand, kind = found.python, found.type
-        elif not isinstance(argument, Name) or len(_as_name(argument).path) > 2:
-            raise ValueError(_USAGE[call.name])
-        total = (
-            f"{self._program.runtime('totals', 'Total')}({side == 'output'}, {constant(message)}, {summand})"
+        variable, kind = self._program.module.identifier("total"), LONG
+        with self._blocks[side].under(
+            f"if message == {constant(message)}:" if message else "if True:"
+        ) as block:
+            if call.name == "sum":
+                kind = self._add_sum(variable, _as_message(argument), message, block)
+            elif isinstance(argument, Name) and len(_as_name(argument).path) <= 2:
+                block.add(f"{variable} += 1")
+            else:
+                raise ValueError(_USAGE[call.name])
+        self.first_values.append(f"{variable} = {self._program.helper(_ARITHMETIC[kind][0])}")
+        return Typed(variable, kind)
+
+    def _add_sum(self, variable: str, summand: Node, message: str | None, block: Block) -> str:
+        """Return the type of the sum."""
+        block.add("step = 'sum'")
+        expression = Expression(self._program, summand, Roots(message), block)
+        value = expression.value()
+        if value.type not in (*NUMBERS, ANY):
+            raise ValueError(f"sum takes a number, not {a(value.type)}")
+        kind = DECIMAL if value.type == ANY else value.type
+        addition = self._program.helper(_ARITHMETIC[kind][1]).format(variable)
+        block.add(
+            f"value = {expression.widened(value, kind)}", f"if value is not None: {variable} = {addition}"
         )
-        return self._numbers.setdefault(total, len(self._numbers)), kind
-
-
-def _number(compiler: Compiler, node: Node) -> Typed:
-    value = compiler.typed(node)
-    if value.type not in (*NUMBERS, ANY):
-        raise ValueError(f"sum takes a number, not {a(value.type)}")
-    kind = DECIMAL if value.type == ANY else value.type
-    return Typed(compiler.widened(value, kind), kind)
+        return kind
 
 
 def _reads_record(name: Name) -> bool:

@@ -19,10 +19,13 @@ from dcnios.kinds.sql.address import (
     packages_of,
     url_key,
 )
-from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
+from dcnios.kinds.sql.bindings import check_type, compile_bindings, type_read
 from dcnios.kinds.sql.statements import Sql, check_parameters
+from dcnios.sidecar.code import Code
 from dcnios.sidecar.others.exact_json import dump
+from dcnios.sidecar.steps.bindings import OldLookup
 from dcnios.sidecar.steps.found_rows import Shape
+from dcnios.sidecar.transforms import enrich
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Field, Flag, OwnFile, Table
 from dcnios.workflow.keys import separator
@@ -110,22 +113,25 @@ into: PAYEE"""
         types = (each for each in setting.dictionary.messages.members if each.position != _BY_ENRICH)
         program = Program(replace(setting.dictionary, messages=Branches(tuple(types))), setting.report)
         message = _message(settings)
-        kinds = {}
-        if check_type(program, message, setting):
-            kinds = define_bindings(program, settings["parameters"] or {}, message, setting.step.name)
+        parameters = check_type(program, message, setting) and settings["parameters"]
+        bindings = compile_bindings(program, parameters or {}, message, setting.step.name)
         shape = _shape(settings, setting)
         if settings["table"]:
             try:
                 for row in csv_rows.rows_of(settings["table"], settings["separator"]):
                     shape.branch(row)
-                    csv_rows.check_keys(row, kinds)
+                    csv_rows.check_keys(row, bindings.kinds)
             except ValueError as error:
                 setting.report(setting.step.position, "table", f"In {settings['table'].name}, {error}.")
-        return {**settings, "label": setting.step.name, "shape": shape, "source": program.module.source()}
+        return {**settings, "label": setting.step.name, "shape": shape, "bindings": bindings}
+
+    def effect(self, settings: Settings) -> str:
+        keys = ("into", "query", "table", "separator", "parameters", "message", "optional")
+        return repr([settings[key] for key in keys])
 
     def stage(self, settings: Settings) -> Stage:
         """A test may add the key `stub`: rows that answer in place of the database or table."""
-        rows = settings.get("stub")
+        rows, bindings = settings.get("stub"), settings["bindings"]
         secrets: dict[str, Secret] = {}
         if rows is None and settings["table"]:
             rows = csv_rows.rows_of(settings["table"], settings["separator"])
@@ -133,18 +139,15 @@ into: PAYEE"""
             database, secrets = connection_of(settings, settings["label"], writes=False)
             query = constant(settings["query"].for_sqlalchemy)
             finder = "from dcnios.sidecar.sql.database import Database, Query\n"
-            finder += f"finder = Query(bindings.label, Database{constant(database)}, {query}, bindings.kinds)"
+            own = f"{bindings.label!a}, Database{constant(database)}, {query}, {bindings.kinds!a}"
+            finder += f"finder = Query({own})"
         else:
             finder = "from dcnios.sidecar.steps.listed_rows import ListedRows\n"
-            finder += f"finder = ListedRows({constant(dump(list(rows)))}, bindings.kinds)"
-        own = (_message(settings), settings["into"], settings["shape"], settings["optional"])
-        lines = (
-            "from dcnios.sidecar.steps.enriching import Enrichment",
-            "from dcnios.sidecar.steps.found_rows import Shape",
-            finder,
-            f"run = Enrichment(bindings, finder, *{own!a}).run\n",
-        )
-        return Stage(settings["source"] + "\n".join(lines), secrets)
+            finder += f"finder = ListedRows({constant(dump(list(rows)))}, {bindings.kinds!a})"
+        shape = f"from dcnios.sidecar.steps.found_rows import Shape\nshape = {settings['shape']!a}"
+        old = OldLookup(Code(f"{finder}\n{shape}\n"))
+        step = enrich.Enrich(bindings, old, _message(settings), settings["into"], old, settings["optional"])
+        return Stage(step, secrets)
 
 
 def _message(settings: Settings) -> str | None:

@@ -2,11 +2,13 @@ from typing import ClassVar
 
 from dcnios.flow.group import OUT, StepGroup
 from dcnios.formats.expressions.syntax import names_in
-from dcnios.formats.steps.conditions import filter_source, routing_source
+from dcnios.formats.steps.conditions import compile_condition
 from dcnios.kinds.passes import ARRIVING, RecordStep, Stage
+from dcnios.sidecar.jobs.route import Routes
+from dcnios.sidecar.transforms import formula
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.model import Kind, Role, Setting, Settings
-from dcnios.workflow.routing import ROUTES, check_subject
+from dcnios.workflow.routing import add_routes, check_subject, subject_of
 
 
 class Filter(RecordStep):
@@ -32,11 +34,19 @@ where: message.Detail.BT_IN.DEPOSITS > 0"""
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         check_subject([settings["where"]], setting)
         _check_types(settings, setting)
-        source = filter_source(settings["where"], setting.step.name, setting.dictionary, setting.report)
-        return {**settings, "source": source}
+        return _with_condition(settings, setting)
+
+    def effect(self, settings: Settings) -> str:
+        return repr(settings["where"].tree)
 
     def stage(self, settings: Settings) -> Stage:
-        return Stage(settings["source"], can_empty=True)
+        condition = settings["condition"]
+        return Stage(formula.Filter(condition), can_empty=True, can_report=bool(condition.open_fields))
+
+
+def _with_condition(settings: Settings, setting: Setting) -> Settings:
+    condition = compile_condition(settings["where"], setting.step.name, setting.dictionary, setting.report)
+    return {**settings, "condition": condition}
 
 
 def _check_types(settings: Settings, setting: Setting) -> None:
@@ -62,20 +72,17 @@ class _MessageFilter(Kind):
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         check_subject([settings["where"]], setting)
-        conditions, labels = {OUT: settings["where"]}, {OUT: setting.step.name}
-        return {
-            **settings,
-            "source": routing_source(conditions, labels, [], setting.dictionary, setting.report),
-        }
+        return _with_condition(settings, setting)
 
     def effect(self, settings: Settings) -> str:
-        return str(settings["source"])
+        return repr(settings["where"].tree)
 
     def can_empty(self, settings: Settings) -> bool:
         return True
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        group.sidecar("Filter", "route", {"routes": ROUTES}, {ROUTES: settings["source"]}, filters=True)
+        routes = Routes({OUT: settings["condition"]}, (), subject_of([settings["where"]]))
+        add_routes(group, "Filter", routes)
 
 
 KIND = Filter()

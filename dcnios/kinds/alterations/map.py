@@ -1,6 +1,7 @@
+from collections.abc import Iterable
 from typing import ClassVar
 
-from dcnios.formats.steps.mapping import mapping_source
+from dcnios.formats.steps.mapping import compile_map
 from dcnios.formats.steps.scenarios import Assign, Create, Scenario
 from dcnios.kinds.passes import RecordStep, Stage
 from dcnios.workflow.model import Setting, Settings
@@ -30,11 +31,18 @@ scenarios:
 
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         setting.require_records()
-        source = mapping_source(settings["scenarios"], setting.step.name, setting.dictionary, setting.report)
-        return {**settings, "source": source}
+        step = compile_map(settings["scenarios"], setting.step.name, setting.dictionary, setting.report)
+        return {**settings, "transform": step}
+
+    def effect(self, settings: Settings) -> str:
+        return repr(settings["scenarios"])
+
+    def made_types(self, settings: Settings) -> Iterable[str]:
+        return (name for each in settings["scenarios"] for name in each.made_types)
 
     def stage(self, settings: Settings) -> Stage:
-        return Stage(settings["source"], can_empty=not all(map(_always_gives, settings["scenarios"])))
+        step, can_empty = settings["transform"], not all(map(_always_gives, settings["scenarios"]))
+        return Stage(step, can_empty=can_empty, can_report=bool(step.open_fields))
 
 
 def _always_gives(scenario: Scenario) -> bool:

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from dcnios.flow.text import short_hash
 from dcnios.formats.dictionary import Branches, Declaration, Dictionary
-from dcnios.formats.steps.script import script_source
+from dcnios.formats.steps.script import compile_script
 from dcnios.formats.steps.script_file import MOST_KILOBYTES
 from dcnios.kinds.passes import ARRIVING, RecordStep, Stage
 from dcnios.workflow.fields import Field, Table
@@ -56,11 +56,17 @@ adds:
         label, secrets = setting.step.name, settings["secrets"] or {}
         stored = {name: f"script_{short_hash(repr((label, name)))}" for name in secrets}
         known = _met_with(settings, setting.dictionary)
-        source = script_source(label, settings["file"], settings["settings"] or {}, stored, known)
-        return {**settings, "source": source, "stored": {stored[name]: secrets[name] for name in secrets}}
+        step = compile_script(label, settings["file"], settings["settings"] or {}, stored, known)
+        return {**settings, "transform": step, "stored": {stored[name]: secrets[name] for name in secrets}}
+
+    def effect(self, settings: Settings) -> str:
+        return repr((settings["file"].text, settings["settings"], [each.path for each in settings["adds"]]))
+
+    def made_types(self, settings: Settings) -> Iterable[str]:
+        return filter(None, settings["transform"].messages)
 
     def stage(self, settings: Settings) -> Stage:
-        return Stage(settings["source"], settings["stored"], can_empty=True)
+        return Stage(settings["transform"], settings["stored"], can_empty=True)
 
 
 def _met_with(settings: Settings, dictionary: Dictionary) -> Dictionary:

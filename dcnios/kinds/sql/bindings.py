@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from dcnios.formats.expressions.syntax import Written, names_in
-from dcnios.formats.generate.module import constant
-from dcnios.formats.steps.program import Program, Roots
+from dcnios.formats.steps.program import Block, Expression, Program, Roots
+from dcnios.sidecar.transforms.formula import Bindings
 from dcnios.workflow.model import Setting
 
 
@@ -22,17 +22,26 @@ def check_type(program: Program, message: str | None, setting: Setting) -> bool:
         return False
 
 
-def define_bindings(
+def compile_bindings(
     program: Program, expressions: Mapping[str, Written], message: str | None, label: str
-) -> dict[str, str]:
-    """Under the name `bindings`. Gives the type of each."""
+) -> Bindings:
     roots = Roots(message, other_types=f"this step takes records of the type {message}")
-    items, kinds = [], {}
+    body, values, kinds = Block(), [], {}
     for name, written in expressions.items():
         with program.at(written):
-            value = program.value(written.tree, roots)
-            kind = kinds[name] = value.recorded_as
-            items.append(f"{constant(name)}: ({value.python}, {constant(kind)})")
-    arguments = f"{constant(label)}, {{{', '.join(items)}}}"
-    program.module.add([f"bindings = {program.runtime('bindings', 'Bindings')}({arguments})"])
-    return kinds
+            expression = Expression(program, written.tree, roots, body)
+            value = expression.value()
+            kinds[name] = value.recorded_as
+            values.append(expression.recorded(value.python, value.recorded_as))
+    body.add(f"results.append(({''.join(f'{value},' for value in values)}))")
+    return Bindings(label, program.formula(body), kinds)
+
+
+def define_bindings(
+    program: Program, expressions: Mapping[str, Written], message: str | None, label: str
+) -> None:
+    own = Program(program.dictionary, program.report)
+    made = compile_bindings(own, expressions, message, label)
+    program.module.imports(own.imports)
+    old = program.module.library("dcnios.sidecar.steps.bindings", "Bindings")
+    program.module.add([f"bindings = {old}{(label, made._code.source, made.kinds)!a}"])

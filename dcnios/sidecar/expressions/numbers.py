@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import decimal
 import math
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation, Overflow, Underflow
 
 from dcnios.sidecar.records.errors import quoted
+from dcnios.sidecar.types.numbers import MAX_NUMBER_LENGTH, DecimalType, IntegerType
 
 MAX_DIGITS = 2000
 
@@ -17,9 +18,9 @@ _EXACT = Context(MAX_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[Inexact, 
 _QUOTIENT = Context(34, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[Overflow, Underflow, InvalidOperation])
 _ROUNDING = Context(MAX_DIGITS, decimal.ROUND_HALF_UP, -MAX_DIGITS, MAX_DIGITS, traps=[InvalidOperation])
 _MOST_PLACES = 100
+_LAST_PLACE = [Decimal((0, (1,), -places)) for places in range(_MOST_PLACES + 1)]
 _TOO_MANY_DIGITS = f"the result has more than {MAX_DIGITS} digits"
-_LONG = re.compile(r"[+-]?[0-9]{1,100}")
-_DECIMAL = re.compile(r"[+-]?(?:[0-9]{1,1000}(?:\.[0-9]{0,1000})?|\.[0-9]{1,1000})(?:[eE][+-]?[0-9]{1,3})?")
+_parse_integer, _parse_decimal = IntegerType().parse, DecimalType().parse
 
 
 def long(number: int) -> int:
@@ -64,7 +65,7 @@ def rounded(number: Decimal, places: int) -> Decimal:
     if not 0 <= places <= _MOST_PLACES:
         raise ValueError(f"round takes from 0 to {_MOST_PLACES} places, not {places}")
     try:
-        result = number.quantize(Decimal((0, (1,), -places)), context=_ROUNDING)
+        result = number.quantize(_LAST_PLACE[places], None, _ROUNDING)
     except DecimalException:
         raise ValueError(_TOO_MANY_DIGITS) from None
     return result or result.copy_abs()
@@ -117,15 +118,26 @@ def remainder_double(left: float, right: float) -> float:
 
 
 def read_long(text: str) -> int:
-    if not _LONG.fullmatch(text.strip()):
-        raise ValueError(f"{quoted(text)} is not an integer")
-    return long(int(text.strip()))
+    if len(text) < 19 and text.isdigit() and text.isascii():
+        return int(text)
+    return long(int(_spelling(_parse_integer, text, "an integer")))
 
 
 def read_decimal(text: str) -> Decimal:
-    if not _DECIMAL.fullmatch(text.strip()):
-        raise ValueError(f"{quoted(text)} is not a number")
-    return Decimal(text.strip())
+    if (
+        len(text) < MAX_NUMBER_LENGTH
+        and text.isascii()
+        and text.removeprefix("-").replace(".", "", 1).isdigit()
+    ):
+        return Decimal(text)
+    return Decimal(_spelling(_parse_decimal, text, "a number"))
+
+
+def _spelling(parse: Callable[[str], str | None], text: str, wanted: str) -> str:
+    with suppress(ValueError):
+        if number := parse(text.strip()):
+            return number
+    raise ValueError(f"{quoted(text)} is not {wanted}")
 
 
 def _check_divisor(divisor: float | Decimal) -> None:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from dcnios.sidecar.others.exact_json import Misfit
-from dcnios.sidecar.others.typed_json import TypedJson
+from dcnios.sidecar.codecs.typed_json import TypedJsonCodec
+from dcnios.sidecar.types.exact_json import ValidationError
 
 
-class Shape(TypedJson):
+class Shape:
     def __init__(self, shown: str, types: Mapping[str, tuple[str, Any]]) -> None:
         """The first of `types` is the one that is wanted."""
-        super().__init__(types, ())
+        self._check = TypedJsonCodec(types, ()).check
         self._shown = shown
         self._wanted = next(iter(types))
 
@@ -20,7 +20,7 @@ class Shape(TypedJson):
         """Null stays null. A failure is a ValueError."""
         try:
             if value is not None:
-                self.check(value, self._wanted)
-        except Misfit as error:
+                self._check(value, self._wanted)
+        except ValidationError as error:
             raise ValueError(error.at(f"the value does not fit {self._shown}")) from None
         return value

@@ -2,37 +2,65 @@
 
 from __future__ import annotations
 
+import operator
 import re
-from datetime import datetime, timedelta, timezone
+from collections.abc import Callable
+from datetime import datetime, time, timedelta, timezone
+from functools import lru_cache
+from typing import Any
 
-from dcnios.sidecar.records.errors import quoted
+from dcnios.sidecar.types.dates import CACHE_ENTRIES, format_iso, parse_iso
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-_ISO = re.compile(
-    r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)\.(\d+))?(?:Z|([+-]\d\d):?(\d\d)?)?)?",
-    re.ASCII,
-)
+_MIDNIGHT = time()
+_UP_TO_MICROSECONDS = len("2020-08-20T14:30:00.123456")
+_FINER_DIGITS = re.compile(r"[0-9]*[1-9]")
+
+
+def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[datetime, Any], bool]:
+    def key(moment: datetime) -> tuple[timedelta, str]:
+        return moment - _EPOCH, getattr(moment, "finer_digits", "")
+
+    return lambda left, right: (
+        compare(key(left), key(right)) if isinstance(right, datetime) else NotImplemented
+    )
+
+
+class FineTime(datetime):
+    """This time has digits beyond the microseconds, which a datetime would drop."""
+
+    finer_digits = ""
+    __hash__ = datetime.__hash__
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+
+
+def _with_finer_digits(moment: datetime, digits: str) -> FineTime:
+    fine = FineTime.combine(moment.date(), moment.timetz())
+    fine.finer_digits = digits
+    return fine
 
 
 def read_time(text: str) -> datetime:
-    """Without an offset it is in UTC. The pattern makes every Python read the same spellings."""
-    try:
-        if match := _ISO.fullmatch(text):
-            day, time, fraction, hours, minutes = match.groups("")
-            offset = f"{hours or '+00'}:{minutes or '00'}"
-            return datetime.fromisoformat(f"{day}T{time or '00:00'}{_microseconds(fraction)}{offset}")
-    except ValueError:
-        pass
-    raise ValueError(f"{quoted(text)} is not a date or time in ISO 8601, such as 2020-08-20T14:30:00Z")
+    moment = parse_iso(text)
+    if (
+        text[19:20] == "."
+        and text[20:26].isdigit()
+        and (finer := _FINER_DIGITS.match(text, _UP_TO_MICROSECONDS))
+    ):
+        return _with_finer_digits(moment, finer[0])
+    return moment
 
 
-def _microseconds(fraction: str) -> str:
-    return fraction and f".{fraction:0<6.6}"
+@lru_cache(CACHE_ENTRIES)
+def read_day(text: str) -> datetime:
+    return midnight(parse_iso(text))
 
 
-def midnight(time: datetime) -> datetime:
-    """The day as it is at the time's own offset."""
-    return datetime(time.year, time.month, time.day, tzinfo=timezone.utc)
+def midnight(moment: datetime) -> datetime:
+    """Return the day as it is at the time's own offset."""
+    return datetime(moment.year, moment.month, moment.day, 0, 0, 0, 0, timezone.utc)
 
 
 def created(year: int, month: int, day: int, hour: int, minute: int, second: int) -> datetime:
@@ -43,16 +71,26 @@ def created(year: int, month: int, day: int, hour: int, minute: int, second: int
         raise ValueError(f"there is no such time as {spelt}") from None
 
 
-def shifted(time: datetime, **amount: int) -> datetime:
+def shifted(moment: datetime, **amount: int) -> datetime:
     try:
-        return time + timedelta(**amount)
+        later = moment + timedelta(**amount)
     except OverflowError:
         raise ValueError("the result is outside the years 1 to 9999") from None
+    return _with_finer_digits(later, moment.finer_digits) if type(moment) is FineTime else later
 
 
-def epoch_second(time: datetime) -> int:
-    return (time - _EPOCH) // timedelta(seconds=1)
+def epoch_second(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(seconds=1)
 
 
-def iso(time: datetime) -> str:
-    return time.isoformat().replace("+00:00", "Z")
+def iso(moment: datetime) -> str:
+    if type(moment) is not FineTime:
+        return format_iso(moment)
+    offset = format_iso(moment.replace(microsecond=1))[_UP_TO_MICROSECONDS:]
+    return moment.isoformat(timespec="microseconds")[:_UP_TO_MICROSECONDS] + moment.finer_digits + offset
+
+
+def day_text(moment: datetime) -> str:
+    if moment.time() != _MIDNIGHT or type(moment) is FineTime:
+        raise ValueError(f"{iso(moment)} has a time of day, and the field is a Date. Use toDate(…)")
+    return moment.date().isoformat()

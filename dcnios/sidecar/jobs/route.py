@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack
-from importlib import import_module
+from dataclasses import dataclass
+from itertools import compress
 from tempfile import SpooledTemporaryFile
-from types import ModuleType
 from typing import IO, Any
 
 from dcnios.sidecar import wire
+from dcnios.sidecar.codecs.records import encode_records, read_records
 from dcnios.sidecar.lookups import LARGEST_DOCUMENT
 from dcnios.sidecar.messages import Message, Outputs, Settings
-from dcnios.sidecar.others.exact_json import DECODER, TOO_DEEP, Misfit
-from dcnios.sidecar.steps.batches import batches_of_message, bytes_of, size_of
-from dcnios.sidecar.steps.conditions import selected
-from dcnios.sidecar.steps.context import FILTERED
 from dcnios.sidecar.steps.leaving_out import EMPTIED, report_filtered
+from dcnios.sidecar.transforms.base import FILTERED
+from dcnios.sidecar.transforms.formula import Condition, numbered
+from dcnios.sidecar.transforms.missing_fields import MissingFields
+from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode
 from dcnios.sidecar.verdicts import Park
 
 _PARK = "park"
@@ -26,14 +27,25 @@ _EARLIER = "\nIt had failed with: "
 _IN_MEMORY = 1 << 20
 
 
+@dataclass(frozen=True)
+class Routes:
+    conditions: dict[str, Condition]
+    """Each output has its condition."""
+    rest: tuple[str, ...] | None
+    """What meets no condition goes to these outputs. None parks it."""
+    subject: str
+    of_failures: bool = False
+
+
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
-    routes = import_module(settings["routes"])
-    earlier = _earlier_failure(message) if settings.get("of_failures") else ""
+    routes: Routes = settings["routes"]
+    earlier = _earlier_failure(message) if routes.of_failures else ""
+    missing = {name: MissingFields(each.label, each.open_fields) for name, each in routes.conditions.items()}
     try:
         if routes.subject == "message":
-            _by_record(message, outputs, routes, earlier)
+            _by_record(message, outputs, routes, missing, earlier)
         else:
-            _whole(message, outputs, routes)
+            _whole(message, outputs, routes, missing)
     except Park as error:
         raise Park(f"{error}{earlier}") from None
     report_filtered(outputs)
@@ -44,9 +56,11 @@ def _earlier_failure(message: Message) -> str:
     return _EARLIER + message.attributes.get("error", "").rpartition(_EARLIER)[2]
 
 
-def _whole(message: Message, outputs: Outputs, routes: ModuleType) -> None:
-    roots = {"attr": message.attributes, "event": _event(message) if routes.subject == "event" else None}
-    met = [name for name, condition in routes.conditions.items() if condition.of_message(roots)]
+def _whole(message: Message, outputs: Outputs, routes: Routes, missing: dict[str, MissingFields]) -> None:
+    event = _event(message) if routes.subject == "event" else None
+    met = [name for name, each in routes.conditions.items() if each.of_message(message.attributes, event)]
+    for name, fields in missing.items():
+        fields.look_in([(None, event)], name in met)
     _send_whole(message, outputs, met or routes.rest, "This message")
 
 
@@ -66,17 +80,19 @@ def _event(message: Message) -> Any:
     if message.size > LARGEST_DOCUMENT:
         raise Park(f"A condition on event.… reads JSON documents of up to {LARGEST_DOCUMENT >> 20} MB.")
     try:
-        return DECODER.decode(b"".join(iter(lambda: message.read(wire.CHUNK), b"")).decode("utf-8-sig"))
+        return decode(b"".join(iter(lambda: message.read(wire.CHUNK), b"")).decode("utf-8-sig"))
     except json.JSONDecodeError as error:
         fault = f"line {error.lineno}, column {error.colno}: {error.msg}"
     except RecursionError:
         fault = TOO_DEEP
-    except (Misfit, UnicodeDecodeError) as error:
+    except (ValidationError, UnicodeDecodeError) as error:
         fault = str(error)
     raise Park(f"A condition on event.… needs a message that is one JSON document: {fault}")
 
 
-def _by_record(message: Message, outputs: Outputs, routes: ModuleType, earlier: str) -> None:
+def _by_record(
+    message: Message, outputs: Outputs, routes: Routes, missing: dict[str, MissingFields], earlier: str
+) -> None:
     """Nothing is sent until every record has been judged."""
     rest: Sequence[str] = [_PARK] if routes.rest is None else routes.rest
     with ExitStack() as stack:
@@ -85,16 +101,18 @@ def _by_record(message: Message, outputs: Outputs, routes: ModuleType, earlier: 
             for name in (*routes.conditions, *rest)
         }
         seen = unmatched = 0
-        for batch in batches_of_message(message.read):
+        for batch, numbers in numbered(read_records(message.read)):
             met = {
-                name: each.of_batch(batch, message.attributes, seen)
+                name: each.of_records(batch, message.attributes, numbers)
                 for name, each in routes.conditions.items()
             }
+            for name, fields in missing.items():
+                fields.look_in(batch, any(met[name]))
             left = [not any(verdicts) for verdicts in zip(*met.values())]
             for name, chosen in {**met, **dict.fromkeys(rest, left)}.items():
                 if any(chosen):
-                    spools[name].write(bytes_of(selected(batch, chosen)))
-            seen, unmatched = seen + size_of(batch), unmatched + left.count(True)
+                    spools[name].write(encode_records(list(compress(batch, chosen))))
+            seen, unmatched = seen + len(batch), unmatched + left.count(True)
         if not seen:
             _send_whole(message, outputs, routes.rest, "This message has no records, and so")
         outputs.counts[FILTERED] += 0 if rest else unmatched

@@ -5,14 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from dcnios.sidecar.codecs.base import Batch
 
 FILTERED = "filtered"
 
 
-class Context(NamedTuple):
+@dataclass(frozen=True)
+class Context:
     """This is what a step knows of the input that it works on."""
 
     attributes: dict[str, str]
@@ -20,6 +21,8 @@ class Context(NamedTuple):
     """A step adds the records that it leaves out on purpose to `FILTERED`."""
     alive: Callable[[], None]
     """A step calls this during long work, or the sidecar is ended as stalled."""
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    """A step adds a label and a sentence for what `status` must show although the input went on."""
 
 
 class Transform(ABC):

@@ -8,18 +8,20 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from types import CodeType, GeneratorType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
-from dcnios.sidecar.masking import mask_secrets, mask_unknown_words
-from dcnios.sidecar.others.exact_json import Misfit
+from dcnios.sidecar.codecs.base import BATCH_RECORDS, Batch, Record
+from dcnios.sidecar.codecs.records import excerpt
 from dcnios.sidecar.records.errors import quoted, visible
 from dcnios.sidecar.secrets import reveal, reveal_all
-from dcnios.sidecar.steps.batches import BATCH_RECORDS, Batch, Record, excerpt, records_of
-from dcnios.sidecar.steps.context import FILTERED, Context
-from dcnios.sidecar.steps.script_values import Shape, Values, type_of
+from dcnios.sidecar.transforms.base import FILTERED, Context, Transform
+from dcnios.sidecar.transforms.masking import mask_secrets, mask_unknown_words
+from dcnios.sidecar.transforms.script_values import Converter, Shape, type_of
+from dcnios.sidecar.types.exact_json import ValidationError
 from dcnios.sidecar.verdicts import Park, Retry
 
 START, PROCESS, END = "start", "process", "end"
@@ -42,7 +44,8 @@ class ScriptContext(NamedTuple):
     Retry: type[Exception] = Retry
 
 
-class Script(NamedTuple):
+@dataclass(frozen=True)
+class Script(Transform):
     label: str
     file: str
     text: str
@@ -58,7 +61,7 @@ class Script(NamedTuple):
         run = _Run(self, context)
         yield from run.guarded(run.start())
         for batch in batches:
-            yield from run.guarded(run.process(records_of(batch)))
+            yield from run.guarded(run.process(batch))
         yield from run.guarded(run.hook(END))
 
 
@@ -66,7 +69,7 @@ class _Run:
     def __init__(self, script: Script, context: Context) -> None:
         self._script = script
         self._context = context
-        self._values = Values(script.named_types)
+        self._converter = Converter(script.messages, script.named_types)
         self._module = ModuleType(_MODULE)
         self._arithmetic = decimal.Context()
         self._secrets = {name: reveal(stored) for name, stored in script.secrets.items()}
@@ -80,6 +83,7 @@ class _Run:
         self._types = set(script.messages)
         self._seen = 0
         self._moment = "while loading"
+        """This says when the script runs, unless it is for a record."""
         self._record: Record | None = None
         self._line = 0
 
@@ -105,27 +109,33 @@ class _Run:
 
     def hook(self, name: str) -> Iterator[Record]:
         self._moment, self._record = f"at the {name} of the input", None
-        if name in self._script.functions and (result := self._call(name)) is not None:
-            yield from self._records(name, result)
+        if name in self._script.functions:
+            self._context.alive()
+            self._line, takes_context = self._script.functions[name]
+            if (result := vars(self._module)[name](*[self._offered] * takes_context)) is not None:
+                yield from self._records(name, result)
 
     def process(self, records: list[Record]) -> Iterator[Record]:
+        line, takes_context = self._script.functions[PROCESS]
+        names, alive, for_script = vars(self._module), self._context.alive, self._converter.members_for_script
         for record in records:
             self._seen += 1
-            self._moment, self._record, self._line = f"record {self._seen}", record, 0
+            self._record, self._line = record, 0
             self._types.add(record[0])
-            result = self._call(PROCESS, self._values.for_script(dict([record]), self._script.messages))
+            value = for_script({record[0]: record[1]})
+            self._line = line
+            alive()
+            result = names[PROCESS](value, self._offered) if takes_context else names[PROCESS](value)
+            if type(result) is dict:
+                yield self._checked(PROCESS, result)
+                continue
             if result is None:
-                raise Misfit(f"{PROCESS} returned None. Return the record, or [] to leave it out")
+                raise ValidationError(f"{PROCESS} returned None. Return the record, or [] to leave it out")
             is_left_out = True
             for given in self._records(PROCESS, result):
                 is_left_out = False
                 yield given
             self._context.counts[FILTERED] += is_left_out
-
-    def _call(self, name: str, *arguments: object) -> Any:
-        self._context.alive()
-        self._line, takes_context = self._script.functions[name]
-        return vars(self._module)[name](*arguments, *[self._offered] * takes_context)
 
     def _records(self, name: str, result: Any) -> Iterator[Record]:
         is_several = isinstance(result, Iterable) and not isinstance(result, (Mapping, str, bytes))
@@ -134,19 +144,19 @@ class _Run:
             if frame and frame.f_code.co_filename == self._script.file:
                 self._line = frame.f_lineno
             if number >= MOST_FROM_A_CALL + self._seen:
-                raise Misfit(f"one call of {name} gave more than {MOST_FROM_A_CALL:,} records")
+                raise ValidationError(f"one call of {name} gave more than {MOST_FROM_A_CALL:,} records")
             self._context.alive()
             yield self._checked(name, value)
 
     def _checked(self, name: str, value: object) -> Record:
-        if not isinstance(value, dict) or [isinstance(body, dict) for body in value.values()] != [True]:
+        if not (isinstance(value, dict) and len(value) == 1 and isinstance(next(iter(value.values())), dict)):
             found = "another dict" if isinstance(value, dict) else type_of(value)
             expected = 'a dict with one message type, such as {"Detail": {"BT_IN": {...}}}'
-            raise Misfit(f"{name} must give records, each {expected}, and gave {found}")
-        ((message, body),) = self._values.from_script(value, self._script.messages).items()
+            raise ValidationError(f"{name} must give records, each {expected}, and gave {found}")
+        ((message, body),) = self._converter.members_from_script(value).items()
         if message not in self._types:
             advice = "Give the whole record, or name a new type under 'adds'"
-            raise Misfit(f"{name} gave the unknown message type {quoted(message)}. {advice}")
+            raise ValidationError(f"{name} gave the unknown message type {quoted(message)}. {advice}")
         return message, body
 
     def _verdict(self, error: BaseException) -> Exception:
@@ -157,7 +167,13 @@ class _Run:
             line = number if frame.f_code.co_filename == script.file else line
         if isinstance(error, SyntaxError) and error.filename == script.file:
             line = error.lineno or line
-        place = ", ".join([script.label, script.file + (f" line {line}" if line else ""), self._moment])
+        place = ", ".join(
+            [
+                script.label,
+                script.file + (f" line {line}" if line else ""),
+                f"record {self._seen}" if self._record else self._moment,
+            ]
+        )
         shown = f"\n  {excerpt(self._record)}" if self._record and line else ""
         # The environment also holds the secrets of the other steps in this pass.
         secrets = reveal_all()
@@ -183,11 +199,11 @@ def _compiled(text: str, file: str) -> CodeType:
 
 def _items(result: Any) -> Iterator[Any]:
     if (yield from result):
-        raise Misfit("a function that yields cannot return records too. Yield them all")
+        raise ValidationError("a function that yields cannot return records too. Yield them all")
 
 
 def _cause(error: BaseException) -> str:
-    if isinstance(error, Misfit):
+    if isinstance(error, ValidationError):
         return error.at("").removeprefix(": ")
     if isinstance(error, SystemExit):
         return f"the script called sys.exit({'' if error.code is None else repr(error.code)})"

@@ -1,0 +1,152 @@
+"""Converts between the values of a record, which are as in JSON, and those that expressions compute with.
+
+Null may be compared and passed on, but not computed with.
+"""
+
+from __future__ import annotations
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from types import MappingProxyType
+from typing import Any, NoReturn
+
+from dcnios.sidecar.expressions import numbers, times
+from dcnios.sidecar.records.errors import quoted
+from dcnios.sidecar.types.exact_json import SpelledNumber, number_text, parse_number
+
+NO_BRANCH: Mapping[str, Any] = MappingProxyType({})
+"""Stands for a branch that is not there, so that each of its fields is null."""
+
+_KINDS: dict[type, str] = {
+    **dict.fromkeys((SpelledNumber, Decimal, int, float), "Decimal"),
+    **dict.fromkeys((datetime, times.FineTime), "DateTime"),
+    **{str: "String", bool: "Boolean", dict: "Branch", list: "Array"},
+    **{bytes: "ByteString", type(None): "null"},
+}
+_MOST_NAMED = 20
+
+
+def kind_of(value: object) -> str:
+    return _KINDS[type(value)]
+
+
+def as_type(value: Any, kind: str, name: str) -> Any:
+    """Read a record's value, or one of the type Any, as this type. Null stays null."""
+    if value is None or kind == "Any":
+        return value
+    found = _KINDS[type(value)]
+    if read := _READERS.get((found, kind)):
+        try:
+            return read(value)
+        except ValueError as error:
+            raise ValueError(f"{name} must be a {kind}, and {error}") from None
+    if found != kind:
+        raise ValueError(f"{name} must be {_a(kind)}, and is {described(value)}")
+    return value
+
+
+def required(value: Any, kind: str, name: str) -> Any:
+    return absent(name) if value is None else as_type(value, kind, name)
+
+
+def absent(name: str) -> NoReturn:
+    raise ValueError(f"{name} has no value")
+
+
+def unless_null(convert: Callable[[object], object], value: object) -> object:
+    return None if value is None else convert(value)
+
+
+def recorded(value: Any, kind: str) -> Any:
+    """Return a computed value of this type as a record holds it."""
+    if isinstance(value, datetime):
+        return times.day_text(value) if kind == "Date" else times.iso(value)
+    if isinstance(value, Decimal):
+        return value if type(value) is Decimal and "E" not in str(value) else _without_exponent(value)
+    if isinstance(value, float):
+        return parse_number(repr(value))
+    if isinstance(value, date):
+        return value.isoformat()
+    return b64encode(value).decode() if isinstance(value, bytes) else value
+
+
+def result(text: str | None, name: str) -> int | None:
+    """Read an attribute such as `exit_code` as a number."""
+    if text and not text.removeprefix("-").isdecimal():
+        raise ValueError(f"{name} must be a whole number, and is {described(text)}")
+    return int(text) if text else None
+
+
+def item(owner: Any, index: Any) -> Any:
+    """Return a member, which is null if it is not there, or an array's item, which must be there."""
+    if owner is None:
+        return None
+    if type(owner) is dict:
+        return owner.get(as_type(index, "String", "a member's name"))
+    items, position = as_type(owner, "Array", "what is indexed"), as_type(index, "Long", "an index")
+    if not 0 <= position < len(items):
+        raise ValueError(f"there is no item {position} in an array of {len(items)}")
+    return items[position]
+
+
+def csv_cell(row: Any, name: Any) -> Any:
+    """Taking a misspelt column for null would filter out every record, or blank a field, in silence."""
+    if type(row) is not dict:
+        return None
+    if as_type(name, "String", "a column's name") not in row:
+        named = ", ".join(map(quoted, list(row)[:_MOST_NAMED]))
+        advice = "If it may be left out, ask with msgExists"
+        raise ValueError(f"there is no column {quoted(name)} among {named}. {advice}")
+    return row[name]
+
+
+def same(left: Any, right: Any) -> bool:
+    """Compare two values of the type Any. Taking "5" for unlike 5 would lose records in silence."""
+    if left is None or right is None:
+        return left is right
+    if kind_of(left) != kind_of(right) or isinstance(left, (dict, list)):
+        raise ValueError(f"{described(left)} cannot be compared with {described(right)}")
+    return bool(left == right)
+
+
+def described(value: Any) -> str:
+    kind = kind_of(value)
+    if kind in ("Branch", "Array"):
+        return _a(kind)
+    if kind == "String":
+        return f"the text {quoted(value)}"
+    if kind in ("null", "Boolean"):
+        return "null" if value is None else str(value).lower()
+    return (number_text(value) if isinstance(value, Decimal) else str(recorded(value, kind)))[:60]
+
+
+def _a(kind: str) -> str:
+    return f"an {kind}" if kind == "Array" else f"a {kind}"
+
+
+def _decimal(value: Any) -> Decimal:
+    if type(value) is SpelledNumber:  # Its size has not been checked.
+        return numbers.read_decimal(value.text)
+    return Decimal(repr(value) if type(value) is float else value)
+
+
+def _without_exponent(number: Decimal) -> int | Decimal:
+    return parse_number(format(_decimal(number), "f"))
+
+
+def _long(value: Any) -> int:
+    number = _decimal(value)
+    if number != number.to_integral_value():
+        raise ValueError(f"is {described(number)}")
+    return int(number)
+
+
+_READERS: dict[tuple[str, str], Callable[[Any], Any]] = {
+    ("Decimal", "Decimal"): _decimal,
+    ("Decimal", "Long"): _long,
+    ("Decimal", "Double"): lambda value: numbers.double(_decimal(value)),
+    ("String", "DateTime"): times.read_time,
+    ("String", "ByteString"): lambda value: b64decode(value, validate=True),
+}

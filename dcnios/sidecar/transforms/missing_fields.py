@@ -1,0 +1,50 @@
+"""Notices a condition that nothing meets because it reads a field that no record has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from dcnios.sidecar.records.errors import quoted
+
+
+class OpenField(NamedTuple):
+    """No format declares this field, so only the data can show that its name is misspelt."""
+
+    message: str | None
+    """This is None for a message that is plain JSON."""
+    path: tuple[str, ...]
+    spelling: str
+
+
+class MissingFields:
+    """Watches one condition during one input. It costs nothing once a record has met the condition."""
+
+    def __init__(self, label: str, fields: Iterable[OpenField]) -> None:
+        self._label = label
+        self._unseen = list(fields)
+        self._types: set[str | None] = set()
+
+    def look_in(self, records: Sequence[tuple[str | None, Any]], is_met: bool) -> None:
+        if is_met:
+            self._unseen = []
+        if self._unseen:
+            self._types.update(message for message, _ in records)
+            self._unseen = [each for each in self._unseen if not any(_has(r, each) for r in records)]
+
+    def problems(self, attributes: dict[str, str]) -> list[tuple[str, str]]:
+        """Return what `status` must show, once the input has ended."""
+        if not (names := [field.spelling for field in self._unseen if field.message in self._types]):
+            return []
+        subject = quoted(attributes["filename"]) if "filename" in attributes else "an input"
+        fault = f"{self._label}: nothing in {subject} meets the condition, or has {' or '.join(names)}."
+        return [("missing field", f"{fault} Check the spelling. If it may be left out, ask with msgExists.")]
+
+
+def _has(record: tuple[str | None, Any], field: OpenField) -> bool:
+    message, value = record
+    for name in field.path:
+        if type(value) is not dict or name not in value:
+            return False
+        value = value[name]
+    return message == field.message

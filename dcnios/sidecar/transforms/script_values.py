@@ -1,0 +1,215 @@
+"""Converts between a record's values, which are as in JSON, and the Python objects that a script works with.
+
+Both directions copy, so that a script shares nothing with other steps. A failure is a ValidationError.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal, getcontext
+from functools import cached_property, lru_cache
+from typing import Any, Optional, Union
+
+from dcnios.sidecar.expressions.conversions import as_type, recorded
+from dcnios.sidecar.expressions.numbers import MAX_DIGITS
+from dcnios.sidecar.types.dates import CACHE_ENTRIES, parse_iso
+from dcnios.sidecar.types.exact_json import MAX_NESTING, TOO_DEEP, ValidationError, is_number, number_text
+
+Shape = Union[str, dict[Optional[str], "Shape"], list["Shape"], tuple[str]]
+"""A shape is a simple type's name; members, with None for all others; an array's item; or a named type."""
+
+ANY = "Any"
+_TAKEN: dict[str, tuple[tuple[type, ...], str]] = {
+    "String": ((str,), "a str"),
+    "Boolean": ((bool,), "a bool"),
+    "Long": ((int,), "an int"),
+    "Decimal": ((Decimal, int), "a Decimal or an int"),
+    "Double": ((float, Decimal, int), "a float"),
+    "Date": ((date,), "a date"),
+    "DateTime": ((datetime,), "a datetime"),
+    "ByteString": ((bytes, bytearray), "bytes"),
+    "Branch": ((dict,), "a dict"),
+    "Array": ((list, tuple), "a list"),
+    ANY: (
+        (str, bool, int, Decimal, float, datetime, date, bytes, bytearray, dict, list, tuple),
+        "a str, bool, int, Decimal, float, date, datetime, bytes, list, dict or None",
+    ),
+}
+_BASES = _TAKEN[ANY][0]
+_PYTHON_PRECISION = 28
+_SHORT_LIMIT = 10**_PYTHON_PRECISION
+
+
+class _Spelt:
+    """This is a value that we would spell otherwise than its record did, such as a time with nanoseconds."""
+
+    original: Any = None
+
+    def __copy__(self) -> _Spelt:
+        return self
+
+    def __deepcopy__(self, _: object) -> _Spelt:
+        return self
+
+
+_SPELT = {
+    base: type(base.__name__, (_Spelt, base), {}) for base in (int, float, Decimal, bytes, date, datetime)
+}
+
+
+class Converter:
+    """Converts the values of one shape. The loops over members spare the commonest values a call."""
+
+    def __init__(self, shape: Shape, named: Mapping[str, Shape]) -> None:
+        while isinstance(shape, tuple):
+            shape = named[shape[0]]
+        self._shape = shape
+        self._named = named
+        self.kind = shape if isinstance(shape, str) else "Branch" if isinstance(shape, dict) else "Array"
+        self.same = {type(None), *(each for each in (str, bool) if each in _TAKEN[self.kind][0])}
+        """Values of these types are the same in a record and in a script."""
+        self.takes_int, self.takes_decimal = self.kind in (ANY, "Long"), self.kind in (ANY, "Decimal")
+        self.takes_dict = self.kind in (ANY, "Branch")
+
+    @cached_property
+    def _members(self) -> tuple[dict[Any, Converter], Converter]:
+        """These are the converters of the listed members, and the one of all others."""
+        shape = self._shape
+        shapes = shape if isinstance(shape, dict) else {None: shape[0] if isinstance(shape, list) else ANY}
+        listed = {name: _ANY if of == ANY else Converter(of, self._named) for name, of in shapes.items()}
+        return listed, listed.pop(None)
+
+    def members_for_script(self, owner: Any, depth: int = 0) -> Any:
+        if depth >= MAX_NESTING:
+            raise ValidationError(TOO_DEEP)
+        listed, others = self._members
+        copy = owner.copy()
+        try:
+            for key, value in owner.items() if type(owner) is dict else enumerate(owner):
+                inner = listed.get(key, others) if listed else others
+                of = type(value)
+                if of in inner.same or (of is int and inner.takes_int and abs(value) < _SHORT_LIMIT):
+                    continue
+                if of is dict and inner.takes_dict:
+                    copy[key] = inner.members_for_script(value, depth + 1)
+                elif not (of is Decimal and inner.takes_decimal and _is_plain_fraction(value)):
+                    copy[key] = inner._for_script(value, depth + 1)
+        except ValidationError as error:
+            raise error.inside(key) from None
+        return copy
+
+    def members_from_script(self, owner: Any, owners: tuple[int, ...] = ()) -> Any:
+        if id(owner) in owners or len(owners) >= MAX_NESTING:
+            raise ValidationError("this value holds itself" if id(owner) in owners else TOO_DEEP)
+        listed, others = self._members
+        is_branch = isinstance(owner, dict)
+        copy: Any = dict(owner) if is_branch else list(owner)
+        try:
+            for key, value in copy.items() if is_branch else enumerate(copy):
+                if type(key) is not str and is_branch and not isinstance(key, str):
+                    break
+                inner = listed.get(key, others) if listed else others
+                of = type(value)
+                if of in inner.same or (of is int and inner.takes_int and abs(value) < _SHORT_LIMIT):
+                    continue
+                if of is dict and inner.takes_dict:
+                    copy[key] = inner.members_from_script(value, (*owners, id(owner)))
+                elif not (of is Decimal and inner.takes_decimal and _is_plain_fraction(value)):
+                    copy[key] = inner._from_script(value, (*owners, id(owner)))
+            else:
+                return copy
+        except ValidationError as error:
+            raise error.inside(key) from None
+        raise ValidationError(f"expected a str as each key, found {type_of(key)}")
+
+    def _for_script(self, value: Any, depth: int) -> Any:
+        kind = self.kind
+        try:
+            if kind in ("Date", "DateTime") and type(value) is str:
+                return _time_for_script(value, kind)
+            if kind == ANY and is_number(value):
+                kind = "Long" if number_text(value).lstrip("-").isdigit() else "Decimal"
+            typed = as_type(value, "DateTime" if kind == "Date" else kind, "the value")
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+        if isinstance(typed, (dict, list)):
+            return self.members_for_script(typed, depth)
+        if kind == "ByteString":
+            return typed if _as_recorded(typed) == value else _spelt(typed, value)
+        _make_room_for(text := number_text(value))
+        return typed if number_text(_as_recorded(typed)) == text else _spelt(typed, value)
+
+    def _from_script(self, value: Any, owners: tuple[int, ...]) -> Any:
+        taken, wanted = _TAKEN[self.kind]
+        if type(value) not in taken and next((b for b in _BASES if isinstance(value, b)), None) not in taken:
+            raise ValidationError(f"expected {wanted}, found {type_of(value)}")
+        if isinstance(value, (dict, list, tuple)):
+            return self.members_from_script(value, owners)
+        return (
+            value.original
+            if isinstance(value, _Spelt) and value.original is not None
+            else _as_recorded(value)
+        )
+
+
+_ANY = Converter(ANY, {})
+
+
+def type_of(value: object) -> str:
+    """Never show the value itself, which may be a secret."""
+    return "None" if value is None else f"a value of the type {type(value).__name__}"
+
+
+def _is_plain_fraction(number: Decimal) -> bool:
+    text = str(number)
+    return (
+        "." in text
+        and "E" not in text
+        and len(text) <= _PYTHON_PRECISION
+        and (text[0] != "-" or bool(number))
+    )
+
+
+def _make_room_for(number: str) -> None:
+    """Python would round sums and products of a number that has more digits than its precision."""
+    if len(number) > _PYTHON_PRECISION and sum(map(str.isdigit, number)) > (context := getcontext()).prec:
+        context.prec = 2 * len(number)
+
+
+@lru_cache(CACHE_ENTRIES)
+def _time_for_script(text: str, kind: str) -> date:
+    moment = as_type(text, "DateTime", "the value")
+    typed = date.fromisoformat(recorded(moment, kind)) if kind == "Date" else parse_iso(text)
+    return typed if recorded(typed, ANY) == text else _spelt(typed, text)
+
+
+def _as_recorded(value: Any) -> Any:
+    """A subclass, such as an enum, is spelt as its base is."""
+    if isinstance(value, datetime):
+        if (offset := value.utcoffset()) is None:
+            raise ValidationError("expected a datetime with a time zone, found a naive one. Give it a tzinfo")
+        if offset and offset % timedelta(minutes=1):  # ISO 8601 has no such offset.
+            value = value.astimezone(timezone.utc)
+    elif isinstance(value, (Decimal, int)):
+        value = Decimal(value)
+        if not value.is_finite():
+            raise ValidationError(f"expected a finite number, found {value}")
+        if abs(value.adjusted()) > MAX_DIGITS:
+            raise ValidationError(f"expected a number of at most {MAX_DIGITS} digits, found a longer one")
+        value = value or value.copy_abs()
+    elif isinstance(value, float):
+        if not math.isfinite(value):
+            raise ValidationError(f"expected a finite number, found {value}")
+        value = float(value)
+    elif isinstance(value, str):
+        return str.__str__(value)
+    return recorded(bytes(value) if isinstance(value, bytearray) else value, ANY)
+
+
+def _spelt(value: Any, original: Any) -> Any:
+    kind: Any = _SPELT[type(value)]
+    spelt = kind.fromisoformat(value.isoformat()) if isinstance(value, date) else kind(value)
+    spelt.original = original
+    return spelt

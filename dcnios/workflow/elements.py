@@ -96,7 +96,8 @@ class ElementReader:
                 labels.append(label if not values["name"] else f"{label} ({kind.name})")
                 given |= {"alterations": Key(", ".join(labels)), **under(label, own_keys)}
                 own, *further = step.kind.steps(replace(step, name=f"{label} of {element_name}"), ())
-                if steps and (joined := steps[-1].kind.joined(steps[-1], own)):
+                may_join = steps and own.name not in self._reading.own_groups
+                if may_join and (joined := steps[-1].kind.joined(steps[-1], own)):
                     self.claim(own.name, values.where("name"))
                     own = replace(joined, is_sound=steps.pop().is_sound and own.is_sound)
                 steps += (own, *further)

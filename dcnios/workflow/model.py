@@ -41,6 +41,9 @@ class Setting:
     gets: Content
     report: Callable[..., None]
     """Takes a position, a key, a message, and perhaps the severity."""
+    upstream: Callable[["Step"], Iterable["Step"]] = lambda _: ()
+    downstream: Callable[["Step"], Iterable["Step"]] = lambda _: ()
+    """These two list the steps that a step's messages can come from, and go to."""
 
     def require_records(self) -> None:
         if self.gets is Content.OTHER:
@@ -156,6 +159,18 @@ class Kind(ABC):
         """Return whether one write of this destination can replace another, so that order matters."""
         return False
 
+    def competes_with(self, settings: Settings, source: "Step") -> str | None:
+        """For a source, name an input that the other source could take too, if there is one."""
+        return None
+
+    def with_mentions(self, settings: Settings, texts: Sequence[str]) -> Settings:
+        """Return a source's settings, given the text of every key and condition in the workflow."""
+        return settings
+
+    def likely_cause(self, error: str) -> tuple[str, str] | None:
+        """Return a short label and advice for `status`, if this error's text reveals its cause."""
+        return None
+
     def gives_records(self, gets_records: bool) -> bool:
         return gets_records
 
@@ -250,3 +265,5 @@ class Workflow:
     python: str
     warnings: tuple[Problem, ...]
     dictionary: Dictionary
+    with_own_groups: Callable[[frozenset[str]], "Workflow"] | None = field(default=None, compare=False)
+    """It reads the file again, and joins none of the named steps to the one before."""

@@ -5,11 +5,14 @@ import io
 import json
 import random
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 import asn1tools
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from dcnios.formats.load import compile_reader, compile_writer, load_format
+from dcnios.formats.load import load_format
 from dcnios.formats.others.asn1.format import asn1_format
 from dcnios.sidecar.verdicts import Park
 from tests.support.project import ROOT
@@ -57,6 +60,10 @@ def sample(rng):
     return same | theirs, {"All": {"M": same | ours | {"short": time, "long": time}}}
 
 
+def functions(loaded):
+    return loaded.codec("read_json").read_json, loaded.codec("write").write_json
+
+
 def run(function, content):
     output = io.BytesIO()
     function(io.BytesIO(content).read, output.write)
@@ -66,10 +73,7 @@ def run(function, content):
 @pytest.mark.parametrize("tagging", ["EXPLICIT", "IMPLICIT", "AUTOMATIC"])
 def test_agrees_with_asn1tools(tagging):
     loaded, peer = asn1_format({"m.asn": MODULE % tagging}), asn1tools.compile_string(MODULE % tagging, "der")
-    read_records, write_records = (
-        compile_reader(loaded.reader_source()),
-        compile_writer(loaded.writer_source()),
-    )
+    read_records, write_records = functions(loaded)
     rng = random.Random(tagging)
     values, records = zip(*(sample(rng) for _ in range(60)), strict=True)
     encoded = b"".join(peer.encode("All", value) for value in values)
@@ -80,10 +84,7 @@ def test_agrees_with_asn1tools(tagging):
 
 def test_damaged_values_are_parked_or_read_back_the_same():
     loaded = asn1_format({"m.asn": MODULE % "AUTOMATIC"})
-    read_records, write_records = (
-        compile_reader(loaded.reader_source()),
-        compile_writer(loaded.writer_source()),
-    )
+    read_records, write_records = functions(loaded)
     rng = random.Random(1)
     parked = 0
     for _ in range(500):
@@ -100,7 +101,56 @@ def test_damaged_values_are_parked_or_read_back_the_same():
 
 def test_the_call_records_round_trip():
     folder = ROOT / "examples" / "call-records"
-    loaded = load_format(folder / "calls.yaml")
+    read_records, write_records = functions(load_format(folder / "calls.yaml"))
     encoded, records = (folder / "calls.ber").read_bytes(), (folder / "calls.jsonl").read_bytes()
-    assert run(compile_reader(loaded.reader_source()), encoded) == records
-    assert run(compile_writer(loaded.writer_source()), records) == encoded
+    assert run(read_records, encoded) == records
+    assert run(write_records, records) == encoded
+
+
+READ_REAL, WRITE_REAL = functions(asn1_format({"m.asn": "M DEFINITIONS ::= BEGIN R ::= REAL END"}))
+
+
+@pytest.mark.parametrize(
+    ("content", "number"),
+    [
+        (b"\x021,50", "1.5"),
+        (b"\x0312345678901234567891.E-2", "123456789012345678.91"),
+        (b"\x031.E-400", "1E-400"),
+        (b"\x80\x00\x20\x00\x00\x00\x00\x00\x01", "9007199254740993"),
+    ],
+)
+def test_a_real_that_no_double_holds_keeps_its_digits(content, number):
+    line = run(READ_REAL, bytes([9, len(content)]) + content)
+    assert line.decode() == f'{{"R":{{"M":{number}}}}}\n'
+    assert run(READ_REAL, run(WRITE_REAL, line)) == line
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.decimals(-(10**30), 10**30, places=12) | st.floats(allow_nan=False, allow_infinity=False))
+def test_a_real_reads_back(number):
+    line = run(READ_REAL, run(WRITE_REAL, f'{{"R":{{"M":{number}}}}}'.encode()))
+    back = json.loads(line, parse_float=Decimal)["R"]["M"]
+    assert back == Decimal(str(number))
+
+
+def test_a_fault_after_megabytes_keeps_its_offset_and_the_records_before_it():
+    module = "M DEFINITIONS ::= BEGIN A ::= SEQUENCE OF CHOICE { s OCTET STRING, n [300] INTEGER } END"
+    codec = asn1_format({"m.asn": module}).codec("read")
+    good = b"\x30\x80\x04\x82\x03\xe0" + bytes(992) + b"\0\0"
+    records = []
+    with pytest.raises(Park) as raised:
+        for batch in codec.read(io.BytesIO(good * 5000 + bytes.fromhex("3006 bf822c02 0200")).read):
+            records += batch
+    assert len(records) == 5000
+    assert (
+        str(raised.value)
+        == "value 5001, offset 5000006, field [0].n: expected a valid INTEGER, found nothing"
+    )
+
+
+def test_only_what_a_module_says_is_its_identity():
+    spellings = ["A ::= INTEGER (1..9)", "A::=INTEGER(1..9) -- A digit.\n", "A ::= INTEGER (1..8)"]
+    first, same, other = (
+        asn1_format({"m.asn": f"M DEFINITIONS ::= BEGIN {each} END"}).fingerprint() for each in spellings
+    )
+    assert first == same != other

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from dcnios.errors import InvalidFile, Position, Problem, suggestion
 from dcnios.formats.dictionary import Array, Declaration, Enumeration, Member, Named, Record, Simple, Type
-from dcnios.formats.format import Format
+from dcnios.formats.format import CodecFormat, Format
 from dcnios.formats.others.asn1.modules import BUILT_IN, LISTS, RECORDS, Mistake, Modules, Typed
 from dcnios.formats.others.asn1.table import Table, enumerated
-from dcnios.formats.others.tabled import TabledFormat
-from dcnios.sidecar.others.ber.framing import show_tag
+from dcnios.sidecar.codecs.asn1.codec import Asn1Codec
+from dcnios.sidecar.codecs.asn1.framing import show_tag
 
 _SIMPLE = {
     "BOOLEAN": Simple.BOOLEAN,
@@ -70,8 +70,9 @@ def _format(modules: Modules, wanted: Sequence[Wanted]) -> Format:
         raise InvalidFile(problems)
     types = _Types(modules)
     branches = tuple(Declaration(each.path, types.of(typed), each.position) for each, typed, _ in roots)
-    messages = [(each.path, index) for each, _, index in roots]
-    return TabledFormat("ber.stream.Ber", (rows, messages), branches, tuple(types.named.values()))
+    codec = Asn1Codec(rows, tuple(each.path for each, _, _ in roots), tuple(index for _, _, index in roots))
+    identity = repr((modules.words(), [(each.path, each.name) for each in wanted]))
+    return CodecFormat(codec, identity, branches, tuple(types.named.values()))
 
 
 def _outermost(modules: Modules) -> Iterator[Wanted]:

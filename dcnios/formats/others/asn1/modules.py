@@ -8,7 +8,7 @@ from typing import Any
 
 from dcnios.errors import InvalidFile, Position, Problem, suggestion
 from dcnios.formats.others.asn1.text import for_asn1tools
-from dcnios.sidecar.others.ber.primitives import PRIMITIVES
+from dcnios.sidecar.codecs.asn1.primitives import PRIMITIVES
 
 RECORDS = ("SEQUENCE", "SET", "CHOICE")
 LISTS = ("SEQUENCE OF", "SET OF")
@@ -65,6 +65,10 @@ class Modules:
                     raise InvalidFile([Problem(Position(file), name, message)])
                 self.parsed[name] = module
                 self._files[name] = file, code
+
+    def words(self) -> list[list[str]]:
+        """Return what each module says, without its comments and spacing."""
+        return [re.findall(r'"[^"]*"|[\w-]+|\S', code) for _, code in self._files.values()]
 
     def position(self, module: str, word: str) -> Position:
         """Of the word's definition, or else of its first use. asn1tools keeps no places."""

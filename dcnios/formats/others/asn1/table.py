@@ -1,14 +1,14 @@
 """Turns ASN.1 types into the sidecar's table of shapes, with every tag worked out."""
 
 import base64
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from dcnios.formats.others.asn1.modules import BUILT_IN, LISTS, RECORDS, Component, Mistake, Modules, Typed
-from dcnios.sidecar.others.ber.framing import make_tag, show_tag
-from dcnios.sidecar.others.ber.primitives import PRIMITIVES
+from dcnios.sidecar.codecs.asn1 import shapes
+from dcnios.sidecar.codecs.asn1.framing import make_tag, show_tag
+from dcnios.sidecar.codecs.asn1.primitives import PRIMITIVES
 
 _UNIVERSAL = {"ENUMERATED": 10, "SEQUENCE": 16, "SEQUENCE OF": 16, "SET": 17, "SET OF": 17}
 _UNIVERSAL |= {kind: primitive.number for kind, primitive in PRIMITIVES.items()}
@@ -56,11 +56,14 @@ class Table:
             self._tags[index] = tuple(dict.fromkeys(found))
         return self._tags[index]
 
-    def rows(self) -> list[tuple[object, ...]]:
+    def rows(self) -> tuple[shapes.Shape, ...]:
         for row in self._rows:
             if row.kind in RECORDS:
                 self._check_tags(row)
-        return [(row.kind, self.tags(index), row.detail, row.limits) for index, row in enumerate(self._rows)]
+        return tuple(
+            shapes.Shape(row.kind, self.tags(index), row.detail, row.limits)
+            for index, row in enumerate(self._rows)
+        )
 
     def _tagged(self, typed: Typed, replacement: int | None, limits: Limits) -> int:
         """`replacement` is an implicit tag that takes the place of the type's outermost one."""
@@ -92,7 +95,9 @@ class Table:
             return self.add(typed.item)
         if typed.kind in RECORDS:
             return [
-                (each.name, self.add(each.typed, each.automatic_tag), each.optional, self._default(each))
+                shapes.Component(
+                    each.name, self.add(each.typed, each.automatic_tag), each.optional, self._default(each)
+                )
                 for each in self._modules.components(typed)
             ]
         return dict(enumerated(self._modules, typed)) if typed.kind == "ENUMERATED" else None
@@ -123,7 +128,7 @@ class Table:
             return ()  # Not plain ranges.
         return (tuple((bound(low), bound(top)) for low, top in pairs),)
 
-    def _default(self, component: Component) -> str | None:
+    def _default(self, component: Component) -> object:
         typed = component.typed
         if "default" not in typed.spec:
             return None
@@ -146,7 +151,7 @@ class Table:
         else:
             message = f"The DEFAULT of {component.name} is not supported in this form. Make it OPTIONAL."
             raise Mistake(typed.module, component.name, message)
-        return json.dumps(value, ensure_ascii=False)
+        return value
 
     def _check_tags(self, row: _Row) -> None:
         rivals: dict[int, str] = {}

@@ -1,20 +1,23 @@
-"""The contents of simple values, to JSON values and back. Bad contents are a ValueError or a Misfit."""
+"""Reads and writes the contents of simple values. A fault is a ValueError or a ValidationError."""
 
 from __future__ import annotations
 
-import base64
+import binascii
 import math
 import re
 from collections.abc import Callable
-from datetime import timezone
+from datetime import datetime, timezone
+from decimal import Decimal
 from typing import NamedTuple
 
-from dcnios.sidecar.others import checked
-from dcnios.sidecar.others.ber.framing import base_128
-from dcnios.sidecar.others.exact_json import Misfit, Number, expected
+from dcnios.sidecar.codecs.asn1.framing import base_128
+from dcnios.sidecar.types import checks
+from dcnios.sidecar.types.exact_json import ValidationError, expected, parse_number
 
 _LONGEST_NUMBER = 400
-_TIME = r"(\d\d)(\d\d)(\d\d)(\d\d)?(\d\d)?(?:[.,](\d{1,9}))?(Z|[+-]\d\d(?:\d\d)?|)"
+_TIME = re.compile(r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)?(\d\d)?(?:[.,](\d{1,9}))?(Z|[+-]\d\d(?:[0-5]\d)?|)")
+_LARGEST_EXPONENT = 1200
+_DECIMAL_REAL = re.compile(rb" *[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d{1,9})? *")
 
 
 class Primitive(NamedTuple):
@@ -45,9 +48,10 @@ def _write_null(value: object) -> bytes:
     return b""
 
 
-def read_integer(content: bytes) -> Number:
-    _require(0 < len(content) <= _LONGEST_NUMBER)
-    return Number(int.from_bytes(content, "big", signed=True))
+def read_integer(content: bytes) -> int:
+    if not 0 < len(content) <= _LONGEST_NUMBER:
+        raise ValueError
+    return int.from_bytes(content, "big", signed=True)
 
 
 def signed(number: int) -> bytes:
@@ -63,7 +67,7 @@ def _read_bits(content: bytes) -> str:
 
 
 def _write_bits(value: object) -> bytes:
-    bits = checked.string(value)
+    bits = checks.string(value)
     _require(not bits.strip("01"))
     unused = -len(bits) % 8
     return bytes([unused]) + (int(bits or "0", 2) << unused).to_bytes((len(bits) + 7) // 8, "big")
@@ -82,36 +86,47 @@ def _read_identifier(content: bytes) -> str:
 
 
 def _write_identifier(value: object) -> bytes:
-    text = checked.string(value)
+    text = checks.string(value)
     _require(len(text) <= _LONGEST_NUMBER and re.fullmatch(r"[0-2](\.[0-9]+)+", text))
     top, second, *others = map(int, text.split("."))
     _require(top == 2 or second < 40)
     return b"".join(map(base_128, [40 * top + second, *others]))
 
 
-def _read_real(content: bytes) -> Number:
+def _read_real(content: bytes) -> int | Decimal:
+    """Return the shortest spelling of a double, and all the digits of any other number."""
     _require(len(content) <= _LONGEST_NUMBER)
     if content in (b"", b"\x43"):
-        return Number("-0.0" if content else "0.0")
+        return Decimal("-0.0" if content else "0.0")
     first = content[0]
     if first & 0xC0 == 0x40:
-        raise Misfit("a record cannot hold an infinite REAL, or one that is not a number")
+        raise ValidationError("a record cannot hold an infinite REAL, or one that is not a number")
     if first < 0x40:
-        _require(first in (1, 2, 3) and re.fullmatch(rb"[ 0-9.,eE+-]+", content[1:]))
-        number = float(content[1:].replace(b",", b"."))
+        _require(first in (1, 2, 3) and _DECIMAL_REAL.fullmatch(content, 1))
+        exact = Decimal(content[1:].replace(b",", b".").decode())
     else:
         _require(first & 0x30 != 0x30 and len(content) > 2)
         start, width = (2, content[1]) if first & 3 == 3 else (1, (first & 3) + 1)
         _require(len(content) > start + width)
-        exponent = int(read_integer(content[start : start + width])) * (1, 3, 4)[first >> 4 & 3]
-        mantissa = int.from_bytes(content[start + width :], "big")
-        number = math.ldexp(-mantissa if first & 0x40 else mantissa, exponent + (first >> 2 & 3))
+        exponent = read_integer(content[start : start + width]) * (1, 3, 4)[first >> 4 & 3] + (first >> 2 & 3)
+        _require(abs(exponent) <= _LARGEST_EXPONENT)
+        digits = int.from_bytes(content[start + width :], "big") * (2 if exponent > 0 else 5) ** abs(exponent)
+        exact = Decimal(f"{'-' if first & 0x40 and digits else ''}{digits}E{min(exponent, 0)}")
+    shortest = repr(number := float(exact))
     _require(math.isfinite(number))
-    return Number(repr(number))
+    is_double = exact == Decimal(shortest if first < 0x40 else number)
+    return parse_number(shortest if is_double else str(exact))
 
 
 def _write_real(value: object) -> bytes:
-    number = checked.double(value)
+    exact, number = checks.decimal(value), checks.double(value)
+    if exact != Decimal(repr(number)):
+        # A double would lose digits, so this is DER's decimal form.
+        sign, digits, power = exact.as_tuple()
+        kept = "".join(map(str, digits)).rstrip("0")
+        content = f"\x03{'-' * sign}{kept}.E{int(power) + len(digits) - len(kept) or '+0'}".encode()
+        _require(len(content) <= _LONGEST_NUMBER and _DECIMAL_REAL.fullmatch(content, 1))
+        return content
     if not number:
         return b"\x43" if math.copysign(1, number) < 0 else b""
     numerator, denominator = abs(number).as_integer_ratio()
@@ -122,7 +137,7 @@ def _write_real(value: object) -> bytes:
 
 
 def _read_time(content: bytes) -> str:
-    match = re.fullmatch(r"(\d{4})" + _TIME, content.decode("ascii"))
+    match = _TIME.fullmatch(content.decode("ascii"))
     if not match:
         raise ValueError
     year, month, day, hour, minute, second, fraction, zone = match.groups("")
@@ -132,16 +147,16 @@ def _read_time(content: bytes) -> str:
         minute, second = minute or f"{whole // 60:02}", f"{whole % 60:02}"
         fraction = f"{rest:0{len(fraction)}}".rstrip("0")
     offset = f"{zone[:3]}:{zone[3:] or '00'}" if zone.strip("Z+-0") else "Z"
-    time = f"{hour}:{minute or '00'}:{second or '00'}{'.' if fraction else ''}{fraction}"
-    text = f"{year}-{month}-{day}T{time}{offset}"
-    checked.date_time(text)
-    return text
+    text = f"{year}-{month}-{day}T{hour}:{minute or '00'}:{second or '00'}"
+    datetime.fromisoformat(text if offset == "Z" else text + offset)
+    return f"{text}.{fraction}{offset}" if fraction else text + offset
 
 
 def _write_time(value: object) -> bytes:
-    moment, fraction = checked.date_time(value)
-    digits = re.sub("[-T:]", "", moment.astimezone(timezone.utc).isoformat()[:19])
-    return f"{digits}{fraction.rstrip('0').rstrip('.')}Z".encode()
+    moment, fraction = checks.date_time(value)
+    _require(len(fraction) <= 9)
+    digits = moment.astimezone(timezone.utc).isoformat()[:19].encode().translate(None, b"-T:")
+    return digits + f".{fraction}".rstrip("0").rstrip(".").encode() + b"Z"
 
 
 def _read_short_time(content: bytes) -> str:
@@ -155,40 +170,44 @@ def _write_short_time(value: object) -> bytes:
     return content[2:]
 
 
-def _text(number: int, encoding: str, alphabet: str = "(?s:.)") -> Primitive:
-    allowed = re.compile(f"{alphabet}*").fullmatch
+def _text(number: int, encoding: str, alphabet: str = "") -> Primitive:
+    refused = re.compile(f"[^{alphabet}]").search if alphabet else None
 
-    def within(text: str) -> str:
-        _require(allowed(text))
+    def decode(content: bytes) -> str:
+        text = content.decode(encoding)
+        if refused and refused(text):
+            raise ValueError
         return text
 
-    return Primitive(
-        number,
-        lambda content: within(content.decode(encoding)),
-        lambda value: within(checked.string(value)).encode(encoding),
-        True,
-    )
+    def encode(value: object) -> bytes:
+        text = checks.string(value)
+        _require(not (refused and refused(text)))
+        return text.encode(encoding)
+
+    return Primitive(number, decode, encode, True)
 
 
 PRIMITIVES = {
-    "BOOLEAN": Primitive(1, _read_boolean, lambda value: b"\xff" if checked.boolean(value) else b"\0"),
-    "INTEGER": Primitive(2, read_integer, lambda value: signed(checked.integer(value))),
+    "BOOLEAN": Primitive(1, _read_boolean, lambda value: b"\xff" if checks.boolean(value) else b"\0"),
+    "INTEGER": Primitive(2, read_integer, lambda value: signed(checks.integer(value))),
     "BIT STRING": Primitive(3, _read_bits, _write_bits, True),
-    "OCTET STRING": Primitive(4, lambda data: base64.b64encode(data).decode(), checked.byte_string, True),
+    "OCTET STRING": Primitive(
+        4, lambda data: binascii.b2a_base64(data, newline=False).decode(), checks.byte_string, True
+    ),
     "NULL": Primitive(5, _read_null, _write_null),
     "OBJECT IDENTIFIER": Primitive(6, _read_identifier, _write_identifier),
     "REAL": Primitive(9, _read_real, _write_real),
     "UTF8String": _text(12, "utf-8"),
-    "NumericString": _text(18, "ascii", "[0-9 ]"),
-    "PrintableString": _text(19, "ascii", "[A-Za-z0-9 '()+,./:=?-]"),
+    "NumericString": _text(18, "ascii", "0-9 "),
+    "PrintableString": _text(19, "ascii", "A-Za-z0-9 '()+,./:=?-"),
     "IA5String": _text(22, "ascii"),
     "UTCTime": Primitive(23, _read_short_time, _write_short_time, True),
     "GeneralizedTime": Primitive(24, _read_time, _write_time, True),
     # These can switch to other character sets, which are refused instead of guessed.
-    "TeletexString": _text(20, "ascii", "[ -~]"),
-    "GraphicString": _text(25, "ascii", "[ -~]"),
-    "GeneralString": _text(27, "ascii", "[ -~\t\r\n]"),
-    "VisibleString": _text(26, "ascii", "[ -~]"),
+    "TeletexString": _text(20, "ascii", " -~"),
+    "GraphicString": _text(25, "ascii", " -~"),
+    "GeneralString": _text(27, "ascii", " -~\t\r\n"),
+    "VisibleString": _text(26, "ascii", " -~"),
     "UniversalString": _text(28, "utf-32-be"),
-    "BMPString": _text(30, "utf-16-be", "[\0-\uffff]"),
+    "BMPString": _text(30, "utf-16-be", "\0-\uffff"),
 }

@@ -1,0 +1,144 @@
+"""Handles tags and lengths. A tag is its number times four, plus its class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from dcnios.sidecar.codecs.base import Read
+from dcnios.sidecar.types.exact_json import MAX_NESTING, TOO_DEEP, ValidationError
+
+CLASSES = ("UNIVERSAL", "APPLICATION", "CONTEXT", "PRIVATE")
+MAX_VALUE_BYTES = 1 << 20
+TOO_LONG = f"expected a value of at most {MAX_VALUE_BYTES} bytes, found a longer one"
+
+Item = tuple[int, int, Any]
+"""An item is a key, an offset, and bytes or items. The key is twice the tag, plus 1 if constructed."""
+
+_MOST_TAG_BYTES = 5
+_KEYS = [(first & 31) << 3 | first >> 5 for first in range(256)]
+_LONG_FORM = 31 << 3
+
+
+class BadEncoding(ValidationError):
+    """Its offset counts from the start of the top-level value."""
+
+    def __init__(self, offset: int, message: str, *path: str | int) -> None:
+        super().__init__(message, *path)
+        self.offset = offset
+
+
+def make_tag(tag_class: str, number: int) -> int:
+    return number << 2 | CLASSES.index(tag_class)
+
+
+def show_tag(tag: int) -> str:
+    return f"[{CLASSES[tag & 3]} {tag >> 2}]".replace("CONTEXT ", "")
+
+
+def base_128(number: int) -> bytes:
+    groups = [number & 0x7F]
+    while number := number >> 7:
+        groups.append(number & 0x7F | 0x80)
+    return bytes(reversed(groups))
+
+
+def identifier(tag: int, constructed: bool) -> bytes:
+    first, number = (tag & 3) << 6 | constructed << 5, tag >> 2
+    return bytes([first | number]) if number < 31 else bytes([first | 31]) + base_128(number)
+
+
+def framed(head: bytes, content: bytes) -> bytes:
+    length = len(content)
+    if length < 0x80:
+        return b"%b%c%b" % (head, length, content)
+    width = (length.bit_length() + 7) // 8
+    return b"%b%c%b%b" % (head, 0x80 | width, length.to_bytes(width, "big"), content)
+
+
+def tag_order(encoded: bytes) -> tuple[int, int]:
+    """Return the class and number of a value's tag, by which DER sorts the members of a SET."""
+    key = _KEYS[encoded[0]]
+    return key >> 1 & 3, (key if key < _LONG_FORM else _long_key(key, encoded, 1, 0)[0]) >> 3
+
+
+class Items:
+    """Iterates over the top-level values of an input, with their lengths. `offset` is the current one's."""
+
+    def __init__(self, read: Read) -> None:
+        self.offset = 0
+        self._read = read
+
+    def __iter__(self) -> Iterator[tuple[Item, int]]:
+        data, start, more = b"", 0, True
+        while True:
+            if more and len(data) - start <= MAX_VALUE_BYTES:
+                buffer = bytearray(data[start:])
+                while more and len(buffer) <= 2 * MAX_VALUE_BYTES:
+                    buffer += (block := self._read(MAX_VALUE_BYTES))
+                    more = bool(block)
+                data, start = bytes(buffer), 0
+            if start == len(data):
+                return
+            try:
+                (item,), end = _items(data, start, start + 1, start, 0)
+            except IndexError:
+                if len(data) - start > MAX_VALUE_BYTES:
+                    raise BadEncoding(0, TOO_LONG) from None
+                message = f"the input ends inside the value that starts at offset {self.offset}"
+                raise BadEncoding(len(data) - start, message) from None
+            if end - start > MAX_VALUE_BYTES:
+                raise BadEncoding(0, TOO_LONG)
+            yield item, end - start
+            self.offset, start = self.offset + end - start, end
+
+
+def _items(data: bytes, at: int, end: int | None, origin: int, depth: int) -> tuple[list[Item], int]:
+    """Return the items that start before `end`, or else before an end mark, and the place after them.
+
+    This raises IndexError if the data runs out.
+    """
+    items: list[Item] = []
+    size = len(data)
+    while end is None or at < end:
+        offset, key = at - origin, _KEYS[data[at]]
+        if depth > MAX_NESTING:
+            raise BadEncoding(offset, TOO_DEEP)
+        key, at = (key, at + 1) if key < _LONG_FORM else _long_key(key, data, at + 1, origin)
+        length, start = data[at], at + 1
+        if length >= 0x80:
+            if length == 0x80:
+                if not key & 1:
+                    raise BadEncoding(offset, "expected the length of a primitive value, found none")
+                children, at = _items(data, start, None, origin, depth + 1)
+                items.append((key, offset, children))
+                continue
+            start += length & 0x7F
+            length = int.from_bytes(data[at + 1 : start], "big")
+            if start <= size and start + length - origin > MAX_VALUE_BYTES:
+                raise BadEncoding(0, TOO_LONG)
+        at = start + length
+        if key & 1:
+            children, last = _items(data, start, at, origin, depth + 1)
+            if last > at:
+                raise BadEncoding(children[-1][1], "this value is longer than the one that holds it")
+            items.append((key, offset, children))
+        elif at > size:
+            raise IndexError
+        elif key or length or end is not None:
+            items.append((key, offset, data[start:at]))
+        else:
+            break
+    if at > size:
+        raise IndexError
+    return items, at
+
+
+def _long_key(key: int, data: bytes, start: int, origin: int) -> tuple[int, int]:
+    number = 0
+    for at in range(start, start + _MOST_TAG_BYTES):
+        byte = data[at]
+        number = number << 7 | byte & 0x7F
+        if byte < 0x80:
+            return number << 3 | key & 7, at + 1
+    raise BadEncoding(at + 1 - origin, f"expected a tag number of at most {_MOST_TAG_BYTES} bytes")

@@ -1,1 +1,0 @@
-"""ASN.1 values in the Basic and Distinguished Encoding Rules."""

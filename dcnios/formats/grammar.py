@@ -94,6 +94,12 @@ class Part:
         return isinstance(self.value, BytesType | BinaryIntegerType)
 
     @property
+    def is_nullable(self) -> bool:
+        """Say whether it can be null for another reason than that a number or date is blank."""
+        may_be_absent = isinstance(self.extent, Calculated) and self.extent.exists is not None
+        return self.null_input is None and (may_be_absent or self.null_pattern is not None)
+
+    @property
     def is_plain(self) -> bool:
         """Whether its extent and value need no more than a pattern or length, stripping and conversion."""
         return not (

@@ -6,14 +6,12 @@ from dcnios.formats.dictionary import Array, Declaration, Member, Named, Record,
 from dcnios.formats.grammar import (
     BinaryIntegerType,
     BytesType,
-    Calculated,
     DateType,
     DecimalType,
     Element,
     Group,
     IntegerType,
     ListTerminal,
-    Part,
     Reference,
     ValueType,
 )
@@ -50,9 +48,7 @@ def _body(structure: Structure, element: Element) -> Record:
     if isinstance(element, ListTerminal):
         members[:0] = [Member(part.name, Array(simple_type(part.value))) for part in element.parts]
     elif not isinstance(element, Group):
-        members[:0] = [
-            Member(part.name, simple_type(part.value), _is_nullable(part)) for part in element.parts
-        ]
+        members[:0] = [Member(part.name, simple_type(part.value), part.is_nullable) for part in element.parts]
     is_choice = isinstance(element, Group) and element.is_choice
     return Record(tuple(members), is_choice)
 
@@ -62,11 +58,6 @@ def _reference(structure: Structure, reference: Reference) -> Member:
     if reference.most == 1:
         return Member(reference.name, of, structure.is_optional(reference))
     return Member(reference.name, Array(of))
-
-
-def _is_nullable(part: Part) -> bool:
-    may_be_absent = isinstance(part.extent, Calculated) and part.extent.exists is not None
-    return part.null_input is None and (may_be_absent or part.null_pattern is not None)
 
 
 def simple_type(value: ValueType) -> Simple:

@@ -12,9 +12,7 @@ from dcnios.formats.dictionary import Declaration, Member
 from dcnios.formats.elements import read_grammar
 from dcnios.formats.files import read_text
 from dcnios.formats.format import Format, Use
-from dcnios.formats.generate.adapter import reader_code
-from dcnios.formats.generate.batch_sink import BatchSink
-from dcnios.formats.generate.reader import reader_source
+from dcnios.formats.generate.reader import reader_code
 from dcnios.formats.grammar import Grammar
 from dcnios.formats.structure import Structure
 from dcnios.formats.syntax import parse_document
@@ -42,10 +40,7 @@ class GrammarFormat(Format):
         return self._fingerprint
 
     def reader_source(self) -> str:
-        return reader_source(self.grammar)
-
-    def batch_reader_source(self) -> str:
-        return reader_source(self.grammar, sink=BatchSink)
+        return reader_code(self.grammar, as_json=True).source + "\nread_records = read_json"
 
     def writer_source(self) -> str:
         from dcnios.formats.write.writer import writer_source

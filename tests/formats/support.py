@@ -2,12 +2,14 @@
 
 import io
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
-from dcnios.formats.generate.reader import reader_source
-from dcnios.formats.load import compile_reader, parse_format
-from dcnios.sidecar.steps.batches import bytes_of, size_of
+from dcnios.formats.generate.reader import reader_code
+from dcnios.formats.load import parse_format
+from dcnios.sidecar.codecs.base import write_records
+from dcnios.sidecar.records.scanner import Scanner
 from dcnios.sidecar.verdicts import Park
 
 CASES = Path(__file__).parent / "cases"
@@ -36,21 +38,26 @@ def grammar_of(case):
     )
 
 
-def reader_in_batches(grammar):
-    """The reader that a further record step gets, made to look like the one that writes JSON."""
-    namespace = {}
-    exec(parse_format(grammar, "test.conf").batch_reader_source(), namespace)
-
-    def read_records(read, write):
-        batches = list(namespace["read_batches"](read))
-        write(b"".join(map(bytes_of, batches)))
-        return sum(map(size_of, batches))
-
-    return read_records
+def reader_in_batches(grammar, **options):
+    """Return the reader that a further record step gets, made to look like the one that writes JSON."""
+    code = reader_code(parse_format(grammar, "test.conf").grammar, False, **options)
+    return lambda read, write: write_records(code.load().read(read), write)
 
 
 def reader_for(grammar, **options):
-    return compile_reader(reader_source(parse_format(grammar, "test.conf").grammar, **options))
+    return reader_code(parse_format(grammar, "test.conf").grammar, True, **options).load().read_json
+
+
+def field_by_field(reader):
+    """Return the same reader with its horizon held back, so that no record's pattern is trusted."""
+
+    def held_back(scanner):
+        settle(scanner)
+        scanner.horizon = 0
+        return False
+
+    settle = Scanner.settle
+    return mock.patch.object(Scanner, "settle", held_back)(lambda read, write: reader(read, write))
 
 
 def outcome(reader, data, read_size=None):

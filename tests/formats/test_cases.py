@@ -1,7 +1,6 @@
 """The cases in cases/*.yaml."""
 
 import re
-from functools import partial
 
 import pytest
 
@@ -10,15 +9,23 @@ from dcnios.formats.load import parse_format
 from dcnios.formats.regex.java import PatternError, parse_java
 from dcnios.formats.regex.python import Renderer
 from dcnios.sidecar.types.date_patterns import DatePattern
-from tests.formats.support import grammar_of, load_cases, outcome, reader_for, reader_in_batches
+from tests.formats.support import (
+    field_by_field,
+    grammar_of,
+    load_cases,
+    outcome,
+    reader_for,
+    reader_in_batches,
+)
 
+READERS = [reader_for, reader_in_batches, lambda grammar: field_by_field(reader_for(grammar))]
 READING = load_cases("reading.yaml") | load_cases("structure.yaml") | load_cases("options.yaml")
 VALUES = load_cases("values.yaml")
 MISTAKES = load_cases("mistakes.yaml")
 PATTERNS = load_cases("patterns.yaml")
 
 
-@pytest.mark.parametrize("make_reader", [reader_for, partial(reader_for, runs=False), reader_in_batches])
+@pytest.mark.parametrize("make_reader", READERS)
 @pytest.mark.parametrize("name", READING)
 def test_reading(name, make_reader):
     reader = make_reader(grammar_of(READING[name]))
@@ -32,11 +39,11 @@ def test_reading(name, make_reader):
             assert result.split("\n") == [*case["records"], ""]
 
 
-@pytest.mark.parametrize("runs", [True, False])
+@pytest.mark.parametrize("make_reader", READERS)
 @pytest.mark.parametrize("keys", VALUES)
-def test_values(keys, runs):
+def test_values(keys, make_reader):
     row = f'parts = [${{any}} {{name = v, regular-expression = ".*", value {{{keys}}}}}]'
-    reader = reader_for(grammar_of({"row": f'separator-regular-expression = ";", {row}'}), runs=runs)
+    reader = make_reader(grammar_of({"row": f'separator-regular-expression = ";", {row}'}))
     for text, expected in VALUES[keys].items():
         result = outcome(reader, f"{text}\n".encode())
         if expected.startswith("expected"):

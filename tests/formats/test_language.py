@@ -7,7 +7,7 @@ import re
 import pytest
 
 from dcnios.errors import InvalidFile
-from tests.formats.support import grammar_of, load_cases, outcome, reader_for
+from tests.formats.support import field_by_field, grammar_of, load_cases, outcome, reader_for
 
 CASES = load_cases("structure.yaml") | load_cases("options.yaml")
 SYNTAX = [*"{}[]()=,.\"\\$*+?|^'\n-09x", "null", "\\\\", "\\\\1", "(?<=a)", "€", "Choice", "MultiPart", ""]
@@ -36,7 +36,8 @@ def checked(result):
 @pytest.mark.parametrize("name", CASES)
 def test_damaged_input_reads_alike_by_every_path(name):
     rng = random.Random(name)
-    fast, general = (reader_for(grammar_of(CASES[name]), runs=runs) for runs in (True, False))
+    fast = reader_for(grammar_of(CASES[name]))
+    general = field_by_field(fast)
     for _ in range(60):
         data = damaged(rng, rng.choice(inputs_of(CASES[name])) * rng.randint(1, 3), NOISE)
         assert checked(outcome(fast, data, lambda: rng.randint(1, 4))) == checked(outcome(general, data))

@@ -1,69 +1,39 @@
 """What must hold for any grammar and any input, tried on seeded random ones."""
 
+import csv
+import io
 import json
 import random
 import re
-from collections import Counter
+from decimal import Decimal
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dcnios.errors import InvalidFile
-from dcnios.sidecar.records import runs
-from dcnios.sidecar.records.scanner import Scanner
-from tests.formats.support import BANK_GRAMMAR, STATEMENT, grammar_of, load_cases, outcome, reader_for
+from tests.formats.random_grammars import NOISE, RandomGrammar, damaged
+from tests.formats.support import (
+    BANK_GRAMMAR,
+    STATEMENT,
+    field_by_field,
+    grammar_of,
+    load_cases,
+    outcome,
+    reader_for,
+    reader_in_batches,
+)
 
-NOISE = [*'\n\r,;~ \t"\\-.01axé😀\ufeff\x00', "\r\n", ""]
 SYNTAX = [*"{}[]()=,.\"\\$*+?|^&'\n-09x\x00", "null", "\\\\", "\\ud800", "${line}", "Choice", "Fixed", ""]
-EXTENTS = [
-    f"regular-expression = {json.dumps(pattern)}"
-    for pattern in (
-        "[^,]*",
-        "[^,;\n]*",
-        ".*",
-        ".*?",
-        r"\S{0,4}",
-        r"-?[\d.]*",
-        "1.*",
-        r"[01,\n]*",
-        "1|10|",
-        ".*+",
-    )
-] + ["type = Fixed, regular-expression = null, length = 2"]
-TEXTS = {
-    "String": ["", "10", "1", "10", 'a"', "é "],
-    "Integer": ["", "10", "1", "-0", "01", "10"],
-    "Decimal": ["", "10", "1.50", ".5", "10"],
-    "Date": ["", "20200229", "20210101"],
-}
-DETECTIONS = ["", "", ".", "(?!x)", ".*$", "[^a]*1"]
-OPTIONS = [
-    'value.quote-char = "\\""',
-    'value.escape-char = "\\\\"',
-    "null-regular-expression = 10",
-    'strip-chars = " 0"',
-    *[""] * 6,
-]
-FIXED_PARTS = [
-    ("length = 2, value.type = Text.String", ["ab", "é ", "  ", '"1']),
-    ("length = 1, value.type = Text.String, null-regular-expression = a", ["a", "1", " "]),
-    ("length = 3, value.type = Text.Integer", ["001", "000", " 10", "-01", "   "]),
-    ("length = 3, value { type = Text.Decimal, fixed-precision = 2 }", ["001", "120", "000", "-01", "1.5"]),
-    ("length = 8, value.type = Text.Date", ["20200229", " " * 8]),
-    ("length = 2, value { type = Text.String, encoding = ISO-8859-1 }", ["é", "a1"]),
-    ('type = RegExpr, regular-expression = "[01]{2}", value.type = Text.String', ["10", "01"]),
-]
-ALTERNATIVES = [
-    *[""] * 5,
-    'states = [default, S], action = "changeState(S)"',
-    "states = [default, S]",
-]
-
-
-def mutated(rng, text, pieces):
-    for _ in range(rng.randint(1, 3)):
-        at = rng.randint(0, len(text))
-        text = text[:at] + rng.choice(pieces) + text[at + rng.choice([0, 0, 1, 3]) :]
-    return text
+QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+QUOTED_ROWS = grammar_of(
+    {
+        "row": """parts = [
+            ${text} { name = a, value.quote-char = "\\"" }
+            ${any} { name = n, value { type = Text.Decimal, quote-char = "\\"" } }
+            ${text} { name = b, value.quote-char = "\\"" } ]"""
+    }
+)
 
 
 def assert_clean(result):
@@ -73,109 +43,29 @@ def assert_clean(result):
         assert all(isinstance(json.loads(line), dict) for line in result.split("\n")[:-1])
 
 
-def separated_format(rng, extents=EXTENTS, options=OPTIONS):
-    """A grammar, and a function that makes input which often follows it."""
-    separator, terminator = rng.choice(",,;\t "), rng.choice(["\n", "\n", "\r\n", "~"])
-    kinds = rng.choices(list(TEXTS), k=rng.randint(1, 3))
-    parts = ", ".join(
-        f"${{any}} {{name = p{index}, {rng.choice(extents)}, "
-        f"value.type = Text.{kind}\n{rng.choice(options)}}}"
-        for index, kind in enumerate(kinds)
-    )
-    row = (
-        f"regular-expression = {json.dumps(rng.choice(DETECTIONS))}\n"
-        f"separator-regular-expression = {json.dumps(separator)}\n"
-        f"terminator-regular-expression = {json.dumps(terminator)}\nparts = [{parts}]"
-    )
-
-    def make_input():
-        rows = (separator.join(rng.choice(TEXTS[kind]) for kind in kinds) for _ in range(rng.randint(1, 6)))
-        text = "".join(row + terminator for row in rows)
-        return (mutated(rng, text, NOISE) if rng.random() < 0.5 else text).encode()
-
-    return grammar_of({"row": row}), make_input
+@QUICK
+@given(st.randoms(use_true_random=True), st.sampled_from([80, 1 << 20]))
+def test_a_records_pattern_reads_what_its_fields_do(rng, limit):
+    grammar = RandomGrammar(rng)
+    as_json, as_values = (make(grammar.text, max_record=limit) for make in (reader_for, reader_in_batches))
+    for _ in range(20):
+        data = grammar.input()
+        expected = outcome(field_by_field(as_json), data)
+        assert_clean(expected)
+        assert outcome(as_json, data) == outcome(as_values, data) == expected, (grammar.text, data)
 
 
-def open_format(rng):
-    return separated_format(rng, ['regular-expression = "[^~]*"', r'regular-expression = "[\\s\\S]*"'], [""])
-
-
-def fixed_format(rng):
-    chosen, ends_line = rng.choices(FIXED_PARTS, k=rng.randint(1, 3)), rng.random() < 0.7
-    parts = [f"{{type = Fixed, name = p{index}, {keys}}}" for index, (keys, _) in enumerate(chosen)]
-    parts += [r'${text} {name = end, regular-expression = "\n"}'] * ends_line
-    detection = json.dumps(rng.choice(DETECTIONS))
-    row = f"type = MultiPart, regular-expression = {detection}, parts = [{', '.join(parts)}]"
-
-    def make_input():
-        text = "".join(
-            "".join(rng.choice(texts) for _, texts in chosen) + rng.choice(["\n", "\n", "\r\n"]) * ends_line
-            for _ in range(rng.randint(1, 6))
-        )
-        return (mutated(rng, text, NOISE) if rng.random() < 0.5 else text).encode()
-
-    return grammar_of({"row": row}), make_input
-
-
-def choice_format(rng):
-    """Alternatives that could take each other's lines, in a state that may change."""
-    starts = ["a", "a,", "ab", "[ab]", "b,1", ".*2$", "(?!a)", "", "a.*\n.*b"]
-    names = rng.sample("ABCD", 3)
-    fields = "parts = [${text} { name = k }, ${text} { name = v }]"
-    elements = [
-        f"${{record}} {{ name = {name}, regular-expression = {json.dumps(rng.choice(starts))}\n{fields}\n"
-        f"mapping.message = {name}\n{rng.choice(ALTERNATIVES)} }}"
-        for name in names
-    ]
-    references = ", ".join(f"{{ name = {name}, referenced-element = {name} }}" for name in names)
-    repeated = "${many} { name = R, referenced-element = Any, min-occurs = 2 }"
-    elements += [
-        f"{{ name = Any, type = Choice, references = [{references}] }}",
-        f"{{ name = File, type = Sequence, references = [{repeated}] }}",
-    ]
-
-    def make_input():
-        tags = (tag for tag in rng.choices(["a", "ab", "b"], k=3) for _ in range(rng.randint(1, 9)))
-        text = "".join(f"{tag},{rng.choice('1112')}\n" for tag in tags)
-        return (mutated(rng, text, NOISE) if rng.random() < 0.3 else text).encode()
-
-    return grammar_of({"elements": "\n".join(elements)}), make_input
-
-
-@pytest.mark.parametrize(
-    ("random_format", "sort"),
-    [
-        (separated_format, runs.SeparatedRun),
-        (open_format, runs.OpenRun),
-        (fixed_format, runs.FixedRun),
-        (choice_format, runs.OpenRun),
-    ],
+@QUICK
+@given(
+    st.lists(st.tuples(st.text(), st.decimals(-(10**30), 10**30, places=3), st.text('a,"\r\n')), max_size=20),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
-def test_runs_agree_with_single_records(random_format, sort, monkeypatch):
-    runs_read = Counter()
-    columns = Scanner.columns
-
-    def counting(scanner, run):
-        result = columns(scanner, run)
-        runs_read[type(run)] += bool(result)
-        return result
-
-    monkeypatch.setattr(Scanner, "columns", counting)
-    monkeypatch.setattr(runs, "_TRIAL_LENGTH", 8)
-    monkeypatch.setattr(runs, "SHORTEST_RUN", 2)
-    rng = random.Random(1)
-    for _ in range(40):
-        grammar, make_input = random_format(rng)
-        limit = rng.choice([24, 1000])
-        fast, general = (reader_for(grammar, runs=on, max_record=limit) for on in (True, False))
-        for _ in range(30):
-            data = make_input()
-            results = [outcome(reader, data) for reader in (fast, general)]
-            assert_clean(results[0])
-            # An error's excerpt reaches back only as far as the text in memory, which may differ.
-            fast_result, general_result = (result.split("\n  ")[0] for result in results)
-            assert fast_result == general_result, (grammar, data)
-    assert runs_read[sort] > 50
+def test_what_the_csv_module_quotes_is_read_back(rows, quoting):
+    text = io.StringIO("\ufeff", newline="")
+    text.seek(1)
+    csv.writer(text, quoting=quoting).writerows(rows)
+    lines = outcome(reader_for(QUOTED_ROWS), text.getvalue().encode()).split("\n")[:-1]
+    assert [tuple(json.loads(line, parse_float=Decimal)["Row"].values()) for line in lines] == rows
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -185,7 +75,7 @@ def test_chunk_boundaries_never_change_a_result(seed):
     # Longer than any damaged line, whose excerpt in an error it would otherwise cut short.
     whole, windowed = reader_for(grammar), reader_for(grammar, max_record=rng.randint(140, 170))
     for _ in range(150):
-        data = mutated(rng, STATEMENT.read_text(encoding="utf-8"), ["\n", "\r\n", "é", "😀", "0"]).encode()
+        data = damaged(rng, STATEMENT.read_text(encoding="utf-8"), ["\n", "\r\n", "é", "😀", "0"]).encode()
         expected = outcome(whole, data)
         assert outcome(whole, data, lambda: rng.randint(1, 5)) == expected
         assert outcome(windowed, data, lambda: rng.randint(1, 5)) == expected
@@ -197,7 +87,7 @@ def test_damaged_input_gives_records_or_a_clean_error(seed):
     reader = reader_for(BANK_GRAMMAR.read_text(encoding="utf-8"))
     pieces = [piece.encode() for piece in NOISE] + [b"\xff", b"\xc3", b"9" * 5000]
     for _ in range(500):
-        assert_clean(outcome(reader, mutated(rng, STATEMENT.read_bytes(), pieces)))
+        assert_clean(outcome(reader, damaged(rng, STATEMENT.read_bytes(), pieces)))
 
 
 @pytest.mark.filterwarnings("error")
@@ -209,7 +99,7 @@ def test_a_damaged_grammar_compiles_or_gives_placed_problems(seed):
         case = rng.choice(cases)
         key = next(iter(case))
         try:
-            reader = reader_for(grammar_of({key: mutated(rng, case[key], SYNTAX)}))
+            reader = reader_for(grammar_of({key: damaged(rng, case[key], SYNTAX)}))
         except InvalidFile as error:
             assert error.problems
             assert all(problem.position.line for problem in error.problems)

@@ -1,20 +1,31 @@
 """The generated module: its limits, its memory, and what it needs from its host."""
 
 import ast
+import io
 import itertools
 import os
 import subprocess
 import sys
 import tracemalloc
-from datetime import date, timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
 from dcnios.errors import InvalidFile
-from dcnios.formats.load import load_format
+from dcnios.formats.generate.reader import reader_code
+from dcnios.formats.load import load_format, parse_format
 from dcnios.sidecar.verdicts import Park
-from tests.formats.support import BANK_GRAMMAR, REPOSITORY, STATEMENT, grammar_of, outcome, reader_for
+from tests.formats.support import (
+    BANK_GRAMMAR,
+    REPOSITORY,
+    STATEMENT,
+    grammar_of,
+    load_cases,
+    outcome,
+    reader_for,
+)
 
+BANK_SOURCE = reader_code(load_format(BANK_GRAMMAR).grammar, True).source
 ROW = b"D;20-Aug-2020;Rent;0.00;1.00;2.00\n"
 
 
@@ -104,16 +115,47 @@ def test_nesting_is_limited():
 def test_memory_does_not_grow_with_the_input():
     def peak(rows):
         reader = reader_for(grammar, max_record=4096)
-        days = (f"{date(1900, 1, 1) + timedelta(day):%Y%m%d}\n".encode() for day in range(rows))
+        times = (
+            f"{datetime(1900, 1, 1) + timedelta(seconds=n):%Y%m%d%H%M%S}\n".encode() for n in range(rows)
+        )
         tracemalloc.start()
         try:
-            assert reader(lambda size: next(days, b""), len) == rows
+            assert reader(lambda size: next(times, b""), len) == rows
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
-    grammar = grammar_of({"row": "parts = [${any} {name = day, value.type = Text.Date}]"})
-    assert peak(36_000) < 1.2 * peak(18_000)
+    grammar = grammar_of({"row": "parts = [${any} {name = at, value.type = Text.DateTime}]"})
+    assert peak(24_000) < 1.2 * peak(12_000)
+
+
+def test_the_whole_messages_before_a_fault_are_given():
+    case = load_cases("structure.yaml")["an outer message comes before those within it"]
+    read = reader_code(parse_format(grammar_of(case), "test.conf").grammar, False).load().read
+    bank = load_format(BANK_GRAMMAR).codec("read").read
+    for reader, data, count in (
+        (bank, b"H;x\n" + ROW * 2500 + b"D;x\n" + ROW, 2501),
+        (read, b"A\nB\nB\nx\n", 0),
+    ):
+        records = []
+        with pytest.raises(Park):
+            records.extend(itertools.chain.from_iterable(reader(io.BytesIO(data).read)))
+        assert len(records) == count
+
+
+def test_a_pattern_that_backtracks_is_stopped_at_its_own_line():
+    grammar = grammar_of({"row": 'parts = [${text} {name = a, regular-expression = "(a+)+"}]'})
+    result = outcome(reader_for(grammar, max_seconds=0.05), b"a\n" * 50 + b"a" * 60 + b"x\n")
+    assert result.startswith("error: line 51, column 1: expected a record that can be read in 0.05 seconds")
+
+
+def test_a_fault_at_the_end_of_a_wide_row_is_found_without_backtracking():
+    parts = ", ".join(
+        f'${{integer}} {{name = n{index}, regular-expression = "\\\\d*,?"}}' for index in range(99)
+    )
+    assert "field Row.n98" in outcome(
+        reader_for(grammar_of({"row": f"parts = [{parts}]"})), b"1," * 98 + b"x\n1"
+    )
 
 
 def test_a_failed_call_leaves_nothing_behind(bank):
@@ -124,19 +166,19 @@ def test_a_failed_call_leaves_nothing_behind(bank):
 
 def test_the_source_is_the_same_in_every_process():
     script = (
-        "import pathlib, sys; from dcnios.formats.load import load_format\n"
-        "print(load_format(pathlib.Path(sys.argv[1])).reader_source())"
+        "import pathlib, sys; from dcnios.formats.load import load_format, reader_code\n"
+        "print(reader_code(load_format(pathlib.Path(sys.argv[1])).grammar, True).source)"
     )
     for seed in "12":
         printed = subprocess.check_output(
             [sys.executable, "-c", script, BANK_GRAMMAR], env=os.environ | {"PYTHONHASHSEED": seed}, text=True
         )
-        assert printed == load_format(BANK_GRAMMAR).reader_source() + "\n"
+        assert printed == BANK_SOURCE + "\n"
 
 
 def test_a_reader_needs_only_the_sidecar_and_the_standard_library():
     helpers = (REPOSITORY / "dcnios/sidecar/records").glob("*.py")
-    for source in [load_format(BANK_GRAMMAR).reader_source(), *(path.read_text("utf-8") for path in helpers)]:
+    for source in [BANK_SOURCE, *(path.read_text("utf-8") for path in helpers)]:
         for node in ast.walk(ast.parse(source, feature_version=(3, 9))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name

@@ -1,6 +1,6 @@
 """A Python module under construction.
 
-A user's text enters the source only through `constant` and `Module.identifier`, so it is never code.
+A user's text enters the source only through `constant`, `instance` and `identifier`, so it is never code.
 """
 
 import re
@@ -22,6 +22,7 @@ class Module:
         self._imports: set[tuple[str, str]] = set()
         self._definitions: list[str] = []
         self._identifiers = 0
+        self._shared: dict[str, str] = {}
 
     def runtime(self, module: str, name: str) -> str:
         """Imports a name from the sidecar's record helpers."""
@@ -44,6 +45,16 @@ class Module:
         name = self.identifier(hint)
         self.add([f"{name} = {expression}"])
         return name
+
+    def shared(self, hint: str, expression: str) -> str:
+        """Define a value, unless the same expression has been defined already."""
+        if expression not in self._shared:
+            self._shared[expression] = self.define(hint, expression)
+        return self._shared[expression]
+
+    def instance(self, value: object) -> str:
+        """Define a copy of one of the sidecar's frozen dataclasses, whose fields are constants."""
+        return self.shared(self.library(type(value).__module__, type(value).__name__), ascii(value))
 
     def add(self, lines: Iterable[str]) -> None:
         self._definitions.append("\n".join(lines))

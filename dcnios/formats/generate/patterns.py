@@ -1,4 +1,4 @@
-"""The patterns that read any record, a field at a time."""
+"""The patterns of a record's start and of each of its fields."""
 
 import re
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ class RecordPatterns:
     def __init__(self, record: Record, bytewise: bool, binary: bool) -> None:
         self.record = record
         self.parts = record.parts or (Part("", record.detection, StringType(), "", "both"),)
-        self._bytewise = bytewise
+        self.bytewise = bytewise
         self._binary = binary
         self.ends_line = self._ends_line()
         self.stop = self._stop()
@@ -87,6 +87,10 @@ class RecordPatterns:
             return False
         return not tree.can_be_empty(part.extent.tree)
 
+    def open_class(self, part: Part) -> Charset | None:
+        """Return the class of a part that repeats one class, and so runs up to its delimiter."""
+        return None
+
     def content(self, part: Part) -> Node:
         if isinstance(part.extent, Calculated):
             return tree.series()
@@ -97,7 +101,7 @@ class RecordPatterns:
             before = _before_newline(ending)
             return tree.series(before, tree.either(NEWLINE, _END)) if before else tree.either(ending, _END)
         content = keeping_pairs(stopping_at(part.extent.tree, self.stop), part.encoding)
-        return with_quoting(content, part, self._bytewise, self.stop or "")
+        return with_quoting(content, part, self.bytewise, self.stop or "")
 
     def field(self, index: int, render: Renderer) -> FieldPatterns:
         part = self.parts[index]
@@ -141,9 +145,7 @@ class RecordPatterns:
         if isinstance(part.extent, Calculated):
             return ""
         if isinstance(part.extent, int):
-            return (
-                f"{part.extent} {'byte' if self._bytewise else 'character'}{'s' if part.extent > 1 else ''}"
-            )
+            return f"{part.extent} {'byte' if self.bytewise else 'character'}{'s' if part.extent > 1 else ''}"
         return _described(part.extent) + (" or in closed quotes" if part.quoting.quote else "")
 
 
@@ -162,17 +164,26 @@ class DelimitedPatterns(RecordPatterns):
     def has_plain_terminator(self) -> bool:
         return self.terminator == NEWLINE or single_character(self.terminator) is not None
 
+    def open_class(self, part: Part) -> Charset | None:
+        content = self.content(part)
+        if not (isinstance(content, Repeat) and isinstance(content.item, Chars)):
+            return None
+        delimiter = self.terminator if part.name == self.parts[-1].name else self.separator
+        char = "\n" if delimiter == NEWLINE else single_character(delimiter)
+        is_open = content.least <= 1 and content.most is None and not content.lazy
+        return content.item.members if is_open and char and char not in content.item.members else None
+
     def content(self, part: Part) -> Node:
         if not isinstance(part.extent, Pattern):
             return super().content(part)
         content = stopping_at(part.extent.tree, self.stop)
         if is_class_repeat(content):
             longer = [] if self.has_plain_terminator() else [self.terminator]
-            if part is not self.parts[-1] or isinstance(self.record, ListTerminal):
+            if part.name != self.parts[-1].name or isinstance(self.record, ListTerminal):
                 content = stopping_at(content, self.separator_char)
                 longer += [] if self.separator_char else [self.separator]
             content = stopping_before(content, longer)
-        return with_quoting(keeping_pairs(content, part.encoding), part, self._bytewise, self._delimiters())
+        return with_quoting(keeping_pairs(content, part.encoding), part, self.bytewise, self._delimiters())
 
     def whole(self, render: Renderer) -> str:
         if not isinstance(self.record, ListTerminal):

@@ -1,12 +1,12 @@
-"""Writes a reader: a function for each element with references, steered by how the next record starts."""
+"""Writes a reader: a function for each element, which reads it if it comes next, and else returns None."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from dcnios.formats.generate.module import Module, constant, indent
-from dcnios.formats.generate.records import RecordReader
-from dcnios.formats.generate.runs import run_layout
-from dcnios.formats.generate.sinks import JsonSink, Sink, member_key, record_members
+from dcnios.formats.generate.outputs import JsonOutput, Output, ValueOutput
+from dcnios.formats.generate.records import RecordReader, Template
 from dcnios.formats.grammar import (
     MAX_ELEMENT_NESTING,
     MAX_RECORD_LENGTH,
@@ -14,8 +14,6 @@ from dcnios.formats.grammar import (
     DelimitedRecord,
     Element,
     Grammar,
-    Group,
-    ListTerminal,
     Mapping,
     Pattern,
     Record,
@@ -25,221 +23,210 @@ from dcnios.formats.grammar import (
 from dcnios.formats.regex import tree
 from dcnios.formats.regex.python import Renderer
 from dcnios.formats.structure import Structure
+from dcnios.sidecar.code import Code
 
-_BODY = "'{' + ','.join(members) + '}'"
+# Starting a run costs as much as a few records, so it waits for this many of one type.
+_BEFORE_RUN = 6
+_PAUSE = ["if scan.position >= scan.pause:", "    yield True"]
+_READ_JSON = """def read_json(read, write):
+    count = 0
+    for lines in {}(read):
+        write(''.join(lines).encode())
+        count += len(lines)
+    return count"""
 
 
-def reader_source(
+def reader_code(
     grammar: Grammar,
-    *,
-    sink: Callable[[Module], Sink] = JsonSink,
-    runs: bool = True,
+    as_json: bool,
     max_record: int = MAX_RECORD_LENGTH,
     max_seconds: float = MAX_RECORD_SECONDS,
-) -> str:
-    """Without `runs`, every record takes the general path; the result is the same."""
+) -> Code:
+    """Return code that defines a codec's `read` or, with `as_json`, its `read_json`."""
     module = Module()
-    ReaderWriter(grammar, module, sink(module), runs).write(max_record, max_seconds)
-    return module.source()
+    output = JsonOutput(module) if as_json else ValueOutput(module)
+    batches = ReaderGenerator(grammar, module, output).define(max_record, max_seconds)
+    module.add([_READ_JSON.format(batches) if as_json else f"read = {batches}"])
+    return Code(module.source())
 
 
-class ReaderWriter:
-    """`collect` says that a message surrounds what is read. Its members then gather in `members`, as JSON."""
+def add_reader(module: Module, grammar: Grammar) -> None:
+    """Define a codec's `read` in a module."""
+    generator = ReaderGenerator(grammar, module, ValueOutput(module))
+    module.add([f"read = {generator.define(MAX_RECORD_LENGTH, MAX_RECORD_SECONDS)}"])
 
-    def __init__(self, grammar: Grammar, module: Module, sink: Sink, runs: bool) -> None:
+
+class _Use(NamedTuple):
+    """An element is read `inside` a message that is not finished, perhaps as one of its members."""
+
+    element: str
+    mapping: Mapping | None
+    inside: bool
+    is_member: bool
+
+
+class ReaderGenerator:
+    """A member's function returns its value. Any other returns True, and puts its messages in `scan.out`."""
+
+    def __init__(self, grammar: Grammar, module: Module, output: Output) -> None:
         self._grammar = grammar
         self._module = module
-        self._sink = sink
-        self._runs = runs
-        self._structure = Structure(grammar)
-        self._records = {each.name: RecordReader(each, grammar, module) for each in self._structure.records()}
-        self._states = self._structure.states()
+        self._output = output
+        self._structure = structure = Structure(grammar)
+        self._records = {
+            each.name: RecordReader(each, grammar, module, output) for each in structure.records()
+        }
+        self._bounded = structure.closure(lambda element, known: _are_bounded(element.references, known))
         # Elements may recur, so a function is named when it is first called and written later.
-        self._unwritten: list[tuple[str, Callable[[], list[str]]]] = []
-        # Each defines something in the module once, and returns its identifier.
-        self._start = functools.cache(self._define_start)
-        self._run = functools.cache(self._define_run)
+        self._unwritten: list[_Use] = []
         self._function = functools.cache(self._name_function)
 
-    def write(self, max_record: int, max_seconds: float) -> None:
-        grammar = self._grammar
-        scanner = self._module.runtime("scanner", "Scanner")
+    def define(self, max_record: int, max_seconds: float) -> str:
+        """Return the name of a function from a `read` to batches."""
+        grammar, module = self._grammar, self._module
+        start = self._occurrences(grammar.start, False, ["raise scan.unexpected()"])
+        document = module.identifier("document")
+        body = ["depth = 0", "scan.settle()", *_PAUSE, *start, "scan.require_end()"]
+        module.add([f"def {document}(scan):", *indent(body)])
+        for use in self._unwritten:
+            module.add([f"def {self._function(use)}(scan, depth):", *indent(self._statements(use))])
         skips_bom = not (grammar.is_binary or self._reads_bom())
-        options = (max_record, self._define_blank_line(), skips_bom, grammar.is_bytewise, grammar.is_binary)
-        scan = f"{scanner}(read, {', '.join(map(str, options))})"
-        body = ["depth = 0", "scan.begin()", *self._occurrences(grammar.start, collect=False)]
-        guard = [f"if depth > {MAX_ELEMENT_NESTING}:", f"    raise scan.too_deep({MAX_ELEMENT_NESTING})"]
-        for function, statements in self._unwritten:
-            self._module.add(self._sink.function(function, [*guard, *statements()]))
-        self._module.add(self._sink.entry(scan, [*body, "scan.require_end()"], max_seconds))
+        render = Renderer()
+        any_record = "|".join(each.patterns.whole(render) for each in self._records.values())
+        options = (
+            max_record,
+            self._blank_line(),
+            any_record or "(?!)",
+            skips_bom,
+            grammar.is_bytewise,
+            grammar.is_binary,
+        )
+        scanner = f"{module.runtime('scanner', 'Scanner')}(read, *{constant(options)})"
+        return module.define("batches", f"lambda read: {scanner}.batches({document}, {max_seconds})")
 
-    def _name_function(self, name: str, mapping: Mapping | None, collect: bool) -> str:
-        element = self._grammar.elements[name]
+    def _name_function(self, use: _Use) -> str:
+        self._unwritten.append(use)
+        return self._module.identifier(f"read {use.element}")
 
-        def statements() -> list[str]:
-            if mapping:
-                return self._message(element, mapping)
-            if collect:
-                return [*self._members(element, element.references), f"return {_BODY}"]
-            return [*self._own_text(element), *self._children(element, element.references, collect=False)]
+    def _statements(self, use: _Use) -> list[str]:
+        element = self._grammar.elements[use.element]
+        if not isinstance(element, Record) or element.references:
+            return self._with_references(use, element)
+        lines = self._records[element.name].statements(self._template(use), self._call(use, "depth"))
+        return [
+            *lines,
+            *["scan.out.append(body)"] * bool(use.mapping),
+            f"return {'body' if use.is_member else True}",
+        ]
 
-        self._unwritten.append((self._module.identifier(f"read {name}"), statements))
-        return self._unwritten[-1][0]
+    def _template(self, use: _Use) -> Template:
+        return functools.partial(self._output.message, use.mapping) if use.mapping else self._output.value
 
-    def _message(self, element: Element, mapping: Mapping) -> list[str]:
-        """A message leaves as soon as its last member is read. Those within it wait until then."""
+    def _with_references(self, use: _Use, element: Element) -> list[str]:
+        """A message leaves as soon as its last member is read, and goes before the messages within it."""
+        held = self._held(use)
+        starts = [self._records[each.name].start for each in self._structure.first_records(element.name)]
+        lines = [
+            *(_PAUSE if self._pauses(use) else []),
+            f"if depth > {MAX_ELEMENT_NESTING}:",
+            f"    return scan.refuse_deeper({', '.join([str(MAX_ELEMENT_NESTING), *starts])})",
+        ]
+        is_outermost = bool(use.mapping and held and not use.inside)
+        lines += ["index = len(scan.out)"] * bool(use.mapping)
+        lines += ["offset = scan.dropped + scan.position"] * is_outermost
+        if isinstance(element, Record):
+            lines += self._records[element.name].statements(self._output.opened, self._call(use, "depth"))
+        else:
+            # A message that leaves before its last reference is read must be known to occur.
+            if use.mapping and held < len(element.references):
+                lines += [f"if not scan.sees({', '.join(starts)}):", "    return None"]
+            lines.append(f"body = {self._output.opened({})}")
+        lines.append(f"found = {isinstance(element, Record)}")
+        closing = ["scan.message = None"] * is_outermost
+        lines += [f"scan.message = ({constant(element.name)}, offset, index)"] * is_outermost
+        lines += self._references(element, element.references[:held], True, closing)
+        lines += closing
+        if held == len(element.references):
+            lines += ["if not found:", "    return None"]
+        if use.mapping:
+            lines.append(f"scan.out.insert(index, {self._output.message(use.mapping, self._output.body)})")
+        lines += self._references(element, element.references[held:], False, [], use.inside)
+        return [*lines, f"return {self._output.body if use.is_member else 'found or None'}"]
+
+    def _held(self, use: _Use) -> int:
+        """Return how many of an element's references are read before its value is whole."""
+        element = self._grammar.elements[use.element]
         references = element.references
         ends = [index + 1 for index, child in enumerate(references) if self._structure.is_member(child)]
-        end = len(references) if ends and is_choice(element) else max(ends, default=0)
-        members = self._members(element, references[:end])
-        if end:
-            members = [
-                f"outer = scan.begin_message({constant(element.name)})",
-                *members,
-                "scan.end_message(outer)",
-            ]
-        lines = [*members, *self._sink.whole(mapping, _BODY)]
-        if any(map(self._structure.gives_messages, references[:end])):
-            lines = self._sink.with_inner_last(members, self._sink.whole(mapping, _BODY))
-        return [*lines, *self._children(element, references[end:], collect=False)]
+        if use.is_member or (use.mapping and ends and is_choice(element)):
+            return len(references)
+        return max(ends, default=0) if use.mapping else 0
 
-    def _members(self, element: Element, references: Sequence[Reference]) -> list[str]:
-        own = record_members(self._module, element) if isinstance(element, Record) and element.parts else ""
-        return [
-            *self._own_text(element),
-            f"members = [{own}]",
-            *self._children(element, references, collect=True),
-        ]
+    def _pauses(self, use: _Use) -> bool:
+        """Say whether the function may give any number of messages, and so is a generator."""
+        rest = self._grammar.elements[use.element].references[self._held(use) :]
+        return not use.inside and not _are_bounded(rest, self._bounded)
 
-    def _own_text(self, element: Element) -> list[str]:
-        return self._records[element.name].statements() if isinstance(element, Record) else []
-
-    def _children(self, element: Element, references: Sequence[Reference], collect: bool) -> list[str]:
-        if not (references and is_choice(element)):
-            return [line for reference in references for line in self._occurrences(reference, collect)]
-        # A loop that is left, since a long chain of `elif` is more than Python's compiler can take.
+    def _references(
+        self,
+        element: Element,
+        references: Sequence[Reference],
+        held: bool,
+        closing: list[str],
+        inside: bool = True,
+    ) -> list[str]:
         lines = []
+        missing = ["if found:", "    raise scan.unexpected()", *closing, "return None"]
         for reference in references:
-            lines.append(f"if scan.sees({self._start(reference.element)}):")
-            lines += indent([*self._occurrences(reference, collect, seen=True), "break"])
-        return ["while True:", *indent([*lines, "raise scan.unexpected()"])]
-
-    def _occurrences(self, reference: Reference, collect: bool, seen: bool = False) -> list[str]:
-        """`seen` says that the first occurrence is known to come next."""
-        start = self._start(reference.element)
-        required = not self._structure.is_optional(reference)
-        collect = collect and self._structure.is_member(reference)
-        key = member_key(reference.name)
-        if reference.most == 1:
-            once = (
-                [f"members.append({constant(key)} + {self._call(reference, True)})"]
-                if collect
-                else self._once(reference)
-            )
-            if seen:
-                return once
-            return (
-                [f"scan.require({start})", *once] if required else [f"if scan.sees({start}):", *indent(once)]
-            )
-        below_most = "" if reference.most is None else f"count < {reference.most} and "
-        body = (
-            [f"items.append({self._call(reference, True)})"]
-            if collect
-            else [*self._as_run(reference), *self._once(reference)]
-        )
-        lines = ["count = 0", f"while {below_most}scan.sees({start}):", *indent([*body, "count += 1"])]
-        if required:
-            lines += [f"if count < {reference.least}:", "    raise scan.unexpected()"]
-        if collect:
-            return ["items = []", *lines, f"members.append({constant(key + '[')} + ','.join(items) + ']')"]
-        return lines
-
-    def _call(self, reference: Reference, collect: bool) -> str:
-        function = self._function(reference.element, self._structure.mapping(reference), collect)
-        return self._sink.call(function)
-
-    def _once(self, reference: Reference) -> list[str]:
-        record = self._grammar.elements[reference.element]
-        if isinstance(record, Group | ListTerminal) or record.references or not record.parts:
-            return [self._call(reference, False)]
-        mapping = self._structure.mapping(reference)
-        return [*self._own_text(record), *(self._sink.one(mapping, record.parts) if mapping else [])]
-
-    def _as_run(self, reference: Reference) -> list[str]:
-        """Hands a repeated record, or the alternatives of a repeated Choice, to a fast path."""
-        if not self._runs or reference.most is not None:
-            return []
-        element = self._grammar.elements[reference.element]
-        if not is_choice(element):
-            return self._run_of(reference)
-        if self._structure.mapping(reference):
-            return []
-        lines: list[str] = []
-        rivals: tuple[str, ...] = ()
-        for alternative in element.references:
-            lines += self._run_of(alternative, rivals) if alternative.most == 1 else []
-            rivals += tuple(each.name for each in self._structure.first_records(alternative.element))
-        return lines
-
-    def _run_of(self, reference: Reference, rivals: tuple[str, ...] | None = None) -> list[str]:
-        """An alternative of a Choice has `rivals`, the records that are looked for before it."""
-        record = self._grammar.elements[reference.element]
-        if not (isinstance(record, Record) and (run := self._run(record.name, rivals or ()))):
-            return []
-        reading = f"scan.columns({run})"
-        if rivals is not None:
-            is_allowed = f"depth < {MAX_ELEMENT_NESTING} and scan.state in {constant(record.states)}"
-            reading = f"{is_allowed} and scan.sees_many({run}) and {reading}"
-        mapping = self._structure.mapping(reference)
-        consume = self._sink.many(mapping, record.parts) if mapping else []
-        return [
-            f"columns = {reading}",
-            "if columns:",
-            *indent([*consume, "count += len(columns[0])", "del columns", "continue"]),
-        ]
-
-    def _define_run(self, name: str, rivals: tuple[str, ...]) -> str | None:
-        reader = self._records[name]
-        before = [self._records[rival].patterns.record for rival in rivals]
-        layout = run_layout(reader.patterns.record, self._grammar, before)
-        if layout is None:
-            return None
-        return self._module.define(f"run of {name}", layout.expression(self._module, reader.fields))
-
-    def _define_start(self, name: str) -> str:
-        """An expression for how the element starts in the current state."""
-        records = self._structure.first_records(name)
-        starts = {state: self._start_in(state, records) for state in self._states}
-        if len(starts) == 1:
-            return self._module.define(f"start of {name}", *starts.values())
-        items = ", ".join(f"{constant(state)}: {start}" for state, start in starts.items())
-        return self._module.define(f"starts of {name}", f"{{{items}}}") + "[scan.state]"
-
-    def _start_in(self, state: str, records: Sequence[Record]) -> str:
-        detections, expected = [], []
-        for record in records:
-            patterns = self._records[record.name].patterns
-            if state in record.states:
-                detections.append(patterns.detection)
-                expected.append(patterns.expected())
+            if is_choice(element):
+                lines += ["if not found:", *indent(self._occurrences(reference, inside, None, held))]
             else:
-                expected.append(f"{record.name} (which is not recognised in the state {state})")
-        pattern = Renderer()(tree.either(*detections)) if detections else "(?!)"
-        return self._module.runtime("layouts", "Start") + constant((pattern, tuple(expected)))
+                lines += self._occurrences(reference, inside, missing, held)
+        return lines
 
-    def _define_blank_line(self) -> str:
-        """A blank line is skipped only if no record can read it."""
-        render = Renderer()
-        unread = "".join(f"(?!{record.patterns.whole(render)})" for record in self._records.values())
-        separators = [
-            each.separator.tree for each in self._structure.records() if isinstance(each, DelimitedRecord)
+    def _occurrences(
+        self, reference: Reference, inside: bool, missing: list[str] | None, held: bool = False
+    ) -> list[str]:
+        """`missing` runs if a required reference does not occur. It is None within a Choice."""
+        is_member = held and self._structure.is_member(reference)
+        use = _Use(reference.element, self._structure.mapping(reference), inside, is_member)
+        is_required = not self._structure.is_optional(reference)
+        reading = f"(item := {self._call(use, 'depth + 1')}) is not None"
+        if reference.most == 1:
+            taking = ["found = True", *[self._output.add(reference.name, "item")] * is_member]
+            otherwise = ["else:", *indent(missing)] if missing and is_required else []
+            return [f"if {reading}:", *indent(taking), *otherwise]
+        repeat = ["count += 1", *["items.append(item)"] * is_member]
+        into = "items" if is_member else "scan.out" if use.mapping else "[]"
+        record = self._records.get(reference.element)
+        if reference.most is None and record and (run := record.run(self._template(use), into)):
+            repeat += [f"if count >= {_BEFORE_RUN}:", f"    count += {run}"]
+        adding = [self._output.add(reference.name, self._output.array("items"))] * is_member
+        lines = [
+            "count, items = 0, []" if is_member else "count = 0",
+            f"while {f'count < {reference.most} and ' * bool(reference.most)}{reading}:",
+            *indent([*repeat, *([] if inside else _PAUSE)]),
+            "if count:",
+            *indent(["found = True", *([] if missing else adding)]),
         ]
-        spaces = "".join(
-            char for char in " \t" if all(tree.literal_text(each) != char for each in separators)
-        )
-        blank = (f"[{spaces}]*" if spaces else "") + r"(?:\r?\n|\Z)"
-        pattern = constant("(?!)" if self._grammar.is_binary else f"(?={blank}){unread}{blank}")
-        return self._module.define("blank line", f"{self._module.library('re', 'compile')}({pattern})")
+        if is_required:
+            lines += [f"    if count < {reference.least}:", "        raise scan.unexpected()"]
+            lines += ["else:", *indent(missing)] if missing else []
+        return [*lines, *(adding if missing else [])]
+
+    def _call(self, use: _Use, depth: str) -> str:
+        call = f"{self._function(use)}(scan, {depth})"
+        return f"(yield from {call})" if self._pauses(use) else call
+
+    def _blank_line(self) -> str:
+        if self._grammar.is_binary:
+            return "(?!)"
+        records = self._structure.records()
+        separators = {
+            tree.literal_text(each.separator.tree) for each in records if isinstance(each, DelimitedRecord)
+        }
+        spaces = "".join(char for char in " \t" if char not in separators)
+        return rf"[{spaces}]*\r?\n|[{spaces}]+\Z" if spaces else r"\r?\n"
 
     def _reads_bom(self) -> bool:
         mark = "\xef" if self._grammar.is_bytewise else "\ufeff"
@@ -247,3 +234,20 @@ class ReaderWriter:
         extents = [part.extent for record in records for part in record.parts[:1]]
         patterns = [*(record.detection for record in records), *extents]
         return any(isinstance(pattern, Pattern) and tree.names(pattern.tree, mark) for pattern in patterns)
+
+
+def _are_bounded(references: Sequence[Reference], bounded: set[str]) -> bool:
+    return all(each.most == 1 and each.element in bounded for each in references)
+
+
+class ReaderWriter:
+    """Defines the `read_records` that the column writer calls."""
+
+    def __init__(self, grammar: Grammar, module: Module, *_: object) -> None:
+        self._module = module
+        self._generator = ReaderGenerator(grammar, module, JsonOutput(module))
+
+    def write(self, max_record: int, max_seconds: float) -> None:
+        loop = f"for lines in {self._generator.define(max_record, max_seconds)}(read):"
+        body = [loop, "    out.add(''.join(lines), len(lines))", "out.flush()"]
+        self._module.add(["def read_records(read, out):", *indent(body)])

@@ -1,44 +1,141 @@
-"""Defines what reads one record, whatever its type and options."""
+"""Writes the code that reads one record: by one pattern if it can, and else field by field."""
 
 import functools
+import re
+from collections.abc import Callable
+from dataclasses import astuple
 
 from dcnios.formats.formulas import compile_over
+from dcnios.formats.generate.fields import Conversions, Spelling
 from dcnios.formats.generate.module import Module, constant, indent
+from dcnios.formats.generate.outputs import Output, Shape
 from dcnios.formats.generate.patterns import DelimitedPatterns, FieldPatterns, patterns_of
-from dcnios.formats.generate.values import converter
-from dcnios.formats.grammar import Calculated, Expression, Grammar, ListTerminal, MultiPart, Part, Record
+from dcnios.formats.grammar import (
+    INITIAL_STATE,
+    Calculated,
+    Expression,
+    Grammar,
+    ListTerminal,
+    MultiPart,
+    Part,
+    Record,
+)
+from dcnios.formats.regex import tree
 from dcnios.formats.regex.python import Renderer
+
+Template = Callable[[dict[str, Shape]], str]
+"""This makes an expression of a record's members."""
+
+# A field that does not match takes the rest of the text, which puts the record's end past the horizon.
+# So no field is tried twice, and the whole pattern reads just what its fields would, one after another.
+_GIVE_UP = "(?s:.*)"
 
 
 class RecordReader:
-    def __init__(self, record: Record, grammar: Grammar, module: Module) -> None:
+    def __init__(self, record: Record, grammar: Grammar, module: Module, output: Output) -> None:
         self.patterns = patterns_of(record, grammar)
         self._record = record
-        self._bytewise = grammar.is_bytewise
+        self._is_binary = grammar.is_binary
         self._module = module
+        self._output = output
+        self._conversions = Conversions(module, self.patterns, output)
         self._total = record.length if isinstance(record, MultiPart) else None
+        self._is_measured = bool(self._total) or any(isinstance(p.extent, Calculated) for p in record.parts)
+        self._has_pattern = not (self._is_measured or isinstance(record, ListTerminal))
+        self._has_states = any(
+            isinstance(each, Record) and each.actions for each in grammar.elements.values()
+        )
+        start = (record.name, Renderer()(self.patterns.detection), self.patterns.expected(), record.states)
+        self.start = module.define(f"start of {record.name}", self._call("Start", f"*{constant(start)}"))
 
-    def statements(self) -> list[str]:
-        """They run the record's actions, and leave its values in `values`."""
+    def statements(self, template: Template, again: str) -> list[str]:
+        """Read the record into `body`, or return None if it is not there. `again` starts over."""
         actions = [
             f"scan.{action.verb}_state({constant(action.state) if action.state else ''})"
             for action in self._record.actions
         ]
-        return [*actions, f"values = {self._reading}"]
+        by_fields = [
+            f"if not scan.sees({self.start}):",
+            "    return None",
+            *actions,
+            f"values = {self._define_layout()}.read(scan)",
+            f"body = {template(self._members())}",
+        ]
+        if not self._has_pattern:
+            return by_fields
+        pattern, groups, members = self._pattern
+        is_wrong_state = f"scan.state not in {constant(self._record.states)} or " * self._checks_state()
+        match = self._module.shared(f"match {self._record.name}", f"{pattern}.match")
+        is_whole = f"{'scan.position < ' * self._can_be_empty()}(end := match.end()) < scan.horizon"
+        return [
+            f"if {is_wrong_state}(match := {match}(scan.text, scan.position)) is None:",
+            f"    scan.tried = ({self.start}, scan.tried)",
+            "    return None",
+            "body = None",
+            f"if {is_whole}:",
+            "    try:",
+            f"        {groups} = match.groups()",
+            f"        body = {template(members)}",
+            f"    except {self._module.runtime('errors', 'BadValue')}:",
+            "        pass",
+            "    else:",
+            *indent(indent([*actions, "scan.position, scan.tried = end, None"])),
+            "if body is None:",
+            *indent(["if scan.settle():", f"    return {again}", *by_fields]),
+        ]
 
-    @functools.cached_property
-    def fields(self) -> str:
-        """The name of a tuple of fields, for a record that is no list and has no formula."""
-        pairs = zip(self.patterns.parts, self.patterns.fields(Renderer()), strict=True)
-        return self._define_tuple("fields", [self._field(part, patterns) for part, patterns in pairs])
+    def run(self, template: Template, into: str) -> str | None:
+        """Return an expression that reads many such records with the same pattern, and gives their number."""
+        if not self._has_pattern or self._record.actions or self._record.references or self._can_be_empty():
+            return None
+        pattern, groups, members = self._pattern
+        convert = self._module.shared("convert", f"lambda rows: [{template(members)} for {groups} in rows]")
+        return f"scan.run({pattern}, {convert}, {into})"
 
-    @functools.cached_property
-    def _reading(self) -> str:
+    def _checks_state(self) -> bool:
+        return self._has_states or INITIAL_STATE not in self._record.states
+
+    def _can_be_empty(self) -> bool:
+        patterns = self.patterns
+        if isinstance(patterns, DelimitedPatterns) and not tree.can_be_empty(patterns.terminator):
+            return False
+        return all(tree.can_be_empty(patterns.content(part)) for part in patterns.parts)
+
+    def _members(self) -> dict[str, Shape]:
+        """Return the members in terms of `values`."""
+        finished, parts = self._conversions.finished, self._record.parts
         if isinstance(self._record, ListTerminal):
-            return f"{self._define_list()}.read(scan)"
-        if self._total or any(isinstance(part.extent, Calculated) for part in self._record.parts):
-            return f"{self._define_measured()}.read(scan)"
-        return f"scan.record({self.fields})"
+            return {parts[0].name: self._output.array(f"[{finished(parts[0], 'item')} for item in values]")}
+        return {part.name: finished(part, f"values[{index}]") for index, part in enumerate(parts)}
+
+    @functools.cached_property
+    def _pattern(self) -> tuple[str, str, dict[str, Shape]]:
+        """Return the names of the record's pattern and of its groups, and the members in their terms."""
+        render = Renderer()
+        pattern = render(tree.Lookahead(self.patterns.detection))
+        members: dict[str, Shape] = {}
+        for index, part in enumerate(self.patterns.parts):
+            field, group = self.patterns.field(index, render), f"text{index}"
+            spellings = self._conversions.shortcuts(part, f"plain{index}")
+            tests = "".join(f"{each.value} if {each.group} is not None else " for each in spellings)
+            spellings.append(Spelling(f"(?P<{group}>{field.content})", group, ""))
+            pattern += f"(?:(?:{'|'.join(each.pattern for each in spellings)}){field.delimiter}|{_GIVE_UP})"
+            if self._record.parts:
+                members[part.name] = tests + self._conversions.value(part, group)
+        # The scanner decides what a blank line and the end of the input mean.
+        pattern += r"|\Z" if self._is_binary else rf"|(?=[ \t]*(?:\r?\n|\Z)){_GIVE_UP}"
+        compiled = f"{self._module.library('re', 'compile')}({constant(pattern)})"
+        groups = "".join(f"{name}, " for name in re.findall(r"\(\?P<(\w+)>", pattern))
+        return self._module.define(f"pattern of {self._record.name}", compiled), f"({groups})", members
+
+    def _define_layout(self) -> str:
+        if isinstance(self._record, ListTerminal):
+            return self._define_list()
+        if self._is_measured:
+            return self._define_measured()
+        pairs = zip(self.patterns.parts, self.patterns.fields(Renderer()), strict=True)
+        fields = self._define_tuple("fields", [self._field(part, patterns) for part, patterns in pairs])
+        return self._module.shared(f"layout of {self._record.name}", self._call("Fields", fields))
 
     def _define_list(self) -> str:
         patterns, (part,) = self.patterns, self._record.parts
@@ -84,24 +181,19 @@ class RecordReader:
         return self._call("Formula", constant(expression.source), f"lambda values: {formula.python}")
 
     def _field(self, part: Part, patterns: FieldPatterns) -> str:
-        value = converter(self._module, part, self._bytewise)
-        if self.patterns.implies_newline(part):
-            value = f"{self._module.runtime('options', 'LineEnding')}({value})"
-        return self._field_of(part, value, patterns)
+        convert = self._module.shared("convert", f"lambda text: {self._conversions.parsed(part, 'text')}")
+        return self._field_of(part, convert, patterns)
 
     def _delimiter(self, part: Part, patterns: FieldPatterns) -> str:
-        return self._field_of(part, f"{self._module.runtime('values', 'String')}()", patterns)
+        return self._field_of(part, "str", patterns)
 
-    def _field_of(self, part: Part, value: str, patterns: FieldPatterns) -> str:
-        name = constant(f"{self._record.name}.{part.name}" if part.name else self._record.name)
-        texts = (patterns.content, patterns.delimiter, patterns.expected, patterns.expected_delimiter)
-        return (
-            f"{self._module.runtime('layouts', 'Field')}({', '.join([name, value, *map(constant, texts)])})"
-        )
+    def _field_of(self, part: Part, convert: str, patterns: FieldPatterns) -> str:
+        name = f"{self._record.name}.{part.name}" if part.name else self._record.name
+        return self._call("Field", constant(f"field {name}"), convert, *map(constant, astuple(patterns)))
 
     def _call(self, name: str, *arguments: str) -> str:
-        return f"{self._module.runtime('varying', name)}({', '.join(arguments)})"
+        return f"{self._module.runtime('layouts', name)}({', '.join(arguments)})"
 
     def _define_tuple(self, noun: str, items: list[str]) -> str:
         lines = ["(", *indent(f"{item}," for item in items), ")"]
-        return self._module.define(f"{noun} of {self._record.name}", "\n".join(lines))
+        return self._module.shared(f"{noun} of {self._record.name}", "\n".join(lines))

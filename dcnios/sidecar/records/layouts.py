@@ -1,28 +1,188 @@
-"""What a generated reader tells the scanner about its records. Patterns arrive as Python `re` source."""
+"""Reads a record field by field, which words an error exactly and follows lists and formulas.
+
+Patterns arrive as source, and most are never compiled. A value is JSON's spelling of a number, text, or None.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from dcnios.sidecar.records.values import Value
+from dcnios.sidecar.records.errors import visible
+from dcnios.sidecar.records.scanner import Scanner
+
+Matcher = Callable[[str, int, int], "re.Match[str] | None"]
 
 
+@dataclass(eq=False)
 class Start:
-    """How to tell that an element comes next, and the records that it may begin with, for messages."""
+    """This tells whether a record comes next."""
 
-    def __init__(self, pattern: str, expected: Sequence[str]) -> None:
-        self.match = re.compile(pattern).match
-        self.expected = expected
+    name: str
+    pattern: str
+    expected: str
+    states: tuple[str, ...]
+
+    @cached_property
+    def match(self) -> Matcher:
+        return re.compile(self.pattern).match
+
+    def described(self, state: str) -> str:
+        if state in self.states:
+            return self.expected
+        return f"{self.name} (which is not recognised in the state {state})"
 
 
+@dataclass(eq=False)
 class Field:
-    def __init__(
-        self, name: str, value: Value, content: str, delimiter: str, expected: str, expected_delimiter: str
-    ) -> None:
-        self.subject = f"field {name}"
-        self.value = value
-        self.match = re.compile(f"({content}){delimiter}").match
-        self.content = content
-        self.expected = expected
-        self.expected_delimiter = expected_delimiter
+    subject: str
+    convert: Callable[[str], str | None]
+    content: str
+    delimiter: str
+    expected: str
+    expected_delimiter: str
+
+    @cached_property
+    def match(self) -> Matcher:
+        return re.compile(f"({self.content}){self.delimiter}").match
+
+
+class Fields:
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._fields = fields
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values = []
+        for field in self._fields:
+            value, position = scan.field(field, position, limit)
+            values.append(value)
+        scan.end_record(position, self._fields[0].subject)
+        return values
+
+
+class Items:
+    """`empty` is the terminator in place of the first item, and `end` the one after any."""
+
+    def __init__(self, item: Field, separator: Field, empty: str, end: str) -> None:
+        self._item = item
+        self._separator = separator
+        self._empty = re.compile(empty).match
+        self._end = re.compile(end).match
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values: list[str | None] = []
+        end = self._empty(scan.text, position, limit)
+        while not end:
+            start = position
+            if values:
+                _, position = scan.field(self._separator, position, limit)
+            value, position = scan.field(self._item, position, limit)
+            if values and position == start:
+                raise scan.mismatch(position, self._item.subject, self._separator.expected)
+            values.append(value)
+            end = self._end(scan.text, position, limit)
+        scan.end_record(end.end(), self._item.subject)
+        return values
+
+
+class Formula:
+    def __init__(self, source: str, compute: Callable[[list[str | None]], int]) -> None:
+        self.shown = f'"{visible(source)}"'
+        self._compute = compute
+
+    def result(self, values: list[str | None], scan: Scanner, position: int, subject: str) -> int:
+        try:
+            return self._compute(values)
+        except ValueError as error:
+            message = f"expected a result from {self.shown}, found that it fails: {error}"
+            raise scan.error(position, subject, message) from None
+
+    def length(self, values: list[str | None], scan: Scanner, position: int, subject: str) -> int:
+        length = self.result(values, scan, position, subject)
+        if not 0 <= length <= scan.reach:
+            found = length if abs(length) < 1 << 64 else "a huge number"
+            message = f"expected a length from 0 to {scan.reach} from {self.shown}, found {found}"
+            raise scan.error(position, subject, message)
+        return length
+
+
+class Step(NamedTuple):
+    """`separator` is due unless this is the first field there. `absent` is its value if it is not there."""
+
+    field: Field
+    separator: Field | None
+    length: Formula | None
+    exists: Formula | None
+    absent: str | None
+
+
+@dataclass(eq=False)
+class Measured:
+    """`total` is the whole record's length, which is known once `known_after` fields have been read."""
+
+    _subject: str
+    _steps: Sequence[Step]
+    _terminator: Field | None
+    _total: Formula | None
+    _known_after: int
+    _ends_line: bool
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values: list[str | None] = []
+        started = False
+        for step in self._steps:
+            if self._total and len(values) == self._known_after:
+                limit = self._end(self._total, values, scan, position)
+            subject = step.field.subject
+            if step.exists and not step.exists.result(values, scan, position, subject):
+                values.append(step.absent)
+                continue
+            if started and step.separator:
+                _, position = scan.field(step.separator, position, limit)
+            started = True
+            if step.length:
+                end = position + step.length.length(values, scan, position, subject)
+                scan.require_text(position, end, limit, subject)
+                if self._ends_line and end > position and scan.text[end - 1 : end + 1] == "\r\n":
+                    wanted = scan.counted(end - position)
+                    raise scan.error(position, subject, f"expected {wanted}, found the end of the line")
+                value, position = scan.value(step.field, position, end), end
+            else:
+                value, position = scan.field(step.field, position, limit)
+            values.append(value)
+        if self._terminator:
+            _, position = scan.field(self._terminator, position, limit)
+        if self._total:
+            self._require_filled(self._total, values, scan, position)
+        scan.end_record(position, self._subject)
+        return values
+
+    def _require_filled(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> None:
+        end = self._end(total, values, scan, position)
+        given = f"the {scan.counted(end - scan.position)} given by {total.shown}"
+        if position < end:
+            message = f"expected parts that fill {given}, found {scan.counted(end - position)} left over"
+            raise scan.error(position, self._subject, message)
+        if self._ends_line and end < len(scan.text) and scan.text[end - 1] != "\n":
+            raise scan.error(position, self._subject, f"expected a line ending within {given}, found none")
+
+    def _end(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> int:
+        start = scan.position
+        end = start + total.length(values, scan, start, self._subject)
+        if self._ends_line and scan.text[end - 1 : end + 1] == "\r\n":
+            end += 1
+        elif self._ends_line and end == len(scan.text) + 1:
+            end -= 1
+        if end < position:
+            message = (
+                f"expected a length of at least {position - start} from {total.shown}, found {end - start}"
+            )
+            raise scan.error(start, self._subject, message)
+        scan.require_text(start, end, scan.limit(), self._subject)
+        return end

@@ -6,7 +6,7 @@ from binascii import a2b_base64
 from collections.abc import Callable
 from decimal import Decimal
 
-from dcnios.sidecar.expressions.times import read_time
+from dcnios.sidecar.types.dates import parse_iso
 
 
 def operand(kind: str, value: str | None) -> object:
@@ -19,5 +19,5 @@ _CONVERTERS: dict[str, Callable[[str], object]] = {
     "Double": float,
     "String": str,
     "ByteString": a2b_base64,
-    "DateTime": read_time,
+    "DateTime": parse_iso,
 }

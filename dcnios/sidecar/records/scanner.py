@@ -1,70 +1,138 @@
-"""Takes records off the input: singly, which works for any, or a run at a time, which is fast."""
+"""Keeps a generated reader's place in its input, gathers its records, and words its errors."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from dcnios.sidecar.records.errors import BadValue, hexadecimal, quoted
-from dcnios.sidecar.records.json_lines import is_constant
-from dcnios.sidecar.records.layouts import Field, Start
-from dcnios.sidecar.records.runs import Run
+from dcnios.sidecar.records.watchdog import Stalled, Watchdog
 from dcnios.sidecar.records.window import Window
 from dcnios.sidecar.verdicts import Park
+
+if TYPE_CHECKING:
+    from dcnios.sidecar.records.layouts import Field, Start
 
 INITIAL_STATE = "INITIAL"
 MAX_SAVED_STATES = 1000
 # In times the limit on a record.
 _MESSAGE_REACH = 4
-
-# Small enough for a run's columns to stay in the processor's cache.
-_RUN_LENGTH = 1 << 16
+# Both are small enough for the records to stay in the processor's cache.
+_BATCH_LENGTH = 1 << 15
+_RUN_RECORDS = 200
 
 
 class Scanner(Window):
-    """Between calls, the position is at the start of a record or at the end of the input."""
+    """Generated code takes a record itself if the record's pattern matches and ends before the `horizon`.
+
+    Every other case comes here: a blank line, a fault, a limit, the end of the window or of the input.
+    """
 
     def __init__(
         self,
         read: Callable[[int], bytes],
         max_record: int,
-        blank_line: re.Pattern[str],
+        blank_line: str,
+        any_record: str,
         skip_bom: bool,
-        bytewise: bool = False,
-        binary: bool = False,
+        bytewise: bool,
+        binary: bool,
     ) -> None:
+        """A line that matches `blank_line` is skipped, unless it matches `any_record`."""
         super().__init__(read, max_record, skip_bom, bytewise, binary)
         self.state = INITIAL_STATE
+        self.horizon = 0
+        self.out: list[Any] = []
+        # Once the position is here, the reader yields, so that `out` is handed on.
+        self.pause = 0
+        # What was looked for in vain since the last record: the latest Start, paired with those before it.
+        self.tried: Any = None
+        # The outermost message of several records that is open: its element, offset and index in `out`.
+        self.message: tuple[str, int, int] | None = None
         self._saved_states: list[str] = []
-        self._message: tuple[str, int] | None = None
-        self._blank_line = blank_line.match
-        self._tried: list[Start] = []
+        self._blank_line = re.compile(blank_line).match
+        self._any_record = any_record
 
-    def begin(self) -> None:
-        self._move_to(0)
+    def batches(self, reader: Callable[[Scanner], Iterator[bool]], seconds: float) -> Iterator[list[Any]]:
+        """Run a reader and yield what it puts in `out`. A fault comes after the whole messages before it."""
+        steps, has_more = reader(self), True
+        while has_more:
+            self.pause = self.position + _BATCH_LENGTH
+            try:
+                with Watchdog(self, seconds):
+                    has_more = next(steps, False)
+            except Park:
+                if whole := self.out[: self.message[2] if self.message else None]:
+                    yield whole
+                raise
+            if self.out:
+                yield self.out
+                self.out = []
 
-    def sees(self, start: Start) -> bool:
-        position = self.position
-        if position < len(self.text) and start.match(self.text, position, position + self.reach + 1):
-            return True
-        self._tried.append(start)
+    def settle(self) -> bool:
+        """Read ahead, skip blank lines and move the horizon. Return whether that changed anything."""
+        before = (self.dropped, self.position, self.horizon)
+        self.fill()
+        while blank := self._blank_line(self.text, self.position, self.limit()):
+            # Few inputs have a blank line, so the long pattern is compiled only now.
+            if re.compile(self._any_record).match(self.text, self.position, self.limit()):
+                break
+            self.position = blank.end()
+            self.fill()
+        self.pause -= self.dropped - before[0]
+        self.horizon = min(self.limit(), len(self.text) - (0 if self.exhausted else self.reach))
+        if self.message:
+            self.horizon = min(self.horizon, self._end_of_message(self.message))
+        return before != (self.dropped, self.position, self.horizon)
+
+    def run(self, pattern: Any, convert: Callable[[Any], list[Any]], into: list[Any]) -> int:
+        """Take the next records that match a pattern, with no Python code between them. Return how many."""
+        matches: list[re.Match[str]] = []
+        try:
+            matches += islice(iter(pattern.scanner(self.text, self.position).match, None), _RUN_RECORDS)
+        except Stalled:
+            self.position = matches[-1].end() if matches else self.position
+            raise
+        while matches and matches[-1].end() >= self.horizon:
+            matches.pop()
+        try:
+            into += convert(map(re.Match.groups, matches))
+        except BadValue:
+            # Read singly, the same record fails with a line and a column.
+            return 0
+        if matches:
+            self.position, self.tried = matches[-1].end(), None
+        return len(matches)
+
+    def sees(self, *starts: Start) -> bool:
+        """Say whether one of these records comes next."""
+        self.settle()
+        for start in starts:
+            is_possible = self.position < len(self.text) and self.state in start.states
+            if is_possible and start.match(self.text, self.position, self.limit()):
+                return True
+            self.tried = (start, self.tried)
         return False
 
-    def require(self, start: Start) -> None:
-        if not self.sees(start):
-            raise self.unexpected()
-
     def require_end(self) -> None:
+        self.settle()
         if self.position < len(self.text):
             raise self.unexpected("the end of the input")
 
     def unexpected(self, *others: str) -> Park:
-        """Nothing that was looked for at this position is there."""
-        expected = dict.fromkeys([*(record for start in self._tried for record in start.expected), *others])
-        return self.mismatch(self.position, "", " or ".join(expected))
+        """Return the error for a place where nothing that was looked for is there."""
+        self.settle()
+        expected, tried = list(others), self.tried
+        while tried:
+            start, tried = tried
+            expected.insert(0, start.described(self.state))
+        return self.mismatch(self.position, "", " or ".join(dict.fromkeys(expected)))
 
-    def too_deep(self, most: int) -> Park:
-        return self.error(self.position, "", f"expected elements nested at most {most} deep, found more")
+    def refuse_deeper(self, most: int, *starts: Start) -> None:
+        if self.sees(*starts):
+            raise self.error(self.position, "", f"expected elements nested at most {most} deep, found more")
 
     def push_state(self, state: str) -> None:
         if len(self._saved_states) == MAX_SAVED_STATES:
@@ -82,27 +150,9 @@ class Scanner(Window):
     def change_state(self, state: str) -> None:
         self.state = state
 
-    def begin_message(self, name: str) -> tuple[str, int] | None:
-        """Limits what is held in memory until `end_message`, which takes the result."""
-        outer = self._message
-        self._message = outer or (name, self.dropped + self.position + _MESSAGE_REACH * self.reach)
-        return outer
-
-    def end_message(self, outer: tuple[str, int] | None) -> None:
-        self._message = outer
-
     def limit(self) -> int:
         """How far the patterns of the next record may look. One that gets there is too long."""
         return self.position + self.reach + 1
-
-    def record(self, fields: Sequence[Field]) -> list[str | None]:
-        position, limit = self.position, self.limit()
-        values = []
-        for field in fields:
-            value, position = self.field(field, position, limit)
-            values.append(value)
-        self.end_record(position, fields[0].subject)
-        return values
 
     def field(self, field: Field, position: int, limit: int) -> tuple[str | None, int]:
         """Its value, and where it ends."""
@@ -116,7 +166,7 @@ class Scanner(Window):
 
     def value(self, field: Field, start: int, end: int) -> str | None:
         try:
-            return field.value.read(self.text[start:end])
+            return field.convert(self.text[start:end])
         except BadValue as error:
             message = f"expected {error.expected}, found {self._shown(self.text[start:end])}"
             raise self.error(start, field.subject, _advised(message, error.advice)) from None
@@ -133,51 +183,20 @@ class Scanner(Window):
             raise self.mismatch(position, subject, "a record that is not empty")
         if position - self.position > self.reach:
             raise self._too_long(subject)
-        if self._message and self.dropped + position > self._message[1]:
+        if self.message and position > self._end_of_message(self.message):
             most = self.counted(_MESSAGE_REACH * self.reach)
             message = f"expected a message of at most {most}, found a longer one"
-            advice = f"Map the records within {self._message[0]}, and not the whole."
+            advice = f"Map the records within {self.message[0]}, and not the whole."
             raise self.error(self.position, "", _advised(message, advice))
-        self._move_to(position)
+        self.position, self.tried = position, None
+        if position >= self.horizon:
+            self.settle()
 
     def counted(self, length: int) -> str:
         return f"{length} {'byte' if self.bytewise else 'character'}{'' if length == 1 else 's'}"
 
-    def sees_many(self, run: Run) -> bool:
-        return bool(run.several.match(self.text, self.position, self._end_of_run()))
-
-    def columns(self, run: Run) -> list[Sequence[str | None]] | None:
-        """The values of the next records, a column for each field. None if the next one needs `record`."""
-        if self._message:
-            return None
-        taken = run.take(self.text, self.position, self._end_of_run())
-        if taken is None:
-            return None
-        end, texts = taken
-        try:
-            columns = list(map(_read_column, run.fields, texts))
-        except BadValue:
-            # Read singly, the same records fail with a line and a column.
-            for _ in texts[0]:
-                self.record(run.fields)
-            raise
-        if run.has_one_line_each:
-            self.note_lines(end, len(texts[0]))
-        self._move_to(end)
-        return columns
-
-    def _end_of_run(self) -> int:
-        return self.position + min(_RUN_LENGTH, self.reach)
-
-    def _move_to(self, position: int) -> None:
-        self._tried.clear()
-        while True:
-            self.position = position
-            self.fill()
-            blank = self._blank_line(self.text, self.position, self.position + self.reach + 1)
-            if blank is None or blank.end() == self.position:
-                return
-            position = blank.end()
+    def _end_of_message(self, message: tuple[str, int, int]) -> int:
+        return message[1] - self.dropped + _MESSAGE_REACH * self.reach
 
     def _diagnose(self, field: Field, position: int, limit: int) -> Park:
         content = re.compile(field.content).match(self.text, position, limit)
@@ -206,10 +225,6 @@ class Scanner(Window):
             "This line holds a carriage return with no line feed." if "\r" in line and not self.binary else ""
         )
         return self.error(position, subject, _advised(message, advice))
-
-
-def _read_column(field: Field, texts: list[str]) -> Sequence[str | None]:
-    return [field.value.read(texts[0])] * len(texts) if is_constant(texts) else field.value.read_column(texts)
 
 
 def _advised(message: str, advice: str) -> str:

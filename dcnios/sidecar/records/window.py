@@ -16,7 +16,7 @@ _READ_SIZE = 1 << 16
 class Window:
     """After `fill`, `text` holds more than `reach` characters from `position` on, or all that are left.
 
-    Patterns never look further than that, so how the input arrives cannot change what they match.
+    Blocks always have one size, so how the input arrives cannot change what a pattern matches.
     With `bytewise`, each byte is a character. With `binary` too, a fault is placed by its offset.
     """
 
@@ -36,14 +36,13 @@ class Window:
         self.dropped = 0
         self._read = read
         self._decoder = codecs.getincrementaldecoder("latin-1" if bytewise else "utf-8")()
-        self._exhausted = False
+        self.exhausted = False
         self._skip_bom = skip_bom
-        self._counted = 0
-        self._lines_counted = 0
+        self._lines_dropped = 0
         self._columns_dropped = 0
 
     def fill(self) -> None:
-        while not self._exhausted and len(self.text) - self.position <= self.reach:
+        while not self.exhausted and len(self.text) - self.position <= self.reach:
             self._drop_consumed()
             block = self._next_block()
             self._decode(block.removeprefix(codecs.BOM_UTF8) if self._skip_bom else block)
@@ -54,7 +53,7 @@ class Window:
             before, after = self.text[:position], self.text[position:]
             return BadBytes(self.dropped + position, subject, message, before, after)
         start = self.text.rfind("\n", 0, position) + 1
-        line = self._lines_before(start) + 1
+        line = self._lines_dropped + self.text.count("\n", 0, start) + 1
         column = position - start + 1 + (0 if start else self._columns_dropped)
         before = self.text[start:position]
         return BadInput(line, column, subject, message, before, self.rest_of_line(position))
@@ -63,20 +62,12 @@ class Window:
         rest, newline, _ = self.text[position : position + self.reach].partition("\n")
         return rest.removesuffix("\r") if newline else rest
 
-    def note_lines(self, end: int, count: int) -> None:
-        """There are so many line breaks from the position to `end`, which saves counting them."""
-        self._counted, self._lines_counted = end, self._lines_before(self.position) + count
-
-    def _lines_before(self, position: int) -> int:
-        text, counted = self.text, self._counted
-        return self._lines_counted + text.count("\n", counted, position) - text.count("\n", position, counted)
-
     def _drop_consumed(self) -> None:
         count = max(self.position - MAX_LOOKBEHIND, 0)
         line_start = self.text.rfind("\n", 0, count) + 1
         if line_start:
             self._columns_dropped = 0
-        self._counted, self._lines_counted = 0, self._lines_before(count)
+        self._lines_dropped += self.text.count("\n", 0, count)
         self._columns_dropped += count - line_start
         self.dropped += count
         self.text = self.text[count:]
@@ -86,16 +77,16 @@ class Window:
         """Always the same number of bytes, so that short reads do not change which fault is met first."""
         pieces = []
         missing = self.reach
-        while missing > 0 and not self._exhausted:
+        while missing > 0 and not self.exhausted:
             piece = self._read(min(missing, _READ_SIZE))
             pieces.append(piece)
             missing -= len(piece)
-            self._exhausted = not piece
+            self.exhausted = not piece
         return b"".join(pieces)
 
     def _decode(self, block: bytes) -> None:
         try:
-            self.text += self._decoder.decode(block, self._exhausted)
+            self.text += self._decoder.decode(block, self.exhausted)
         except UnicodeDecodeError as error:
             self.text += error.object[: error.start].decode()
             position = len(self.text)

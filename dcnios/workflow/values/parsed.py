@@ -6,18 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from dcnios.errors import suggestion
 from dcnios.formats.format import Format
-from dcnios.formats.generate.batch_sink import BatchSink
-from dcnios.formats.generate.reader import reader_source
-from dcnios.formats.load import GrammarFormat
 from dcnios.sidecar.codecs import csv, json
 from dcnios.sidecar.codecs.base import Read
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, text_stream
-from dcnios.sidecar.steps.batches import records_of
-from dcnios.sidecar.steps.reading import Gathered
 from dcnios.sidecar.verdicts import Park
 from dcnios.workflow.values.record import HEADER_ADVICE, Record, hoisted
 
@@ -57,7 +51,7 @@ def format_record(path: Path, format: Format, wanted: str | None) -> Record:
     if wanted and wanted not in (types := format.message_types()):
         raise ValueError(f"Its format has no message type '{wanted}'.{suggestion(wanted, types)}")
     with _opened(path) as read:
-        for message, branches in _records(format, read):
+        for message, branches in chain.from_iterable(format.codec("read").read(read)):
             if wanted in (None, message):
                 return Record(hoisted({message: branches}))
     return Record(None)
@@ -78,19 +72,3 @@ def _opened(path: Path) -> Iterator[Read]:
             yield file.read
     except Park as error:
         raise ValueError(_QUOTED_INPUT.sub(".", str(error).partition("\n")[0])) from None
-
-
-def _records(format: Format, read: Read) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not isinstance(format, GrammarFormat):
-        yield from chain.from_iterable(format.codec("read").read(read))
-        return
-    reader: dict[str, Any] = {}
-    exec(reader_source(format.grammar, sink=BatchSink, runs=False), reader)
-    reader["Gathered"] = _Singly
-    for batch in reader["read_batches"](read):
-        yield from records_of(batch)
-
-
-class _Singly(Gathered):
-    def _check(self) -> None:
-        self.is_full = self._window is not None

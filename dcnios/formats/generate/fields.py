@@ -1,0 +1,173 @@
+"""The expressions that turn a part's text into its value, and the shortcuts for its commonest spellings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from dcnios.formats.generate.module import Module, constant
+from dcnios.formats.generate.outputs import Output, ValueOutput
+from dcnios.formats.generate.patterns import RecordPatterns
+from dcnios.formats.grammar import (
+    BinaryIntegerType,
+    DateType,
+    DecimalType,
+    IntegerType,
+    Part,
+    Quoting,
+    StringType,
+)
+from dcnios.formats.regex import tree
+from dcnios.formats.regex.charsets import ANY, Charset
+from dcnios.formats.regex.python import Renderer, escape
+from dcnios.formats.regex.tree import Chars, Repeat
+
+_DIGITS = "0123456789"
+# A longer number takes no shortcut, so that its length is checked.
+_MOST_DIGITS = 100
+_STRIPS = {"left": "lstrip", "right": "rstrip", "both": "strip"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Where `pattern` matches a field, its group `group` takes part, and `value` is the field's value."""
+
+    pattern: str
+    group: str
+    value: str
+
+
+class Conversions:
+    """Writes the expressions for the parts of one record. They raise BadValue, and may assign to `held`."""
+
+    def __init__(self, module: Module, patterns: RecordPatterns, output: Output | None = None) -> None:
+        self._module = module
+        self._patterns = patterns
+        self._output = output or ValueOutput(module)
+
+    def value(self, part: Part, text: str) -> str:
+        """Convert a field's text as it stands in the input."""
+        if not isinstance(part.value, DateType):
+            return self.finished(part, self.parsed(part, text))
+        convert = self.finished(part, self.parsed(part, "text"))
+        cache = f"{self._module.runtime('conversions', 'Cache')}(lambda text: {convert})"
+        return f"{self._module.shared('dates', cache)}[{text}]"
+
+    def parsed(self, part: Part, text: str) -> str:
+        """Convert a field's text to JSON's spelling of a number, to other text, or to None."""
+        module = self._module
+        if self._patterns.implies_newline(part):
+            text = f"{module.runtime('conversions', 'with_newline')}({text})"
+        if self._patterns.bytewise and not part.is_binary and part.encoding != "iso8859-1":
+            decoder = module.library("dcnios.sidecar.types.binary", "decoder")
+            text = f"{module.shared('decode', f'{decoder}({constant(part.encoding)})')}({text})"
+        stages = [text]
+        if padding := _padding(part):
+            stripping = f".{_STRIPS[part.padded_side]}({module.shared('padding', constant(padding))})"
+            stages = [text, f"held{stripping}"] if part.null_pattern else [text + stripping]
+        if part.null_pattern:
+            pattern = constant(Renderer()(part.null_pattern.tree))
+            is_null = module.shared("is null", f"{module.library('re', 'compile')}({pattern}).fullmatch")
+            tests = " or ".join(f"{is_null}(held := {stage})" for stage in stages)
+            value = f"(None if {tests} else {self._typed(part, 'held')})"
+        else:
+            value = self._typed(part, stages[0])
+        if part.null_input is None:
+            return value
+        return (
+            f"({module.shared('default', constant(part.null_input))} if (held := {value}) is None else held)"
+        )
+
+    def finished(self, part: Part, parsed: str) -> str:
+        if isinstance(part.value, IntegerType | DecimalType | BinaryIntegerType):
+            return self._output.number(parsed)
+        return self._output.text(parsed, part.is_nullable or isinstance(part.value, DateType))
+
+    def shortcuts(self, part: Part, group: str) -> list[Spelling]:
+        """Return spellings that need less work. Each takes just the text that the part's pattern would."""
+        quote, marks = part.quoting.quote, part.quoting.quote + part.quoting.escape
+        ordinary = _DIGITS + "-." + marks + getattr(part.value, "point", "")
+        if self._patterns.bytewise and ordinary.encode(part.encoding, "replace") != ordinary.encode():
+            return []
+        if self._patterns.bytewise and not ordinary.isascii():
+            return []
+        bare = replace(part, quoting=Quoting())
+        members = self._patterns.open_class(bare)
+        if not members and (marks or not isinstance(part.extent, int)):
+            return []
+        if isinstance(part.value, IntegerType | DecimalType):
+            return list(self._numbers(part, group, members))
+        if not (marks and members) or part.null_pattern or set(marks) & set(part.strip_chars):
+            return []
+        unmarked = Repeat(Chars(members - Charset.of(marks + "\r")), 1, None)
+        spellings = [Spelling(f"(?P<{group}>{Renderer()(unmarked)})", group, self.value(bare, group))]
+        if quote:
+            group, inside = f"{group}q", Renderer()(Repeat(Chars(ANY - Charset.of(marks)), 0, None))
+            value = self.value(replace(bare, strip_chars=""), group)
+            spellings.insert(
+                0, Spelling(f"{escape(quote)}(?P<{group}>{inside}){escape(quote)}", group, value)
+            )
+        return spellings
+
+    def _numbers(self, part: Part, group: str, members: Charset | None) -> Iterator[Spelling]:
+        quote, marks = part.quoting.quote, part.quoting.quote + part.quoting.escape
+        used = _DIGITS + "-" + getattr(part.value, "point", "")
+        if set(used) & set(_padding(part) + marks) or set(marks) & set(_padding(part)):
+            return
+        if part.null_pattern and any(tree.can_meet(part.null_pattern.tree, digit) for digit in _DIGITS):
+            return
+        if members is None:
+            yield from self._zero_filled(part, group)
+        elif all(char in members for char in used):
+            yield from self._plain(part, group, "")
+            yield from self._plain(part, f"{group}q", escape(quote)) if quote else ()
+
+    def _plain(self, part: Part, group: str, quote: str) -> Iterator[Spelling]:
+        kind = part.value
+        if isinstance(kind, IntegerType) and kind.base == 10:
+            pattern = f"-?[1-9][0-9]{{0,{_safe_digits(kind) - 1}}}|0"
+            value = self._output.integer(group, zero_filled=False)
+        elif isinstance(kind, DecimalType) and kind.exact and not kind.implied_point:
+            fraction = f"{escape(kind.point)}[0-9]{{1,{_MOST_DIGITS}}}"
+            pattern = f"-?(?:[1-9][0-9]{{0,{_MOST_DIGITS}}}|0)(?:{fraction}|)"
+            point = self._module.shared("point", constant(kind.point))
+            value = self._output.decimal(group if kind.point == "." else f'{group}.replace({point}, ".")')
+        else:
+            return
+        yield Spelling(f"{quote}(?P<{group}>{pattern}){quote}", group, value)
+
+    def _zero_filled(self, part: Part, group: str) -> Iterator[Spelling]:
+        kind, width = part.value, part.extent
+        assert isinstance(width, int)
+        if width > _MOST_DIGITS:
+            return
+        if isinstance(kind, IntegerType) and kind.base == 10:
+            digits = min(width, _safe_digits(kind))
+            pattern = f"{'0' * (width - digits)}(?P<{group}>[0-9]{{{digits}}})"
+            yield Spelling(pattern, group, self._output.integer(group, zero_filled=True))
+        elif isinstance(kind, DecimalType) and kind.exact and kind.implied_point:
+            places = kind.precision or 0
+            if places < width:
+                pattern = f"(?P<{group}>[0-9]{{{width - places}}})(?P<{group}f>[0-9]{{{places}}})"
+                spelling = f'f"{{{group}.lstrip(ZERO) or ZERO}}.{{{group}f}}"'
+                zero = self._module.shared("zero", constant("0"))
+                yield Spelling(pattern, group, self._output.decimal(spelling.replace("ZERO", zero)))
+
+    def _typed(self, part: Part, text: str) -> str:
+        module, quoting = self._module, part.quoting
+        if quoting.quote or quoting.escape:
+            marks = constant((quoting.quote, quoting.escape, quoting.escaped))
+            text = f"{module.shared('unquote', module.runtime('conversions', 'unquoter') + marks)}({text})"
+        if isinstance(part.value, StringType):
+            return text
+        return f"{module.shared('parse', module.instance(part.value) + '.parse')}({text})"
+
+
+def _padding(part: Part) -> str:
+    if isinstance(part.value, StringType) or part.is_binary:
+        return part.strip_chars
+    # Zeros belong to the value: stripped, 000 would be null and 100 would be 1.
+    return "".join(char for char in part.strip_chars if not char.isalnum())
+
+
+def _safe_digits(kind: IntegerType) -> int:
+    """Return how many digits are always within the range."""
+    return len(str(1 << kind.bits - 1)) - 1 if kind.bits else _MOST_DIGITS

@@ -25,7 +25,7 @@ from dcnios.flow.counting import FILTERED, TALLIES
 
 WATCH_SECONDS = 2
 
-_FIGURES = ("In (5 min)", "Out (5 min)", "Queued", "Retrying", "Parked")
+_FIGURES = ("In (5 min)", "Out (5 min)", "Queued", "Retrying", "Parked", "Rejected")
 
 
 @click.command()
@@ -104,7 +104,8 @@ def _watch_in_place(view: _View, first: Sequence[WorkflowStatus], _as_json: bool
         while True:
             text = Text.from_ansi(f"{shown}\n\n{time.strftime('%X')}. Ctrl-C ends this.")
             text.highlight_regex(
-                r"stalled|back pressure|\d+ retrying|\d+ messages? parked|^error:|not whole", "bold red"
+                r"stalled|back pressure|\d+ (retrying|rejected|messages? parked)|^error:|not whole",
+                "bold red",
             )
             screen.update(text, refresh=True)
             time.sleep(WATCH_SECONDS)
@@ -115,7 +116,11 @@ def _watch_in_place(view: _View, first: Sequence[WorkflowStatus], _as_json: bool
 
 
 def _elements_text(status: WorkflowStatus, ui: str) -> str:
-    notes = [printable(f"{each.name}: {each.error}") for each in status.elements if each.error]
+    notes = [
+        printable(f"{each.name}: {text}")
+        for each in status.elements
+        for text in filter(None, (*(problem.detail for problem in each.reported), each.error))
+    ]
     if any(each.totals is None for each in status.elements):
         notes.append(NO_ACCESS)
     if status.applying:
@@ -130,7 +135,7 @@ def _elements_text(status: WorkflowStatus, ui: str) -> str:
 
 def _element_row(element: ElementStatus) -> tuple[str | int, ...]:
     figures = (element.recent_in, element.recent_out, element.queued, element.retrying, element.parked)
-    known = ("?" if figure is None else figure for figure in (*figures, element.total(FILTERED)))
+    known = ("?" if n is None else n for n in (*figures, element.rejected, element.total(FILTERED)))
     health = ", ".join(element.problems) or "ok"
     kind = "Workflow port" if element.role == "alteration" else f"{element.kind} {element.role}"
     return (element.name, kind, element.state, *known, health)
@@ -146,6 +151,7 @@ def _workflow_row(status: WorkflowStatus) -> tuple[str | int, ...]:
         sum(each.queued for each in elements),
         sum(each.retrying for each in elements),
         sum(each.parked for each in elements),
+        sum(each.rejected or 0 for each in elements),
         "; ".join(status.problems) or "ok",
     )
 
@@ -168,6 +174,8 @@ def _element_json(element: ElementStatus) -> dict[str, Any]:
     plain = ("name", "role", "kind", "state", "recent", "queued", "retrying", "parked", "error")
     return {
         **{key: getattr(element, key) for key in (*plain, "back_pressure", "stalled", "problems")},
+        "details": [problem.detail for problem in element.reported],
+        "rejected_inputs": element.rejected,
         "in": element.recent_in,
         "out": element.recent_out,
         **{tally: element.total(tally) for tally in TALLIES},

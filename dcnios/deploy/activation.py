@@ -5,6 +5,7 @@ from dcnios.deploy.apply import Applied, Console
 from dcnios.deploy.change import Change
 from dcnios.deploy.execute import trail_to_return_to
 from dcnios.deploy.lock import locked
+from dcnios.deploy.overlap import refuse_shared_files
 from dcnios.deploy.plan import plan
 from dcnios.deploy.preview import preview
 from dcnios.deploy.recording import Record, write
@@ -29,6 +30,7 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
         )
         deployment = situation.history.require(trail[-1])
         wanted = stored_definition(deployment.stored, situation.mark, nifi.bundles())
+        refuse_shared_files(wanted, situation)
         decided, record = plan(wanted, situation.live, situation.parameters), Record(None, trail)
         equipment.require_bundles(wanted, {})
         lacks_secrets = any(isinstance(step, steps.AddSecrets) for step in decided.steps)

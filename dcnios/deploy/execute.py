@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from dcnios.deploy import runstate, steps
 from dcnios.deploy.drain import Undrained, drain, rewind
-from dcnios.deploy.drift import drift
+from dcnios.deploy.drift import by_identifier, drift
 from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.situation import Situation
 from dcnios.deploy.steps import Plan, RunState, Step
@@ -141,6 +141,8 @@ class Execution:
                 nifi.remove(f"/connections/{live.links[link].id}")
             case steps.Remove(name):
                 self._disable_services(name, live)
+                for queue in live.groups[name].reports:
+                    nifi.empty_queue(queue.id)
                 nifi.remove(self._path(name, live.groups[name].mark))
             case steps.Add(name):
                 self._ids[name] = self._add(wanted.groups[name])
@@ -190,6 +192,10 @@ class Execution:
             return
         # NiFi would do it, but does not wait for a service that never came up.
         self._disable_services(name, live)
+        kept = by_identifier(group.contents, "connections")
+        for queue in live.groups[name].reports:
+            if not (queue.is_standing and queue.identifier in kept):
+                self._nifi.empty_queue(queue.id)
         # NiFi would keep any other context, and add our parameters to it without their values.
         for each in nested(live.groups[name].contents):
             if each.get("parameterContextName") != self._wanted.mark.context:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dcnios.deploy.history import History
 from dcnios.deploy.parts import LiveCall, Parts
 from dcnios.errors import DcniosError
-from dcnios.flow import marks
+from dcnios.flow import health, marks
 from dcnios.flow.boundaries import is_port, port_node
 from dcnios.flow.components import nested
 from dcnios.flow.counting import TO_COUNT
@@ -78,6 +78,10 @@ class Queue:
         return self.name in (PARKED, SET_ASIDE, PUT_BACK)
 
     @property
+    def is_standing(self) -> bool:
+        return self.name in (health.NEW_STANDING, health.STANDING)
+
+    @property
     def is_balanced(self) -> bool:
         """Its messages travel between a cluster's nodes, even while all is stopped."""
         return self.definition.get("loadBalanceStrategy") in (
@@ -88,7 +92,7 @@ class Queue:
 
     @property
     def messages(self) -> int:
-        return 0 if self.name in (POLLS, TO_COUNT) else self.count
+        return 0 if self.name in (POLLS, TO_COUNT, *health.EXPIRY_SECONDS) else self.count
 
 
 class Foreign(NamedTuple):
@@ -114,6 +118,8 @@ class LiveGroup:
     components: tuple[Component, ...]
     queues: tuple[Queue, ...]
     status: Json
+    reports: tuple[Queue, ...] = ()
+    """The queues of health reports. They are not among `queues`, since nothing in them is a message."""
 
     @property
     def processors(self) -> list[Component]:
@@ -296,9 +302,11 @@ def _group(
                         is_idle=loose or now["runStatus"] == "Disabled" or _is_off(each["name"], mark),
                     )
                 )
-    queues = tuple(_queue(each, status) for each in connections)
+    everything = [_queue(each, status) for each in connections]
+    queues = tuple(queue for queue in everything if queue.name not in health.EXPIRY_SECONDS)
+    reports = tuple(queue for queue in everything if queue.name in health.EXPIRY_SECONDS)
     own_id = components[0].id if is_port(mark) else contents["instanceIdentifier"]
-    return LiveGroup(own_id, name, mark, contents, tuple(components), queues, status[own_id])
+    return LiveGroup(own_id, name, mark, contents, tuple(components), queues, status[own_id], reports)
 
 
 def _is_off(name: str, mark: StepMark) -> bool:

@@ -21,6 +21,7 @@ _GAUGES: dict[str, tuple[str, Callable[[ElementStatus], int]]] = {
     "queued_bytes": ("The size of the queued and retrying messages.", lambda each: each.queued_bytes),
     "retrying_messages": ("Messages that wait for another try.", lambda each: each.retrying),
     "parked_messages": ("Messages that failed, and are kept.", lambda each: each.parked),
+    "rejected_inputs": ("Rejected inputs that lie in the error folder.", lambda each: each.rejected or 0),
     "running": ("1 if all of the element runs.", lambda each: each.state == "running"),
     "back_pressure": ("1 if a queue of the element is full.", lambda each: each.back_pressure),
     "stalled": ("1 if messages wait, and none was delivered in five minutes.", lambda each: each.stalled),

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from dcnios.deploy import finding, resources
+from dcnios.deploy.overlap import refuse_shared_files
 from dcnios.deploy.plan import plan
 from dcnios.deploy.preview import Preview, preview
 from dcnios.deploy.situation import Situation
@@ -29,6 +30,7 @@ class Proposal:
         self.surveys = resources.survey_set_up(workflow, self.owner) if surveys is None else surveys
         mark = replace(situation.mark, resources=resources.records_of(self.surveys))
         self.wanted = build(resources.completed(workflow, self.surveys), self.target, mark)
+        refuse_shared_files(self.wanted, situation)
         self.plan = plan(self.wanted, situation.live, situation.parameters)
         self.unused = [record for record in situation.mark.resources if record not in mark.resources]
 

@@ -18,5 +18,5 @@ def remove(watch: Watch) -> None:
 
 
 def occupied(live: Live) -> list[Queue]:
-    own = (queue for group in live.groups.values() for queue in live.queues_of(group))
+    own = (queue for group in live.groups.values() for queue in (*live.queues_of(group), *group.reports))
     return [queue for queue in (*own, *(each.queue for each in live.foreign)) if queue.count]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from dcnios.deploy.counters import Counters, counting_processors, own_group, read_counters
+from dcnios.deploy.health import HIDDEN, likely_causes, reported_problems
 from dcnios.deploy.live import Live, LiveGroup, Queue, read_live
 from dcnios.errors import count
 from dcnios.flow import counting
@@ -18,6 +19,7 @@ from dcnios.nifi.api import Nifi, bulletin_text
 from dcnios.nifi.client import Json
 from dcnios.nifi.cluster import Cluster
 from dcnios.nifi.errors import NifiError, NotFound
+from dcnios.sidecar import health
 
 UNFINISHED = "An apply is under way, or was interrupted. If so, run `apply` again."
 
@@ -50,8 +52,17 @@ class ElementStatus:
     stalled: bool
     bulletin: str | None
     """NiFi's latest error about it. One is kept for five minutes."""
+    reported: Sequence[health.Problem]
+    """What the element says about itself, and the likely causes of its errors."""
     reason: str | None = None
     """Why a message is retrying or parked."""
+
+    @property
+    def rejected(self) -> int | None:
+        """Return how many inputs lie in its error folder, or None if this user may not see that."""
+        if HIDDEN in self.reported:
+            return None
+        return sum(problem.amount for problem in self.reported if problem.label == health.REJECTED)
 
     def total(self, tally: str) -> int | None:
         if tally not in self.tallies:
@@ -70,6 +81,7 @@ class ElementStatus:
             "back pressure": self.back_pressure,
             f"{self.retrying} retrying": self.retrying,
             f"{count(self.parked, 'message')} parked": self.parked,
+            **dict.fromkeys(map(str, self.reported), True),
             "error": self.bulletin,
         }
         return [problem for problem, holds in found.items() if holds]
@@ -103,14 +115,14 @@ class WorkflowStatus:
 
 
 def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStatus]:
-    """Three requests, and two more for each workflow."""
+    """Make three requests, two more for each workflow, and some for each element that reports a problem."""
     cluster, bulletins, counters = nifi.cluster(), nifi.bulletins(), read_counters(nifi)
     for group_id in group_ids:
         try:
             live = read_live(nifi, group_id)
         except NotFound:
             continue  # It was deleted just now.
-        reader = _Reader(live, bulletins, counters)
+        reader = _Reader(nifi, live, bulletins, counters)
         elements = ((reader.element(groups), groups) for groups in live.elements.values())
         # A call's port or end is no element of the user's. It matters if it has conditions or holds messages.
         shown = [e for e, groups in elements if e.role != "alteration" or len(groups) > 1 or e.queued]
@@ -120,8 +132,15 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
 def with_reasons(nifi: Nifi, status: WorkflowStatus) -> WorkflowStatus:
     """Looks at one message of each element that has any retrying or parked."""
     groups = status.live.elements
-    elements = [replace(each, reason=_waiting_reason(nifi, groups[each.name])) for each in status.elements]
-    return replace(status, elements=elements)
+
+    def explained(element: ElementStatus) -> ElementStatus:
+        if not (waiting := _waiting_error(nifi, groups[element.name])):
+            return element
+        group, error = waiting
+        reported = dict.fromkeys([*element.reported, *likely_causes(group, [error])])
+        return replace(element, reason=error.partition("\n")[0], reported=list(reported))
+
+    return replace(status, elements=list(map(explained, status.elements)))
 
 
 def ui_link(nifi: Nifi, group: str) -> str:
@@ -130,7 +149,8 @@ def ui_link(nifi: Nifi, group: str) -> str:
 
 
 class _Reader:
-    def __init__(self, live: Live, bulletins: list[Json], counters: Counters | None) -> None:
+    def __init__(self, nifi: Nifi, live: Live, bulletins: list[Json], counters: Counters | None) -> None:
+        self._nifi = nifi
         self._live = live
         self._bulletins = bulletins
         self._counters = counters
@@ -163,7 +183,14 @@ class _Reader:
             back_pressure=any(map(self._is_full, queues)),
             stalled=not is_source and not went and (bool(retrying) or self._stands_still(own, holding)),
             bulletin=_latest_bulletin(groups, self._bulletins),
+            reported=list(dict.fromkeys([*reported_problems(self._nifi, groups), *self._causes(groups)])),
         )
+
+    def _causes(self, groups: Sequence[LiveGroup]) -> Iterator[health.Problem]:
+        for group in groups:
+            ids = {each.group_id for each in group.components}
+            errors = (each["message"] for each in self._bulletins if each.get("groupId") in ids)
+            yield from likely_causes(group, errors)
 
     def _at_port(self, group: LiveGroup, port: str) -> int:
         ends = ((queue, queue.definition["destination"]) for queue in group.queues)
@@ -221,13 +248,13 @@ def _state(groups: Iterable[LiveGroup]) -> str:
     return "stopped" if "Running" not in states else "running" if len(states) == 1 else "partly running"
 
 
-def _waiting_reason(nifi: Nifi, groups: Sequence[LiveGroup]) -> str | None:
+def _waiting_error(nifi: Nifi, groups: Sequence[LiveGroup]) -> tuple[LiveGroup, str] | None:
     for name in (RETRYING, PARKED):
-        for queue in (q for group in groups for q in group.queues if q.name == name and q.count):
+        for group, queue in ((g, q) for g in groups for q in g.queues if q.name == name and q.count):
             # The message may move on meanwhile, and not every user may look into queues.
             with suppress(NifiError):
                 for summary in nifi.list_queue(queue.id)[-1:]:
-                    return nifi.attributes(queue.id, summary).get("error", "").strip().partition("\n")[0]
+                    return group, nifi.attributes(queue.id, summary).get("error", "").strip()
     return None
 
 

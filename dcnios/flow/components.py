@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from dcnios.flow import layout
+from dcnios.flow import health, layout
 from dcnios.flow.layout import Point
 from dcnios.flow.target import Json, Target, component_types
 
@@ -120,6 +120,8 @@ class Edge:
     """How many messages make it push back; 0 for never."""
     name: str = ""
     load_balancing: str = "DO_NOT_LOAD_BALANCE"
+    expiry_seconds: int | None = None
+    """For a queue of health reports, in place of its usual expiry."""
 
 
 def queue_identifier(source: Node, edge: Edge) -> str:
@@ -140,6 +142,15 @@ def link_settings() -> Json:
     return {**queue_settings(), "loadBalanceStrategy": Edge.load_balancing}
 
 
+def _report_settings(edge: Edge) -> Json:
+    if edge.name not in health.EXPIRY_SECONDS:
+        return {}
+    return {
+        "flowFileExpiration": f"{edge.expiry_seconds or health.EXPIRY_SECONDS[edge.name]} sec",
+        "prioritizers": ["org.apache.nifi.prioritizer.NewestFlowFileFirstPrioritizer"],
+    }
+
+
 def connection(edge: Edge, key: str, group: str, ends: tuple[Json, Json], bends: list[Point]) -> Json:
     return {
         "identifier": key,
@@ -150,6 +161,7 @@ def connection(edge: Edge, key: str, group: str, ends: tuple[Json, Json], bends:
         "destination": ends[1],
         "selectedRelationships": edge.relationships,
         **queue_settings(edge.queue),
+        **_report_settings(edge),
         "loadBalanceStrategy": edge.load_balancing,
         "loadBalanceCompression": "DO_NOT_COMPRESS",
         "bends": [point(bend) for bend in bends],

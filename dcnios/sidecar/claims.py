@@ -6,18 +6,24 @@ file of the same name cannot be mistaken for it, and a poll that NiFi repeats fi
 
 from __future__ import annotations
 
+import errno
 import os
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from urllib.parse import quote
 
 from dcnios.sidecar import files
 from dcnios.sidecar.store import Store
 
 FOLDER = ".dcnios"
 ATTRIBUTE = "dcnios.claim"
+SIZE = "dcnios.claim_size"
+"""The file's size when it was taken."""
 REASON_SUFFIX = ".error.txt"
 
 _MARK = f"{os.sep}{FOLDER}{os.sep}"
+_KEPT = f"{_MARK}kept{os.sep}"
 
 
 def original_path(claim: str) -> str:
@@ -25,17 +31,48 @@ def original_path(claim: str) -> str:
     return claim.rpartition(_MARK)[2].split(os.sep, 2)[2]
 
 
-def settle(store: Store, claim: str, folder: str, label: str, alive: Callable[[], None]) -> str:
-    moved = files.move_anywhere(store, claim, os.path.join(folder, original_path(claim)), label, alive)
+def input_id(claim: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, quote(os.fsencode(claim))))
+
+
+def kept_path(claim: str) -> str:
+    """Return where a file can stay, to be watched for growth, once it is copied to another file system."""
+    return f"{claim.rpartition(_MARK)[0]}{_KEPT}{input_id(claim)}"
+
+
+def is_kept(path: str) -> bool:
+    return _KEPT in path
+
+
+def settle(
+    store: Store, claim: str, target: str, label: str, alive: Callable[[], None], kept: str | None = None
+) -> tuple[str, str]:
+    """Move the file to `target` or a numbered name. Return that, and where a writer still reaches it."""
+    store.make_folders(os.path.dirname(target))
+    try:
+        filed = original = files.move_keeping_both(store, claim, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        filed = original = files.copy_keeping_both(store, claim, target, label, alive)
+        if kept:
+            store.make_folders(os.path.dirname(kept))
+            store.rename(claim, original := kept)
+        else:
+            store.remove(claim)
     tidy(store, os.path.dirname(claim))
-    return moved
+    return filed, original
 
 
 def explain(store: Store, rejected: str, reason: str, label: str) -> None:
     text = f"{reason}\n".encode("utf-8", "replace")
-    files.write_keeping_both(
-        store, files.with_suffix(rejected, REASON_SUFFIX), label, lambda write: write(text)
-    )
+    path = files.with_suffix(rejected, REASON_SUFFIX)
+    # An earlier file of this name may have left its reason, which would now mislead. But a shortened name
+    # may be another file's reason, and one that has a reason of its own is a rejected input.
+    is_own = path == rejected + REASON_SUFFIX and not store.exists(files.with_suffix(path, REASON_SUFFIX))
+    if is_own and store.exists(path):
+        store.remove(path)
+    files.write_keeping_both(store, path, label, lambda write: write(text))
 
 
 def tidy(store: Store, folder: str) -> None:

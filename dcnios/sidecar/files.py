@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -45,15 +44,8 @@ def write_keeping_both(store: Store, target: str, label: str, fill: Fill) -> str
         return move_keeping_both(store, draft, target)
 
 
-def move_anywhere(store: Store, source: str, target: str, label: str, alive: Callable[[], None]) -> str:
-    """`move_keeping_both`, to a folder that may be missing or, on the local disk, on another file system."""
-    folder = os.path.dirname(target)
-    store.make_folders(folder)
-    try:
-        return move_keeping_both(store, source, target)
-    except OSError as error:
-        if error.errno != errno.EXDEV:
-            raise
+def copy_keeping_both(store: Store, source: str, target: str, label: str, alive: Callable[[], None]) -> str:
+    """Copy a local file with its times and permissions. Return where the copy went."""
 
     def copy(write: Write) -> None:
         def pass_on(chunk: bytes) -> None:
@@ -62,11 +54,9 @@ def move_anywhere(store: Store, source: str, target: str, label: str, alive: Cal
 
         store.read(source, pass_on)
 
-    with drafted(store, folder, label, copy) as draft:
+    with drafted(store, os.path.dirname(target), label, copy) as draft:
         shutil.copystat(source, draft)
-        moved = move_keeping_both(store, draft, target)
-    store.remove(source)
-    return moved
+        return move_keeping_both(store, draft, target)
 
 
 def with_suffix(path: str, suffix: str) -> str:

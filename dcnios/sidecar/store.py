@@ -36,6 +36,8 @@ class Store(Protocol):
     def entries(self, folder: str, alive: Callable[[], None]) -> dict[str, Facts | None]:
         """Its regular files, and with None its folders."""
 
+    def look(self, path: str) -> Facts: ...
+
     def exists(self, path: str) -> bool: ...
 
     def is_half_moved(self, source: str, target: str) -> bool:
@@ -77,6 +79,9 @@ class Disk:
                 with suppress(FileNotFoundError):
                     found[entry.name] = entry.stat()
         return found
+
+    def look(self, path: str) -> Facts:
+        return os.lstat(path)
 
     def exists(self, path: str) -> bool:
         """A folder that cannot be read is an error."""

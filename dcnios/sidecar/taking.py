@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
 import time
-import uuid
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
 from dcnios.sidecar import claims
+from dcnios.sidecar.connectors.files.error_folder import ErrorFolder
+from dcnios.sidecar.connectors.files.growth import Growth
+from dcnios.sidecar.connectors.files.selection import ARCHIVE_MARK, Found, Selection, list_files
 from dcnios.sidecar.messages import Outputs, Settings
-from dcnios.sidecar.store import Facts, Store
+from dcnios.sidecar.store import Store
 from dcnios.sidecar.verdicts import Retry
 from dcnios.sidecar.worker import describe
 
 FILES_PER_POLL = 5000
 BYTES_PER_POLL = 256 << 20
-ARCHIVE_MARK = ".dcnios-archive"
-"""Keeps a done or error folder from being searched, even once the file names another."""
-
-
-class Found(NamedTuple):
-    path: str
-    name: str
-    """The path under the folder that was searched."""
-    stat: Facts
 
 
 class Poll(ABC):
@@ -41,6 +33,9 @@ class Poll(ABC):
             settings["input"], claims.FOLDER, f"{settings['owner']}.{settings['deployment']}"
         )
         self.claimed = os.path.join(self.polls, name)
+        self._selection = Selection(settings["pattern"], settings["marker"])
+        self._growth = Growth(store, settings, outputs.alive)
+        self._has_noted = False
 
     @abstractmethod
     def ready(self, candidates: list[Found]) -> list[Found]:
@@ -53,20 +48,45 @@ class Poll(ABC):
     def run(self) -> None:
         # A poll that NiFi repeats hands over what it took the first time.
         if not self._has_claims():
-            try:
+            with self._noting("Cannot watch the filed files for growth"):
+                self._growth.check()
+            with self._noting(f"Cannot take files from {self.settings['input']}"):
                 self._adopt_orphans()
                 self._claim_ready_files()
-            except OSError as error:
-                self.outputs.notice(f"Cannot take files from {self.settings['input']}. {describe(error)}")
         if self._has_claims():
-            for found in self._in_order(list(self._files(self.claimed))):
+            taken = self._in_order(list(list_files(self.store, self.claimed, self.outputs)))
+            with self._noting("Cannot finish taking files"):
+                self._growth.grown_files()  # It forgets those that were just taken.
+                self._remove_markers(taken)
+            for found in taken:
                 self._hand_over(found)
             claims.tidy(self.store, self.claimed)
+        with self._noting(f"Cannot report what lies in {self.settings['error']}"):
+            ErrorFolder(self.store, self.settings, self.outputs).report(self.outputs)
 
     def waiting(self) -> list[Found]:
-        wanted = re.compile(self.settings["pattern"], re.IGNORECASE | re.DOTALL).fullmatch
-        found = self._files(self.store.real(self.settings["input"]), self.settings["recursive"])
-        return [file for file in found if wanted(os.path.basename(file.name))]
+        return [*self._selection.announced(self._listing()), *self._growth.grown_files()]
+
+    def _listing(self) -> list[Found]:
+        top = self.store.real(self.settings["input"])
+        return list(list_files(self.store, top, self.outputs, self.settings["recursive"]))
+
+    @contextmanager
+    def _noting(self, failure: str) -> Iterator[None]:
+        """Turn a refusal into a notice. Only the first is told, since one cause often gives several."""
+        try:
+            yield
+        except OSError as error:
+            if not self._has_noted:
+                self.outputs.notice(f"{failure}. {describe(error)}")
+            self._has_noted = True
+
+    def _remove_markers(self, taken: list[Found]) -> None:
+        """Otherwise an old marker would vouch for the next upload of the same name."""
+        if self.settings["marker"]:
+            for marker in self._selection.spent_markers(taken, self._listing()):
+                with suppress(FileNotFoundError):
+                    self.store.remove(marker.path)
 
     def _has_claims(self) -> bool:
         with suppress(PermissionError):  # Taking reports it.
@@ -77,12 +97,12 @@ class Poll(ABC):
         self.store.make_folders(self.settings["input"])
         if self.settings["recursive"]:
             self._mark_archives()
-        if not (candidates := self.waiting()):
-            return
+        candidates = self.waiting()
         with suppress(FileNotFoundError):  # The folder was tidied away under us; the next poll tries again.
-            self.store.make_folders(self.claimed)
+            if ready := self.ready(candidates):
+                self.store.make_folders(self.claimed)
             size = 0
-            for found in self._in_order(self.ready(candidates))[:FILES_PER_POLL]:
+            for found in self._in_order(ready)[:FILES_PER_POLL]:
                 size += self._claim(found)
                 if size >= BYTES_PER_POLL:
                     break
@@ -119,7 +139,7 @@ class Poll(ABC):
             for poll in self.folders(deployment):
                 with suppress(FileNotFoundError):
                     if deployment != self.polls or self.may_be_forgotten(poll):
-                        for found in list(self._files(poll)):
+                        for found in list(list_files(self.store, poll, self.outputs)):
                             self._claim(found)
                             claims.tidy(self.store, os.path.dirname(found.path))
                         claims.tidy(self.store, poll)
@@ -132,20 +152,20 @@ class Poll(ABC):
         return [os.path.join(parent, name) for name, facts in entries.items() if facts is None]
 
     def _hand_over(self, found: Found) -> None:
-        claim = quote(os.fsencode(found.path))
         folder, filename = os.path.split(found.name)
         attributes = {
             "filename": filename,
             "path": folder or ".",
             "dcnios.folder": os.path.join(folder, ""),
-            "dcnios.input": str(uuid.uuid5(uuid.NAMESPACE_URL, claim)),
-            claims.ATTRIBUTE: claim,
+            "dcnios.input": claims.input_id(found.path),
+            claims.ATTRIBUTE: quote(os.fsencode(found.path)),
+            claims.SIZE: str(found.stat.st_size),
         }
-        has_begun = False
+        has_begun, checksum = False, 0
 
         def pass_on(chunk: bytes) -> None:
-            nonlocal has_begun
-            has_begun = True
+            nonlocal has_begun, checksum
+            has_begun, checksum = True, zlib.crc32(chunk, checksum)
             write(chunk)
 
         try:
@@ -158,36 +178,14 @@ class Poll(ABC):
             return
         if not self.store.is_unchanged(found.path, found.stat):
             raise Retry(f"{found.name} changed while it was read.")
+        self._growth.note_taken(attributes["dcnios.input"], checksum)
         self.outputs.counts["files"] += 1
 
     def _reject_unreadable(self, found: Found) -> None:
-        rejected = claims.settle(
-            self.store, found.path, self.settings["error"], self.name, self.outputs.alive
-        )
+        target = os.path.join(self.settings["error"], found.name)
+        rejected, _ = claims.settle(self.store, found.path, target, self.name, self.outputs.alive)
         claims.explain(self.store, rejected, "NiFi's user has no permission to read this file.", self.name)
         self.outputs.notice(f"No permission to read {found.name}. It is now {rejected}.")
-
-    def _files(self, top: str, recursive: bool = True) -> Iterator[Found]:
-        """Regular files only, and no hidden ones: that is how most programs name an unfinished upload."""
-        folders = [""]
-        while folders:
-            folder = folders.pop()
-            place = os.path.join(top, folder, "")
-            try:
-                if folder and self.store.exists(place + ARCHIVE_MARK):
-                    continue
-                entries = self.store.entries(place, self.outputs.alive)
-            except (FileNotFoundError, PermissionError) as error:
-                if isinstance(error, PermissionError):
-                    self.outputs.notice(f"Cannot look for files. {error.strerror}: {place}")
-                continue
-            for name, facts in entries.items():
-                if name.startswith("."):
-                    continue
-                if facts is not None:
-                    yield Found(place + name, os.path.join(folder, name), facts)
-                elif recursive:
-                    folders.append(os.path.join(folder, name))
 
     def _in_order(self, found: list[Found]) -> list[Found]:
         order = self.settings["order"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from dcnios.errors import Position, Problem, suggestion
 from dcnios.flow.boundaries import INPUT, OUTPUT
@@ -82,6 +82,7 @@ def check_graph(
 ) -> tuple[Connection, ...]:
     outside = {} if reading.errors or reading.excused else _links_outside_nifi(reader)
     _refuse_cycles({**outside, **found}, reading)
+    _refuse_competing_sources(reader, reading)
     if not reading.errors:
         _warn_of_idle_error_links(found, reader.elements, reading)
     return tuple(found)
@@ -97,6 +98,20 @@ def _links_outside_nifi(reader: ElementReader) -> dict[Connection, Position]:
         for source in sources
         if step.kind.feeds(step.settings, source)
     }
+
+
+def _refuse_competing_sources(reader: ElementReader, reading: Reading) -> None:
+    steps = (step for element in reader.elements for step in element.steps if step.kind.role is Role.SOURCE)
+    sources = [step for step in steps if step.is_sound and not step.absent]
+    refused = set()
+    for earlier, later in combinations(sources, 2):
+        if later.name not in refused and (shared := later.kind.competes_with(later.settings, earlier)):
+            refused.add(later.name)
+            message = (
+                f"'{later.name}' and '{earlier.name}' could take the same file, such as {shared}. Give them "
+                "other folders or patterns. To send each file two ways, give one source two connections."
+            )
+            reading.report(later.position, "input", message)
 
 
 def _warn_of_idle_error_links(

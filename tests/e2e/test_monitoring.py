@@ -154,7 +154,9 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
 
     listed = without_a_file(project, "status")
     assert re.search(
-        rf"^{project.name} +running +9 +6 +0 +0 +1 +hook: 1 message parked$", listed, re.MULTILINE
+        rf"^{project.name} +running +9 +6 +0 +0 +1 +1 +inbox: 1 rejected; hook: 1 message parked$",
+        listed,
+        re.MULTILINE,
     )
 
     # The group is replaced. Its counter and its part of the trails stay.

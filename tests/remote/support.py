@@ -12,6 +12,7 @@ from dcnios.flow.group import StepGroup, Surroundings
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_workflow
+from tests.sidecar.file_sources import reports, without_reports
 from tests.sidecar.support import message, run_batch
 from tests.support.ftp import Ftp
 
@@ -71,20 +72,30 @@ class Source:
     def __init__(self, server, **keys):
         keys = {**server.keys, "input": "in", "stable_seconds": 0, "order": "name", **keys}
         self._workflow = load(server.root.parent, {"FTP" if isinstance(server, Ftp) else "SFTP": keys})
-        self.variables = variables_of(self._workflow, "in")
-        settings = json.loads(self.variables["DCNIOS_SETTINGS"])
-        self.missed = server.root.parent / "missed"
-        self.variables["DCNIOS_SETTINGS"] = json.dumps({**settings, "missed_polls": str(self.missed)})
+        self.missed, self.state = server.root.parent / "missed", server.root.parent / "state"
+        self.variables = self._variables_of("in")
+        self.problems = []
+        """What the newest health report says."""
+
+    def _variables_of(self, name):
+        variables = variables_of(self._workflow, name)
+        own = {"missed_polls": str(self.missed), "state": str(self.state)}
+        return {**variables, "DCNIOS_SETTINGS": json.dumps(json.loads(variables["DCNIOS_SETTINGS"]) | own)}
+
+    def _run(self, variables, *messages):
+        frames = run_batch(variables, *messages)
+        self.problems = [self.problems, *reports(frames)][-1]
+        return without_reports(frames)
 
     def poll(self, attributes=None):
-        return run_batch(self.variables, message(b"", attributes or new_poll()))
+        return self._run(self.variables, message(b"", attributes or new_poll()))
 
     def archive(self, frames, **rejections):
         receipts = (
             message(b"", {**each.attributes, "dcnios.rejection": rejections.get(name_of(each), "")})
             for each in frames
         )
-        return run_batch(variables_of(self._workflow, "Archive of in"), *receipts)
+        return self._run(self._variables_of("Archive of in"), *receipts)
 
 
 def name_of(frame):

@@ -9,6 +9,7 @@ import pytest
 
 from dcnios.flow import program
 from dcnios.sidecar import claims
+from tests.sidecar.file_sources import source_settings, without_reports
 from tests.sidecar.support import message, put, run_batch, run_job, tree
 
 # A kill that comes while the disk stalls takes effect as the call returns.
@@ -35,7 +36,9 @@ def claimed(tmp_path):
 
 
 def archive(folder, *messages):
-    return run_job("archive_file", {"done": f"{folder}/done", "error": f"{folder}/error"}, *messages)
+    with tempfile.TemporaryDirectory() as state:
+        settings = source_settings(folder / "in", done=f"{folder}/done", error=f"{folder}/error", state=state)
+        return without_reports(run_job("archive_file", settings, *messages))
 
 
 def test_accepted_and_rejected_files_keep_their_folders(tmp_path, claimed):

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from dcnios.sidecar import claims
+from tests.sidecar.file_sources import source_settings, take, without_reports
 from tests.sidecar.support import message, put, run_job, tree, wait_for
 
 
@@ -17,10 +18,7 @@ def inbox(tmp_path):
 @pytest.fixture
 def poll(inbox):
     def poll(name="first", **changes):
-        folders = {"input": str(inbox), "done": str(inbox / "done"), "error": str(inbox / "error")}
-        choices = {"pattern": ".*", "recursive": False, "stable_seconds": 0, "order": "name"}
-        settings = {**folders, **choices, "owner": "us", "deployment": "now", **changes}
-        return run_job("take_files", settings, message(b"", {"dcnios.poll": name}))
+        return without_reports(take(source_settings(inbox, **changes), name))
 
     return poll
 
@@ -124,7 +122,7 @@ def test_odd_names_reach_the_done_folder_unchanged(inbox, poll):
     put(inbox, dict.fromkeys(odd, b""))
     frames = poll()
     assert set(names(frames)) == {*odd[:-1], "caf?"}
-    run_job("archive_file", {"done": str(inbox / "done")}, *(message(b"", f.attributes) for f in frames))
+    run_job("archive_file", source_settings(inbox), *(message(b"", f.attributes) for f in frames))
     assert (os.listdir(inbox), set(tree(inbox / "done"))) == (["done"], set(odd))
 
 

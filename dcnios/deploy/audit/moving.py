@@ -11,6 +11,7 @@ from dcnios.deploy.counters import is_generic
 from dcnios.deploy.live import Live, LiveGroup, Queue
 from dcnios.flow.components import nested
 from dcnios.flow.counting import TO_COUNT
+from dcnios.flow.health import SORTER
 from dcnios.nifi.api import LISTED, Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NotFound
@@ -65,7 +66,11 @@ def turning_points(live: Live) -> Iterator[dict[str, str]]:
                 yield {**terms, "EventType": "CLONE"}  # Its other events are mostly those of polls.
             elif is_source and not each["name"].startswith("Count ") and not each["type"].endswith("_PORT"):
                 continue
-            elif each["identifier"] in after_batches or _multiplies_or_ends(each, ways[each["identifier"]]):
+            elif (
+                each["identifier"] in after_batches
+                or each["name"].startswith(SORTER)
+                or _multiplies_or_ends(each, ways[each["identifier"]])
+            ):
                 yield terms
 
 
@@ -110,7 +115,8 @@ def unended(events: Iterable[Event]) -> list[Part]:
             began[uuid] = min(event.time, began.get(uuid, event.time))
         if INPUT in event.attributes and event.type != "JOIN":
             named[event.uuid] = event.attributes[INPUT]
-        if event.type in ("DROP", "EXPIRE"):
+        # A health report is no part of any input, and says so with an empty id.
+        if event.type in ("DROP", "EXPIRE") or event.attributes.get(INPUT) == "":
             ended.add(event.uuid)
     found: dict[str, set[str]] = {}
 

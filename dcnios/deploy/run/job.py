@@ -120,8 +120,10 @@ class Job:
         # Each stays off until a rejected file is seen in front of it, so that none can pass unseen.
         self._gates = {g.name: c for g in groups for tally, c in counting_processors(g) if tally == REJECTED}
         chosen = [each for group in groups for each in _workers(group) if each not in self._gates.values()]
+        # A disk says how long a file has been unchanged. On a server, it must be watched for that long.
+        on_disk = {each.name for each in self._workflow.elements if each.kind.claims_on_disk}
         self._pollings = [
-            Polling(self._nifi, live.groups[name], self._began + seconds)
+            Polling(self._nifi, live.groups[name], seconds, self._began if name in on_disk else None)
             for name, seconds in self._settling.items()
         ]
         self._started = {each.id for each in chosen}

@@ -15,9 +15,12 @@ _PAUSE_SECONDS = 2
 class Polling:
     """Polls until the files that were there at the start have had time to settle, and a poll finds none."""
 
-    def __init__(self, nifi: Nifi, group: LiveGroup, settled_at: float) -> None:
+    def __init__(self, nifi: Nifi, group: LiveGroup, stable_seconds: float, began: float | None) -> None:
+        """Without `began`, the wait starts when the first poll has seen the files."""
         self.name = group.name
-        self._settled_at = settled_at
+        self._stable_seconds = stable_seconds
+        self._settled_at = float("inf") if began is None else began + stable_seconds
+        self._pause = max(_PAUSE_SECONDS, stable_seconds / 10)
         self._nifi = nifi
         self._poll = next(each for each in group.components if each.name == POLL)
         self._taken = _taken(group)
@@ -38,8 +41,10 @@ class Polling:
         group, now = live.groups[self.name], time.monotonic()
         self._found_more |= _taken(group) != self._taken
         self._taken = _taken(group)
-        is_due = self._found_more or now >= min(self._settled_at, self._polled_at + _PAUSE_SECONDS)
         at_work = on_the_way(live, group.queues)
+        if not at_work and now >= self._polled_at + _PAUSE_SECONDS > float("-inf"):
+            self._settled_at = min(self._settled_at, now + self._stable_seconds)
+        is_due = self._found_more or now >= min(self._settled_at, self._polled_at + self._pause)
         self.is_busy = bool(at_work) or not self.is_done
         if self.is_done or not is_due or at_work:
             return False

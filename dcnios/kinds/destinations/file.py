@@ -50,6 +50,9 @@ class FileDestination(Kind):
     def feeds(self, settings: Settings, source: Step) -> bool:
         return type(source.kind) is FileSource and is_taken_again(settings, source)
 
+    def can_replace(self, settings: Settings) -> bool:
+        return bool(settings["on_collision"] == "overwrite")
+
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.sidecar("Write file", "write_file", writing_settings(settings, group))
 

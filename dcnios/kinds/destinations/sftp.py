@@ -40,6 +40,9 @@ output: incoming"""
         is_same = source.kind.name == self.name and is_same_login(settings, source.settings)
         return is_same and is_taken_again(settings, source)
 
+    def can_replace(self, settings: Settings) -> bool:
+        return bool(settings["on_collision"] == "overwrite")
+
     def build(self, settings: Settings, group: StepGroup) -> None:
         SFTP.add_job(group, "Upload file", "upload_file", settings, writing_settings(settings, group))
 

@@ -68,13 +68,15 @@ class Protocol(ABC):
     def place(self, settings: Settings, path: str) -> str:
         return f"{path} on the {self.name} server {settings['host']}:{settings['port']}"
 
+    def address(self, settings: Settings) -> dict[str, Any]:
+        return {"protocol": self.name, **{key: settings[key] for key in ("host", "port", "user", "timeout")}}
+
     def add_job(
         self, group: StepGroup, name: str, job: str, settings: Settings, own: Settings, notices: bool = False
     ) -> None:
         secrets = _secrets(settings)
         trust, generated = self._trust(settings)
-        address = {key: settings[key] for key in ("host", "port", "user", "timeout")}
-        server = {"protocol": self.name, **address, **trust, "secrets": list(secrets)}
+        server = {**self.address(settings), **trust, "secrets": list(secrets)}
         group.sidecar(name, job, {**own, "server": server}, generated, notices, secrets)
 
 

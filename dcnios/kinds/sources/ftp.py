@@ -1,6 +1,5 @@
-from dcnios.kinds.remote.servers import FTP, on_a_server
-from dcnios.kinds.remote.source import RemoteSource
-from dcnios.kinds.sources.file import FileSource
+from dcnios.kinds.remote.servers import FTP
+from dcnios.kinds.remote.source import RemoteSource, source_fields
 
 
 class FtpSource(RemoteSource):
@@ -12,7 +11,7 @@ class FtpSource(RemoteSource):
 
     name = "FTP"
     protocol = FTP
-    fields = (*FTP.fields, *on_a_server(FileSource.fields))
+    fields = source_fields(FTP)
     example = """name: statements
 host: ftp.example.org
 user: bank

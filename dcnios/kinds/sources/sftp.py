@@ -1,8 +1,7 @@
 from collections.abc import Iterable
 
-from dcnios.kinds.remote.servers import PARAMIKO, SFTP, on_a_server
-from dcnios.kinds.remote.source import RemoteSource
-from dcnios.kinds.sources.file import FileSource
+from dcnios.kinds.remote.servers import PARAMIKO, SFTP
+from dcnios.kinds.remote.source import RemoteSource, source_fields
 from dcnios.workflow.model import Package, Settings
 
 
@@ -15,7 +14,7 @@ class SftpSource(RemoteSource):
 
     name = "SFTP"
     protocol = SFTP
-    fields = (*SFTP.fields, *on_a_server(FileSource.fields))
+    fields = source_fields(SFTP)
     example = """name: statements
 host: sftp.example.org
 user: bank

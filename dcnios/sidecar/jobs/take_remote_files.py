@@ -7,10 +7,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from dcnios.sidecar import claims
+from dcnios.sidecar.connectors.files.selection import Found
+from dcnios.sidecar.connectors.files.state import State
 from dcnios.sidecar.messages import Message, Outputs, Settings
 from dcnios.sidecar.remote.opening import connected
 from dcnios.sidecar.remote.server import Server
-from dcnios.sidecar.taking import Found, Poll, last_boot
+from dcnios.sidecar.taking import Poll, last_boot
 from dcnios.sidecar.verdicts import Park, Retry
 
 LONGEST_WATCH_SECONDS = 10
@@ -46,12 +49,12 @@ class _RemotePoll(Poll):
         self._missed = missed
 
     def ready(self, candidates: list[Found]) -> list[Found]:
-        """An upload may set any time on its file, so each is also watched for a while."""
+        """A server does not show who writes a file, so each must be seen unchanged for long enough."""
         seconds = self.settings["stable_seconds"]
         if seconds > LONGEST_WATCH_SECONDS:
-            now = self._clock()
-            # A time well ahead of the server's was set by the sender, and tells nothing.
-            candidates = [found for found in candidates if abs(now - found.stat.st_mtime_ns) >= seconds * 1e9]
+            candidates = self._long_unchanged(candidates, seconds)
+            if not self._trusts_times:
+                return candidates
         if not (seconds and candidates):
             return candidates
         end = time.monotonic() + min(seconds, LONGEST_WATCH_SECONDS)
@@ -59,6 +62,27 @@ class _RemotePoll(Poll):
             time.sleep(min(left, 1))
             self.outputs.alive()
         return list(set(candidates).intersection(self.waiting()))
+
+    @property
+    def _trusts_times(self) -> bool:
+        """With rare polls, waiting for a second sight of a file would hold it back for too long."""
+        return bool(self.settings["longest_poll_gap"] > self.settings["stable_seconds"])
+
+    def _long_unchanged(self, candidates: list[Found], seconds: float) -> list[Found]:
+        """Compare with earlier polls, since a sender can set any time and some servers update it late."""
+        state, now = State(self.settings), time.time()
+        before, seen = state.read("seen"), {}
+        server_now = self._clock() if self._trusts_times and candidates else 0
+        for path, _, facts in candidates:
+            version = [facts.st_size, facts.st_mtime_ns]
+            *earlier_version, since = before.get(path, [now])
+            if earlier_version != version:
+                has_age = 0 < facts.st_mtime_ns < server_now
+                since = now - (server_now - facts.st_mtime_ns) / 1e9 if has_age else now
+            seen[path] = [*version, since]
+        if seen != before:
+            state.write("seen", seen)
+        return [found for found in candidates if now - seen[found.path][-1] >= seconds]
 
     def may_be_forgotten(self, poll: str) -> bool:
         name = os.path.basename(poll)
@@ -68,7 +92,9 @@ class _RemotePoll(Poll):
 
     def _clock(self) -> int:
         probe = os.path.join(self.polls, "clock")
+        self._server.make_folders(self.polls)
         self._server.write(probe, lambda _: None)
         now = self._server.look(probe).st_mtime_ns
         self._server.remove(probe)
+        claims.tidy(self._server, self.polls)
         return now or time.time_ns()

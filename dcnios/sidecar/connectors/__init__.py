@@ -1,0 +1,1 @@
+"""Code that reaches the outside world."""

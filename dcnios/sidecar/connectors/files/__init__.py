@@ -1,0 +1,1 @@
+"""Parts of the File, SFTP and FTP sources."""

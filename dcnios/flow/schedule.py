@@ -8,7 +8,12 @@ from typing import Any
 _DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _RANGES = {"second": (0, 59), "minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12)}
+_LAST_DAYS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _SPECIAL_DAY = re.compile(r"\?|LW?|L-([1-9]|[12][0-9]|30)|([1-9]|[12][0-9]|3[01])W")
+
+
+class MisfiringCron(ValueError):
+    """NiFi accepts this schedule, but fires at other times than it says."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ def nifi_cron(text: str) -> str:
     for name, field in zip(_RANGES, clock, strict=True):
         if not (name == "day" and _SPECIAL_DAY.fullmatch(field)):
             _numbers(field, name, *_RANGES[name], _MONTHS if name == "month" else ())
+    _check_day(clock[3], _numbers(clock[4], "month", 1, 12, _MONTHS))
     # Quartz ignores a step that follows a month's name.
     clock[4] = re.sub("[A-Z]+", lambda month: str(_MONTHS.index(month[0]) + 1), clock[4])
     if weekday in ("*", "?"):
@@ -62,6 +68,21 @@ def nifi_cron(text: str) -> str:
         raise ValueError("A cron schedule can name days of the month or days of the week, not both.")
     clock[3] = "?"
     return " ".join([*clock, _weekdays(weekday, sunday=0 if ordinary else 1)])
+
+
+def _check_day(day: str, months: set[int]) -> None:
+    if re.fullmatch("L-(28|29|30)|3[01]W", day):
+        raise MisfiringCron(
+            f"NiFi 2 gets the day '{day}' wrong in short months. Count from the start of the month, "
+            "or use 'LW' for its last weekday."
+        )
+    if day.startswith(("?", "L")):
+        return
+    if min(_numbers(day.removesuffix("W"), "day", 1, 31, ())) > max(_LAST_DAYS[each - 1] for each in months):
+        raise MisfiringCron(
+            "This date never comes, and NiFi 2 would fire at every start instead. Give a real date. To run "
+            "only on demand, leave the workflow stopped and use `dcnios-cli run`."
+        )
 
 
 def _weekdays(field: str, sunday: int) -> str:

@@ -10,6 +10,7 @@ from dcnios.flow.schedule import nifi_cron
 TRANSLATED = {
     "30 2 * * *": "0 30 2 * * ?",
     "*/5 * * * mon-fri": "0 */5 * ? * MON,TUE,WED,THU,FRI",
+    "0 0 29,30 2 *": "0 0 0 29,30 2 ?",
     "0 0 * * 0": "0 0 0 ? * SUN",
     "0 0 * * 7": "0 0 0 ? * SUN",
     "0 0 * * 1": "0 0 0 ? * MON",
@@ -23,6 +24,10 @@ TRANSLATED = {
     "0 0 1 jan-jun/2 *": "0 0 0 1 1-6/2 ?",
 }
 REFUSED = {
+    "0 0 30 2 *": "This date never comes",
+    "0 0 31 APR,JUN *": "This date never comes",
+    "0 0 0 L-29 * ?": "gets the day 'L-29' wrong",
+    "0 0 0 31W * ?": "gets the day '31W' wrong",
     "@daily": "has five fields",
     "0 0 0 * * ? 2030": "cannot schedule by year",
     "0 24 * * *": "'24' is no hour",

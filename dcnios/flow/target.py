@@ -17,14 +17,16 @@ OLDEST = (1, 18)
 class ComponentType:
     java_class: str
     artifact: str
-    names_on_1x: Mapping[str, str | None]
-    """Properties that NiFi 1.x calls something else, or lacks."""
+    other_names: Mapping[str, Mapping[str, str | None]]
+    """These are the properties that `1.x`, or one release, calls something else or lacks."""
 
 
 @cache
 def component_types() -> dict[str, ComponentType]:
     return {
-        name: ComponentType(f"{entry['package']}.{name}", entry["bundle"], entry.get("1.x", {}))
+        name: ComponentType(
+            f"{entry['package']}.{name}", entry["bundle"], {k: v for k, v in entry.items() if k[0].isdigit()}
+        )
         for file in sorted((FOLDER / "types").glob("*.yaml"))
         for name, entry in read_template(f"types/{file.stem}").items()
     }
@@ -55,7 +57,8 @@ class Target:
 
     def property_name(self, type_name: str, name: str) -> str | None:
         """Templates use NiFi 2.3's names, which later releases migrate by themselves."""
-        return component_types()[type_name].names_on_1x.get(name, name) if self.is_1x else name
+        release = "1.x" if self.is_1x else ".".join(map(str, self.version))
+        return component_types()[type_name].other_names.get(release, {}).get(name, name)
 
     def fingerprint(self, secret: str) -> str:
         """Tells whether a secret changed, since NiFi never gives one back."""

@@ -95,3 +95,13 @@ def test_values_and_secrets_of_the_examples(example, version, monkeypatch):
                 assert component["dynamic"]["sensitive"] or not is_secret, (each["name"], name)
             checked += 1
     assert checked
+
+
+@pytest.mark.parametrize(("version", "name"), [((2, 7, 0), "Script Language"), ((2, 7, 1), "Script Engine")])
+def test_the_one_release_that_renamed_the_script_engine(version, name, monkeypatch):
+    workflow = load_example(EXAMPLES["bank"], monkeypatch)
+    contents = build(workflow, Target(version), new_mark(workflow.identity)).snapshot()["flowContents"]
+    hosts = [
+        p for group in nested(contents) for p in group["processors"] if p["type"].endswith("ExecuteScript")
+    ]
+    assert {host["properties"].get(name) for host in hosts} == {"Groovy"}

@@ -38,13 +38,20 @@ def local_group() -> None:
     help="A folder of your own .nar bundles. May be repeated. Remembered.",
 )
 @click.option("--no-extensions", is_flag=True, help="Forget the remembered --extensions.")
-def up(port: int | None, heap: str | None, extensions: tuple[Path, ...], no_extensions: bool) -> None:
+@click.option(
+    "--sync/--no-sync",
+    default=None,
+    help="Without syncing to disk, NiFi is faster, but a power cut can lose messages. Remembered.",
+)
+def up(
+    port: int | None, heap: str | None, extensions: tuple[Path, ...], no_extensions: bool, sync: bool | None
+) -> None:
     """Download NiFi if need be, start it, and wait until it is ready."""
     if extensions and no_extensions:
         raise click.UsageError("Give --extensions or --no-extensions, not both.")
     nifi = _nifi()
     with shown_progress() as progress:
-        access = nifi.up(port, heap, extensions if extensions or no_extensions else None, progress)
+        access = nifi.up(port, heap, extensions if extensions or no_extensions else None, progress, sync)
     click.echo(f"NiFi is running at {access.url}")
     click.echo("Open it with `dcnios-cli local ui`; stop it with `dcnios-cli local down`.", err=True)
 
@@ -64,7 +71,7 @@ def status(as_json: bool) -> None:
         click.echo(json.dumps(facts, indent=2))
         return
     for name, value in facts.items():
-        if value:
+        if value or name == "sync":
             click.echo(
                 f"{name.replace('_', ' '):<14} {', '.join(value) if isinstance(value, list) else value}"
             )

@@ -43,8 +43,8 @@ COMMANDS = {
 _ALIASES = {"cs": "changeSchedule"}
 _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
-FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table"}
-FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live"}
+FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table", "--sync"}
+FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live", "--no-sync"}
 """The options that take no value."""
 
 

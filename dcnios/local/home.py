@@ -11,7 +11,8 @@ from pathlib import Path
 from dcnios.errors import DcniosError
 from dcnios.local import files
 
-FORMAT = 1
+FORMAT = 2
+"""Version 1 lacks `sync`."""
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Settings:
     port: int | None = None
     heap: str = "1g"
     extensions: list[str] = field(default_factory=list)
+    sync: bool = True
 
 
 class Home:
@@ -30,6 +32,7 @@ class Home:
         self.python = self.root / "python"
         self.conf = self.root / "conf"
         self.data = self.root / "data"
+        self.flow = self.data / "flow.json.gz"
         self.extensions = self.root / "extensions"
         self.keys = self.root / "keys"
         self.lib = self.root / "lib"
@@ -59,13 +62,13 @@ class Home:
                     f"{self.root} was made by a newer DCNiOS (home format {saved['format']}; this one reads "
                     f"{FORMAT}). Upgrade DCNiOS, or set DCNIOS_HOME to another folder."
                 )
-            return Settings(**saved)
+            return Settings(**saved | {"format": FORMAT})
         except FileNotFoundError:
             return Settings()
         except (ValueError, TypeError, KeyError):
             raise DcniosError(
                 f'{self._settings_file} is damaged. Replace its text with {{"format": {FORMAT}}}; '
-                "that forgets only the port, the heap size and the extension folders."
+                "that forgets only the port, the heap size, the extension folders and --no-sync."
             ) from None
 
     def save(self, settings: Settings) -> None:

@@ -1,7 +1,11 @@
 """One private NiFi: bring it up, reach it, add bundles to it, take it down."""
 
+import contextlib
+import gzip
+import json
 import os
 import re
+import secrets
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +16,7 @@ import platformdirs
 from requests import ReadTimeout
 
 from dcnios.errors import DcniosError
-from dcnios.local import library, loading, ports, scratch
+from dcnios.local import files, library, loading, ports, scratch
 from dcnios.local.downloads import DownloadError, Downloads
 from dcnios.local.extensions import Extensions
 from dcnios.local.home import Home, Settings
@@ -23,11 +27,14 @@ from dcnios.local.process import START_SECONDS, NifiProcess
 from dcnios.local.progress import SILENT, Progress
 from dcnios.local.release import Release
 from dcnios.nifi.access import Access
+from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Client
 from dcnios.nifi.errors import NifiError, Unreachable
+from dcnios.nifi.waiting import polls
 
 State = Literal["running", "starting", "stopped"]
 SMALLEST_HEAP_MEGABYTES = 256
+_SAVE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Status:
     url: str | None
     pid: int | None
     heap: str
+    sync: bool
     home: str
     log_folder: str
     extensions: list[str]
@@ -81,6 +89,7 @@ class LocalNifi:
             url=self.access().url if state == "running" else None,
             pid=self.pid,
             heap=settings.heap,
+            sync=settings.sync,
             home=str(self.home.root),
             log_folder=str(self.log_folder),
             extensions=settings.extensions,
@@ -93,17 +102,19 @@ class LocalNifi:
         heap: str | None = None,
         extensions: Sequence[Path] | None = None,
         progress: Progress = SILENT,
+        sync: bool | None = None,
     ) -> Access:
         """Returns once NiFi is ready, whatever state it was in. None keeps a remembered setting."""
         downloads = self._downloads(progress)
         with self.home.changing():
             settings, is_alive = self.home.settings(), self._process.is_alive
             heap = _checked_heap(heap) if heap else settings.heap
+            sync = settings.sync if sync is None else sync
             if is_alive and settings.port:
-                _refuse_change(settings, port or settings.port, heap)
+                _refuse_change(settings, port or settings.port, heap, sync)
             else:
                 library.install(self._release.lock, downloads, self.home.lib)
-                settings.port, settings.heap = ports.choose(port, settings.port), heap
+                settings.port, settings.heap, settings.sync = ports.choose(port, settings.port), heap, sync
             if extensions is not None:
                 settings.extensions = [str(folder.absolute()) for folder in extensions]
             folders = [Path(folder) for folder in settings.extensions]
@@ -121,7 +132,11 @@ class LocalNifi:
     def down(self) -> bool:
         """Tells whether there was anything to stop. Flows and queues stay."""
         was_alive = self._process.is_alive
+        flow = self.saved_flow() if self.state == "running" else None
         self._process.stop()
+        if flow:
+            # If a save is still due while NiFi shuts down, it records every processor as stopped.
+            files.write_private(self.home.flow, flow)
         if self.home.work.exists():
             with self.home.changing():
                 if not self._process.is_alive:
@@ -141,6 +156,19 @@ class LocalNifi:
             except DcniosError as error:
                 failures[name] = str(error)
         return failures
+
+    def saved_flow(self) -> bytes | None:
+        """Return NiFi's flow file once it has every change so far, or None if NiFi does not answer."""
+        # The root group's position shows nowhere. Once it is on disk, so is every earlier change.
+        mark = float(secrets.randbelow(1 << 20))
+        with contextlib.suppress(NifiError):
+            Nifi(Client(self.access())).update("/process-groups/root", {"position": {"x": mark, "y": 0}})
+            for _ in polls(_SAVE_SECONDS):
+                with contextlib.suppress(OSError, EOFError):
+                    flow = self.home.flow.read_bytes()
+                    if json.loads(gzip.decompress(flow))["rootGroup"].get("position", {}).get("x") == mark:
+                        return flow
+        return None
 
     def _start(self, port: int, heap: str) -> None:
         if not self._process.is_alive:
@@ -198,9 +226,9 @@ def _checked_heap(heap: str) -> str:
     return size[0]
 
 
-def _refuse_change(settings: Settings, port: int, heap: str) -> None:
-    if (port, heap) != (settings.port, settings.heap):
+def _refuse_change(settings: Settings, port: int, heap: str, sync: bool) -> None:
+    if (port, heap, sync) != (settings.port, settings.heap, settings.sync):
         raise DcniosError(
-            f"NiFi is already running on port {settings.port} with a heap of {settings.heap}. "
-            "To change that, run `dcnios-cli local down` first."
+            f"NiFi is already running on port {settings.port} with a heap of {settings.heap}"
+            f"{'' if settings.sync else ' and --no-sync'}. To change that, run `dcnios-cli local down` first."
         )

@@ -31,7 +31,10 @@ class Release:
     def properties(self, home: Home, port: int) -> dict[str, str]:
         """Added to conf/nifi.properties, in place of any of the same name."""
         work = scratch.path(home)
+        sync = str(home.settings().sync).lower()
         return {
+            "nifi.flowfile.repository.always.sync": sync,
+            "nifi.content.repository.always.sync": sync,
             "nifi.nar.working.directory": f"{work}/nar",
             "nifi.web.jetty.working.directory": f"{work}/jetty",
             "nifi.web.https.port": str(port),

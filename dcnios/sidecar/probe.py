@@ -14,6 +14,7 @@ ANSWER = "dcnios answer: "
 NEEDS = "DCNIOS_NEEDS"
 """A JSON list. An entry is `module`, `module>=1.2`, or the start of a database's address up to its colon."""
 TEMPORARY = "temporary files"
+SYNC_KEYS = ("nifi.flowfile.repository.always.sync", "nifi.content.repository.always.sync")
 
 
 def fault_of(need: str) -> str | None:
@@ -34,6 +35,16 @@ def _numbers(version: object) -> list[int]:
     return list(map(int, re.findall(r"\d+", str(version))))
 
 
+def _syncs_queues(properties: str) -> bool | None:
+    """Return whether NiFi syncs its queues to disk, or None if its settings cannot be read."""
+    try:
+        with open(properties or "conf/nifi.properties", encoding="latin-1") as file:
+            text = file.read()
+    except OSError:
+        return None
+    return all(re.search(rf"(?im)^\s*{re.escape(key)}\s*=\s*true\s*$", text) for key in SYNC_KEYS)
+
+
 def main() -> None:
     sys.path = [folder for folder in sys.path if folder]
     # What an import prints would become a message.
@@ -41,7 +52,8 @@ def main() -> None:
     needs = [TEMPORARY, *json.loads(os.environ[NEEDS])]
     faults = {need: fault for need in needs if (fault := fault_of(need))}
     answer = {"version": platform.python_version(), "executable": sys.executable, "faults": faults}
-    print(f"\n{ANSWER}{json.dumps(answer)}", file=sys.stderr, flush=True)
+    syncs = _syncs_queues("".join(sys.argv[1:]))
+    print(f"\n{ANSWER}{json.dumps({**answer, 'syncs': syncs})}", file=sys.stderr, flush=True)
 
 
 if __name__ == "__main__":

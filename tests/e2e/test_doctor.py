@@ -46,14 +46,15 @@ def test_it_names_a_missing_python_and_missing_libraries(project):
     load = {"name": "load", "url": "postgresql://a:secret@127.0.0.1/db", "statement": "SELECT 1"}
     flow = {"File": [source]}, {"SQL": [load]}
     project.write(*flow, python=str(project.folder / "absent ${x} python"))
-    [(subject, remedy)] = examined(project, 1).items()
+    [(subject, remedy), (_, unknown)] = examined(project, 1).items()
+    assert "settings could not be read" in unknown
     assert subject == f"{project.folder}/absent ${{x}} python on the NiFi host"
     assert "No such file" in remedy and "the key 'python'" in remedy
 
     venv.create(project.folder / "bare")
     project.write(*flow, python=str(python := project.folder / "bare/bin/python"))
     found = examined(project, 1)
-    assert [subject.split()[0] for subject in found] == [
+    assert [subject.split()[0] for subject in found][:3] == [
         "no_such_library",
         "SQLAlchemy>=2.0",
         "psycopg[binary]",
@@ -78,3 +79,18 @@ def test_it_names_missing_policies(project):
     with without_policy(api, "write/restricted-components"):
         remedy = examined(project, 1)["The policy 'access restricted components: execute code'"]
     assert remedy.startswith("lacking: It is needed for 'inbox', 'Archive of inbox', 'outbox'.")
+
+
+def test_it_says_when_nifi_does_not_sync_its_queues(project):
+    project.engine.require_control()
+    properties = project.engine.server.local.home.conf / "nifi.properties"
+    project.write(
+        {"Schedule": [{"name": "tick", "seconds": 60}]}, {"HTTP": [{"name": "web", "url": "http://a"}]}
+    )
+    text = properties.read_text()
+    properties.write_text(text.replace("content.repository.always.sync=true", "unused=true"))
+    try:
+        [(subject, remedy)] = examined(project, 0).items()
+    finally:
+        properties.write_text(text)
+    assert "power cut" in subject and remedy.startswith("limited: NiFi does not sync its queues")

@@ -18,6 +18,7 @@ from dcnios.local.instance import LocalNifi
 from dcnios.local.lock import NIFI_GROUP, Artifact, Lock
 from dcnios.local.process import wait_for
 from dcnios.nifi.client import Client
+from dcnios.sidecar.probe import SYNC_KEYS
 from tests.support.servers import start_nifi
 
 pytestmark = pytest.mark.xdist_group("private NiFi")
@@ -173,6 +174,27 @@ def test_bundles_load_at_once_and_a_killed_nifi_heals_with_all_it_held(server, c
     assert cli(server.local.home.root, "up") == f"NiFi is running at {server.access.url}\n"
     assert contents(client, queue) == [b"keep me"]
     assert {fetched, own} <= service_bundles(client)
+
+
+def test_queues_are_synced_to_disk(server):
+    properties = (server.local.home.conf / "nifi.properties").read_text().splitlines()
+    assert {f"{key}=true" for key in SYNC_KEYS} <= set(properties)
+    with pytest.raises(DcniosError, match="local down"):
+        server.local.up(sync=False)
+
+
+def test_what_was_started_just_before_down_runs_after_up(server, client):
+    group = add(client, "root", "process-groups", name="resumed")["id"]
+    config = {"autoTerminatedRelationships": ["success"], "schedulingPeriod": "1 min"}
+    kind = "org.apache.nifi.processors.standard.GenerateFlowFile"
+    processor = add(client, group, "processors", type=kind, config=config)
+    path = f"/processors/{processor['id']}"
+    assert wait_for(lambda: client.get(path)["component"]["validationStatus"] == "VALID", 60)
+    client.put(f"{path}/run-status", {"revision": processor["revision"], "state": "RUNNING"})
+    server.local.down()
+    server.local.up(sync=False)
+    assert wait_for(lambda: Client(server.access).get(path)["component"]["state"] == "RUNNING", 20)
+    assert f"{SYNC_KEYS[0]}=false" in (server.local.home.conf / "nifi.properties").read_text()
 
 
 def test_a_second_home_runs_beside_the_first_on_its_downloads(server, client, tmp_path, monkeypatch, web):

@@ -41,8 +41,14 @@ def test_a_stale_pid_is_never_signalled(tmp_path):
     assert stranger.returncode == 0
 
 
+def test_a_home_of_format_1_keeps_its_settings_and_syncs(tmp_path):
+    (tmp_path / "dcnios-home.json").write_text('{"format": 1, "port": 8443, "heap": "2g", "extensions": []}')
+    status = LocalNifi(tmp_path).status()
+    assert (status.heap, status.sync) == ("2g", True)
+
+
 def test_a_newer_home_is_refused(tmp_path):
-    (tmp_path / "dcnios-home.json").write_text('{"format": 2, "novelty": true}')
+    (tmp_path / "dcnios-home.json").write_text('{"format": 3, "novelty": true}')
     with pytest.raises(DcniosError, match="made by a newer DCNiOS"):
         LocalNifi(tmp_path).up()
 

@@ -1,16 +1,13 @@
 """Real NiFi servers for tests."""
 
-import gzip
 import os
 import signal
-import uuid
 from pathlib import Path
 
 from dcnios.local.instance import LocalNifi
 from dcnios.local.process import wait_for
 from dcnios.local.release import Release
 from dcnios.nifi.access import Access
-from dcnios.nifi.client import Client
 from tests.support.nifi_1_18 import Nifi118
 
 RELEASES = {"2.3.0": Release, "1.18.0": Nifi118}
@@ -40,13 +37,8 @@ class Server:
         self.local.down()
 
     def await_saved_flow(self) -> None:
-        """NiFi saves its flow twice a second. Once a new mark is on disk, so is every earlier change."""
-        client, mark = Client(self.access), str(uuid.uuid4())
-        root = client.get("/process-groups/root")
-        change = {"revision": root["revision"], "component": {"id": root["id"], "comments": mark}}
-        client.put(f"/process-groups/{root['id']}", change)
-        saved = self.local.home.data / "flow.json.gz"
-        assert wait_for(lambda: mark.encode() in gzip.decompress(saved.read_bytes()), 30)
+        """NiFi saves its flow twice a second. This waits until every change so far is on disk."""
+        assert self.local.saved_flow()
 
     def kill(self) -> None:
         """A change made since `await_saved_flow` may be lost."""

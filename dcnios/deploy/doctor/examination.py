@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dcnios.deploy.connect import read_target
 from dcnios.deploy.doctor.findings import LACKING, LIMITED, OK, Finding
 from dcnios.deploy.doctor.probe import probing
-from dcnios.deploy.doctor.rights import data_rights, named, user_rights
+from dcnios.deploy.doctor.rights import data_rights, may_use, named, user_rights
 from dcnios.errors import DcniosError, count
 from dcnios.flow.definition import Definition
 from dcnios.flow.target import Target, component_types
@@ -14,7 +14,7 @@ from dcnios.kinds.passes import members
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.cluster import REMEDY
-from dcnios.sidecar.probe import TEMPORARY
+from dcnios.sidecar.probe import SYNC_KEYS, TEMPORARY
 from dcnios.workflow.build import build, new_mark
 from dcnios.workflow.keys import LOCAL
 from dcnios.workflow.model import Package, Workflow
@@ -35,7 +35,8 @@ def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:
     if cluster.nodes:
         yield Finding(OK, f"The cluster's {count(cluster.nodes, 'node')}")
     wanted = build(workflow, target, new_mark(workflow.identity))
-    yield from _bundles(wanted, target, workflow.identity.login["endpoint"] == LOCAL)
+    is_local = workflow.identity.login["endpoint"] == LOCAL
+    yield from _bundles(wanted, target, is_local)
     yield from (rights := list(user_rights(nifi, wanted)))
     users = [name for name, group in wanted.groups.items() if group.uses_sidecar]
     if any(each.verdict == LACKING for each in rights):
@@ -44,10 +45,25 @@ def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:
         )
         return
     packages = _packages(workflow)
-    with probing(nifi, target, [each.module for each in packages] if users else None) as probe:
+    can_ask = may_use(nifi.client.get("/flow/current-user"), "execute-code")
+    with probing(nifi, target, [each.module for each in packages] if can_ask else None) as probe:
         yield from data_rights(nifi, probe.queue)
-        for node, answer in probe.answers().items() if users else ():
-            yield from _python(f"on {node or 'the NiFi host'}", answer, target.python, users, packages)
+        answers = probe.answers() if can_ask else {"": ""}
+    for node, answer in answers.items():
+        place = f"on {node or 'the NiFi host'}"
+        if users:
+            yield from _python(place, answer, target.python, users, packages)
+        yield _syncing(place, None if isinstance(answer, str) else answer.get("syncs"), is_local)
+
+
+def _syncing(place: str, syncs: bool | None, is_local: bool) -> Finding:
+    subject = f"Queues that survive a power cut {place}"
+    if syncs:
+        return Finding(OK, subject)
+    fact = "NiFi's settings could not be read." if syncs is None else "NiFi does not sync its queues to disk."
+    remedy = f"Set {' and '.join(SYNC_KEYS)} to true in nifi.properties."
+    remedy = "Run `dcnios-cli local down`, then `local up --sync`." if is_local else remedy
+    return Finding(LIMITED, subject, f"{fact} {remedy}")
 
 
 def _bundles(wanted: Definition, target: Target, is_local: bool) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from dcnios.flow import marks, program
 from dcnios.flow.graph import Graph
 from dcnios.flow.marks import ProbeMark
 from dcnios.flow.target import Target
+from dcnios.flow.text import Expression
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.cluster import connected_nodes
@@ -77,7 +78,8 @@ def probing(nifi: Nifi, target: Target, needs: Sequence[str] | None) -> Iterator
     graph.add("parts/empty-queue")
     if needs is not None:
         environment = {"DCNIOS_LOADER": program.encoded("probe"), NEEDS: json.dumps(needs)}
-        graph.add("parts/probe", python=target.python, arguments=f"-c|{_START}", environment=environment)
+        arguments = Expression(f"-c|{_START}|${{nifi.properties.file.path}}")
+        graph.add("parts/probe", python=target.python, arguments=arguments, environment=environment)
     root = finding.read_root(nifi)
     comments = marks.comment("`dcnios-cli doctor` is at work, and removes this.", ProbeMark(time.time()))
     group = nifi.add_group(root.id, {**graph.contents(), "comments": comments, "position": root.free_spot})

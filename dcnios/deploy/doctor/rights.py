@@ -16,16 +16,19 @@ def user_rights(nifi: Nifi, wanted: Definition) -> Iterator[Finding]:
     yield _policy("view and modify the root process group", _is_both(root), LACKING, "`apply`")
     contexts = user["parameterContextPermissions"]
     yield _policy("view and modify parameter contexts", _is_both(contexts), LACKING, "`apply`")
-    granted = {
-        each["requiredPermission"]["id"]
-        for each in user.get("componentRestrictionPermissions") or ()
-        if each["permissions"]["canWrite"]
-    }
     for (permission, label), groups in _restrictions(nifi, wanted).items():
-        has = user["restrictedComponentsPermissions"]["canWrite"] or permission in granted
+        has = may_use(user, permission)
         yield _policy(f"access restricted components: {label}", has, LACKING, named(groups))
     yield _policy("query provenance", user["provenancePermissions"]["canRead"], LIMITED, "`audit`")
     yield _policy("view counters", user["countersPermissions"]["canRead"], LIMITED, "the totals in `metrics`")
+
+
+def may_use(user: Json, permission: str) -> bool:
+    """Return whether the user may add the restricted components that need this permission."""
+    return user["restrictedComponentsPermissions"]["canWrite"] or any(
+        each["requiredPermission"]["id"] == permission and each["permissions"]["canWrite"]
+        for each in user.get("componentRestrictionPermissions") or ()
+    )
 
 
 def data_rights(nifi: Nifi, empty_queue: str) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from dcnios.deploy.steps import RunState
 from dcnios.errors import DcniosError, suggestion
 from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.graph import SET_UP
-from dcnios.nifi.api import Nifi, bulletin_key
+from dcnios.nifi.api import Nifi, bulletin_key, bulletin_text
 from dcnios.nifi.client import Json
 from dcnios.nifi.waiting import polls
 
@@ -21,7 +21,7 @@ POLL_SECONDS = 20
 
 # NiFi looks at an invalid component again every five seconds.
 _REVALIDATION_SECONDS = 7
-_LISTENERS = ("HandleHttpRequest",)
+_LISTENING = "listening"
 # Without a broker, these wait out a timeout for each message of a batch. NiFi puts the batch back.
 _TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
 _INTERRUPT_SECONDS = 10
@@ -54,23 +54,22 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
     if not chosen:
         return
     faults = find_faults(watch, chosen)
-    seen = set(map(bulletin_key, watch.nifi.bulletins())) if any(map(_listens, chosen)) else set()
     valid = [each for each in chosen if each.id not in faults]
     switch_on(watch.nifi, [each for each in valid if not each.is_intake])
+    faults |= _open_ports(watch, [each for each in valid if _listens(each)])
+    valid = [each for each in valid if each.id not in faults]
     switch_on(watch.nifi, [each for each in valid if each.is_intake])
     tasks_before = {each.id: each.tasks for each in valid}
     for spent in polls(VALIDATION_SECONDS):
         live = watch.look()
         now = [each for each in live.components if each.id in tasks_before]
-        # A listener opens its port on its first run, and a dCache source counts files as new from then on.
+        # A dCache source counts files as new from its first run on.
         dcache = {group.id for group in live.groups.values() if group.mark.kind == "dCache"}
-        awaited = [each for each in now if _listens(each) or (each.is_intake and each.group_id in dcache)]
+        awaited = [each for each in now if each.is_intake and each.group_id in dcache]
         opening = spent < 10 and any(each.tasks == tasks_before[each.id] for each in awaited)
         if all(each.running for each in now) and not opening:
             break
     faults |= {each.id: f"it is still {each.state.lower()}" for each in now if not each.running}
-    if listeners := [each for each in now if _listens(each)]:
-        faults |= _listening_faults(watch, listeners, seen)
     raise_faults(live, faults, "did not start")
 
 
@@ -208,16 +207,31 @@ def raise_faults(live: Live, faults: dict[str, str], what: str) -> None:
         raise Faulty("\n".join([f"Part of '{live.title}' {what}:", *lines]))
 
 
-def _listening_faults(
-    watch: Watch, listeners: Sequence[Component], seen: Collection[object]
-) -> dict[str, str]:
-    fresh = [b for b in watch.nifi.bulletins() if bulletin_key(b) not in seen and b["level"] == "ERROR"]
-    messages = {
-        b.get("sourceId"): " ".join(b["message"].split()) for b in fresh if "initialize" in b["message"]
-    }
-    if failed := [each for each in listeners if each.id in messages]:
-        stop(watch, failed)
-    return {each.id: f"it cannot listen; is the port taken? {messages[each.id]}" for each in failed}
+def _open_ports(watch: Watch, listeners: Sequence[Component]) -> dict[str, str]:
+    """Start these listeners, and wait until they listen. Stop those that cannot, and return why."""
+    if not listeners:
+        return {}
+    seen = set(map(bulletin_key, watch.nifi.bulletins()))
+    before = {each.id: _signs_of_listening(watch.look(), each) for each in listeners}
+    switch_on(watch.nifi, listeners)
+    for _ in polls(SERVICE_SECONDS):
+        live = watch.look()
+        fresh = [b for b in watch.nifi.bulletins() if bulletin_key(b) not in seen and b["level"] == "ERROR"]
+        errors = {b.get("groupId"): " ".join(bulletin_text(b).split()) for b in fresh}
+        failed = [each for each in listeners if each.group_id in errors]
+        if all(each in failed or _signs_of_listening(live, each) != before[each.id] for each in listeners):
+            break
+    stop(watch, failed)
+    return {each.id: errors[each.group_id] for each in failed}
+
+
+def _signs_of_listening(live: Live, listener: Component) -> int:
+    """Return a figure that changes when the port opens. Our server says so; NiFi's opens on its first run."""
+    queues = (
+        queue for group in live.groups.values() if group.id == listener.group_id for queue in group.queues
+    )
+    signals = (queue.entered.messages for queue in queues if queue.name == _LISTENING)
+    return next(signals, next(each.tasks for each in live.components if each.id == listener.id))
 
 
 def _validation_errors(nifi: Nifi, component: Component) -> str:
@@ -233,7 +247,10 @@ def _is_polling(group: LiveGroup) -> bool:
 
 
 def _listens(component: Component) -> bool:
-    return component.type in _LISTENERS
+    return component.type == "HandleHttpRequest" or (component.type, component.name) == (
+        "ExecuteProcess",
+        "Listen",
+    )
 
 
 def _is_at_rest(component: Component) -> bool:

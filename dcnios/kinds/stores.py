@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Expression, Secret
@@ -73,6 +74,10 @@ def add_usual_trust(group: StepGroup) -> None:
 
 
 def add_stores(stores: Settings, group: StepGroup) -> None:
+    group.add("parts/key-stores", **store_values(stores))
+
+
+def store_values(stores: Settings) -> dict[str, Any]:
     values = {"protocol": stores["SSL_Protocol"], "key_password": stores["Key_Password"]}
     for store in _STORES:
         key, path = store.lower(), stores[f"{store}_Filename"]
@@ -80,4 +85,4 @@ def add_stores(stores: Settings, group: StepGroup) -> None:
         usual = path and ("PKCS12" if path.lower().endswith((".p12", ".pfx")) else "JKS")
         values |= {key: path, f"{key}_password": stores[f"{store}_Password"]}
         values[f"{key}_type"] = stores[f"{store}_Type"] or usual
-    group.add("parts/key-stores", **values)
+    return values

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
 from dcnios.formats.others.built_in import BUILT_IN
-from dcnios.nodes import Node, Pairs, Scalar, fold
+from dcnios.nodes import Items, Node, Pairs, Scalar, fold
 from dcnios.workflow.fillings import kept_inside
 from dcnios.workflow.macros import Absent
 from dcnios.workflow.reading import Reading, is_empty
@@ -152,6 +152,17 @@ class FormatName(Field):
         if name not in reading.formats:
             raise ValueError(f"There is no '{name}' under 'formats'.{suggestion(name, reading.formats)}")
         return reading.formats[name]
+
+
+@dataclass(frozen=True)
+class Names(Field):
+    """This is one name, or a list of names."""
+
+    def parse(self, node: Node, reading: Reading) -> tuple[str, ...]:
+        return tuple(map(reading.text, node.items if isinstance(node, Items) else (node,)))
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": ["string", "array"], "items": super().schema()}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import read_fields
 from dcnios.workflow.file import Unreadable, Use, WorkflowFile
 from dcnios.workflow.macros import Macros
-from dcnios.workflow.model import Identity, Kind, Workflow
+from dcnios.workflow.model import Connection, Element, Identity, Kind, Step, Workflow
 from dcnios.workflow.opening import open_calls
 from dcnios.workflow.packing.inventory import Inventory
 from dcnios.workflow.places import Places
@@ -40,6 +40,8 @@ class Request:
     """For `pack`: gathers what the file refers to."""
     records: dict[object, Any] = field(default_factory=dict, repr=False)
     """What `values` has read, since a command may load its file twice."""
+    own_groups: frozenset[str] = frozenset()
+    """These steps are not joined to the step before them."""
 
 
 TestReader = Callable[[Node, ElementReader, Reading], None]
@@ -74,11 +76,30 @@ def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReade
         reading.report(Position(str(request.path)), "--set", f"The file has no parameter '{name}'.{advice}")
     dictionary = read_dictionary(reader.elements, reading)
     elements = compile_elements(with_routes(reader, connections), connections, dictionary, reading)
+    elements = _with_mentions(elements, connections)
     if not reader.named and not reading.errors:
         reading.report(file.nifi.position, "nifi", "There is no source or destination to deploy.")
     identity = _identity(request, file, reading, names)
     warnings = tuple(sorted(set(reading.problems)))
-    return Workflow(identity, elements, connections, file.nifi["python"], warnings, dictionary)
+
+    def with_own_groups(names: frozenset[str]) -> Workflow:
+        return load_workflow(replace(request, own_groups=names), kinds, read_tests)
+
+    return Workflow(
+        identity, elements, connections, file.nifi["python"], warnings, dictionary, with_own_groups
+    )
+
+
+def _with_mentions(elements: Sequence[Element], connections: Sequence[Connection]) -> tuple[Element, ...]:
+    texts = [key.text for element in elements for key in element.keys.values()]
+    texts += [each.when.text for each in connections if each.when]
+
+    def informed(step: Step) -> Step:
+        return (
+            replace(step, settings=step.kind.with_mentions(step.settings, texts)) if step.is_sound else step
+        )
+
+    return tuple(element.with_steps(informed) for element in elements)
 
 
 def _open(
@@ -97,6 +118,7 @@ def _open(
         records=request.records,
         places=request.places,
         inventory=request.inventory,
+        own_groups=request.own_groups,
     )
     if request.inventory:
         request.inventory.begin(path, document, reading.filled)

@@ -1,43 +1,59 @@
-# The answer is sent by a copy of the message, which exists only once NiFi has committed the request.
-services:
-  Open requests:
-    type: StandardHttpContextMap
+# Listen keeps the server of dcnios/sidecar/jobs/listen.py running, and passes on what it prints.
+# The requests themselves come as files, which the server writes and Take requests removes.
 processors:
   Listen:
-    type: HandleHttpRequest
+    type: ExecuteProcess
+    settings: {schedulingPeriod: 250 millis}
     properties:
-      Listening Port: !value port
-      Hostname: !text host
-      Allowed Paths: !text path_pattern
-      Allow GET: "false"
-      Allow DELETE: "false"
-      HTTP Context Map: !service Open requests
-      SSL Context Service: !service TLS
-      Client Authentication: !value client_authentication
-      container-queue-size: "1000"
-      multipart-request-max-size: 1 GB
+      Command: !expression python
+      Command Arguments: !value arguments
+      Argument Delimiter: "|"
+      Batch Duration: 5 millis
+      Redirect Error Stream: "true"
+    dynamic: !text environment
+    to: {success: Read signal}
+  Read signal:
+    type: ExtractText
+    properties:
+      Include Capture Group 0: "false"
+      dcnios.reason: (.+)\s*\z
+    to: {"matched, unmatched": Route signal}
+  Route signal:
+    type: RouteOnAttribute
+    properties:
+      listening: !value is_listening
+      secrets: !value needs_secrets
     to:
-      success: [Forget credentials, Empty the answer]
-  Forget credentials:
-    type: UpdateAttribute
+      listening: {to: Report, name: listening}
+      secrets: Give secrets
+      unmatched: Report
+  Give secrets:
+    type: ExecuteStreamCommand
     properties:
-      Delete Attributes Expression: (?i)http\.(query\.string|.*(authorization|cookie|passw|secret|token|api[-_]?key).*)
-      dcnios.input: ${uuid}
-    to: {success: next}
-  Empty the answer:
-    type: ModifyBytes
-    properties:
-      Remove All Content: "true"
-    to: {success: Answer}
-  Answer:
-    type: HandleHttpResponse
-    properties:
-      HTTP Status Code: "200"
-      HTTP Context Map: !service Open requests
-    to: {success: end, failure: Note lost answer}
-  Note lost answer:
+      Command Path: !expression python
+      argumentsStrategy: Dynamic Property Arguments
+      command.argument.1: -c
+      command.argument.2: !expression give_secrets
+      command.argument.3: !expression pipe
+      Ignore STDIN: "true"
+    dynamic: !text secrets
+    to: {"output stream, nonzero status, original": end}
+  Report:
     type: LogMessage
     properties:
-      log-level: info
-      log-message: A request was kept, but its sender could no longer be answered.
+      log-level: !value level
+      log-message: ${dcnios.reason}
     to: {success: end}
+  Take requests:
+    type: GetFile
+    settings: {yieldDuration: 10 millis}
+    properties:
+      Input Directory: !value folder
+      Recurse Subdirectories: "false"
+      Batch Size: "1000"
+    to: {success: {to: Unpack requests, queue: 1000}}
+  Unpack requests:
+    type: UnpackContent
+    properties:
+      Packaging Format: flowfile-stream-v3
+    to: {success: next, original: end, failure: hold}

@@ -1,7 +1,10 @@
 # The NiFi components that templates use. Under 1.x: what NiFi 1.x calls a property; null if it has none.
-ExecuteScript: {package: org.apache.nifi.processors.script, bundle: nifi-scripting-nar}
+# Under a release: what that release alone calls it, without migrating the old name.
+ExecuteScript:
+  package: org.apache.nifi.processors.script
+  bundle: nifi-scripting-nar
+  2.7.0: {Script Engine: Script Language}
 UpdateAttribute: {package: org.apache.nifi.processors.attributes, bundle: nifi-update-attribute-nar}
-StandardHttpContextMap: {package: org.apache.nifi.http, bundle: nifi-http-context-map-nar}
 PEMEncodedSSLContextProvider: {package: org.apache.nifi.ssl, bundle: nifi-ssl-context-service-nar}
 StandardRestrictedSSLContextService: {package: org.apache.nifi.ssl, bundle: nifi-ssl-context-service-nar}
 
@@ -12,8 +15,7 @@ ExecuteProcess: *standard
 ExecuteStreamCommand: *standard
 ExtractText: *standard
 GenerateFlowFile: *standard
-HandleHttpRequest: *standard
-HandleHttpResponse: *standard
+GetFile: *standard
 LogMessage: *standard
 MergeContent: *standard
 ModifyBytes: *standard

@@ -1,78 +1,9 @@
 import json
-import socket
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
-import psutil
-import pytest
-import requests
-
-from dcnios.local.ports import free_port
 from tests.support.authority import Authority
 from tests.support.project import until
 from tests.support.web import Oscar, Web
-
-
-def test_the_source_answers_once_nifi_holds_the_message(project):
-    project.engine.require("StandardHttpContextMap", "UpdateAttribute")
-    port = free_port()
-    project.deploy(
-        {"HTTP": [{"name": "hook", "port": port, "path": "in.box"}]}, {"File": [project.file_destination()]}
-    )
-    project.cli("stop", "outbox")
-    url = f"http://127.0.0.1:{port}/in.box"
-    with ThreadPoolExecutor(8) as pool:
-        answers = list(pool.map(lambda number: requests.post(url, str(number), timeout=30), range(200)))
-    assert {(answer.status_code, answer.content) for answer in answers} == {(200, b"")}
-    assert requests.post(url.replace(".box", "Xbox"), timeout=30).status_code == 404
-    assert requests.get(url, timeout=30).status_code == 405
-    listening = [
-        c.laddr.ip for c in psutil.net_connections("tcp") if c.status == "LISTEN" and c.laddr.port == port
-    ]
-    assert [address.removeprefix("::ffff:") for address in listening] == ["127.0.0.1"]
-    project.cli("start", "outbox")
-    assert sorted(map(int, project.files("outbox", 200).values())) == list(range(200))
-
-
-def test_the_source_can_require_a_client_certificate(project):
-    project.engine.require("StandardHttpContextMap", "StandardRestrictedSSLContextService")
-    ours, theirs = Authority(project.folder / "ours"), Authority(project.folder / "theirs")
-    stores = {
-        "Keystore_Filename": str(ours.key_store("server", "key ${x} #{x}")),
-        "Keystore_Password": "key ${x} #{x}",
-        "Truststore_Filename": str(ours.trust_store("trust")),
-        "Truststore_Password": "wrong",
-    }
-    port = free_port()
-    flow = (
-        {"HTTP": [{"name": "hook", "port": port, "ssl_context": stores}]},
-        {"File": [project.file_destination()]},
-    )
-    project.write(*flow)
-    refusal = project.cli("apply", status=1).stderr
-    assert "error: hook: ssl_context.Truststore_" in refusal and "password was incorrect" in refusal
-    stores["Truststore_Password"] = "trust"
-    project.deploy(*flow)
-
-    def post(certificate):
-        url = f"https://localhost:{port}/"
-        return requests.post(url, b"secret handshake", verify=ours.file, cert=certificate, timeout=30)
-
-    for certificate in (None, str(theirs.pem("stranger"))):
-        with pytest.raises(requests.ConnectionError):
-            post(certificate)
-    assert post(str(ours.pem("friend"))).status_code == 200
-    assert list(project.files("outbox", 1).values()) == [b"secret handshake"]
-
-
-def test_start_says_that_the_port_is_taken(project):
-    project.engine.require("StandardHttpContextMap")
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        source = {"name": "hook", "port": taken.getsockname()[1]}
-        project.write({"HTTP": [source]}, {"File": [project.file_destination()]})
-        assert "is the port taken?" in project.cli("apply", "--start", status=1).stderr
-    project.cli("start")
-    assert requests.post(f"http://127.0.0.1:{source['port']}/", b"x", timeout=30).status_code == 200
 
 
 def test_passing_faults_are_retried_and_others_are_parked(project, web):

@@ -15,21 +15,19 @@ TYPED = ODD.replace("$${", "$$${")
 
 
 def test_a_marker_in_every_secret_field_shows_nowhere(project, web, oscar):
-    engine = project.engine
     oscar.token, oscar.login = MARKER.ljust(64, "0"), ("operator", f"{MARKER} login")
     web.answer = lambda request: (400, {}, str(request.headers).encode())
     web.up()
     oscar.up()
     sources = {"File": [project.file_source()]}
-    if engine.has("StandardHttpContextMap"):
-        authority = Authority(project.folder / "ca")
-        stores = {
-            "Keystore_Filename": str(authority.key_store("server", f"{MARKER} key")),
-            "Keystore_Password": f"{MARKER} key",
-            "Truststore_Filename": str(authority.trust_store(f"{MARKER} trust")),
-            "Truststore_Password": f"{MARKER} trust",
-        }
-        sources["HTTP"] = [{"name": "hook", "port": free_port(), "ssl_context": stores}]
+    authority = Authority(project.folder / "ca")
+    stores = {
+        "Keystore_Filename": str(authority.key_store("server", f"{MARKER} key")),
+        "Keystore_Password": f"{MARKER} key",
+        "Truststore_Filename": str(authority.trust_store(f"{MARKER} trust")),
+        "Truststore_Password": f"{MARKER} trust",
+    }
+    sources["HTTP"] = [{"name": "hook", "port": free_port(), "ssl_context": stores, "token": MARKER}]
     service = {"endpoint": oscar.url, "service": oscar.service}
     destinations = {
         "OSCAR": [

@@ -1,39 +1,61 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
+from dcnios.flow import program
 from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Expression, expression, short_hash
 from dcnios.kinds.hosts import host_name
-from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_stores
-from dcnios.workflow.fields import Field, Number
+from dcnios.kinds.stores import SSL_CONTEXT, check_stores, store_values
+from dcnios.sidecar import secrets
+from dcnios.workflow.fields import Field, Names, Number
 from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
 
 # None is every address.
 _ADDRESSES = {"0.0.0.0": None, "::": None, "localhost": "127.0.0.1"}
+_USUAL_HEADERS = ("Content-Type", "User-Agent", "Idempotency-Key", "X-Request-Id", "X-Correlation-Id")
+_CREDENTIALS = ("authorization", "proxy-authorization", "cookie")
+_MENTIONS = {"headers": r"http\.headers\.([\w-]+)", "query": r"http\.query\.param\.([\w.-]+)"}
+_GIVE_SECRETS = (
+    "import json,os,sys;"
+    f"given={{k:v for k,v in os.environ.items() if k.startswith('{secrets.PREFIX}')}};"
+    "os.write(os.open(sys.argv[1],os.O_WRONLY|os.O_NONBLOCK),json.dumps(given).encode()+bytes([10]))"
+)
 
 
 class HttpSource(Kind):
     """Makes a message of each POST or PUT.
 
-    The answer is 200 once NiFi has stored the message, and 503 while the flow is backed up or stopping. Each
-    part of a multipart form is a message of its own. Headers and the query are in the attributes
-    `http.headers.NAME` and `http.query.param.NAME`, except those with `authorization`, `cookie`, `passw`,
-    `secret`, `token` or `api-key` in their name. NiFi's provenance keeps even those, so have callers prove
-    themselves with client certificates.
+    The answer is 200 once NiFi has stored the message, and 503 if it has not within 15 seconds because the
+    flow is backed up. A malformed request gets 400. A gzip body is unpacked. Each part of a multipart form is
+    a message of its own, with `http.multipart.name` and `http.multipart.filename`.
+
+    Callers put secrets in headers and queries, so a message keeps only those that are allowed, as
+    `http.headers.NAME` and `http.query.param.NAME`. Allowed are those under `headers` and `query`, those that
+    a macro or expression of the workflow names, and `Content-Type`, `User-Agent`, `Idempotency-Key`,
+    `X-Request-Id` and `X-Correlation-Id`. The others never reach NiFi. A message also has `http.method`,
+    `http.request.uri`, `http.remote.addr` and, from a client certificate, `http.subject.dn`.
 
     A key store in `ssl_context` turns TLS on. With a trust store too, only callers whose certificate it
     vouches for get through.
+
+    A body may have 10 GB, or unpack to 1 GB, and a form 1,000 parts. The source serves 1,000 connections at
+    once, and closes one that is silent for a minute.
     """
 
     role = Role.SOURCE
     name = "HTTP"
     can_fail = False
+    is_serial = True
     fields = (
         Number("port", "The port to listen on.", minimum=1, maximum=65535, required=True),
         Field("path", "The one path to accept. Default: any.", check=lambda path: "/" + path.lstrip("/")),
         Field(
             "host", "The address to listen on, or `0.0.0.0` for all.", default="127.0.0.1", check=host_name
         ),
+        Field("token", "Callers must send it as `Authorization: Bearer TOKEN`, or get 401.", secret=True),
+        Names("headers", "Further headers to keep, in any letter case."),
+        Names("query", "The keys of the query to keep."),
         SSL_CONTEXT,
     )
     components: ClassVar = {"Listen": "Listen", "HandleHttpRequest": "Listen"}
@@ -50,22 +72,53 @@ class HttpSource(Kind):
             yield from check_stores(stores)
             if not stores["Keystore_Filename"]:
                 yield Objection("ssl_context", "To serve TLS, this needs Keystore_Filename.")
+        if settings["token"] and not settings["token"].value.strip():
+            yield Objection("token", "The token is empty. Give one, or remove the key to let anyone in.")
+        for name in settings["headers"] or ():
+            if name.lower() in _CREDENTIALS:
+                yield Objection("headers", f"'{name}' holds a caller's secret, so it cannot be kept.")
+
+    def with_mentions(self, settings: Settings, texts: Sequence[str]) -> Settings:
+        everything = "\n".join(texts)
+        named = {key: {*(settings[key] or ()), *re.findall(p, everything)} for key, p in _MENTIONS.items()}
+        headers = (name for name in named["headers"] if name.lower() not in _CREDENTIALS)
+        return {**settings, "headers": sorted(headers), "query": sorted(named["query"])}
 
     def occupies(self, settings: Settings) -> Occupied:
         host = settings["host"].lower()
         return Occupied("port", f"the port {settings['port']}", _ADDRESSES.get(host, host))
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        if stores := settings["ssl_context"]:
-            add_stores(stores, group)
-        wants_certificates = stores and stores["Truststore_Filename"]
-        path = settings["path"]
+        from dcnios.sidecar.jobs.listen import LISTENING, NEEDS_SECRETS, SECRETS_PIPE
+
+        folder = f"data/dcnios-requests/{short_hash(f'{group.surroundings.workflow} {group.name}')}"
+        stores = store_values(settings["ssl_context"]) if settings["ssl_context"] else {}
+        passwords = {key: stores.pop(key) for key in list(stores) if key.endswith("_password")}
+        passwords["key_password"] = passwords.get("key_password") or passwords.get("keystore_password")
+        given = {name: value for name, value in {**passwords, "token": settings["token"]}.items() if value}
+        job = {
+            **{key: settings[key] for key in ("host", "port", "path")},
+            "headers": [*_USUAL_HEADERS, *(settings["headers"] or ())],
+            "query": list(settings["query"] or ()),
+            "token": "token" in given,
+            "stores": stores,
+            "folder": folder,
+        }
+        is_listening = f"dcnios.reason:equals('{LISTENING}')"
+        group.uses_sidecar = True
         group.add(
             "sources/http",
-            port=settings["port"],
-            host=settings["host"],
-            path_pattern=path and re.escape(path.rstrip("/")) + "/?",
-            client_authentication="Need Authentication" if wants_certificates else "No Authentication",
+            python=group.target.python,
+            arguments=f"-Xutf8|-c|{expression(program.START)}|dcnios-listener|${{java.home}}",
+            environment=program.environment("listen", job, {}),
+            is_listening=f"${{{is_listening}}}",
+            needs_secrets=f"${{dcnios.reason:equals('{NEEDS_SECRETS}')}}",
+            level=f"${{{is_listening}:ifElse('debug', 'error')}}",
+            give_secrets=_GIVE_SECRETS,
+            pipe=f"{folder}/{SECRETS_PIPE}",
+            secrets=program.secret_environment(given),
+            # NiFi insists that a folder exists unless it comes from an expression. The server makes it.
+            folder=Expression(f"${{literal('{folder}')}}"),
         )
 
 

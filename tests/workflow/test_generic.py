@@ -59,14 +59,25 @@ def test_components_are_the_flow_s_own():
 
 def test_variables_that_are_unused_missing_or_cannot_be_hidden():
     whole({"Command": "run ${password}"}, variables={"password": ""})
-    warnings = shortened(load(SIGN % ", variables: {pasword: x}").warnings)
+    [refusal] = problems(SIGN % ", variables: {password: hunter2}")
+    assert "error: variables: NiFi cannot hide 'password' in 'Command' of ExecuteProcess." in refusal
+    assert "hunter2" not in refusal
+    warnings = shortened(load(SIGN % ", variables: {pasword: x}, not_secret: [password]").warnings)
     assert [each.partition("variables: ")[2] for each in warnings] == [
-        "NiFi cannot hide 'password' in 'Command' of ExecuteProcess.",
         "The flow does not use 'pasword'. Did you mean 'password'?",
     ]
     whole({"Key": "#{key}"}, sensitive=["Key"], parameters={"key": None})
     assert problems(SIGN % "")[0].endswith("An export holds no secrets. Give 'key' under 'variables'.")
     assert "hidden" not in json.dumps(rendered(load(SIGN % ", variables: {key: hidden}")))
+
+
+def test_a_schedule_that_nifi_2_would_fire_at_every_start_is_refused():
+    whole({})
+    snapshot = json.loads(Path("sign.json").read_text())
+    never = {"schedulingStrategy": "CRON_DRIVEN", "schedulingPeriod": "0 0 0 30 2 ?"}
+    snapshot["flowContents"]["processors"][0].update(never)
+    Path("sign.json").write_text(json.dumps(snapshot))
+    assert "The schedule of ExecuteProcess: This date never comes" in problems(SIGN % "")[0]
 
 
 def test_a_damaged_export_gives_only_clean_errors():

@@ -8,9 +8,10 @@ from dcnios.errors import suggestion
 from dcnios.flow.export import LARGEST_MB, SECRET_NAME, Export
 from dcnios.flow.group import StepGroup
 from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in, ssl_service
+from dcnios.flow.schedule import MisfiringCron, nifi_cron
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_stores
 from dcnios.nodes import Node
-from dcnios.workflow.fields import Field, Table
+from dcnios.workflow.fields import Field, Names, Table
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
 from dcnios.workflow.reading import Reading
 
@@ -45,7 +46,7 @@ class Generic(Kind):
 
     A value is kept secret in a sensitive property. So is one whose variable or header is named like a secret
     (`password`, `token`, `Authorization` and so on), in a dynamic property of InvokeHTTP, ExecuteScript,
-    ExecuteStreamCommand or PutEmail; anywhere else NiFi cannot hide it, and `validate` warns.
+    ExecuteStreamCommand or PutEmail; anywhere else NiFi cannot hide it, so the file is refused.
 
     `ssl_context` configures the flow's first SSL context service, or adds one for every component that can
     use it.
@@ -64,6 +65,7 @@ class Generic(Kind):
             required=True,
         ),
         Table("variables", "Values for the flow's variables and parameters.", Field("", "")),
+        Names("not_secret", "Variables that are named like secrets but are none, so NiFi may show them."),
         SSL_CONTEXT,
     )
     components: ClassVar = {}
@@ -91,9 +93,14 @@ variables: {signature: " -- Ada"}"""
         used: set[str] = set()
         for setting in export.settings(given):
             used |= setting.uses
-            if (exposed := secrets_in(setting)) and not is_hidden(setting):
-                place = f"'{setting.name}' of {setting.component['name']}"
-                yield Objection("variables", f"NiFi cannot hide '{exposed[0]}' in {place}.", "warning")
+            exposed = [name for name in secrets_in(setting) if name not in (settings["not_secret"] or ())]
+            if exposed and not is_hidden(setting):
+                yield Objection(
+                    "variables",
+                    f"NiFi cannot hide '{exposed[0]}' in '{setting.name}' of {setting.component['name']}. "
+                    "Use it in a sensitive property, or list it under 'not_secret' if anyone may see it.",
+                )
+        yield from _misfiring_schedules(export)
         for name in sorted(given.keys() - used):
             yield Objection(
                 "variables", f"The flow does not use '{name}'.{suggestion(name, used)}", "warning"
@@ -122,6 +129,20 @@ variables: {signature: " -- Ada"}"""
         if settings["ssl_context"]:
             add_stores(settings["ssl_context"], group)
             group.use_stores(group.services["TLS"])
+
+
+def _misfiring_schedules(export: Export) -> Iterator[Objection]:
+    for processor in export.components("processors"):
+        if (
+            processor.get("schedulingStrategy") == "CRON_DRIVEN"
+            and processor.get("scheduledState") != "DISABLED"
+        ):
+            try:
+                nifi_cron(str(processor.get("schedulingPeriod")))
+            except MisfiringCron as error:
+                yield Objection("file", f"The schedule of {processor['name']}: {error}")
+            except ValueError:
+                continue  # NiFi reads more forms than we do, and refuses the rest itself.
 
 
 KIND = Generic()

@@ -55,3 +55,20 @@ def test_merge_sends_when_full_or_when_the_window_ends(project, web):
     until(lambda: len(web.accepted) == 3)
     batches = (range(10), range(10, 20), range(20, 25))
     assert web.accepted == ["\n".join(map(str, batch)).encode() for batch in batches]
+
+
+def test_merge_adds_no_blank_line_and_keeps_one_csv_header(project):
+    project.put("a", b"1\n\n2\r\n3", "text")
+    project.put("b", b"\n\xff4\n", "text")
+    for name, content in {"a": "x,é\n1,2\n", "b": "z\n9\n", "c": "x,é\n3,4\n"}.items():
+        project.put(name, content.encode(), "tables")
+    merge = {"action": "Merge", "windowSeconds": 3}
+    as_csv = [{"action": action, "format": "csv"} for action in ("Parse", "Write")]
+    sources = [
+        project.file_source("text", order="name", alterations=[{"action": "Split"}, merge]),
+        project.file_source("tables", order="name", alterations=[*as_csv, merge]),
+    ]
+    project.deploy({"File": sources}, {"File": [project.file_destination()]})
+    merged = sorted(project.files("outbox", 3).values())
+    assert merged[0] == b"1\n\n2\r\n3\n\n\xff4\n"
+    assert [each.decode().splitlines() for each in merged[1:]] == [["x,é", "1,2", "3,4"], ["z", "9"]]

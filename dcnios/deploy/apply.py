@@ -8,7 +8,7 @@ from dcnios.deploy.change import Change, Undone, with_history
 from dcnios.deploy.connect import read_target
 from dcnios.deploy.drain import Undrained
 from dcnios.deploy.execute import write_mark
-from dcnios.deploy.live import Watch
+from dcnios.deploy.live import Live, Watch
 from dcnios.deploy.lock import locked
 from dcnios.deploy.preview import Preview
 from dcnios.deploy.proposal import Proposal, prepared
@@ -17,6 +17,7 @@ from dcnios.deploy.situation import Situation, read_situation
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import ResourceRecord
 from dcnios.flow.stored import store
+from dcnios.kinds.passes import members
 from dcnios.nifi.api import Nifi
 from dcnios.workflow.keys import LOCAL
 from dcnios.workflow.model import Workflow
@@ -43,6 +44,7 @@ class Applied:
 
 def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
     situation = read_situation(nifi, workflow.identity)
+    workflow = sparing_parked(workflow, situation.live)
     proposal = Proposal(prepared(workflow), read_target(nifi, workflow.python), situation)
     if workflow.identity.login["endpoint"] != LOCAL:
         equipment.require_bundles(proposal.wanted, {})
@@ -51,6 +53,14 @@ def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
     if found.pending and (absence := nifi.cluster().absence):
         notes.append(f"{absence} `apply` refuses this until it is.")
     return replace(found, notes=notes)
+
+
+def sparing_parked(workflow: Workflow, live: Live | None) -> Workflow:
+    """Return the workflow with no step joined to another while its own group holds parked messages."""
+    steps = (step for element in workflow.elements for step in element.steps)
+    joined = {each.name for step in steps for each in members(step)[1:]}
+    parked = frozenset(name for name, group in (live.groups if live else {}).items() if group.parked) & joined
+    return workflow.with_own_groups(parked) if parked and workflow.with_own_groups else workflow
 
 
 class Applying:
@@ -87,6 +97,8 @@ class Applying:
                 raise
 
     def _propose(self, situation: Situation) -> Proposal:
+        if (spared := sparing_parked(self._workflow, situation.live)) is not self._workflow:
+            self._workflow = prepared(spared)
         proposal = Proposal(self._workflow, self._target, situation)
         reasons: dict[str, str] = {}
         if self._workflow.identity.login["endpoint"] == LOCAL:

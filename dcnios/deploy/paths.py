@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 
 from dcnios.deploy.live import Live
 from dcnios.flow.boundaries import is_port
-from dcnios.flow.definition import Definition
+from dcnios.flow.definition import Definition, Group
 from dcnios.flow.group import ERROR
 from dcnios.flow.links import ROUTE_KINDS, Link
 from dcnios.flow.marks import StepMark
@@ -19,10 +20,17 @@ def out_of_step(wanted: Definition, live: Live) -> set[str]:
     # An interrupted change may have left groups that are on no path.
     linked = {name for link in live.links for name in (link.source, link.target)}
     groups = (group for own in live.elements.values() for group in own if group.name in linked)
-    old = _Paths({group.name: group.mark for group in groups}, live.links)
+    old = _Paths({g.name: _comparable(g.mark, wanted.groups.get(g.name)) for g in groups}, live.links)
     new = _Paths({name: group.mark for name, group in wanted.groups.items()}, wanted.links)
     displaced = (e for e in old.chains.keys() & new.chains.keys() if _is_displaced(e, old, new))
     return {*_among_neighbours(old, new), *(name for each in displaced for name, _ in old.chains[each])}
+
+
+def _comparable(mark: StepMark, wanted: Group | None) -> StepMark:
+    """Take a step for unchanged if only the way of computing its effect differs, as in an upgrade."""
+    if wanted and wanted.mark.kind == mark.kind and wanted.mark.effect_scheme != mark.effect_scheme:
+        return replace(mark, effect=wanted.mark.effect)
+    return mark
 
 
 class _Paths:

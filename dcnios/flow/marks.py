@@ -1,8 +1,9 @@
 """What we note in a group's comments. It says what is ours and what was last applied, to any machine."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from dcnios.errors import DcniosError
 
@@ -16,6 +17,11 @@ ResourceRecord = dict[str, str]
 class Mark:
     subject: ClassVar[str]
     format: ClassVar[int] = 1
+
+    @classmethod
+    def from_saved(cls, fields: Mapping[str, Any]) -> Self:
+        """Return the mark that this or an earlier format saved with these fields."""
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class WorkflowMark(Mark):
 @dataclass(frozen=True)
 class StepMark(Mark):
     subject = "step"
-    format = 2
+    format = 3
     element: str
     role: str
     kind: str
@@ -54,6 +60,12 @@ class StepMark(Mark):
     """The group's own, whatever it is renamed to in NiFi. Format 1 lacks it."""
     within: list[str] = field(default_factory=list)
     """The calls around it, outermost first."""
+    effect_scheme: int = 2
+    """Effects can be compared only within one scheme. Before format 3, they came from generated code."""
+
+    @classmethod
+    def from_saved(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(**{"effect_scheme": 1, **fields})
 
 
 @dataclass(frozen=True)
@@ -119,4 +131,4 @@ def read(sort: type[Sort], comments: str | None) -> Sort | None:
         return None
     if noted["format"] > sort.format:
         raise DcniosError("A newer DCNiOS has deployed to this NiFi. Upgrade dcnios-cli to work with it.")
-    return sort(**noted[sort.subject])
+    return sort.from_saved(noted[sort.subject])

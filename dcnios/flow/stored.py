@@ -87,7 +87,9 @@ def stored_marks(text: str) -> dict[str, StepMark]:
     """By the identifiers of each step's processors."""
     groups = unsqueezed(text)["groups"]
     return {
-        c["identifier"]: StepMark(**each["mark"]) for each in groups for c in _components(each["contents"])
+        c["identifier"]: StepMark.from_saved(each["mark"])
+        for each in groups
+        for c in _components(each["contents"])
     }
 
 
@@ -112,7 +114,7 @@ def stored_definition(text: str, mark: WorkflowMark, bundles: Mapping[str, Json]
         contents = _with_components(each["contents"], whole)
         missing = (c["bundle"]["artifact"] for c in _components(contents) if c["type"] not in bundles)
         secrets = dict.fromkeys(each["secrets"], "")
-        step = StepMark(**each["mark"])
+        step = StepMark.from_saved(each["mark"])
         return Group(
             each["name"],
             each["description"],

@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 
 from benchmarks.measure import Cost
+from dcnios.deploy.runstate import switch_services
 from dcnios.flow.target import Json
 from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi, snapshots
@@ -69,6 +70,12 @@ class Canvas:
                 self.api.schedule(group, "RUNNING", is_wanted)
                 return
         raise SystemExit(f"NiFi refuses the flow: {[each.get('validationErrors') for each in components]}")
+
+    def remove(self) -> None:
+        self.api.schedule(self.group, "STOPPED", lambda entity: entity["component"]["state"] == "RUNNING")
+        wait_for(lambda: not self.api.status(self.group)["activeThreadCount"])
+        switch_services(self.api, self.group, on=False)
+        self.api.remove(f"/process-groups/{self.group}")
 
     def _create(self, sort: str, name: str, **component: Any) -> str:
         java_class = f"org.apache.nifi.{name}"

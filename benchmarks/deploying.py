@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks.catalog import BANK, HERE
 from benchmarks.measure import Cost, median, python, require_equal
-from benchmarks.offline import BANK, HERE
 from dcnios.deploy.connect import read_target
 from dcnios.deploy.history import history_in
 from dcnios.deploy.proposal import Proposal
@@ -89,8 +89,8 @@ class Deploying:
         finally:
             self._dcnios("delete", file)
         try:
-            theirs = python(HERE / "ordinary/build_flow.py", job, output=self._folder / "printed")
-            require_equal(_components(applied), _components(self._deployed()))
+            theirs = python(HERE / "peers/build_flow.py", job, output=self._folder / "printed")
+            require_equal(_components(applied), _components(self._deployed()), "nipyapi")
         finally:
             self._remove_theirs()
         return ours, theirs

@@ -1,4 +1,4 @@
-"""File to records in one private NiFi: the bank workflow against GetFile, ConvertRecord and PutFile."""
+"""Converting a file in one private NiFi: DCNiOS against GetFile, ConvertRecord and PutFile."""
 
 import json
 import os
@@ -6,79 +6,143 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from benchmarks.canvas import PYTHON, ROUNDS, Canvas, processors, timed, wait_for
-from benchmarks.measure import Cost, median, records, require_equal
-from benchmarks.offline import BANK
+from benchmarks.catalog import BANK
+from benchmarks.measure import Cost, cells, median, records, require_equal
+from benchmarks.offline import Offline
 from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi
 
+Service = tuple[str, dict[str, str]]
+
+
+class Conversion(NamedTuple):
+    job: str
+    """This job's input is converted."""
+    formats: tuple[str, ...]
+    """The first is for Parse, and any second for Write."""
+    reader: Service
+    writer: Service
+    ours: Callable[[Path], Iterator[object]]
+    theirs: Callable[[Path], Iterator[object]]
+
+
+def _schema(**fields: object) -> dict[str, str]:
+    schema = {"type": "record", "name": "Row", "fields": [{"name": k, "type": v} for k, v in fields.items()]}
+    return {"schema-access-strategy": "schema-text-property", "schema-text": json.dumps(schema)}
+
+
+def _details(path: Path) -> Iterator[object]:
+    """Shape our records like NiFi's, which are flat and have no time of day."""
+    record: Any
+    for record in records(path):
+        if "Detail" in record:
+            fields = record["Detail"]["BT_IN"]
+            yield fields | {"DATE": fields["DATE"].removesuffix("T00:00:00Z")}
+
+
 _AMOUNT = {"type": "bytes", "logicalType": "decimal", "precision": 18, "scale": 2}
-_FIELDS = {
-    "RECORD_TYPE": "string",
-    "DATE": {"type": "int", "logicalType": "date"},
-    "DESCRIPTION": "string",
+_DETAIL = _schema(
+    RECORD_TYPE="string",
+    DATE={"type": "int", "logicalType": "date"},
+    DESCRIPTION="string",
     **dict.fromkeys(("DEPOSITS", "WITHDRAWALS", "BALANCE"), _AMOUNT),
+)
+_TEXTS = dict.fromkeys(("day", "account", "customer", "status"), "string")
+_TO_JSON = ("json.JsonRecordSetWriter", {"output-grouping": "output-oneline", "Date Format": "yyyy-MM-dd"})
+CONVERSIONS = {
+    "bank statement": Conversion(
+        "read",
+        ("bank",),
+        ("csv.CSVReader", {**_DETAIL, "Value Separator": ";", "Date Format": "dd-MMM-yyyy"}),
+        _TO_JSON,
+        _details,
+        records,
+    ),
+    "quoted CSV to JSON": Conversion(
+        "csv-map",
+        ("csv", "json"),
+        (
+            "csv.CSVReader",
+            {"schema-access-strategy": "csv-header-derived", "csv-reader-csv-parser": "jackson-csv"},
+        ),
+        _TO_JSON,
+        records,
+        records,
+    ),
+    "JSON to CSV": Conversion(
+        "json-map",
+        ("json", "csv"),
+        ("json.JsonTreeReader", _schema(id="long", **_TEXTS, qty="long", price="double")),
+        ("csv.CSVRecordSetWriter", {}),
+        cells,
+        cells,
+    ),
 }
-_SCHEMA = {"type": "record", "name": "Detail", "fields": [{"name": k, "type": v} for k, v in _FIELDS.items()]}
-_READER = {
-    "schema-access-strategy": "schema-text-property",
-    "schema-text": json.dumps(_SCHEMA),
-    "Value Separator": ";",
-    "Date Format": "dd-MMM-yyyy",
-}
-_WRITER = {"output-grouping": "output-oneline", "Date Format": "yyyy-MM-dd"}
 
 
-def compare_in_nifi(local: LocalNifi, folder: Path, statement: Path) -> dict[str, tuple[Cost, Cost]]:
-    """Medians of turns taken alternately, after one each to warm up."""
-    ours, theirs, rows = folder / "dcnios", folder / "native", folder / "rows"
-    for side in (ours, theirs):
-        (side / "in").mkdir(parents=True)
-    # CSVReader knows one kind of row, so it is spared the header and the trailer.
-    with statement.open("rb") as lines, rows.open("wb") as details:
-        details.writelines(line for line in lines if line.startswith(b"D"))
-    canvas = Canvas(local, "native")
-    api = canvas.api
-    _start_workflow(ours, local)
-    poll = next(each["id"] for _, each in processors(api.status("root")) if each["name"] == "Poll")
-    api.set_run_status(f"/processors/{poll}", "STOPPED")
-    take = _start_native(canvas, theirs)
-    sides = ((statement, ours, poll, "Parse of statements"), (rows, theirs, take, "ConvertRecord"))
-    turns = [_turn(local, api, *side) for _ in range(ROUNDS + 1) for side in sides][2:]
-    require_equal(_details(next((ours / "out").glob("[!.]*"))), records(next((theirs / "out").glob("[!.]*"))))
-    return {
-        title: (median([turn[index] for turn in turns[::2]]), median([turn[index] for turn in turns[1::2]]))
-        for index, title in enumerate(("nifi, folder to folder", "nifi, the converting step"))
+def compare_in_nifi(
+    local: LocalNifi, folder: Path, offline: Offline, rows: int
+) -> dict[str, tuple[Cost, Cost]]:
+    """Return medians of turns taken alternately, after one each to warm up."""
+    results = {}
+    for name, conversion in CONVERSIONS.items():
+        ours, theirs = folder / name / "dcnios", folder / name / "native"
+        for side in (ours, theirs):
+            (side / "in").mkdir(parents=True)
+        source, plain = offline.input(conversion.job, rows), folder / "plain"
+        # CSVReader knows one kind of row, so it is spared a statement's header and trailer.
+        with source.open("rb") as lines, plain.open("wb") as kept:
+            kept.writelines(line for line in lines if not line.startswith((b"H;", b"T;")))
+        canvas = Canvas(local, name)
+        api = canvas.api
+        _write_workflow(ours, conversion)
+        _cli(local, ours, "apply", "--start")
+        poll = next(each["id"] for _, each in processors(api.status("root")) if each["name"] == "Poll")
+        api.set_run_status(f"/processors/{poll}", "STOPPED")
+        take = _start_native(canvas, theirs, conversion)
+        sides = ((source, ours, poll, "Parse of files"), (plain, theirs, take, "ConvertRecord"))
+        turns = [_turn(local, api, *side) for _ in range(ROUNDS + 1) for side in sides][2:]
+        outputs = [next((side / "out").glob("[!.]*")) for side in (ours, theirs)]
+        require_equal(conversion.ours(outputs[0]), conversion.theirs(outputs[1]), "ConvertRecord")
+        for index, part in enumerate(("folder to folder", "the converting step")):
+            costs = [median([turn[index] for turn in turns[side::2]]) for side in (0, 1)]
+            results[f"nifi, {name}, {part}"] = costs[0], costs[1]
+        _cli(local, ours, "delete", "--drop-data")
+        canvas.remove()
+    return results
+
+
+def _write_workflow(folder: Path, conversion: Conversion) -> None:
+    steps = [{"action": a, "format": f} for a, f in zip(("Parse", "Write"), conversion.formats, strict=False)]
+    nifi = {
+        "endpoint": "local",
+        "python": PYTHON,
+        "Source": {"File": [{"name": "files", "input": "in", "stable_seconds": 0, "alterations": steps}]},
+        "Destination": {"File": [{"name": "converted", "output": "out"}]},
+        "connection": [{"from": "files", "to": "converted"}],
     }
+    (folder / "workflow.yaml").write_text(yaml.safe_dump({"formats": {"bank": str(BANK)}, "nifi": nifi}))
 
 
-def _start_workflow(folder: Path, local: LocalNifi) -> None:
-    workflow = yaml.safe_load(BANK.with_name("workflow.yaml").read_text())
-    workflow["parameters"]["root"] = str(folder)
-    workflow["formats"]["bank_in"] = str(BANK)
-    workflow["nifi"]["Source"]["File"][0]["stable_seconds"] = 0
-    workflow["nifi"]["python"] = PYTHON
-    file = folder / "workflow.yaml"
-    file.write_text(yaml.safe_dump(workflow))
+def _cli(local: LocalNifi, folder: Path, *arguments: str) -> None:
     subprocess.run(
-        [sys.executable, "-m", "dcnios", "apply", "--start", "-f", file],
+        [sys.executable, "-m", "dcnios", *arguments, "-f", folder / "workflow.yaml"],
         env={**os.environ, "DCNIOS_HOME": str(local.home.root)},
-        stdout=sys.stderr,
+        stdout=subprocess.DEVNULL,
         check=True,
     )
 
 
-def _start_native(canvas: Canvas, folder: Path) -> str:
-    """Returns the id of GetFile, which is left stopped."""
-    reader = canvas.service("csv.CSVReader", _READER)
-    writer = canvas.service("json.JsonRecordSetWriter", _WRITER)
+def _start_native(canvas: Canvas, folder: Path, conversion: Conversion) -> str:
+    """Return the id of GetFile, which is left stopped."""
+    reader, writer = canvas.service(*conversion.reader), canvas.service(*conversion.writer)
     take = canvas.processor("GetFile", {"Input Directory": str(folder / "in")})
     convert = canvas.processor("ConvertRecord", {"Record Reader": reader, "Record Writer": writer}, "failure")
     put = canvas.processor("PutFile", {"Directory": str(folder / "out")}, "success", "failure")
@@ -110,12 +174,3 @@ def _task_seconds(api: Nifi, step: str) -> float:
     """Over the last five minutes, of the processor with this name or of all in the group with it."""
     own = (each for group, each in processors(api.status("root")) if step in (group, each["name"]))
     return float(sum(each["tasksDurationNanos"] for each in own) / 1e9)
-
-
-def _details(path: Path) -> Iterator[object]:
-    """Shaped like NiFi's records, which are flat and have no time of day."""
-    record: Any
-    for record in islice(records(path), 1, None):
-        if "Detail" in record:
-            fields = record["Detail"]["BT_IN"]
-            yield fields | {"DATE": fields["DATE"].removesuffix("T00:00:00Z")}

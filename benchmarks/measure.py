@@ -1,16 +1,16 @@
 """Times whole processes, and compares what they wrote."""
 
+import csv
 import json
 import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import IO
 
 
 @dataclass(frozen=True)
@@ -27,26 +27,22 @@ def median(costs: list[Cost]) -> Cost:
 
 
 def python(*arguments: object, output: Path) -> Cost:
-    with output.open("wb") as stdout:
+    return run([sys.executable, *arguments], output)
+
+
+def run(
+    command: Sequence[object],
+    output: Path,
+    environment: Mapping[str, str] | None = None,
+    source: Path = Path(os.devnull),
+) -> Cost:
+    """Return the cost of a process and its children. The memory is that of the largest."""
+    with output.open("wb") as stdout, source.open("rb") as stdin:
         began = time.perf_counter()
-        return ended(subprocess.Popen([sys.executable, *map(str, arguments)], stdout=stdout), began)
-
-
-def python_piped(*arguments: object) -> tuple[Cost, int]:
-    """With the number of lines that it printed."""
-    began = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as process:
-        lines = count_lines(process.stdout)
-        return ended(process, began), lines
-
-
-def count_lines(file: IO[bytes]) -> int:
-    return sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 16), b""))
-
-
-def ended(process: subprocess.Popen, began: float) -> Cost:
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
+        variables = {**os.environ, **(environment or {})}
+        process = subprocess.Popen(list(map(str, command)), stdin=stdin, stdout=stdout, env=variables)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"Failed: {process.args}")
@@ -56,12 +52,28 @@ def ended(process: subprocess.Popen, began: float) -> Cost:
 
 def records(path: Path) -> Iterator[object]:
     """Amounts here have under 15 digits, so two are the same float only if they are the same number."""
-    with path.open(encoding="utf-8") as lines:
-        while batch := lines.readlines(1 << 16):
+    with path.open(encoding="utf-8") as file:
+        while batch := file.readlines(1 << 16):
             yield from json.loads(f"[{','.join(batch)}]")
 
 
-def require_equal(ours: Iterator[object], theirs: Iterator[object]) -> None:
+def lines(path: Path) -> Iterator[object]:
+    with path.open("rb") as file:
+        yield from file
+
+
+def cells(path: Path) -> Iterator[object]:
+    """The last column is a price, of which tools that use floats drop a final zero."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.reader(file)
+        yield from islice(rows, 1)
+        yield from ((*row[:-1], float(row[-1])) for row in rows)
+
+
+def require_equal(ours: Iterator[object], theirs: Iterator[object], peer: str) -> None:
+    number = 0
     for number, (one, other) in enumerate(zip_longest(ours, theirs), 1):
         if one != other:
-            raise SystemExit(f"The outputs differ at record {number}:\n{one}\n{other}")
+            raise SystemExit(f"The output differs from that of {peer} at record {number}:\n{one}\n{other}")
+    if not number:
+        raise SystemExit("There is no output.")

@@ -1,97 +1,152 @@
-"""`format parse`, `format write`, the sidecar and `test --element` against ordinary scripts."""
+"""Runs the record jobs as whole processes: DCNiOS, a script, Benthos and DuckDB in turn."""
 
-import filecmp
-from collections.abc import Iterator
+import importlib.util
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 
-from benchmarks import data
-from benchmarks.measure import Cost, count_lines, median, python, python_piped, records, require_equal
-from benchmarks.resident import deployed_properties, through_sidecar
+import yaml
 
-HERE = Path(__file__).parent
-BANK = HERE.parent / "examples/bank/bank-in.conf"
-PAYMENTS = HERE / "payments.conf"
-COMPARISONS = ("read", "read-timestamps", "read-fixed", "write", "write-fixed", "map", "map-test")
+from benchmarks import data
+from benchmarks.catalog import CALLS, EXAMPLES, HERE, JOBS
+from benchmarks.measure import Cost, median, python, require_equal, run
+from dcnios.sidecar import wire
+
+OURS = "DCNiOS"
+PEERS = {
+    "Benthos": shutil.which("benthos") or shutil.which("bento"),
+    "DuckDB": importlib.util.find_spec("duckdb"),
+}
+_TABLE = (
+    "orders (id INTEGER PRIMARY KEY, day TEXT, account TEXT, customer TEXT, status TEXT, qty INT, price REAL)"
+)
+
+Runner = Callable[[Path], Cost]
+"""It does a job, and leaves the output at the given path."""
 
 
 class Offline:
-    def __init__(self, folder: Path, rows: int) -> None:
-        self._folder = folder
-        self._rows = rows
-        self._ours, self._theirs = folder / "ours", folder / "theirs"
+    """Jobs run in the current folder, which this fills with their inputs."""
 
-    def compare(self, name: str, rounds: int) -> tuple[Cost, Cost]:
-        """The cost of DCNiOS, and of the script: medians of turns taken alternately."""
-        ours, theirs = zip(*(self._turn(name, is_checked=not turn) for turn in range(rounds)), strict=True)
-        return median(list(ours)), median(list(theirs))
+    def __init__(self) -> None:
+        shutil.copytree(HERE / "jobs", ".", dirs_exist_ok=True)
+        shutil.copy(CALLS.with_suffix(".asn"), ".")
+        _save(Path("customers.csv"), data.customers())
+        _new_database()
+        _split_workflow()
 
-    def _turn(self, name: str, is_checked: bool) -> tuple[Cost, Cost]:
-        if name.startswith("map"):
-            return self._mapping(is_resident=name == "map")
-        if name.endswith("fixed"):
-            grammar, subject, options = PAYMENTS, "payments", []
-            source = self._saved(subject, data.payments(self._rows))
-        elif name.endswith("timestamps"):
-            grammar, subject, options = self._folder / "timed.conf", "statement", ["%d-%b-%Y %H:%M:%S"]
-            grammar.write_text(BANK.read_text().replace("dd-MMM-uuuu", "dd-MMM-uuuu HH:mm:ss"))
-            source = self._saved("timed", data.statement(self._rows, timed=True))
-        else:
-            grammar, subject, options, source = BANK, "statement", ["%d-%b-%Y"], self.statement(self._rows)
-        if name.startswith("write"):
-            return self._writing(grammar, subject, source)
-        ours = _dcnios("parse", grammar, source, self._ours)
-        theirs = python(HERE / f"ordinary/read_{subject}.py", *options, source, output=self._theirs)
-        if is_checked:
-            require_equal(records(self._ours), records(self._theirs))
-        return ours, theirs
+    def compare(self, name: str, rows: int, rounds: int) -> dict[str, Cost]:
+        """Return the median cost of each tool over turns taken alternately, once their outputs agree."""
+        source = self.input(name, rows)
+        runners = {OURS: _ours(name, source), **_peers(name, source)}
+        turns = [{tool: runner(Path(tool)) for tool, runner in runners.items()} for _ in range(rounds)]
+        for peer in runners.keys() - {OURS}:
+            require_equal(JOBS[name].output(Path(OURS)), JOBS[name].output(Path(peer)), peer)
+        source.unlink()
+        return {tool: median([turn[tool] for turn in turns]) for tool in runners}
 
-    def scale(self, rounds: int, is_piped: bool) -> tuple[Cost, Cost]:
-        """Medians of turns taken alternately. A pipe spares the kernel the output file."""
-        turns = [self._counted(self._rows * times, is_piped) for times in (1, 10) * rounds]
-        return median(turns[::2]), median(turns[1::2])
+    def scale(self, name: str, rows: int) -> dict[str, Cost]:
+        costs = {}
+        for title, times in (("the input", 1), ("ten times it", 10)):
+            source = self.input(name, rows * times)
+            costs[title] = _ours(name, source)(Path(OURS))
+            source.unlink()
+        return costs
 
-    def _counted(self, rows: int, is_piped: bool) -> Cost:
-        if is_piped:
-            cost, lines = python_piped("-m", "dcnios", "format", "parse", BANK, self.statement(rows))
-        else:
-            cost = _dcnios("parse", BANK, self.statement(rows), self._ours)
-            with self._ours.open("rb") as written:
-                lines = count_lines(written)
-        if lines != rows + 2:
-            raise SystemExit("Records are missing.")
-        return cost
-
-    def statement(self, rows: int) -> Path:
-        return self._saved(f"statement-{rows}", data.statement(rows))
-
-    def _writing(self, grammar: Path, subject: str, original: Path) -> tuple[Cost, Cost]:
-        source = self._folder / "records"
-        _dcnios("parse", grammar, original, source)
-        ours = _dcnios("write", grammar, source, self._ours)
-        theirs = python(HERE / f"ordinary/write_{subject}.py", source, output=self._theirs)
-        if not all(filecmp.cmp(original, written, shallow=False) for written in (self._ours, self._theirs)):
-            raise SystemExit("What was written differs from what was read.")
-        return ours, theirs
-
-    def _mapping(self, is_resident: bool) -> tuple[Cost, Cost]:
-        source, workflow = self.statement(self._rows), HERE / "mapping.yaml"
-        if is_resident:
-            ours = through_sidecar(deployed_properties(workflow, "Parse of statements"), source, self._ours)
-        else:
-            command = ("test", "-f", workflow, "--element", "statements", "--input", source)
-            ours = python("-m", "dcnios", *command, output=self._ours)
-        theirs = python(HERE / "ordinary/map_statement.py", source, output=self._theirs)
-        if not filecmp.cmp(self._ours, self._theirs, shallow=False):
-            raise SystemExit("The outputs differ.")
-        return ours, theirs
-
-    def _saved(self, name: str, lines: Iterator[str]) -> Path:
-        path = self._folder / name
-        if not path.exists():
-            with path.open("w", encoding="utf-8") as file:
-                file.writelines(lines)
+    def input(self, name: str, rows: int) -> Path:
+        job, generated, path = JOBS[name], Path("generated"), Path(f"{name}-{rows}").absolute()
+        _save(generated if job.prepare else path, job.generate(rows))
+        if job.prepare:
+            python("-m", "dcnios", *job.prepare, generated, output=path)
         return path
 
 
-def _dcnios(command: str, grammar: Path, source: Path, output: Path) -> Cost:
-    return python("-m", "dcnios", "format", command, grammar, source, output=output)
+def _split_workflow() -> None:
+    """Give each job a file of its own, so that none pays for loading the others."""
+    whole = yaml.safe_load(Path("workflow.yaml").read_text(encoding="utf-8"))
+    for kind, elements in whole["nifi"]["Destination"].items():
+        for each in elements:
+            nifi = {**whole["nifi"], "Destination": {kind: [each]}}
+            nifi["connection"] = [{"from": "never", "to": each["name"]}]
+            used = {step.get("format") for step in each.get("alterations", ())}
+            formats = {name: file for name, file in whole["formats"].items() if name in used}
+            own = {"parameters": {"examples": str(EXAMPLES)}, "formats": formats, "nifi": nifi}
+            Path(f"{each['name']}.yaml").write_text(yaml.safe_dump(own), encoding="utf-8")
+
+
+def _ours(name: str, source: Path) -> Runner:
+    if command := JOBS[name].command:
+        return lambda output: python("-m", "dcnios", *command, source, output=output)
+    # No command loads a table, so this starts the deployed sidecar as ExecuteStreamCommand does.
+    printed = subprocess.check_output([sys.executable, HERE / "deployed.py", f"{name}.yaml", name])
+    environment, batch = json.loads(printed), Path("batch")
+    with batch.open("wb") as frames, source.open("rb") as content:
+        frames.write(wire.header({}, source.stat().st_size))
+        shutil.copyfileobj(content, frames)
+    arguments = [sys.executable, *environment["DCNIOS_COMMAND"].split("\n")[1:], 1]
+    return _loading(lambda output: run(arguments, output, environment, batch))
+
+
+def _peers(name: str, source: Path) -> dict[str, Runner]:
+    def script(output: Path) -> Cost:
+        return python(HERE / "peers/scripts.py", JOBS[name].script, source, output=output)
+
+    runners = {"script": script if JOBS[name].command else _loading(script)}
+    for peer, runner in (("Benthos", _benthos), ("DuckDB", _duckdb)):
+        recipes = yaml.safe_load((HERE / f"peers/{peer.lower()}.yaml").read_text(encoding="utf-8"))
+        if PEERS[peer] and name in recipes:
+            runners[peer] = runner(recipes[name], source)
+    return runners
+
+
+def _benthos(recipe: dict[str, object], source: Path) -> Runner:
+    """Batches and rare garbage collection nearly halve its time."""
+    file = {"file": {"paths": [str(source)], "scanner": recipe["scanner"]}}
+    config = {
+        "http": {"enabled": False},
+        "logger": {"level": "error"},
+        "input": {"broker": {"inputs": [file], "batching": {"count": 1000, "period": "50ms"}}},
+        "pipeline": {
+            "threads": 1,
+            "processors": [{"mapping": recipe["mapping"]}, {"archive": {"format": "lines"}}],
+        },
+        "output": {"stdout": {}},
+    }
+    Path("benthos.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    tuning = {"GOGC": "800", "GOMAXPROCS": "1"}
+    return lambda output: run([PEERS["Benthos"], "-c", "benthos.yaml"], output, tuning)
+
+
+def _duckdb(recipe: dict[str, str], source: Path) -> Runner:
+    query = recipe["query"].replace("$input", f"'{source.name}'")
+    copy = f"SET threads = 1; COPY ({query}) TO '/dev/stdout' ({recipe.get('options', 'FORMAT json')})"
+    return lambda output: python("-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", copy, output=output)
+
+
+def _loading(runner: Runner) -> Runner:
+    """Start with an empty table, and make its rows the output."""
+
+    def load(output: Path) -> Cost:
+        _new_database()
+        cost = runner(output)
+        with closing(sqlite3.connect("orders.db")) as database:
+            _save(output, (f"{row}\n" for row in database.execute("SELECT * FROM orders ORDER BY id")))
+        return cost
+
+    return load
+
+
+def _new_database() -> None:
+    Path("orders.db").unlink(missing_ok=True)
+    with closing(sqlite3.connect("orders.db")) as database:
+        database.execute(f"CREATE TABLE {_TABLE}")
+
+
+def _save(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(lines)

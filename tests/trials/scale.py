@@ -22,7 +22,7 @@ def large_file(bench):
     header, *rows, trailer = (line.encode() for line in data.statement(BLOCK_ROWS))
     block = b"".join(rows)
     (folder / "block").write_bytes(header + block + trailer)
-    script = [sys.executable, BENCHMARKS / "ordinary" / "map_statement.py", folder / "block"]
+    script = [sys.executable, BENCHMARKS / "peers" / "scripts.py", "bank_map", folder / "block"]
     opening, *bookings, _ = subprocess.check_output(script).splitlines(keepends=True)
     blocks = range(bench.sized(1 << 30) // len(block) + 1)
     records = len(blocks) * (BLOCK_ROWS + 1)
@@ -32,13 +32,14 @@ def large_file(bench):
         file.write(b"T;%d\n" % records)
         bench.note(f"{file.tell():,} bytes", f"{records:,} records")
 
-    [source] = yaml.safe_load((BENCHMARKS / "mapping.yaml").read_text())["nifi"]["Source"]["File"]
+    jobs = yaml.safe_load((BENCHMARKS / "jobs/workflow.yaml").read_text())["nifi"]["Destination"]["File"]
+    source = next(each for each in jobs if each["name"] == "bank-map")
     project.write(
         {"File": [project.file_source(alterations=source["alterations"])]},
         {"File": [project.file_destination()]},
     )
     workflow = yaml.safe_load(project.file.read_text())
-    workflow["formats"]["ledger"] = str(BENCHMARKS / "ledger.conf")
+    workflow["formats"]["ledger"] = str(BENCHMARKS / "jobs/ledger.conf")
     project.file.write_text(yaml.safe_dump(workflow))
     project.cli("apply", "--start")
     (folder / "inbox").mkdir(exist_ok=True)

@@ -1,0 +1,60 @@
+"""The record jobs: the input of each, what DCNiOS runs, and how its output is compared."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from benchmarks import data
+from benchmarks.measure import cells, lines, records
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parent / "examples"
+BANK = EXAMPLES / "bank/bank-in.conf"
+QUOTED = HERE / "jobs/quoted.conf"
+PAYMENTS = EXAMPLES / "payments/payments.conf"
+CALLS = EXAMPLES / "call-records/calls.yaml"
+
+
+@dataclass(frozen=True)
+class Job:
+    generate: Callable[[int], Iterator[str]]
+    command: tuple[object, ...]
+    """These arguments of `dcnios-cli` come before the input's path. None are given for `upsert`."""
+    script: str
+    """This function of peers/scripts.py does the same."""
+    output: Callable[[Path], Iterator[object]] = records
+    prepare: tuple[object, ...] = ()
+    """These arguments turn what was generated into the input."""
+
+
+def parse(format: object) -> tuple[object, ...]:
+    return "format", "parse", format
+
+
+def write(format: object) -> tuple[object, ...]:
+    return "format", "write", format
+
+
+def element(name: str) -> tuple[object, ...]:
+    return "test", "-f", f"{name}.yaml", "--element", name, "--input"
+
+
+quoted_statement = partial(data.statement, quoted=True)
+
+JOBS = {
+    "read": Job(data.statement, parse(BANK), "read"),
+    "read-quoted": Job(quoted_statement, parse(QUOTED), "read"),
+    "read-nested": Job(data.payment_batches, parse(PAYMENTS), "read_nested"),
+    "csv-map": Job(data.orders_csv, element("csv-map"), "csv_map"),
+    "json-map": Job(data.orders_json, element("json-map"), "json_map"),
+    "json-to-csv": Job(data.orders_json, element("json-to-csv"), "json_to_csv", cells),
+    "bank-map": Job(data.statement, element("bank-map"), "bank_map", lines),
+    "enrich": Job(data.orders_csv, element("enrich"), "enrich"),
+    "script": Job(data.orders_json, element("script"), "script"),
+    "write": Job(data.statement, write(BANK), "write", lines, parse(BANK)),
+    "write-quoted": Job(quoted_statement, write(QUOTED), "write", lines, parse(QUOTED)),
+    "write-nested": Job(data.payment_batches, write(PAYMENTS), "write_nested", lines, parse(PAYMENTS)),
+    "asn1": Job(data.calls, parse(CALLS), "asn1", prepare=write(CALLS)),
+    "upsert": Job(data.orders_json, (), "upsert", lines, parse("json")),
+}

@@ -1,0 +1,82 @@
+# An element for each benchmark that runs record steps. They run in a folder that has the inputs.
+formats:
+  bank: ${param:examples}/bank/bank-in.conf
+  ledger: ledger.conf
+parameters: {examples: ../../examples}
+nifi:
+  endpoint: local
+  Source:
+    Schedule: [{name: never, once: true}]
+  Destination:
+    File:
+      - name: bank-map
+        output: out
+        alterations:
+          - {action: Parse, format: bank}
+          - action: Map
+            scenarios:
+              - message: Header
+                steps:
+                  - target.LEDGER.KIND := "O"
+                  - target.LEDGER.NAME := source.BT_IN.FILENAME
+              - message: Detail
+                steps:
+                  - target.LEDGER.KIND := "B"
+                  - target.LEDGER.DAY := source.BT_IN.DATE
+                  - target.LEDGER.TEXT := strToUpper(source.BT_IN.DESCRIPTION)
+                  - target.LEDGER.AMOUNT := source.BT_IN.DEPOSITS - source.BT_IN.WITHDRAWALS
+                  - target.LEDGER.BALANCE := source.BT_IN.BALANCE
+              - message: Trailer
+                steps:
+                  - target.LEDGER.KIND := "C"
+                  - target.LEDGER.COUNT := count(Detail)
+          - {action: Write, format: ledger}
+      - name: csv-map
+        output: out
+        alterations:
+          - {action: Parse, format: csv}
+          - {action: Filter, where: message.Row.CSV.status != "void"}
+          - action: Map
+            scenarios:
+              - message: Row
+                steps:
+                  - target.JSON.id := toLong(source.CSV.id)
+                  - target.JSON.day := toDate(source.CSV.day)
+                  - target.JSON.customer := strToUpper(source.CSV.customer)
+                  - target.JSON.total := toDecimal(source.CSV.price) * toLong(source.CSV.qty)
+          - {action: Write, format: json}
+      - name: json-map
+        output: out
+        alterations:
+          - {action: Parse, format: json}
+          - {action: Filter, where: message.Object.JSON.status != "void"}
+          - action: Map
+            scenarios:
+              - message: Object
+                steps:
+                  - target.JSON.id := source.JSON.id
+                  - target.JSON.day := source.JSON.day
+                  - target.JSON.customer := strToUpper(source.JSON.customer)
+                  - target.JSON.total := source.JSON.price * source.JSON.qty
+          - {action: Write, format: json}
+      - name: json-to-csv
+        output: out
+        alterations: [{action: Parse, format: json}, {action: Write, format: csv}]
+      - name: enrich
+        output: out
+        alterations:
+          - {action: Parse, format: csv}
+          - {action: Enrich, table: customers.csv, parameters: {account: message.Row.CSV.account}, into: OWNER}
+      - name: script
+        output: out
+        alterations: [{action: Parse, format: json}, {action: Script, file: fees.py}, {action: Write, format: json}]
+    SQL:
+      - {name: upsert, url: "sqlite:///orders.db", table: orders, branch: JSON, key: [id]}
+  connection:
+    - {from: never, to: bank-map}
+    - {from: never, to: csv-map}
+    - {from: never, to: json-map}
+    - {from: never, to: json-to-csv}
+    - {from: never, to: enrich}
+    - {from: never, to: script}
+    - {from: never, to: upsert}

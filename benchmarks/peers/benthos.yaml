@@ -1,15 +1,28 @@
 # For each job: how Benthos cuts the input into messages, and the Bloblang that makes a line of each.
-read: &read
-  scanner: {csv: {custom_delimiter: ";", parse_header_row: false}}
+# Its CSV scanner refuses rows of different lengths, so a statement's lines are split by hand.
+read:
+  scanner: {lines: {}}
   mapping: |
+    let f = content().string().split(";")
     root = match {
-      this.0 == "D" => {"Detail": {"BT_IN": {
-        "RECORD_TYPE": "D", "DATE": this.1.ts_parse("02-Jan-2006"), "DESCRIPTION": this.2,
-        "DEPOSITS": this.3.number(), "WITHDRAWALS": this.4.number(), "BALANCE": this.5.number()}}}
-      this.0 == "H" => {"Header": {"BT_IN": {"RECORD_TYPE": "H", "FILENAME": this.1}}}
-      _ => {"Trailer": {"BT_IN": {"RECORD_TYPE": "T", "RECORD_COUNT": this.1.int64()}}}
+      $f.0 == "D" => {"Detail": {"BT_IN": {
+        "RECORD_TYPE": "D", "DATE": $f.1.ts_parse("02-Jan-2006"), "DESCRIPTION": $f.2,
+        "DEPOSITS": $f.3.number(), "WITHDRAWALS": $f.4.number(), "BALANCE": $f.5.number()}}}
+      $f.0 == "H" => {"Header": {"BT_IN": {"RECORD_TYPE": "H", "FILENAME": $f.1}}}
+      _ => {"Trailer": {"BT_IN": {"RECORD_TYPE": "T", "RECORD_COUNT": $f.1.int64()}}}
     }
-read-quoted: *read
+read-quoted:
+  scanner: {lines: {}}
+  mapping: |
+    let parts = content().string().split("\"")
+    let f = ($parts.0 + $parts.2.or("")).split(";")
+    root = match {
+      $f.0 == "D" => {"Detail": {"BT_IN": {
+        "RECORD_TYPE": "D", "DATE": $f.1.ts_parse("02-Jan-2006"), "DESCRIPTION": $parts.1,
+        "DEPOSITS": $f.3.number(), "WITHDRAWALS": $f.4.number(), "BALANCE": $f.5.number()}}}
+      $f.0 == "H" => {"Header": {"BT_IN": {"RECORD_TYPE": "H", "FILENAME": $f.1}}}
+      _ => {"Trailer": {"BT_IN": {"RECORD_TYPE": "T", "RECORD_COUNT": $f.1.int64()}}}
+    }
 read-nested:
   scanner: {lines: {}}
   mapping: |

@@ -45,7 +45,7 @@ def test_every_message_of_the_last_release_arrives_once_and_rollback_works(proje
     web.answer = lambda request: statuses[request.path]
     web.up()
     secret = {"headers": {"X-Key": "the secret"}}
-    keep = {"action": "Filter", "where": "message.Detail.BT_IN.BALANCE < 2 or not msgExists(message.Detail)"}
+    keep = {"action": "Filter", "where": "message.Detail.BT_IN.BALANCE < 2 || !msgExists(message.Detail)"}
     sources = {
         "File": [
             project.file_source("plain", order="name"),
@@ -77,7 +77,11 @@ def test_every_message_of_the_last_release_arrives_once_and_rollback_works(proje
     project.write(sources, destinations, [{"from": a, "to": b} for a, b in pairs])
     old("apply", "--start", "--tag", "old")
     old("stop", "stopped")
-    api.schedule(project.live().groups["Parse of claimed"].id, "STOPPED", lambda _: True)
+    api.schedule(
+        project.live().groups["Parse of claimed"].id,
+        "STOPPED",
+        lambda each: each["component"]["state"] == "RUNNING",
+    )
     project.put_numbers(range(3), "plain")
     project.put_numbers(range(2), "parts")
     project.put("statement", statement(3), "claimed")

@@ -46,8 +46,8 @@ def _arithmetic(operator: str, exact: str) -> list[Signature]:
     ]
 
 
-def _shift_by(unit: str) -> list[Signature]:
-    return [Signature((DATE_TIME, LONG), DATE_TIME, f"@times.shifted({{0}}, {unit}={{1}})")]
+def _shift_by(seconds: int) -> list[Signature]:
+    return [Signature((DATE_TIME, LONG), DATE_TIME, f"@times.shifted({{0}}, {seconds} * {{1}})")]
 
 
 # The first signature that fits is taken, so narrower numbers come first.
@@ -92,10 +92,10 @@ FUNCTIONS: dict[str, list[Signature]] = {
     ],
     "round": [Signature((DECIMAL, LONG), DECIMAL, "@numbers.rounded({0}, {1})")],
     "length": [Signature((ARRAY,), LONG, "len({0})")],
-    "dtAddDays": _shift_by("days"),
-    "dtAddHours": _shift_by("hours"),
-    "dtAddMinutes": _shift_by("minutes"),
-    "dtAddSeconds": _shift_by("seconds"),
+    "dtAddDays": _shift_by(86400),
+    "dtAddHours": _shift_by(3600),
+    "dtAddMinutes": _shift_by(60),
+    "dtAddSeconds": _shift_by(1),
     "dtCreate": [Signature((LONG,) * 6, DATE_TIME, "@times.created({0}, {1}, {2}, {3}, {4}, {5})")],
     "dtEpochSecond": [Signature((DATE_TIME,), LONG, "@times.epoch_second({0})")],
     "strConcat": [_closed(STRING, "({0} + {1})")],

@@ -61,10 +61,12 @@ def unless_null(convert: Callable[[object], object], value: object) -> object:
 
 def recorded(value: Any, kind: str) -> Any:
     """Return a computed value of this type as a record holds it."""
-    if isinstance(value, datetime):
-        return times.day_text(value) if kind == "Date" else times.iso(value)
     if isinstance(value, Decimal):
         return value if type(value) is Decimal and "E" not in str(value) else _without_exponent(value)
+    if type(value) is str or type(value) is int:
+        return value
+    if isinstance(value, datetime):
+        return times.day_text(value) if kind == "Date" else times.iso(value)
     if isinstance(value, float):
         return parse_number(repr(value))
     if isinstance(value, date):

@@ -45,7 +45,8 @@ def _with_finer_digits(moment: datetime, digits: str) -> FineTime:
 def read_time(text: str) -> datetime:
     moment = parse_iso(text)
     if (
-        text[19:20] == "."
+        len(text) > _UP_TO_MICROSECONDS
+        and text[19] == "."
         and text[20:26].isdigit()
         and (finer := _FINER_DIGITS.match(text, _UP_TO_MICROSECONDS))
     ):
@@ -71,9 +72,9 @@ def created(year: int, month: int, day: int, hour: int, minute: int, second: int
         raise ValueError(f"there is no such time as {spelt}") from None
 
 
-def shifted(moment: datetime, **amount: int) -> datetime:
+def shifted(moment: datetime, seconds: int) -> datetime:
     try:
-        later = moment + timedelta(**amount)
+        later = moment + timedelta(0, seconds)
     except OverflowError:
         raise ValueError("the result is outside the years 1 to 9999") from None
     return _with_finer_digits(later, moment.finer_digits) if type(moment) is FineTime else later
@@ -91,6 +92,12 @@ def iso(moment: datetime) -> str:
 
 
 def day_text(moment: datetime) -> str:
+    return _day_text(moment, moment.tzinfo)
+
+
+@lru_cache(CACHE_ENTRIES)
+def _day_text(moment: datetime, zone: object) -> str:
+    """The zone is part of the cache's key, since one instant is a different time in each."""
     if moment.time() != _MIDNIGHT or type(moment) is FineTime:
         raise ValueError(f"{iso(moment)} has a time of day, and the field is a Date. Use toDate(…)")
     return moment.date().isoformat()

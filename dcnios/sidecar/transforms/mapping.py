@@ -58,24 +58,26 @@ def copy_branch(value: Any) -> dict[str, Any]:
 
 
 def put(owner: Any, path: Sequence[Any], value: Any, copies: dict[int, object]) -> None:
-    """Set a value at a path of names and indexes. An index one past the end adds an item.
+    """Set a value at a branch's name and further names or indexes.
 
-    What lies on the way may be shared with another record. It is copied once, and noted in `copies`.
+    An index one past the end adds an item. What lies on the way may be shared with another record.
+    It is copied once, and noted in `copies`.
     """
-    for step, following in zip(path, path[1:]):
-        key = _key(owner, step)
+    key = path[0]
+    for step in path[1:]:
         inner = owner.get(key) if type(owner) is dict else owner[key]
         if id(inner) not in copies:
-            is_array = type(inner) is list or (inner is None and type(following) is not str)
+            is_array = type(inner) is list or (inner is None and type(step) is not str)
             inner = owner[key] = list(inner or ()) if is_array else copy_branch(inner)
             copies[id(inner)] = inner
         owner = inner
-    owner[_key(owner, path[-1])] = value
+        key = step if type(step) is str and type(owner) is dict else _key(owner, step)
+    owner[key] = value
 
 
 def _key(owner: Any, step: Any) -> Any:
     if type(owner) is dict:
-        return step if type(step) is str else as_type(step, "String", "a member's name")
+        return as_type(step, "String", "a member's name")
     index = step if type(step) is int else as_type(step, "Long", "an index")
     if not 0 <= index <= len(owner):
         raise ValueError(f"item {index} cannot be set in an array of {len(owner)}")

@@ -69,7 +69,7 @@ class _Run:
     def __init__(self, script: Script, context: Context) -> None:
         self._script = script
         self._context = context
-        self._converter = Converter(script.messages, script.named_types)
+        self._all_types = Converter(script.messages, script.named_types)
         self._module = ModuleType(_MODULE)
         self._arithmetic = decimal.Context()
         self._secrets = {name: reveal(stored) for name, stored in script.secrets.items()}
@@ -80,7 +80,10 @@ class _Run:
             {},
             context.alive,
         )
-        self._types = set(script.messages)
+        self._converters = {
+            name: self._all_types.member(name) for name in script.messages if name is not None
+        }
+        """The script may give the message types in here, which include those that it was given."""
         self._seen = 0
         self._moment = "while loading"
         """This says when the script runs, unless it is for a record."""
@@ -117,12 +120,17 @@ class _Run:
 
     def process(self, records: list[Record]) -> Iterator[Record]:
         line, takes_context = self._script.functions[PROCESS]
-        names, alive, for_script = vars(self._module), self._context.alive, self._converter.members_for_script
+        names, alive, converters = vars(self._module), self._context.alive, self._converters
         for record in records:
             self._seen += 1
             self._record, self._line = record, 0
-            self._types.add(record[0])
-            value = for_script({record[0]: record[1]})
+            message, body = record
+            if message not in converters:
+                converters[message] = self._all_types.member(message)
+            try:
+                value = {message: converters[message].members_for_script(body, 1)}
+            except ValidationError as error:
+                raise error.inside(message) from None
             self._line = line
             alive()
             result = names[PROCESS](value, self._offered) if takes_context else names[PROCESS](value)
@@ -148,16 +156,19 @@ class _Run:
             self._context.alive()
             yield self._checked(name, value)
 
-    def _checked(self, name: str, value: object) -> Record:
-        if not (isinstance(value, dict) and len(value) == 1 and isinstance(next(iter(value.values())), dict)):
+    def _checked(self, name: str, value: Any) -> Record:
+        ((message, body),) = value.items() if isinstance(value, dict) and len(value) == 1 else [("", None)]
+        if not isinstance(body, dict):
             found = "another dict" if isinstance(value, dict) else type_of(value)
             expected = 'a dict with one message type, such as {"Detail": {"BT_IN": {...}}}'
             raise ValidationError(f"{name} must give records, each {expected}, and gave {found}")
-        ((message, body),) = self._converter.members_from_script(value).items()
-        if message not in self._types:
+        if message not in self._converters:
             advice = "Give the whole record, or name a new type under 'adds'"
-            raise ValidationError(f"{name} gave the unknown message type {quoted(message)}. {advice}")
-        return message, body
+            raise ValidationError(f"{name} gave the unknown message type {quoted(str(message))}. {advice}")
+        try:
+            return message, self._converters[message].members_from_script(body, 1)
+        except ValidationError as error:
+            raise error.inside(message) from None
 
     def _verdict(self, error: BaseException) -> Exception:
         if type(error) is RuntimeError and isinstance(error.__cause__, StopIteration):

@@ -39,7 +39,7 @@ _TAKEN: dict[str, tuple[tuple[type, ...], str]] = {
 }
 _BASES = _TAKEN[ANY][0]
 _PYTHON_PRECISION = 28
-_SHORT_LIMIT = 10**_PYTHON_PRECISION
+_LOWEST, _HIGHEST = -(10**_PYTHON_PRECISION), 10**_PYTHON_PRECISION
 
 
 class _Spelt:
@@ -59,6 +59,10 @@ _SPELT = {
 }
 
 
+class _TooDeep(ValidationError):
+    """The nesting may have no end, which the path shows on the way out."""
+
+
 class Converter:
     """Converts the values of one shape. The loops over members spare the commonest values a call."""
 
@@ -74,54 +78,61 @@ class Converter:
         self.takes_dict = self.kind in (ANY, "Branch")
 
     @cached_property
-    def _members(self) -> tuple[dict[Any, Converter], Converter]:
-        """These are the converters of the listed members, and the one of all others."""
+    def _members(self) -> tuple[dict[Any, Converter], Converter, set[type]]:
+        """These convert the listed members and all others. No member converts the types in the set."""
         shape = self._shape
         shapes = shape if isinstance(shape, dict) else {None: shape[0] if isinstance(shape, list) else ANY}
         listed = {name: _ANY if of == ANY else Converter(of, self._named) for name, of in shapes.items()}
-        return listed, listed.pop(None)
+        same = set.intersection(*(each.same for each in listed.values()))
+        return listed, listed.pop(None), same
 
-    def members_for_script(self, owner: Any, depth: int = 0) -> Any:
+    def member(self, name: str) -> Converter:
+        listed, others, _ = self._members
+        return listed.get(name, others)
+
+    def members_for_script(self, owner: Any, depth: int) -> Any:
         if depth >= MAX_NESTING:
             raise ValidationError(TOO_DEEP)
-        listed, others = self._members
+        listed, others, same = self._members
         copy = owner.copy()
         try:
             for key, value in owner.items() if type(owner) is dict else enumerate(owner):
-                inner = listed.get(key, others) if listed else others
-                of = type(value)
-                if of in inner.same or (of is int and inner.takes_int and abs(value) < _SHORT_LIMIT):
+                if (of := type(value)) in same:
                     continue
+                inner = listed.get(key, others) if listed else others
                 if of is dict and inner.takes_dict:
                     copy[key] = inner.members_for_script(value, depth + 1)
-                elif not (of is Decimal and inner.takes_decimal and _is_plain_fraction(value)):
+                elif of is Decimal and inner.takes_decimal and _is_plain_fraction(value):
+                    continue
+                elif not ((of is int and inner.takes_int and _LOWEST < value < _HIGHEST) or of in inner.same):
                     copy[key] = inner._for_script(value, depth + 1)
         except ValidationError as error:
             raise error.inside(key) from None
         return copy
 
-    def members_from_script(self, owner: Any, owners: tuple[int, ...] = ()) -> Any:
-        if id(owner) in owners or len(owners) >= MAX_NESTING:
-            raise ValidationError("this value holds itself" if id(owner) in owners else TOO_DEEP)
-        listed, others = self._members
+    def members_from_script(self, owner: Any, depth: int) -> Any:
+        if depth >= MAX_NESTING:
+            raise _TooDeep(TOO_DEEP)
+        listed, others, same = self._members
         is_branch = isinstance(owner, dict)
         copy: Any = dict(owner) if is_branch else list(owner)
         try:
             for key, value in copy.items() if is_branch else enumerate(copy):
                 if type(key) is not str and is_branch and not isinstance(key, str):
                     break
-                inner = listed.get(key, others) if listed else others
-                of = type(value)
-                if of in inner.same or (of is int and inner.takes_int and abs(value) < _SHORT_LIMIT):
+                if (of := type(value)) in same:
                     continue
+                inner = listed.get(key, others) if listed else others
                 if of is dict and inner.takes_dict:
-                    copy[key] = inner.members_from_script(value, (*owners, id(owner)))
-                elif not (of is Decimal and inner.takes_decimal and _is_plain_fraction(value)):
-                    copy[key] = inner._from_script(value, (*owners, id(owner)))
+                    copy[key] = inner.members_from_script(value, depth + 1)
+                elif of is Decimal and inner.takes_decimal and _is_plain_fraction(value):
+                    continue
+                elif not ((of is int and inner.takes_int and _LOWEST < value < _HIGHEST) or of in inner.same):
+                    copy[key] = inner._from_script(value, depth + 1)
             else:
                 return copy
         except ValidationError as error:
-            raise error.inside(key) from None
+            raise _in_member(error, owner, key) from None
         raise ValidationError(f"expected a str as each key, found {type_of(key)}")
 
     def _for_script(self, value: Any, depth: int) -> Any:
@@ -141,12 +152,12 @@ class Converter:
         _make_room_for(text := number_text(value))
         return typed if number_text(_as_recorded(typed)) == text else _spelt(typed, value)
 
-    def _from_script(self, value: Any, owners: tuple[int, ...]) -> Any:
+    def _from_script(self, value: Any, depth: int) -> Any:
         taken, wanted = _TAKEN[self.kind]
         if type(value) not in taken and next((b for b in _BASES if isinstance(value, b)), None) not in taken:
             raise ValidationError(f"expected {wanted}, found {type_of(value)}")
         if isinstance(value, (dict, list, tuple)):
-            return self.members_from_script(value, owners)
+            return self.members_from_script(value, depth)
         return (
             value.original
             if isinstance(value, _Spelt) and value.original is not None
@@ -162,14 +173,21 @@ def type_of(value: object) -> str:
     return "None" if value is None else f"a value of the type {type(value).__name__}"
 
 
+def _in_member(error: ValidationError, owner: Any, key: Any) -> ValidationError:
+    """Add the key to the error's path. A path without end is cut where it returns to the owner."""
+    error.inside(key)
+    if isinstance(error, _TooDeep):
+        value = owner
+        for length, step in enumerate(error.path, 1):
+            if (value := value[step]) is owner:
+                return _TooDeep("this value holds itself", *error.path[:length])
+    return error
+
+
 def _is_plain_fraction(number: Decimal) -> bool:
     text = str(number)
-    return (
-        "." in text
-        and "E" not in text
-        and len(text) <= _PYTHON_PRECISION
-        and (text[0] != "-" or bool(number))
-    )
+    is_short = len(text) <= _PYTHON_PRECISION and "E" not in text
+    return is_short and "." in text and not (text[0] == "-" and number.is_zero())
 
 
 def _make_room_for(number: str) -> None:

@@ -30,6 +30,12 @@ runs:
           yield {"R": {"JSON": [t["time"] + timedelta(days=1), t["time"].replace(year=2000), t["exact"] + 1]}}
     in: ['{"R":{"T":{"exact":1E2,"time":"2020-08-20T01:02:03.5Z"}}}']
     out: ['{"R":{"JSON":["2020-08-21T01:02:03.500000Z","2000-08-20T01:02:03.500000Z",101]}}']
+  a number with more digits than Python's precision is not rounded:
+    script: |
+      def process(record):
+          return {"R": {"JSON": [record["R"]["T"]["exact"] + 1]}}
+    in: ['{"R":{"T":{"exact":123456789012345678901234567890123456.78}}}']
+    out: ['{"R":{"JSON":[123456789012345678901234567890123457.78]}}']
   new values:
     script: |
       from __future__ import annotations

@@ -347,3 +347,33 @@ an enumeration takes only its names:
       error: 'Map of web, scenario 1, step 1.1 (target.OUT.STATE := source.JSON.any), record 1: the value does not fit target.OUT.STATE: expected one of open, sent, found "lost"'
     - in: '{"any":"open","text":"Sent"}'
       error: 'Map of web, scenario 1, step 1.2 (target.OUT.STATE := strTrimString(toString(source.JSON.text))), record 1: the value does not fit target.OUT.STATE: expected one of open, sent, found "Sent"'
+
+a change never shows in another place that has the same branch:
+  alterations: |
+    - {action: Parse, format: json}
+    - action: Map
+      scenarios:
+        - message: Object
+          forward: true
+          steps:
+            - target.JSON.a := source.JSON.a
+            - target.JSON.a.in.n := 2
+            - target.JSON.b := target.JSON.a
+            - {if: source.JSON.again, steps: [target.JSON.a := source.JSON.a]}
+            - target.JSON.a.in.m := 3
+            - {for: item, in: source.JSON.list, index: n, steps: ['target.JSON.l[n] := target.JSON.b', 'target.JSON.b.in.n := item']}
+  inputs:
+    - in: '{"a":{"in":{"n":1}},"again":true,"list":[7,8]} {"a":{},"again":false}'
+      out: |
+        {"Object":{"JSON":{"a":{"in":{"n":1}},"again":true,"list":[7,8]}}}
+        {"Object":{"JSON":{"a":{"in":{"n":1,"m":3}},"b":{"in":{"n":8}},"l":[{"in":{"n":2}},{"in":{"n":7}}]}}}
+        {"Object":{"JSON":{"a":{},"again":false}}}
+        {"Object":{"JSON":{"a":{"in":{"n":2,"m":3}},"b":{"in":{"n":2}}}}}
+
+a computed number is the same to the next step as its JSON would be:
+  alterations: |
+    - {action: Parse, format: json}
+    - {action: Map, scenarios: [{message: Object, steps: [target.JSON.n := source.JSON.n / 0.1]}]}
+    - {action: Map, scenarios: [{message: Object, steps: [target.JSON.n := source.JSON.n * 1.5]}]}
+  inputs:
+    - {in: '{"n":1e2}', out: "{\"Object\":{\"JSON\":{\"n\":1500.0}}}\n"}

@@ -11,12 +11,12 @@ from dcnios.sidecar.transforms.missing_fields import OpenField
 def compile_condition(written: Written, label: str, dictionary: Dictionary, report: Report) -> Condition:
     """Compile it once for each message type that it names, and once for all other types."""
     program, body = Program(dictionary, report), Block()
-    fields: dict[OpenField, None] = {}
+    fields: list[OpenField] = []
 
     def add_test(roots: Roots, block: Block) -> None:
         expression = Expression(program, written.tree, roots, block)
-        block.add(f"results.append({expression.condition()})")
-        fields.update(expression.scope.open_fields)
+        block.add(f"results.append({expression.watched_condition()})")
+        fields.extend(expression.scope.open_fields.values())
 
     with program.at(written):
         if written.reads("event"):

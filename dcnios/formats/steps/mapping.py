@@ -36,7 +36,7 @@ def compile_map(scenarios: Sequence[Scenario], label: str, dictionary: Dictionar
     blocks = [(each.at, compiler.scenario(each, number)) for number, each in enumerate(scenarios, 1)]
     _refuse_shadowed(scenarios, report)
     lines = _function(blocks, totals)
-    return Map(label, compiler.open_fields, program.code("run(batches, attr, counts, met, fail)", lines))
+    return Map(label, compiler.open_fields, program.code("run(batches, attr, counts, reached, fail)", lines))
 
 
 def _function(scenarios: Sequence[tuple[str | None, Block]], totals: Totals) -> list[str]:
@@ -98,7 +98,7 @@ class _Scenarios:
             typed.under(f"if {self._when(scenario.when, label, roots, typed)}:") as block,
         ):
             if label in self.open_fields:
-                block.add(f"met[{constant(label)}] = True")
+                block.add(f"reached.add({constant(label)})")
             block.add("message, copies, created = None, {}, []")
             block.add(f"target = {'source.copy()' if scenario.update else '{}'}")
             roots = _with_target(roots, "target", shape) if shape else roots
@@ -112,9 +112,9 @@ class _Scenarios:
             with self._program.at(when):
                 block.add(f"step = {constant(f'{label}, when')}")
                 expression = Expression(self._program, when.tree, roots, block)
-                test = expression.condition()
+                test = expression.watched_condition()
                 if expression.scope.open_fields:
-                    self.open_fields[label] = tuple(expression.scope.open_fields)
+                    self.open_fields[label] = tuple(expression.scope.open_fields.values())
                 return test
         return "True"
 

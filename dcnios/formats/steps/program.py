@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dcnios.formats.dictionary import Branches, Dictionary, Member, Record, Simple, Type
@@ -111,7 +111,7 @@ class Program:
         function = Block(["results = []"])
         with function.under("for message, source in records:") as loop:
             loop.attempt(body.lines, "results.append(fail(len(results), error))")
-        return self.code("evaluate(records, attr, fail)", [*function.lines, "return results"])
+        return self.code("evaluate(records, attr, reached, fail)", [*function.lines, "return results"])
 
     def code(self, signature: str, lines: Iterable[str]) -> Code:
         self.module.imports(self.imports)
@@ -126,6 +126,15 @@ class Expression(Compiler):
         self.tree = tree
         self.scope = _RecordScope(program, roots, block, tree)
         super().__init__(self.scope, program.imports, self.scope.optional)
+        self._watched: list[Node] = []
+
+    def typed(self, node: Node) -> Typed:
+        result = super().typed(node)
+        if node in self._watched:
+            fields = filter(None, map(self.scope.open_fields.get, names_in(node)))
+            notes = [f"reached.add({constant(each.key)}) or " for each in dict.fromkeys(fields)]
+            return replace(result, python=f"({''.join(notes)}{result.python})")
+        return result
 
     def value(self) -> Typed:
         """Compile it as whatever type it has. It may give null."""
@@ -134,11 +143,22 @@ class Expression(Compiler):
     def condition(self) -> str:
         return self.giving(self.tree, BOOLEAN)
 
+    def watched_condition(self) -> str:
+        """Compile a condition whose tests note in `reached` which undeclared fields they read."""
+        self._watched = _tests_in(self.tree)
+        return self.condition()
+
     def recorded(self, python: str, kind: str) -> str:
         """Return Python for a computed value as a record holds it."""
         if kind in (STRING, LONG, BOOLEAN, BRANCH, ARRAY, NULL):
             return python
         return self._filled("@conversions.recorded({0}, {1})", python, constant(kind))
+
+
+def _tests_in(node: Node) -> list[Node]:
+    if isinstance(node, Call) and node.name in ("&&", "||", "!"):
+        return [test for argument in node.arguments for test in _tests_in(argument)]
+    return [node]
 
 
 def _arguments_of(node: Node, is_wanted: Callable[[Call], bool]) -> set[Node]:
@@ -155,7 +175,7 @@ class _RecordScope:
         self.dictionary = program.dictionary
         self.operands: dict[str, str] = {}
         """The variable of each name that was read."""
-        self.open_fields: dict[OpenField, None] = {}
+        self.open_fields: dict[Name, OpenField] = {}
         """The fields that no format declares, so that only the data can show a misspelling."""
         self._tested = _arguments_of(tree, lambda call: call.name == "msgExists")
         self.optional = self._tested | _arguments_of(tree, _is_null_test)
@@ -220,7 +240,7 @@ class _RecordScope:
             check = self._program.helper("@conversions.csv_cell")
             self._block.add(f"if {value} is None: {check}({owner}, {constant(path[-1])})")
         elif name not in self._tested and not _declares(shapes[-2], path[-1]):
-            self.open_fields[OpenField(self._roots.message, path, str(name))] = None
+            self.open_fields[name] = OpenField(self._roots.message, path, str(name))
         return self._operand(value, shapes[-1], name)
 
     def _branch(self, value: str) -> str:

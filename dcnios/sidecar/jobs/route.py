@@ -17,7 +17,7 @@ from dcnios.sidecar.messages import Message, Outputs, Settings
 from dcnios.sidecar.steps.leaving_out import EMPTIED, report_filtered
 from dcnios.sidecar.transforms.base import FILTERED
 from dcnios.sidecar.transforms.formula import Condition, numbered
-from dcnios.sidecar.transforms.missing_fields import MissingFields
+from dcnios.sidecar.transforms.missing_fields import MissingFields, report_once
 from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode
 from dcnios.sidecar.verdicts import Park
 
@@ -40,7 +40,7 @@ class Routes:
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     routes: Routes = settings["routes"]
     earlier = _earlier_failure(message) if routes.of_failures else ""
-    missing = {name: MissingFields(each.label, each.open_fields) for name, each in routes.conditions.items()}
+    missing = {name: each.watch() for name, each in routes.conditions.items()}
     try:
         if routes.subject == "message":
             _by_record(message, outputs, routes, missing, earlier)
@@ -49,6 +49,9 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     except Park as error:
         raise Park(f"{error}{earlier}") from None
     report_filtered(outputs)
+    report_once(
+        outputs, [each for fields in missing.values() for each in fields.problems(message.attributes)]
+    )
 
 
 def _earlier_failure(message: Message) -> str:
@@ -58,9 +61,11 @@ def _earlier_failure(message: Message) -> str:
 
 def _whole(message: Message, outputs: Outputs, routes: Routes, missing: dict[str, MissingFields]) -> None:
     event = _event(message) if routes.subject == "event" else None
-    met = [name for name, each in routes.conditions.items() if each.of_message(message.attributes, event)]
-    for name, fields in missing.items():
-        fields.look_in([(None, event)], name in met)
+    met = []
+    for name, condition in routes.conditions.items():
+        if condition.of_message(message.attributes, event, missing[name].reached):
+            met.append(name)
+        missing[name].look_in([(None, event)], name in met)
     _send_whole(message, outputs, met or routes.rest, "This message")
 
 
@@ -103,7 +108,7 @@ def _by_record(
         seen = unmatched = 0
         for batch, numbers in numbered(read_records(message.read)):
             met = {
-                name: each.of_records(batch, message.attributes, numbers)
+                name: each.of_records(batch, message.attributes, numbers, missing[name].reached)
                 for name, each in routes.conditions.items()
             }
             for name, fields in missing.items():

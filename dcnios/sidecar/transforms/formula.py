@@ -23,20 +23,26 @@ class Formula:
     label: str
     _code: Code
 
-    def of_records(self, records: Sequence[Record], attributes: Row, numbers: Sequence[int]) -> list[Any]:
+    def of_records(
+        self,
+        records: Sequence[Record],
+        attributes: Row,
+        numbers: Sequence[int],
+        reached: set[str] | None = None,
+    ) -> list[Any]:
         """Return a value for each record. `numbers` are the records' places in their input."""
 
         def fail(index: int, error: ValueError) -> NoReturn:
             raise self.failure(records[index], numbers[index], str(error)) from None
 
-        results: list[Any] = self._code.load().evaluate(records, attributes, fail)
+        results: list[Any] = self._code.load().evaluate(records, attributes, reached, fail)
         return results
 
-    def of_message(self, attributes: Row, event: Any = None) -> Any:
+    def of_message(self, attributes: Row, event: Any = None, reached: set[str] | None = None) -> Any:
         def fail(_: int, error: ValueError) -> NoReturn:
             raise Park(f"{self.label}: {error}") from None
 
-        return self._code.load().evaluate([(None, event)], attributes, fail)[0]
+        return self._code.load().evaluate([(None, event)], attributes, reached, fail)[0]
 
     def failure(self, record: Record, number: int, reason: str) -> Park:
         return record_failure(self.label, record, number, reason)
@@ -57,15 +63,19 @@ class Bindings(Formula):
 class Condition(Formula):
     open_fields: tuple[OpenField, ...]
 
+    def watch(self) -> MissingFields:
+        """Return a watch for one input. The condition must be computed with its `reached`."""
+        return MissingFields(self.label, self.open_fields, set())
+
 
 @dataclass(frozen=True)
 class Filter(Transform):
     condition: Condition
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
-        missing = MissingFields(self.condition.label, self.condition.open_fields)
+        missing = self.condition.watch()
         for batch, numbers in numbered(batches):
-            met = self.condition.of_records(batch, context.attributes, numbers)
+            met = self.condition.of_records(batch, context.attributes, numbers, missing.reached)
             kept = list(compress(batch, met))
             missing.look_in(batch, bool(kept))
             context.counts[FILTERED] += len(batch) - len(kept)

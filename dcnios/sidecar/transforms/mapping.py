@@ -23,16 +23,19 @@ class Map(Transform):
     _code: Code
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
-        met: dict[str, bool] = {}
-        missing = {key: MissingFields(f"{self.label}, {key}", own) for key, own in self.open_fields.items()}
+        # This also gets the label of each scenario that takes a record.
+        reached: set[str] = set()
+        missing = {
+            key: MissingFields(f"{self.label}, {key}", own, reached) for key, own in self.open_fields.items()
+        }
 
         def watched() -> Iterator[Batch]:
             for batch in batches:
                 yield batch
                 for scenario, fields in missing.items():
-                    fields.look_in(batch, scenario in met)
+                    fields.look_in(batch, scenario in reached)
 
-        yield from self._code.load().run(watched(), context.attributes, context.counts, met, self._fail)
+        yield from self._code.load().run(watched(), context.attributes, context.counts, reached, self._fail)
         for fields in missing.values():
             context.problems.extend(fields.problems(context.attributes))
 

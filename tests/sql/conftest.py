@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.mariadb import running_mariadb
 from tests.support.postgres import PASSWORD, running_postgres
 
 
@@ -32,6 +33,24 @@ def postgres(server):
     return server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def database(request, tmp_path):
-    return Sqlite(tmp_path) if request.param == "sqlite" else request.getfixturevalue("postgres")
+@pytest.fixture(scope="session")
+def mariadb_server():
+    with running_mariadb() as running:
+        running.keys = {"url": running.url, "password": PASSWORD}
+        yield running
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    mariadb_server.sql("DROP DATABASE shop; CREATE DATABASE shop CHARACTER SET utf8mb4")
+    return mariadb_server
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return Sqlite(tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+def database(request):
+    return request.getfixturevalue(request.param)

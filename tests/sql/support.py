@@ -6,7 +6,10 @@ from dcnios.flow import program
 from dcnios.kinds import all_kinds
 from dcnios.kinds.passes import members
 from dcnios.workflow.load import Request, load_workflow
+from tests.sidecar.support import message, run_batch
 from tests.support.project import BANK
+
+HOSTILE = '\'); DROP TABLE t; -- :id %s \\ "é"'
 
 
 class Group:
@@ -47,3 +50,17 @@ def variables_of(folder, parse, enrich=None, sql=None, formats=None, stub=None):
         members(step)[1].settings["stub"] = stub
     step.kind.build(step.settings, group)
     return group.variables
+
+
+def records(*rows, type="Object"):
+    return "".join(f'{{"{type}":{{"JSON":{row}}}}}\n' for row in rows).encode()
+
+
+def sent(folder, keys, *contents):
+    """For each message, its row count or its verdict."""
+    messages = (message(content, {"filename": HOSTILE}) for content in contents)
+    frames = [
+        f for f in run_batch(variables_of(folder, "json", sql=keys), *messages) if f.output != "filtered"
+    ]
+    assert [frame.content for frame in frames] == list(contents)
+    return [f.attributes["row_count"] if f.output == "out" else f"{f.output}: {f.reason}" for f in frames]

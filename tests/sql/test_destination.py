@@ -1,23 +1,8 @@
 import json
+import re
 
-from tests.sidecar.support import message, run_batch, run_with_room_for
-from tests.sql.support import variables_of
-
-HOSTILE = '\'); DROP TABLE t; -- :id %s \\ "é"'
-
-
-def records(*rows, type="Object"):
-    return "".join(f'{{"{type}":{{"JSON":{row}}}}}\n' for row in rows).encode()
-
-
-def sent(folder, keys, *contents):
-    """For each message, its row count or its verdict."""
-    messages = (message(content, {"filename": HOSTILE}) for content in contents)
-    frames = [
-        f for f in run_batch(variables_of(folder, "json", sql=keys), *messages) if f.output != "filtered"
-    ]
-    assert [frame.content for frame in frames] == list(contents)
-    return [f.attributes["row_count"] if f.output == "out" else f"{f.output}: {f.reason}" for f in frames]
+from tests.sidecar.support import message, run_with_room_for
+from tests.sql.support import HOSTILE, records, sent, variables_of
 
 
 def test_a_table_takes_each_input_whole_and_a_key_makes_redelivery_harmless(database, tmp_path):
@@ -40,7 +25,7 @@ def test_a_table_takes_each_input_whole_and_a_key_makes_redelivery_harmless(data
     results = sent(tmp_path, keys, first, first, second, b"", *(records(*many, row) for row in failing))
     assert results[:4] == ["1", "1", "2", "0"]
     for result, reason in zip(results[4:], failing.values(), strict=True):
-        assert result.startswith("park: In rows ") and reason in result
+        assert result.startswith("park: out, record 3991: ") and reason in result
     rows = database.sql('SELECT * FROM "a ""t"" %s" ORDER BY id')
     assert [(id, text, float(amount), str(day)) for id, text, amount, day in rows] == [
         (1, HOSTILE, 2.75, "2020-08-20"),
@@ -48,20 +33,22 @@ def test_a_table_takes_each_input_whole_and_a_key_makes_redelivery_harmless(data
     ]
 
     (result,) = sent(tmp_path, {**keys, "key": []}, records(*many, '{"id":1}', '{"id":5}'))
-    assert result.startswith("park: In rows ") and "unique" in result.lower()
+    assert re.match("(?i)park: out, record 3991: .*(unique|duplicate)", result)
     assert database.sql('SELECT count(*) FROM "a ""t"" %s"') == [(2,)]
 
     (result,) = sent(tmp_path, keys, records('{"id":1,"amount":12345678901234567890.12}'))
     if "password" in database.keys:
         assert str(database.sql('SELECT max(amount) FROM "a ""t"" %s"')[0][0]) == "12345678901234567890.12"
     else:
-        assert result.startswith("park: SQLite would round amount")
+        assert result.startswith("park: out, record 1: SQLite would round the column amount")
 
 
 def test_statements_run_for_each_record_or_once_per_message(database, tmp_path):
     once = ["CREATE TABLE t (name TEXT UNIQUE, n INTEGER)", "INSERT INTO t VALUES (:name, 0), ('b', 0)"]
     keys = {**database.keys, "statement": [*once, "SELECT nonsense"], "parameters": {"name": "attr.filename"}}
     assert sent(tmp_path, keys, b"\xff")[0].startswith("park: The database says: ")
+    if database.keys["url"].startswith("mysql"):
+        database.sql("DROP TABLE t")  # MySQL commits a CREATE at once.
     assert sent(tmp_path, {**keys, "statement": once}, b"\xff") == ["2"]
 
     parameters = {"name": "message.Object.JSON.name", "n": "message.Object.JSON.n"}
@@ -88,7 +75,7 @@ def test_flags_and_times_are_stored_as_the_database_compares_them(database, tmp_
     )
     keys = {**database.keys, "table": "t", "key": "at"}
     good, bad = sent(tmp_path, keys, content, records('{"at":"2020-01-03","flag":"maybe"}'))
-    assert good == "4" and bad.startswith("park: the column flag must be a Boolean")
+    assert good == "4" and bad.startswith("park: out, record 1: the column flag ")
     query = "SELECT n, hour FROM t WHERE flag AND at < '2020-01-01 12:00:00' ORDER BY at"
     assert database.sql(query) == [(2, None), (None, None)]
     assert database.sql("SELECT n FROM t WHERE flag IS NULL") == [(4,)]
@@ -96,11 +83,12 @@ def test_flags_and_times_are_stored_as_the_database_compares_them(database, tmp_
 
 def test_any_statement_runs_for_several_records_and_is_counted(database, tmp_path):
     database.sql("CREATE TABLE t (id INTEGER, square INTEGER)")
+    opening = "" if database.keys["url"].startswith("mysql") else "WITH one AS (SELECT 1) "
     keys = {**database.keys, "parameters": {"a": "message.Object.JSON.a"}}
     for statement in (
         "SELECT :a",
         "INSERT INTO t (id) VALUES (:a) RETURNING id",
-        "WITH one AS (SELECT 1) UPDATE t SET square = :a * :a WHERE id = :a",
+        f"{opening}UPDATE t SET square = :a * :a WHERE id = :a",
     ):
         assert sent(tmp_path, {**keys, "statement": statement}, records('{"a":200}', '{"a":300}')) == ["2"]
     assert database.sql("SELECT * FROM t ORDER BY id") == [(200, 40000), (300, 90000)]

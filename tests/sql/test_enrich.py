@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from dcnios.sidecar.others.exact_json import DECODER, Number, dump
@@ -34,7 +36,7 @@ def enriched(folder, keys, *messages, **more):
 
 def test_a_query_finds_one_typed_row_for_each_record(database, tmp_path):
     database.sql(
-        f"""CREATE TABLE payees (id INTEGER, label TEXT, rate NUMERIC, since DATE, active BOOLEAN);
+        f"""CREATE TABLE payees (id INTEGER, label TEXT, rate NUMERIC(2, 1), since DATE, active BOOLEAN);
         INSERT INTO payees VALUES (1, 'a', 0.1, '2020-01-02', true), (2, '{HOSTILE.replace("'", "''")}',
         NULL, NULL, false), (3, 'twice', 1, NULL, true), (4, 'twice', 1, NULL, true),
         (5, 'b', 1, NULL, NULL)"""
@@ -74,7 +76,7 @@ def test_a_lookup_changes_and_creates_nothing(database, tmp_path):
     database.sql("CREATE TABLE t (a TEXT)")
     keys = {**database.keys, "query": "INSERT INTO t VALUES (:label) RETURNING a"}
     (verdict,) = enriched(tmp_path, keys, statement("a"))
-    assert verdict.startswith("park: ") and "readonly" in verdict.replace("-", "")
+    assert verdict.startswith("park: ") and re.search("(?i)read.?only", verdict)
     (verdict,) = enriched(tmp_path, {"url": "sqlite:///no.db", "query": "SELECT :label"}, statement("a"))
     assert verdict == f"park: Enrich of in: There is no SQLite database {tmp_path}/no.db."
     assert not (tmp_path / "no.db").exists()

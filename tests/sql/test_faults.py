@@ -33,7 +33,7 @@ def verdicts(folder, keys, times=1, **variables):
         ("{login}", "SELECT :a FROM nowhere", "park", '"nowhere" does not exist'),
         ("{login}", "SELECT :a, pg_terminate_backend(pg_backend_pid())", "retry", "terminating connection"),
         ("{login}", "SELECT :a, pg_sleep(60)", "retry", "statement timeout"),
-        (f"mysql+pymysql://u:{MARKER}@{{place}}", "SELECT :a", "park", "No module named 'pymysql'"),
+        (f"mysql+cymysql://u:{MARKER}@{{place}}", "SELECT :a", "park", "No module named 'cymysql'"),
     ],
 )
 def test_what_is_retried_and_what_is_parked(url, query, verdict, reason, postgres, tmp_path):
@@ -54,14 +54,16 @@ def test_a_database_that_never_answers_costs_a_batch_two_timeouts(tmp_path):
 
 
 def test_tls_to_another_sort_of_database_may_be_left_to_its_driver(tmp_path):
-    keys = {**QUERY, "into": "X", "url": "mysql+pymysql://u@db.example.org/d", "driver_tls": True}
+    keys = {**QUERY, "into": "X", "url": "mssql+pymssql://u@db.example.org/d", "driver_tls": True}
     assert "DCNIOS_JOB" in variables_of(tmp_path, "json", keys)
 
 
 def test_a_python_without_sqlalchemy_is_told_what_to_install(tmp_path):
     (tmp_path / "sqlalchemy.py").write_text("import an_absent_module")
-    (result,) = verdicts(tmp_path, {}, PYTHONPATH=str(tmp_path))
+    (result,) = verdicts(tmp_path, {"url": "postgresql://u@127.0.0.1/d"}, PYTHONPATH=str(tmp_path))
     assert result.startswith("park") and "has no SQLAlchemy 2" in result and "pip install" in result
+    (tmp_path / "a.db").touch()
+    assert verdicts(tmp_path, {}, PYTHONPATH=str(tmp_path)) == ["out: "]
 
 
 @pytest.mark.parametrize(
@@ -70,11 +72,17 @@ def test_a_python_without_sqlalchemy_is_told_what_to_install(tmp_path):
         ({**QUERY, "url": f"postgresql://u:p@{MARKER}@h/d"}, "", "Write any other @ as %40"),
         ({**QUERY, "url": f"postgresql://u:{MARKER}/d"}, "", "Expected user:password@host"),
         ({**QUERY, "url": f"jdbc:postgresql://h?password={MARKER}"}, "", "Expected an address such as"),
-        ({**QUERY, "url": f"mysql://u:{MARKER}@db.example.org/d?ssl=true"}, "", "only for PostgreSQL"),
+        (
+            {**QUERY, "url": f"mysql+mysqldb://u:{MARKER}@db.example.org/d?ssl=true"},
+            "",
+            "only for PostgreSQL",
+        ),
         ({**QUERY, "url": f"mssql+pyodbc:///?odbc_connect={MARKER}"}, "", "add 'driver_tls: true'"),
         ({**TABLE, "parameters": {"a": "1.5"}}, 'a,b\n"1,5",2\n', "a = '1,5' can match no Decimal"),
         ({**TABLE, "parameters": {"a": "toDate(attr.a)"}}, "a,b\n20.08.2020,2\n", "as in 2020-08-20"),
         ({**QUERY, "query": "SELECT ':a'"}, "", "The query does not use it"),
+        ({**QUERY, "query": "SELECT :a; SELECT 2"}, "", "A query is one statement"),
+        ({**QUERY, "url": "mysql://u@localhost/d", "query": r"SELECT 'it\'s :a'"}, "", "as two quotes"),
         ({**QUERY, "query": "SELECT :a, :b"}, "", "There is no 'b' under 'parameters'"),
         ({**QUERY, "message": "Objekt"}, "", "did you mean Object"),
         ({**QUERY, "parameters": {"a": "message.Objekt.X.a"}}, "", "did you mean Object"),

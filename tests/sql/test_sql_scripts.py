@@ -35,6 +35,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 def test_a_script_runs_with_odd_values_bound(run, database):
     names = [*ODD, "-1", "'); DROP TABLE log; --", ":name %s"]
     frames = run(database, SCRIPT, *names)

@@ -68,7 +68,7 @@ def test_the_first_row_with_bound_parameters_once_per_command(sites, tmp_path):
     ],
 )
 def test_a_query_changes_nothing(sites, tmp_path, query):
-    with pytest.raises(InvalidFile, match="The database says"):
+    with pytest.raises(InvalidFile, match=r"The database says|one statement"):
         output_of(written(tmp_path, {**sites.keys, "query": query}))
     assert sites.sql("SELECT count(*) FROM sites") == [(2,)]
 

@@ -1,9 +1,11 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from dcnios.errors import suggestion
 from dcnios.flow.group import StepGroup
+from dcnios.formats.expressions.syntax import Written, names_in
+from dcnios.formats.expressions.typed import CSV_ROW
 from dcnios.formats.steps.program import Program
 from dcnios.kinds.sql.address import (
     DRIVER_TLS,
@@ -19,13 +21,14 @@ from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
 from dcnios.kinds.sql.scripts import SqlFile
 from dcnios.kinds.sql.statements import SqlList, check_parameters
 from dcnios.nodes import Items, Node
+from dcnios.sidecar.code import Code
+from dcnios.sidecar.sql.loading import Load
 from dcnios.sidecar.steps.found_rows import column_named
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Field, Table
 from dcnios.workflow.model import Kind, Objection, Package, Role, Setting, Settings
 from dcnios.workflow.reading import Reading
 
-_LOAD = "dcnios.load"
 _SQL = ("statement", "script")
 _FOR_A_TABLE = ("table", "branch", "columns", "key")
 
@@ -85,11 +88,15 @@ key: id"""
             yield Objection("parameters", "These are for a statement. A table takes 'columns'.")
         elif settings["branch"] and settings["columns"]:
             yield Objection("branch", "Give 'branch' or 'columns', not both.")
-        elif settings["key"] and dialect_of(settings) not in ("sqlite", "postgresql"):
-            yield Objection("key", "This is for PostgreSQL and SQLite. Write the upsert as a 'statement'.")
+        elif settings["key"] and dialect_of(settings) not in ("sqlite", "postgresql", "mysql"):
+            advice = "Write the upsert as a 'statement'."
+            yield Objection("key", f"This is for PostgreSQL, MySQL, MariaDB and SQLite. {advice}")
         elif columns := settings["columns"]:
             for name in (name for name in settings["key"] if not column_named(name, columns)):
                 yield Objection("key", f"There is no '{name}' under 'columns'.{suggestion(name, columns)}")
+
+    def can_replace(self, settings: Settings) -> bool:
+        return any(settings[key] for key in ("key", *_SQL))
 
     def packages(self, settings: Settings) -> Iterable[Package]:
         return packages_of(settings)
@@ -97,7 +104,7 @@ key: id"""
     def compiled(self, settings: Settings, setting: Setting) -> Settings:
         expressions = settings["columns"] or settings["parameters"] or {}
         message = settings["message"] or type_read(expressions)
-        statements = [(each.for_sqlalchemy, each.place) for key in _SQL for each in settings[key] or ()]
+        statements = tuple(each.sql for key in _SQL for each in settings[key] or ())
         takes_branch = not (statements or expressions)
         if is_per_record := bool(message or takes_branch):
             setting.require_records()
@@ -105,30 +112,45 @@ key: id"""
         if check_type(program, message, setting):
             define_bindings(program, expressions, message, setting.step.name)
             _check_branch(settings, setting, program)
-        own = (is_per_record, takes_branch, settings["branch"], message, bool(settings["message"]))
-        load = program.module.library("dcnios.sidecar.sql.loading", "Load")
-        program.module.add([f"load = {load}(bindings, *{own!a})", f"statements = {statements!a}"])
-        return {**settings, "source": program.module.source()}
+        load = Load(
+            Code(program.module.source()),
+            is_per_record,
+            takes_branch,
+            settings["branch"],
+            message,
+            bool(settings["message"]),
+            settings["table"],
+            settings["key"],
+            frozenset(_csv_branches(setting) if takes_branch else _csv_columns(expressions, setting)),
+            statements,
+        )
+        return {**settings, "load": load}
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         database, secrets = connection_of(settings, group.name, writes=True)
-        own = {
-            "load": _LOAD,
-            "database": database,
-            "table": settings["table"],
-            "key": settings["key"],
-            "pass_on": group.surroundings.passes_on,
-        }
-        generated = {_LOAD: settings["source"]}
+        own = {"load": settings["load"], "database": database, "pass_on": group.surroundings.passes_on}
         group.sidecar(
             "Write SQL",
             "write_sql",
             own,
-            generated,
             secrets=secrets,
             filters=bool(settings["message"]),
             singly=bool(settings["script"]),
         )
+
+
+def _csv_branches(setting: Setting) -> Iterator[str]:
+    for message in setting.dictionary.messages.members:
+        branches = getattr(message.type, "members", ())
+        yield from (branch.name for branch in branches if branch.type == CSV_ROW)
+
+
+def _csv_columns(expressions: Mapping[str, Written], setting: Setting) -> Iterator[str]:
+    """Yield the columns that are computed from a CSV file's cells."""
+    branches = set(_csv_branches(setting))
+    for column, written in expressions.items():
+        if any(branches.intersection(name.path[2:3]) for name in names_in(written.tree)):
+            yield column
 
 
 def _check_branch(settings: Settings, setting: Setting, program: Program) -> None:

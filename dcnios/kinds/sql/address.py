@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs
 
 from dcnios.flow.text import Secret, short_hash
+from dcnios.kinds.sql.statements import check_mysql_quotes
 from dcnios.nodes import Node
 from dcnios.sidecar.sql.hosts import is_remote
 from dcnios.workflow.fields import Field, Flag, Number
@@ -14,6 +15,8 @@ from dcnios.workflow.reading import Reading
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(\+\w+)?://(.*)")
 _AFTER_LOGIN = re.compile(r"(\[[^/?]+\]|[^/:?]*)(:[0-9]+)?([/?].*)?")
+_PACKAGES = {"psycopg": "psycopg[binary]", "pymysql": "PyMySQL[rsa]>=1.2"}
+_WITH_OUR_TLS = ("sqlite:", "postgresql+", "mysql+pymysql:")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class DatabaseUrl(Field):
             )
         if dialect in ("postgres", "postgresql"):
             dialect, driver = "postgresql", driver or "+psycopg"
+        elif dialect in ("mysql", "mariadb"):
+            dialect, driver = "mysql", driver or "+pymysql"
         return f"{dialect}{driver}://{rest}"
 
 
@@ -53,8 +58,8 @@ def url_key(required: bool) -> Field:
 PASSWORD = Field("password", "The password, in place of one inside `url`.", secret=True)
 DRIVER_TLS = Flag(
     "driver_tls",
-    "Allows another database than PostgreSQL on another host. Its driver's options in `url` then decide "
-    "whether there is TLS, and whether it is verified.",
+    "Allows a database on another host that is not PostgreSQL, MySQL or MariaDB. Its driver's options in "
+    "`url` then decide whether there is TLS, and whether it is verified.",
     default=False,
 )
 TIMEOUT = Number(
@@ -68,10 +73,10 @@ def dialect_of(settings: Settings) -> str:
 
 def packages_of(settings: Settings) -> Iterator[Package]:
     scheme = str(settings["url"].value).partition("://")[0]
-    yield Package("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
     if scheme != "sqlite":
+        yield Package("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
         driver = scheme.rpartition("+")[2]
-        yield Package(f"{scheme}:", "psycopg[binary]" if driver == "psycopg" else driver)
+        yield Package(f"{scheme}:", _PACKAGES.get(driver, driver))
 
 
 def _has_password(settings: Settings) -> bool:
@@ -84,11 +89,13 @@ def check_address(settings: Settings) -> Iterator[Objection]:
         yield Objection("password", "There is a password in 'url' too. Keep one of them.")
     if not settings["driver_tls"] and _is_beyond_our_tls(settings):
         advice = "Put this driver's options for verified TLS in the url, and add 'driver_tls: true'."
-        yield Objection("url", f"TLS to another host is verified only for PostgreSQL. {advice}")
+        yield Objection("url", f"TLS to another host is verified only for PostgreSQL and MySQL. {advice}")
+    if dialect_of(settings) == "mysql":
+        yield from check_mysql_quotes(settings)
 
 
 def _is_beyond_our_tls(settings: Settings) -> bool:
-    if not (url := _URL.fullmatch(str(settings["url"].value))) or url[1] in ("sqlite", "postgresql"):
+    if not (url := _URL.fullmatch(str(settings["url"].value))) or url[0].startswith(_WITH_OUR_TLS):
         return False
     place, _, options = url[3].rpartition("@")[2].partition("?")
     return is_remote(place.partition("/")[0], parse_qs(options))

@@ -8,10 +8,12 @@ from typing import Any
 
 from dcnios.errors import suggestion
 from dcnios.flow.text import Text
+from dcnios.kinds.sql.slots import slots_in
 from dcnios.nodes import Items, Node
+from dcnios.sidecar.sql import statements
 from dcnios.workflow.fields import Field
 from dcnios.workflow.fillings import embedded
-from dcnios.workflow.model import Objection
+from dcnios.workflow.model import Objection, Settings
 from dcnios.workflow.reading import Reading
 
 TOKEN = re.compile(
@@ -22,6 +24,7 @@ TOKEN = re.compile(
 )
 _NAME = re.compile(r'[^\W\d]\w*|"[^"]+"')
 _QUOTE = re.compile(r"""[Ee]?'|["`]""")
+_ESCAPED_QUOTE = re.compile(r"""\\['"]""")
 _NAME_OR_NUMBER = re.compile(r"[\w.]+|-[0-9.]+")
 _END_OF_COLUMNS = ("from", "where", "union", "intersect", "except", "order", "limit", ";")
 
@@ -37,9 +40,24 @@ class Statement:
         return [token["parameter"] for token in TOKEN.finditer(self.text) if token["parameter"]]
 
     @property
-    def for_sqlalchemy(self) -> str:
-        """It would take a colon in a string or comment for a parameter, and miss one before a cast."""
-        return TOKEN.sub(lambda t: f"{t[0]} " if t["parameter"] else t[0].replace(":", r"\:"), self.text)
+    def for_sqlalchemy(self) -> Any:
+        return self.sql.texts, tuple(map(tuple, self.sql.slots))
+
+    @property
+    def sql(self) -> statements.Sql:
+        """Return it as the sidecar takes it, without any comment or semicolon at its ends."""
+        tokens = self.tokens
+        ends = [(token.start(), token.end()) for token in tokens if token["parameter"]]
+        edges = [tokens[0].start(), *(edge for pair in ends for edge in pair), tokens[-1].end()]
+        texts = tuple(self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        return statements.Sql(texts, tuple(slots_in([token[0] for token in tokens])), self.place)
+
+    @property
+    def tokens(self) -> list[re.Match[str]]:
+        tokens = [token for token in TOKEN.finditer(self.text) if not token["blank"]]
+        while tokens and tokens[-1][0] == ";":
+            tokens.pop()
+        return tokens
 
     @property
     def columns(self) -> list[str] | None:
@@ -74,12 +92,21 @@ def _is_named(item: list[str]) -> bool:
 
 @dataclass(frozen=True)
 class Sql(Field):
+    """A query."""
+
     def parse(self, node: Node, reading: Reading) -> Any:
-        text = reading.fixed_text(node, is_free=True)
-        if not str(text).strip():
-            raise ValueError("This value is empty.")
-        _refuse_added_sql(text)
-        return Statement(str(text).strip())
+        statement = _statement(node, reading)
+        if any(token[0] == ";" for token in statement.tokens):
+            raise ValueError("A query is one statement. Leave out what follows the ;.")
+        return statement
+
+
+def _statement(node: Node, reading: Reading) -> Statement:
+    text = reading.fixed_text(node, is_free=True)
+    if not (statement := Statement(str(text).strip())).tokens:
+        raise ValueError("This value is empty.")
+    _refuse_added_sql(text)
+    return statement
 
 
 def _refuse_added_sql(text: Text) -> None:
@@ -98,21 +125,28 @@ def _refuse_added_sql(text: Text) -> None:
 
 
 @dataclass(frozen=True)
-class SqlList(Sql):
+class SqlList(Field):
     """One statement, or a list of them."""
 
     def parse(self, node: Node, reading: Reading) -> Any:
         nodes = node.items if isinstance(node, Items) else (node,)
-        return tuple(Sql.parse(self, each, reading) for each in nodes)
+        return tuple(_statement(each, reading) for each in nodes)
 
     def schema(self) -> dict[str, Any]:
         return {"type": ["string", "array"], "items": {"type": "string"}}
 
 
-def check_parameters(
-    statements: Sequence[Statement], key: str, given: Collection[str]
-) -> Iterator[Objection]:
-    used = {name: statement.place for statement in statements for name in statement.parameters}
+def check_mysql_quotes(settings: Settings) -> Iterator[Objection]:
+    """A server's settings decide where such a string ends, so a parameter could end up inside it."""
+    for key in filter(settings.get, ("query", "statement", "script")):
+        written = [settings[key]] if isinstance(settings[key], Statement) else settings[key]
+        strings = (token[0] for each in written for token in each.tokens if _QUOTE.match(token[0]))
+        if any(_ESCAPED_QUOTE.search(text.replace("\\\\", "")) for text in strings):
+            yield Objection(key, "Write a quote inside a string as two quotes, and not after a backslash.")
+
+
+def check_parameters(written: Sequence[Statement], key: str, given: Collection[str]) -> Iterator[Objection]:
+    used = {name: statement.place for statement in written for name in statement.parameters}
     for name, place in used.items():
         if name not in given:
             yield Objection(

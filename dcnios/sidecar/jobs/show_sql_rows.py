@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dcnios.sidecar.jobs.write_sql import rows_to_send
 from dcnios.sidecar.messages import Message, Outputs, Settings
-from dcnios.sidecar.others.exact_json import dump
+from dcnios.sidecar.types.exact_json import encode_lines, utf8
 
 
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     row_count = 0
     with outputs.open({}, "shown") as write:
-        for rows in rows_to_send(message, outputs, settings):
-            row_count += len(rows)
-            write("".join(dump(row) + "\n" for row in rows).encode(errors="backslashreplace"))
+        for batch in rows_to_send(message, outputs, settings):
+            row_count += len(batch.rows)
+            write(utf8(encode_lines(batch.rows)))
     outputs.pass_on(message, {"row_count": str(row_count)})

@@ -1,1 +1,1 @@
-"""Databases, through SQLAlchemy. Only `engine` and `tables` import it, and only they are imported late."""
+"""Databases. SQLite needs only Python, and other databases are opened through SQLAlchemy."""

@@ -6,21 +6,50 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from dcnios.sidecar.others.exact_json import DECODER, dump
 from dcnios.sidecar.secrets import reveal
 from dcnios.sidecar.sql.packages import lacking
+from dcnios.sidecar.sql.session import Session
+from dcnios.sidecar.sql.sqlite import SqliteSession
+from dcnios.sidecar.sql.statements import Slot, Sql
+from dcnios.sidecar.sql.values import shown
 from dcnios.sidecar.steps.bindings import Row
+from dcnios.sidecar.types.exact_json import decode, encode
 from dcnios.sidecar.verdicts import Park, Retry
 
-if TYPE_CHECKING:
-    from dcnios.sidecar.sql.engine import Session
-
-Item = TypeVar("Item")
+Result = TypeVar("Result")
 Alive = Callable[[], None]
+Work = Callable[[Session, Sequence[Row]], Result]
 
 _FAULTS_IN_A_ROW = 2
 _REST_SECONDS = 5
+_LARGEST_BATCH = 2000
+_SHARE_OF_TIMEOUT = 0.05
+
+
+class RowsRefused(Park):
+    """The fault lies in the rows from `start` up to `end`. That is one, unless undoing was impossible."""
+
+    def __init__(self, reason: Exception, start: int, end: int) -> None:
+        super().__init__(str(reason))
+        self.start, self.end = start, end
+
+
+def new_session(url: str, password: str | None, writes: bool, timeout: int) -> Session:
+    """Return a session that has not connected yet."""
+    if url.startswith("sqlite:///"):
+        return SqliteSession(url.removeprefix("sqlite:///"), writes, timeout)
+    try:
+        from dcnios.sidecar.sql.mysql import MysqlSession
+        from dcnios.sidecar.sql.postgresql import PostgresqlSession
+        from dcnios.sidecar.sql.server import ServerSession, read_url
+    except (ImportError, AttributeError) as error:
+        raise lacking("SQLAlchemy 2", error) from None
+    address = read_url(url, password)
+    known = {"postgresql": PostgresqlSession, "mysql": MysqlSession, "mariadb": MysqlSession}
+    return known.get(address.get_backend_name(), ServerSession)(address, writes, timeout)
 
 
 class Database:
@@ -34,6 +63,8 @@ class Database:
         self._session: Session | None = None
         self._faults: list[Exception] = []
         self._rests_until = 0.0
+        self._batch_size = 1
+        self._answered_at = 0.0
 
     @contextmanager
     def transaction(self, alive: Alive) -> Iterator[None]:
@@ -45,61 +76,78 @@ class Database:
         try:
             self._call(lambda session: session.begin(), alive)
             yield
-            self._call(lambda s: s.connection.commit() if self._writes else s.connection.rollback(), alive)
+            self._call(lambda session: session.end(), alive)
         except Exception:
             # Closing undoes the transaction, and leaves nothing half broken for the next message.
             if self._session:
                 with suppress(Park, Retry):
-                    self._call(lambda session: session.connection.close(), alive)
+                    self._call(lambda session: session.close(), alive)
             self._session = None
             raise
         self._faults.clear()
 
-    def each(self, work: Callable[[Session, Item], Any], items: Sequence[Item], alive: Alive) -> list[Any]:
-        """Within a transaction. The timeout is for one item."""
+    def in_batches(self, work: Work[Result], rows: Sequence[Row], alive: Alive) -> list[Result]:
+        """Do the work on some rows at a time, within a transaction. The timeout is for one batch."""
+        return self._call(lambda session: list(self._batches(session, work, rows)), alive)
+
+    def _batches(self, session: Session, work: Work[Result], rows: Sequence[Row]) -> Iterator[Result]:
+        """Batches grow while they are quick. One that fails is undone and halved, to find the bad row."""
+        start, largest = 0, _LARGEST_BATCH
+        while start < len(rows) and self._session is session:
+            batch = rows[start : start + min(self._batch_size, largest)]
+            began = time.monotonic()
+            if len(batch) > 1:
+                session.mark()
+            try:
+                result = work(session, batch)
+            except Exception as error:
+                if isinstance(verdict := session.verdict(error), Retry):
+                    raise verdict from None
+                if len(batch) == 1 or not session.undo():
+                    raise RowsRefused(verdict, start, start + len(batch)) from None
+                largest = len(batch) // 2
+            else:
+                start += len(batch)
+                yield result
+            if len(batch) > 1:
+                session.keep()
+            self._answered_at = time.monotonic()
+            affordable = len(batch) * self._timeout * _SHARE_OF_TIMEOUT / (self._answered_at - began + 1e-6)
+            self._batch_size = max(1, min(int(affordable), max(self._batch_size, len(batch) * 8)))
+
+    def _call(self, work: Callable[[Session], Result], alive: Alive) -> Result:
         session = self._session
         assert session
-        results: list[Any] = []
+        results: list[Result] = []
         errors: list[Exception] = []
 
         def run() -> None:
             try:
-                for item in items:
-                    results.append(work(session, item))
+                results.append(work(session))
             except Exception as error:
                 errors.append(session.verdict(error))
             if self._session is not session:
-                with suppress(Exception):
-                    session.connection.invalidate()
+                session.close()
 
+        self._answered_at = time.monotonic()
         thread = Thread(target=run, daemon=True)
         thread.start()
-        done, deadline = -1, 0.0
         while thread.is_alive():
             alive()
-            if len(results) > done:
-                # A second more, in which the database can give its own reason.
-                done, deadline = len(results), time.monotonic() + self._timeout + 1
-            if time.monotonic() > deadline:
+            # The database gets a second more, in which it can give its own reason.
+            if time.monotonic() > self._answered_at + self._timeout + 1:
                 self._session = None
                 raise self._noted(Retry(f"The database did not answer within {self._timeout} seconds."))
             thread.join(0.2)
         if errors:
             raise self._noted(errors[0]) if isinstance(errors[0], Retry) else errors[0]
-        return results
-
-    def _call(self, work: Callable[[Session], object], alive: Alive) -> None:
-        self.each(lambda session, _: work(session), [None], alive)
+        return results[0]
 
     def _connect(self, alive: Alive) -> None:
-        try:
-            from dcnios.sidecar.sql.engine import Session
-        except (ImportError, AttributeError) as error:
-            raise lacking("SQLAlchemy 2", error) from None
         url, password = self._secrets
-        self._session = Session(reveal(url), password and reveal(password), self._writes, self._timeout)
+        self._session = new_session(reveal(url), password and reveal(password), self._writes, self._timeout)
         try:
-            self._call(Session.connect, alive)
+            self._call(lambda session: session.connect(), alive)
         except (Park, Retry) as error:
             self._session = None
             raise (self._noted(error) if isinstance(error, Park) else error) from None
@@ -111,18 +159,24 @@ class Database:
 
 
 class Query:
-    def __init__(self, label: str, database: Database, query: str, kinds: dict[str, str]) -> None:
+    def __init__(self, label: str, database: Database, query: Any, kinds: dict[str, str]) -> None:
         self._label = label
         self._database = database
-        self._query = query
+        self._query = Sql(query[0], tuple(Slot(*each) for each in query[1]))
         self._kinds = kinds
 
     def find(self, lookups: Sequence[Row], alive: Alive) -> list[list[Row]]:
+        lookups = decode(dump(list(lookups)))
         try:
             with self._database.transaction(alive):
-                return self._database.each(self._rows, lookups, alive)
+                batches = self._database.in_batches(self._rows, lookups, alive)
+        except RowsRefused as error:
+            asked = ", ".join(f"{name} = {shown(value)}" for name, value in lookups[error.start].items())
+            place = f", for {asked}" if asked and error.end == error.start + 1 else ""
+            raise Park(f"{self._label}{place}: {error}") from None
         except (Park, Retry) as error:
             raise type(error)(f"{self._label}: {error}") from None
+        return list(DECODER.decode(encode([rows for batch in batches for rows in batch])))
 
-    def _rows(self, session: Session, lookup: Row) -> list[Row]:
-        return session.first_two(self._query, self._kinds, lookup)
+    def _rows(self, session: Session, lookups: Sequence[Row]) -> list[list[Row]]:
+        return session.find(self._query, self._kinds, lookups)

@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from dcnios.sidecar.steps.batches import Record, batches_of_message, records_of
+from dcnios.sidecar.code import Code
+from dcnios.sidecar.codecs.base import Batch, Read, Record
+from dcnios.sidecar.codecs.records import read_records
+from dcnios.sidecar.others.exact_json import DECODER, dump
+from dcnios.sidecar.sql.session import Session
+from dcnios.sidecar.sql.statements import Sql
+from dcnios.sidecar.sql.tables import insert
 from dcnios.sidecar.steps.bindings import Bindings, Row
-from dcnios.sidecar.steps.context import FILTERED, Context
+from dcnios.sidecar.transforms.base import FILTERED, Context
+from dcnios.sidecar.types.exact_json import decode, encode
+from dcnios.sidecar.verdicts import Park
 
 
-class Load(NamedTuple):
-    bindings: Bindings
+class Rows(NamedTuple):
+    """Rows, with the records that they come from and the numbers of those. A message's one row has none."""
+
+    rows: list[Row]
+    records: Batch
+    numbers: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Load:
+    _code: Code
+    """Defines `bindings`."""
     is_per_record: bool
     takes_branch: bool
     """Whether a row is a branch's fields, rather than the bindings' values."""
@@ -21,34 +40,87 @@ class Load(NamedTuple):
     leaves_others_out: bool
     """Otherwise a record of another type than `message` is a failure."""
 
-    def rows(self, read: Callable[[int], bytes], context: Context) -> Iterator[list[Row]]:
-        if not self.is_per_record:
-            yield [self.bindings.row(self.bindings.of_message(context.attributes))]
-            return
-        number = 0
-        for batch in batches_of_message(read):
-            rows = []
-            for record in records_of(batch):
-                number += 1
-                if self.message in (None, record[0]):
-                    rows.append(self._row(record, context.attributes, number))
-                elif self.leaves_others_out:
-                    context.counts[FILTERED] += 1
-                else:
-                    advice = f"To leave other types out, add 'message: {self.message}'."
-                    raise self.bindings.failure(record, number, f"its type is not {self.message}. {advice}")
-            if rows:
-                yield rows
+    table: str | None
+    key: tuple[str, ...]
+    cells: frozenset[str]
+    """The columns whose values are cells of a CSV file. With `takes_branch`, the branches that hold such."""
+    statements: tuple[Sql, ...]
 
-    def _row(self, record: Record, attributes: dict[str, str], number: int) -> Row:
-        if not self.takes_branch:
-            return self.bindings.row(self.bindings.of_record(record, attributes, number))
+    @property
+    def bindings(self) -> Bindings:
+        bindings: Bindings = self._code.load().bindings
+        return bindings
+
+    def rows(self, read: Read, context: Context) -> Iterator[Rows]:
+        if not self.is_per_record:
+            yield Rows(
+                [decode(dump(self.bindings.row(self.bindings.of_message(context.attributes))))], [], ()
+            )
+            return
+        before = 0
+        for batch in read_records(read):
+            numbers: Sequence[int] = range(before + 1, before + len(batch) + 1)
+            before += len(batch)
+            if self.message and {type for type, _ in batch} != {self.message}:
+                batch, numbers = self._of_own_type(batch, numbers, context)
+            if batch and self.takes_branch:
+                yield Rows(self._branches(batch, numbers), batch, numbers)
+            elif batch:
+                old = [(type, DECODER.decode(encode(body))) for type, body in batch]
+                rows = [
+                    self.bindings.row(self.bindings.of_record(r, context.attributes, n))
+                    for r, n in zip(old, numbers)
+                ]
+                yield Rows(decode(dump(rows)), batch, numbers)
+
+    def send(self, first: Record | None, session: Session, rows: Sequence[Row]) -> int:
+        """Return the row count. One record's statements all run before the next record's."""
+        if self.table:
+            cells: frozenset[str] | None = self.cells
+            if self.takes_branch and first:
+                cells = None if (self.branch or next(iter(first[1]))) in self.cells else frozenset()
+            return insert(session, self.table, self.key, cells, rows)
+        turns = [rows] if len(self.statements) == 1 else [[row] for row in rows]
+        return sum(self._run(session, sql, turn) for turn in turns for sql in self.statements)
+
+    def failure(self, record: Record, number: int, reason: str) -> Park:
+        return self.bindings.failure((record[0], DECODER.decode(encode(record[1]))), number, reason)
+
+    def _run(self, session: Session, sql: Sql, rows: Sequence[Row]) -> int:
+        try:
+            return session.run(sql, self.bindings.kinds, rows)
+        except Exception as error:
+            verdict = session.verdict(error)
+            raise type(verdict)(f"{sql.place}: {verdict}" if sql.place else str(verdict)) from None
+
+    def _of_own_type(self, batch: Batch, numbers: Sequence[int], context: Context) -> tuple[Batch, list[int]]:
+        own, own_numbers = [], []
+        for record, number in zip(batch, numbers):
+            if record[0] == self.message:
+                own.append(record)
+                own_numbers.append(number)
+            elif not self.leaves_others_out:
+                advice = f"To leave other types out, add 'message: {self.message}'."
+                raise self.failure(record, number, f"its type is not {self.message}. {advice}")
+        context.counts[FILTERED] += len(batch) - len(own)
+        return own, own_numbers
+
+    def _branches(self, batch: Batch, numbers: Sequence[int]) -> list[Row]:
+        if self.branch:
+            rows = [body.get(self.branch) for _, body in batch]
+        else:
+            rows = [fields for _, body in batch if len(body) == 1 for fields in body.values()]
+        if len(rows) == len(batch) and set(map(type, rows)) == {dict}:
+            return rows  # type: ignore[return-value]
+        return list(map(self._branch, batch, numbers))
+
+    def _branch(self, record: Record, number: int) -> Row:
         body = record[1]
         if not self.branch and len(body) != 1:
             reason = f"it has {len(body)} branches. Say with 'branch' which one holds the columns."
-            raise self.bindings.failure(record, number, reason)
+            raise self.failure(record, number, reason)
         name = self.branch or next(iter(body))
         if not isinstance(fields := body.get(name), dict):
             reason = f"it has no branch {name}. To take one type of record only, name it with 'message'."
-            raise self.bindings.failure(record, number, reason)
+            raise self.failure(record, number, reason)
         return fields

@@ -11,5 +11,5 @@ def lacking(what: str, error: Exception) -> Park:
     return Park(
         f"NiFi's Python, {sys.executable}, has no {what} ({error}). Install it there with pip, or name "
         "another Python with the key 'python'. For the private NiFi, install it beside dcnios-cli: "
-        "pip install 'dcnios[sql]' brings SQLAlchemy and PostgreSQL's driver."
+        "pip install 'dcnios[sql]' brings SQLAlchemy and the drivers of PostgreSQL and MySQL."
     )

@@ -1,15 +1,17 @@
 """A workflow's recorded deployments. Each is an empty group, whose comment holds it. No I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dcnios.errors import DcniosError, suggestion
-from dcnios.flow import marks
+from dcnios.flow import marks, tables
 from dcnios.flow.marks import DeploymentMark, HistoryMark
 from dcnios.flow.target import Json
 
 KEPT = 10
+KEPT_TABLE_PARTS = 300
+"""NiFi holds these in memory, so fewer deployments are kept if their tables are large and differ."""
 
 
 class Recorded(NamedTuple):
@@ -48,7 +50,16 @@ class History:
     def surplus(self, new: DeploymentMark | None, trail: Sequence[str]) -> list[Recorded]:
         """The oldest go, but never the active one or the one that `rollback` would return to."""
         others = [each for each in self.recorded if each.mark.tag not in trail[-2:]]
-        return others[: max(0, len(self.recorded) + bool(new) - KEPT)]
+        count = max(0, len(self.recorded) + bool(new) - KEPT)
+        needed = _table_parts([new, *(self.by_tag.get(tag) for tag in trail[-2:])])
+        allowed = max(KEPT_TABLE_PARTS, len(needed))
+        while len(needed | _table_parts(each.mark for each in others[count:])) > allowed:
+            count += 1
+        return others[:count]
+
+
+def _table_parts(deployments: Iterable[DeploymentMark | None]) -> set[str]:
+    return {name for each in deployments if each for name in each.secrets if tables.is_part(name)}
 
 
 def history_in(group: Json) -> History | None:

@@ -9,12 +9,12 @@ from itertools import islice
 from typing import Any
 
 from dcnios.errors import DcniosError
-from dcnios.flow import program
+from dcnios.flow import program, tables
 from dcnios.flow.group import StepGroup, Surroundings
 from dcnios.flow.target import Target
 from dcnios.flow.text import Secret
 from dcnios.rehearsal.spool import Spool
-from dcnios.sidecar import wire
+from dcnios.sidecar import table_store, wire
 from dcnios.workflow.model import Content, Step
 from dcnios.workflow.parcels import Parcel, Result
 
@@ -51,7 +51,10 @@ class _Capture(StepGroup):
     ) -> None:
         if self._stand_in:
             job, secrets = self._stand_in, None
-        hidden = {key: str(each.value) for key, each in program.secret_environment(secrets or {}).items()}
+        own, parts = tables.without_parts(secrets or {})
+        if parts:
+            table_store.store({key: str(each.value) for key, each in parts.items()})
+        hidden = {key: str(each.value) for key, each in program.secret_environment(own).items()}
         self.programs.append(program.environment(job, settings, generated or {}) | hidden)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from dcnios.errors import Position
 from dcnios.nodes import Items, Node, Pairs, Scalar
-from dcnios.sidecar.others.exact_json import Number
+from dcnios.sidecar.types.exact_json import parse_number
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, OwnFile, Section, Sections, Table, object_schema, read_fields
 from dcnios.workflow.reading import Reading, is_empty
@@ -100,7 +100,7 @@ def _json(node: Node, reading: Reading) -> Any:
     if not node.plain:
         return node.text
     if _JSON_NUMBER.fullmatch(node.text):
-        return Number(node.text)
+        return parse_number(node.text)
     return None if is_empty(node) else {"true": True, "false": False}.get(node.text.lower(), node.text)
 
 

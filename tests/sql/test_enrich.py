@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from dcnios.sidecar.others.exact_json import DECODER, Number, dump
+from dcnios.sidecar.types.exact_json import decode, encode
 from tests.sidecar.support import message, run_batch
 from tests.sql.support import variables_of
 
@@ -28,9 +28,9 @@ def enriched(folder, keys, *messages, **more):
         if frame.output != "out":
             results.append(f"{frame.output}: {frame.reason.splitlines()[0]}")
             continue
-        header, *details, trailer = map(DECODER.decode, frame.content.decode().splitlines())
+        header, *details, trailer = map(decode, frame.content.decode().splitlines())
         assert list(header["Header"]) == list(trailer["Trailer"]) == ["BT_IN"]
-        results.append([dump(each["Detail"].get("PAYEE")) for each in details])
+        results.append([encode(each["Detail"].get("PAYEE")) for each in details])
     return results
 
 
@@ -110,7 +110,7 @@ def test_a_number_matches_a_table_by_value(tmp_path):
 
 def test_a_stub_answers_in_place_of_the_database(tmp_path):
     keys = {"url": "oracle://nobody@127.0.0.1/none", "query": "SELECT id FROM payees WHERE label = :label"}
-    rows = [{"label": "a", "id": Number("1")}, {"label": Number("7"), "id": Number("2")}]
+    rows = [{"label": "a", "id": 1}, {"label": 7, "id": 2}]
     assert enriched(tmp_path, keys, statement("7", "a"), stub=rows) == [['{"id":2}', '{"id":1}']]
     assert enriched(tmp_path, keys, statement("7", "a"), stub=[{"id": "x"}]) == [['{"id":"x"}'] * 2]
 

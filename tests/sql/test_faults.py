@@ -90,7 +90,7 @@ def test_a_python_without_sqlalchemy_is_told_what_to_install(tmp_path):
         (TABLE, "Prices\na,b\n1,2\n", "The first row must name the columns"),
         (TABLE, "b,c\n1,2\n", "has no column 'a'"),
         (TABLE, "a,b\n1,2\n1 ,3\n", "more than one row with a = '1'"),
-        pytest.param(TABLE, "a\n" + "1\n" * 250_000, "up to 500 KB", id="large"),
+        ({**TABLE, "parameters": {"a": "1.5"}}, "a,b\n1,2\n1.0,3\n", "more than one row with a = '1.0'"),
     ],
 )
 def test_mistakes_are_found_before_deploying(keys, table, expected, tmp_path):

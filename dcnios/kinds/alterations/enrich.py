@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
@@ -6,10 +6,9 @@ from dcnios.errors import Position
 from dcnios.flow.text import Secret
 from dcnios.formats.dictionary import Branches, Declaration, Dictionary, Member, Record, Simple
 from dcnios.formats.expressions.typed import type_name
-from dcnios.formats.generate.module import constant
 from dcnios.formats.steps.program import Program
 from dcnios.kinds.passes import RecordStep, Stage
-from dcnios.kinds.sql import csv_rows
+from dcnios.kinds.sql import table_file
 from dcnios.kinds.sql.address import (
     DRIVER_TLS,
     PASSWORD,
@@ -21,11 +20,12 @@ from dcnios.kinds.sql.address import (
 )
 from dcnios.kinds.sql.bindings import check_type, compile_bindings, type_read
 from dcnios.kinds.sql.statements import Sql, check_parameters
-from dcnios.sidecar.code import Code
-from dcnios.sidecar.others.exact_json import dump
-from dcnios.sidecar.steps.bindings import OldLookup
-from dcnios.sidecar.steps.found_rows import Shape
+from dcnios.sidecar.codecs.csv import CsvCodec
+from dcnios.sidecar.sql.database import Query
 from dcnios.sidecar.transforms import enrich
+from dcnios.sidecar.transforms.found_rows import Shape
+from dcnios.sidecar.transforms.listed_rows import ListedRows
+from dcnios.sidecar.transforms.lookup_table import LookupTable
 from dcnios.workflow.expression_fields import Expression
 from dcnios.workflow.fields import Field, Flag, OwnFile, Table
 from dcnios.workflow.keys import separator
@@ -50,8 +50,8 @@ class Enrich(RecordStep):
         Sql("query", "With `url`: a SELECT, in which `:name` stands for a parameter."),
         OwnFile(
             "table",
-            f"In place of `url`: a CSV file of up to {csv_rows.LARGEST_KB} KB, which travels in the flow.",
-            check=csv_rows.read_file,
+            f"In place of `url`: a CSV file of up to {table_file.LARGEST_MB} MB, which travels in the flow.",
+            check=table_file.read_file,
         ),
         Field("separator", "The table's separator, if not a comma.", check=separator),
         Table(
@@ -83,7 +83,9 @@ into: PAYEE"""
             for key in filter(settings.get, ("url", "password", "query")):
                 yield Objection(key, f"Give 'table' or '{key}', not both.")
             if parameters:
-                yield from csv_rows.check_table(settings["table"], settings["separator"], parameters)
+                yield from table_file.check_columns(
+                    settings["table"], CsvCodec(settings["separator"]), parameters
+                )
             else:
                 yield Objection("parameters", "A table needs this key: the columns to match.")
         elif settings["url"] and settings["query"]:
@@ -97,7 +99,7 @@ into: PAYEE"""
 
     def declarations(self, settings: Settings) -> Iterator[Declaration]:
         if settings["table"]:
-            names = list(csv_rows.rows_of(settings["table"], settings["separator"])[0])
+            names = list(_table(settings).columns)
         else:
             names = (settings["query"] and settings["query"].columns) or []
         members = (Member(name, Simple.STRING if settings["table"] else Simple.ANY) for name in names)
@@ -116,14 +118,18 @@ into: PAYEE"""
         parameters = check_type(program, message, setting) and settings["parameters"]
         bindings = compile_bindings(program, parameters or {}, message, setting.step.name)
         shape = _shape(settings, setting)
-        if settings["table"]:
+        own = {"label": setting.step.name, "shape": shape, "bindings": bindings}
+        if settings["table"] and len(bindings.kinds) == len(settings["parameters"]):
             try:
-                for row in csv_rows.rows_of(settings["table"], settings["separator"]):
-                    shape.branch(row)
-                    csv_rows.check_keys(row, bindings.kinds)
+                table = replace(_table(settings), kinds=bindings.kinds)
+                own["carried"] = table_file.for_the_flow(settings["table"], table)
+                table_file.check_rows(table, shape)
             except ValueError as error:
                 setting.report(setting.step.position, "table", f"In {settings['table'].name}, {error}.")
-        return {**settings, "label": setting.step.name, "shape": shape, "bindings": bindings}
+        return {**settings, **own}
+
+    def can_empty(self, settings: Settings) -> bool:
+        return False
 
     def effect(self, settings: Settings) -> str:
         keys = ("into", "query", "table", "separator", "parameters", "message", "optional")
@@ -131,23 +137,24 @@ into: PAYEE"""
 
     def stage(self, settings: Settings) -> Stage:
         """A test may add the key `stub`: rows that answer in place of the database or table."""
-        rows, bindings = settings.get("stub"), settings["bindings"]
-        secrets: dict[str, Secret] = {}
-        if rows is None and settings["table"]:
-            rows = csv_rows.rows_of(settings["table"], settings["separator"])
-        if rows is None:
-            database, secrets = connection_of(settings, settings["label"], writes=False)
-            query = constant(settings["query"].for_sqlalchemy)
-            finder = "from dcnios.sidecar.sql.database import Database, Query\n"
-            own = f"{bindings.label!a}, Database{constant(database)}, {query}, {bindings.kinds!a}"
-            finder += f"finder = Query({own})"
+        bindings = settings["bindings"]
+        finder: enrich.Finder
+        secrets: Mapping[str, Secret] = {}
+        if settings.get("stub") is not None:
+            finder = ListedRows(list(settings["stub"]), bindings.kinds)
+        elif settings["table"]:
+            finder, secrets = settings["carried"]
         else:
-            finder = "from dcnios.sidecar.steps.listed_rows import ListedRows\n"
-            finder += f"finder = ListedRows({constant(dump(list(rows)))}, {bindings.kinds!a})"
-        shape = f"from dcnios.sidecar.steps.found_rows import Shape\nshape = {settings['shape']!a}"
-        old = OldLookup(Code(f"{finder}\n{shape}\n"))
-        step = enrich.Enrich(bindings, old, _message(settings), settings["into"], old, settings["optional"])
+            address, secrets = connection_of(settings, settings["label"], writes=False)
+            finder = Query(bindings.label, address, settings["query"].sql, bindings.kinds)
+        step = enrich.Enrich(
+            bindings, finder, _message(settings), settings["into"], settings["shape"], settings["optional"]
+        )
         return Stage(step, secrets)
+
+
+def _table(settings: Settings) -> LookupTable:
+    return table_file.table_in(settings["table"], CsvCodec(settings["separator"]))
 
 
 def _message(settings: Settings) -> str | None:

@@ -1,6 +1,5 @@
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from dcnios.errors import suggestion
 from dcnios.flow.group import StepGroup
@@ -17,29 +16,17 @@ from dcnios.kinds.sql.address import (
     packages_of,
     url_key,
 )
-from dcnios.kinds.sql.bindings import check_type, define_bindings, type_read
+from dcnios.kinds.sql.bindings import check_type, compile_bindings, type_read
 from dcnios.kinds.sql.scripts import SqlFile
 from dcnios.kinds.sql.statements import SqlList, check_parameters
-from dcnios.nodes import Items, Node
-from dcnios.sidecar.code import Code
 from dcnios.sidecar.sql.loading import Load
-from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.sidecar.transforms.found_rows import column_named
 from dcnios.workflow.expression_fields import Expression
-from dcnios.workflow.fields import Field, Table
+from dcnios.workflow.fields import Field, Names, Table
 from dcnios.workflow.model import Kind, Objection, Package, Role, Setting, Settings
-from dcnios.workflow.reading import Reading
 
 _SQL = ("statement", "script")
 _FOR_A_TABLE = ("table", "branch", "columns", "key")
-
-
-@dataclass(frozen=True)
-class _Names(Field):
-    def parse(self, node: Node, reading: Reading) -> tuple[str, ...]:
-        return tuple(map(reading.text, node.items if isinstance(node, Items) else (node,)))
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": ["string", "array"], "items": super().schema()}
 
 
 class SqlDestination(Kind):
@@ -59,7 +46,7 @@ class SqlDestination(Kind):
         Field("table", "The table to insert into, as `name` or `schema.name`."),
         Field("branch", "The branch whose fields are the columns. Else a record's only branch."),
         Table("columns", "In place of `branch`: an expression for each column.", each=Expression("", "")),
-        _Names("key", "The columns of a unique key. A row that has it already is updated.", default=()),
+        Names("key", "The columns of a unique key. A row that has it already is updated.", default=()),
         SqlList("statement", "In place of `table`: SQL, or a list of it. `:name` stands for a parameter."),
         SqlFile("script", "In place of `statement`: a file of statements, each ended by `;`."),
         Table("parameters", "An expression for each `:name` in the SQL.", each=Expression("", "")),
@@ -109,11 +96,12 @@ key: id"""
         if is_per_record := bool(message or takes_branch):
             setting.require_records()
         program = Program(setting.dictionary, setting.report)
-        if check_type(program, message, setting):
-            define_bindings(program, expressions, message, setting.step.name)
+        is_known = check_type(program, message, setting)
+        bindings = compile_bindings(program, expressions if is_known else {}, message, setting.step.name)
+        if is_known:
             _check_branch(settings, setting, program)
         load = Load(
-            Code(program.module.source()),
+            bindings,
             is_per_record,
             takes_branch,
             settings["branch"],

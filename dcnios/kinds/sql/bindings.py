@@ -35,13 +35,3 @@ def compile_bindings(
             values.append(expression.recorded(value.python, value.recorded_as))
     body.add(f"results.append(({''.join(f'{value},' for value in values)}))")
     return Bindings(label, program.formula(body), kinds)
-
-
-def define_bindings(
-    program: Program, expressions: Mapping[str, Written], message: str | None, label: str
-) -> None:
-    own = Program(program.dictionary, program.report)
-    made = compile_bindings(own, expressions, message, label)
-    program.module.imports(own.imports)
-    old = program.module.library("dcnios.sidecar.steps.bindings", "Bindings")
-    program.module.add([f"bindings = {old}{(label, made._code.source, made.kinds)!a}"])

@@ -40,10 +40,6 @@ class Statement:
         return [token["parameter"] for token in TOKEN.finditer(self.text) if token["parameter"]]
 
     @property
-    def for_sqlalchemy(self) -> Any:
-        return self.sql.texts, tuple(map(tuple, self.sql.slots))
-
-    @property
     def sql(self) -> statements.Sql:
         """Return it as the sidecar takes it, without any comment or semicolon at its ends."""
         tokens = self.tokens

@@ -46,5 +46,5 @@ def _send(load: Load, batch: Rows, database: Database, outputs: Outputs) -> int:
     except RowsRefused as error:
         numbers = batch.numbers[error.start : error.end]
         if len(numbers) == 1:
-            raise load.failure(batch.records[error.start], numbers[0], str(error)) from None
+            raise load.bindings.failure(batch.records[error.start], numbers[0], str(error)) from None
         raise Park(f"In records {numbers[0]} to {numbers[-1]}: {error}" if numbers else str(error)) from None

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from dcnios.sidecar.sql.values import SQLITE_DIGITS, array_literal, from_text, shown, sqlite_float, to_decimal
-from dcnios.sidecar.steps.found_rows import FLAGS
+from dcnios.sidecar.transforms.found_rows import FLAGS
 from dcnios.sidecar.types.exact_json import ValidationError, decode, encode
 
 _KEEP_BLANKS = ("String", "ByteString", "JSON", "Choice", "Choices", "TextOrNumber", "Any")

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from dcnios.sidecar.others.exact_json import DECODER, dump
 from dcnios.sidecar.secrets import reveal
 from dcnios.sidecar.sql.packages import lacking
 from dcnios.sidecar.sql.session import Session
 from dcnios.sidecar.sql.sqlite import SqliteSession
-from dcnios.sidecar.sql.statements import Slot, Sql
+from dcnios.sidecar.sql.statements import Sql
 from dcnios.sidecar.sql.values import shown
-from dcnios.sidecar.steps.bindings import Row
-from dcnios.sidecar.types.exact_json import decode, encode
+from dcnios.sidecar.transforms.formula import Row
 from dcnios.sidecar.verdicts import Park, Retry
 
 Result = TypeVar("Result")
@@ -158,25 +158,31 @@ class Database:
         return fault
 
 
+@dataclass(frozen=True)
 class Query:
-    def __init__(self, label: str, database: Database, query: Any, kinds: dict[str, str]) -> None:
-        self._label = label
-        self._database = database
-        self._query = Sql(query[0], tuple(Slot(*each) for each in query[1]))
-        self._kinds = kinds
+    """Finds the rows for Enrich."""
+
+    label: str
+    address: tuple[str, str | None, bool, int]
+    """The arguments of its Database."""
+    sql: Sql
+    kinds: Mapping[str, str]
 
     def find(self, lookups: Sequence[Row], alive: Alive) -> list[list[Row]]:
-        lookups = decode(dump(list(lookups)))
         try:
             with self._database.transaction(alive):
                 batches = self._database.in_batches(self._rows, lookups, alive)
         except RowsRefused as error:
             asked = ", ".join(f"{name} = {shown(value)}" for name, value in lookups[error.start].items())
             place = f", for {asked}" if asked and error.end == error.start + 1 else ""
-            raise Park(f"{self._label}{place}: {error}") from None
+            raise Park(f"{self.label}{place}: {error}") from None
         except (Park, Retry) as error:
-            raise type(error)(f"{self._label}: {error}") from None
-        return list(DECODER.decode(encode([rows for batch in batches for rows in batch])))
+            raise type(error)(f"{self.label}: {error}") from None
+        return [rows for batch in batches for rows in batch]
 
     def _rows(self, session: Session, lookups: Sequence[Row]) -> list[list[Row]]:
-        return session.find(self._query, self._kinds, lookups)
+        return session.find(self.sql, self.kinds, lookups)
+
+    @cached_property
+    def _database(self) -> Database:
+        return Database(*self.address)

@@ -6,17 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dcnios.sidecar.code import Code
 from dcnios.sidecar.codecs.base import Batch, Read, Record
 from dcnios.sidecar.codecs.records import read_records
-from dcnios.sidecar.others.exact_json import DECODER, dump
 from dcnios.sidecar.sql.session import Session
 from dcnios.sidecar.sql.statements import Sql
 from dcnios.sidecar.sql.tables import insert
-from dcnios.sidecar.steps.bindings import Bindings, Row
 from dcnios.sidecar.transforms.base import FILTERED, Context
-from dcnios.sidecar.types.exact_json import decode, encode
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.transforms.formula import Bindings, Row, numbered
 
 
 class Rows(NamedTuple):
@@ -29,8 +25,7 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Load:
-    _code: Code
-    """Defines `bindings`."""
+    bindings: Bindings
     is_per_record: bool
     takes_branch: bool
     """Whether a row is a branch's fields, rather than the bindings' values."""
@@ -46,32 +41,19 @@ class Load:
     """The columns whose values are cells of a CSV file. With `takes_branch`, the branches that hold such."""
     statements: tuple[Sql, ...]
 
-    @property
-    def bindings(self) -> Bindings:
-        bindings: Bindings = self._code.load().bindings
-        return bindings
-
     def rows(self, read: Read, context: Context) -> Iterator[Rows]:
         if not self.is_per_record:
-            yield Rows(
-                [decode(dump(self.bindings.row(self.bindings.of_message(context.attributes))))], [], ()
-            )
+            yield Rows([self.bindings.row(self.bindings.of_message(context.attributes))], [], ())
             return
-        before = 0
-        for batch in read_records(read):
-            numbers: Sequence[int] = range(before + 1, before + len(batch) + 1)
-            before += len(batch)
+        numbers: Sequence[int]
+        for batch, numbers in numbered(read_records(read)):
             if self.message and {type for type, _ in batch} != {self.message}:
                 batch, numbers = self._of_own_type(batch, numbers, context)
             if batch and self.takes_branch:
                 yield Rows(self._branches(batch, numbers), batch, numbers)
             elif batch:
-                old = [(type, DECODER.decode(encode(body))) for type, body in batch]
-                rows = [
-                    self.bindings.row(self.bindings.of_record(r, context.attributes, n))
-                    for r, n in zip(old, numbers)
-                ]
-                yield Rows(decode(dump(rows)), batch, numbers)
+                values = self.bindings.of_records(batch, context.attributes, numbers)
+                yield Rows(list(map(self.bindings.row, values)), batch, numbers)
 
     def send(self, first: Record | None, session: Session, rows: Sequence[Row]) -> int:
         """Return the row count. One record's statements all run before the next record's."""
@@ -82,9 +64,6 @@ class Load:
             return insert(session, self.table, self.key, cells, rows)
         turns = [rows] if len(self.statements) == 1 else [[row] for row in rows]
         return sum(self._run(session, sql, turn) for turn in turns for sql in self.statements)
-
-    def failure(self, record: Record, number: int, reason: str) -> Park:
-        return self.bindings.failure((record[0], DECODER.decode(encode(record[1]))), number, reason)
 
     def _run(self, session: Session, sql: Sql, rows: Sequence[Row]) -> int:
         try:
@@ -101,7 +80,7 @@ class Load:
                 own_numbers.append(number)
             elif not self.leaves_others_out:
                 advice = f"To leave other types out, add 'message: {self.message}'."
-                raise self.failure(record, number, f"its type is not {self.message}. {advice}")
+                raise self.bindings.failure(record, number, f"its type is not {self.message}. {advice}")
         context.counts[FILTERED] += len(batch) - len(own)
         return own, own_numbers
 
@@ -118,9 +97,9 @@ class Load:
         body = record[1]
         if not self.branch and len(body) != 1:
             reason = f"it has {len(body)} branches. Say with 'branch' which one holds the columns."
-            raise self.failure(record, number, reason)
+            raise self.bindings.failure(record, number, reason)
         name = self.branch or next(iter(body))
         if not isinstance(fields := body.get(name), dict):
             reason = f"it has no branch {name}. To take one type of record only, name it with 'message'."
-            raise self.failure(record, number, reason)
+            raise self.bindings.failure(record, number, reason)
         return fields

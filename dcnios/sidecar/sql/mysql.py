@@ -47,13 +47,14 @@ class MysqlSession(ServerSession):
         from pymysql.constants import CLIENT, FIELD_TYPE
         from pymysql.converters import conversions
 
-        read = {
+        read: dict[Any, Any] = {
+            **conversions,
             FIELD_TYPE.BIT: lambda bits: int.from_bytes(bits, "big"),
             FIELD_TYPE.TIME: str,
             FIELD_TYPE.JSON: decode,
         }
         # The driver would send a password in Latin-1.
-        options = {"password": (url.password or "").encode(), "conv": {**conversions, **read}, **self._tls()}
+        options = {"password": (url.password or "").encode(), "conv": read, **self._tls()}
         options["client_flag"] = CLIENT.FOUND_ROWS | (CLIENT.MULTI_STATEMENTS if self._asks_together else 0)
         url = url.difference_update_query((*_TLS_OPTIONS, *_SWITCHES))._replace(password=None)
         return {"url": url, "connect_args": options}

@@ -13,7 +13,7 @@ from dcnios.sidecar.sql.column_types import standard_column
 from dcnios.sidecar.sql.columns import Column
 from dcnios.sidecar.sql.packages import lacking
 from dcnios.sidecar.sql.session import Session
-from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.sidecar.transforms.found_rows import column_named
 from dcnios.sidecar.verdicts import Park, Retry
 
 # Drivers give no code for a connection that fails.

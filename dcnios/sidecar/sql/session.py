@@ -12,7 +12,7 @@ from dcnios.sidecar.sql.columns import Column
 from dcnios.sidecar.sql.statements import Prepared, Sql, prepare
 from dcnios.sidecar.sql.tables import Table
 from dcnios.sidecar.sql.values import from_driver, shown
-from dcnios.sidecar.steps.bindings import Row
+from dcnios.sidecar.transforms.formula import Row
 from dcnios.sidecar.verdicts import Park, Retry
 
 _PLAIN_TYPES = {str, int, bool, type(None)}

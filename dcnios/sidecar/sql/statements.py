@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dcnios.sidecar.sql.columns import Column
 from dcnios.sidecar.sql.values import SPELT_AS_TEXT, array_literal, to_driver
-from dcnios.sidecar.steps.bindings import Row
-from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.sidecar.transforms.formula import Row
+from dcnios.sidecar.transforms.found_rows import column_named
 from dcnios.sidecar.types.exact_json import is_number
 
 if TYPE_CHECKING:

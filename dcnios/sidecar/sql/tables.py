@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.sql.columns import Column
 from dcnios.sidecar.sql.statements import Parameter, Prepared
-from dcnios.sidecar.steps.bindings import Row
-from dcnios.sidecar.steps.found_rows import column_named
+from dcnios.sidecar.transforms.formula import Row
+from dcnios.sidecar.transforms.found_rows import column_named
 
 if TYPE_CHECKING:
     from dcnios.sidecar.sql.session import Session

@@ -10,6 +10,7 @@ from dcnios.sidecar.codecs.base import Batch
 from dcnios.sidecar.records.errors import visible
 from dcnios.sidecar.transforms.base import Context, Transform
 from dcnios.sidecar.transforms.formula import Bindings, Row, numbered
+from dcnios.sidecar.transforms.found_rows import Shape
 from dcnios.sidecar.types.exact_json import encode
 
 _CACHE_SIZE = 32 << 20
@@ -29,7 +30,7 @@ class Enrich(Transform):
     message: str | None
     """This is None for records of every type."""
     into: str
-    shape: Any
+    shape: Shape
     optional: bool
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
@@ -76,7 +77,7 @@ class Enrich(Transform):
 
     def _branch(self, rows: list[Row]) -> Row | None:
         if len(rows) == 1:
-            return dict(self.shape.branch(rows[0]))
+            return self.shape.branch(rows[0])
         if rows:
             raise ValueError("there is more than one row")
         if not self.optional:

@@ -1,0 +1,145 @@
+"""Lookups in Enrich's table. Its rows stay as text, and a hash index says where each one starts."""
+
+from __future__ import annotations
+
+import mmap
+import os
+from array import array
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from zlib import crc32
+
+from dcnios.sidecar import table_store
+from dcnios.sidecar.transforms.formula import Row
+from dcnios.sidecar.transforms.found_rows import column_named
+from dcnios.sidecar.transforms.listed_rows import comparables, sorts_of
+from dcnios.sidecar.types.exact_json import decode
+from dcnios.sidecar.verdicts import Retry
+
+Sorts = tuple[str, ...]
+
+_BLOCK = 1 << 16
+
+
+@dataclass(frozen=True)
+class LookupTable:
+    name: str
+    columns: tuple[str, ...]
+    kinds: Mapping[str, str]
+    """The type of each parameter. A cell is read as what it is compared with."""
+    size: int
+    """The number of rows."""
+    digest: str
+    content: bytes | None = field(repr=False)
+    """A line for each row, with a JSON array of its cells. A large table is in the store instead."""
+
+    def find(self, lookups: Sequence[Row], alive: Callable[[], None]) -> list[list[Row]]:
+        answers: list[list[Row]] = [[] for _ in lookups]
+        groups: dict[Sorts, list[int]] = {}
+        for place, sorts in enumerate(sorts_of(lookups, self.kinds)):
+            groups.setdefault(sorts, []).append(place)
+        for sorts, places in groups.items():
+            keys = _keys([[lookups[place][name] for place in places] for name in self.kinds], sorts)
+            askers, rows = self._candidates(keys, self._index(sorts, alive))
+            for asker, cells, key in zip(askers, rows, self.keys(rows, sorts)):
+                if key == keys[asker]:
+                    answers[places[asker]].append(dict(zip(self.columns, cells)))
+        return answers
+
+    def keys(self, rows: list[list[str]], sorts: Sorts) -> list[str | None]:
+        """Return the text by which each row is found, or None if nothing can match it."""
+        return _keys([[cells[position] for cells in rows] for position in self._positions], sorts)
+
+    def blocks(self) -> Iterator[tuple[list[bytes], list[list[str]]]]:
+        """Yield all the rows, some at a time, as lines and as cells."""
+        content, start = self._content, 0
+        while start < len(content):
+            end = content.find(b"\n", min(start + _BLOCK, len(content) - 1))
+            lines = content[start:end].split(b"\n")
+            yield lines, _cells(lines)
+            start = end + 1
+
+    def _candidates(self, keys: list[str | None], index: Sequence[int]) -> tuple[list[int], list[list[str]]]:
+        """Return the rows whose keys have the same hashes as these, each with the place of the key."""
+        content, mask = self._content, len(index) - 1
+        askers, lines = [], []
+        for asker, key in enumerate(keys):
+            if key is not None:
+                slot = hash = _hash(key)
+                while entry := index[slot & mask]:
+                    if entry >> 32 == hash:
+                        start = (entry & 0xFFFFFFFF) - 1
+                        askers.append(asker)
+                        lines.append(content[start : content.find(b"\n", start)])
+                    slot += 1
+        return askers, _cells(lines)
+
+    def _index(self, sorts: Sorts, alive: Callable[[], None]) -> Sequence[int]:
+        if sorts not in self._indexes:
+            self._indexes[sorts] = self._built(sorts, alive) if self.content else self._stored(sorts, alive)
+        return self._indexes[sorts]
+
+    def _stored(self, sorts: Sorts, alive: Callable[[], None]) -> Sequence[int]:
+        """A worker lasts for one batch, so a large table's index is kept for the next."""
+        name = "-".join(map(str, (self.digest, *self._positions, *sorts)))
+        with suppress(FileNotFoundError):
+            return memoryview(_mapped(name)).cast("Q")
+        index = self._built(sorts, alive)
+        table_store.write(name, [index.tobytes()])
+        return index
+
+    def _built(self, sorts: Sorts, alive: Callable[[], None]) -> array[int]:
+        """A slot holds a hash and one more than its row's offset. One that is taken passes on to the next."""
+        index = array("Q", [0]) * (1 << (self.size * 3 // 2).bit_length())
+        mask, offset = len(index) - 1, 1
+        for lines, rows in self.blocks():
+            alive()
+            for line, key in zip(lines, self.keys(rows, sorts)):
+                if key is not None:
+                    slot = hash = _hash(key)
+                    while index[slot & mask]:
+                        slot += 1
+                    index[slot & mask] = hash << 32 | offset
+                offset += len(line) + 1
+        return index
+
+    @cached_property
+    def _indexes(self) -> dict[Sorts, Sequence[int]]:
+        return {}
+
+    @cached_property
+    def _positions(self) -> list[int]:
+        return [self.columns.index(str(column_named(name, self.columns))) for name in self.kinds]
+
+    @cached_property
+    def _content(self) -> bytes | mmap.mmap:
+        try:
+            return self.content or _mapped(self.digest)
+        except FileNotFoundError:
+            advice = "If this lasts, see whether that folder is full"
+            raise Retry(f"{self.name} is not in {table_store.folder()} yet. {advice}.") from None
+
+
+def _keys(columns: list[list[Any]], sorts: Sorts) -> list[str | None]:
+    compared = list(map(comparables, columns, sorts))
+    if len(compared) == 1:
+        return compared[0]
+    return [None if None in values else repr(values) for values in zip(*compared)]
+
+
+def _hash(key: str) -> int:
+    return crc32(key.encode("utf-8", "replace"))
+
+
+def _cells(lines: list[bytes]) -> list[list[str]]:
+    rows: list[list[str]] = decode(f"[{b','.join(lines).decode()}]")
+    return rows
+
+
+def _mapped(name: str) -> mmap.mmap:
+    with open(os.path.join(table_store.folder(), name), "rb") as file:
+        os.utime(file.fileno())  # The store removes what has not been used for long.
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -1,0 +1,15 @@
+# Under ExecuteStreamCommand, each batch passes these on its way to the sidecar, and so keeps its order.
+# The program ends at once if the host has the table. If it fails, the sidecar has the batch retried.
+processors:
+  "{name}":
+    type: ExecuteStreamCommand
+    properties:
+      Command Path: !expression python
+      argumentsStrategy: Dynamic Property Arguments
+      command.argument.1: -Sc
+      command.argument.2: !expression start
+      Ignore STDIN: "true"
+      Output Destination Attribute: dcnios.table_store
+    dynamic: !text environment
+    to:
+      original: {to: "{following}", queue: 2}

@@ -9,7 +9,7 @@ processors:
       command.argument.1: -Sc
       command.argument.2: !expression start
       Ignore STDIN: "true"
-      Output Destination Attribute: dcnios.table_store
     dynamic: !text environment
     to:
       original: {to: "{following}", queue: 2}
+      output stream, nonzero status: end

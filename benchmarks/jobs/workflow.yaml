@@ -71,7 +71,8 @@ nifi:
         output: out
         alterations: [{action: Parse, format: json}, {action: Script, file: fees.py}, {action: Write, format: json}]
     SQL:
-      - {name: upsert, url: "sqlite:///orders.db", table: orders, branch: JSON, key: [id]}
+      - {name: upsert, url: "sqlite:///orders.db", table: orders, branch: JSON, key: [id],
+         alterations: [{action: Parse, format: json}]}
   connection:
     - {from: never, to: bank-map}
     - {from: never, to: csv-map}

@@ -24,6 +24,7 @@ def drafted(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
     try:
         store.write(path, fill)
         yield path
+        store.sync_folder(folder)
     except Exception:
         with suppress(Exception):
             store.remove(path)

@@ -15,6 +15,9 @@ Settings = dict[str, Any]
 
 READ, RECORDS_READ = "read", "dcnios.records"
 
+before_commit: dict[str, Callable[[], None]] = {}
+"""What a job wants done once, when its batch has ended. The key tells one such task from another."""
+
 _HELD = 1 << 16
 _HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.RESULT, wire.JOINED)
 _COUNT_DIGITS = 15

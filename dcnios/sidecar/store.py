@@ -6,9 +6,11 @@ import errno
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 from dcnios.sidecar import wire
+from dcnios.sidecar.messages import before_commit
 
 Write = Callable[[bytes], object]
 Fill = Callable[[Write], object]
@@ -63,6 +65,9 @@ class Store(Protocol):
     def remove(self, path: str) -> None: ...
 
     def remove_folder(self, path: str) -> None: ...
+
+    def sync_folder(self, path: str) -> None:
+        """Make the names in it outlast a power cut, if the store can, before NiFi commits the batch."""
 
 
 class Disk:
@@ -154,6 +159,19 @@ class Disk:
 
     def remove_folder(self, path: str) -> None:
         os.rmdir(path)
+
+    def sync_folder(self, path: str) -> None:
+        before_commit[path] = partial(_sync_folder, path)
+
+
+def _sync_folder(path: str) -> None:
+    # The files have their names already. Some folders cannot be read or synced, and a retry would not help.
+    with suppress(OSError):
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def taken(path: str) -> FileExistsError:

@@ -133,12 +133,15 @@ class Poll(ABC):
 
     def _adopt_orphans(self) -> None:
         """Takes over claims that NiFi may have forgotten, such as a deleted deployment's."""
-        owner = f"{self.settings['owner']}."
-        deployments = self.folders(os.path.dirname(self.polls))
-        for deployment in (each for each in deployments if os.path.basename(each).startswith(owner)):
+        for deployment in self.folders(os.path.dirname(self.polls)):
+            owner, _, identity = os.path.basename(deployment).partition(".")
+            # The owner changes with the pattern, while the deployment goes on.
+            is_this_one = identity == self.settings["deployment"]
+            if not is_this_one and owner != self.settings["owner"]:
+                continue
             for poll in self.folders(deployment):
                 with suppress(FileNotFoundError):
-                    if deployment != self.polls or self.may_be_forgotten(poll):
+                    if not is_this_one or self.may_be_forgotten(poll):
                         for found in list(list_files(self.store, poll, self.outputs)):
                             self._claim(found)
                             claims.tidy(self.store, os.path.dirname(found.path))

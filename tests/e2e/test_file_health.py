@@ -29,6 +29,11 @@ def test_rejected_and_grown_files_are_unhealthy_until_they_leave_the_error_folde
         project.deploy(sources, {"File": [project.file_destination()]})
         expected = {"inbox": ["2 rejected"], "sftp": ["1 rejected"], "ftp": ["1 rejected"]}
         until(lambda: problems(project) == expected)
+        if nifi := project.engine.server:
+            nifi.await_saved_flow()
+            nifi.kill()
+            nifi.start()
+            until(lambda: problems(project) == expected)
         with open(inboxes[0] / "error" / "cut.txt", "ab") as writer:
             writer.write(whole[30:])
 

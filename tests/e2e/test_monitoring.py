@@ -164,6 +164,8 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
     project.cli("failures", "drop", "--all")
     expected["call"] = ("dropped", {("dropped", "hook"): 1})
     await_audit(project, expected)
+    (project.folder / "inbox" / "error" / "bad").unlink()
+    until(lambda: not project.status("inbox")["problems"])
     after = samples(served_metrics(project))
     assert ({key: after[key] for key in counted}, after["workflow_healthy", None]) == (counted, 1)
     project.cli("status", "--check")

@@ -1,6 +1,8 @@
 """The dCache job against the fake, with this file in the bridge's place."""
 
 import json
+import os
+import shutil
 import subprocess
 import time
 
@@ -78,9 +80,10 @@ def dcache():
 
 
 @pytest.fixture
-def source(dcache):
+def source(dcache, tmp_path):
     dcache.upload("/in/before", "/in/sub/before", "/out/old", "/out/tree/deep/old", age=1000)
     made = Source(dcache)
+    made.limits["state"] = str(tmp_path / "state")
     yield made
     made.end()
 
@@ -240,7 +243,7 @@ def test_a_large_folder_has_a_small_position_and_a_large_backlog_comes_in_parts(
     dcache.up()
     first = source.poll()
     assert len(first) == 5000
-    assert "Events were lost, and the folder has over 20000 files" in source.notices[0]
+    assert source.notices == []
     dcache.down()
     dcache.up()
     assert sorted(first + source.drain()) == missed
@@ -248,6 +251,31 @@ def test_a_large_folder_has_a_small_position_and_a_large_backlog_comes_in_parts(
     dcache.move("/out/old", "/in/moved")
     assert source.drain() == ["moved"]
     assert len(source.position) < 400_000
+
+
+@pytest.mark.parametrize("mishap", [None, "another node", "an earlier release"])
+def test_an_old_file_that_is_moved_into_a_large_folder_during_a_gap_comes(dcache, source, mishap):
+    source.limits["most_remembered"] = 3
+    for number in range(10):
+        dcache.upload(f"/in/{number}", age=100 - number)
+    assert source.drain() == []
+    if mishap:
+        shutil.rmtree(source.limits["state"])
+    if mishap == "an earlier release":
+        position = json.loads(source.position)
+        source.position = json.dumps({**position, "format": 1, "memory": position["memory"][:2]}).encode()
+    dcache.move("/in/0", "/out/0")
+    dcache.upload("/in/new")
+    source.poll(commit=False)
+    assert source.drain() == ["new"]
+    dcache.move("/in/1", "/out/1")
+    assert source.drain() == []
+    dcache.down()
+    for name in ("old", "0", "1"):
+        dcache.move(f"/out/{name}", f"/in/{name}")
+    dcache.up()
+    assert source.drain() == ["0", "1", "old"]
+    assert len(os.listdir(source.limits["state"])) == 1
 
 
 def test_a_fault_in_mid_poll_keeps_what_came_before_and_loses_nothing(dcache, source):
@@ -303,7 +331,7 @@ def test_other_refusals_are_explained(dcache, source):
     dcache.up()
     source.change(endpoint=f"{dcache.root}/api")
     assert "usually ends in /api/v1" in notice()
-    newer = source.position = source.position.replace(b'"format": 1', b'"format": 2')
+    newer = source.position = source.position.replace(b'"format": 1', b'"format": 3')
     assert "A newer DCNiOS" in notice()
     assert source.position == newer
 

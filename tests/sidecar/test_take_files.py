@@ -111,10 +111,11 @@ def test_a_deleted_deployment_s_claims_are_taken_over_but_not_another_source_s(i
     assert sorted(os.listdir(inbox / claims.FOLDER)) == ["them.old", "us.now"]
 
 
-def test_claims_from_before_the_machine_started_are_taken_again(inbox, poll):
+@pytest.mark.parametrize("owner", ["us", "after a change of pattern"])
+def test_claims_from_before_the_machine_started_are_taken_again(inbox, poll, owner):
     put(inbox / claims.FOLDER, {"us.now/old/a": b"forgotten", "us.now/recent/b": b"in the flow"})
     os.utime(inbox / claims.FOLDER / "us.now" / "old", (0, 0))
-    assert contents(poll()) == [b"forgotten"]
+    assert contents(poll(owner=owner)) == [b"forgotten"]
 
 
 def test_odd_names_reach_the_done_folder_unchanged(inbox, poll):

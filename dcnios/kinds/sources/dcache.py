@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret, short_hash
 from dcnios.kinds.requesting import basic_login, basic_user, header_value
+from dcnios.kinds.sources.file import STATE_FOLDER
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Field, Flag
 from dcnios.workflow.keys import web_address
@@ -39,8 +40,9 @@ class DCache(Kind):
 
     The source's position is in NiFi's state, and moves only with the messages. When dCache cannot replay
     its events, after an overflow, a restart, or a stop of over an hour, the source lists the folder and sends
-    what it has not seen. It remembers the newest 20,000 files for that, and takes older ones as seen. So in
-    a larger folder it cannot find an old file that was moved in during such a gap, and `status` says so.
+    what it has not seen. NiFi's state has room for the newest 20,000 files, and older ones are listed
+    under `state/dcnios` in NiFi's folder. A new primary node makes that list again. If events are lost at
+    that very time, `status` says that an old file which was moved in meanwhile cannot be found.
     Another `endpoint` or `folder` makes a first start.
 
     It needs NiFi's scripting bundle and Python 3.9, and always runs as one task on the primary node. It keeps
@@ -103,6 +105,7 @@ def job(settings: Settings, client_id: str) -> tuple[dict[str, Any], dict[str, s
         {
             **{key: settings[key] for key in ("endpoint", "folder", "recursive")},
             "client_id": client_id,
+            "state": f"{STATE_FOLDER}/{client_id}",
             **LIMITS,
         },
         {"dcache_authorities": f"PEM = {authorities!r}"},

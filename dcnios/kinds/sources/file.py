@@ -20,8 +20,8 @@ from dcnios.workflow.parcels import Parcel, Result, unchanged
 
 TAKE_FILES = "Take files"
 STABLE_SECONDS = Decimal(5)
-
-_STATE_FOLDER = "./state/dcnios"
+STATE_FOLDER = "./state/dcnios"
+"""Where sources keep what they remember on NiFi's host. A stock NiFi keeps its own state beside it."""
 
 
 def _marker(text: str) -> str:
@@ -190,7 +190,7 @@ def _folder_settings(settings: Settings) -> dict[str, Any]:
 
 
 def _archive_settings(settings: Settings, group: StepGroup) -> dict[str, Any]:
-    state = f"{_STATE_FOLDER}/{_deployment(group)}"
+    state = f"{STATE_FOLDER}/{_deployment(group)}"
     return {**_folder_settings(settings), "state": state, "is_cluster": group.target.is_cluster}
 
 

@@ -131,7 +131,8 @@ class Poll:
         except (PermissionError, Refused):  # It cannot be checked, and must not hold up the rest.
             self.arrivals += [] if is_hint else [Arrival(name, event, subscription)]
             return
-        is_known = (entry in memory or entry.created < memory.horizon) if is_hint else memory.was_sent(entry)
+        is_seen = entry in memory or entry.created < memory.blind_before
+        is_known = is_seen if is_hint else memory.was_sent(entry)
         if entry.is_complete_file and not is_known:
             memory.add(entry, sent=True)
             self.arrivals.append(Arrival(name, _UPLOADED if is_hint else event, subscription))
@@ -146,16 +147,16 @@ class Poll:
 
     def _note_gap(self) -> None:
         self._plan_full_scan()
-        if horizon := self._position.memory.horizon:
-            time = datetime.fromtimestamp(horizon // 1000, timezone.utc)
+        if blind_before := self._position.memory.blind_before:
+            time = datetime.fromtimestamp(blind_before // 1000, timezone.utc)
             self.notices.append(
-                f"Events were lost, and the folder has over {self._settings['most_remembered']} files. "
+                f"Events were lost, and so was the list of older files in {self._settings['state']}. "
                 f"If one that was created before {time:%Y-%m-%d %H:%M:%S} UTC came in meanwhile, it was not "
                 "found: move it out and in again."
             )
 
     def _plan_full_scan(self) -> None:
-        scans, start = self._position.scans, (self._position.memory.horizon, "")
+        scans, start = self._position.scans, (self._position.memory.blind_before, "")
         scans[_TOP] = min(scans.pop(_TOP, start), start)
 
     def _run_scans(self, keep: str | None = None) -> bool:

@@ -5,53 +5,97 @@ from __future__ import annotations
 import base64
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import blake2b
+from typing import Any
 
 from dcnios.sidecar.dcache.namespace import Entry
+from dcnios.sidecar.dcache.overflow import Overflow
 from dcnios.sidecar.dcache.rest import Fault
 
-FORMAT = 1
+FORMAT = 2
+"""It adds the overflow to the memory. A position without one is still stored as format 1."""
 
 _NAME, _TIME, _FILE = 5, 6, 2
 _SENT, _PASSED_OVER = b"s", b"p"
 _RECORD = _NAME + _TIME + _FILE + len(_SENT)
+_GONE = bytes(_RECORD - _NAME)
 
 Cursor = tuple[int, str]
 """A creation time and a name. A scan has dealt with the files that sort before it."""
 
 
 class Memory:
-    """The files that have been dealt with: the newest by their digests, and the rest by their age."""
+    """The digests of the files that have been dealt with. All but the newest overflow to a file."""
 
-    def __init__(self, packed: str = "", horizon: int = 0) -> None:
-        data = base64.b64decode(packed)
+    def __init__(
+        self, packed: str = "", horizon: int = 0, blind_before: int | None = None, overflow: Any = None
+    ) -> None:
         self.horizon = horizon
+        """Files created before this time may have overflowed."""
+        self.blind_before = horizon if blind_before is None else blind_before
         """Files created before this time may have been forgotten."""
-        self._files = {
-            data[at : at + _NAME]: data[at + _NAME : at + _RECORD] for at in range(0, len(data), _RECORD)
-        }
+        self.overflow = Overflow(*overflow) if overflow else None
+        self._files = _unpacked(base64.b64decode(packed))
+        self._gone: set[bytes] = set()
 
     def __contains__(self, entry: Entry) -> bool:
-        return self._files.get(_digest(entry.name, _NAME), b"").startswith(_version(entry))
+        return self._record(entry).startswith(_version(entry))
 
     def was_sent(self, entry: Entry) -> bool:
         """A scan passes over old files, and an event may yet tell that one of them has only just come."""
-        return self._files.get(_digest(entry.name, _NAME)) == _version(entry) + _SENT
+        return self._record(entry) == _version(entry) + _SENT
 
     def add(self, entry: Entry, sent: bool) -> None:
         self._files[_digest(entry.name, _NAME)] = _version(entry) + (_SENT if sent else _PASSED_OVER)
 
     def forget(self, name: str) -> None:
         self._files.pop(_digest(name, _NAME), None)
+        self._gone.add(_digest(name, _NAME))
 
-    def trim(self, most: int) -> None:
+    def trim(self, most: int, folder: str) -> None:
+        """Move the oldest files to the overflow, which is in this folder."""
+        leaving = dict.fromkeys(self._gone if self.overflow else (), _GONE)
         if len(self._files) > most:
             by_age = sorted(self._files.items(), key=lambda item: item[1])
             self.horizon = max(self.horizon, int.from_bytes(by_age[-most - 1][1][:_TIME], "big") + 1)
+            leaving.update(by_age[:-most])
             self._files = dict(by_age[-most:])
+        if not leaving:
+            return
+        try:
+            if self.overflow and self.overflow.size < 2 * self.overflow.first_size:
+                self.overflow = self.overflow.extended(_packed(leaving))
+            else:  # Writing it anew drops the files that are gone.
+                kept = {key: each for key, each in {**self._overflowed, **leaving}.items() if each != _GONE}
+                self.overflow = Overflow.create(folder, _packed(kept))
+        except OSError:
+            self.lose_overflow()
 
-    def packed(self) -> str:
-        return base64.b64encode(b"".join(map(b"".join, self._files.items()))).decode()
+    def lose_overflow(self) -> None:
+        self.overflow, self.blind_before = None, self.horizon
+
+    def stored(self) -> tuple[Any, ...]:
+        small = base64.b64encode(_packed(self._files)).decode(), self.horizon
+        return (*small, self.blind_before, self.overflow) if self.horizon else small
+
+    def _record(self, entry: Entry) -> bytes:
+        key = _digest(entry.name, _NAME)
+        if key in self._files or key in self._gone or entry.created >= self.horizon:
+            return self._files.get(key, b"")
+        return self._overflowed.get(key, b"")
+
+    @cached_property
+    def _overflowed(self) -> dict[bytes, bytes]:
+        return _unpacked(self.overflow.read() if self.overflow else b"")
+
+
+def _packed(files: dict[bytes, bytes]) -> bytes:
+    return b"".join(map(b"".join, files.items()))
+
+
+def _unpacked(data: bytes) -> dict[bytes, bytes]:
+    return {data[at : at + _NAME]: data[at + _NAME : at + _RECORD] for at in range(0, len(data), _RECORD)}
 
 
 @dataclass
@@ -76,20 +120,26 @@ class Position:
     @classmethod
     def resume(cls, stored: bytes, place: str, recursive: bool, now: int) -> Position:
         values = json.loads(stored or b"{}")
-        if values.pop("format", FORMAT) > FORMAT:
+        if (stored_format := values.pop("format", FORMAT)) > FORMAT:
             raise Fault("A newer DCNiOS has stored this source's position. Apply with that version.")
         if values.get("place") != place:
             return cls(place, recursive, since=now, subfolders_since=now)
         values["scans"] = {name: tuple(cursor) for name, cursor in values["scans"].items()}
         position = cls(**{**values, "memory": Memory(*values["memory"])})
+        overflow = position.memory.overflow
+        if overflow and not overflow.is_here():
+            position.memory.lose_overflow()
+        # A listing restores the memory, and should do so before any events are lost.
+        if position.memory.blind_before and (overflow or stored_format == 1) and not position.memory.overflow:
+            position.scans.setdefault("", (position.memory.blind_before, ""))
         if position.recursive != recursive:
             position.recursive, position.subfolders_since = recursive, now
             position.channel, position.scans, position.denied = "", {}, {}
         return position
 
     def stored(self) -> bytes:
-        memory = (self.memory.packed(), self.memory.horizon)
-        return json.dumps({"format": FORMAT, **vars(self), "memory": memory}).encode()
+        version = FORMAT if self.memory.horizon else 1
+        return json.dumps({"format": version, **vars(self), "memory": self.memory.stored()}).encode()
 
 
 def _digest(text: str, size: int) -> bytes:

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 from dcnios.sidecar import secrets
+from dcnios.sidecar.dcache.overflow import remove_unused
 from dcnios.sidecar.dcache.poll import Arrival, Poll
 from dcnios.sidecar.dcache.position import Position
 from dcnios.sidecar.dcache.rest import Fault, Rest
@@ -29,6 +30,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     except Fault as fault:
         outputs.notice(str(fault))
         return
+    remove_unused(settings["state"], position.memory.overflow)
     pause = min(2 ** min(position.faults, 10) / 2, _LONGEST_PAUSE_SECONDS)
     if position.faults and 0 <= now - position.last_fault < pause * 1000:
         return
@@ -38,7 +40,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
         poll = Poll(rest, position, settings)
         trouble = _run(poll, outputs)
     position.faults, position.last_fault = (position.faults + 1, now) if trouble else (0, 0)
-    position.memory.trim(settings["most_remembered"])
+    position.memory.trim(settings["most_remembered"], settings["state"])
 
     for arrival in poll.arrivals:
         folder, _, filename = arrival.name.rpartition("/")

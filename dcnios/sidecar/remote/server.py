@@ -199,6 +199,9 @@ class Server:
     def remove_folder(self, path: str) -> None:
         self._call(self._kind.remove_folder, path)
 
+    def sync_folder(self, path: str) -> None:
+        """Neither protocol has a request for it."""
+
     def _objection(self, path: str) -> str | None:
         if _LEADS_UP.search(path):
             return "would lead out of its folder on a Windows server"

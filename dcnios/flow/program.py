@@ -24,12 +24,21 @@ FOLDER = Path(dcnios.sidecar.__file__).parent
 _PART_SIZE = 100_000  # Linux refuses a variable of 128 KiB.
 # Parsing every module would take a tenth of a second.
 _IMPORT = re.compile(r"from (dcnios\.sidecar[\w.]*) import (\([^)]*\)|.*)")
+_STRING_OR_COMMENT = re.compile(
+    r"""
+    ^[ ]*+ "{3} (?:[^"]++|"(?!""))*+ "{3} \n
+    | ( "{3} (?:[^"]++|"(?!""))*+ "{3} | "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' )
+    | \#.*
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
     """Settings may hold frozen dataclasses of the sidecar's, which the job then gets as they are."""
     module = f"{_PACKAGE}.jobs.{job}"
     sources = {"dcnios": "", **generated}
+    essences: dict[str, str] = {}
     importers = list(generated.values())
     if objects := {key: value for key, value in settings.items() if holds_object(value)}:
         embedding = Embedding(objects)
@@ -40,13 +49,13 @@ def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, s
     while wanted:
         name = wanted.pop()
         if name not in sources and (source := _source(name)) is not None:
-            sources[name] = source
+            sources[name], essences[name] = source, without_comments(source)
             wanted += [name.rpartition(".")[0], *_imports(source)]
     return {
         "DCNIOS_JOB": module,
         # ASCII, since Java encodes the environment in the host's locale.
         "DCNIOS_SETTINGS": json.dumps(settings).replace("$", "\\u0024").replace("#", "\\u0023"),
-        "DCNIOS_DIGEST": short_hash(json.dumps(sources, sort_keys=True)),
+        "DCNIOS_DIGEST": short_hash(json.dumps({**sources, **essences}, sort_keys=True)),
         "DCNIOS_LOADER": encoded("loader"),
         **packed(sources),
     }
@@ -54,7 +63,14 @@ def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, s
 
 def encoded(module: str) -> str:
     """For START to run."""
-    return base64.b64encode(str(_source(f"{_PACKAGE}.{module}")).encode()).decode()
+    return base64.b64encode(without_comments(str(_source(f"{_PACKAGE}.{module}"))).encode()).decode()
+
+
+@cache
+def without_comments(source: str) -> str:
+    """Return a sidecar module without comments, docstrings and blank lines, which must change no digest."""
+    lines = _STRING_OR_COMMENT.sub(r"\1", source).split("\n")
+    return "\n".join(filter(None, map(str.rstrip, lines)))
 
 
 def packed(sources: Mapping[str, str]) -> dict[str, str]:

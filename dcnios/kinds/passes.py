@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Secret
+from dcnios.flow.text import Lookup, Secret
 from dcnios.formats.dictionary import Declaration
 from dcnios.sidecar.transforms.base import Transform
 from dcnios.workflow.model import Content, Kind, Role, Setting, Settings, Step
@@ -97,6 +97,11 @@ class _Pass(RecordStep):
             "members": tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in settings["members"])
         }
 
+    def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
+        *before, last = settings["members"]
+        changed = getattr(last.kind, "partitioned")(last.settings, lookups)  # noqa: B009
+        return changed and {"members": (*before, replace(last, settings=changed))}
+
     def effect(self, settings: Settings) -> str:
         return repr([step.kind.effect(step.settings) for step in settings["members"]])
 
@@ -127,6 +132,7 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
             job["reader"] = settings["format"].codec("read" if len(steps) > 1 else "read_json")
         elif kind.closes_pass:
             job["writer"], job["each"] = settings["format"].codec("write"), settings["each"]
+            job["partition_by"] = [each.for_sidecar() for each in settings.get("partition_by", ())]
         else:
             stages.append(kind.stage(settings))
     group.sidecar(

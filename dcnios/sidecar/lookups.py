@@ -88,3 +88,6 @@ def _leading_documents(data: bytes) -> Generator[Any, None, bytes]:
         except (ValueError, RecursionError):
             return text[position:].encode()
         yield document
+
+
+WRITTEN_VALUES = "dcnios.values"

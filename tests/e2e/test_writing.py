@@ -33,7 +33,7 @@ def test_the_examples_give_the_same_bytes_as_offline(project):
         each.reason.startswith('record 1200, field Origin.ID: "399|1043" is written with "|"')
         for each in failures
     )
-    assert {report, report.replace(b"\nSAMPLE", b"\n\nSAMPLE")} <= set(delivered["outbox"])
+    assert delivered["outbox"].count(report) == 2
     assert project.files("each/done", 2) == {"samples": records, "empty": b""}
     assert project.files("lab/done", 1) == {"report": report}
     assert project.files()["s3 input-0"] == b"II*\0"

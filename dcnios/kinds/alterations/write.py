@@ -2,11 +2,11 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from dcnios.errors import InvalidFile
-from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Lookup
 from dcnios.kinds.passes import RecordStep
 from dcnios.workflow.fields import Flag, FormatName
-from dcnios.workflow.model import Content, Kind, Objection, Role, Settings, Step
-from dcnios.workflow.parcels import Parcel, Result, frames
+from dcnios.workflow.model import Objection, Settings, Step
+from dcnios.workflow.partitioning import Documents
 
 
 class Write(RecordStep):
@@ -39,34 +39,14 @@ class Write(RecordStep):
                 yield Objection("format", f"{problem.position}: {problem.message}")
 
     def effect(self, settings: Settings) -> str:
-        return f"{settings['each']} {settings['format'].fingerprint()}"
+        lookups = [(each.key, each.default) for each in settings.get("partition_by", ())]
+        return f"{settings['each']} {lookups} {settings['format'].fingerprint()}"
+
+    def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
+        return {**settings, "partition_by": lookups}
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
-        """Documents leave Write as one message, so that a source can still tell how its input ended."""
-        return (own, Step(f"Documents of {own.name}", _Documents(), {})) if own.settings["each"] else (own,)
-
-
-class _Documents(Kind):
-    role = Role.ALTERATION
-    name = "Documents"
-    regroups = True
-    can_fail = False
-    components: ClassVar = {}
-
-    def describe(self, settings: Settings) -> str:
-        return "Sends each document that was written as a message of its own."
-
-    def gives_records(self, gets_records: bool) -> bool:
-        return False
-
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
-        for attributes, content in parcels:
-            for bundle in frames(content):
-                for document in frames(bundle.content):
-                    yield Result({**attributes, **document.attributes}, document.content)
-
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        group.add("alterations/unpack-documents")
+        return (own, Step(f"Documents of {own.name}", Documents(), {})) if own.settings["each"] else (own,)
 
 
 KIND = Write()

@@ -13,6 +13,7 @@ from dcnios.sidecar.records.errors import quoted, visible
 from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode, decode_lines
 from dcnios.sidecar.verdicts import Park
 
+MIME_TYPE = "application/x-ndjson"
 MAX_LINE_BYTES = 1 << 24
 _SHOWN_LENGTH = 200
 

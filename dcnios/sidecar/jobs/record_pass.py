@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from itertools import chain
 
-from dcnios.sidecar import wire
 from dcnios.sidecar.codecs.base import Batch, Codec, Write, write_records
-from dcnios.sidecar.codecs.records import read_records
+from dcnios.sidecar.codecs.records import MIME_TYPE, read_records
+from dcnios.sidecar.documents import OF_DOCUMENT, DocumentWriter
 from dcnios.sidecar.messages import READ, Message, Outputs, Settings
 from dcnios.sidecar.steps.leaving_out import EMPTIED, report_filtered
 from dcnios.sidecar.transforms.base import FILTERED, Context
-
-RECORDS = {"mime.type": "application/x-ndjson"}
-DOCUMENT = {"mime.type": "application/octet-stream"}
-_BUNDLE_DOCUMENTS = 1000
-_BUNDLE_BYTES = 1 << 22
+from dcnios.sidecar.transforms.missing_fields import report_once
 
 
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     reader: Codec | None = settings["reader"]
-    if reader and not settings["steps"] and not settings["writer"]:
-        with outputs.open_counted(RECORDS) as write:
+    # What an earlier Write noted is no longer true of the content.
+    outdated = {name: "" for name in OF_DOCUMENT if name in message.attributes}
+
+    def open_output(attributes: dict[str, str]) -> AbstractContextManager[Write]:
+        return (outputs.open_counted if reader else outputs.open)({**outdated, **attributes})
+
+    codec, lookups = settings["writer"], settings.get("partition_by", ())
+    writer = codec and DocumentWriter(codec, settings["each"], lookups, open_output, outputs.alive)
+    if not settings["steps"] and not reader:
+        outputs.counts["records"] = writer.write_json(message.read)
+        return
+    if not settings["steps"] and reader and not writer:
+        with open_output({"mime.type": MIME_TYPE}) as write:
             outputs.counts["records"] = outputs.counts[READ] = reader.read_json(message.read, write)
         return
     batches = _counted(reader.read(message.read), outputs) if reader else read_records(message.read)
@@ -29,43 +37,20 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     for step in settings["steps"]:
         batches = step.run(batches, context)
     first = next(batches, None)
+    batches = chain([first] if first else [], batches)
     if first is None and outputs.counts[FILTERED]:
         with outputs.open({}, EMPTIED):
             pass
+    elif writer:
+        outputs.counts["records"] += writer.write(batches)
     else:
-        _send(chain([first] if first else [], batches), outputs, settings)
+        with open_output({"mime.type": MIME_TYPE}) as write:
+            outputs.counts["records"] += write_records(batches, write)
     report_filtered(outputs)
+    report_once(outputs, context.problems)
 
 
 def _counted(batches: Iterator[Batch], outputs: Outputs) -> Iterator[Batch]:
     for batch in batches:
         outputs.counts[READ] += len(batch)
         yield batch
-
-
-def _send(batches: Iterator[Batch], outputs: Outputs, settings: Settings) -> None:
-    writer: Codec | None = settings["writer"]
-    open_output = outputs.open_counted if settings["reader"] else outputs.open
-    with open_output(DOCUMENT if writer else RECORDS) as write:
-        if writer and settings["each"]:
-            outputs.counts["records"] += _write_bundles(writer.write_each(batches), write)
-        else:
-            outputs.counts["records"] += (writer.write if writer else write_records)(batches, write)
-
-
-def _write_bundles(documents: Iterator[bytes], write: Write) -> int:
-    """Write documents in bundles that NiFi unpacks, and return their number."""
-    bundle = bytearray()
-    count = 0
-    for count, document in enumerate(documents, 1):
-        bundle += _frame(document)
-        if count % _BUNDLE_DOCUMENTS == 0 or len(bundle) >= _BUNDLE_BYTES:
-            write(_frame(bytes(bundle)))
-            bundle.clear()
-    if bundle:
-        write(_frame(bytes(bundle)))
-    return count
-
-
-def _frame(content: bytes) -> bytes:
-    return wire.header(DOCUMENT, len(content)) + content

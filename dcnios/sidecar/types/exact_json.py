@@ -111,6 +111,8 @@ decode = _DECODER.decode
 """Return the value of a JSON text. This raises JSONDecodeError, ValidationError or RecursionError."""
 decode_at = _DECODER.raw_decode
 """Return the value that starts at an index of a text, and the index of its end."""
+decode_texts_at = json.JSONDecoder(parse_float=str, parse_int=str).raw_decode
+"""Do the same for a message that is only looked into. Numbers stay text, and NaN or repeated keys pass."""
 
 _NEXT_LINE = object()
 _minus_zero = re.compile(r"-0(?![0-9.eE])").search

@@ -213,7 +213,7 @@ ber too long:
 ber record without a member:
   files: *pair
   records: '{"Pair":{"M":{"s":"x"}}}'
-  error: "line 1, field n: this member is required"
+  error: "record 1, field n: this member is required"
 an implicit tag replaces that of an imported choice:
   files:
     f.yaml: "asn1: [a.asn, b.asn]\nmessages: {Top.IN: A.Top}"
@@ -270,7 +270,7 @@ a union of constraints refuses none of its values:
 a plain union is checked:
   files: {f.asn: "M DEFINITIONS ::= BEGIN A ::= SEQUENCE { s IA5String (SIZE (1 | 3)) } END"}
   records: '{"A":{"M":{"s":"ab"}}}'
-  error: "line 1, field s: expected a size in (1 | 3), found 2"
+  error: "record 1, field s: expected a size in (1 | 3), found 2"
 asn1 with any spacing, and a comment in place of the last newline:
   files:
     f.asn: "M DEFINITIONS ::= BEGIN A ::= SEQUENCE { o OCTET\tSTRING, b BIT\n STRING, i OBJECT  IDENTIFIER } END -- M"

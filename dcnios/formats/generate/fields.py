@@ -23,6 +23,7 @@ from dcnios.formats.regex.tree import Chars, Repeat
 _DIGITS = "0123456789"
 # A longer number takes no shortcut, so that its length is checked.
 _MOST_DIGITS = 100
+_LONGEST_CODE = 2
 _STRIPS = {"left": "lstrip", "right": "rstrip", "both": "strip"}
 
 
@@ -45,11 +46,11 @@ class Conversions:
 
     def value(self, part: Part, text: str) -> str:
         """Convert a field's text as it stands in the input."""
-        if not isinstance(part.value, DateType):
+        if not self._has_few_values(part):
             return self.finished(part, self.parsed(part, text))
         convert = self.finished(part, self.parsed(part, "text"))
         cache = f"{self._module.runtime('conversions', 'Cache')}(lambda text: {convert})"
-        return f"{self._module.shared('dates', cache)}[{text}]"
+        return f"{self._module.shared('known', cache)}[{text}]"
 
     def parsed(self, part: Part, text: str) -> str:
         """Convert a field's text to JSON's spelling of a number, to other text, or to None."""
@@ -107,6 +108,14 @@ class Conversions:
             )
         return spellings
 
+    def _has_few_values(self, part: Part) -> bool:
+        """Say whether the part is a date, a short code, a line ending or the tag of its record."""
+        patterns = self._patterns
+        is_tag = part.name == patterns.parts[0].name and tree.literal_text(patterns.record.detection.tree)
+        is_short = isinstance(part.extent, int) and part.extent <= _LONGEST_CODE
+        is_newline = patterns.is_line_ending(part) and not tree.can_meet(patterns.content(part), "a")
+        return bool(isinstance(part.value, DateType) or is_tag or is_short or is_newline)
+
     def _numbers(self, part: Part, group: str, members: Charset | None) -> Iterator[Spelling]:
         quote, marks = part.quoting.quote, part.quoting.quote + part.quoting.escape
         used = _DIGITS + "-" + getattr(part.value, "point", "")
@@ -121,13 +130,16 @@ class Conversions:
             yield from self._plain(part, f"{group}q", escape(quote)) if quote else ()
 
     def _plain(self, part: Part, group: str, quote: str) -> Iterator[Spelling]:
+        """Python's `re` takes alternatives faster than it does `?`."""
         kind = part.value
         if isinstance(kind, IntegerType) and kind.base == 10:
-            pattern = f"-?[1-9][0-9]{{0,{_safe_digits(kind) - 1}}}|0"
+            whole = f"[1-9][0-9]{{0,{_safe_digits(kind) - 1}}}"
+            pattern = f"{whole}|0|-{whole}"
             value = self._output.integer(group, zero_filled=False)
         elif isinstance(kind, DecimalType) and kind.exact and not kind.implied_point:
             fraction = f"{escape(kind.point)}[0-9]{{1,{_MOST_DIGITS}}}"
-            pattern = f"-?(?:[1-9][0-9]{{0,{_MOST_DIGITS}}}|0)(?:{fraction}|)"
+            whole = f"[1-9][0-9]{{0,{_MOST_DIGITS}}}"
+            pattern = f"(?:{whole}|0|-{whole}|-0)(?:{fraction}|)"
             point = self._module.shared("point", constant(kind.point))
             value = self._output.decimal(group if kind.point == "." else f'{group}.replace({point}, ".")')
         else:

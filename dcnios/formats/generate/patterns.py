@@ -78,6 +78,13 @@ class RecordPatterns:
             pattern += field.content + field.delimiter
         return pattern
 
+    def lean_field(self, index: int, render: Renderer) -> FieldPatterns:
+        """Return the field without its guard against splitting CRLF, if what follows refuses LF anyway."""
+        field = self.field(index, render)
+        if index + 1 < len(self.parts) and self._refuses_newline(self.parts[index + 1]):
+            return replace(field, content=field.content.removesuffix(_NOT_INSIDE_CRLF))
+        return field
+
     def is_line_ending(self, part: Part) -> bool:
         return self.ends_line and part is self.parts[-1] and not isinstance(self.record, DelimitedRecord)
 
@@ -110,6 +117,9 @@ class RecordPatterns:
             plain = content == tree.either(NEWLINE, _END)
             return FieldPatterns(render(content), "", "the end of the line" if plain else expected, "")
         return FieldPatterns(render(content) + (_NOT_INSIDE_CRLF if self.ends_line else ""), "", expected, "")
+
+    def _refuses_newline(self, following: Part) -> bool:
+        return isinstance(following.extent, int)
 
     def _detection(self) -> Node:
         pattern = self.record.detection
@@ -232,6 +242,9 @@ class DelimitedPatterns(RecordPatterns):
 
     def _stop(self) -> str | None:
         return "\n" if self.ends_line else single_character(self.terminator)
+
+    def _refuses_newline(self, following: Part) -> bool:
+        return self.separator_char not in (None, "\n")
 
     def _guard(self) -> str:
         return _NOT_INSIDE_CRLF if self.ends_line or self.separator == NEWLINE else ""

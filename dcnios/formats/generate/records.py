@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import astuple
 
 from dcnios.formats.formulas import compile_over
-from dcnios.formats.generate.fields import Conversions, Spelling
+from dcnios.formats.generate.fields import Conversions
 from dcnios.formats.generate.module import Module, constant, indent
 from dcnios.formats.generate.outputs import Output, Shape
 from dcnios.formats.generate.patterns import DelimitedPatterns, FieldPatterns, patterns_of
@@ -18,6 +18,7 @@ from dcnios.formats.grammar import (
     ListTerminal,
     MultiPart,
     Part,
+    Quoting,
     Record,
 )
 from dcnios.formats.regex import tree
@@ -114,13 +115,19 @@ class RecordReader:
         render = Renderer()
         pattern = render(tree.Lookahead(self.patterns.detection))
         members: dict[str, Shape] = {}
+        pending = ""
         for index, part in enumerate(self.patterns.parts):
-            field, group = self.patterns.field(index, render), f"text{index}"
-            spellings = self._conversions.shortcuts(part, f"plain{index}")
-            tests = "".join(f"{each.value} if {each.group} is not None else " for each in spellings)
-            spellings.append(Spelling(f"(?P<{group}>{field.content})", group, ""))
-            pattern += f"(?:(?:{'|'.join(each.pattern for each in spellings)}){field.delimiter}|{_GIVE_UP})"
+            field, group = self.patterns.lean_field(index, render), f"text{index}"
+            shortcuts = self._conversions.shortcuts(part, f"plain{index}")
+            spellings = "".join(f"{each.pattern}|" for each in shortcuts)
+            pending += f"(?:{spellings}(?P<{group}>{field.content})){field.delimiter}"
+            # Fields that can match in only one way share the next field's way out.
+            is_fixed = isinstance(part.extent, int) and not field.delimiter
+            is_open = part.quoting == Quoting() and self.patterns.open_class(part)
+            if shortcuts or part is self.patterns.parts[-1] or not (is_fixed or is_open):
+                pattern, pending = f"{pattern}(?:{pending}|{_GIVE_UP})", ""
             if self._record.parts:
+                tests = "".join(f"{each.value} if {each.group} is not None else " for each in shortcuts)
                 members[part.name] = tests + self._conversions.value(part, group)
         # The scanner decides what a blank line and the end of the input mean.
         pattern += r"|\Z" if self._is_binary else rf"|(?=[ \t]*(?:\r?\n|\Z)){_GIVE_UP}"

@@ -12,7 +12,7 @@ _CACHE_KEY_LENGTH = 64
 
 
 class Cache(dict[str, object]):
-    """A file repeats its dates, and a hit here runs no Python code."""
+    """A file repeats its dates and codes, and a hit here runs no Python code."""
 
     def __init__(self, compute: Callable[[str], object]) -> None:
         self._compute = compute

@@ -12,6 +12,10 @@ MAX_LOOKBEHIND = 64
 
 _READ_SIZE = 1 << 16
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise every megabyte of input
+# is paid for in page faults. The block itself is never touched.
+bytes(1 << 24)
+
 
 class Window:
     """After `fill`, `text` holds more than `reach` characters from `position` on, or all that are left.

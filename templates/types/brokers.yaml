@@ -12,3 +12,4 @@ ConsumeAMQP:
 PutTCP: &standard {package: org.apache.nifi.processors.standard, bundle: nifi-standard-nar}
 SplitText: *standard
 UpdateCounter: *standard
+AttributesToJSON: *standard

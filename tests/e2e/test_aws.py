@@ -1,6 +1,7 @@
 """The SQS and S3 kinds on a real NiFi, against moto. tests/aws has more on set-up and clean-up."""
 
 import json
+import re
 from urllib.parse import unquote_plus
 
 import pytest
@@ -86,6 +87,7 @@ def test_the_destination_parks_what_lasts_and_retries_what_passes(aws, project, 
         "MinIO_Endpoint": web.url,
         "AWS_S3_BUCKET": "later",
         "key": "${msg:key}",
+        "on_collision": "overwrite",
         **KEYS,
     }
     project.deploy({"File": [project.file_source()]}, {"PutS3": [store]})
@@ -225,3 +227,43 @@ def test_files_of_one_name_in_two_folders_stay_two_objects(aws, project):
         project.put(name, name.encode())
     until(lambda: aws.count(target) == 6)
     assert aws.objects(target) == {name: name.encode() for name in (*objects, *files)}
+
+
+def test_a_key_that_is_taken_is_replaced_only_on_request(aws, project):
+    buckets = {name: aws.new_bucket() for name in ("default", "fail", "overwrite")}
+    stores = [aws.element(name, AWS_S3_BUCKET=bucket, on_collision=name) for name, bucket in buckets.items()]
+    del stores[0]["on_collision"]
+    for bucket in buckets.values():
+        aws.s3.put_object(Bucket=bucket, Key="old $1.csv", Body=b"yesterday")
+    source = project.file_source(alterations=[{"action": "Split"}])
+    parts = [b"%d\n" % number for number in range(20)]
+    project.put("export.csv", b"".join(parts))
+    project.put("old $1.csv", b"today")
+    project.deploy({"File": [source]}, {"S3": stores})
+
+    until(lambda: aws.count(buckets["default"]) == 22)
+    kept = aws.objects(buckets["default"])
+    assert (kept.pop("export.csv"), kept.pop("old $1.csv")) == (parts[0], b"yesterday")
+    assert list(kept.values()) == [*parts[1:], b"today"]
+    assert {re.sub(r"_\d{8}T\d{9}Z-[0-9a-f]{8}", "_X", key) for key in kept} == {
+        "export_X.csv",
+        "old $1_X.csv",
+    }
+
+    assert {each["reason"] for each in project.parked(20)} == {
+        f"{key} exists already, and on_collision is 'fail'." for key in ("export.csv", "old $1.csv")
+    }
+    assert aws.objects(buckets["fail"]) == {"export.csv": parts[0], "old $1.csv": b"yesterday"}
+    until(lambda: aws.objects(buckets["overwrite"]) == {"export.csv": parts[-1], "old $1.csv": b"today"})
+
+
+def test_a_key_that_cannot_be_looked_up_is_not_written(aws, project, web):
+    answers = {"/b-1/busy": [400, 404, 200], "/b-1/denied": [403]}
+    web.answer = lambda request: answers[request.path].pop(0)
+    store = {"name": "store", "MinIO_Endpoint": web.up().url, "AWS_S3_BUCKET": "b-1", **KEYS}
+    project.put("busy", b"1")
+    project.put("denied", b"2")
+    project.deploy({"File": [project.file_source()]}, {"S3": [store]})
+    (parked,) = project.parked(1)
+    assert "S3 answered 403" in parked["reason"] and "s3:ListBucket" in parked["reason"]
+    assert until(lambda: [each.path for each in web.requests if each.method == "PUT"]) == ["/b-1/busy"]

@@ -57,7 +57,7 @@ class Web:
                 with suppress(ConnectionError):  # The client may have given up waiting.
                     self.wfile.write(content)
 
-            do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
+            do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
             def log_message(self, *_):
                 pass

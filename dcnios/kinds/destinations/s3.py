@@ -2,15 +2,24 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Lookup, Text, argument, value_of
+from dcnios.errors import DcniosError
+from dcnios.flow.group import CHECKED, StepGroup
+from dcnios.flow.schedule import Schedule
+from dcnios.flow.text import Expression, Lookup, Text, argument, value_of
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.processors import DOT_SEGMENT, add_credentials, bucket_values
 from dcnios.kinds.aws.provider import AWS
 from dcnios.kinds.guarding import add_guard, missing_values
-from dcnios.workflow.fields import Field
+from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
 from dcnios.workflow.resources import UsesResources
+
+_CHOSEN_KEY = Expression("${dcnios.objectKey}")
+_SUFFIX = """now():format("'_'yyyyMMdd'T'HHmmssSSS'Z-'", 'UTC'):append(${UUID():substring(0, 8)})"""
+_EXTENSION = r"(?:(?<=[^/])[.][^./]{1,20})?\\z"
+_UNIQUE_KEY = Expression(f"${{dcnios.objectKey:replaceFirst('{_EXTENSION}', ${{{_SUFFIX}:append('$0')}})}}")
+_TAKEN = f"{_CHOSEN_KEY} exists already, and on_collision is 'fail'."
+_RIGHTS = " Unless on_collision is overwrite, the login needs s3:GetObject and s3:ListBucket."
 
 
 def _key(key: Text) -> Text:
@@ -24,7 +33,12 @@ def _key(key: Text) -> Text:
 class S3Destination(UsesResources, Kind):
     """Stores each message as an object in a bucket of S3, MinIO or another compatible store.
 
-    An object with the same key is replaced. Its content type is the message's `mime.type`.
+    The object's content type is the message's `mime.type`.
+
+    Unless `on_collision` is `overwrite`, the key is looked up first, one message at a time. That takes the
+    rights `s3:GetObject` and `s3:ListBucket`. The look-up cannot see an upload that another writer has under
+    way, so give each writer its own keys. NiFi before 1.28 cannot look up a key: there `keep_both` adds its
+    suffix to every key, and `fail` is refused.
 
     408, 429, 5xx and a store that gives no answer are retried. NiFi does not tell a certificate that it does
     not trust from no answer, so that is retried too. Any other answer is a failure, and so is a key with `.`
@@ -43,6 +57,13 @@ class S3Destination(UsesResources, Kind):
             "The object's key. Default: the file's name, after its subfolder if any.",
             per_message=True,
             check=_key,
+        ),
+        Choice(
+            "on_collision",
+            "What to do if that key is taken. `keep_both` adds the time and a random part to the new "
+            "object's key: `a_20250131T093000123Z-5f3a9c1e.csv`.",
+            ("keep_both", "overwrite", "fail"),
+            default="keep_both",
         ),
         *keys.ACCESS_FIELDS,
         Field(
@@ -76,12 +97,42 @@ AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
         matches = start.startswith(theirs["prefix"] or "") and end.endswith(theirs["suffix"] or "")
         return matches and keys.endpoint_of(theirs) == keys.endpoint_of(settings)
 
+    def can_replace(self, settings: Settings) -> bool:
+        return bool(settings["on_collision"] == "overwrite")
+
     def build(self, settings: Settings, group: StepGroup) -> None:
         key = _key_of(settings)
         add_credentials(settings, group)
         group.read_fields(key.lookups)
         add_guard(group, "Check key", dict(_key_faults(key)))
-        group.add("destinations/s3", key=key, **bucket_values(settings))
+        if self.can_replace(settings):
+            group.add("destinations/s3", key=key, **bucket_values(settings))
+            return
+        group.add("destinations/s3-key", name="Choose key", key=key)
+        if group.target.has("GetS3ObjectMetadata"):
+            _add_look_up(settings, group)
+        elif settings["on_collision"] == "fail":
+            raise DcniosError(
+                f"'{group.name}' has 'on_collision: fail', which needs NiFi 1.28 or later. "
+                "Upgrade NiFi, or choose keep_both."
+            )
+        if settings["on_collision"] == "keep_both":
+            group.add("destinations/s3-key", name="Make key unique", key=_UNIQUE_KEY)
+        group.add("destinations/s3", key=_CHOSEN_KEY, **bucket_values(settings))
+
+
+def _add_look_up(settings: Settings, group: StepGroup) -> None:
+    """Send a message whose key is free straight to PutS3Object. Any other goes on, or fails."""
+    values = bucket_values(settings)
+    values["fault"] += f"${{s3.statusCode:equals('403'):ifElse('{_RIGHTS}', '')}}"
+    # The answer to a look-up has no error code, so an expired token is a bare 400.
+    values["fault_passes"] = f"${{s3.statusCode:equals('400'):or({values['fault_passes']})}}"
+    # With a look-up between them, no two suffixes have the same time, so the keys sort in order.
+    onward = {"to": "next", "name": CHECKED, "queue": 1}
+    if_taken = {"fail": _TAKEN} if settings["on_collision"] == "fail" else onward
+    group.add("destinations/s3-look-up", if_taken=if_taken, **values)
+    if group.target.is_cluster:  # Two nodes could each find the same key free.
+        group.schedule("Look up key", Schedule(node="PRIMARY"))
 
 
 def _key_of(settings: Settings) -> Text:

@@ -1,0 +1,6 @@
+processors:
+  "{name}":
+    type: UpdateAttribute
+    properties:
+      dcnios.objectKey: !expression key
+    to: {success: {to: next, name: checked}}

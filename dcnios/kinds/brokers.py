@@ -1,19 +1,61 @@
 """Reaching Kafka, for the source and the destination."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
+from dcnios.flow.verification import VERIFY
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, add_usual_trust, check_client_stores
 from dcnios.workflow.fields import Choice, Field
-from dcnios.workflow.model import Objection, Settings
+from dcnios.workflow.model import Kind, Objection, Settings
 
 TOPIC_NAME = r"(?![.][.]?$)[A-Za-z0-9._-]{1,249}"
 TOPIC_RULE = "A topic's name has up to 249 letters, digits, '.', '_' and '-'."
 
 _SERVER = re.compile(r"(?:[A-Z_]+://)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+):(\d{1,5})", re.ASCII)
+
+_CAUSES = {
+    "SaslAuthenticationException": (
+        "login refused",
+        "Kafka refused the login. Check 'sasl_username', 'sasl_password' and 'sasl_mechanism'.",
+    ),
+    "UnsupportedSaslMechanismException|IllegalSaslStateException": (
+        "login refused",
+        "This listener does not take that kind of login. Check 'security_protocol' and 'sasl_mechanism'.",
+    ),
+    "SslAuthenticationException": (
+        "TLS failed",
+        "The TLS handshake with Kafka failed. Check 'ssl_context', and the name in the broker's certificate.",
+    ),
+    "(Topic|Group|Cluster)AuthorizationException": (
+        "access denied",
+        "Kafka does not let this user use the topic or the consumer group. Check its ACLs.",
+    ),
+    r"Topic (?P<topic>\S+) not present in metadata": (
+        "topic not found",
+        "The topic {topic} probably does not exist. If it does, check 'security_protocol', and that NiFi "
+        "can reach the addresses that the brokers advertise.",
+    ),
+    "(?s)Failed to consume.*NullPointerException: Cannot read the array length": (
+        "header without a value",
+        "NiFi cannot read past a Kafka header whose value is null. To go on without headers, set "
+        "'headers: false' on the Kafka destinations that this source leads to.",
+    ),
+}
+
+
+class KafkaKind(Kind):
+    """This is what the source and the destination share."""
+
+    name = "Kafka"
+
+    def likely_cause(self, error: str) -> tuple[str, str] | None:
+        for pattern, (label, advice) in _CAUSES.items():
+            if found := re.search(pattern, error):
+                return label, advice.format_map(found.groupdict())
+        return None
 
 
 def _servers(text: str) -> tuple[str, ...]:
@@ -61,10 +103,13 @@ def check_security(settings: Settings) -> Iterator[Objection]:
         yield Objection("ssl_context", f"{protocol} has no TLS, so this is not used.", "warning")
 
 
-def add_client(template: str, settings: Settings, group: StepGroup, /, **values: Any) -> None:
-    """NiFi 2 keeps the connection's settings in a service, and NiFi 1 in each processor."""
+def add_connection(settings: Settings, group: StepGroup, topics: Mapping[str, str]) -> dict[str, Any]:
+    """Add what reaches and watches the brokers, and return the values that `client_template` needs.
+
+    `status` checks the `topics`, which are given by a label each.
+    """
     protocol = settings["security_protocol"]
-    connection = {"servers": ",".join(settings["bootstrap_servers"]), "protocol": protocol}
+    connection: dict[str, Any] = {"servers": ",".join(settings["bootstrap_servers"]), "protocol": protocol}
     if protocol.startswith("SASL"):
         connection |= {
             "mechanism": settings["sasl_mechanism"],
@@ -75,12 +120,19 @@ def add_client(template: str, settings: Settings, group: StepGroup, /, **values:
         add_stores(settings["ssl_context"], group)
     elif protocol.endswith("SSL") and group.target.is_1x:
         add_usual_trust(group)
-    if group.target.is_1x:
-        group.add(f"{template}-1x", **connection, **values)
-    else:
-        group.add("kafka/connection", **connection)
-        group.add(template, **values)
+    if not group.target.is_1x:
+        # NiFi 2.4 polls several times before it stores anything, and lets the client commit meanwhile.
+        client_settings = {"enable.auto.commit": "false"} if group.target.version[:2] == (2, 4) else {}
+        group.add("kafka/connection", **connection, client_settings=client_settings)
     _add_watch(settings["bootstrap_servers"], group)
+    for label, topic in topics.items():
+        group.add_aside(client_template("verify", group), **connection, name=VERIFY + label, topic=topic)
+    return connection
+
+
+def client_template(name: str, group: StepGroup) -> str:
+    """Return a processor's template, which on NiFi 1.x also holds the connection's settings."""
+    return f"kafka/{name}-1x" if group.target.is_1x else f"kafka/{name}"
 
 
 def _for_jaas(text: str) -> str:

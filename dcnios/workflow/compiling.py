@@ -8,7 +8,7 @@ from dcnios.formats.dictionary import Dictionary, extended
 from dcnios.formats.format import dictionary_of
 from dcnios.workflow.model import Connection, Content, Element, Setting, Step
 from dcnios.workflow.reading import Reading
-from dcnios.workflow.wiring import contents_of, links_of
+from dcnios.workflow.wiring import Reachability, contents_of, links_of
 
 
 def read_dictionary(elements: Sequence[Element], reading: Reading) -> Dictionary:
@@ -26,15 +26,18 @@ def compile_elements(
     if None in reading.formats.values():  # Every use of the broken format would seem wrong too.
         return tuple(elements)
     gets: dict[str, Content] = {}
+    reach = Reachability((), ())
     if not reading.errors:
         # Which steps can empty a message is not known yet, and does not matter here.
         bare = [replace(e, steps=tuple(replace(s, rejects_to=None) for s in e.steps)) for e in elements]
-        gets = contents_of([step for each in bare for step in each.groups], links_of(bare, connections))
+        steps, links = [step for each in bare for step in each.groups], links_of(bare, connections)
+        gets, reach = contents_of(steps, links), Reachability(steps, links)
 
     def compiled(step: Step) -> Step:
         if not step.is_sound:
             return step
-        setting = Setting(step, dictionary, gets.get(step.name, Content.EITHER), reading.report)
+        content = gets.get(step.name, Content.EITHER)
+        setting = Setting(step, dictionary, content, reading.report, reach.upstream, reach.downstream)
         return replace(step, settings=step.kind.compiled(step.settings, setting))
 
     return tuple(element.with_steps(compiled) for element in elements)

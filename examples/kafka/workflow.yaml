@@ -9,7 +9,6 @@ nifi:
         bootstrap_servers: kafka.example.org:9093
         topic: readings
         group_id: dcnios
-        start_from: earliest
         sasl_mechanism: SCRAM-SHA-512
         sasl_username: flow
         sasl_password: ${env:KAFKA_PASSWORD}

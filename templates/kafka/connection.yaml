@@ -10,3 +10,4 @@ services:
       SSL Context Service: !service TLS
       # With the usual five, a busy NiFi's first message can time out, and be overtaken.
       max.block.ms: 15 sec
+    dynamic: !value client_settings

@@ -1,5 +1,5 @@
 processors:
-  ConsumeKafka:
+  Read topics:
     type: ConsumeKafka_2_6
     properties:
       bootstrap.servers: !expression servers
@@ -13,6 +13,9 @@ processors:
       topic_type: !value topic_format
       auto.offset.reset: !value start_from
       Commit Offsets: "true"
+      key-attribute-encoding: hex
+      header-name-regex: !value headers
+      message-header-encoding: ISO-8859-1
       message-demarcator: !expression demarcator
       separate-by-key: !value separate_by_key
     to: {success: next}

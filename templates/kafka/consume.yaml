@@ -1,5 +1,6 @@
+# Under another name than 0.2.0 gave it, so that `apply` first drains the messages whose keys are text.
 processors:
-  ConsumeKafka:
+  Read topics:
     type: ConsumeKafka
     properties:
       Kafka Connection Service: !service Brokers
@@ -8,6 +9,9 @@ processors:
       Topic Format: !value topic_format
       auto.offset.reset: !value start_from
       Commit Offsets: "true"
+      Key Attribute Encoding: hex
+      Header Name Pattern: !value headers
+      Header Encoding: ISO-8859-1
       Processing Strategy: !value strategy
       Message Demarcator: !text demarcator
       Separate By Key: !value separate_by_key

@@ -2,7 +2,7 @@ processors:
   PublishKafka: &publish
     type: PublishKafka_2_6
     settings: {penaltyDuration: 1 sec}
-    properties:
+    properties: &properties
       bootstrap.servers: !expression servers
       security.protocol: !value protocol
       sasl.mechanism: !value mechanism
@@ -11,6 +11,8 @@ processors:
       ssl.context.service: !service TLS
       topic: ${dcnios.kafka.topic}
       kafka-key: !value key
+      attribute-name-regex: !value headers
+      message-header-encoding: ISO-8859-1
       partitioner.class: !value partitioner
       partition: !value partition
       max.block.ms: 15 sec
@@ -21,3 +23,9 @@ processors:
       success: next
       failure: {fail: !value reason, passing: "true"}
   Publish alone: *publish
+  Publish with binary key:
+    <<: *publish
+    properties:
+      <<: *properties
+      kafka-key: ${kafka.key:substring(2)}
+      key-attribute-encoding: hex

@@ -6,6 +6,9 @@ processors:
       Kafka Connection Service: !service Brokers
       Topic Name: ${dcnios.kafka.topic}
       Kafka Key: !value key
+      Kafka Key Attribute Encoding: !value key_encoding
+      FlowFile Attribute Header Pattern: !value headers
+      Header Encoding: ISO-8859-1
       partitioner.class: !value partitioner
       partition: !value partition
       acks: all

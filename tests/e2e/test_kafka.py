@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 import yaml
 
+from tests.e2e.test_upgrade import release  # noqa: F401
 from tests.support.examples import EXAMPLES
 from tests.support.kafka import Broker, require_kafka
 from tests.support.leaks import assert_secret
@@ -34,7 +35,7 @@ def broker(broker_of_module):
 
 
 def source(broker, topic, name="reader", keys=None, **more):
-    reading = {"topic": topic, "group_id": uuid.uuid4().hex, "start_from": "earliest"}
+    reading = {"topic": topic, "group_id": uuid.uuid4().hex}
     return {"name": name, **(keys or broker.keys()), **reading, **more}
 
 
@@ -175,6 +176,76 @@ def test_what_can_never_go_is_parked_and_a_missing_topic_is_waited_for(project, 
     assert 1 <= values(broker.read(topic, 2)).count(good) <= 2
 
 
+def whole(messages):
+    return [(each.key(), each.value(), sorted(each.headers() or [])) for each in messages]
+
+
+def test_keys_and_headers_survive_byte_for_byte(project, broker):
+    first, copy, keyed, bare = (broker.topic() for _ in range(4))
+    keys = [number.to_bytes(4) for number in range(1000)]
+    keys += [
+        None,
+        b"",
+        b"0xff",
+        b"none",
+        b"a+b %41 &#x41;",
+        "\ufffd".encode(),
+        ODD.encode(),
+        bytes(range(256)),
+    ]
+    headers = [("a.*|b", b""), ("content-type", b'"x":"y",\\'), ("é${x}", bytes(range(256)) * 40)]
+    sent = [(key, b"%d" % n, headers[n % 4 :] if n > 990 else []) for n, key in enumerate(keys)]
+    broker.send_whole(first, sent)
+    project.put("file", b"from a file")
+    writers = [
+        destination(broker, copy, "copy"),
+        destination(broker, keyed, "keyed", key="k ${attr:kafka.key:-}"),
+        destination(broker, bare, "bare", headers=False),
+    ]
+    links = [{"from": "reader", "to": each["name"]} for each in writers] + [{"from": "inbox", "to": "copy"}]
+    project.deploy(
+        {"Kafka": [source(broker, first)], "File": [project.file_source()]}, {"Kafka": writers}, links
+    )
+
+    copied = whole(broker.read(copy, len(sent) + 1))
+    copied.remove((None, b"from a file", []))
+    assert copied == sent
+    assert whole(broker.read(bare, len(sent))) == [(key, value, []) for key, value, _ in sent]
+    rekeyed = whole(broker.read(keyed, len(sent)))
+    assert [each[1:] for each in rekeyed] == [each[1:] for each in sent]
+    assert len({key for key, _, _ in rekeyed[:1000]}) == 1000
+    assert (rekeyed[200][0], rekeyed[-2][0]) == (b"k 0x000000c8", f"k {ODD}".encode())
+    assert "No changes" in project.cli("apply").stdout
+
+
+def test_what_would_arrive_changed_is_parked_until_the_file_says_what_to_do(project, broker):
+    first, unsure, deleting, emptying = (broker.topic() for _ in range(4))
+    odd = [(b"twice", b"1", [("a", b"1"), ("a", b"2")]), (b"ours", b"2", [("dcnios.input", b"forged")])]
+    large = (b"large", bytes(600), [("more", bytes(600))])
+    broker.send_whole(first, [(b"gone", None, []), (b"blank", b"", []), *odd, large])
+    writers = [
+        destination(broker, unsure, max_bytes=1000),
+        destination(broker, deleting, "deleting", empty_value="tombstone", headers=False),
+        destination(broker, emptying, "emptying", empty_value="empty", headers=False),
+    ]
+    sources = {"Kafka": [source(broker, first)]}
+    project.deploy(sources, {"Kafka": writers})
+    assert values(broker.read(deleting, 5))[:4] == [None, None, b"1", b"2"]
+    assert values(broker.read(emptying, 5))[:4] == [b"", b"", b"1", b"2"]
+    reasons = " ".join(each["reason"] for each in project.parked(5))
+    assert [reasons.count(text) for text in ("'empty_value'", "'headers: false'", "and headers, and")] == [
+        2,
+        2,
+        1,
+    ]
+
+    writers[0] |= {"empty_value": "tombstone", "headers": False}
+    project.deploy(sources, {"Kafka": writers})
+    project.cli("failures", "retry")
+    arrived = {each.key(): each.value() for each in broker.read(unsure, 5)}
+    assert arrived == {b"gone": None, b"blank": None, b"twice": b"1", b"ours": b"2", b"large": large[1]}
+
+
 def test_messages_with_one_key_are_joined(project, broker):
     topic = broker.topic()
     broker.send(topic, [b"1", b"2"], key="a")
@@ -197,6 +268,76 @@ def test_status_tells_why_a_source_reads_nothing(project, broker):
     assert list(project.files(expected=1).values()) == [b"one"]
     assert project.status("c")["error"] is None
     assert_secret(project)
+
+
+def test_status_names_a_wrong_login_and_a_missing_topic(project, broker):
+    topic, late, keys = broker.topic(), f"late-{project.name}", broker.keys("SASL_PLAINTEXT")
+    wrong = {**keys, "sasl_password": keys["sasl_password"] + "x"}
+    odd = broker.topic()
+    broker.send_whole(odd, [(None, b"1", [("nothing", None)])])
+    readers = [
+        source(broker, topic, "r-login", wrong),
+        source(broker, f"{topic},{late}", "r-topic", keys),
+        source(broker, odd, "r-header"),
+        source(broker, topic, "r-fine", keys),
+    ]
+    writers = [destination(broker, topic, "w-login", wrong), destination(broker, late, "w-topic", keys)]
+    links = [{"from": each["name"], "to": "w-topic"} for each in readers]
+    links += [{"from": "inbox", "to": each["name"]} for each in writers]
+    project.put("one", b"1")
+    project.deploy({"Kafka": readers, "File": [project.file_source()]}, {"Kafka": writers}, links)
+    expected = {
+        **dict.fromkeys(("r-login", "w-login"), "login refused"),
+        **dict.fromkeys(("r-topic", "w-topic"), "topic not found"),
+        "r-header": "header without a value",
+    }
+    seen = {}
+
+    def all_are_named():
+        elements = {each["name"]: each for each in project.json("status")["elements"]}
+        assert elements["r-fine"]["problems"] == []
+        seen.update({n: elements[n] for n, label in expected.items() if label in elements[n]["problems"]})
+        return seen.keys() == expected.keys()
+
+    until(all_are_named, 90)
+    assert all(f"The topic {late} probably" in seen[name]["details"][0] for name in ("r-topic", "w-topic"))
+    broker.topic(name=late)
+    assert project.status("r-topic")["problems"] == []
+    assert_secret(project)
+
+
+def test_what_the_last_release_queued_keeps_its_key(project, broker, release):  # noqa: F811
+    old, api, (first, second) = release("0.2.0"), project.engine.api, (broker.topic(), broker.topic())
+    readers = {"Kafka": [source(broker, first, start_from="earliest")]}
+    project.write(readers, {"Kafka": [destination(broker, second)]})
+    old("apply", "--start")
+    sent = []
+    # Each of these holds back some messages, whose keys could be mistaken for hexadecimal.
+    for group, processor in [("writer", "PublishKafka"), ("writer", "Address"), ("reader", "Stamp input")]:
+        (component,) = (each for each in project.live().groups[group].components if each.name == processor)
+        api.set_run_status(f"/processors/{component.id}", "STOPPED")
+        batch = [
+            (key, b"%d" % (len(sent) + n), [("h", b"1")])
+            for n, key in enumerate([b"cafe", "é".encode(), None])
+        ]
+        broker.send_whole(first, batch)
+        sent += batch
+        await_queued(project, component, len(batch))
+    project.cli("apply", "--start")
+    broker.send_whole(first, new := [(b"\xca\xfe", b"new", [("h", b"1")])])
+    arrived = whole(
+        broker.read(second, lambda messages: b"new" in values(messages) and len(messages) > len(sent))
+    )
+    assert {value: key for key, value, _ in arrived} == {value: key for key, value, _ in [*sent, *new]}
+    assert arrived[-1] == new[0]
+
+
+def await_queued(project, component, expected):
+    def queued():
+        queues = (queue for group in project.live().groups.values() for queue in group.queues)
+        return sum(q.count for q in queues if q.definition["destination"]["id"] == component.identifier)
+
+    until(lambda: queued() == expected)
 
 
 def test_a_destination_without_a_broker_can_be_corrected(project, broker):

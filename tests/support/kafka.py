@@ -107,9 +107,13 @@ class Broker(Service):
         return name
 
     def send(self, topic, values, key=None):
+        self.send_whole(topic, [(key, value, []) for value in values])
+
+    def send_whole(self, topic, messages):
+        """Each message is its key, its value and a list of its headers."""
         producer, errors = Producer({**self._client, "enable.idempotence": True}), []
-        for value in values:
-            producer.produce(topic, value, key, on_delivery=lambda error, _: errors.append(error))
+        for key, value, headers in messages:
+            producer.produce(topic, value, key, headers=headers, on_delivery=lambda e, _: errors.append(e))
         assert (producer.flush(60), any(errors)) == (0, False)
 
     def read(self, topic, enough, seconds=60):

@@ -1,15 +1,17 @@
 import re
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from dcnios.flow.group import ALWAYS, StepGroup
+from dcnios.errors import DcniosError
+from dcnios.flow.group import ALWAYS, NEVER, StepGroup
 from dcnios.flow.target import Target
-from dcnios.flow.text import Expression, Text, argument
-from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, add_client, check_security
+from dcnios.flow.text import Expression, Lookup, Text, argument
+from dcnios.kinds import brokers, kafka_attributes
+from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
 from dcnios.kinds.guarding import missing_values, none_of
 from dcnios.kinds.splitting import split_lines
-from dcnios.workflow.fields import Field, Number
-from dcnios.workflow.model import Content, Kind, Objection, Role, Settings
+from dcnios.workflow.fields import Choice, Field, Flag, Number
+from dcnios.workflow.model import Content, Objection, Role, Setting, Settings
 from dcnios.workflow.parcels import Parcel, Result
 
 LARGEST_MESSAGE = 1_048_000
@@ -28,6 +30,15 @@ _REFUSED = (
 _HASHING_TO_PARTITION = f"${{{_PARTITION}:prepend('&#'):append(';'):unescapeXml()}}"
 # With more, the retries of NiFi 1's older client change the order.
 _IN_ORDER = {"max.in.flight.requests.per.connection": "1"}
+_OWN_KEY = Text((Lookup("attr", "kafka.key"),))
+_EMPTY = (
+    "This Kafka message has no value, and NiFi cannot tell whether it was empty or a tombstone, which "
+    "deletes its key. Set 'empty_value' to tombstone or empty, and retry it."
+)
+_LOST_HEADERS = (
+    "NiFi cannot pass on all headers of this Kafka message, since a name is repeated or is one that NiFi "
+    "uses itself. To send it without headers, set 'headers: false', and retry it."
+)
 
 
 def _sample(text: Text) -> str:
@@ -46,21 +57,31 @@ def _partition(partition: Text) -> Text:
     return partition
 
 
-class KafkaDestination(Kind):
+class KafkaDestination(KafkaKind):
     """Sends each message to a topic, and waits until all replicas in sync have it.
 
     Records go singly and in order, each without its newline, and `${msg:…}` is read from each. Any other
-    message goes whole. Without `key`, a message from a Kafka source keeps its key, read as UTF-8.
+    message goes whole.
 
-    A message that is too large, lacks a value or names an impossible topic or partition is a failure. NiFi
-    does not say why Kafka refused any other, so that is retried, whether a broker is down, the login is
-    wrong or the topic does not exist.
+    A message from a Kafka source keeps its key, unless `key` gives another, and its headers. Both arrive byte
+    for byte, though the headers may change order. Messages that were joined have no headers.
+
+    These are failures:
+
+    - A message that is too large, lacks a value, or names an impossible topic or partition.
+    - An empty message from a Kafka source, unless `empty_value` is set. Only NiFi 1.25 to 1.28 can tell it
+      from a tombstone. `tombstone` needs one of those, or 2.2 or later.
+    - A message that repeats a header, or has one named like an attribute of ours: `filename`, `path`, `uuid`,
+      `error`, `kafka.…` and the like. NiFi 1.x cannot detect these, and leaves them out.
+    - A key that this NiFi cannot send. 2.0 sends none, and 2.4 and later send only UTF-8 text.
+
+    Anything else that Kafka refuses is retried, and `status` names the likely cause.
 
     Without `ssl_context`, TLS trusts the authorities that NiFi's Java does.
     """
 
     role = Role.DESTINATION
-    name = "Kafka"
+    splits_records = True
     fields = (
         SERVERS,
         Field("topic", "Where to send.", required=True, per_message=True, check=_topic),
@@ -71,9 +92,15 @@ class KafkaDestination(Kind):
             per_message=True,
             check=_partition,
         ),
+        Flag("headers", "Passes on the headers of a message from a Kafka source.", default=True),
+        Choice(
+            "empty_value",
+            "What an empty message is sent as. A tombstone deletes its key from a compacted topic.",
+            ("tombstone", "empty"),
+        ),
         Number(
             "max_bytes",
-            "The largest message, with its key. Lower it for a topic that takes less.",
+            "The largest message, with its key and headers. Lower it for a topic that takes less.",
             minimum=1,
             maximum=LARGEST_MESSAGE,
             default=LARGEST_MESSAGE,
@@ -96,6 +123,15 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
     def check(self, settings: Settings) -> Iterator[Objection]:
         return check_security(settings)
 
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        before = [step.kind for step in setting.upstream(setting.step)]
+        others = [k for k in before if k.role is not Role.ALTERATION and not isinstance(k, KafkaKind)]
+        relays = any(isinstance(kind, KafkaKind) and kind.role is Role.SOURCE for kind in before)
+        return {**settings, "relays": relays, "has_other_attributes": bool(others)}
+
+    def can_replace(self, settings: Settings) -> bool:
+        return bool(settings.get("relays") or (settings["key"] and settings["key"].parts))
+
     def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
         for attributes, content in parcels:
             if gets is Content.RECORDS or attributes.get("mime.type") == _RECORDS:
@@ -108,23 +144,100 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         given = (name for name in ("topic", "key", "partition") if settings[name] and settings[name].parts)
         address = {name: settings[name] for name in given}
         lookups = [lookup for text in address.values() for lookup in text.lookups]
+        keeps_key = address.get("key", _OWN_KEY) == _OWN_KEY
+        _refuse_what_nifi_cannot_send(settings, group, "key" in address)
+        headers = _header_pattern(settings, lookups)
         group.add("kafka/split", is_records=ALWAYS if group.surroundings.gets_records else _IS_RECORDS)
         group.read_fields(lookups)
-        group.add("kafka/address", **address)
-        missing = {fault: argument(why) for fault, why in missing_values(lookups)}
-        _add_check(group, {**missing, **_impossible(address, settings["max_bytes"])})
+        own_key = {"key": Expression(f"${{{kafka_attributes.key_bytes()}}}")} if keeps_key else {}
+        group.add("kafka/address", **(address | own_key))
+        _add_tidying(settings, group, keeps_key, headers)
+        faults = {
+            **{fault: argument(why) for fault, why in missing_values(lookups)},
+            **{fault: argument(why) for fault, why in _changes(settings, group.target, keeps_key, headers)},
+            **_impossible(address, settings["max_bytes"], keeps_key, headers),
+        }
+        _add_check(group, faults)
+        if group.target.is_1x:
+            is_binary = f"${{{kafka_attributes.IS_BINARY_KEY}}}" if keeps_key else NEVER
+            group.add("kafka/binary-keys-1x", is_binary=is_binary)
         group.add("kafka/batching")
-        values = {"reason": _REFUSED, "client_settings": _IN_ORDER}
-        if "key" in address:
-            values["key"] = _key(group.target)
+        values: dict[str, Any] = {
+            **brokers.add_connection(settings, group, {"topic": Expression(f"${{{_TOPIC}}}")}),
+            **_key_values(group.target, keeps_key),
+            "reason": _REFUSED,
+            "client_settings": _IN_ORDER,
+            "headers": headers,
+        }
         if "partition" in address:
             values |= {"partitioner": _partitioner(group.target), "partition": _HASHING_TO_PARTITION}
-        add_client("kafka/publish", settings, group, **values)
+        group.add(brokers.client_template("publish", group), **values)
 
 
-def _key(target: Target) -> str:
-    """The first releases of NiFi 2 want the name of an attribute, and all others its value."""
-    return _KEY if (2,) <= target.version < (2, 4) else f"${{{_KEY}}}"
+def _has_tombstones(target: Target) -> bool:
+    return (1, 25) <= target.version < (2,) or target.version >= (2, 2)
+
+
+def _refuse_what_nifi_cannot_send(settings: Settings, group: StepGroup, has_key: bool) -> None:
+    version = ".".join(map(str, group.target.version))
+    if has_key and group.target.version[:2] == (2, 0):
+        raise DcniosError(
+            f"'{group.name}' has a 'key', and NiFi {version} sends none. Upgrade it to 2.1 or later."
+        )
+    if settings["empty_value"] == "tombstone" and not _has_tombstones(group.target):
+        raise DcniosError(
+            f"'{group.name}' has 'empty_value: tombstone', and NiFi {version} cannot send a tombstone. "
+            "Upgrade it to 1.25 or later, or to 2.2 or later."
+        )
+
+
+def _header_pattern(settings: Settings, lookups: list[Lookup]) -> str | None:
+    """Return which attributes become headers. One that a retry needs again cannot be removed, nor sent."""
+    if not (settings["headers"] and settings.get("relays")):
+        return None
+    needed = [each.key for each in lookups if each.source == "attr" and settings["has_other_attributes"]]
+    return kafka_attributes.header_pattern(needed)
+
+
+def _add_tidying(settings: Settings, group: StepGroup, keeps_key: bool, headers: str | None) -> None:
+    unwanted = kafka_attributes.foreign_attributes(headers) if headers else "literal('')"
+    if keeps_key:  # An empty key is not the same as none.
+        unwanted += f":append(${{kafka.key:isNull():ifElse('|{_KEY}', '')}})"
+    tombstone = {"tombstone": "true", "empty": "false"}.get(settings["empty_value"])
+    group.add("kafka/tidy", unwanted=f"${{{unwanted}:toString()}}", tombstone=tombstone)
+    if headers:
+        group.add("kafka/count-headers", attributes=kafka_attributes.header_count(headers))
+
+
+def _changes(
+    settings: Settings, target: Target, keeps_key: bool, headers: str | None
+) -> Iterator[tuple[str, str]]:
+    """Yield the conditions under which NiFi would send a changed message, and their reasons."""
+    if not settings["empty_value"] and not (target.is_1x and _has_tombstones(target)):
+        yield "fileSize:equals(0):and(${kafka.offset:notNull()})", _EMPTY
+    if headers:
+        yield kafka_attributes.LACKS_HEADERS, _LOST_HEADERS
+    if keeps_key and target.version[:2] == (2, 0):
+        yield (
+            "kafka.key:notNull()",
+            "This message has a key, and NiFi 2.0 sends none. Upgrade it to 2.1 or later.",
+        )
+    if keeps_key and target.version >= (2, 4):
+        advice = "Give the destination a 'key', and retry this message."
+        yield (
+            kafka_attributes.IS_BINARY_KEY,
+            f"NiFi 2.4 and later cannot send a key that is not UTF-8 text. {advice}",
+        )
+
+
+def _key_values(target: Target, keeps_key: bool) -> dict[str, str]:
+    """Return where a publisher finds the key. Without that, it sends `kafka.key` as UTF-8.
+
+    The first releases of NiFi 2 want the name of an attribute, and take any character set as its encoding.
+    """
+    if (2,) <= target.version < (2, 4):
+        return {"key": _KEY, "key_encoding": kafka_attributes.BYTES} if keeps_key else {"key": _KEY}
+    return {} if keeps_key else {"key": f"${{{_KEY}}}"}
 
 
 def _partitioner(target: Target) -> str:
@@ -132,15 +245,20 @@ def _partitioner(target: Target) -> str:
     return f"org.apache.nifi.processors.kafka.pubsub.Partitioners{inner}ExpressionLanguagePartitioner"
 
 
-def _impossible(address: dict[str, Text], max_bytes: int) -> dict[str, str]:
+def _impossible(
+    address: dict[str, Text], max_bytes: int, keeps_key: bool, headers: str | None
+) -> dict[str, str]:
     def naming(what: str, attribute: str, rule: str) -> str:
         before, after = argument(f"The {what} would be '"), argument(f"'. {rule}")
         return f"${{{attribute}:replaceNull(''):prepend({before}):append({after})}}"
 
-    key = _KEY if "key" in address else "kafka.key"
-    key_bytes = f"{key}:replaceNull(''):urlEncode():replaceAll('%..', '.'):length()"
-    size = f"fileSize:plus(${{{key_bytes}}})"
-    too_large = argument(f" bytes with its key, and at most {max_bytes} fit.")
+    as_bytes = "" if keeps_key else ":urlEncode():replaceAll('%..', '.')"
+    size = f"fileSize:plus(${{{_KEY}:replaceNull(''){as_bytes}:length()}})"
+    if headers:
+        size += f":plus(${{{kafka_attributes.HEADER_BYTES}}})"
+    too_large = argument(
+        f" bytes with its key{' and headers' if headers else ''}, and at most {max_bytes} fit."
+    )
     faults = {
         f"{_TOPIC}:matches({argument(TOPIC_NAME)}):not()": naming("topic", _TOPIC, TOPIC_RULE),
         f"{size}:gt({max_bytes})": f"${{{size}:toString():prepend('This message has '):append({too_large})}}",

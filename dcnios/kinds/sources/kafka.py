@@ -3,10 +3,11 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
-from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, add_client, check_security
+from dcnios.kinds import brokers, kafka_attributes
+from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
 from dcnios.kinds.patterns import check_pattern
 from dcnios.workflow.fields import Choice, Field, Flag
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Objection, Role, Setting, Settings
 
 
 def _is_pattern(topic: str) -> bool:
@@ -24,24 +25,23 @@ def _topic(text: str) -> str:
     return ",".join(names)
 
 
-class KafkaSource(Kind):
+class KafkaSource(KafkaKind):
     """Makes a message of each Kafka message.
 
     The group's offsets move on only once NiFi has stored the message. After a crash, some messages may come
     twice. The attributes `kafka.topic`, `kafka.partition`, `kafka.offset` and `kafka.key` say where each
-    came from.
+    came from. A key that is not UTF-8 text is given in hexadecimal, like `0x000000c8`.
 
-    With `start_from: latest`, a partition in which the group has no offset is read from where it ends when
-    the source first reaches it. So it misses what is sent in the seconds after the first `start`, and the
-    first messages of a partition or matching topic that is added later. Most releases of NiFi store no
-    offset in a partition before a message from it, so until then it also misses what is sent while the source
-    is stopped. `earliest` misses nothing, and has a new group read all that the topic still holds.
+    A new group reads all that the topic still holds. Choose `start_from: latest` only if you can do without
+    some messages: in each partition where the group has no offset, even one that is added later, it skips
+    whatever was sent before the source got there.
+
+    `status` asks Kafka about each topic that is given by name, and takes 15 seconds if one is missing.
 
     Without `ssl_context`, TLS trusts the authorities that NiFi's Java does.
     """
 
     role = Role.SOURCE
-    name = "Kafka"
     flat = ("Kafka",)
     can_fail = False
     fields = (
@@ -54,18 +54,17 @@ class KafkaSource(Kind):
         ),
         Field("group_id", "The consumer group.", required=True),
         Choice(
-            "start_from", "Where a group with no offset starts.", ("latest", "earliest"), default="latest"
+            "start_from", "Where a group with no offset starts.", ("earliest", "latest"), default="earliest"
         ),
         *SECURITY,
         Flag("separate_by_key", "Joins the messages of one poll that have the same key.", default=False),
         Field("message_demarcator", "What stands between the joined messages."),
     )
-    components: ClassVar = {"ConsumeKafka": "ConsumeKafka", "ConsumeKafka_2_6": "ConsumeKafka"}
+    components: ClassVar = {"ConsumeKafka": "Read topics", "ConsumeKafka_2_6": "Read topics"}
     example = """name: readings
 bootstrap_servers: kafka.example.org:9093
 topic: readings
 group_id: dcnios
-start_from: earliest
 sasl_username: flow
 sasl_password: ${env:KAFKA_PASSWORD}"""
 
@@ -80,19 +79,34 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         if settings["message_demarcator"] and not settings["separate_by_key"]:
             yield Objection("message_demarcator", "This is used only with 'separate_by_key'.", "warning")
 
+    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+        """Read headers only if they are passed on, since one without a value stops NiFi's consumer."""
+        senders = (step for step in setting.downstream(setting.step) if isinstance(step.kind, KafkaKind))
+        return {**settings, "reads_headers": any(step.settings["headers"] for step in senders)}
+
     def build(self, settings: Settings, group: StepGroup) -> None:
         joins = settings["separate_by_key"] and settings["message_demarcator"]
-        add_client(
-            "kafka/consume",
-            settings,
-            group,
+        headers = kafka_attributes.header_pattern() if settings.get("reads_headers") and not joins else None
+        is_pattern = _is_pattern(settings["topic"])
+        topics = {} if is_pattern else {name: name for name in settings["topic"].split(",")}
+        group.add(
+            brokers.client_template("consume", group),
+            **brokers.add_connection(settings, group, topics),
             group_id=settings["group_id"],
             topic=settings["topic"],
-            topic_format="pattern" if _is_pattern(settings["topic"]) else "names",
+            topic_format="pattern" if is_pattern else "names",
             start_from=settings["start_from"],
+            headers=headers,
             strategy="DEMARCATOR" if joins else "FLOW_FILE",
             demarcator=settings["message_demarcator"] if joins else None,
             separate_by_key="true" if joins else "false",
+        )
+        if headers:
+            group.add("kafka/list-headers", pattern=headers)
+        group.add(
+            "kafka/read-key",
+            attributes=kafka_attributes.source_attributes(bool(headers)),
+            unwanted=kafka_attributes.source_leftovers(),
         )
         group.add("parts/stamp")
 

@@ -15,7 +15,6 @@ nifi:
         security_protocol: PLAINTEXT
         topic: ${param:topic}
         group_id: dcnios
-        start_from: earliest
         alterations:
           - {action: Merge, maxMessages: 100, windowSeconds: 5}
   Destination:

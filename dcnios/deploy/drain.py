@@ -3,22 +3,22 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from dcnios.deploy import runstate
 from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Component, Live, Queue, Watch
-from dcnios.deploy.steps import Drain, Rewind
+from dcnios.deploy.restarting import LIMITS, LONGEST_SECONDS, again_of, send_all_back
+from dcnios.deploy.restarting import rewind as rewind
+from dcnios.deploy.steps import Drain
 from dcnios.errors import DcniosError, count
 from dcnios.flow.boundaries import is_port
 from dcnios.flow.components import queue_settings
-from dcnios.flow.group import RETRYING, again_queue
+from dcnios.flow.group import IN, RETRYING
 from dcnios.nifi.waiting import polls
 
 PATIENCE_SECONDS = 15
 """How long a drain may stand still."""
-LONGEST_SECONDS = 1800
-
-_LIMITS = ("backPressureObjectThreshold", "backPressureDataSizeThreshold")
 
 
 class Undrained(DcniosError):
@@ -52,6 +52,15 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
     still = [*movers, *(each for group in groups for each in group.components)]
 
     runstate.stop(watch, [*feeding, *intake, *still])
+
+    def wait_for(queues: Sequence[Queue]) -> bool:
+        return _wait_until_empty(watch, replace(step, queues=tuple(queue.id for queue in queues)))
+
+    for group in map(watch.recount().groups.__getitem__, step.restarted):
+        if any(queue.count and queue.id in step.queues for queue in group.queues):
+            send_all_back(watch, group, None if group.name in step.halted else wait_for)
+        closed = (group.port(IN).identifier, again_of(group).definition["destination"]["id"])
+        movers = [each for each in movers if each.identifier not in closed]
     if not (left := _left(watch.recount(), step)):
         return
     if waiting := sum(queue.messages for queue in left if not queue.is_parking):
@@ -73,19 +82,6 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
         left = [queue for queue in _left(watch.recount(), step) if queue.is_balanced]
     if dropped:
         tell(f"Discarded {count(dropped, 'message')}")
-
-
-def rewind(watch: Watch, step: Rewind) -> None:
-    """Points each queue at the funnel before the group's first processor. The replace points it back."""
-    group = watch.look().groups[step.group]
-    runstate.stop(watch, group.components)
-    again = next(q.definition["source"] for q in group.queues if q.identifier == again_queue(step.group))
-    funnel_id = by_identifier(group.contents, "funnels")[again["id"]]["instanceIdentifier"]
-    funnel = {"id": funnel_id, "groupId": group.id, "type": "FUNNEL"}
-    for queue in _left(watch.recount(), step):
-        watch.nifi.update(f"/connections/{queue.id}", {"destination": funnel})
-    if not any(not _left(watch.recount(), step) for _ in polls(LONGEST_SECONDS)):
-        raise DcniosError(f"NiFi has not moved the messages in '{step.group}' in time. Run `apply` again.")
 
 
 def _wait_until_empty(watch: Watch, step: Drain) -> bool:
@@ -123,7 +119,7 @@ def _room_made(watch: Watch, step: Drain, entrances: list[Component]) -> Iterato
         runstate.stop(watch, paused)
         for queue in queues:
             limits = queue_settings(0) if lifted else queue.definition
-            watch.nifi.update(f"/connections/{queue.id}", {key: limits[key] for key in _LIMITS})
+            watch.nifi.update(f"/connections/{queue.id}", {key: limits[key] for key in LIMITS})
         runstate.switch_on(watch.nifi, paused)
 
     set_limits(lifted=True)
@@ -150,7 +146,7 @@ def _merges_hurried(watch: Watch, step: Drain) -> Iterator[None]:
     set_windows(hurried=False)
 
 
-def _left(live: Live, step: Drain | Rewind) -> list[Queue]:
+def _left(live: Live, step: Drain) -> list[Queue]:
     queues = [*live.links.values(), *(queue for group in live.groups.values() for queue in group.queues)]
     return [queue for queue in queues if queue.count and queue.id in step.queues]
 

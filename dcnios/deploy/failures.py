@@ -214,7 +214,8 @@ class Parking:
         return next(each for each in self.group.components if each.name == name)
 
     def _queue(self, name: str) -> Queue:
-        return next(queue for queue in self.group.queues if queue.name == name)
+        named = [queue for queue in self.group.queues if queue.name == name]
+        return next((queue for queue in named if queue.definition["source"].get("name") == TAKE), named[0])
 
     def _count(self, *names: str) -> int:
         """Asks about this group alone, which is much less than a large workflow."""

@@ -48,6 +48,7 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
         *rewiring.rewinds,
         *replaced,
         *([steps.Verify(checked)] if checked else []),
+        *rewiring.readmissions,
         *map(steps.Remove, rewiring.removed_groups),
         *_call_changes(wanted, live, is_reshaped),
         *_annotations(wanted, live, renewed, is_reshaped),

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Set
 from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Live, LiveGroup, Queue
 from dcnios.deploy.paths import out_of_step
-from dcnios.deploy.steps import Drain, Leaving, Rewind
+from dcnios.deploy.restarting import can_start_again, oldest_first
+from dcnios.deploy.steps import Drain, Leaving, Readmit, Rewind
 from dcnios.flow.counting import FILTERED, counting_processor
 from dcnios.flow.definition import Definition, Group
 from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, again_queue, way_to
 from dcnios.flow.links import ROUTE_KINDS, Link
+from dcnios.flow.ordering import is_ordered
 from dcnios.nifi.client import Json
 
 _CHECKING_PROPERTIES = ("fit", "dcnios.refused")
@@ -25,7 +27,9 @@ class Rewiring:
         rerouted = (name for name in routes if _is_bypassed_otherwise(name, wanted, live))
         self._emptied = {*self.removed_groups, *out_of_step(wanted, live), *rerouted}
         self._doomed: dict[str, list[Queue]] = {}
+        self._restarted: dict[str, list[Queue]] = {}
         self.rewinds: list[Rewind] = []
+        self.readmissions: list[Readmit] = []
         for name in sorted(replaced - self._emptied):
             self._consider_replacing(live.groups[name], wanted.groups[name].contents)
 
@@ -42,9 +46,13 @@ class Rewiring:
                 q for q in group.queues if q.name in (CHECKED, FAILED, RETRYING) and q.identifier != again
             ]
             stale = _checks(wanted) != _checks(group.contents)
-            if rewound := [
-                queue for queue in unchanged if queue in doomed or (stale and queue.name == CHECKED)
-            ]:
+            rewound = [queue for queue in unchanged if queue in doomed or (stale and queue.name == CHECKED)]
+            if rewound and (is_ordered(wanted) or is_ordered(group.contents)):
+                # All must start again, or those that did would be overtaken.
+                self._restarted[group.name] = rewound = list(filter(can_start_again, oldest_first(group)))
+                doomed += [queue for queue in oldest_first(group) if queue not in doomed]
+                self.readmissions += [Readmit(group.name, ())] if is_ordered(wanted) else []
+            elif rewound:
                 self.rewinds.append(Rewind(group.name, tuple(sorted(queue.id for queue in rewound))))
             doomed = [queue for queue in doomed if queue not in rewound]
         if doomed:
@@ -52,12 +60,20 @@ class Rewiring:
 
     def drain(self) -> Iterator[Drain]:
         groups = self._emptied | self._doomed.keys()
-        queues = {queue.id for name in groups for queue in self._queues(name)}
+        queues = {
+            queue.id for name in groups for queue in (*self._queues(name), *self._restarted.get(name, ()))
+        }
         queues |= {self._live.links[link].id for link in self.removed_links}
         links = {link for link in self._live.links if link.target in groups} | set(self.removed_links)
         if queues or groups:
             halted = tuple(sorted(groups & self._halted))
-            yield Drain(tuple(sorted(groups)), tuple(sorted(queues)), tuple(sorted(links)), halted)
+            yield Drain(
+                tuple(sorted(groups)),
+                tuple(sorted(queues)),
+                tuple(sorted(links)),
+                halted,
+                tuple(self._restarted),
+            )
 
     def leaving(self) -> Iterator[Leaving]:
         held = {name: self._queues(name) for name in self._emptied | self._doomed.keys()}

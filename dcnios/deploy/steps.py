@@ -35,6 +35,8 @@ class Drain:
     """Those that take no new messages meanwhile."""
     halted: tuple[str, ...]
     """Destinations that the user has stopped, and that stay so."""
+    restarted: tuple[str, ...] = ()
+    """The groups whose messages start their step again, in order, instead of moving on."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ class Rewind:
 
     group: str
     queues: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Readmit(Rewind):
+    """Lets the messages that were sent back enter their ordered step ahead of any new one."""
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,8 @@ class Edge:
     load_balancing: str = "DO_NOT_LOAD_BALANCE"
     expiry_seconds: int | None = None
     """For a queue of health reports, in place of its usual expiry."""
+    queue_bytes: int | None = None
+    """How many bytes make it push back, if not the usual number."""
 
 
 def queue_identifier(source: Node, edge: Edge) -> str:
@@ -161,6 +163,7 @@ def connection(edge: Edge, key: str, group: str, ends: tuple[Json, Json], bends:
         "destination": ends[1],
         "selectedRelationships": edge.relationships,
         **queue_settings(edge.queue),
+        **({"backPressureDataSizeThreshold": f"{edge.queue_bytes} B"} if edge.queue_bytes else {}),
         **_report_settings(edge),
         "loadBalanceStrategy": edge.load_balancing,
         "loadBalanceCompression": "DO_NOT_COMPRESS",

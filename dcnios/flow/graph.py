@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dcnios.flow import components, text
+from dcnios.flow import text
 from dcnios.flow.components import Edge, Node
-from dcnios.flow.layout import lay_out
+from dcnios.flow.gates import NestedGroups
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Json, Target, component_types
 from dcnios.flow.template import Slot, read_template
+from dcnios.sidecar import table_store
 
 SET_UP = "Set up: "
 """Starts the name of a processor that prepares what the group's services need."""
@@ -35,6 +36,10 @@ class Failure:
     """An expression that is true if trying again may help."""
     result: str | None = None
     """An expression for the step's result, such as a status code."""
+    outage: str | None = None
+    """An expression that is true if other messages would fail too, so that they had better wait."""
+    not_before: str | None = None
+    """An expression for the earliest time of the next attempt, in milliseconds."""
 
 
 class Graph:
@@ -53,6 +58,8 @@ class Graph:
         self.failures: list[Failure] = []
         self.secrets: dict[str, str] = {}
         self.external_services: Json = {}
+        self.depths: dict[str, int] = {}
+        """Inside how many gates a node lies, if any."""
         self.entry = ""
         """The first processor that a message meets, and where it starts again after a failure."""
         self._open: list[Edge] = []
@@ -79,6 +86,12 @@ class Graph:
         waiting, self._open = self._open, []
         self.add(template, **values)
         self._open = waiting
+
+    def add_beside(self, template: str, /, **values: Any) -> None:
+        """Add processors that another one sends to by name, and whose output goes on to the next step."""
+        waiting, self._open = self._open, []
+        self.add(template, **values)
+        self._open = waiting + self._open
 
     def add_port(self, name: str, direction: str) -> None:
         self.nodes[name] = Node(self.name, name, direction)
@@ -111,16 +124,7 @@ class Graph:
         return frozenset(component_types()[name].artifact for name in types if not self.target.has(name))
 
     def contents(self) -> Json:
-        group = components.empty_group(self.name, self.name)
-        sizes = {name: node.size for name, node in self.nodes.items()}
-        places = lay_out(sizes, [(edge.source, edge.target) for edge in self.edges])
-        for name, node in self.nodes.items():
-            group[node.section].append(node.on_canvas(self.target, places.corners[name]))
-        for edge, bends in zip(self.edges, places.bends, strict=True):
-            source, target = self.nodes[edge.source], self.nodes[edge.target]
-            key = components.queue_identifier(source, edge)
-            ends = (source.reference(), target.reference())
-            group["connections"].append(components.connection(edge, key, self.name, ends, list(bends)))
+        group = NestedGroups(self.name, self.nodes, self.edges, self.depths).contents(self.target)
         group["controllerServices"] = [service.as_service(self.target) for service in self.services.values()]
         return group
 
@@ -144,7 +148,8 @@ class Graph:
             return
         self.edges.append(edge)
         if "fail" in route:
-            self.failures.append(Failure(edge, route["fail"], route.get("passing"), route.get("result")))
+            details = map(route.get, ("passing", "result", "outage", "not_before"))
+            self.failures.append(Failure(edge, route["fail"], *details))
         elif route["to"] == "next":
             self._open.append(edge)
         elif route["to"] == "hold":
@@ -185,6 +190,9 @@ class Graph:
 
     def _parameter(self, key: str, secret: str) -> str:
         """A changed secret is a new parameter, so a rotation is an ordinary change of one group."""
+        if key.startswith(table_store.PREFIX):  # The name of a table's part says what it holds.
+            self.secrets[key] = secret
+            return key
         label = re.sub(r"[^A-Za-z0-9]+", "-", f"{self.name} {key}").strip("-")
         name = f"{label}.{text.short_hash(f'{self.name} {key} {self.target.fingerprint(secret)}')}"
         self.secrets[name] = secret

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dcnios.flow import counting, program
+from dcnios.flow import counting, program, retrying, tables
 from dcnios.flow.components import Edge, Node, queue_identifier
-from dcnios.flow.graph import Graph
+from dcnios.flow.graph import Failure, Graph
+from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_order
 from dcnios.flow.target import Target
 from dcnios.flow.template import read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
@@ -14,6 +15,7 @@ from dcnios.sidecar.receipts import RECEIPT
 from dcnios.sidecar.results import HANDED_OVER, NONE, OF_FAILURE, RESULTS
 from dcnios.sidecar.steps.leaving_out import AMOUNT
 from dcnios.sidecar.supervisor import CLOSED
+from dcnios.sidecar.worker import ORDERED
 
 IN, OUT, ERROR, REJECTED, EMPTIED = "in", "out", "error", "rejected", "emptied"
 PARKED, SET_ASIDE, PUT_BACK, RETRYING, POLLS = "parked", "set aside", "put back", "retrying", "polls"
@@ -30,8 +32,7 @@ GIVEN_UP_TO = "dcnios.given_up_to"
 _SINGLY = "DCNIOS_SINGLY"
 _HAND_OVER = "Hand over"
 _RETRYING_AT_ONCE = 25
-_PAUSES = "1,2,4,8,16"
-_LONGEST_PAUSE = 30
+_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Surroundings:
     reports_emptied: bool = False
     """Whether a message of which nothing is left must still be settled by its source."""
     hears_of_emptied: bool = False
+    ordered: bool = False
+    """Whether later messages wait while one is retried."""
+    is_destination: bool = False
+    statuses: tuple[int, ...] = ()
+    """Further HTTP answers to retry."""
 
 
 class StepGroup(Graph):
@@ -56,7 +62,9 @@ class StepGroup(Graph):
         self.uses_sidecar = False
         self.results_on_error = dict.fromkeys(RESULTS, NONE)
         """What a failure carries along an error link."""
-        self._attempts = attempts_attribute(name)
+        self._delivery: Delivery | None = None
+        self._preparing = 0
+        """How many of `failures` belong to the steps that come before the delivery."""
         if surroundings.takes_input:
             self.add_port(IN, "Input")
 
@@ -71,19 +79,28 @@ class StepGroup(Graph):
         filters: bool = False,
         ways: Sequence[str] = (),
         singly: bool = False,
+        prepares: bool = False,
     ) -> None:
         """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name.
 
         With `filters`, the job may leave things out. `ways` are ports that replace `out`; the job's name
         for one is `way(port)`. A job that delivers has the setting `pass_on`. With `singly`, each message
-        is committed by itself, for work that is slow or should not be repeated.
+        is committed by itself, for work that is slow or should not be repeated. With `prepares`, the job
+        only makes a message ready for the processor that delivers it.
         """
         host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
         if settings.get("pass_on") is False:
             job, generated = _with_receipt(job, generated or {})
+        if self.surroundings.ordered and not self._delivery and not prepares:
+            first = name if self.target.has("ExecuteScript") else f"Batch for {name}"
+            self._delivery = Delivery(first, 1 if singly else _BATCH, router=f"Route results of {name}")
+            settings = {**settings, ORDERED: True}
         plain = program.environment(job, settings, generated or {})
         plain |= {_SINGLY: "true"} if singly else {}
-        self._add_host(host, name, {**plain, **program.secret_environment(secrets or {})})
+        own, parts = tables.without_parts(secrets or {})
+        hidden = program.secret_environment(own)
+        self._add_host(host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)})
+        tables.add_stores(self, name, parts)
         results = [] if filters or ways else self._take_results()
         if filters:
             self._add_leaving_out(name)
@@ -95,6 +112,18 @@ class StepGroup(Graph):
         self._open += results
         if "pass_on" in settings:
             self._count_receipts(f"Route results of {name}")
+        if prepares:
+            self._preparing = len(self.failures)
+            for edge in self._open:
+                edge.name = CHECKED
+
+    def deliver_from(self, first: str, batch: int = 1, batch_bytes: int | None = None) -> None:
+        """Say at which stock processor an ordered step starts to take one message, or batch, at a time.
+
+        By default that is the first one whose failures are retried. A batch must be one that the processor
+        takes from its queue at once.
+        """
+        self._delivery = Delivery(first, batch, batch_bytes)
 
     def positioned_sidecar(
         self,
@@ -150,7 +179,7 @@ class StepGroup(Graph):
             bridge=read_text("hosts/Bridge.groovy"),
             command="\n".join([python, "-Xutf8", "-c", program.START, "dcnios-sidecar"]),
             python=python,
-            batch=1 if _SINGLY in environment else 500,
+            batch=1 if _SINGLY in environment else _BATCH,
             start=program.START,
             closed=f"${{execution.status:equals('0'):and(${{execution.error:contains('{CLOSED}')}})}}",
         )
@@ -168,9 +197,7 @@ class StepGroup(Graph):
     def read_fields(self, lookups: Iterable[Lookup]) -> None:
         """Makes ${msg:…} values available to expression language."""
         if fields := {each.attribute: each.for_sidecar() for each in lookups if each.source == "msg"}:
-            self.sidecar("Read fields", "read_fields", {"fields": fields})
-            for edge in self._open:
-                edge.name = CHECKED
+            self.sidecar("Read fields", "read_fields", {"fields": fields}, prepares=True)
 
     def close(self) -> None:
         self._add_counts()
@@ -180,6 +207,9 @@ class StepGroup(Graph):
         self.lead_to(None)
         if self.surroundings.has_error_link:
             self.add_port(ERROR, "Output")
+        retried = [each.edge.source for each in self.failures[self._preparing :] if each.passing]
+        if self.surroundings.ordered and retried:
+            keep_order(self, self._delivery or Delivery(retried[0]))
         if self.failures:
             self._handle_failures()
 
@@ -197,55 +227,41 @@ class StepGroup(Graph):
 
     def _handle_failures(self) -> None:
         given_up = _HAND_OVER if self.surroundings.has_error_link else "Parking"
+        waits: dict[str, int] = {}
         for failure in self.failures:
-            failure.edge.queue, failure.edge.name = 10, FAILED
-            self.resume_from(failure.edge)
-            then = {"to": "Retry or park", "queue": _RETRYING_AT_ONCE, "name": RETRYING}
-            self.add(
-                "parts/explain",
-                name=_failure_name(failure.edge),
-                reason=failure.reason,
-                element=self.surroundings.element,
-                attempts={
-                    self._attempts: self._count_attempt(failure.passing) if failure.passing else "0",
-                    GIVEN_UP_TO: ERROR if self.surroundings.has_error_link else PARKED,
-                    OF_FAILURE: f"${{literal({failure.result}):replaceEmpty('{NONE}')}}"
-                    if failure.result
-                    else NONE,
-                },
-                then=then if failure.passing else given_up,
-            )
-        if any(failure.passing for failure in self.failures):
-            self._add_waiting(given_up)
+            depth = self.depths.get(failure.edge.source, 0)
+            wait = retrying.WAIT_IN_ORDER if depth else retrying.WAIT
+            then = {"to": wait, "queue": _RETRYING_AT_ONCE, "name": RETRYING}
+            self._explain(failure, then if failure.passing else given_up)
+            waits |= {wait: depth} if failure.passing else {}
+        for name, depth in waits.items():
+            again = AGAIN_IN_ORDER if depth else "Again"
+            routes = retrying.conditions(self.name)
+            self.add("parts/retry", name=name, again=again, given_up=given_up, conditions=routes)
+            self.depths[name] = depth
         if self.surroundings.has_error_link:
             kept = {keeper: f"${{{name}:replaceEmpty('{NONE}')}}" for name, keeper in HANDED_OVER.items()}
             self.add("parts/hand-over", attributes={**kept, **self.results_on_error})
         # It stays when there is an error link, so that adding one keeps what was parked before.
         self.add("parts/parking", entry=self.entry, never=NEVER)
 
-    def _count_attempt(self, passing: str) -> str:
-        """The count is 0 when the message is given up, so that it starts afresh if it is sent back."""
-        made = f"{self._attempts}:replaceEmpty('0'):plus(1)"
-        if self.surroundings.attempts:
-            made += f":mod({self.surroundings.attempts})"
-        return f"${{literal({passing}):equals('true'):ifElse(${{{made}}}, '0')}}"
-
-    def _add_waiting(self, given_up: str) -> None:
-        pause = (
-            f"literal('{_PAUSES}'):getDelimitedField(${{{self._attempts}}}):replaceEmpty('{_LONGEST_PAUSE}')"
-        )
-        due = f"now():toNumber():ge(${{{pause}:multiply(1000):plus(${{dcnios.failed_at}})}})"
+    def _explain(self, failure: Failure, then: str | dict[str, Any]) -> None:
+        around, name = self.surroundings, _failure_name(failure.edge)
+        failure.edge.queue, failure.edge.name = 10, FAILED
+        self.resume_from(failure.edge)
+        notes = {
+            retrying.attempts_attribute(self.name): "0",
+            GIVEN_UP_TO: ERROR if around.has_error_link else PARKED,
+            OF_FAILURE: f"${{literal({failure.result}):replaceEmpty('{NONE}')}}" if failure.result else NONE,
+        }
+        if failure.passing:
+            notes |= retrying.notes(self.name, failure.passing, around.attempts)
+            notes[retrying.NOT_BEFORE] = failure.not_before or "0"
+            notes[retrying.IS_OUTAGE] = failure.outage or ("false" if around.is_destination else "true")
         self.add(
-            "parts/retry",
-            given_up=given_up,
-            is_due=f"${{{self._attempts}:gt(0):and(${{{due}}})}}",
-            is_given_up=f"${{{self._attempts}:gt(0):not()}}",
+            "parts/explain", name=name, reason=failure.reason, element=around.element, notes=notes, then=then
         )
-
-
-def attempts_attribute(group: str) -> str:
-    """How often a message has failed in this group. It is 0 once the message is given up."""
-    return f"dcnios.attempts.{short_hash(group)}"
+        self.depths[EXPLAIN + name] = self.depths.get(failure.edge.source, 0)
 
 
 def _with_receipt(job: str, generated: Mapping[str, str]) -> tuple[str, dict[str, str]]:

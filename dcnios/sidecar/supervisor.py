@@ -101,7 +101,8 @@ class Supervisor:
         counts: Counter[str] = Counter(messages=len(batch))
         answered = 0
         deaths: Counter[int] = Counter()
-        while answered < len(batch):
+        is_held = False
+        while answered < len(batch) and not is_held:
             with tempfile.TemporaryFile() as results:
                 # The results up to `sent` are dealt with. Those of many short messages go in one piece.
                 sent = end = 0
@@ -123,8 +124,20 @@ class Supervisor:
                     if not went_through:
                         self._give_back(batch[answered], inputs, entry)
                     answered += 1
+                    is_held = "is_last" in entry
                 self._send(results, sent, end - sent)
+        if answered < len(batch):
+            self._give_back_rest(batch[answered:], inputs)
         return counts
+
+    def _give_back_rest(self, messages: Sequence[Spooled], inputs: IO[bytes]) -> None:
+        """Return untried messages as one frame, so that they stay together and in order."""
+        headers = [wire.header(each.own_attributes(), each.size) for each in messages]
+        size = sum(map(len, headers)) + sum(each.size for each in messages)
+        self._wire.write(wire.header({wire.OUTPUT: wire.REST}, size))
+        for header, message in zip(headers, messages):
+            self._wire.write(header)
+            self._send(inputs, message.offset, message.size)
 
     def _give_back(self, message: Spooled, inputs: IO[bytes], entry: dict[str, str]) -> None:
         own = {
@@ -156,7 +169,7 @@ class Supervisor:
             last_heard = time.monotonic()
             *lines, unfinished = (unfinished + heard).split(b"\n")
             entries = json.loads(b"[%b]" % b",".join(filter(None, lines)))
-            left -= len(entries)
+            left = 0 if entries and "is_last" in entries[-1] else left - len(entries)
             yield from entries
             if entries and left > 1:
                 # Waking for each message would cost more than a quick job does.

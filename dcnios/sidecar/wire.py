@@ -23,6 +23,8 @@ JOINED = "dcnios.joined"
 """Holds other attributes, as keys and values with NUL after each. They are split only if a job asks."""
 COUNT = "dcnios.count."
 CLOSE = "close"
+REST = "rest"
+"""Holds, as a stream of frames, the messages of an ordered batch that came after one to be retried."""
 
 _LONG_FIELD = 0xFFFF
 

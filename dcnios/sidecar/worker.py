@@ -15,6 +15,9 @@ from dcnios.sidecar.messages import Job, Message, Outputs, Settings, Spooled
 from dcnios.sidecar.spool import named_if_full
 from dcnios.sidecar.verdicts import Park, Retry
 
+ORDERED = "dcnios.ordered"
+"""With this setting, no message of a batch is tried after one that must be retried."""
+
 _LASTING_FAULTS = {errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EISDIR, errno.ELOOP}
 _LONGEST_REASON = 4000
 
@@ -48,7 +51,11 @@ class Worker:
                 entry = f'{{"end":{end},"counts":{counts}}}'
             except Exception as error:
                 end = _cut_back(results, end)
-                entry = json.dumps({"end": end, **_verdict(error)})
+                verdict = {"end": end, **_verdict(error)}
+                if verdict["verdict"] == "retry" and ORDERED in self._settings:
+                    self._tell(json.dumps({**verdict, "is_last": True}))
+                    return
+                entry = json.dumps(verdict)
             self._tell(entry)
 
     def _alive(self) -> None:

@@ -57,6 +57,9 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
                 gets_records=gets[step.name] is Content.RECORDS,
                 reports_emptied=(step.name, EMPTIED) in exits,
                 hears_of_emptied=(step.name, EMPTIED) in entrances,
+                ordered=step.kind.role is Role.DESTINATION and element.is_ordered,
+                is_destination=step.kind.role is Role.DESTINATION,
+                statuses=element.statuses,
             )
             groups[step.name] = _group(element, order, step.kind.group_type(step.name, target, surroundings))
     description = "A DCNiOS workflow. Change it in its file: `dcnios-cli apply` undoes edits made here."

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dcnios.errors import Position, suggestion
 from dcnios.flow.boundaries import inside
+from dcnios.flow.group import StepGroup
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.nodes import Node, fold
@@ -57,11 +58,32 @@ class ElementReader:
         if (values["instances"] or 1) > 1 and all(s.kind.is_serial or not s.kind.components for s in steps):
             message = f"{kind.name} does one thing at a time, and so do the other steps here."
             self._reading.report(values.where("instances"), "instances", message, "warning")
-        attempts = values["retry"] and values["retry"]["attempts"]
-        self.elements.append(
-            Element(name, kind, steps, attempts, instances=values["instances"], keys=given, within=within)
+        retry = values["retry"] or {}
+        element = Element(
+            name,
+            kind,
+            steps,
+            retry.get("attempts"),
+            instances=values["instances"],
+            keys=given,
+            within=within,
+            ordered=values["ordered"],
+            statuses=retry.get("statuses") or (),
         )
+        self._check_delivery(element, values)
+        self.elements.append(element)
         return values["name"], Named(kind, position)
+
+    def _check_delivery(self, element: Element, values: Values) -> None:
+        kind, report = element.kind, self._reading.report
+        if element.ordered is not None and (kind.role is Role.SOURCE or kind.group_type is not StepGroup):
+            report(values.where("ordered"), "ordered", "Only DCNiOS's own destinations have this key.")
+        elif element.ordered and element.is_parallel:
+            message = "More than one instance gives up order. Remove 'ordered' or 'instances'."
+            report(values.where("ordered"), "ordered", message)
+        if element.statuses and not kind.has_statuses:
+            message = f"{kind.name} gets no HTTP status codes. Only HTTP and OSCAR destinations do."
+            report(values["retry"].where("statuses"), "statuses", message)
 
     def add_plumbing(self, name: str, kind: Kind, within: tuple[str, ...], position: Position) -> None:
         self.claim(name, position)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
 from dcnios.flow.schedule import nifi_cron
-from dcnios.nodes import Node
+from dcnios.nodes import Items, Node
 from dcnios.workflow.expression_fields import Expression
-from dcnios.workflow.fields import Choice, Field, Number, OwnFile, Raw, Section, Sections
+from dcnios.workflow.fields import Choice, Field, Flag, Number, OwnFile, Raw, Section, Sections
 from dcnios.workflow.model import Kind, Role
 from dcnios.workflow.reading import Reading
 
@@ -20,6 +21,16 @@ class _Credential(OwnFile):
     def parse(self, node: Node, reading: Reading) -> str:
         reading.own_file(node, secret=True)
         return super().parse(node, reading)
+
+
+@dataclass(frozen=True)
+class _Statuses(Number):
+    def parse(self, node: Node, reading: Reading) -> Any:
+        items = reading.items(node, self.name) if isinstance(node, Items) else [node]
+        return tuple(sorted({self.convert(reading.text(item)) for item in items}))
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [super().schema(), {"type": "array", "items": super().schema()}]}
 
 
 def name(text: str) -> str:
@@ -137,10 +148,18 @@ ELEMENT = (
         maximum=100,
     ),
     COMPONENTS,
+    Flag(
+        "ordered",
+        "For a destination: while a message is retried, [later ones wait](operating.md#order). "
+        "Default: true if one write can replace another.",
+    ),
     Section(
         "retry",
-        "Bounds the retrying of passing faults.",
-        (Number("attempts", "How often a message is tried in all.", minimum=1, required=True),),
+        "Changes how temporary errors are retried.",
+        (
+            Number("attempts", "How often a message is tried in all.", minimum=1),
+            _Statuses("statuses", "Further HTTP answers to retry: `[404]`.", minimum=300, maximum=599),
+        ),
     ),
 )
 

@@ -10,6 +10,7 @@ from dcnios.errors import Position, Problem
 from dcnios.flow.group import StepGroup
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
+from dcnios.flow.text import Lookup
 from dcnios.formats.dictionary import Declaration, Dictionary
 from dcnios.formats.expressions.syntax import Written
 from dcnios.workflow.fields import Field, Values
@@ -98,6 +99,10 @@ class Kind(ABC):
     """Whether `instances` leaves it alone."""
     claims_on_disk: ClassVar[bool] = False
     """Whether its inputs are files of one NiFi host, which other nodes may not see."""
+    splits_records: ClassVar[bool] = False
+    """Whether this destination sends each record by itself, so that ${msg:…} values may differ."""
+    has_statuses: ClassVar[bool] = False
+    """Whether its answers have HTTP status codes, which `retry` can name."""
     stand_in: ClassVar[str | None] = None
     """For a destination in `test`: a job that takes its own job's settings, and outputs `shown` and `out`."""
     group_type: ClassVar[type[StepGroup]] = StepGroup
@@ -127,6 +132,10 @@ class Kind(ABC):
 
     def joined(self, own: "Step", following: "Step") -> "Step | None":
         """One step that does the work of this alteration and the next, if there can be one."""
+        return None
+
+    def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
+        """If this step writes documents, return its settings for one document per value of these macros."""
         return None
 
     def can_empty(self, settings: Settings) -> bool:
@@ -224,6 +233,22 @@ class Element:
     """As the file gives them, its alterations' too."""
     within: tuple[str, ...] = ()
     """The Workflow elements around it, outermost first."""
+    ordered: bool | None = None
+    """As the file gives it."""
+    statuses: tuple[int, ...] = ()
+
+    @property
+    def is_parallel(self) -> bool:
+        schedules = (each for step in self.steps for each in step.schedules.values())
+        return any((each or 1) > 1 for each in (self.instances, *(each.instances for each in schedules)))
+
+    @property
+    def is_ordered(self) -> bool:
+        """Return whether this is a destination whose later messages wait while one is retried."""
+        if self.ordered is not None:
+            return self.ordered
+        own = (step for step in self.steps if step.kind.role is Role.DESTINATION)
+        return not self.is_parallel and any(step.kind.can_replace(step.settings) for step in own)
 
     @property
     def can_fail(self) -> bool:

@@ -15,17 +15,19 @@ class Sidecar {
     static final byte[] MAGIC = 'NiFiFF3'.getBytes('UTF-8')
     static final Map<String, String> CLOSE = Collections.singletonMap('dcnios.output', 'close')
     static final char NUL = (char) 0
-    static final List<String> FAULTS = ['retry', 'park', 'notice']
+    static final List<String> FAULTS = ['retry', 'park', 'notice', 'rest']
     static final long LONGEST_IDLE_NANOS = 20_000_000_000L
     static final int LONGEST_STATE_VALUE = 60_000  // Some of NiFi's state providers refuse 64 KB.
     static final int BATCH = 500
     static final long QUICK_NANOS_PER_MESSAGE = 500_000L
 
     final boolean keepsPosition
+    final List<String> tableParts
     final Process process
     final DataOutputStream input
     final DataInputStream output
     final byte[] buffer = new byte[1 << 18]
+    boolean mayLackTable
     long lastUsed = System.nanoTime()
     // A batch costs some milliseconds of its own, so a long queue of quick messages is taken in larger ones.
     int nextBatch = BATCH
@@ -33,6 +35,8 @@ class Sidecar {
     Sidecar(ProcessContext context) {
         Map<String, String> settings = context.getAllProperties()
         keepsPosition = settings.get('DCNIOS_POSITION') != null
+        tableParts = new TreeSet<String>(settings.keySet()).findAll { String name -> name.startsWith('DCNIOSTABLE_') }.toList()
+        storeTables(settings, tableParts)
         ProcessBuilder builder = new ProcessBuilder(settings.get('DCNIOS_COMMAND').split('\n'))
         for (Map.Entry<String, String> setting : settings.entrySet()) {
             if (setting.key.startsWith('DCNIOS_') && setting.value != null) {
@@ -42,6 +46,18 @@ class Sidecar {
         process = builder.start()
         input = new DataOutputStream(new BufferedOutputStream(process.getOutputStream(), 1 << 16))
         output = new DataInputStream(new BufferedInputStream(process.getInputStream(), 1 << 16))
+    }
+
+    // Nine parts fit in an environment. If storing fails, the sidecar has its messages retried.
+    static void storeTables(Map<String, String> settings, List<String> parts) {
+        for (List<String> some : parts.collate(9)) {
+            ProcessBuilder builder = new ProcessBuilder(settings.get('DCNIOS_COMMAND').split('\n'))
+            builder.environment().put('DCNIOS_LOADER', settings.get('STORE_PROGRAM'))
+            builder.environment().putAll(settings.subMap(some))
+            Process storing = builder.start()
+            storing.waitFor(60, TimeUnit.SECONDS)
+            storing.destroyForcibly()
+        }
     }
 
     // Until it has answered an empty batch, the sidecar cannot be trusted to end itself.
@@ -58,7 +74,7 @@ class Sidecar {
     }
 
     boolean isReady() {
-        process.isAlive() && System.nanoTime() - lastUsed < LONGEST_IDLE_NANOS
+        process.isAlive() && !mayLackTable && System.nanoTime() - lastUsed < LONGEST_IDLE_NANOS
     }
 
     // Returns the last line that the sidecar wrote to stderr.
@@ -103,10 +119,17 @@ class Sidecar {
                 keep(session, new String(readBytes((int) size), 'UTF-8'))
                 continue
             }
+            if (attributes.get('dcnios.output') == 'rest') {
+                // It gets only the attributes that the whole batch shares, since its messages inherit them.
+                results.add(session.write(session.create(batch), new Receiver(this, size)))
+                changes.add(attributes)
+                continue
+            }
             // A message becomes its own first result, which halves NiFi's bookkeeping.
             int parent = Integer.parseInt(attributes.remove('dcnios.parent'))
             FlowFile result = reused.get(parent) ? session.create(batch.get(parent)) : batch.get(parent)
             reused.set(parent)
+            mayLackTable |= !tableParts.isEmpty() && attributes.get('dcnios.output') == 'retry'
             results.add(session.write(result, new Receiver(this, size)))
             changes.add(attributes)
         }

@@ -6,6 +6,6 @@ processors:
       error: !value reason
       failed_element: !expression element
       dcnios.failed_at: ${now():toNumber()}
-    dynamic: !value attempts
+    dynamic: !value notes
     to:
       success: !value then

@@ -1,18 +1,18 @@
-# A message that is not due yet matches nothing, and NiFi offers it again half a second later.
-# The short queue in front pushes back on the sender, so a target that is down is not flooded.
+# A message that is not due yet matches nothing, and NiFi offers it again after 1, 2, 4 and then every 8 seconds.
+# The short queue in front pushes back on the sender, so that a target which is down is not flooded. A message
+# whose fault may be its own steps aside into a long queue, so that it does not hold up the others.
 processors:
-  Retry or park:
+  "{name}":
     type: RouteOnAttribute
-    properties:
-      retry: !value is_due
-      park: !value is_given_up
+    dynamic: !value conditions
     settings:
-      runDurationMillis: 0
       retriedRelationships: [unmatched]
-      retryCount: 1000
+      retryCount: 1000000
       backoffMechanism: PENALIZE_FLOWFILE
-      penaltyDuration: 500 millis
-      maxBackoffPeriod: 500 millis
+      penaltyDuration: 1 sec
+      maxBackoffPeriod: 8 sec
     to:
-      retry, unmatched: Again
+      retry, unmatched: !value again
       park: !value given_up
+      aside: {to: "{name}", name: retrying}
+      chosen: {to: Select parked, queue: 0, name: set aside}

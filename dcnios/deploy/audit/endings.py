@@ -9,7 +9,7 @@ from dcnios.deploy.audit.search import input_of
 from dcnios.deploy.audit.trails import Ending, Trail
 from dcnios.deploy.counters import counting_processors, is_generic
 from dcnios.deploy.live import Live, LiveGroup, Queue
-from dcnios.flow import counting
+from dcnios.flow import counting, retrying
 from dcnios.flow import group as names
 from dcnios.flow.links import ROUTE_KINDS
 from dcnios.nifi.provenance import Event
@@ -122,7 +122,7 @@ class Endings:
         return {event.uuid for event in events}
 
     def _read_failures(self, group: LiveGroup, emptied: set[str]) -> None:
-        attempts = names.attempts_attribute(group.name)
+        attempts = retrying.attempts_attribute(group.name)
         failures = self._events(group, lambda name: name.startswith(names.EXPLAIN))
         selected = self._events(group, lambda name: name == names.SELECT) if failures else []
         released = [event for event in selected if event.relationship in ("retry", "drop")]

@@ -8,7 +8,8 @@ from itertools import islice
 
 from dcnios.deploy.live import Live, LiveGroup
 from dcnios.deploy.run.tally import has_error_link
-from dcnios.flow.group import ERROR, EXPLAIN, GIVEN_UP_TO, PARKED, attempts_attribute
+from dcnios.flow.group import ERROR, EXPLAIN, GIVEN_UP_TO, PARKED
+from dcnios.flow.retrying import attempts_attribute
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.errors import NifiError
 from dcnios.nifi.provenance import Provenance

@@ -89,6 +89,9 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
         if settings["user"] and "authorization" in map(str.lower, settings["headers"] or {}):
             yield Objection("user", "Give 'user' or an Authorization header, not both.")
 
+    def can_replace(self, settings: Settings) -> bool:
+        return settings["method"] in ("PUT", "PATCH", "DELETE")
+
     def outcome(self, settings: Settings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
         return outcome_of_request(given)
 

@@ -1,0 +1,110 @@
+"""Makes the later messages of a step wait while an earlier one is retried.
+
+The processors that deliver lie inside a gate together with their retry loop, so the next message enters only
+when the one before has left. To keep that quick, a step may work on batches. A second gate around the first
+then holds the next batch back, while what is left of this one waits between the two.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from dcnios.flow.components import Edge
+from dcnios.flow.graph import Failure, Graph
+from dcnios.flow.target import Json
+from dcnios.sidecar.wire import REST
+
+ENTER, AGAIN_IN_ORDER = "Enter", "Again in order"
+PACK, UNPACK = "Pack batch", "Unpack results of Pack batch"
+
+_FILL, _NEXT = "Fill batch", "Next batch"
+_LONGEST_RUN_MILLISECONDS = 2000
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The part of a step in which order is kept. It begins at `first`, and ends where nothing can fail."""
+
+    first: str
+    batch: int = 1
+    batch_bytes: int | None = None
+    router: str | None = None
+    """For a sidecar, the processor that gets the rest of a batch once a message of it must be retried."""
+
+
+def is_ordered(contents: Json) -> bool:
+    """Return whether a step's group has the gates."""
+    return bool(contents["processGroups"]) and any(each["name"] == ENTER for each in contents["processors"])
+
+
+def keep_order(graph: Graph, delivery: Delivery) -> None:
+    """Build the gates. Whoever handles the failures inside them sends retries to `AGAIN_IN_ORDER`."""
+    failing = [each.edge.source for each in graph.failures if each.passing]
+    inside = _reached(graph.edges, [delivery.first], lambda edge: (edge.source, edge.target))
+    inside &= _reached(graph.edges, failing, lambda edge: (edge.target, edge.source))
+    graph.depths |= dict.fromkeys(inside, 1)
+    first = delivery.first
+    if delivery.batch > 1:
+        _pack(graph, delivery, inside)
+        if delivery.router:
+            graph.depths |= dict.fromkeys((*inside, UNPACK), 2)
+            graph.nodes[delivery.router].properties[REST] = f"${{dcnios.output:equals('{REST}')}}"
+            graph.edges.append(Edge(delivery.router, [REST], _NEXT))
+        else:
+            first = _retry_alone(graph, first, inside)
+    graph.add_aside("ordering/again", first=first)
+    graph.depths[AGAIN_IN_ORDER] = graph.depths[first]
+    entry, graph.entry = graph.entry, ENTER
+    for edge in graph.edges:
+        if edge.target == entry and graph.nodes[edge.source].type == "Input":
+            edge.target = ENTER
+            # Each node has its own gates, so only one may deliver.
+            edge.load_balancing = "SINGLE_NODE" if graph.target.is_cluster else edge.load_balancing
+    graph.add_aside("ordering/enter", first=entry)
+
+
+def _pack(graph: Graph, delivery: Delivery, inside: Collection[str]) -> None:
+    size = delivery.batch_bytes
+    start = _FILL if size else PACK
+    for edge in graph.edges:
+        if edge.target == delivery.first and edge.source not in inside:
+            edge.target = start
+    if graph.entry == delivery.first:
+        graph.entry = start
+    if size:
+        graph.add_aside("ordering/measure", messages=delivery.batch)
+        graph.edges[-1].queue_bytes = size // 2
+    graph.add_aside("ordering/pack", first=delivery.first, messages=delivery.batch, size=size and f"{size} B")
+    graph.depths |= dict.fromkeys((_NEXT, UNPACK), 1)
+
+
+def _retry_alone(graph: Graph, first: str, inside: Collection[str]) -> str:
+    """Send the failures of a stock processor's batch, one at a time, to a copy of it. Return its start."""
+    copies = {name: f"{name} alone" for name in graph.nodes if name in inside}
+    for name, copy in copies.items():
+        node = graph.nodes[name]
+        graph.nodes[copy] = replace(node, name=copy, settings={**node.settings}, ended=[*node.ended])
+        graph.depths[copy] = 2
+        if node.type == "RouteOnAttribute":  # It must pass the whole batch on at once.
+            node.settings["runDurationMillis"] = _LONGEST_RUN_MILLISECONDS
+    failures = {id(each.edge): each for each in graph.failures}
+    for edge in [each for each in graph.edges if each.source in copies]:
+        copied = replace(edge, source=copies[edge.source], target=copies.get(edge.target, edge.target))
+        graph.edges.append(copied)
+        if failure := failures.get(id(edge)):
+            graph.failures.append(replace(failure, edge=copied))
+            _hand_on(graph, failure, copies[first])
+    return copies[first]
+
+
+def _hand_on(graph: Graph, failure: Failure, target: str) -> None:
+    graph.failures.remove(failure)
+    failure.edge.target, failure.edge.name = target, "failed"
+
+
+def _reached(
+    edges: Sequence[Edge], start: Collection[str], ends: Callable[[Edge], tuple[str, str]]
+) -> set[str]:
+    reached = set(start)
+    while further := {there for here, there in map(ends, edges) if here in reached} - reached:
+        reached |= further
+    return reached

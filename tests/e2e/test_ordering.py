@@ -1,0 +1,55 @@
+"""Later messages wait behind one that is retried, for a stock processor and for the sidecar's batches."""
+
+from tests.support.project import until
+
+
+def retrying(project, step):
+    return sum(queue.count for queue in project.live().groups[step].queues if queue.name == "retrying")
+
+
+def test_a_put_is_never_overtaken_whatever_changes_meanwhile(project, web):
+    web.answer = lambda request: 503 if request.body == b"3" else 200
+    web.up()
+    sources = {"File": [project.file_source(order="name")]}
+    put = {"name": "web", "method": "PUT", "url": f"{web.url}/price"}
+    project.put_numbers(range(40))
+    project.deploy(sources, {"HTTP": [put]})
+    until(lambda: sum(request.body == b"3" for request in web.requests) >= 2 and project.held("web") == 37)
+    assert web.accepted == [b"0", b"1", b"2"]
+
+    # A new macro sends every message back to the checks.
+    project.deploy(sources, {"HTTP": [{**put, "url": web.url + "/${attr:filename}"}]})
+    web.answer = lambda request: 200
+    until(lambda: len(web.accepted) == 40)
+    assert list(map(int, web.accepted)) == list(range(40))
+    assert all(each.path == f"/{int(each.body):06}" for each in web.requests[-36:])
+
+
+def test_the_rest_of_a_sidecars_batch_waits_and_survives_a_change_of_ordered(project):
+    sources = {"File": [project.file_source(order="name")]}
+    outbox = project.file_destination(filename="${attr:filename}/price", ordered=True)
+    (project.folder / "outbox").mkdir()
+    obstacles = [project.folder / "outbox" / f"{number:06}" for number in (5, 20)]
+    for obstacle in obstacles:
+        obstacle.write_bytes(b"A file is in the folder's place.")
+
+    def written():
+        paths = sorted((project.folder / "outbox").glob("*/price*"), key=lambda path: path.stat().st_mtime_ns)
+        return [int(path.read_bytes()) for path in paths]
+
+    project.put_numbers(range(30))
+    project.deploy(sources, {"File": [outbox]})
+    until(lambda: retrying(project, "outbox"))
+    project.put_numbers(range(30, 40))
+    obstacles[0].unlink()
+    until(lambda: len(written()) >= 20 and retrying(project, "outbox"))
+    assert sorted(written()) == list(range(20))
+
+    project.deploy(sources, {"File": [{**outbox, "ordered": False}]})
+    until(lambda: len(written()) == 39)
+    project.deploy(sources, {"File": [outbox]})
+    project.put_numbers([40])
+    obstacles[1].unlink()
+    until(lambda: len(written()) == 41)
+    assert written()[-2:] == [20, 40]
+    assert project.cli("apply").stdout.startswith("No changes")

@@ -75,7 +75,8 @@ def _attributes(nifi: Nifi, group: LiveGroup) -> Mapping[str, str] | None:
 def _submit(nifi: Nifi, processor: str, attributes: Mapping[str, str], requests: ExitStack) -> str:
     path = f"/processors/{processor}/config/verification-requests"
     wanted = {"componentId": processor, "properties": {}, "attributes": dict(attributes)}
-    path += "/" + nifi.client.post(path, {"request": wanted})["request"]["requestId"]
+    request = nifi.client.post(path, {"request": wanted})["request"]
+    path = f"{path}/{request['requestId']}"
     requests.callback(_forget, nifi, path)
     return path
 

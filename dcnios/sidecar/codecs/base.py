@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
+from dcnios.sidecar.codecs.json_shapes import print_records
 from dcnios.sidecar.records.errors import visible
 from dcnios.sidecar.types.exact_json import ValidationError, encode_lines, expected, utf8
 from dcnios.sidecar.verdicts import Park
@@ -78,7 +79,7 @@ class Codec(ABC):
 def encode_records(batch: Batch) -> bytes:
     """Return a JSON line for each record."""
     try:
-        return utf8(encode_lines([{message: body} for message, body in batch]))
+        return utf8(print_records(batch, 0) or encode_lines([{message: body} for message, body in batch]))
     except ValidationError as error:
         raise Park(f"A record cannot be passed on: {error}") from None
 

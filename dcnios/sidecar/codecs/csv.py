@@ -6,14 +6,17 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from decimal import Decimal
+from itertools import chain, compress, count
+from operator import itemgetter
 from typing import Any
 
 from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, objects_of, write_batches
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, line_batches, line_error
 from dcnios.sidecar.records.errors import BadInput, quoted, visible
-from dcnios.sidecar.types.exact_json import ValidationError, expected, number_text
+from dcnios.sidecar.types.exact_json import ValidationError, expected, number_text, to_text
 
 MESSAGE, BRANCH = "Row", "CSV"
 USUAL_SEPARATORS = ",;\t|"
@@ -178,7 +181,7 @@ class _Writer:
 
     def __init__(self, separator: str) -> None:
         self._separator = separator
-        self._special = f'"\r\n\ufeff{USUAL_SEPARATORS}{separator}'
+        self._special = "".join(dict.fromkeys(f'"\r\n\ufeff{USUAL_SEPARATORS}{separator}'))
         self._needs_quotes = re.compile(f"^(?i:sep=)|[{re.escape(self._special)}]").search
         self._names: list[str] = []
 
@@ -189,47 +192,56 @@ class _Writer:
             raise ValidationError("expected field names with no space at either end, and none empty")
         if not names:
             raise ValidationError("it has no fields")
-        columns = list(map(_cells, names, _columns(objects, names)))
-        rows = list(map(self._separator.join, zip(*map(self._quoted, columns))))
+        columns, joined = zip(*map(_cells, names, _columns(objects, names)))
+        rows = list(map(self._separator.join, zip(*map(self._quoted, names, columns, joined))))
         doubtful = {"", names[0], f"\ufeff{names[0]}"}
-        for index in [i for i, cell in enumerate(columns[0]) if cell.strip() in doubtful]:
+        for index in compress(count(), map(doubtful.__contains__, map(str.strip, columns[0]))):
             cells = [column[index] for column in columns]
             if _repeats_header(cells, names):
                 raise ValidationError("this row would read as a second header")
             if not "".join(cells).strip():
                 rows[index] = self._separator.join(map(_in_quotes, cells))
         if not self._names:
-            rows.insert(0, self._separator.join(self._quoted(_cells("", names))))
+            rows.insert(0, self._separator.join(self._quoted("", names, "".join(names))))
         if max(map(len, rows)) >= MAX_RECORD_LENGTH:
             raise ValidationError(TOO_LONG)
         encoded = "\n".join([*rows, ""]).encode()
         self._names = names
         return encoded
 
-    def _quoted(self, cells: Sequence[str]) -> Sequence[str]:
-        if not any(map("".join(cells).__contains__, self._special + "=")):
+    def _quoted(self, name: str, cells: Sequence[str], joined: str) -> Sequence[str]:
+        if "\0" in joined:
+            raise expected("a value that fits in a cell", next(c for c in cells if "\0" in c)).inside(name)
+        found = [char for char in self._special + "=" if char in joined]
+        if not found:
             return cells
+        if found == [self._separator]:
+            return [f'"{cell}"' if found[0] in cell else cell for cell in cells]
         needs_quotes = self._needs_quotes
         return [_in_quotes(cell) if needs_quotes(cell) else cell for cell in cells]
 
 
 def _columns(objects: list[dict[str, Any]], names: list[str]) -> Iterable[Sequence[Any]]:
-    if all(map(names.__eq__, map(list, objects))):
-        return zip(*map(dict.values, objects))
+    if set(map(len, objects)) == {len(names)}:
+        with suppress(KeyError):
+            return [list(map(itemgetter(name), objects)) for name in names]
     if unknown := set().union(*objects).difference(names):
         name = next(name for each in objects for name in each if name in unknown)
         raise ValidationError("the first record has no such field, and so the header has no column", name)
     return ([each.get(name) for each in objects] for name in names)
 
 
-def _cells(name: str, values: Sequence[Any]) -> Sequence[str]:
+def _cells(name: str, values: Sequence[Any]) -> tuple[Sequence[str], str]:
+    """Return the text of each value, and all of these joined."""
+    with suppress(TypeError):
+        return values, "".join(values)
     types = set(map(type, values))
-    if types == {int}:
-        return list(map(str, values))
-    cells = values if types == {str} else [v if type(v) is str else _cell(name, v) for v in values]
-    if "\0" in "".join(cells):
-        raise expected("a value that fits in a cell", next(c for c in cells if "\0" in c)).inside(name)
-    return cells
+    if types == {int} or types == {Decimal}:
+        cells = [f"{value}" for value in values] if int in types else list(map(to_text, values))
+        if "E" not in (joined := "".join(cells)):
+            return cells, joined
+    cells = [value if type(value) is str else _cell(name, value) for value in values]
+    return cells, "".join(cells)
 
 
 def _cell(name: str, value: Any) -> str:

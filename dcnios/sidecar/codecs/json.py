@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from json import JSONDecodeError
 from typing import Any
@@ -19,6 +20,7 @@ from dcnios.sidecar.codecs.base import (
     objects_of,
     write_batches,
 )
+from dcnios.sidecar.codecs.json_shapes import ShapeReader, print_records
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, text_fault, text_stream
 from dcnios.sidecar.records.errors import BadInput, quoted
 from dcnios.sidecar.types.exact_json import (
@@ -33,6 +35,7 @@ from dcnios.sidecar.types.exact_json import (
 
 MESSAGE, BRANCH = "Object", "JSON"
 
+_OUTER_LEVELS = 2
 _not_blank = re.compile(r"[^ \t\r\n]").search
 # What lies between two objects. Objects inside others are apart by commas too, so an array needs a key.
 _gap_in_row = re.compile(r"([ \t\r\n]*)(\{)").match
@@ -45,26 +48,42 @@ class JsonCodec(Codec):
     mime_type = "application/jsonl"
 
     def read(self, read: Read) -> Iterator[Batch]:
-        return JsonReader(read, lambda objects: [(MESSAGE, {BRANCH: each}) for each in objects]).batches()
+        return JsonReader(read, _records, ShapeReader(_OUTER_LEVELS)).batches()
 
     def write(self, batches: Iterable[Batch], write: Write) -> int:
-        return write_batches(batches, write, lambda batch: json_lines(objects_of(batch, BRANCH)))
+        return write_batches(batches, write, _encode)
+
+
+def _records(objects: list[Any]) -> Batch:
+    return [(MESSAGE, {BRANCH: each}) for each in objects]
+
+
+def _encode(batch: Batch) -> bytes:
+    text = print_records(batch, _OUTER_LEVELS)
+    return _within_limit(text) if text else json_lines(objects_of(batch, BRANCH))
 
 
 def json_lines(objects: list[Any]) -> bytes:
     """Return a line for each object. One that would not read back is a ValidationError."""
     text = encode_lines(objects)
     check_nesting(text)
+    return _within_limit(text)
+
+
+def _within_limit(text: str) -> bytes:
     if len(text) > MAX_RECORD_LENGTH and max(map(len, text.split("\n"))) > MAX_RECORD_LENGTH:
         raise ValidationError(TOO_LONG)
     return utf8(text)
 
 
 class JsonReader:
-    def __init__(self, read: Read, convert: Callable[[list[Any]], Batch]) -> None:
+    def __init__(
+        self, read: Read, convert: Callable[[list[Any]], Batch], shapes: ShapeReader | None = None
+    ) -> None:
         """`convert` makes records of objects. A ValidationError that it raises gains their place."""
         self._stream = text_stream(read)
         self._convert = convert
+        self._shapes = shapes
         self._text = ""
         self._position = 0
         self._exhausted = False
@@ -104,11 +123,15 @@ class JsonReader:
             return None
         start, boundary = gap.end(1), "}" + gap[0]
         end = self._text.rfind(boundary, start, start + BATCH_LENGTH) + 1
-        objects = end and decode_lines(self._text[start:end].replace(boundary, "}\0" + gap[2]).split("\0"))
-        try:
-            batch = self._convert(objects) if objects else None
-        except ValidationError:
+        if not end:
             return None
+        batch = self._shapes.read(self._text[start : end + len(gap[1])]) if self._shapes else None
+        if not batch:
+            objects = decode_lines(self._text[start:end].replace(boundary, "}\0" + gap[2]).split("\0"))
+            with suppress(ValidationError):
+                batch = self._convert(objects) if objects else None
+            if batch and self._shapes:
+                self._shapes.learn(batch, gap[1])
         self._position = end if batch else self._position
         return batch
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Batch, Read, Record, batched
 from dcnios.sidecar.codecs.base import encode_records as encode_records
 from dcnios.sidecar.codecs.base import write_records as write_records
+from dcnios.sidecar.codecs.json_shapes import ShapeReader
 from dcnios.sidecar.records.errors import quoted, visible
 from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode, decode_lines
 from dcnios.sidecar.verdicts import Park
@@ -19,20 +20,26 @@ _SHOWN_LENGTH = 200
 
 
 def read_records(read: Read) -> Iterator[Batch]:
-    before = 0
+    before, shapes = 0, ShapeReader(0)
     for block in blocks_of_lines(read):
-        for batch in decode_records(block, before):
+        for batch in decode_records(block, before, shapes):
             before += len(batch)
             yield batch
 
 
-def decode_records(block: bytes, before: int) -> Iterator[Batch]:
+def decode_records(block: bytes, before: int, shapes: ShapeReader | None = None) -> Iterator[Batch]:
     """Yield the records on some whole lines. `before` records came before them."""
     try:
-        lines = list(filter(str.strip, block.decode().split("\n")))
+        text = block.decode()
     except UnicodeDecodeError:
         raise Park("expected records, found bytes that are not UTF-8") from None
+    if batch := shapes.read(text) if shapes else None:
+        yield batch
+        return
+    lines = list(filter(str.strip, text.split("\n")))
     if batch := _decode_quickly(lines):
+        if shapes:
+            shapes.learn(batch, "\n")
         yield batch
     else:
         yield from batched((_decode_record(line, n), 0) for n, line in enumerate(lines, before + 1))

@@ -21,7 +21,7 @@ TOO_DEEP = f"expected at most {MAX_NESTING} levels of nesting, found more"
 _MAX_INTEGER_DIGITS = 1000
 # Its methods are quicker than `Decimal` and `str`, and it never rounds.
 _EXACT = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX, capitals=1, traps=[])
-_to_decimal, _to_text = _EXACT.create_decimal, _EXACT.to_sci_string
+to_decimal, to_text = _EXACT.create_decimal, _EXACT.to_sci_string
 
 
 class SpelledNumber(Decimal):
@@ -30,7 +30,7 @@ class SpelledNumber(Decimal):
     text: str
 
     def __new__(cls, text: str) -> SpelledNumber:
-        number = super().__new__(cls, _to_decimal(text))
+        number = super().__new__(cls, to_decimal(text))
         number.text = text
         return number
 
@@ -79,12 +79,12 @@ def parse_number(text: str) -> int | Decimal:
 
 
 def _parse_fraction(text: str) -> Decimal:
-    return SpelledNumber(text) if "e" in text or "E" in text else _to_decimal(text)
+    return SpelledNumber(text) if "e" in text or "E" in text else to_decimal(text)
 
 
 def number_text(number: Any) -> str:
     if type(number) is Decimal:
-        text = _to_text(number)
+        text = to_text(number)
         return format(number, "f") if "E" in text else text
     return number.text if isinstance(number, SpelledNumber) else int.__repr__(number)
 

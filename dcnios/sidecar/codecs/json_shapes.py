@@ -1,0 +1,192 @@
+"""Reads and prints records that all have the same keys, with code that is generated for those keys.
+
+This takes about half the time of the `json` module. Both directions return None for a batch that does not
+fit, and the caller then uses that module, which also words any error.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from itertools import count
+from json.encoder import encode_basestring
+from typing import Any
+
+from dcnios.sidecar.types import exact_json
+
+Shape = Any
+"""A shape is a key of `_SCALARS`, or a tuple that has each key of an object with its shape."""
+Records = list[tuple[str, Any]]
+
+_FEWEST_RECORDS = 50
+_MOST_KEYS = 100
+_MOST_ATTEMPTS = 4
+_CACHED_SHAPES = 32
+
+# Each sort of scalar has a pattern, the code that reads its match, and the code that prints any value.
+_SCALARS: dict[type, tuple[str, str, str]] = {
+    str: (r'"([^"\\\x00-\x1f]*)"', "{0}", "quoted({0}) if type({0}) is str else printed({0})"),
+    int: ("(-?[1-9][0-9]{0,30}|0)", "int({0})", "{0} if type({0}) is int else printed({0})"),
+    Decimal: (
+        r"(-?(?:[1-9][0-9]*|0)\.[0-9]+)",
+        "to_decimal({0})",
+        "t if type({0}) is Decimal and E not in (t := to_text({0})) else printed({0})",
+    ),
+    object: (r'("[^"\\]*(?:\\.[^"\\]*)*"|[-+.\w]+)', "parsed({0})", "printed({0})"),
+}
+_WORDS = {"null": None, "true": True, "false": False}
+
+
+class _Unfit(Exception):
+    """These values have no one shape."""
+
+
+class ShapeReader:
+    """It learns from the records of one input that were decoded in the general way."""
+
+    def __init__(self, levels: int) -> None:
+        """This many outer levels of a record, starting with its message type, are not in the input."""
+        self._levels = levels
+        self._attempts = 0
+        self._read: Callable[[str], Records | None] | None = None
+
+    def read(self, text: str) -> Records | None:
+        """Return the records of some whole objects, each of which is followed by the gap that was learnt."""
+        try:
+            return self._read(text) if self._read else None
+        except (ValueError, exact_json.ValidationError):
+            return None
+
+    def learn(self, records: Records, gap: str) -> None:
+        if len(records) >= _FEWEST_RECORDS and self._attempts < _MOST_ATTEMPTS:
+            self._attempts += 1
+            shape = _shape([dict([record]) for record in records])
+            self._read = _reader(shape, self._levels, gap) if shape else None
+
+
+def print_records(records: Records, levels: int) -> str | None:
+    """Return a line of JSON for each record, without this many outer levels, which must have one key each."""
+    shape = inner = _shape([dict(records[:1])]) if len(records) >= _FEWEST_RECORDS else None
+    for _ in range(levels):
+        inner = inner[0][1] if type(inner) is tuple and len(inner) == 1 else None
+    try:
+        return _printer(shape, levels)(records) if type(inner) is tuple else None
+    except (_Unfit, KeyError):
+        return None
+
+
+def _shape(objects: Sequence[Any]) -> Shape | None:
+    keys_left = _MOST_KEYS
+
+    def shape_of(values: Sequence[Any], depth: int) -> Shape:
+        nonlocal keys_left
+        types = set(map(type, values))
+        if types.isdisjoint((dict, list)):
+            only = types.pop() if len(types) == 1 else object
+            is_escaped = only is str and len(encode_basestring(text := "".join(values))) > len(text) + 2
+            return only if only in _SCALARS and not is_escaped else object
+        if types != {dict} or len(set(map(tuple, values))) > 1 or not values[0]:
+            raise _Unfit
+        if (keys_left := keys_left - len(values[0])) < 0 or depth == exact_json.MAX_NESTING:
+            raise _Unfit
+        columns = zip(*map(dict.values, values))
+        return tuple((key, shape_of(column, depth + 1)) for key, column in zip(values[0], columns))
+
+    try:
+        return shape_of(objects, 0)
+    except _Unfit:
+        return None
+
+
+@lru_cache(_CACHED_SHAPES)
+def _reader(shape: Shape, levels: int, gap: str) -> Any:
+    names: list[str] = []
+
+    def pattern(shape: Shape) -> str:
+        if shape in _SCALARS:
+            return _SCALARS[shape][0]
+        members = (f"{re.escape(encode_basestring(key))}: ?{pattern(inner)}" for key, inner in shape)
+        return r"\{" + ", ?".join(members) + r"\}"
+
+    def value(shape: Shape) -> str:
+        if shape in _SCALARS:
+            names.append(f"v{len(names)}")
+            return _SCALARS[shape][1].format(names[-1])
+        return "{" + ", ".join(f"{key!a}: {value(inner)}" for key, inner in shape) + "}"
+
+    ((message, body),) = in_input = shape
+    for _ in range(levels):
+        in_input = in_input[0][1]
+    record = f"({message!a}, {value(body)})"
+    # The last alternative takes the rest of the text at the first object that does not fit.
+    find = re.compile(f"{pattern(in_input)}{re.escape(gap)}|((?s:.+))").findall
+    convert = _defined([f"def run(rows): return [{record} for {', '.join(names)}, _ in rows]"])
+    return lambda text: None if (rows := find(text))[-1][-1] else convert(rows)
+
+
+@lru_cache(_CACHED_SHAPES)
+def _printer(shape: Shape, levels: int) -> Any:
+    ((message, body),) = shape
+    numbers = count()
+    statements = [f"if message != {message!a}: raise Unfit"]
+
+    def pieces(shape: Shape, name: str, level: int) -> Iterator[str]:
+        """Yield literals that Python joins into one f-string, and add the statements that bind its names."""
+        if shape in _SCALARS:
+            yield f'f"{{{_SCALARS[shape][2].format(name)}}}"'
+            return
+        keys, names = [key for key, _ in shape], [f"v{next(numbers)}" for _ in shape]
+        is_other = f"len({name}) != 1" if len(keys) == 1 else f"(*{name},) != {tuple(keys)!a}"
+        statements.append(f"if type({name}) is not dict or {is_other}: raise Unfit")
+        statements.extend(f"{each} = {name}[{key!a}]" for key, each in zip(keys, names))
+        for index, (key, inner) in enumerate(shape):
+            yield ascii(f"{',' if index else '{'}{encode_basestring(key)}:" * (level >= levels))
+            yield from pieces(inner, names[index], level + 1)
+        yield ascii("}" * (level >= levels))
+
+    opening, closing = ("", "\n") if levels else (f"{{{encode_basestring(message)}:", "}\n")
+    line = " ".join([ascii(opening), *pieces(body, "body", 1), ascii(closing)])
+    return _defined(
+        [
+            "def run(records):",
+            "    lines = []",
+            "    for message, body in records:",
+            *(f"        {statement}" for statement in statements),
+            f"        lines.append({line})",
+            "    return ''.join(lines)",
+        ]
+    )
+
+
+def _defined(lines: list[str]) -> Any:
+    """Return the function `run` that these lines define. Keys enter them only as literals."""
+    names = {
+        **{"Decimal": Decimal, "E": "E", "Unfit": _Unfit, "quoted": encode_basestring},
+        **{"parsed": _parsed, "printed": _printed},
+        **{"to_decimal": exact_json.to_decimal, "to_text": exact_json.to_text},
+    }
+    exec("\n".join(lines), names)
+    return names["run"]
+
+
+def _parsed(token: str) -> Any:
+    if token in _WORDS:
+        return _WORDS[token]
+    value, end = exact_json.decode_at(token)
+    if end < len(token):
+        raise ValueError(token)
+    return value
+
+
+def _printed(value: Any) -> str:
+    if value is None:
+        return "null"
+    if type(value) is str:
+        return encode_basestring(value)
+    if type(value) is bool:
+        return "true" if value else "false"
+    if isinstance(value, (dict, list)):
+        raise _Unfit
+    return exact_json.number_text(value)

@@ -99,7 +99,7 @@ class _Pass(RecordStep):
 
     def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
         *before, last = settings["members"]
-        changed = getattr(last.kind, "partitioned")(last.settings, lookups)  # noqa: B009
+        changed = last.kind.partitioned(last.settings, lookups)
         return changed and {"members": (*before, replace(last, settings=changed))}
 
     def effect(self, settings: Settings) -> str:

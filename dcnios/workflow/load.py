@@ -19,6 +19,7 @@ from dcnios.workflow.macros import Macros
 from dcnios.workflow.model import Connection, Element, Identity, Kind, Step, Workflow
 from dcnios.workflow.opening import open_calls
 from dcnios.workflow.packing.inventory import Inventory
+from dcnios.workflow.partitioning import with_partitions
 from dcnios.workflow.places import Places
 from dcnios.workflow.reading import Reading
 from dcnios.workflow.routing import with_routes
@@ -76,6 +77,7 @@ def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReade
         reading.report(Position(str(request.path)), "--set", f"The file has no parameter '{name}'.{advice}")
     dictionary = read_dictionary(reader.elements, reading)
     elements = compile_elements(with_routes(reader, connections), connections, dictionary, reading)
+    elements = with_partitions(elements, connections, dictionary, reading)
     elements = _with_mentions(elements, connections)
     if not reader.named and not reading.errors:
         reading.report(file.nifi.position, "nifi", "There is no source or destination to deploy.")

@@ -4,12 +4,19 @@ Records are split just before the destination that has the macro. If a Write com
 because its documents no longer have the fields.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
-from dcnios.flow.group import StepGroup
-from dcnios.workflow.model import Content, Kind, Role, Settings
+from dcnios.flow.group import ERROR, IN, StepGroup
+from dcnios.flow.links import Link
+from dcnios.flow.text import Lookup, Secret, Text
+from dcnios.formats.dictionary import Dictionary
+from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Settings, Step
 from dcnios.workflow.parcels import Parcel, Result, frames
+from dcnios.workflow.reading import Reading
+from dcnios.workflow.wiring import contents_of, links_of
 
 # Records of these built-in branches may have any message type.
 _FREE_BRANCHES = ("CSV", "JSON")
@@ -35,3 +42,168 @@ class Documents(Kind):
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add("alterations/unpack-documents")
+
+
+class Partition(Kind):
+    role = Role.ALTERATION
+    name = "Partition"
+    components: ClassVar = {}
+
+    def describe(self, settings: Settings) -> str:
+        return f"Makes a message for each value of {', '.join(map(str, settings['lookups']))}."
+
+    def effect(self, settings: Settings) -> str:
+        return repr([(each.key, each.default) for each in settings["lookups"]])
+
+    def build(self, settings: Settings, group: StepGroup) -> None:
+        fields = [each.for_sidecar() for each in settings["lookups"]]
+        group.sidecar(
+            "Partition", "partition", {"fields": fields, "splits_records": settings["splits_records"]}
+        )
+
+
+def with_partitions(
+    elements: Sequence[Element], connections: Sequence[Connection], dictionary: Dictionary, reading: Reading
+) -> tuple[Element, ...]:
+    lookups = {
+        step.name: found
+        for element in elements
+        for step in element.steps
+        if step.kind.role is Role.DESTINATION and (found := tuple(dict.fromkeys(_lookups(step.settings))))
+    }
+    if not lookups or reading.errors:
+        return tuple(elements)
+    planner = _Planner(elements, connections, lookups, dictionary, reading)
+    return tuple(replace(element, steps=tuple(planner.steps_of(element))) for element in elements)
+
+
+class _Planner:
+    def __init__(
+        self,
+        elements: Sequence[Element],
+        connections: Sequence[Connection],
+        lookups: Mapping[str, Sequence[Lookup]],
+        dictionary: Dictionary,
+        reading: Reading,
+    ) -> None:
+        self._lookups = lookups
+        self._reading = reading
+        self._types = {each.name for each in dictionary.messages.members}
+        self._steps = {step.name: step for element in elements for step in element.groups}
+        links = links_of(elements, connections)
+        self._gets = contents_of(list(self._steps.values()), links)
+        self._following: defaultdict[str, list[Step]] = defaultdict(list)
+        self._preceding: defaultdict[str, list[Link]] = defaultdict(list)
+        for link in (link for link in links if link.target_port == IN):
+            self._preceding[link.target].append(link)
+            if link.source_port != ERROR:
+                self._following[link.source].append(self._steps[link.target])
+
+    def steps_of(self, element: Element) -> Iterator[Step]:
+        remaining = list(element.steps)
+        while remaining:
+            step = remaining.pop(0)
+            if step.name in self._lookups and self._needs_partition(step):
+                settings = {"lookups": self._lookups[step.name], "splits_records": step.kind.splits_records}
+                yield self._added(f"Partition of {step.name}", Partition(), settings, step)
+                yield self._added(f"Parts of {step.name}", Documents(), {}, step)
+            if _writes(step) and (lookups := self._lookups_after(step)):
+                step = replace(step, settings=step.kind.partitioned(step.settings, lookups) or {})
+                if not any(isinstance(each.kind, Documents) for each in self._after_filing(step)):
+                    # The source's file is filed first, while its input still has only one result.
+                    filing = [each for each in remaining if each.name == step.rejects_to]
+                    others = [replace(each, rejects_to=None) for each in remaining if each not in filing]
+                    remaining = [
+                        *filing,
+                        self._added(f"Documents of {step.name}", Documents(), {}, step),
+                        *others,
+                    ]
+            yield step
+
+    def _needs_partition(self, destination: Step) -> bool:
+        if destination.kind.splits_records and self._gets[destination.name] is Content.RECORDS:
+            return False
+        names_records = all(map(self._names_record, self._lookups[destination.name]))
+        return not (names_records and self._gets_only_documents(destination))
+
+    def _gets_only_documents(self, destination: Step) -> bool:
+        """Return whether all its messages have come through a Write, which has split them."""
+        waiting, seen = [destination.name], set()
+        while waiting:
+            for link in self._preceding[waiting.pop()]:
+                step = self._steps[link.source]
+                if (
+                    link.source_port == ERROR
+                    or step.kind.role is Role.SOURCE
+                    or step.kind.gives_records(False)
+                ):
+                    return False
+                if not _writes(step) and step.name not in seen:
+                    seen.add(step.name)
+                    waiting.append(step.name)
+        return True
+
+    def _after_filing(self, step: Step) -> list[Step]:
+        following = self._following[step.name]
+        is_filed_next = [each.name for each in following] == [step.rejects_to]
+        return self._following[following[0].name] if is_filed_next else following
+
+    def _lookups_after(self, write: Step) -> list[Lookup]:
+        """Return the macros that need the records which this step writes."""
+        reached = list(self._destinations(write, through=True))
+        needed = {
+            lookup: destination
+            for destination in reached
+            for lookup in self._lookups.get(destination.name, ())
+            if self._names_record(lookup)
+        }
+        for first in self._destinations(write, through=False):
+            if lacked := next(
+                (each for each in needed if each not in self._lookups.get(first.name, ())), None
+            ):
+                message = (
+                    f"'{needed[lacked].name}' needs a document for each value of {lacked}, and "
+                    f"'{first.name}' does not. Send the records to each, and give each a Write of its own."
+                )
+                self._reading.report(write.position, "alterations", message)
+        return list(needed)
+
+    def _destinations(self, write: Step, through: bool) -> Iterator[Step]:
+        """Yield those that get its documents. With `through`, also those to which they pass them on."""
+        waiting, seen = [write], set()
+        while waiting:
+            for step in self._following[waiting.pop().name]:
+                if step.name in seen or _writes(step) or step.kind.gives_records(False):
+                    continue
+                seen.add(step.name)
+                if step.kind.role is Role.DESTINATION:
+                    yield step
+                if through or step.kind.role is not Role.DESTINATION:
+                    waiting.append(step)
+
+    def _names_record(self, lookup: Lookup) -> bool:
+        """Return False for a path that can only be one of a JSON document, such as what `json` writes."""
+        message_type, *path = lookup.key.removeprefix("message.").split(".")
+        return bool(path) and (message_type in self._types or path[0] in _FREE_BRANCHES)
+
+    def _added(self, name: str, kind: Kind, settings: Settings, cause: Step) -> Step:
+        if clash := self._steps.get(name):
+            self._reading.report(
+                clash.position, "name", f"'{cause.name}' needs this name for a step of its own."
+            )
+        return Step(name, kind, settings)
+
+
+def _writes(step: Step) -> bool:
+    return step.kind.partitioned(step.settings, ()) is not None
+
+
+def _lookups(value: object) -> Iterator[Lookup]:
+    """Yield the ${msg:…} macros anywhere in a step's settings."""
+    if isinstance(value, Secret):
+        value = value.value
+    if isinstance(value, Text):
+        yield from (each for each in value.lookups if each.source == "msg")
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _lookups(item)

@@ -7,12 +7,12 @@ import pytest
 from dcnios.flow.text import Lookup
 from tests.sidecar.support import message, run_job
 
-RECORDS = b'{"Header":{"N":1}}\n{"Detail":{"AMOUNT":10.50}}\n{"Detail":{"AMOUNT":2}}\n'
+RECORDS = b'{"Header":{"N":1}}\n{"Detail":{"AMOUNT":10.50}}\n{"Detail":{"AMOUNT":10.50}}\n'
 FILLER = "é" * 200_000
 FOUND = {
-    "the first record that has it": ("Detail.AMOUNT", RECORDS, "10.50"),
+    "the records of its type": ("Detail.AMOUNT", RECORDS, "10.50"),
     "as an expression names it": ("message.Detail.AMOUNT", RECORDS, "10.50"),
-    "a far record": ("Detail.AMOUNT", b'{"Header":1}\n' * 30_000 + RECORDS, "10.50"),
+    "a far record": ("Detail.AMOUNT", b'{"Header":{}}\n' * 30_000 + RECORDS, "10.50"),
     "a list item": ("event.a.1.b", b'{"a": [0, {"b": "\\u00e9"}]}', "é"),
     "a key named event": ("event.a", b'{"event": {"a": true}, "a": 1}', "true"),
     "zero": ("a", b'\xef\xbb\xbf{"a": 0}\r\n', "0"),

@@ -1,9 +1,7 @@
 """From a file to a format that can be compiled and run."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from dcnios.errors import InvalidFile, Problem
 from dcnios.formats import grammar_types
@@ -19,9 +17,6 @@ from dcnios.formats.syntax import parse_document
 from dcnios.sidecar.codecs.base import Codec
 from dcnios.sidecar.codecs.grammar import GrammarCodec
 
-Reader = Callable[[Callable[[int], bytes], Callable[[bytes], object]], int]
-Writer = Callable[[Callable[[int], bytes], Callable[[bytes], object], bool], int]
-
 
 @dataclass(frozen=True)
 class GrammarFormat(Format):
@@ -32,20 +27,12 @@ class GrammarFormat(Format):
     def codec(self, use: Use) -> Codec:
         if use != "write":
             return GrammarCodec(reader_code(self.grammar, as_json=use == "read_json"))
-        from dcnios.formats.write.adapter import writer_code
+        from dcnios.formats.write.writer import writer_code
 
-        return GrammarCodec(writer_code(self.grammar))
+        return GrammarCodec(writer_code(self.grammar), self.grammar.is_binary)
 
     def fingerprint(self) -> str:
         return self._fingerprint
-
-    def reader_source(self) -> str:
-        return reader_code(self.grammar, as_json=True).source + "\nread_records = read_json"
-
-    def writer_source(self) -> str:
-        from dcnios.formats.write.writer import writer_source
-
-        return writer_source(self.grammar)
 
     def declarations(self) -> list[Declaration]:
         return grammar_types.declarations(Structure(self.grammar))
@@ -81,18 +68,3 @@ def parse_format(text: str, file: str) -> GrammarFormat:
     if problems:
         raise InvalidFile([*problems, *(warnings if grammar.start.element in grammar.elements else ())])
     return GrammarFormat(grammar, tuple(warnings), document.fingerprint())
-
-
-def compile_reader(source: str) -> Reader:
-    """Runs generated source in this process, as the sidecar does in its own."""
-    namespace: dict[str, Any] = {}
-    exec(compile(source, "<generated reader>", "exec"), namespace)
-    reader: Reader = namespace["read_records"]
-    return reader
-
-
-def compile_writer(source: str) -> Writer:
-    namespace: dict[str, Any] = {}
-    exec(compile(source, "<generated writer>", "exec"), namespace)
-    writer: Writer = namespace["write_records"]
-    return writer

@@ -1,13 +1,15 @@
-"""Writes a writer: the grammar's reader, which proves the output, and a table of the elements."""
+"""Generates a writer: a function for each element with references, steered by the next record."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dcnios.errors import InvalidFile, Problem
-from dcnios.formats.generate.module import Module, constant
-from dcnios.formats.generate.reader import ReaderWriter
-from dcnios.formats.generate.sinks import JsonSink
+from dcnios.formats.generate.module import Module, constant, indent
+from dcnios.formats.generate.patterns import patterns_of
+from dcnios.formats.generate.reader import add_reader
 from dcnios.formats.grammar import (
+    MAX_ELEMENT_NESTING,
     MAX_RECORD_LENGTH,
     MAX_RECORD_SECONDS,
     Element,
@@ -17,128 +19,294 @@ from dcnios.formats.grammar import (
     Reference,
     is_choice,
 )
+from dcnios.formats.regex.python import Renderer
 from dcnios.formats.structure import Structure
-from dcnios.formats.write.assurance import assurance
-from dcnios.formats.write.layouts import LayoutWriter, fixed_text
+from dcnios.formats.write.patterns import fixed_text, partial, surely
+from dcnios.formats.write.records import DOUBT, RecordWriter
+from dcnios.sidecar.code import Code
 
-_RUNTIME = (
-    "assurance",
-    "dates",
-    "document",
-    "fields",
-    "layouts",
-    "numbers",
-    "quoting",
-    "structure",
-    "values",
-)
+_RUNTIME = "dcnios.sidecar.codecs.grammar_writer"
+_LOCALS = "pending, taken, lines, add = document.pending, document.taken, document.lines, document.add"
 
 
-def writer_source(grammar: Grammar, *, runs: bool = True) -> str:
-    """Raises InvalidFile. Without `runs`, every record is written alone; the result is the same."""
+def writer_code(grammar: Grammar) -> Code:
+    """Return code that defines a codec's `write`, `write_json` and `write_each`. This raises InvalidFile."""
     module = Module()
-    ReaderWriter(grammar, module, _GivenLines(module), True).write(MAX_RECORD_LENGTH, MAX_RECORD_SECONDS)
-    module.add(_Table(grammar, module).statements(runs))
-    return module.source()
+    add_reader(module, grammar)
+    _Generator(grammar, module).define()
+    return Code(module.source())
 
 
-class _GivenLines(JsonSink):
-    """The writer hands the reader its `JsonLines`, to see what was read before a fault."""
+class _Generator:
+    """What is written `inside` a message finds its members in `body`, and the message's `number`."""
 
-    def opening(self) -> str:
-        return "write"
-
-
-class _Table:
     def __init__(self, grammar: Grammar, module: Module) -> None:
         self._grammar = grammar
         self._module = module
-        self._structure = Structure(grammar)
-        self._elements = {name: number for number, name in enumerate(self._structure.reachable())}
-        self._links = {id(reference): number for number, reference in enumerate(self._structure.references)}
-        self._imports = {f"from dcnios.sidecar.writing import {name} as writing_{name}" for name in _RUNTIME}
+        self._structure = structure = Structure(grammar)
+        self._indexes = {id(reference): index for index, reference in enumerate(structure.references)}
+        self._layouts = {record.name: module.identifier(record.name) for record in structure.records()}
+        self._writers: dict[str, RecordWriter] = {}
         self._problems: list[Problem] = []
         self._mapped_to: defaultdict[Mapping | None, set[str]] = defaultdict(set)
-        for reference in self._structure.references:
-            self._mapped_to[self._structure.mapping(reference)].add(reference.element)
-        self._with_bodies = {element.name for element in self._structure.in_messages()}
+        for reference in structure.references:
+            self._mapped_to[structure.mapping(reference)].add(reference.element)
+        self._with_bodies = {element.name for element in structure.in_messages()}
         self._required = self._required_without_message()
-        self._silent = self._structure.closure(self._can_be_silent)
+        self._silent = structure.closure(self._can_be_silent)
+        # Elements may recur, so a function is named when it is first called and written later.
+        self._unwritten: list[tuple[str, bool]] = []
+        self._function = functools.cache(self._name_function)
 
-    def statements(self, runs: bool) -> list[str]:
-        elements = [self._grammar.elements[name] for name in self._elements]
-        references = self._structure.references
-        lines = [
-            "writing_elements = [",
-            *(f"{self._element(element)}," for element in elements),
-            "]",
-            "writing_links = [",
-            *(f"{self._link(reference)}," for reference in references),
-            "]",
-        ]
-        for number, element in enumerate(elements):
-            lines.append(f"writing_elements[{number}].links = {self._list(element.references)}")
-        for number, reference in enumerate(references):
-            lines.append(f"writing_links[{number}].openers = {self._list(self._openers(reference))}")
-        bodies = self._structure.in_messages()
-        is_flat = not any(self._structure.is_member(inner) for body in bodies for inner in body.references)
-        if is_flat:
-            lines += self._assurances(elements)
+    def define(self) -> None:
+        grammar, module, references = self._grammar, self._module, self._structure.references
+        render = Renderer()
+        for record in self._structure.records():
+            self._define_layout(record, render)
         if not self._with_bodies:
-            self._refuse(elements[0], "Nothing in it has a mapping, so there are no records to write.")
+            reason = "Nothing in it has a mapping, so there are no records to write."
+            self._refuse(grammar.elements[grammar.start.element], reason)
         if self._problems:
             raise InvalidFile(self._problems)
-        encoding = constant("latin-1" if self._grammar.is_bytewise else "utf-8")
-        writer = f"writing_document.Writer(writing_links[0], {encoding}, read_records, {runs}, {is_flat})"
-        entries = [f"{name} = writing_writer.{name}" for name in ("write_records", "write_batches")]
-        return [*sorted(self._imports), *lines, f"writing_writer = {writer}", *entries]
+        module.add(f"{self._link(each)} = {self._new_link(each)}" for each in references)
+        for each in references:
+            inner, openers = grammar.elements[each.element].references, self._openers(each)
+            module.add(
+                [
+                    f"{self._link(each)}.links = {self._links(inner)}",
+                    f"{self._link(each)}.openers = {self._links(openers)}",
+                ]
+            )
+        end = module.library(f"{_RUNTIME}.document", "END")
+        walk = ["body, number, depth = None, 0, 0", *self._occurrences(grammar.start, False), *self._peek()]
+        walk += [f"if pending[-1] is not {end}:", "    raise document.unexpected(or_end=True)"]
+        module.add(["def walk(document):", *indent([_LOCALS, *walk])])
+        for name, inside in self._unwritten:
+            self._define_function(grammar.elements[name], inside)
+        encoding = "latin-1" if grammar.is_bytewise else "utf-8"
+        options = constant(
+            (encoding, any(map(self._nests, references)), MAX_RECORD_LENGTH, MAX_RECORD_SECONDS)
+        )
+        writer = module.library(f"{_RUNTIME}.document", "GrammarWriter")
+        module.add([f"writer = {writer}(walk, read, {self._links(references)}, *{options})"])
+        module.add(f"{name} = writer.{name}" for name in ("write", "write_json", "write_each"))
 
-    def _assurances(self, elements: list[Element]) -> Iterator[str]:
-        for element in elements:
-            rivals: list[Record] = []
-            for reference in element.references:
-                record = self._grammar.elements[reference.element]
-                # Only a run within a Choice that repeats is at risk from the alternatives before it.
-                repeats = reference.most is None or (reference.most == 1 and is_choice(element))
-                if repeats and isinstance(record, Record) and self._structure.mapping(reference):
-                    before = [] if reference.most is None else rivals
-                    if expression := assurance(self._grammar, self._module, record, before):
-                        yield f"writing_links[{self._links[id(reference)]}].assurance = {expression}"
-                rivals += self._structure.first_records(reference.element)
-
-    def _element(self, element: Element) -> str:
-        layout = self._layout(element) if isinstance(element, Record) else "None"
-        return f"writing_structure.Element({constant(element.name)}, {is_choice(element)}, {layout})"
-
-    def _layout(self, record: Record) -> str:
+    def _define_layout(self, record: Record, render: Renderer) -> None:
         if record.name in self._required:
             for part in record.parts:
                 if fixed_text(self._grammar, part) is None and part.null_output is None:
                     advice = "Give it a mapping, or give the part a null-output-value."
                     self._refuse(record, f"It must occur, but no record holds its part {part.name}. {advice}")
                     break
+        name, detection = self._layouts[record.name], patterns_of(record, self._grammar).detection
+        starts = (constant(render(adapt(detection))) for adapt in (surely, partial))
+        arguments = [constant(record.states), *starts]
         try:
-            return LayoutWriter(self._grammar, record, self._imports).expression()
+            self._writers[record.name] = RecordWriter(self._module, self._grammar, record)
+            arguments.append(self._writers[record.name].arguments(name))
         except ValueError as error:
             if record.name in self._required | self._with_bodies:
                 self._refuse(record, str(error))
-            return "None"
+        layout = self._module.library(f"{_RUNTIME}.structure", "RecordLayout")
+        self._module.add([f"{name} = {layout}({', '.join(arguments)})"])
+
+    def _new_link(self, reference: Reference) -> str:
+        structure, name = self._structure, reference.element
+        mapping = structure.mapping(reference)
+        layout = self._layouts[name] if name in self._writers else None
+        first = ", ".join(self._layouts[record.name] for record in structure.first_records(name))
+        path = (mapping.message, *mapping.path) if mapping else ()
+        facts = (
+            self._least(reference),
+            reference.most,
+            path,
+            structure.is_member(reference),
+            self._is_shared(reference),
+        )
+        link = self._module.library(f"{_RUNTIME}.structure", "ElementLink")
+        return (
+            f"{link}({constant(reference.name)}, {constant(name)}, {layout}, [{first}], *{constant(facts)})"
+        )
+
+    def _name_function(self, name: str, inside: bool) -> str:
+        self._unwritten.append((name, inside))
+        return self._module.identifier(f"write {name}")
+
+    def _define_function(self, element: Element, inside: bool) -> None:
+        lines = [
+            _LOCALS,
+            f"if depth >= {MAX_ELEMENT_NESTING - 1}:",
+            f"    document.check_depth(depth, {MAX_ELEMENT_NESTING})",
+        ]
+        lines += self._own_text(element, "body", "number")
+        if is_choice(element):
+            lines += self._choice(element, inside)
+        else:
+            lines += (
+                line for reference in element.references for line in self._occurrences(reference, inside)
+            )
+        header = f"def {self._function(element.name, inside)}(document, body, number, depth):"
+        self._module.add([header, *indent(lines)])
+
+    def _occurrences(self, reference: Reference, inside: bool) -> list[str]:
+        link, least, most = self._link(reference), self._least(reference), reference.most
+        decline = f"document.declined += ({link},)"
+        if inside and self._structure.is_member(reference):
+            members, once = (
+                f"document.members({link}, body, number)",
+                indent(self._element(reference, "member", "number")),
+            )
+            if most == 1:
+                is_there = f"if type(member := body.get({constant(reference.name)})) is dict:"
+                return [is_there, *once, "else:", f"    {members}", f"    {decline}"]
+            return [
+                f"for member in (members := {members}):",
+                *once,
+                f"if len(members) != {most}:",
+                f"    {decline}",
+            ]
+        unseen = [f"if count >= {least}:", f"    {decline}", "    break"]
+        if self._structure.mapping(reference):
+            unseen.append(f"raise document.unexpected({link})")
+        return [
+            "count = 0",
+            f"while count != {most}:",
+            *indent(
+                [*self._peek(self._run(reference)), f"if not ({self._sees(reference)}):", *indent(unseen)]
+            ),
+            *indent([*self._once(reference), "count += 1"]),
+        ]
+
+    def _choice(self, choice: Element, inside: bool) -> list[str]:
+        references = choice.references
+        members = [each for each in references if inside and self._structure.is_member(each)]
+        others = [each for each in references if not (inside and self._structure.is_member(each))]
+        held = [f"body.get({constant(each.name)})" for each in members]
+        refusal = (
+            f"raise document.no_alternative({constant(choice.name)}, {self._links(references)}, body, number)"
+        )
+        lines = [f"if sum(map(bool, [{', '.join(held)}])) > 1:", f"    {refusal}"] if len(held) > 1 else []
+
+        def taking(chosen: Reference, statements: list[str]) -> list[str]:
+            earlier = references[: [*map(id, references)].index(id(chosen))]
+            return [
+                *([f"document.declined += {self._links(earlier)}"] if earlier else []),
+                *statements,
+                "return",
+            ]
+
+        for test, each in zip(held, members, strict=True):
+            lines += [f"if {test}:", *indent(taking(each, self._occurrences(each, inside)))]
+        lines += self._peek() if others else []
+        for each in others:
+            statements = self._once(each) if each.most == 1 else self._occurrences(each, inside)
+            lines += [f"if {self._sees(each)}:", *indent(taking(each, statements))]
+        declining = f"document.declined += {self._links(references)}"
+        if not all(map(self._least, references)):
+            return [*lines, declining]
+        if not others:
+            return [*lines, refusal]
+        # One with no message of its own may need none. Otherwise the first one says what is missing.
+        if silent := [each for each in others if not self._openers(each)]:
+            return lines + taking(silent[0], self._occurrences(silent[0], inside))
+        return [*lines, declining, *self._occurrences(others[0], inside)]
+
+    def _once(self, reference: Reference) -> list[str]:
+        """Write one occurrence of what is no member. If it is a message, the next record is for it."""
+        mapping = self._structure.mapping(reference)
+        if not mapping:
+            return self._element(reference, None, "number")
+        return [
+            "member = pending.pop()[1]" + "".join(f"[{constant(name)}]" for name in mapping.path),
+            f"taken.append(({self._indexes[id(reference)]}, member, len(lines)))",
+            *self._element(reference, "member", "document.before + len(taken)"),
+        ]
+
+    def _element(self, reference: Reference, body: str | None, number: str) -> list[str]:
+        element = self._grammar.elements[reference.element]
+        if isinstance(element, Record) and not element.references:
+            return self._own_text(element, body or "{}", number)
+        call = f"{self._function(element.name, bool(body))}(document, {body or '{}'}, {number}, depth + 1)"
+        lines = [f"yield from {call}" if self._takes_records(element, bool(body)) else call]
+        if body and self._structure.can_be_empty(element.name):
+            # Reading gives nothing for a group that has no text.
+            return [
+                "size = document.sent + len(lines)",
+                *lines,
+                "if document.sent + len(lines) == size:",
+                f"    {DOUBT}",
+            ]
+        return lines
+
+    def _own_text(self, element: Element, body: str, number: str) -> list[str]:
+        if not isinstance(element, Record):
+            return []
+        if element.name not in self._writers:
+            return [DOUBT]
+        actions = (
+            f"document.{each.verb}_state({constant(each.state) if each.state else ''})"
+            for each in element.actions
+        )
+        return [f"add({self._layouts[element.name]}, {body}, {number})", *actions]
+
+    def _peek(self, run: str = "") -> list[str]:
+        return ["if not pending:", f"    yield {run}", "kind, branches = pending[-1]"]
+
+    def _run(self, reference: Reference) -> str:
+        record, mapping = self._grammar.elements[reference.element], self._structure.mapping(reference)
+        if not (mapping and isinstance(record, Record)) or record.references or record.actions:
+            return ""
+        function = (
+            reference.most is None
+            and not self._is_shared(reference)
+            and self._writers[record.name].define_run(mapping)
+        )
+        return (
+            f"({self._layouts[record.name]}, {function}) if count >= {reference.least} else None"
+            if function
+            else ""
+        )
+
+    def _sees(self, reference: Reference) -> str:
+        tests = []
+        for opener in self._openers(reference):
+            mapping = self._structure.mapping(opener)
+            assert mapping
+            test = f"kind == {constant(mapping.message)}"
+            if self._is_shared(opener) or len(mapping.path) > 1:
+                test += f" and {self._link(opener)}.takes(pending[-1])"
+            elif mapping.path:
+                test += f" and type(branches.get({constant(mapping.path[0])})) is dict"
+            tests.append(test)
+        return " or ".join(tests) or "False"
 
     def _link(self, reference: Reference) -> str:
-        mapping = self._structure.mapping(reference)
-        arguments = (
-            reference.name,
-            0 if self._structure.is_optional(reference) else reference.least,
-            reference.most,
-            (mapping.message, *mapping.path) if mapping else (),
-            self._structure.is_member(reference),
-            bool(mapping) and len(self._mapped_to[mapping]) > 1,
-        )
-        element = f"writing_elements[{self._elements[reference.element]}]"
-        return f"writing_structure.Link({element}, {', '.join(map(constant, arguments))})"
+        return f"link{self._indexes[id(reference)]}"
 
-    def _list(self, references: tuple[Reference, ...]) -> str:
-        return f"[{', '.join(f'writing_links[{self._links[id(each)]}]' for each in references)}]"
+    def _links(self, references: Iterable[Reference]) -> str:
+        return f"({''.join(f'{self._link(each)}, ' for each in references)})"
+
+    def _least(self, reference: Reference) -> int:
+        return 0 if self._structure.is_optional(reference) else reference.least
+
+    def _is_shared(self, reference: Reference) -> bool:
+        mapping = self._structure.mapping(reference)
+        return bool(mapping) and len(self._mapped_to[mapping]) > 1
+
+    def _takes_records(self, element: Element, inside: bool) -> bool:
+        """Say whether its function looks at the next record, which makes it a generator."""
+        structure = self._structure
+        return any(
+            not (inside and structure.is_member(each)) or structure.gives_messages(each)
+            for each in element.references
+        )
+
+    def _nests(self, reference: Reference) -> bool:
+        """Say whether it is a message that can have another before its last member."""
+        inner = list(self._grammar.elements[reference.element].references)
+        while inner and not self._structure.is_member(inner[-1]):
+            inner.pop()
+        return bool(self._structure.mapping(reference)) and any(map(self._structure.gives_messages, inner))
 
     def _openers(self, start: Reference) -> tuple[Reference, ...]:
         openers, seen, pending = [], set(), [start]
@@ -163,7 +331,7 @@ class _Table:
         return not self._structure.mapping(reference) and reference.element in silent
 
     def _can_be_silent(self, element: Element, silent: set[str]) -> bool:
-        """Whether it can occur with no message inside."""
+        """Say whether it can occur with no message inside."""
         answers = (self._is_silent(reference, silent) for reference in element.references)
         return any(answers) if is_choice(element) else all(answers)
 

@@ -26,7 +26,7 @@ class GrammarCodec(Codec):
         return int(self._code.load().write(batches, write))
 
     def write_json(self, read: Read, write: Write) -> int:
-        return int(getattr(self._code.load(), "write_json", super().write_json)(read, write))
+        return int(self._code.load().write_json(read, write))
 
     def write_each(self, batches: Iterable[Batch]) -> Iterator[bytes]:
         yield from self._code.load().write_each(batches)

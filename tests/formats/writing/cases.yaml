@@ -75,8 +75,8 @@ a time of day is not dropped:
   error: 'record 1, field Row.v: "2024-02-01T10:00:00Z" would read back as "2024-02-01T00:00:00Z"'
 a century is not dropped:
   part: "${any} { value { type = Text.Date, format = uuMMdd } }"
-  values: ['"1999-02-01"']
-  error: 'record 1, field Row.v: "1999-02-01" would read back as "2099-02-01"'
+  values: ['"1950-02-01"']
+  error: 'record 1, field Row.v: expected a year from 1969 to 2068, found "1950-02-01". Write four digits of the year, or set base-year.'
 an impossible date:
   part: "${any} { value.type = Text.Date }"
   values: ['"2023-02-29"']
@@ -157,7 +157,7 @@ EBCDIC and binary values:
 a number too large for its bytes:
   row: "type = MultiPart, parts = [{ name = n, type = Fixed, length = 1, value.type = Binary.Long }]"
   records: ['{"Row":{"n":256}}']
-  error: "record 1, field Row.n: 256 does not fit in 1 byte"
+  error: "record 1, field Row.n: expected an integer that fits in 1 byte, found 256"
 a length and an existence formula:
   row: &sized >-
     type = MultiPart, parts = [

@@ -1,12 +1,13 @@
 import base64
 import json
-import random
 from datetime import datetime, timedelta
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from dcnios.formats.load import compile_reader, load_format, parse_format
-from dcnios.sidecar.writing.lines import MAX_LINE_BYTES
+from dcnios.formats.load import load_format, parse_format
+from dcnios.sidecar.codecs.records import MAX_LINE_BYTES
 from tests.formats.support import BANK_GRAMMAR, REPOSITORY, grammar_of, outcome
 from tests.formats.writing.support import writer_for, written
 
@@ -77,45 +78,61 @@ def line(values):
     return '{"Row":{' + ",".join(f'"p{number}":{value}' for number, value in enumerate(values)) + "}}\n"
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_write_then_parse_returns_the_records(seed):
-    rng = random.Random(seed)
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.randoms(use_true_random=True))
+def test_write_then_parse_returns_the_records(rng):
     loaded, makers = random_format(rng)
     records = "".join(line(make(rng) for make in makers) for _ in range(60))
     writer = writer_for(loaded.grammar)
     data = written(writer, records.encode())
     assert isinstance(data, bytes), data
-    assert outcome(compile_reader(loaded.reader_source()), data) == records
+    assert outcome(loaded.codec("read_json").read_json, data) == records
     assert written(writer, records.encode(), read_size=rng.randint(1, 900)) == data
-    assert written(writer, records.encode(), each=True) == data
-    assert written(writer_for(loaded.grammar, runs=False), records.encode()) == data
+    assert written(writer, records.encode(), "each") == data
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_damaged_records_end_the_same_way_singly_and_in_runs(seed):
-    rng = random.Random(seed)
+@pytest.mark.parametrize("option", ['quote-char = "\'"', 'quote-char = "\'", escape-char = "~"'])
+def test_any_text_comes_back_from_a_quoted_field(option):
+    parts = ", ".join(
+        f'${{text}} {{ name = p{n}, strip-chars = " ", value {{ {option} }} }}' for n in range(2)
+    )
+    loaded = parse_format(grammar_of({"row": f"parts = [{parts}]"}), "test.conf")
+    writer, read_json = writer_for(loaded.grammar), loaded.codec("read_json").read_json
+    texts = st.text(st.sampled_from(AWKWARD) | st.characters(codec="utf-8", exclude_characters="\ufeff"))
+
+    @settings(derandomize=True, deadline=None)
+    @given(st.lists(st.tuples(texts, texts), max_size=4))
+    def check(rows):
+        records = "".join(line(json.dumps(text, ensure_ascii=False) for text in row) for row in rows)
+        assert outcome(read_json, written(writer, records.encode())) == records
+
+    check()
+
+
+@settings(derandomize=True, deadline=None, max_examples=10)
+@given(st.randoms(use_true_random=True))
+def test_damaged_json_ends_the_same_way_decoded_or_not(rng):
     loaded, makers = random_format(rng)
-    fast, general = writer_for(loaded.grammar), writer_for(loaded.grammar, runs=False)
+    writer = writer_for(loaded.grammar)
     for _ in range(30):
         records = bytearray("".join(line(make(rng) for make in makers) for _ in range(8)).encode())
-        records[rng.randrange(len(records))] = rng.choice(b'09.-e",\\ \n\t\xff}')
-        result = written(fast, bytes(records))
-        assert result == written(general, bytes(records)), records
-        assert isinstance(result, bytes) or result.startswith("record ")
+        records[rng.randrange(len(records))] = rng.choice(b'09.-e",\\ \n\t}')
+        result = written(writer, bytes(records), read_size=60)
+        assert result == written(writer, bytes(records), "doubting", read_size=60), records
 
 
 @pytest.mark.parametrize("grammar", SAMPLES)
 def test_an_example_round_trips(grammar):
     loaded = load_format(REPOSITORY / "examples" / grammar)
     data = (REPOSITORY / "examples" / SAMPLES[grammar]).read_bytes()
-    records = outcome(compile_reader(loaded.reader_source()), data)
+    records = outcome(loaded.codec("read_json").read_json, data)
     assert written(writer_for(loaded.grammar), records.encode()) == data
 
 
 def test_a_fault_far_into_the_input_has_its_own_number():
     loaded = load_format(BANK_GRAMMAR)
     rows = "".join(f"D;20-Aug-2020;row {number};1.50;0.00;2.25\n" for number in range(2, 70_000))
-    records = outcome(compile_reader(loaded.reader_source()), f"H;x\n{rows}T;1\n".encode()).encode()
+    records = outcome(loaded.codec("read_json").read_json, f"H;x\n{rows}T;1\n".encode()).encode()
     reason = written(writer_for(loaded.grammar), records.replace(b"row 60000", b"row;60000"))
     assert reason.startswith('record 60000, field Detail.DESCRIPTION: "row;60000" is written with ";"')
 

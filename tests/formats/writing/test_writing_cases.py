@@ -27,9 +27,9 @@ def test_case(name):
     grammar = parse_format(grammar_of(case), "test.conf").grammar
     records = "\n".join(case["records"]).encode()
     expected = case.get("error") or case["output"].encode("latin-1" if "binary" in case else "utf-8")
-    for runs in (True, False):
+    for how in ["each"] if "each" in case else ["json", "values", "doubting"]:
         try:
-            outcome = written(writer_for(grammar, runs=runs), records, "each" in case)
+            outcome = written(writer_for(grammar), records, how, read_size=50)
         except InvalidFile as invalid:
             (outcome,) = (problem.message for problem in invalid.problems)
         assert outcome == expected

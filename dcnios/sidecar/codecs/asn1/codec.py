@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dcnios.sidecar.codecs.asn1.decoding import Decoder, wrong_tag
 from dcnios.sidecar.codecs.asn1.encoding import Encoder
-from dcnios.sidecar.codecs.asn1.framing import MAX_VALUE_BYTES, TOO_LONG, BadEncoding, Items
+from dcnios.sidecar.codecs.asn1.framing import MAX_VALUE_BYTES, TOO_LONG, BadEncoding, TopLevelItems
 from dcnios.sidecar.codecs.asn1.shapes import Shape
 from dcnios.sidecar.codecs.base import (
     Batch,
@@ -37,7 +37,7 @@ class Asn1Codec(Codec):
     roots: tuple[int, ...]
 
     def read(self, read: Read) -> Iterator[Batch]:
-        return batched(self._records(Items(read)))
+        return batched(self._records(TopLevelItems(read)))
 
     def write(self, batches: Iterable[Batch], write: Write) -> int:
         return write_batches(batches, write, lambda batch: b"".join(map(self._encoded, batch)))
@@ -50,7 +50,7 @@ class Asn1Codec(Codec):
     def _encoder(self) -> Encoder:
         return Encoder(self.shapes)
 
-    def _records(self, items: Items) -> Iterator[tuple[Record, int]]:
+    def _records(self, items: TopLevelItems) -> Iterator[tuple[Record, int]]:
         by_tag = {tag: each for each in zip(self.paths, self.roots) for tag in self.shapes[each[1]].tags}
         number = 1
         try:

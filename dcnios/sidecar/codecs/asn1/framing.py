@@ -62,7 +62,7 @@ def tag_order(encoded: bytes) -> tuple[int, int]:
     return key >> 1 & 3, (key if key < _LONG_FORM else _long_key(key, encoded, 1, 0)[0]) >> 3
 
 
-class Items:
+class TopLevelItems:
     """Iterates over the top-level values of an input, with their lengths. `offset` is the current one's."""
 
     def __init__(self, read: Read) -> None:

@@ -1,0 +1,272 @@
+"""Generates the function that writes one record of a grammar."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+
+from dcnios.formats.expressions.formula import compile_formula
+from dcnios.formats.formulas import formula_type
+from dcnios.formats.generate.module import Module, constant, indent
+from dcnios.formats.generate.patterns import DelimitedPatterns, patterns_of
+from dcnios.formats.grammar import (
+    MAX_RECORD_LENGTH,
+    Calculated,
+    DelimitedRecord,
+    Expression,
+    Grammar,
+    ListTerminal,
+    Mapping,
+    MultiPart,
+    Part,
+    Pattern,
+    Quoting,
+    Record,
+)
+from dcnios.formats.regex import tree
+from dcnios.formats.regex.python import Renderer
+from dcnios.formats.write import patterns
+from dcnios.formats.write.parts import Neighbors, PartWriter
+from dcnios.sidecar.codecs.grammar_writer.fields import UNKNOWN
+
+DOUBT = "document.in_doubt = True"
+
+
+class RecordWriter:
+    """Making one raises ValueError, with a sentence on why the record cannot be written."""
+
+    def __init__(self, module: Module, grammar: Grammar, record: Record) -> None:
+        self._module, self._grammar, self._record = module, grammar, record
+        self._reading = patterns_of(record, grammar)
+        self._is_list = isinstance(record, ListTerminal)
+        self._has_gaps = any(
+            isinstance(each.extent, Calculated) and each.extent.exists for each in record.parts
+        )
+        self._separator = self._terminator = self._whole_text = ""
+        if isinstance(record, DelimitedRecord):
+            self._terminator = self._delimiter("terminator", record.terminator, record.terminator_text, "\n")
+            if len(record.parts) > 1 or self._is_list:
+                self._separator = self._delimiter("separator", record.separator, record.separator_text, ",")
+        if not record.parts:
+            text = patterns.only_text(record.detection)
+            if text is None or not self._can_hold(text):
+                raise ValueError("It has no parts, and its regular-expression is not one fixed text.")
+            self._whole_text = text
+        self._parts = [
+            PartWriter(module, grammar, self._reading, part, self._surroundings(index))
+            for index, part in enumerate(record.parts)
+        ]
+
+    def arguments(self, layout: str) -> str:
+        """Define the function, and return the arguments of the RecordLayout that will have this name."""
+        name, record = self._module.identifier(f"write {self._record.name}"), self._record
+        faults = f"KeyError, UnicodeError, {self._module.runtime('errors', 'BadValue')}"
+        statements = [
+            *([] if self._has_clear_delimiters() else [DOUBT]),
+            "try:",
+            *indent(self._list(layout) if self._is_list else self._fields()),
+            f"except ({faults}):",
+            f"    {layout}.check_writable(body)",
+            "    raise",
+            *self._finishing(layout),
+            "return line",
+        ]
+        self._module.add([f"def {name}(document, body):", *indent(statements)])
+        start = patterns.checkable(record.detection, takes_crlf=not self._grammar.is_binary)
+        fields = ", ".join(part.field for part in self._parts)
+        return f"{name}, [{fields}], {self._is_list}, {constant(start)}"
+
+    def define_run(self, mapping: Mapping) -> str | None:
+        """Define a function from JSON lines to this record's lines, if its parts allow one."""
+        if (
+            self._is_list
+            or not self._has_clear_delimiters()
+            or not self._parts
+            or getattr(self._record, "length", None)
+        ):
+            return None
+        members, names, texts = [], [], []
+        for index, (part, writer) in enumerate(zip(self._record.parts, self._parts, strict=True)):
+            if not (found := writer.in_json(f"v{index}")):
+                return None
+            members.append(_key(part.name) + found[0])
+            names.append(f"v{index}")
+            texts.append(found[1])
+        path = (mapping.message, *mapping.path)
+        line = (
+            "".join(rf"\{{{_key(name)}" for name in path)
+            + rf"\{{{','.join(members)}"
+            + r"\}" * (len(path) + 1)
+        )
+        # The last alternative takes all the rest, so that no line is skipped.
+        pattern = constant(rf"{line}\r?\n|((?s:.+))")
+        module, name = self._module, self._module.identifier(f"run of {self._record.name}")
+        statements = [
+            f"rows = {module.library('re', 'findall')}({pattern}, block)",
+            f"return None if rows[-1][-1] else [{self._joined(texts)} for {', '.join(names)}, _ in rows]",
+        ]
+        module.add([f"def {name}(document, block):", *indent(statements)])
+        return name
+
+    def _fields(self) -> Iterator[str]:
+        for index, (part, writer) in enumerate(zip(self._record.parts, self._parts, strict=True)):
+            value, key = f"v{index}", constant(part.name)
+            yield (
+                f"{value} = body.get({key}, {constant(writer.constant)})"
+                if writer.is_optional
+                else f"{value} = body[{key}]"
+            )
+            writing = f"t{index} = {writer.expression(value)}"
+            yield from (
+                self._calculated(index, part.extent, writing)
+                if isinstance(part.extent, Calculated)
+                else [writing]
+            )
+        texts = [f"t{index}" for index in range(len(self._parts))]
+        if self._has_gaps and self._separator:
+            texts = [
+                self._encoded(writer.encoding, text) for writer, text in zip(self._parts, texts, strict=True)
+            ]
+            present = (f"*(() if t{index} is None else ({text},))" for index, text in enumerate(texts))
+            yield f"texts = [{', '.join(present)}]"
+            yield f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}"
+        else:
+            yield f"line = {self._joined(texts)}"
+
+    def _calculated(self, index: int, extent: Calculated, writing: str) -> list[str]:
+        field, length = self._parts[index].field, self._formula(extent.length, index, "Long")
+        if extent.exists:
+            length = f"({length}) if ({self._formula(extent.exists, index, 'Boolean')}) else None"
+        return [
+            "try:",
+            f"    length = {length}",
+            "except ValueError as error:",
+            f"    raise {field}.fault(f'its formula failed: {{error}}') from None",
+            "if length is None:",
+            f"    {field}.check_absent(v{index})",
+            f"    t{index} = {constant(None if self._separator else '')}",
+            f"elif 0 <= length <= {MAX_RECORD_LENGTH}:",
+            f"    {writing}",
+            "else:",
+            f"    raise {field}.fault(f'its formula gives the length {{length}}')",
+        ]
+
+    def _list(self, layout: str) -> list[str]:
+        (writer,), reading = self._parts, self._reading
+        assert isinstance(reading, DelimitedPatterns)
+        ending = constant(Renderer()(patterns.partial(reading.terminator)))
+        is_ending = self._module.shared("ends", f"{self._module.library('re', 'compile')}({ending}).match")
+        return [
+            f"items = body[{constant(self._record.parts[0].name)}]",
+            "if type(items) is not list:",
+            f"    {layout}.check_writable(body)",
+            f"texts = [{self._encoded(writer.encoding, writer.expression('item'))} for item in items]",
+            f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}",
+            f"if items and {is_ending}(line + {constant(UNKNOWN)}):",
+            f"    {DOUBT}",
+        ]
+
+    def _finishing(self, layout: str) -> Iterator[str]:
+        record = self._record
+        if record.parts and record.parts[0].quoting.quote and isinstance(record.parts[0].extent, Pattern):
+            first = "''.join(texts[:1])" if self._is_list else self._encoded(self._parts[0].encoding, "t0")
+            has_texts = self._is_list or (self._has_gaps and self._separator)
+            is_alone = "len(texts) == 1" if has_texts else len(self._parts) == 1
+            yield f"line = {layout}.recognizable(document, body, line, {first}, {is_alone})"
+        if isinstance(record, MultiPart) and record.length:
+            total = self._formula(record.length, len(record.parts), "Long")
+            yield from [
+                "try:",
+                f"    if len(line) != ({total}):",
+                f"        {DOUBT}",
+                "except ValueError:",
+                f"    {DOUBT}",
+            ]
+
+    def _joined(self, texts: list[str]) -> str:
+        """Return one f-string for each stretch of the line that is in one encoding."""
+        pieces: list[tuple[str | None, str]] = []
+        delimiters = [*[self._separator] * (len(texts) - 1), self._terminator]
+        for writer, text, delimiter in zip(self._parts, texts, delimiters, strict=False):
+            is_same = writer.encoding and delimiter.encode(writer.encoding, "replace") == delimiter.encode()
+            pieces.append((writer.encoding, f"f'{{({text})}}'"))
+            pieces += [(writer.encoding if is_same else None, constant(delimiter))] if delimiter else []
+        stretches = [
+            self._encoded(encoding, " ".join(text for _, text in group))
+            for encoding, group in itertools.groupby(pieces, lambda piece: piece[0])
+        ]
+        if len(stretches) > 1:
+            return f"''.join([{', '.join(stretches)}])"
+        return stretches[0] if stretches else constant(self._whole_text + self._terminator)
+
+    def _encoded(self, encoding: str | None, text: str) -> str:
+        return f"({text}).encode({constant(encoding)}).decode('latin-1')" if encoding else text
+
+    def _formula(self, expression: Expression, before: int, wanted: str) -> str:
+        names = {}
+        for index, part in enumerate(self._record.parts[:before]):
+            operand, kind = f"{self._parts[index].field}.operand(document, v{index})", formula_type(part)
+            names[part.name] = (
+                f"v{index} if type(v{index}) is int else {operand}" if kind == "Long" else operand,
+                kind,
+            )
+        formula = compile_formula(expression.source, names, wanted)
+        self._module.imports(formula.imports)
+        return formula.python
+
+    def _surroundings(self, index: int) -> Neighbors:
+        part, later, reading = self._record.parts[index], self._record.parts[index + 1 :], self._reading
+        if not isinstance(reading, DelimitedPatterns):
+            extent = later[0].extent if later and later[0].quoting == Quoting() else None
+            following = patterns.only_text(extent) if isinstance(extent, Pattern) else ""
+            return Neighbors(("\n", "\r\n") if following == "\n" else (following or "",))
+        delimiters = {self._separator: reading.separator, self._terminator: reading.terminator}
+        if not (self._is_list or self._has_gaps):
+            del delimiters[self._terminator if later else self._separator]
+        forbidden = self._forbidden(part, is_last=not later and not self._is_list)
+        return Neighbors(
+            tuple(delimiters), tuple(delimiters.values()), forbidden, self._separator, self._terminator
+        )
+
+    def _forbidden(self, part: Part, is_last: bool) -> tuple[str, ...]:
+        """Return the delimiters that would end the part, for an error to name."""
+        separator, terminator = self._separator, "\n" if self._terminator == "\r\n" else self._terminator
+        if not isinstance(part.extent, Pattern):
+            return ("\n",) if terminator == "\n" and isinstance(part.extent, int) and part.is_plain else ()
+        excluded = is_last and len(separator) == 1 and not tree.can_meet(part.extent.tree, separator)
+        delimiters = (terminator,) if is_last and not excluded else (separator, terminator)
+        return tuple(each for each in delimiters if patterns.stops_at(part.extent, each))
+
+    def _has_clear_delimiters(self) -> bool:
+        """Say whether reading takes each delimiter whole, and no more, whatever follows it."""
+        reading, separator, terminator = self._reading, self._separator, self._terminator
+        text = self._whole_text.removesuffix("\r")
+        if not self._parts and patterns.consumed(
+            reading.content(reading.parts[0]), self._whole_text + terminator
+        ) != len(text):
+            return False
+        if not isinstance(reading, DelimitedPatterns):
+            return True
+        if not terminator or patterns.consumed(reading.terminator, terminator) != len(terminator):
+            return False
+        if len(self._parts) < 2 and not self._is_list:
+            return True
+        if self._is_list and patterns.consumed(reading.terminator, separator) is not None:
+            return False
+        return separator[-1:] not in ("", "\r") and patterns.consumed(reading.separator, separator) == len(
+            separator
+        )
+
+    def _delimiter(self, key: str, pattern: Pattern, given: str, default: str) -> str:
+        text = patterns.delimiter_text(pattern, given, default)
+        if text is None or not self._can_hold(text):
+            raise ValueError(f"Set its {key} to a text that its {key}-regular-expression matches.")
+        return text
+
+    def _can_hold(self, text: str) -> bool:
+        highest = 0xFF if self._grammar.is_bytewise else 0x10FFFF
+        return all(ord(char) <= highest and not 0xD800 <= ord(char) <= 0xDFFF for char in text)
+
+
+def _key(name: str) -> str:
+    return re.escape(json.dumps(name, ensure_ascii=False) + ":")

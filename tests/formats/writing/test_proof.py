@@ -1,0 +1,83 @@
+"""A writer reads little of its output back, and must end exactly as if it had read all."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import pytest
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+from dcnios.errors import InvalidFile
+from dcnios.formats.load import load_format, parse_format
+from dcnios.sidecar.codecs.grammar_writer import document
+from dcnios.sidecar.codecs.grammar_writer.proof import Proof
+from tests.formats.support import BANK_GRAMMAR, REPOSITORY, grammar_of, outcome
+from tests.formats.writing.grammars import RandomGrammar
+from tests.formats.writing.support import writer_for, written
+from tests.formats.writing.test_round_trips import SAMPLES
+
+HEADER = b'{"Header":{"BT_IN":{"RECORD_TYPE":"H","FILENAME":"x"}}}\n'
+TRAILER = b'{"Trailer":{"BT_IN":{"RECORD_TYPE":"T","RECORD_COUNT":1}}}\n'
+DETAIL = (
+    b'{"Detail":{"BT_IN":{"RECORD_TYPE":"D","DATE":"2020-08-20","DESCRIPTION":"%s",'
+    b'"DEPOSITS":1,"WITHDRAWALS":2.50,"BALANCE":-3}}}\n'
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck))
+@given(st.randoms(use_true_random=True))
+def test_records_end_the_same_way_whether_or_not_all_is_read_back(rng):
+    made = RandomGrammar(rng)
+    try:
+        writer = writer_for(parse_format(made.text, "test.conf").grammar)
+    except InvalidFile:
+        assume(False)
+    for _ in range(12):
+        records = made.records()
+        expected = written(writer, records, "doubting")
+        # In blocks of a line or two, most records can take the way that leaves their JSON undecoded.
+        for result in (written(writer, records, "values"), written(writer, records, read_size=100)):
+            # An empty message is noticed only at its end, so a fault inside it may be named instead.
+            is_empty = isinstance(expected, str) and expected.endswith("a record of its own")
+            assert result == expected or (is_empty and isinstance(result, str)), (made.text, records)
+
+
+@pytest.mark.parametrize("grammar", SAMPLES)
+def test_an_example_needs_no_reading_back(grammar):
+    loaded = load_format(REPOSITORY / "examples" / grammar)
+    data = (REPOSITORY / "examples" / SAMPLES[grammar]).read_bytes()
+    records = outcome(loaded.codec("read_json").read_json, data).encode()
+    with mock.patch.object(Proof, "read_back", side_effect=AssertionError), ThreadPoolExecutor(1) as thread:
+        assert thread.submit(written, writer_for(loaded.grammar), records).result() == data
+
+
+def test_lines_of_one_shape_are_not_decoded():
+    writer = writer_for(load_format(BANK_GRAMMAR).grammar)
+    with mock.patch.object(document, "decode_records", wraps=document.decode_records) as decode:
+        data = written(writer, HEADER + DETAIL % b"a" * 5000 + TRAILER)
+    assert data == b"H;x\n" + b"D;20-Aug-2020;a;1;2.50;-3\n" * 5000 + b"T;1\n"
+    assert decode.call_count == 2
+
+
+def test_the_first_bad_record_is_named_though_it_is_read_back_last():
+    records = HEADER + DETAIL % b"a" * 5000 + DETAIL % b" a" + DETAIL % b"a" * 5000 + b"no record\n"
+    reason = written(writer_for(load_format(BANK_GRAMMAR).grammar), records)
+    assert reason == 'record 5002, field Detail.DESCRIPTION: " a" would read back as "a"'
+
+
+def test_a_line_that_reading_would_refuse_as_too_long_is_refused():
+    records = HEADER + DETAIL % b"a" + DETAIL % (b"a" * (1 << 20)) + TRAILER
+    reason = written(writer_for(load_format(BANK_GRAMMAR).grammar), records)
+    assert reason.startswith("record 3: the output would not read back, at line 3, ")
+    assert "at most 1048576 characters" in reason
+
+
+def test_a_pattern_that_backtracks_is_stopped():
+    part = '{ name = v, type = RegExpr, regular-expression = "(a+)+b", value.type = Text.String }'
+    with mock.patch("dcnios.formats.write.writer.MAX_RECORD_SECONDS", 0.05):
+        writer = writer_for(parse_format(grammar_of({"row": f"parts = [{part}]"}), "test.conf").grammar)
+    records = "".join(json.dumps({"Row": {"v": value}}) + "\n" for value in ("ab", "a" * 60))
+    assert written(writer, records.encode()).startswith(
+        "record 2: expected a record that can be read in 0.05"
+    )

@@ -99,7 +99,7 @@ class _Scenarios:
         ):
             if label in self.open_fields:
                 block.add(f"reached.add({constant(label)})")
-            block.add("message, copies, created = None, {}, []")
+            block.add("message = None", "copies = {}", *["created = []"] * bool(scenario.created_types))
             block.add(f"target = {'source.copy()' if scenario.update else '{}'}")
             roots = _with_target(roots, "target", shape) if shape else roots
             assigned: Assigned = {()} if scenario.update else set()
@@ -221,8 +221,9 @@ def _giving(scenario: Scenario, message: str) -> list[str]:
     own = f"given.append(({message}, target))"
     lines = [own] if scenario.update else [*["given.append(record)"] * scenario.forwards, f"if target: {own}"]
     if not (scenario.at or scenario.update or scenario.forwards):
-        lines.append(f"elif not created: counts[{constant(FILTERED)}] += 1")
-    return [*lines, "given += created"]
+        otherwise = "elif not created" if scenario.created_types else "else"
+        lines.append(f"{otherwise}: counts[{constant(FILTERED)}] += 1")
+    return [*lines, *["given += created"] * bool(scenario.created_types)]
 
 
 def _check_assigned(expression: Written, assigned: Assigned) -> None:

@@ -65,9 +65,8 @@ class Scenario:
         return not self.at and (self.forward or set(map(type, _flattened(self.steps))) == {Check})
 
     @property
-    def made_types(self) -> list[str]:
-        own = [self.message.text] if self.at and self.message else []
-        return own + _created(self.steps)
+    def created_types(self) -> list[str]:
+        return _created(self.steps)
 
 
 def _created(steps: tuple[Step, ...]) -> list[str]:

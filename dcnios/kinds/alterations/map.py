@@ -38,7 +38,10 @@ scenarios:
         return repr(settings["scenarios"])
 
     def made_types(self, settings: Settings) -> Iterable[str]:
-        return (name for each in settings["scenarios"] for name in each.made_types)
+        for scenario in settings["scenarios"]:
+            yield from scenario.created_types
+            if scenario.at and scenario.message:
+                yield scenario.message.text
 
     def stage(self, settings: Settings) -> Stage:
         step, can_empty = settings["transform"], not all(map(_always_gives, settings["scenarios"]))

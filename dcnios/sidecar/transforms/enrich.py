@@ -38,9 +38,12 @@ class Enrich(Transform):
         cache = _Cache()
         into = self.into
         for batch, numbers in numbered(batches):
-            places = [place for place, record in enumerate(batch) if self.message in (None, record[0])]
-            records = [batch[place] for place in places]
-            found = self._found(records, [numbers[place] for place in places], cache, context)
+            places: Sequence[int] = range(len(batch))
+            records, own_numbers = batch, list(numbers)
+            if self.message and {message for message, _ in batch} != {self.message}:
+                places = [place for place in places if batch[place][0] == self.message]
+                records, own_numbers = [batch[p] for p in places], [numbers[p] for p in places]
+            found = self._found(records, own_numbers, cache, context)
             given = batch.copy()
             for place, (message, body), branch in zip(places, records, found):
                 body = body.copy()

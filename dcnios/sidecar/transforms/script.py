@@ -195,12 +195,11 @@ class _Run:
             self._context.attributes,
             self._record,
         )
-        cause = mask_unknown_words(_cause(error), secrets, f"{known} {type(error).__name__} {sys.executable}")
+        cause = _cause(error)[:_LONGEST_CAUSE]
+        cause = mask_unknown_words(cause, secrets, f"{known} {type(error).__name__} {sys.executable}")
         # urllib wraps a refused connection.
         is_passing = isinstance(error, _PASSING) or isinstance(getattr(error, "reason", None), _PASSING)
-        return (Retry if is_passing else Park)(
-            f"{place}: {visible(cause[:_LONGEST_CAUSE])}{mask_secrets(shown, secrets)}"
-        )
+        return (Retry if is_passing else Park)(f"{place}: {visible(cause)}{mask_secrets(shown, secrets)}")
 
 
 @cache

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from dcnios.errors import InvalidFile, suggestion
 from dcnios.formats.format import Format
-from dcnios.formats.load import load_format
 from dcnios.formats.others.built_in import BUILT_IN
 from dcnios.nodes import Node, Pairs, Scalar, fold
 from dcnios.workflow import keys
@@ -101,6 +100,9 @@ class WorkflowFile:
             return BUILT_IN[written]
         if not os.path.isfile(path := reading.own_file(node)):
             raise ValueError(f"There is no file {path}.")
+        # Importing the grammar compiler takes a twentieth of a second.
+        from dcnios.formats.load import load_format
+
         try:
             loaded = load_format(path, reading.shown_file(node))
         except InvalidFile as error:

@@ -34,6 +34,9 @@ class SpelledNumber(Decimal):
         number.text = text
         return number
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SpelledNumber, (self.text,)
+
 
 class ValidationError(Exception):
     """A value is not what its format wants. Each level that it passes on the way out adds to `path`."""
@@ -58,13 +61,14 @@ class ValidationError(Exception):
 
 
 def expected(what: str, value: object) -> ValidationError:
-    if isinstance(value, str):
-        found = quoted(value)
-    elif isinstance(value, (dict, list)):
-        found = "an object" if isinstance(value, dict) else "an array"
-    else:
-        found = encode(value)[:40]
-    return ValidationError(f"expected {what}, found {found}")
+    return ValidationError(f"expected {what}, found {shown(value)}")
+
+
+def shown(value: object) -> str:
+    """Return a short form of a value, for an error."""
+    if isinstance(value, (dict, list)):
+        return "an object" if isinstance(value, dict) else "an array"
+    return quoted(value) if isinstance(value, str) else encode(value)[:40]
 
 
 def is_number(value: Any) -> bool:

@@ -1,1 +1,0 @@
-"""Reading and writing the formats that have no grammar."""

@@ -1,1 +1,0 @@
-"""What generated writers call at run time."""

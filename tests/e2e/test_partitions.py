@@ -9,7 +9,7 @@ PARSE, WRITE = {"action": "Parse", "format": "csv"}, {"action": "Write", "format
 CUSTOMER = "${msg:Row.CSV.customer}"
 
 
-def test_each_value_gets_a_message_of_its_own(project):
+def test_each_value_gets_a_message_of_its_own(project, monkeypatch):
     web = Web().up()
     sources = [
         project.file_source("inbox", alterations=[PARSE]),
@@ -53,5 +53,6 @@ def test_each_value_gets_a_message_of_its_own(project):
         in project.files("many/error", 2)["lacking.csv.error.txt"].decode()
     )
 
+    monkeypatch.chdir(project.folder)
     offline, _ = outcome(load(project.file.read_text(encoding="utf-8")), rows)
     assert [content for _, content in offline] == list(files.values())

@@ -5,6 +5,7 @@ from __future__ import annotations
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
+from json import JSONDecodeError
 
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Batch, Read, Record, batched
 from dcnios.sidecar.codecs.base import encode_records as encode_records
@@ -17,6 +18,7 @@ from dcnios.sidecar.verdicts import Park
 MIME_TYPE = "application/x-ndjson"
 MAX_LINE_BYTES = 1 << 24
 _SHOWN_LENGTH = 200
+_SHOWN_START = 40
 
 
 def read_records(read: Read) -> Iterator[Batch]:
@@ -31,8 +33,10 @@ def decode_records(block: bytes, before: int, shapes: ShapeReader | None = None)
     """Yield the records on some whole lines. `before` records came before them."""
     try:
         text = block.decode()
-    except UnicodeDecodeError:
-        raise Park("expected records, found bytes that are not UTF-8") from None
+    except UnicodeDecodeError as error:
+        good = block[: error.start].split(b"\n")[:-1]
+        number = before + len(list(filter(bytes.strip, good))) + 1
+        raise Park(f"record {number}: expected text, found bytes that are not UTF-8") from None
     if batch := shapes.read(text) if shapes else None:
         yield batch
         return
@@ -85,6 +89,12 @@ def _decode_record(line: str, number: int) -> Record:
         raise Park(error.at(f"record {number}")) from None
     except RecursionError:
         raise Park(f"record {number}: {TOO_DEEP}") from None
+    except JSONDecodeError as error:
+        # The start of the line is shown below, which helps only if the fault is there.
+        if error.pos > _SHOWN_START:
+            fault = f"this is not JSON: {error.msg.removesuffix(' at')}"
+            raise Park(f"record {number}, column {error.pos + 1}: {fault}") from None
+        body = None
     except (AttributeError, ValueError):
         body = None
     if not isinstance(body, dict):

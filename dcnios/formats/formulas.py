@@ -21,5 +21,5 @@ def compile_over(expression: Expression, parts: Sequence[Part], wanted: str) -> 
         for index, part in enumerate(parts)
     }
     formula = compile_formula(expression.source, names, wanted)
-    helper = "from dcnios.sidecar.records.operands import operand as _operand"
+    helper = "from dcnios.sidecar.records.conversions import operand as _operand"
     return replace(formula, imports=(*formula.imports, helper))

@@ -238,16 +238,3 @@ class ReaderGenerator:
 
 def _are_bounded(references: Sequence[Reference], bounded: set[str]) -> bool:
     return all(each.most == 1 and each.element in bounded for each in references)
-
-
-class ReaderWriter:
-    """Defines the `read_records` that the column writer calls."""
-
-    def __init__(self, grammar: Grammar, module: Module, *_: object) -> None:
-        self._module = module
-        self._generator = ReaderGenerator(grammar, module, JsonOutput(module))
-
-    def write(self, max_record: int, max_seconds: float) -> None:
-        loop = f"for lines in {self._generator.define(max_record, max_seconds)}(read):"
-        body = [loop, "    out.add(''.join(lines), len(lines))", "out.flush()"]
-        self._module.add(["def read_records(read, out):", *indent(body)])

@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import re
+from binascii import a2b_base64
 from collections.abc import Callable
+from decimal import Decimal
 
 from dcnios.sidecar.records.errors import BadValue
-from dcnios.sidecar.types.dates import CACHE_ENTRIES
+from dcnios.sidecar.types.dates import CACHE_ENTRIES, parse_iso
 
 _CACHE_KEY_LENGTH = 64
+_OPERANDS: dict[str, Callable[[str], object]] = {
+    "Long": int,
+    "Decimal": Decimal,
+    "Double": float,
+    "String": str,
+    "ByteString": a2b_base64,
+    "DateTime": parse_iso,
+}
 
 
 class Cache(dict[str, object]):
@@ -48,3 +58,8 @@ def unquoter(quote: str, escape: str, escaped: str) -> Callable[[str], str]:
 def with_newline(text: str) -> str:
     """Complete the part that ends a line, whose newline the last line may lack."""
     return text if "\n" in text or text == "\r" else text + "\n"
+
+
+def operand(kind: str, value: str | None) -> object:
+    """Return the object with which a formula computes, for a part that has been read."""
+    return None if value is None else _OPERANDS[kind](value)

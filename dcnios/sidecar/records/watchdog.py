@@ -18,13 +18,6 @@ def _can_watch() -> bool:
     return sys.platform != "win32" and threading.current_thread() is threading.main_thread()
 
 
-def postpone() -> None:
-    """Start the wait afresh, for a source of input that is making progress while the reader waits."""
-    if _can_watch():
-        _, seconds = signal.getitimer(signal.ITIMER_VIRTUAL)
-        signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds)
-
-
 class Watchdog:
     """Raises an input error once the window has stood still for `seconds` of processor time."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timezone
+from datetime import date, datetime, timedelta, timezone
 from functools import cached_property, lru_cache
 
 from dcnios.sidecar.records.errors import BadValue, quoted
@@ -35,7 +35,7 @@ def parse_iso(text: str) -> datetime:
     except BadValue:
         example = "such as 2020-08-20T14:30:00Z"
         raise ValueError(f"{quoted(text)} is not a date or time in ISO 8601, {example}") from None
-    return time.replace(microsecond=int(f"{fraction:0<6.6}")) if fraction else time
+    return time + timedelta(0, 0, int(fraction[:6].ljust(6, "0"))) if fraction else time
 
 
 def parse_iso_exact(text: str) -> tuple[datetime, str]:

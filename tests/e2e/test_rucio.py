@@ -15,7 +15,7 @@ TYPED = ODD.replace("${", "$${")
 
 @pytest.fixture(scope="module")
 def rabbit_of_module(engine, tmp_path_factory):
-    engine.require("ConsumeAMQP", "StandardRestrictedSSLContextService")
+    engine.require("ConsumeAMQP", "ExecuteScript", "StandardRestrictedSSLContextService")
     rabbit = Rabbit(tmp_path_factory.mktemp("rabbitmq"))
     yield rabbit
     rabbit.kill()
@@ -52,7 +52,9 @@ def test_the_original_keys_filter_count_and_park(project, rabbit):
     keys = {"virtual_host": USER, "service_filter": TYPED, "ssl_client_auth": "NONE"}
     reader = source(rabbit, f"{TYPED} {project.name}", **keys, **tls(rabbit, rabbit.authority))
     stranger = source(rabbit, "any", "distrustful", **tls(rabbit, Authority(project.folder / "ca")))
-    project.deploy({"RUCIO": [reader, stranger]}, {"File": [project.file_destination()]})
+    rabbit.send(project.name, [event("private")])
+    misnamed = source(rabbit, project.name, "misnamed", host="127.0.0.2", **tls(rabbit, rabbit.authority))
+    project.deploy({"RUCIO": [reader, stranger, misnamed]}, {"File": [project.file_destination()]})
 
     assert list(project.files(expected=1).values()) == [wanted]
     reasons = [each["reason"] for each in project.parked(len(unreadable))]
@@ -60,6 +62,8 @@ def test_the_original_keys_filter_count_and_park(project, rabbit):
     until(lambda: project.status("rucio")["filtered"] == len(others))
     assert project.status("outbox")["filtered"] == 0
     assert "AMQP" in until(lambda: project.status("distrustful")["error"])
+    assert "No subject alternative names matching" in until(lambda: project.status("misnamed")["error"])
+    assert rabbit.waiting(project.name) == 1
     assert "No changes" in project.cli("apply").stdout
     assert_secret(project)
 
@@ -94,12 +98,14 @@ def test_status_works_for_a_user_who_may_not_read_counters(project, rabbit):
         assert "'access counters' policy" in project.cli("status").stdout
 
 
-def start_stream(project, rabbit, web):
+def start_stream(project, rabbit, web, with_tls):
     """Returns once a slow stream of 3,000 events is under way."""
     web.up()
     rabbit.send(project.name, map(event, range(3000)))
-    slow = [{"name": "ConsumeAMQP", "seconds": 0.3}]
-    reader = source(rabbit, project.name, components=slow)
+    slow = [{"name": "ConsumeAMQP", "seconds": 1.5 if with_tls else 0.3}]
+    reader = source(
+        rabbit, project.name, components=slow, **(tls(rabbit, rabbit.authority) if with_tls else {})
+    )
     project.deploy({"Rucio": [reader]}, {"HTTP": [{"name": "sink", "url": web.url}]})
     until(lambda: web.requests)
 
@@ -109,8 +115,9 @@ def assert_all_arrive(web, record_property):
     record_property("duplicates", len(web.requests) - 3000)
 
 
-def test_every_event_outlasts_a_crash_of_the_broker(project, rabbit, web, record_property):
-    start_stream(project, rabbit, web)
+@pytest.mark.parametrize("with_tls", [False, True], ids=["plain", "tls"])
+def test_every_event_outlasts_a_crash_of_the_broker(with_tls, project, rabbit, web, record_property):
+    start_stream(project, rabbit, web, with_tls)
     rabbit.kill()
     assert re.search("AMQP|Connection lost", until(lambda: project.status("rucio")["error"]))
     assert len(web.requests) < 3000
@@ -120,7 +127,7 @@ def test_every_event_outlasts_a_crash_of_the_broker(project, rabbit, web, record
 
 def test_every_event_outlasts_a_crash_of_nifi(project, rabbit, web, record_property):
     project.engine.require_control()
-    start_stream(project, rabbit, web)
+    start_stream(project, rabbit, web, with_tls=True)
     project.engine.server.await_saved_flow()
     project.engine.server.kill()
     assert until(lambda: rabbit.waiting(project.name))

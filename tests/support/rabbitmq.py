@@ -101,6 +101,8 @@ class Rabbit(Service):
         settings = {
             "listeners.tcp.1": f"127.0.0.1:{self.port}",
             "listeners.ssl.1": f"127.0.0.1:{self.tls_port}",
+            # The certificate is not valid for this address.
+            "listeners.ssl.2": f"127.0.0.2:{self.tls_port}",
             "ssl_options.cacertfile": self.authority.file,
             "ssl_options.certfile": identity,
             "ssl_options.keyfile": identity,

@@ -5,13 +5,16 @@ from typing import ClassVar
 from dcnios.flow.counting import FILTERED, add_count
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
+from dcnios.flow.template import read_text
 from dcnios.flow.text import argument
 from dcnios.kinds.hosts import host_name
-from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_client_stores
+from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_client_stores, store_values
 from dcnios.workflow.fields import Choice, Field, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 
 _PLAIN_PORT, _TLS_PORT = 5672, 5671
+_CHECKS_HOST_NAMES = (2, 11)
+"""This is the first NiFi whose ConsumeAMQP compares the broker's certificate with its host name."""
 
 
 def _event_types(text: str) -> str:
@@ -28,8 +31,8 @@ class Rucio(Kind):
     NiFi has stored it, and goes on unchanged. `status` counts those that the filters leave out. A message
     that is not JSON, or has no `event_type`, is a failure.
 
-    `ssl_context` turns TLS on. NiFi checks who signed the broker's certificate but not the name in it, so
-    the trust store should hold only an authority of your own, or that certificate.
+    `ssl_context` turns TLS on. The broker's certificate must then be valid for `host`. Before NiFi 2.11, that
+    check needs NiFi's scripting bundle.
     """
 
     role = Role.SOURCE
@@ -81,17 +84,22 @@ queue_name: events"""
             yield Objection("port", "This port is usually for TLS, which needs 'ssl_context'.", "warning")
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        if stores := settings["ssl_context"]:
+        stores = settings["ssl_context"]
+        connection = {
+            "host": settings["host"],
+            "port": settings["port"] or (_TLS_PORT if stores else _PLAIN_PORT),
+            "user": settings["user"] or settings["virtual_host"],
+            "password": settings["password"],
+            "virtual_host": (settings["user"] and settings["virtual_host"]) or "rucio",
+            "queue": settings["queue_name"],
+        }
+        if stores:  # The script opens the stores itself, but with this service `apply` reports a bad one.
             add_stores(stores, group)
-        group.add(
-            "sources/rucio",
-            host=settings["host"],
-            port=settings["port"] or (_TLS_PORT if stores else _PLAIN_PORT),
-            user=settings["user"] or settings["virtual_host"],
-            password=settings["password"],
-            virtual_host=(settings["user"] and settings["virtual_host"]) or "rucio",
-            queue=settings["queue_name"],
-        )
+        if stores and group.target.version < _CHECKS_HOST_NAMES:
+            values = {**connection, "port": str(connection["port"]), **store_values(stores)}
+            group.add("sources/rucio-tls", script=read_text("sources/rucio-tls.groovy"), settings=values)
+        else:
+            group.add("sources/rucio", **connection)
         if group.target.is_cluster:  # Two consumers of one queue would not keep its order.
             group.schedule("ConsumeAMQP", Schedule(node="PRIMARY"))
         group.add("parts/stamp")

@@ -79,6 +79,7 @@ def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReade
     elements = compile_elements(with_routes(reader, connections), connections, dictionary, reading)
     elements = with_partitions(elements, connections, dictionary, reading)
     elements = _with_mentions(elements, connections)
+    _refuse_shown_secrets(elements, reading)
     if not reader.named and not reading.errors:
         reading.report(file.nifi.position, "nifi", "There is no source or destination to deploy.")
     identity = _identity(request, file, reading, names)
@@ -90,6 +91,15 @@ def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReade
     return Workflow(
         identity, elements, connections, file.nifi["python"], warnings, dictionary, with_own_groups
     )
+
+
+def _refuse_shown_secrets(elements: Sequence[Element], reading: Reading) -> None:
+    for path, key in (each for element in elements for each in element.keys.items()):
+        if not key.is_secret and key.position and (macro := reading.secret_macros.get(key.position)):
+            advice = "Use it in a secret key, such as a Command's 'env'. If it is no secret, rename it."
+            reading.report(
+                key.position, path, f"{macro} looks like a secret, and NiFi shows this key. {advice}"
+            )
 
 
 def _with_mentions(elements: Sequence[Element], connections: Sequence[Connection]) -> tuple[Element, ...]:

@@ -1,6 +1,7 @@
 """What fields need while a file is read, and the list of what is wrong with it."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ MOST_ERRORS = 200
 DEEPEST_FILE = 10
 
 _BYTES_PER_VALUE = 20
+_SECRET = re.compile(r"(?i)(passw(or)?d|secret|token|(api|secret|private)_?key)$")
 
 
 @dataclass
@@ -33,6 +35,8 @@ class Reading:
     format_files: dict[str, Path] = field(default_factory=dict)
     filled: dict[Position, str] = field(default_factory=dict)
     """Each value that has been read, with its macros filled in."""
+    secret_macros: dict[Position, str] = field(default_factory=dict)
+    """These values hold an environment variable that is named like a secret."""
     problems: list[Problem] = field(default_factory=list)
     errors: int = 0
     lost_elements: bool = False
@@ -112,6 +116,9 @@ class Reading:
         text = self.macros.expand(node.text, self.folder_of(node))
         _refuse_unprintable(str(text) + "".join(lookup.default or "" for lookup in text.lookups))
         self.filled[node.position] = "".join(map(_spelt, text.parts))
+        for filling in text.fillings:
+            if filling.source == "env" and filling.end > filling.start and _SECRET.search(filling.key):
+                self.secret_macros[node.position] = str(filling)
         return text
 
     def text(self, node: Node, secret: bool = False) -> str:

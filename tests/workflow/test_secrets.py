@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dcnios.errors import InvalidFile
-from tests.workflow.support import load, rendered
+from tests.workflow.support import load, problems, rendered
 
 MARK = "zq7x"
 LOCAL = "nifi:\n  endpoint: local\n"
@@ -44,3 +44,18 @@ def test_a_secret_is_in_no_message_and_no_flow(place):
         except InvalidFile as error:
             shown = str(error)
         assert MARK not in shown, shape
+
+
+def test_a_secret_variable_is_refused_in_a_key_that_nifi_shows(monkeypatch):
+    monkeypatch.setenv("CRM_TOKEN", "hunter2")
+    text = """
+parameters: {key: "${env:CRM_TOKEN}"}
+nifi:
+  endpoint: local
+  Source: {Schedule: [{name: a, seconds: 60}]}
+  Destination: {Command: [{name: b, %s}]}
+  connection: [{from: a, to: b}]
+"""
+    [problem] = problems(text % 'command: [crm, "--key=${param:key}"]')
+    assert "${env:CRM_TOKEN} looks like a secret" in problem and "hunter2" not in problem
+    assert load(text % 'command: [crm], env: {KEY: "${param:key}"}').elements

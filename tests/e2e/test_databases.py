@@ -65,3 +65,27 @@ def test_the_enrich_example_outlasts_its_database(project, postgres):
     until(lambda: dict(postgres.sql("SELECT call_id, amount FROM charges")) == expected)
     assert project.json("failures", "list") == []
     assert_secret(project, secrets.encode(url.replace("postgresql", "postgresql+psycopg")))
+
+
+def test_a_price_that_waits_for_the_database_does_not_replace_a_later_one(project, postgres):
+    def prices():
+        return postgres.sql("SELECT price FROM prices")
+
+    postgres.sql(
+        """CREATE TABLE prices (id integer PRIMARY KEY, price integer);
+        CREATE TABLE seen (n serial, price integer);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN INSERT INTO seen (price) VALUES (new.price); RETURN new; END';
+        CREATE TRIGGER note AFTER INSERT OR UPDATE ON prices FOR EACH ROW EXECUTE FUNCTION note()"""
+    )
+    source = project.file_source(alterations=[{"action": "Parse", "format": "json"}])
+    load = {"name": "load", "url": postgres.url, "password": PASSWORD, "table": "prices", "key": "id"}
+    project.deploy({"File": [source]}, {"SQL": [load]}, python=sys.executable)
+    postgres.down()
+    project.put("first", b'{"id":1,"price":10}')
+    # After three attempts the pause is long enough for a later message to overtake.
+    until(lambda: any(each.get("attempts", 0) >= 3 for each in project.json("failures", "list")))
+    postgres.up()
+    project.put("second", b'{"id":1,"price":20}')
+    until(lambda: len(postgres.sql("SELECT * FROM seen")) == 2)
+    assert (postgres.sql("SELECT price FROM seen ORDER BY n"), prices()) == ([(10,), (20,)], [(20,)])

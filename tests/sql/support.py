@@ -2,7 +2,7 @@
 
 import yaml
 
-from dcnios.flow import program
+from dcnios.flow import program, tables
 from dcnios.kinds import all_kinds
 from dcnios.kinds.passes import members
 from dcnios.workflow.load import Request, load_workflow
@@ -25,6 +25,7 @@ class Group:
         pass
 
     def sidecar(self, name, job, settings, generated=None, *, secrets, **_):
+        secrets, _ = tables.without_parts(secrets)
         hidden = {key: secret.value for key, secret in program.secret_environment(secrets).items()}
         self.variables = {**program.environment(job, settings, generated or {}), **hidden}
 

@@ -84,7 +84,8 @@ def prepare(session: Session, sql: Sql, kinds: Mapping[str, str]) -> Prepared:
     shared: dict[str, Parameter] = {}
     for slot, column in sorted(places, key=lambda place: (place[0].use != "stored", not place[1])):
         name = slot.parameter
-        convert = partial(_each, _converter(session, slot, column, kinds[name]))
+        is_computed_with = any(each.parameter == name and not its for each, its in places)
+        convert = _converter(session, slot, column, kinds[name], is_computed_with)
         own = Parameter(name, column.label if column else f":{name}", convert)
         own = made.setdefault((name, column), own if column or slot.use == "array" else shared.get(name, own))
         if not column or column.kind not in ("JSON", "ByteString", "Array"):
@@ -106,7 +107,9 @@ def _column(session: Session, slot: Slot) -> Column | None:
     return found[0] if len(found) == 1 else None
 
 
-def _converter(session: Session, slot: Slot, column: Column | None, kind: str) -> Callable[[Any], Any]:
+def _converter(
+    session: Session, slot: Slot, column: Column | None, kind: str, is_computed_with: bool
+) -> Convert:
     name, is_sqlite = slot.parameter, session.is_sqlite
 
     def plain(value: Any) -> Any:
@@ -115,12 +118,12 @@ def _converter(session: Session, slot: Slot, column: Column | None, kind: str) -
         return session.literal(to_driver(value, kind, name, is_sqlite))
 
     if column is None or column.kind == "Any":
-        return plain
+        return partial(_each, plain)
     # SQLite keeps any spelling of a time as it is, so the rows that are there may have the record's.
     if is_sqlite and column.kind in ("Date", "DateTime"):
-        return plain
+        return partial(_each, plain)
     if column.kind in ("String", "TextOrNumber") and kind in SPELT_AS_TEXT:
-        return plain
+        return partial(_each, plain)
     fitted = replace(column, reads_json=kind == "String")
 
     def stored(value: Any) -> Any:
@@ -134,4 +137,6 @@ def _converter(session: Session, slot: Slot, column: Column | None, kind: str) -
                 return fitted.convert(value)
         return plain(value)
 
-    return stored if slot.use == "stored" else compared
+    if slot.use != "stored":
+        return partial(_each, compared)
+    return partial(_each, stored) if is_computed_with else fitted.convert_all

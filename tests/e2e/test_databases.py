@@ -1,11 +1,14 @@
 import shutil
 import sys
+from contextlib import suppress
 from decimal import Decimal
 from urllib.parse import quote
 
 import pytest
 import yaml
 
+from dcnios.errors import DcniosError
+from dcnios.flow.retrying import attempts_attribute
 from dcnios.sidecar import secrets
 from tests.support.leaks import assert_secret
 from tests.support.postgres import PASSWORD, running_postgres
@@ -68,8 +71,14 @@ def test_the_enrich_example_outlasts_its_database(project, postgres):
 
 
 def test_a_price_that_waits_for_the_database_does_not_replace_a_later_one(project, postgres):
-    def prices():
-        return postgres.sql("SELECT price FROM prices")
+    def attempts():
+        api = project.engine.api
+        for queue in project.live().groups["load"].queues:
+            # A message may move on before its attributes are read.
+            with suppress(DcniosError):
+                for each in api.list_queue(queue.id) if queue.count else ():
+                    return int(api.attributes(queue.id, each).get(attempts_attribute("load"), 0))
+        return 0
 
     postgres.sql(
         """CREATE TABLE prices (id integer PRIMARY KEY, price integer);
@@ -84,8 +93,9 @@ def test_a_price_that_waits_for_the_database_does_not_replace_a_later_one(projec
     postgres.down()
     project.put("first", b'{"id":1,"price":10}')
     # After three attempts the pause is long enough for a later message to overtake.
-    until(lambda: any(each.get("attempts", 0) >= 3 for each in project.json("failures", "list")))
+    until(lambda: attempts() >= 3)
     postgres.up()
     project.put("second", b'{"id":1,"price":20}')
     until(lambda: len(postgres.sql("SELECT * FROM seen")) == 2)
-    assert (postgres.sql("SELECT price FROM seen ORDER BY n"), prices()) == ([(10,), (20,)], [(20,)])
+    assert postgres.sql("SELECT price FROM seen ORDER BY n") == [(10,), (20,)]
+    assert postgres.sql("SELECT price FROM prices") == [(20,)]

@@ -1,7 +1,7 @@
 """An Enrich table that is far larger than a process's environment."""
 
 import json
-import os
+from pathlib import Path
 from zlib import crc32
 
 from dcnios.deploy.situation import find_context
@@ -34,13 +34,13 @@ def test_a_table_of_half_a_million_rows_is_deployed_changed_and_rolled_back(proj
     context = find_context(project.engine.api, project.live().mark)
     assert len(json.dumps(context)) < 200_000 and len(project.live().history.active.stored) < 300_000
 
-    table.write_text(customers(100_000, "Graz"))
+    table.write_text(customers(100_000, "Graz") + f"-1,{project.name},\n")
     project.cli("apply")
     assert found("changed", 7)["town"] == "Graz"
 
     # The folder is only a cache.
-    for entry in os.scandir(table_store.folder()):
-        os.remove(entry.path)
+    (digest,) = {name.split("_")[1] for name in project.live().history.active.secrets}
+    Path(table_store.folder(), digest).unlink()
     assert found("cleaned", 8)["town"] == "Graz"
 
     project.cli("rollback")

@@ -20,6 +20,7 @@ from dcnios.deploy.status import (
     ui_link,
     with_reasons,
 )
+from dcnios.deploy.verification import Verifier
 from dcnios.errors import DcniosError
 from dcnios.flow.counting import FILTERED, TALLIES
 
@@ -51,11 +52,14 @@ def status(reach: Reach, repeat: bool, check: bool, as_json: bool) -> None:
 class _View:
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
+        self._verifier = Verifier()
         self._ui: Callable[[str], str] = cache(self._ui_of)
 
     def read(self) -> list[WorkflowStatus]:
         nifi = self._reach.nifi
-        statuses = list(read_statuses(nifi, self._reach.group_ids()))
+        statuses = [
+            self._verifier.verified(nifi, each) for each in read_statuses(nifi, self._reach.group_ids())
+        ]
         if not self._reach.identity:
             return statuses
         if not statuses:

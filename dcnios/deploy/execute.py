@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
 from dcnios.deploy import runstate, steps
-from dcnios.deploy.drain import Undrained, drain, rewind
+from dcnios.deploy.drain import Undrained, drain
 from dcnios.deploy.drift import by_identifier, drift
 from dcnios.deploy.live import Live, Watch
+from dcnios.deploy.restarting import rewind
 from dcnios.deploy.situation import Situation
 from dcnios.deploy.steps import Plan, RunState, Step
 from dcnios.deploy.trial import trial_of

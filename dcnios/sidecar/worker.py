@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import IO
 
 from dcnios.sidecar.deadline import Deadline
-from dcnios.sidecar.messages import Job, Message, Outputs, Settings, Spooled
+from dcnios.sidecar.messages import Job, Message, Outputs, Settings, Spooled, before_commit
 from dcnios.sidecar.spool import named_if_full
 from dcnios.sidecar.verdicts import Park, Retry
 
@@ -39,6 +39,14 @@ class Worker:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):
             os.dup2(nowhere, descriptor)
+        self._handle(batch, inputs, results, inherits)
+        for task in before_commit.values():
+            self._alive()
+            task()
+
+    def _handle(
+        self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes], inherits: bool
+    ) -> None:
         spool, end = inputs.fileno(), 0
         for spooled in batch:
             self._alive()

@@ -29,11 +29,6 @@ def test_rejected_and_grown_files_are_unhealthy_until_they_leave_the_error_folde
         project.deploy(sources, {"File": [project.file_destination()]})
         expected = {"inbox": ["2 rejected"], "sftp": ["1 rejected"], "ftp": ["1 rejected"]}
         until(lambda: problems(project) == expected)
-        if nifi := project.engine.server:
-            nifi.await_saved_flow()
-            nifi.kill()
-            nifi.start()
-            until(lambda: problems(project) == expected)
         with open(inboxes[0] / "error" / "cut.txt", "ab") as writer:
             writer.write(whole[30:])
 
@@ -45,6 +40,13 @@ def test_rejected_and_grown_files_are_unhealthy_until_they_leave_the_error_folde
         assert f'dcnios_workflow_healthy{{workflow="{project.name}"}} 0' in metrics
 
         assert project.files("inbox/done", 1) == {"cut.txt": whole}
+        expected["inbox"] = ["1 rejected", "1 taken too early"]
+        until(lambda: problems(project) == expected)
+        if nifi := project.engine.server:
+            nifi.await_saved_flow()
+            nifi.kill()
+            nifi.start()
+            until(lambda: problems(project) == expected)
         for inbox in inboxes:
             (inbox / "error" / "bad.txt").unlink()
         until(lambda: problems(project) == {"inbox": ["1 taken too early"]})

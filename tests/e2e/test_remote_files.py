@@ -50,3 +50,22 @@ def test_files_pass_from_sftp_and_ftp_to_sftp_across_restarts(project, tmp_path)
         assert project.files("outbox", 3) == tree(target.root / "out")
         until(lambda: set(tree(sshd.root / "in")) == {*filed, "done/good_1.txt"})
         assert project.json("failures", "list") == []
+
+
+def test_an_old_upload_never_overwrites_a_newer_one(project, tmp_path):
+    target = PasswordSftp(tmp_path / "target")
+    price = {"output": "out", "filename": "price", "on_collision": "overwrite"}
+    project.put("1", b"10")
+    project.deploy(
+        {"File": [project.file_source()]},
+        {"SFTP": [{"name": "upload", **target.keys, **price}], "File": [project.file_destination()]},
+        [{"from": "inbox", "to": "upload"}, {"from": "upload", "to": "outbox"}],
+    )
+    until(lambda: project.status("upload")["retrying"] == 1)
+    project.put("2", b"20")
+    until(lambda: project.status("upload")["queued"] == 1)
+    with ExitStack() as servers:
+        servers.callback(target.kill)
+        target.up()
+        project.files("outbox", 2)
+    assert tree(target.root / "out") == {"price": b"20"}

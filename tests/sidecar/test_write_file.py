@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from dcnios.flow import program
 from dcnios.sidecar.jobs import write_file
 from dcnios.sidecar.messages import Message, Outputs, Spooled
 from dcnios.sidecar.receipts import with_receipt
 from dcnios.sidecar.store import DISK
 from dcnios.sidecar.worker import describe
 from dcnios.workflow.macros import Macros
-from tests.sidecar.support import message, put, run_job, tree
+from tests.sidecar.support import message, put, run_batch, run_job, tree
 
 
 @pytest.fixture
@@ -118,3 +119,24 @@ def test_nothing_is_delivered_while_the_spool_has_no_room_for_saying_so(tmp_path
     with pytest.raises(OSError, match="No space left"):
         job(empty, Outputs({}, FullSpool(), lambda: None), settings)
     assert tree(tmp_path) == {}
+
+
+NOTING_SYNCS = """
+import os
+from dcnios.sidecar.jobs.write_file import handle
+
+def note(descriptor):
+    with open(os.environ["SYNCED"], "a") as log:
+        print(os.readlink(f"/proc/self/fd/{descriptor}"), file=log)
+
+os.fsync = note
+"""
+
+
+def test_the_folder_is_synced_once_after_a_batch_s_files(tmp_path):
+    settings = {"output": str(tmp_path / "out"), "filename": ["a"], "element": "ledger"}
+    settings |= {"on_collision": "keep_both", "pass_on": False}
+    variables = program.environment("noting", settings, {"dcnios.sidecar.jobs.noting": NOTING_SYNCS})
+    run_batch({**variables, "SYNCED": str(tmp_path / "synced")}, message(b"1"), message(b"2"))
+    synced = (tmp_path / "synced").read_text().splitlines()
+    assert [path == settings["output"] for path in synced] == [False, False, True]

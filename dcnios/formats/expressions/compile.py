@@ -273,7 +273,7 @@ def conversion(function: str, python: str, kind: str, shown: str, imports: set[s
     """Return a call of `as_type` or `required`, which a variable of the usual Python type skips."""
     template = f"@conversions.{function}({{0}}, {{1}}, {{2}})"
     if _is_variable(python) and kind in PYTHON_TYPES:
-        whole = "@numbers.Decimal({0}) if type({0}) is int else " if kind == DECIMAL else ""
+        whole = "@numbers.to_decimal({0}) if type({0}) is int else " if kind == DECIMAL else ""
         template = f"({{0}} if type({{0}}) is {PYTHON_TYPES[kind]} else {whole}{template})"
     return resolve_helpers(template, imports).format(python, ascii(kind), ascii(shown))
 

@@ -21,7 +21,7 @@ PYTHON_TYPES = {
 """A record's value of such a Python type needs no conversion."""
 
 WIDENINGS = {
-    (LONG, DECIMAL): "@numbers.Decimal({0})",
+    (LONG, DECIMAL): "@numbers.to_decimal({0})",
     (LONG, DOUBLE): "@numbers.double({0})",
     (DECIMAL, DOUBLE): "@numbers.double({0})",
 }

@@ -152,6 +152,8 @@ class Expression(Compiler):
         """Return Python for a computed value as a record holds it."""
         if kind in (STRING, LONG, BOOLEAN, BRANCH, ARRAY, NULL):
             return python
+        if kind == "Date" and python.startswith(reading := self._filled("@times.read_day(")):
+            return self._filled("@times.recorded_day({0}", python.removeprefix(reading))
         return self._filled("@conversions.recorded({0}, {1})", python, constant(kind))
 
 

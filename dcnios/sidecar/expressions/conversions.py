@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from dcnios.sidecar.expressions import numbers, times
 from dcnios.sidecar.records.errors import quoted
-from dcnios.sidecar.types.exact_json import SpelledNumber, number_text, parse_number
+from dcnios.sidecar.types.exact_json import SpelledNumber, number_text, parse_number, to_text
 
 NO_BRANCH: Mapping[str, Any] = MappingProxyType({})
 """Stands for a branch that is not there, so that each of its fields is null."""
@@ -61,10 +61,10 @@ def unless_null(convert: Callable[[object], object], value: object) -> object:
 
 def recorded(value: Any, kind: str) -> Any:
     """Return a computed value of this type as a record holds it."""
-    if isinstance(value, Decimal):
-        return value if type(value) is Decimal and "E" not in str(value) else _without_exponent(value)
-    if type(value) is str or type(value) is int:
+    if (type(value) is Decimal and "E" not in to_text(value)) or type(value) is str or type(value) is int:
         return value
+    if isinstance(value, Decimal):
+        return parse_number(format(_decimal(value), "f"))
     if isinstance(value, datetime):
         return times.day_text(value) if kind == "Date" else times.iso(value)
     if isinstance(value, float):
@@ -132,10 +132,6 @@ def _decimal(value: Any) -> Decimal:
     if type(value) is SpelledNumber:  # Its size has not been checked.
         return numbers.read_decimal(value.text)
     return Decimal(repr(value) if type(value) is float else value)
-
-
-def _without_exponent(number: Decimal) -> int | Decimal:
-    return parse_number(format(_decimal(number), "f"))
 
 
 def _long(value: Any) -> int:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation, Overflow, Underflow
 
 from dcnios.sidecar.records.errors import quoted
+from dcnios.sidecar.types.exact_json import to_decimal as to_decimal
 from dcnios.sidecar.types.numbers import MAX_NUMBER_LENGTH, DecimalType, IntegerType
 
 MAX_DIGITS = 2000
@@ -129,7 +130,7 @@ def read_decimal(text: str) -> Decimal:
         and text.isascii()
         and text.removeprefix("-").replace(".", "", 1).isdigit()
     ):
-        return Decimal(text)
+        return to_decimal(text)
     return Decimal(_spelling(_parse_decimal, text, "a number"))
 
 

@@ -92,12 +92,12 @@ def iso(moment: datetime) -> str:
 
 
 def day_text(moment: datetime) -> str:
-    return _day_text(moment, moment.tzinfo)
-
-
-@lru_cache(CACHE_ENTRIES)
-def _day_text(moment: datetime, zone: object) -> str:
-    """The zone is part of the cache's key, since one instant is a different time in each."""
     if moment.time() != _MIDNIGHT or type(moment) is FineTime:
         raise ValueError(f"{iso(moment)} has a time of day, and the field is a Date. Use toDate(…)")
     return moment.date().isoformat()
+
+
+@lru_cache(CACHE_ENTRIES)
+def recorded_day(text: str) -> str:
+    """Do `read_day` and `day_text` in one step, which is how most dates are converted."""
+    return parse_iso(text).date().isoformat()

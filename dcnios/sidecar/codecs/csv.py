@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain, compress, count
 from operator import itemgetter
 from typing import Any
@@ -22,6 +23,7 @@ MESSAGE, BRANCH = "Row", "CSV"
 USUAL_SEPARATORS = ",;\t|"
 
 _FIRST_ROW = "The first row must name the columns"
+_MOST_IN_DISPLAY = 15
 _header_row = re.compile(rb'[^"\n]*(?:"[^"]*"[^"\n]*)*\n').match
 
 
@@ -79,29 +81,30 @@ class _Reader:
         above = self._passed = rows.line_num
         rows = self._rows(is_spaced)
         width, doubtful = len(names), {"", names[0], f"\ufeff{names[0]}"}
-        batch: Batch = []
+        records = _converter(tuple(names))
+        held: list[list[str]] = []
         last = above
         try:
             for row in rows:
                 end = above + rows.line_num
                 if end > self._passed + 1:
                     self._check_length(end)
-                if (len(row) == width and row[0].strip() not in doubtful) or self._is_data(
-                    row, header, names
-                ):
-                    batch.append((MESSAGE, {BRANCH: dict(zip(names, row))}))
+                if len(row) == width and row[0].strip() not in doubtful:
+                    held.append(row)
+                elif self._is_data(row, header, names):
+                    held.append(row[:width])
                 self._passed = end
                 if end >= last:
                     last = self._dropped + len(self._lines)
-                    if batch:
-                        yield batch
-                        batch = []
+                    if held:
+                        yield records(held)
+                        held = []
         except (BadInput, csv.Error):
-            if batch:
-                yield batch
+            if held:
+                yield records(held)
             raise
-        if batch:
-            yield batch
+        if held:
+            yield records(held)
 
     def _rows(self, skip_spaces: bool) -> Any:
         skip_spaces &= self._separator != " "
@@ -167,6 +170,15 @@ class _Reader:
         return line_error(self._passed + 1, self._first_line(), 0, message)
 
 
+@lru_cache(16)
+def _converter(names: tuple[str, ...]) -> Any:
+    """Return a function that makes records of rows. A short dict display takes half the time of `dict(zip(…))`."""
+    if len(names) > _MOST_IN_DISPLAY:
+        return lambda rows: [(MESSAGE, {BRANCH: dict(zip(names, row))}) for row in rows]
+    fields = ", ".join(f"{name!a}: row[{index}]" for index, name in enumerate(names))
+    return eval(f"lambda rows: [({MESSAGE!a}, {{{BRANCH!a}: {{{fields}}}}}) for row in rows]", {})
+
+
 def _repeats_header(cells: Sequence[str], names: list[str]) -> bool:
     """With one column, a value that equals its name is data."""
     return (
@@ -177,8 +189,6 @@ def _repeats_header(cells: Sequence[str], names: list[str]) -> bool:
 
 
 class _Writer:
-    """It works down each column of a batch, since most columns need no work on any single cell."""
-
     def __init__(self, separator: str) -> None:
         self._separator = separator
         self._special = "".join(dict.fromkeys(f'"\r\n\ufeff{USUAL_SEPARATORS}{separator}'))
@@ -192,26 +202,45 @@ class _Writer:
             raise ValidationError("expected field names with no space at either end, and none empty")
         if not names:
             raise ValidationError("it has no fields")
-        columns, joined = zip(*map(_cells, names, _columns(objects, names)))
-        rows = list(map(self._separator.join, zip(*map(self._quoted, names, columns, joined))))
-        doubtful = {"", names[0], f"\ufeff{names[0]}"}
-        for index in compress(count(), map(doubtful.__contains__, map(str.strip, columns[0]))):
-            cells = [column[index] for column in columns]
-            if _repeats_header(cells, names):
-                raise ValidationError("this row would read as a second header")
-            if not "".join(cells).strip():
-                rows[index] = self._separator.join(map(_in_quotes, cells))
-        if not self._names:
-            rows.insert(0, self._separator.join(self._quoted("", names, "".join(names))))
-        if max(map(len, rows)) >= MAX_RECORD_LENGTH:
+        try:
+            lines = None
+            if set(map(len, objects)) == {len(names)}:
+                with suppress(KeyError):
+                    lines = self._lines(objects, names)
+            lines = lines or self._lines([_with_all_columns(each, names) for each in objects], names)
+        except _NotACell as error:
+            (value,) = error.args
+            name = next((name for name in names if objects[0].get(name) is value), "")
+            raise expected("a value that fits in a cell", value).inside(name) from None
+        if max(map(len, lines)) >= MAX_RECORD_LENGTH:
             raise ValidationError(TOO_LONG)
-        encoded = "\n".join([*rows, ""]).encode()
+        encoded = "\n".join([*lines, ""]).encode()
         self._names = names
         return encoded
 
-    def _quoted(self, name: str, cells: Sequence[str], joined: str) -> Sequence[str]:
+    def _lines(self, objects: list[dict[str, Any]], names: list[str]) -> list[str]:
+        # Most runs of cells need no work on any one cell. They go down or across, whichever is longer.
+        first, _ = _cells(list(map(itemgetter(names[0]), objects)))
+        rows: Iterable[Sequence[str]]
+        if len(objects) >= len(names):
+            others = (list(map(itemgetter(name), objects)) for name in names[1:])
+            rows = zip(*map(self._quoted, chain([first], others)))
+        else:
+            rows = map(self._quoted, map(itemgetter(*names), objects))
+        lines = list(map(self._separator.join, rows))
+        doubtful = {"", names[0], f"\ufeff{names[0]}"}
+        for index in compress(count(), map(doubtful.__contains__, map(str.strip, first))):
+            cells, joined = _cells([objects[index][name] for name in names])
+            if _repeats_header(cells, names):
+                raise ValidationError("this row would read as a second header")
+            if not joined.strip():
+                lines[index] = self._separator.join(map(_in_quotes, cells))
+        return lines if self._names else [self._separator.join(self._quoted(names)), *lines]
+
+    def _quoted(self, values: Sequence[Any]) -> Sequence[str]:
+        cells, joined = _cells(values)
         if "\0" in joined:
-            raise expected("a value that fits in a cell", next(c for c in cells if "\0" in c)).inside(name)
+            raise _NotACell(next(cell for cell in cells if "\0" in cell))
         found = [char for char in self._special + "=" if char in joined]
         if not found:
             return cells
@@ -221,36 +250,39 @@ class _Writer:
         return [_in_quotes(cell) if needs_quotes(cell) else cell for cell in cells]
 
 
-def _columns(objects: list[dict[str, Any]], names: list[str]) -> Iterable[Sequence[Any]]:
-    if set(map(len, objects)) == {len(names)}:
-        with suppress(KeyError):
-            return [list(map(itemgetter(name), objects)) for name in names]
-    if unknown := set().union(*objects).difference(names):
-        name = next(name for each in objects for name in each if name in unknown)
-        raise ValidationError("the first record has no such field, and so the header has no column", name)
-    return ([each.get(name) for each in objects] for name in names)
+class _NotACell(Exception):
+    """Its argument is a value that CSV cannot hold."""
 
 
-def _cells(name: str, values: Sequence[Any]) -> tuple[Sequence[str], str]:
+def _with_all_columns(fields: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    filled = {**dict.fromkeys(names), **fields}
+    if len(filled) > len(names):
+        unknown = list(filled)[len(names)]
+        raise ValidationError("the first record has no such field, and so the header has no column", unknown)
+    return filled
+
+
+def _cells(values: Sequence[Any]) -> tuple[Sequence[str], str]:
     """Return the text of each value, and all of these joined."""
-    with suppress(TypeError):
-        return values, "".join(values)
+    if type(values[0]) is str:
+        with suppress(TypeError):
+            return values, "".join(values)
     types = set(map(type, values))
     if types == {int} or types == {Decimal}:
         cells = [f"{value}" for value in values] if int in types else list(map(to_text, values))
         if "E" not in (joined := "".join(cells)):
             return cells, joined
-    cells = [value if type(value) is str else _cell(name, value) for value in values]
+    cells = [value if type(value) is str else _cell(value) for value in values]
     return cells, "".join(cells)
 
 
-def _cell(name: str, value: Any) -> str:
+def _cell(value: Any) -> str:
     if value is None:
         return ""
     if type(value) is bool:
         return "true" if value else "false"
     if isinstance(value, (dict, list)):
-        raise expected("a value that fits in a cell", value).inside(name)
+        raise _NotACell(value)
     return number_text(value)
 
 

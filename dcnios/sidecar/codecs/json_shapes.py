@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import count
@@ -20,8 +21,10 @@ Shape = Any
 """A shape is a key of `_SCALARS`, or a tuple that has each key of an object with its shape."""
 Records = list[tuple[str, Any]]
 
-_FEWEST_RECORDS = 50
-_MOST_KEYS = 100
+_FEWEST_RECORDS = 4
+_FEWEST_VALUES = 200
+_KEYS_FOR_A_BATCH = 8
+_MOST_KEYS = 2000
 _MOST_ATTEMPTS = 4
 _CACHED_SHAPES = 32
 
@@ -37,6 +40,7 @@ _SCALARS: dict[type, tuple[str, str, str]] = {
     object: (r'("[^"\\]*(?:\\.[^"\\]*)*"|[-+.\w]+)', "parsed({0})", "printed({0})"),
 }
 _WORDS = {"null": None, "true": True, "false": False}
+_latest_printers: dict[int, Callable[[Records], str]] = {}
 
 
 class _Unfit(Exception):
@@ -49,7 +53,7 @@ class ShapeReader:
     def __init__(self, levels: int) -> None:
         """This many outer levels of a record, starting with its message type, are not in the input."""
         self._levels = levels
-        self._attempts = 0
+        self._batches = self._attempts = 0
         self._read: Callable[[str], Records | None] | None = None
 
     def read(self, text: str) -> Records | None:
@@ -60,24 +64,41 @@ class ShapeReader:
             return None
 
     def learn(self, records: Records, gap: str) -> None:
-        if len(records) >= _FEWEST_RECORDS and self._attempts < _MOST_ATTEMPTS:
+        """Compiling a pattern takes as long as a batch for every few keys, so a wide shape must wait."""
+        self._batches += 1
+        if len(records) < _FEWEST_RECORDS or self._attempts == _MOST_ATTEMPTS:
+            return
+        if _keys_in(records[0][1]) <= self._batches * _KEYS_FOR_A_BATCH:
             self._attempts += 1
-            shape = _shape([dict([record]) for record in records])
+            shape = _shape(records)
             self._read = _reader(shape, self._levels, gap) if shape else None
 
 
 def print_records(records: Records, levels: int) -> str | None:
     """Return a line of JSON for each record, without this many outer levels, which must have one key each."""
-    shape = inner = _shape([dict(records[:1])]) if len(records) >= _FEWEST_RECORDS else None
+    if levels in _latest_printers:
+        with suppress(_Unfit, KeyError):
+            return _latest_printers[levels](records)
+        del _latest_printers[levels]
+    if len(records) < _FEWEST_RECORDS or len(records) * _keys_in(records[0][1]) < _FEWEST_VALUES:
+        return None
+    shape = inner = _shape(records[:: len(records) // _FEWEST_RECORDS])
     for _ in range(levels):
         inner = inner[0][1] if type(inner) is tuple and len(inner) == 1 else None
-    try:
-        return _printer(shape, levels)(records) if type(inner) is tuple else None
-    except (_Unfit, KeyError):
+    if type(inner) is not tuple:
         return None
+    _latest_printers[levels] = _printer(shape, levels)
+    with suppress(_Unfit, KeyError):
+        return _latest_printers[levels](records)
+    return None
 
 
-def _shape(objects: Sequence[Any]) -> Shape | None:
+def _keys_in(body: dict[str, Any]) -> int:
+    """Return the number of fields in a record's branches."""
+    return sum(len(branch) if type(branch) is dict else 1 for branch in body.values())
+
+
+def _shape(records: Records) -> Shape | None:
     keys_left = _MOST_KEYS
 
     def shape_of(values: Sequence[Any], depth: int) -> Shape:
@@ -95,7 +116,7 @@ def _shape(objects: Sequence[Any]) -> Shape | None:
         return tuple((key, shape_of(column, depth + 1)) for key, column in zip(values[0], columns))
 
     try:
-        return shape_of(objects, 0)
+        return shape_of([dict([record]) for record in records], 0)
     except _Unfit:
         return None
 

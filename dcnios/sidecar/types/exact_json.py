@@ -185,7 +185,9 @@ _LINE_END = "^" + os.urandom(8).hex()
 
 
 def _marked(number: Decimal) -> str:
-    return f"{_MARK}{number_text(number)}{_MARK}"
+    if type(number) is not Decimal or "E" in (text := to_text(number)):
+        text = number_text(number)
+    return f"{_MARK}{text}{_MARK}"
 
 
 _encode = json.JSONEncoder(
@@ -196,9 +198,10 @@ _encode = json.JSONEncoder(
 def encode(value: object) -> str:
     """Return compact JSON."""
     try:
-        return _encode(value).replace(f'"{_MARK}', "").replace(f'{_MARK}"', "")
+        text = _encode(value)
     except RecursionError:
         raise ValidationError(TOO_DEEP) from None
+    return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "") if _MARK[0] in text else text
 
 
 def encode_lines(values: Sequence[object]) -> str:

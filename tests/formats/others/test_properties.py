@@ -84,10 +84,11 @@ def test_json_and_records_read_back(objects):
 @quick
 @given(alike(), st.data())
 def test_a_quick_reader_gives_what_the_careful_one_does_or_nothing(objects, data):
-    records = [("T", each) for each in objects] * 50
+    records = [("T", each) for each in objects] * 200
     lines = spelt(records[: len(objects)])
     shapes = ShapeReader(0)
-    shapes.learn(records, "\n")
+    for _ in range(2):
+        shapes.learn(records, "\n")
     assert spelt(shapes.read("\n".join([*lines, ""]))) == lines
     assert print_records(records, 0).split("\n")[: len(lines)] == lines
 

@@ -96,7 +96,8 @@ class _Reader:
                 self._passed = end
                 if end >= last:
                     last = self._dropped + len(self._lines)
-                    if held:
+                    # The first row of a block of lines goes with those that follow it.
+                    if len(held) > (end < last):
                         yield records(held)
                         held = []
         except (BadInput, csv.Error):

@@ -173,7 +173,7 @@ class _Reader:
 
 @lru_cache(16)
 def _converter(names: tuple[str, ...]) -> Any:
-    """Return a function that makes records of rows. A short dict display takes half the time of `dict(zip(…))`."""
+    """Return a function that makes records of rows. A short dict display is twice as quick as `zip`."""
     if len(names) > _MOST_IN_DISPLAY:
         return lambda rows: [(MESSAGE, {BRANCH: dict(zip(names, row))}) for row in rows]
     fields = ", ".join(f"{name!a}: row[{index}]" for index, name in enumerate(names))

@@ -191,8 +191,9 @@ def _is_plain_fraction(number: Decimal) -> bool:
 
 
 def _make_room_for(number: str) -> None:
-    """Python would round sums and products of a number that has more digits than its precision."""
-    if len(number) > _PYTHON_PRECISION and sum(map(str.isdigit, number)) > (context := getcontext()).prec:
+    """Keep Python from rounding sums and products of a long number, unless the script wants few digits."""
+    context = getcontext()
+    if _PYTHON_PRECISION <= context.prec < len(number.lstrip("-0.").replace(".", "")):
         context.prec = 2 * len(number)
 
 

@@ -54,7 +54,7 @@ def _causes(nifi: Nifi, status: WorkflowStatus) -> dict[str, list[Problem]]:
 def _start(
     nifi: Nifi, element: ElementStatus, groups: Sequence[LiveGroup], requests: ExitStack
 ) -> Iterator[tuple[LiveGroup, str]]:
-    """Start the checks of a running source, or of a step that is retrying, unless NiFi has named an error."""
+    """Start the checks of a running source, or of a step with messages, unless NiFi has named an error."""
     for group in groups if not element.bulletin else ():
         checks = [each for each in group.components if each.name.startswith(VERIFY)]
         # The message may move on meanwhile, and not every user may look into queues.
@@ -64,12 +64,12 @@ def _start(
 
 
 def _attributes(nifi: Nifi, group: LiveGroup) -> Mapping[str, str] | None:
-    if group.mark.role == "Source":
-        return {}
-    for queue in (each for each in group.queues if each.count and each.name in (RETRYING, FAILED)):
+    """Return those of a waiting message, a failed one if possible, or None if there is nothing to check."""
+    waiting = [queue for queue in group.queues if queue.messages and not queue.is_parking]
+    for queue in sorted(waiting, key=lambda queue: queue.name not in (RETRYING, FAILED))[:1]:
         for summary in nifi.list_queue(queue.id)[:1]:
             return nifi.attributes(queue.id, summary)
-    return None
+    return {} if waiting or group.mark.role == "Source" else None
 
 
 def _submit(nifi: Nifi, processor: str, attributes: Mapping[str, str], requests: ExitStack) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Secret
+from dcnios.flow.text import Secret, Text
 from dcnios.flow.verification import VERIFY
 from dcnios.kinds.stores import SSL_CONTEXT, add_stores, add_usual_trust, check_client_stores
 from dcnios.workflow.fields import Choice, Field
@@ -103,7 +103,7 @@ def check_security(settings: Settings) -> Iterator[Objection]:
         yield Objection("ssl_context", f"{protocol} has no TLS, so this is not used.", "warning")
 
 
-def add_connection(settings: Settings, group: StepGroup, topics: Mapping[str, str]) -> dict[str, Any]:
+def add_connection(settings: Settings, group: StepGroup, topics: Mapping[str, str | Text]) -> dict[str, Any]:
     """Add what reaches and watches the brokers, and return the values that `client_template` needs.
 
     `status` checks the `topics`, which are given by a label each.

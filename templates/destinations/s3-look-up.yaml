@@ -14,4 +14,4 @@ processors:
     to:
       not found: {to: PutS3Object, queue: 1, name: checked}
       found: !value if_taken
-      failure: {fail: !value fault, passing: !value fault_passes}
+      failure: {fail: !value fault, passing: !value fault_passes, outage: !value is_outage}

@@ -22,4 +22,4 @@ processors:
       canned-acl: *nobody
     to:
       success: next
-      failure: {fail: !value fault, passing: !value fault_passes}
+      failure: {fail: !value fault, passing: !value fault_passes, outage: !value is_outage}

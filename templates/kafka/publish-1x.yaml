@@ -1,8 +1,8 @@
 processors:
-  PublishKafka: &publish
+  "{name}":
     type: PublishKafka_2_6
     settings: {penaltyDuration: 1 sec}
-    properties: &properties
+    properties:
       bootstrap.servers: !expression servers
       security.protocol: !value protocol
       sasl.mechanism: !value mechanism
@@ -11,6 +11,7 @@ processors:
       ssl.context.service: !service TLS
       topic: ${dcnios.kafka.topic}
       kafka-key: !value key
+      key-attribute-encoding: !value key_encoding
       attribute-name-regex: !value headers
       message-header-encoding: ISO-8859-1
       partitioner.class: !value partitioner
@@ -21,11 +22,4 @@ processors:
     dynamic: !value client_settings
     to:
       success: next
-      failure: {fail: !value reason, passing: "true"}
-  Publish alone: *publish
-  Publish with binary key:
-    <<: *publish
-    properties:
-      <<: *properties
-      kafka-key: ${kafka.key:substring(2)}
-      key-attribute-encoding: hex
+      failure: {fail: !value reason, passing: "true", outage: !value outage}

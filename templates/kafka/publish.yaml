@@ -1,5 +1,5 @@
 processors:
-  PublishKafka: &publish
+  "{name}":
     type: PublishKafka
     settings: {penaltyDuration: 1 sec}
     properties:
@@ -16,5 +16,4 @@ processors:
       Transactions Enabled: "false"
     to:
       success: next
-      failure: {fail: !value reason, passing: "true"}
-  Publish alone: *publish
+      failure: {fail: !value reason, passing: "true", outage: !value outage}

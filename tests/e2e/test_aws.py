@@ -257,6 +257,21 @@ def test_a_key_that_is_taken_is_replaced_only_on_request(aws, project):
     until(lambda: aws.objects(buckets["overwrite"]) == {"export.csv": parts[-1], "old $1.csv": b"today"})
 
 
+def test_an_older_object_does_not_replace_a_newer_one_after_an_outage(aws, project):
+    bucket = aws.new_bucket()
+    store = aws.element("store", AWS_S3_BUCKET=bucket, key="price", on_collision="overwrite")
+    project.deploy({"File": [project.file_source()]}, {"S3": [store]})
+    aws.relay.down()
+    try:
+        project.put("old", b"10")
+        until(lambda: project.status("store")["retrying"])
+    finally:
+        aws.relay.up()
+    project.put("new", b"20")
+    until(lambda: project.status("store")["delivered"] == 2)
+    assert aws.objects(bucket) == {"price": b"20"}
+
+
 def test_a_key_that_cannot_be_looked_up_is_not_written(aws, project, web):
     answers = {"/b-1/busy": [400, 404, 200], "/b-1/denied": [403]}
     web.answer = lambda request: answers[request.path].pop(0)

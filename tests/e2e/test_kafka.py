@@ -196,7 +196,8 @@ def test_keys_and_headers_survive_byte_for_byte(project, broker):
     headers = [("a.*|b", b""), ("content-type", b'"x":"y",\\'), ("é${x}", bytes(range(256)) * 40)]
     sent = [(key, b"%d" % n, headers[n % 4 :] if n > 990 else []) for n, key in enumerate(keys)]
     broker.send_whole(first, sent)
-    project.put("file", b"from a file")
+    parse = {"action": "Parse", "format": "json"}
+    project.put("file", b'{"from": "a file"}')
     writers = [
         destination(broker, copy, "copy"),
         destination(broker, keyed, "keyed", key="k ${attr:kafka.key:-}"),
@@ -204,12 +205,14 @@ def test_keys_and_headers_survive_byte_for_byte(project, broker):
     ]
     links = [{"from": "reader", "to": each["name"]} for each in writers] + [{"from": "inbox", "to": "copy"}]
     project.deploy(
-        {"Kafka": [source(broker, first)], "File": [project.file_source()]}, {"Kafka": writers}, links
+        {"Kafka": [source(broker, first)], "File": [project.file_source(alterations=[parse])]},
+        {"Kafka": writers},
+        links,
     )
 
     copied = whole(broker.read(copy, len(sent) + 1))
-    copied.remove((None, b"from a file", []))
-    assert copied == sent
+    assert [(key, more) for key, value, more in copied if b"a file" in value] == [(None, [])]
+    assert [each for each in copied if b"a file" not in each[1]] == sent
     assert whole(broker.read(bare, len(sent))) == [(key, value, []) for key, value, _ in sent]
     rekeyed = whole(broker.read(keyed, len(sent)))
     assert [each[1:] for each in rekeyed] == [each[1:] for each in sent]
@@ -374,6 +377,23 @@ def test_every_message_outlasts_a_crash_of_the_broker(project, broker, record_pr
     until(lambda: "No Kafka broker answers at" in (project.status("reader")["error"] or ""))
     broker.up()
     assert_all_arrive(broker, first, second, record_property)
+
+
+def test_a_key_s_newest_value_is_its_last_after_an_outage(project, broker):
+    topic = broker.topic()
+    source_of_files = project.file_source(order="name")
+    project.deploy({"File": [source_of_files]}, {"Kafka": [destination(broker, topic, key="price")]})
+    project.put("0", b"0")
+    broker.read(topic, 1)
+    broker.kill()
+    project.cli("stop")  # A new client has no metadata, and so fails a message sooner.
+    project.cli("start")
+    project.put("1", b"1")
+    until(lambda: project.status("writer")["retrying"], 90)
+    project.put_numbers(range(2, 50))
+    broker.up()
+    arrived = values(broker.read(topic, lambda messages: len(set(values(messages))) == 50, 120))
+    assert arrived == numbers(0, 50)
 
 
 def test_every_message_outlasts_a_crash_of_nifi(project, broker, record_property):

@@ -53,5 +53,6 @@ def bucket_values(settings: Settings) -> dict[str, Any]:
         "region": keys.region_of(settings),
         "endpoint": keys.endpoint_of(settings),
         "fault": f"${{{_ANSWERED}:ifElse(${{{answer}}}, ${{{unusable}:ifElse({refusal}, ${{{silence}}})}})}}",
+        "is_outage": f"${{{_ANSWERED}:not():or(${{s3.statusCode:in('429', '503')}})}}",
         "fault_passes": f"${{{_ANSWERED}:ifElse(${{{_PASSING_ANSWER}}}, ${{{unusable}:not()}})}}",
     }

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from dcnios.errors import DcniosError
-from dcnios.flow.group import ALWAYS, NEVER, StepGroup
+from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.target import Target
 from dcnios.flow.text import Expression, Lookup, Text, argument
 from dcnios.kinds import brokers, kafka_attributes
@@ -30,6 +30,8 @@ _REFUSED = (
 _HASHING_TO_PARTITION = f"${{{_PARTITION}:prepend('&#'):append(';'):unescapeXml()}}"
 # With more, the retries of NiFi 1's older client change the order.
 _IN_ORDER = {"max.in.flight.requests.per.connection": "1"}
+_BATCH, _BATCH_BYTES = 500, 1_000_000
+"""PublishKafka takes this much from its queue at once."""
 _OWN_KEY = Text((Lookup("attr", "kafka.key"),))
 _EMPTY = (
     "This Kafka message has no value, and NiFi cannot tell whether it was empty or a tombstone, which "
@@ -158,20 +160,18 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
             **_impossible(address, settings["max_bytes"], keeps_key, headers),
         }
         _add_check(group, faults)
-        if group.target.is_1x:
-            is_binary = f"${{{kafka_attributes.IS_BINARY_KEY}}}" if keeps_key else NEVER
-            group.add("kafka/binary-keys-1x", is_binary=is_binary)
-        group.add("kafka/batching")
+        is_fixed = not address["topic"].lookups
+        topic = address["topic"] if is_fixed else Expression(f"${{{_TOPIC}}}")
         values: dict[str, Any] = {
-            **brokers.add_connection(settings, group, {"topic": Expression(f"${{{_TOPIC}}}")}),
-            **_key_values(group.target, keeps_key),
+            **brokers.add_connection(settings, group, {"topic": topic}),
             "reason": _REFUSED,
+            "outage": "true" if is_fixed else "false",
             "client_settings": _IN_ORDER,
             "headers": headers,
         }
         if "partition" in address:
             values |= {"partitioner": _partitioner(group.target), "partition": _HASHING_TO_PARTITION}
-        group.add(brokers.client_template("publish", group), **values)
+        _add_publishers(group, keeps_key, values)
 
 
 def _has_tombstones(target: Target) -> bool:
@@ -228,6 +228,26 @@ def _changes(
             kafka_attributes.IS_BINARY_KEY,
             f"NiFi 2.4 and later cannot send a key that is not UTF-8 text. {advice}",
         )
+
+
+def _add_publishers(group: StepGroup, keeps_key: bool, values: dict[str, Any]) -> None:
+    template, key = brokers.client_template("publish", group), _key_values(group.target, keeps_key)
+    first = "PublishKafka"
+    if keeps_key and group.target.is_1x:
+        first = "Find binary keys"
+        group.add("kafka/binary-keys-1x", is_binary=f"${{{kafka_attributes.IS_BINARY_KEY}}}")
+    if not group.surroundings.ordered:
+        group.add("kafka/batching")
+    elif group.target.is_1x:  # It fails only part of a batch, so later messages would overtake that part.
+        group.deliver_from(first)
+    else:
+        group.deliver_from(first, _BATCH, _BATCH_BYTES)
+    group.add(template, name="PublishKafka", **values, **key)
+    if not group.surroundings.ordered:
+        group.add_beside(template, name="Publish alone", **values, **key)
+    if keeps_key and group.target.is_1x:
+        in_hex = {"key": "${kafka.key:substring(2)}", "key_encoding": "hex"}
+        group.add_beside(template, name="Publish with binary key", **values, **in_hex)
 
 
 def _key_values(target: Target, keeps_key: bool) -> dict[str, str]:

@@ -1,11 +1,10 @@
-"""`failures list|show|retry|drop`."""
+"""`failures list|show|retry|park|drop`."""
 
 import base64
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from itertools import islice
 
 import click
@@ -15,11 +14,17 @@ from dcnios.cli.deploying import watch_deployment
 from dcnios.deploy import failures as parked
 from dcnios.deploy.live import Watch
 from dcnios.deploy.lock import locked
-from dcnios.errors import count
+from dcnios.deploy.retries import retrying_count
+from dcnios.errors import DcniosError, count
+from dcnios.flow.group import RETRYING
 from dcnios.kinds import all_kinds
+from dcnios.nifi.errors import NotFound
 from dcnios.workflow.load import Request, load_identity
 
 SHOWN_BYTES = 4096
+
+# InvokeHTTP notes its URL and the answer's headers. The URL may have been declared secret since.
+_MAY_BE_SECRET = re.compile(r"invokehttp\.\w+\.url|dcnios\.answer\..*|set-cookie|location", re.IGNORECASE)
 
 
 def _check_ids(_context: click.Context, _parameter: click.Parameter, ids: Sequence[str]) -> Sequence[str]:
@@ -53,7 +58,7 @@ def _parkings(
 
 @click.group()
 def failures() -> None:
-    """Look at parked messages, try them again, or discard them."""
+    """Look at failed messages, try them again, park them, or discard them."""
 
 
 @failures.command("list")
@@ -65,19 +70,22 @@ def failures() -> None:
 def list_(
     request: Request, ids: Sequence[str], element: str | None, limit: int | None, as_json: bool
 ) -> None:
-    """List parked messages with their reasons, oldest first on each node."""
+    """List parked messages, oldest first on each node, and then those that are being retried."""
     with (
         _parkings(request, element, to_read=None if ids else limit) as places,
         closing(parked.read_all(places, ids)) as reading,
     ):
         found = list(islice(reading, limit))
     if as_json:
-        print_json([{key: v for key, v in asdict(each).items() if key != "attributes"} for each in found])
+        print_json([_fields(each, "attributes") for each in found])
     elif found:
-        rows = [(each.id, each.step, each.time, each.size, each.reason) for each in found]
-        click.echo(table(("Id", "Step", "Time", "Bytes", "Reason"), rows))
+        rows = [(each.id, each.step, _state(each), each.time, each.size, each.reason) for each in found]
+        click.echo(table(("Id", "Step", "State", "Time", "Bytes", "Reason"), rows))
     else:
-        tell("Nothing is parked.")
+        tell("Nothing is parked or waiting for a retry.")
+    unlisted = _retrying(places) - sum(each.state == RETRYING for each in found)
+    if unlisted > 0 and not ids and not limit:
+        tell(f"{unlisted} more are being retried. NiFi lists all of them only after `failures park --all`.")
 
 
 @failures.command()
@@ -89,18 +97,23 @@ def list_(
 def show(
     request: Request, ids: Sequence[str], element: str | None, only_content: bool, as_json: bool
 ) -> None:
-    """Show parked messages: reason, attributes, and how the content starts."""
+    """Show failed messages: reason, attributes, and how the content starts."""
     if only_content and len(ids) != 1:
         raise click.UsageError("--content takes exactly one id.")
     shown = []
-    with _parkings(request, element) as places, closing(parked.matching(places, ids)) as matches:
-        for parking, summary in matches:
-            if only_content:
-                sys.stdout.buffer.writelines(parking.content(summary))
+    with _parkings(request, element) as places, closing(parked.read_all(places, ids)) as reading:
+        for failure in reading:
+            try:
+                if only_content:
+                    sys.stdout.buffer.writelines(failure.content())
+                    continue
+                start = _start_of(failure.content())
+            except NotFound:
+                if ids:
+                    raise DcniosError(f"{failure.id} has just moved on. Try again.") from None
                 continue
-            failure, start = parking.read(summary), _start_of(parking.content(summary))
             if as_json:
-                shown.append({**asdict(failure), "content_start_base64": base64.b64encode(start).decode()})
+                shown.append({**_fields(failure), "content_start_base64": base64.b64encode(start).decode()})
             else:
                 click.echo(printable(_describe(failure, start)))
     if as_json and not only_content:
@@ -112,10 +125,13 @@ def show(
 @_ids
 @_element
 @click.option("--all", is_flag=True, expose_value=False, help="All of them, as without ids.")
-def retry(request: Request, ids: Sequence[str], element: str | None) -> None:
+@click.option(
+    "--out-of-order", is_flag=True, help="Even if they may overwrite newer data at an ordered destination."
+)
+def retry(request: Request, ids: Sequence[str], element: str | None, out_of_order: bool) -> None:
     """Give parked messages, or all of them, to their step again."""
     with _parkings(request, element, to_change=True) as places:
-        click.echo(f"Sent {count(parked.release(places, 'retry', ids), 'message')} back.")
+        click.echo(f"Sent {count(parked.retry(places, ids, not out_of_order), 'message')} back.")
     for stopped in (place.group for place in places if not place.group.running):
         tell(f"'{stopped.name}' is stopped, so they wait there until `start`.")
 
@@ -124,13 +140,61 @@ def retry(request: Request, ids: Sequence[str], element: str | None) -> None:
 @workflow_options()
 @_ids
 @_element
-@click.option("--all", "everything", is_flag=True, help="Discard all of them.")
-def drop(request: Request, ids: Sequence[str], element: str | None, everything: bool) -> None:
-    """Discard parked messages for good."""
+@click.option("--all", "everything", is_flag=True, help="Park all that are being retried.")
+def park(request: Request, ids: Sequence[str], element: str | None, everything: bool) -> None:
+    """Stop retrying messages, and park them. An ordered destination then goes on with the next."""
     if bool(ids) == everything:
-        raise click.UsageError("Give either the ids to discard, or --all.")
+        raise click.UsageError("Give either the ids to park, or --all.")
     with _parkings(request, element, to_change=True) as places:
-        click.echo(f"Discarded {count(parked.release(places, 'drop', ids), 'message')}.")
+        found = parked.take_out(places, ids, to_drop=False)
+    click.echo(f"Parked {count(found, 'message')}.")
+    _require_all(ids, found)
+
+
+@failures.command()
+@workflow_options()
+@_ids
+@_element
+@click.option("--all", "all_parked", is_flag=True, help="Discard all that are parked.")
+@click.option("--retrying", "all_retrying", is_flag=True, help="Discard all that are being retried.")
+def drop(
+    request: Request, ids: Sequence[str], element: str | None, all_parked: bool, all_retrying: bool
+) -> None:
+    """Discard parked or retrying messages for good."""
+    if bool(ids) == (all_parked or all_retrying):
+        raise click.UsageError("Give either the ids to discard, or --all, --retrying or both.")
+    with _parkings(request, element, to_change=True) as places:
+        found = parked.drop(places, ids) if ids else 0
+        found += parked.release_all(places, "drop") if all_parked else 0
+        found += parked.take_out(places, (), to_drop=True) if all_retrying else 0
+    click.echo(f"Discarded {count(found, 'message')}.")
+    if all_parked and not all_retrying and (left := _retrying(places)):
+        tell(f"That leaves {count(left, 'message')} being retried. --retrying discards those.")
+    _require_all(ids, found)
+
+
+def _require_all(ids: Sequence[str], found: int) -> None:
+    if (missing := len(set(ids)) - found) > 0:
+        raise DcniosError(
+            f"Found no message waiting for a retry for {count(missing, 'id')}. See `failures list`."
+        )
+
+
+def _retrying(places: Sequence[parked.Parking]) -> int:
+    return sum(retrying_count(place.group) for place in places)
+
+
+def _state(failure: parked.Failure) -> str:
+    return f"retrying after {count(failure.attempts, 'attempt')}" if failure.attempts else failure.state
+
+
+def _fields(failure: parked.Failure, *left_out: str) -> dict[str, object]:
+    shown = {**vars(failure), "attributes": _without_secrets(failure.attributes)}
+    return {key: value for key, value in shown.items() if key not in ("content", *left_out)}
+
+
+def _without_secrets(attributes: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in attributes.items() if not _MAY_BE_SECRET.fullmatch(key)}
 
 
 def _start_of(content: Iterator[bytes]) -> bytes:
@@ -140,13 +204,16 @@ def _start_of(content: Iterator[bytes]) -> bytes:
 def _describe(failure: parked.Failure, start: bytes) -> str:
     own = ("dcnios.", "error", "failed_element", "uuid", "RouteOnAttribute.", "execution.", "merge.")
     attributes = [
-        f"  {key}: {value}" for key, value in sorted(failure.attributes.items()) if not key.startswith(own)
+        f"  {key}: {value}"
+        for key, value in sorted(_without_secrets(failure.attributes).items())
+        if not key.startswith(own)
     ]
     cut = f", of which the first {len(start)}" if len(start) < failure.size else ""
     return "\n".join(
         [
             f"{failure.id} failed in '{failure.step}' at {failure.time}",
             f"Reason: {failure.reason}",
+            f"State: {_state(failure)}",
             f"Input: {failure.input}",
             "Attributes:",
             *attributes,

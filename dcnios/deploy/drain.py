@@ -9,7 +9,6 @@ from dcnios.deploy import runstate
 from dcnios.deploy.drift import by_identifier
 from dcnios.deploy.live import Component, Live, Queue, Watch
 from dcnios.deploy.restarting import LIMITS, LONGEST_SECONDS, again_of, send_all_back
-from dcnios.deploy.restarting import rewind as rewind
 from dcnios.deploy.steps import Drain
 from dcnios.errors import DcniosError, count
 from dcnios.flow.boundaries import is_port

@@ -1,21 +1,24 @@
-"""Parked messages.
+"""Failed messages: those that are parked, and those that are being retried.
 
 Each group that can fail has two processors that are normally off. The first sets the parked messages aside,
 so that one which fails again at once is not met twice. The second sends each on, away or back.
 """
 
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 
-from dcnios.deploy import runstate
+from dcnios.deploy import retries, runstate
 from dcnios.deploy.live import Component, LiveGroup, Queue, Watch
 from dcnios.errors import DcniosError
-from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.ordering import is_ordered
+from dcnios.flow.retrying import attempts_attribute
 from dcnios.nifi.api import LISTED, Nifi, snapshots
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NotFound
@@ -31,12 +34,18 @@ class Failure:
     id: str
     element: str
     step: str
+    state: str
+    """`parked` or `retrying`."""
+    attempts: int | None
+    """How many have failed so far, while it is retrying."""
     time: str
     size: int
     filename: str
     input: str
     reason: str
     attributes: dict[str, str] = field(repr=False)
+    content: Callable[[], Iterator[bytes]] = field(repr=False)
+    """It reads the message from the queue in which it was found."""
 
 
 class Parking:
@@ -127,21 +136,54 @@ class Parking:
 
     def read(self, summary: Json, nifi: Nifi | None = None) -> Failure:
         attributes = (nifi or self._nifi).attributes(self._parked, summary)
+        return self._failure(PARKED, self._parked, summary, attributes)
+
+    def retrying(self) -> list[Failure]:
+        waiting = (
+            self._failure(RETRYING, *each) for each in retries.waiting_messages(self._nifi, self.group)
+        )
+        return sorted({each.id: each for each in waiting}.values(), key=self._first_failed)
+
+    def _first_failed(self, failure: Failure) -> int:
+        return retries.first_failure(self.group, failure.attributes)[1]
+
+    def _failure(self, state: str, queue: str, summary: Json, attributes: dict[str, str]) -> Failure:
         failed_at = datetime.fromtimestamp(int(attributes.get("dcnios.failed_at", 0)) // 1000, UTC)
+        is_parked = state == PARKED
         return Failure(
-            id=summary["uuid"],
+            id=summary["uuid"] if is_parked else retries.first_failure(self.group, attributes)[0],
             element=self.group.mark.element,
             step=self.group.name,
+            state=state,
+            attempts=None if is_parked else int(attributes[attempts_attribute(self.group.name)]),
             time=failed_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
             size=summary["size"],
             filename=summary["filename"],
             input=attributes.get("dcnios.input", ""),
             reason=attributes.get("error", "").strip(),
             attributes=attributes,
+            content=partial(self._nifi.content, queue, summary),
         )
 
-    def content(self, summary: Json) -> Iterator[bytes]:
-        return self._nifi.content(self._parked, summary)
+    def take_out(self, ids: Sequence[str], to_drop: bool) -> int:
+        """Park or drop these retrying messages, or all. Return how many they were."""
+        self._recover()
+        try:
+            retries.set_aside(self._watch, self.group, ids)
+        except BaseException:
+            self._select("drop", NEVER)
+            raise
+        return self._select("drop", ALWAYS if to_drop else NEVER)
+
+    def refuse_overwriting(self, oldest: Json) -> None:
+        """Raise if this parked message would reach an ordered destination after a newer one."""
+        if is_ordered(self.group.contents) and retries.has_newer_messages(
+            self._watch, self.group, self._first_failed(self.read(oldest))
+        ):
+            raise DcniosError(
+                f"'{self.group.name}' is ordered, and may have taken newer messages since, which "
+                "these would overwrite. Nothing was sent back. Add --out-of-order to send them all the same."
+            )
 
     def release(self, way: str, ids: Collection[str] | None) -> int:
         """Sends these messages, or all, to `retry` or `drop`. Returns how many."""
@@ -220,7 +262,7 @@ class Parking:
     def _count(self, *names: str) -> int:
         """Asks about this group alone, which is much less than a large workflow."""
         queues = snapshots(self._nifi.status(self.group.id), "connection")
-        wanted = {self._queue(name).id for name in names}
+        wanted = {queue.id for queue in self.group.queues if queue.name in names}
         return sum(each["flowFilesQueued"] for each in queues if each["id"] in wanted)
 
 
@@ -244,50 +286,103 @@ def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int,
 
 
 def parkings(watch: Watch, element: str | None, has_lock: bool) -> list[Parking]:
+    """Return those of the groups that have failed messages."""
     groups = runstate.groups_of(watch.look(), [element] if element else [])
-    return [Parking(watch, group, has_lock) for group in groups if group.parked]
+    return [Parking(watch, g, has_lock) for g in groups if g.parked or retries.retrying_count(g)]
 
 
-def matching(
-    places: Sequence[Parking], prefixes: Sequence[str]
-) -> Generator[tuple[Parking, Json], None, None]:
-    """The messages whose id starts with one of these, or all. Raises for an id that is unknown."""
-    with closing(_matching_pages(places, prefixes)) as pages:
-        yield from ((parking, summary) for parking, page in pages for summary in page)
+class _Wanted:
+    """The messages whose id starts with one of some prefixes, or all if there are none."""
+
+    def __init__(self, prefixes: Sequence[str]) -> None:
+        self.unmatched = dict.fromkeys(prefix.lower() for prefix in prefixes)
+        self._is_all = not prefixes
+        self._lengths = set(map(len, prefixes))
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._is_all and not self.unmatched
+
+    def takes(self, uuid: str) -> bool:
+        hits = self.unmatched.keys() & {uuid[:length] for length in self._lengths}
+        for prefix in hits:
+            del self.unmatched[prefix]
+        return bool(hits) or self._is_all
+
+    def require_all(self, which: str) -> None:
+        if self.unmatched:
+            raise DcniosError(
+                f"No {which} message has the id {', '.join(self.unmatched)}. See `failures list`."
+            )
 
 
 def read_all(places: Sequence[Parking], prefixes: Sequence[str]) -> Generator[Failure, None, None]:
-    with closing(_matching_pages(places, prefixes)) as pages:
+    """Yield the parked messages first. One's content can be read until the next is asked for."""
+    wanted = _Wanted(prefixes)
+    with closing(_parked_pages(places, wanted)) as pages:
         for parking, page in pages:
             yield from parking.read_many(page)
+    for parking in () if wanted.is_complete else places:
+        yield from (each for each in parking.retrying() if wanted.takes(each.id))
+    wanted.require_all("parked or retrying")
 
 
-def _matching_pages(
-    places: Sequence[Parking], prefixes: Sequence[str]
+def _parked_pages(
+    places: Sequence[Parking], wanted: _Wanted
 ) -> Generator[tuple[Parking, list[Json]], None, None]:
-    unmatched = dict.fromkeys(prefix.lower() for prefix in prefixes)
-    lengths = set(map(len, unmatched))
-
-    def is_chosen(summary: Json) -> bool:
-        hits = unmatched.keys() & {summary["uuid"][:length] for length in lengths}
-        for prefix in hits:
-            del unmatched[prefix]
-        return bool(hits) or not prefixes
-
-    for parking in places:
+    for parking in (each for each in places if each.group.parked):
         with closing(parking.pages()) as pages:
             for page in pages:
-                yield parking, list(filter(is_chosen, page))
-                if prefixes and not unmatched:
+                yield parking, [summary for summary in page if wanted.takes(summary["uuid"])]
+                if wanted.is_complete:
                     return
-    if unmatched:
-        raise DcniosError(f"No parked message has the id {', '.join(unmatched)}. See `failures list`.")
 
 
-def release(places: Sequence[Parking], way: str, prefixes: Sequence[str]) -> int:
-    if not prefixes:
-        return sum(parking.release(way, None) for parking in places)
+def _choose_parked(places: Sequence[Parking], wanted: _Wanted, in_order: bool) -> dict[Parking, list[str]]:
     chosen: dict[Parking, list[str]] = {}
-    for parking, summary in matching(places, prefixes):
-        chosen.setdefault(parking, []).append(summary["uuid"])
-    return sum(parking.release(way, ids) for parking, ids in chosen.items())
+    with closing(_parked_pages(places, wanted)) as pages:
+        for parking, page in (each for each in pages if each[1]):
+            if in_order and parking not in chosen:
+                parking.refuse_overwriting(page[0])
+            chosen.setdefault(parking, []).extend(summary["uuid"] for summary in page)
+    return chosen
+
+
+def retry(places: Sequence[Parking], prefixes: Sequence[str], in_order: bool) -> int:
+    """Give these parked messages, or all, to their step again. Return how many they were."""
+    if prefixes:
+        wanted = _Wanted(prefixes)
+        chosen = _choose_parked(places, wanted, in_order)
+        wanted.require_all("parked")
+        return sum(parking.release("retry", ids) for parking, ids in chosen.items())
+    for parking in (each for each in places if in_order and is_ordered(each.group.contents)):
+        with closing(parking.pages()) as pages:
+            for oldest in next(pages)[:1]:
+                parking.refuse_overwriting(oldest)
+    return release_all(places, "retry")
+
+
+def release_all(places: Sequence[Parking], way: str) -> int:
+    return sum(parking.release(way, None) for parking in places if parking.group.parked)
+
+
+def drop(places: Sequence[Parking], prefixes: Sequence[str]) -> int:
+    """Discard these messages, parked or retrying. Return how many were found."""
+    wanted = _Wanted(prefixes)
+    chosen = _choose_parked(places, wanted, in_order=False)
+    dropped = take_out(places, list(wanted.unmatched), to_drop=True) if wanted.unmatched else 0
+    if not dropped:
+        wanted.require_all("parked or retrying")
+    return dropped + sum(parking.release("drop", ids) for parking, ids in chosen.items())
+
+
+def take_out(places: Sequence[Parking], prefixes: Sequence[str], to_drop: bool) -> int:
+    """Park or drop these retrying messages, or all. Return how many were found."""
+    busy = [each for each in places if retries.retrying_count(each.group)]
+    if not prefixes:
+        return sum(parking.take_out((), to_drop) for parking in busy)
+    wanted = _Wanted(prefixes)
+    listed = {parking: [each.id for each in parking.retrying() if wanted.takes(each.id)] for parking in busy}
+    # The others may be in an attempt, or further back in a queue than NiFi lists.
+    asked = {parking: [*ids, *wanted.unmatched] for parking, ids in listed.items()}
+    return sum(parking.take_out(ids, to_drop) for parking, ids in asked.items() if ids)

@@ -250,12 +250,11 @@ class StepGroup(Graph):
         failure.edge.queue, failure.edge.name = 10, FAILED
         self.resume_from(failure.edge)
         notes = {
-            retrying.attempts_attribute(self.name): "0",
+            **retrying.notes(self.name, failure.passing, around.attempts),
             GIVEN_UP_TO: ERROR if around.has_error_link else PARKED,
             OF_FAILURE: f"${{literal({failure.result}):replaceEmpty('{NONE}')}}" if failure.result else NONE,
         }
         if failure.passing:
-            notes |= retrying.notes(self.name, failure.passing, around.attempts)
             notes[retrying.NOT_BEFORE] = failure.not_before or "0"
             notes[retrying.IS_OUTAGE] = failure.outage or ("false" if around.is_destination else "true")
         self.add(

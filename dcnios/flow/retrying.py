@@ -14,6 +14,7 @@ LONGEST_SLEEP_SECONDS = 8
 
 _PAUSES = "1,3,7,15"
 _LONGEST_PAUSE = 30
+_LONGEST_WAIT_SECONDS = 86_400
 _NOBODY = "${uuid:isNull()}"
 _CHOICE = re.compile(r"(?<=^\$\{literal\().*?(?=\):equals\('true'\))")
 
@@ -23,16 +24,15 @@ def attempts_attribute(group: str) -> str:
     return f"dcnios.attempts.{short_hash(group)}"
 
 
-def notes(group: str, passing: str, most: int | None) -> dict[str, str]:
+def notes(group: str, passing: str | None, most: int | None) -> dict[str, str]:
     """Return the attributes that follow a message's attempts.
 
     The count is 0 when the message is given up, so that it starts afresh if it is sent back.
     """
-    attempts = attempts_attribute(group)
+    attempts, first = attempts_attribute(group), first_failure_attribute(group)
     made = f"{attempts}:replaceEmpty('0'):plus(1)" + (f":mod({most})" if most else "")
-    first = first_failure_attribute(group)
     return {
-        attempts: f"${{literal({passing}):equals('true'):ifElse(${{{made}}}, '0')}}",
+        attempts: f"${{literal({passing}):equals('true'):ifElse(${{{made}}}, '0')}}" if passing else "0",
         first: f"${{{first}:replaceEmpty(${{uuid:append(' '):append(${{now():toNumber()}})}})}}",
     }
 
@@ -51,7 +51,8 @@ def conditions(group: str) -> dict[str, str]:
     pause = f"literal('{_PAUSES}'):getDelimitedField(${{{attempts}}}):replaceEmpty('{_LONGEST_PAUSE}')"
     is_due = (
         f"now():toNumber():ge(${{{pause}:multiply(1000):plus(${{dcnios.failed_at}})}})"
-        f":and(${{now():toNumber():ge(${{{NOT_BEFORE}:replaceEmpty('0')}})}})"
+        f":and(${{now():toNumber():ge(${{{NOT_BEFORE}:replaceEmpty('0')}})"
+        f":or(${{now():toNumber():minus(${{dcnios.failed_at}}):ge({_LONGEST_WAIT_SECONDS * 1000})}})}})"
     )
     moves = f"{IS_OUTAGE}:equals('false'):and(${{RouteOnAttribute.Route:equals('aside'):not()}})"
     is_chosen = f"literal({_NOBODY}):equals('true')"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dcnios.flow.outline import Key
+from dcnios.flow.text import Secret
 from dcnios.nodes import Items, Node, Pairs, Scalar, fold
 from dcnios.workflow.fields import Field, FormatName, Section, Table, Values
 from dcnios.workflow.reading import Reading
@@ -32,7 +33,7 @@ def _of_field(path: str, node: Node, field: Field, value: Any, reading: Reading)
     elif isinstance(field, Section) and isinstance(value, Values):
         yield from keys_of(node, field.fields, value, reading, f"{path}.")
     else:
-        yield from _leaves(path, node, _holds_secret(field), reading)
+        yield from _leaves(path, node, _holds_secret(field) or isinstance(value, Secret), reading)
 
 
 def _holds_secret(field: Field) -> bool:

@@ -15,9 +15,12 @@ processors:
       # A redirect would turn a POST into an empty GET that succeeds.
       Response Redirects Enabled: "False"
       Response Body Ignored: !value ignore_answer
+      # NiFi has no other way to show Retry-After.
+      Response Header Request Attributes Enabled: "true"
+      Response Header Request Attributes Prefix: !expression prefix
     dynamic: !expression headers
     to:
       Original: next
       Response: end
-      No Retry, Retry: {fail: !value refusal, passing: !value refusal_passes, result: "${invokehttp.status.code}"}
-      Failure: {fail: !value fault, passing: !value fault_passes}
+      No Retry, Retry: !value refusal
+      Failure: {fail: !value fault, passing: !value fault_passes, outage: "true"}

@@ -36,3 +36,5 @@ InvokeHTTP:
     Request Date Header Enabled: Include Date Header
     Response Redirects Enabled: Follow Redirects
     Response Body Ignored: ignore-response-content
+    Response Header Request Attributes Enabled: Add Response Headers to Request
+    Response Header Request Attributes Prefix: null

@@ -24,7 +24,10 @@ def test_single_messages_beyond_the_first_hundred(project, web):
     shown = project.cli("failures", "show", ids[150][:8]).stdout
     assert "Reason: The server answered 400" in shown and "Content (3 bytes):\n150" in shown
     assert project.cli("failures", "show", ids[229], "--content").stdout == "229"
-    assert "No parked message" in project.cli("failures", "drop", ids[0], "00000000", status=1).stderr
+    assert (
+        "No parked or retrying message"
+        in project.cli("failures", "drop", ids[0], "00000000", status=1).stderr
+    )
     assert "--all" in project.cli("failures", "drop", status=2).stderr
     assert "Did you mean 'web'" in project.cli("failures", "list", "--element", "wep", status=1).stderr
 

@@ -8,21 +8,33 @@ def retrying(project, step):
 
 
 def test_a_put_is_never_overtaken_whatever_changes_meanwhile(project, web):
-    web.answer = lambda request: 503 if request.body == b"3" else 200
+    refused = {b"2": 400, b"3": 503, b"4": 503}
+    web.answer = lambda request: refused.get(request.body, 200)
     web.up()
     sources = {"File": [project.file_source(order="name")]}
     put = {"name": "web", "method": "PUT", "url": f"{web.url}/price"}
     project.put_numbers(range(40))
     project.deploy(sources, {"HTTP": [put]})
-    until(lambda: sum(request.body == b"3" for request in web.requests) >= 2 and project.held("web") == 37)
-    assert web.accepted == [b"0", b"1", b"2"]
+    until(lambda: sum(request.body == b"3" for request in web.requests) >= 2 and project.held("web") == 38)
+    assert web.accepted == [b"0", b"1"]
+
+    head = until(lambda: [each for each in project.json("failures", "list") if each["state"] == "retrying"])[
+        0
+    ]
+    assert head["filename"] == "000003"
+    assert project.cli("failures", "park", head["id"][:8]).stdout == "Parked 1 message.\n"
+    until(lambda: web.requests[-1].body == b"4")
 
     # A new macro sends every message back to the checks.
     project.deploy(sources, {"HTTP": [{**put, "url": web.url + "/${attr:filename}"}]})
-    web.answer = lambda request: 200
-    until(lambda: len(web.accepted) == 40)
-    assert list(map(int, web.accepted)) == list(range(40))
+    refused.clear()
+    until(lambda: len(web.accepted) == 38)
+    assert list(map(int, web.accepted)) == [0, 1, *range(4, 40)]
     assert all(each.path == f"/{int(each.body):06}" for each in web.requests[-36:])
+
+    assert "would overwrite" in project.cli("failures", "retry", status=1).stderr
+    project.cli("failures", "retry", "--out-of-order")
+    until(lambda: web.accepted[38:] == [b"2", b"3"])
 
 
 def test_the_rest_of_a_sidecars_batch_waits_and_survives_a_change_of_ordered(project):

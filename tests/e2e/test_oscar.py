@@ -1,4 +1,7 @@
+import json
+
 from tests.support.project import until
+from tests.support.web import oidc_token
 
 
 def destination(oscar, **keys):
@@ -78,3 +81,20 @@ def test_a_wrong_password_deploys_nothing(project, oscar):
     project.write({"File": [project.file_source()]}, destination(oscar, user="operator", password="wrong"))
     assert "answered 401. Check the user and password" in project.cli("apply", status=1).stderr
     assert not any(project.name in context["name"] for context in project.engine.api.parameter_contexts())
+
+
+def test_a_job_reads_what_was_sent_once_an_expired_token_is_replaced(project, oscar):
+    oscar.up()
+    sources = {"File": [project.file_source()]}
+    event = {"event": {"name": "a * b  [1] ?\n$$.dat", "mask": ["IN_CLOSE_WRITE"]}}
+    project.put("event", json.dumps(event, indent=1).encode())
+    project.put("text", b"a * b")
+    warning = project.deploy(sources, destination(oscar, token=oidc_token(1_700_000_000))).stderr
+    expired = "The OIDC token expired at 2023-11-14 22:13 UTC."
+    assert expired in warning
+    assert "shell would change this body, which has '*'" in project.parked(1)[0]["reason"]
+    until(lambda: "token expired" in (said := project.cli("status").stdout) and expired in said)
+
+    oscar.token = oidc_token(4_000_000_000)
+    project.deploy(sources, destination(oscar))
+    assert list(map(json.loads, until(lambda: oscar.events))) == [event]

@@ -73,6 +73,7 @@ def test_odd_text_arrives_unchanged(project, web, oscar):
         "name": "job",
         "endpoint": oscar.url,
         "service": TYPED,
+        "mode": "sync",
         "token": oscar.token.replace("$${", "$$${"),
     }
     refused = {"name": f"refused {TYPED}", "url": "http://127.0.0.1:1", "retry": {"attempts": 1}}

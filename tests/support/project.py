@@ -145,7 +145,7 @@ class Project:
 
     def parked(self, expected):
         until(lambda: sum(group.parked for group in self.live().groups.values()) >= expected)
-        return self.json("failures", "list")
+        return [each for each in self.json("failures", "list") if each["state"] == "parked"]
 
     def put(self, name, content, folder="inbox"):
         path = self.folder / folder / name

@@ -2,11 +2,17 @@
 
 import base64
 import json
+import os
+import re
+import subprocess
+import tempfile
 import threading
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote
 
 from dcnios.local.ports import free_port
@@ -19,6 +25,7 @@ class Request:
     headers: Message
     body: bytes
     status: int = 0
+    time: float = field(default_factory=time.time)
 
 
 class Web:
@@ -75,12 +82,32 @@ class Web:
             self._server = None
 
 
+def as_a_job_reads(body):
+    """Pass a body on as OSCAR does: through Go's JSON, Kubernetes' variables and an unquoted `echo`."""
+    event = re.sub(r"\$\$|\$\(JOB_UUID\)", lambda found: found[0][-1], body.decode(errors="replace"))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("1", "a", "script.sh"):
+            Path(folder, name).touch()
+        environment = {**os.environ, "EVENT": event}
+        return subprocess.check_output(["/bin/sh", "-c", "echo $EVENT"], cwd=folder, env=environment)
+
+
+def oidc_token(expiry):
+    claims = base64.urlsafe_b64encode(json.dumps({"sub": "ada", "exp": expiry}).encode()).decode().rstrip("=")
+    return f"eyJhbGciOiJSUzI1NiJ9.{claims}.{'s' * 86}"
+
+
 class Oscar(Web):
-    """The status codes of OSCAR 4.1 for a caller with a service token."""
+    """The status codes of OSCAR 4.1, and what its jobs get to read."""
 
     service = "score"
     token = "a1" * 32
     login = ("operator", "hunter2")
+
+    @property
+    def events(self):
+        jobs = (each for each in list(self.requests) if each.status == 201)
+        return [as_a_job_reads(each.body) for each in jobs]
 
     def answer(self, request):
         scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
@@ -92,7 +119,11 @@ class Oscar(Web):
             return (200, {}, found) if unquote(service) == self.service else 404
         if route not in ("/job", "/run") or request.method != "POST":
             return 404
-        if scheme == "Bearer" and len(credential) != 64:
+        if scheme == "Bearer" and len(credential) != 64 and credential.count(".") == 2:
+            claims = json.loads(base64.urlsafe_b64decode(credential.split(".")[1] + "=="))
+            if claims["exp"] < time.time():
+                return 500 if route == "/job" else 404
+        elif scheme == "Bearer" and len(credential) != 64:
             return 502
         if scheme != "Bearer" or credential != self.token or unquote(service) != self.service:
             return 401

@@ -55,7 +55,7 @@ nifi:
   Destination:
     HTTP:
       - name: post
-        url: http://h/${file:path.txt}/${value:Site.service}
+        url: http://${file:path.txt}/${value:Site.service}
         user: ${value:Vault.user}
         password: ${value:Vault.password}
         headers: {Accept: text/plain, X-Token: "Bearer ${env:UNSET}"}
@@ -131,7 +131,7 @@ def test_all_environments_files_go_in_and_secrets_stay_beside_it(tmp_path, monke
     workflow = loaded("site/a/w.zip", "prod")
     assert value_at(workflow, "call/o", "token") == "other"
     assert value_at(workflow, "post", "password") == "theirs"
-    assert value_at(workflow, "post", "url") == "http://h/files/score"
+    assert value_at(workflow, "post", "url") == "http://files/score"
     assert value_at(workflow, "drop", "input") == str(tmp_path / "site/team/in")
     os.remove("site/a/token.txt")
     with pytest.raises(InvalidFile, match=r"^site/a/w.zip/orders/sub/call.yaml:3:\d+: error: token: "):
@@ -188,6 +188,9 @@ def destination(kind, keys, above=""):
         (1, oscar("${env:T}", "parameters: {unused: 'postgresql://u:S@h/d'}\n")),
         (1, oscar("${env:T}", "values: {V: {url: 'postgresql://h/d', password: S, query: SELECT 1}}\n")),
         (3, f"{LOCAL}  token: S\n  Source: {{File: [{{name: a, input: in}}]}}"),
+        (4, destination("HTTP", "url: 'http://h/?sig=S'")),
+        (4, destination("HTTP", "secret_url: 'http://h/S'")),
+        (None, destination("HTTP", "url: 'http://h/?sig=${env:P}'")),
         (4, destination("HTTP", "url: 'http://h', headers: {X-Api-Key: S}")),
         (4, destination("SQL", "url: 'postgresql://u:S@${env:H}/d', statement: x")),
         (4, destination("SQL", "url: 'postgresql://u:S/S@h/d', statement: x")),

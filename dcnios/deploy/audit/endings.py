@@ -125,16 +125,20 @@ class Endings:
         attempts = retrying.attempts_attribute(group.name)
         failures = self._events(group, lambda name: name.startswith(names.EXPLAIN))
         selected = self._events(group, lambda name: name == names.SELECT) if failures else []
-        released = [event for event in selected if event.relationship in ("retry", "drop")]
         # A File source's steps hand a bad file to the archive, which counts it as rejected.
         rejects = any(
             link.source == group.name and link.target_port == names.REJECTED for link in self._live.links
         )
         parked: dict[str, Event] = {}
-        for event in sorted([*failures, *released], key=lambda event: (event.time, event.number)):
-            self.retried.pop(event.uuid, None)
+        for event in sorted(
+            [*failures, *(each for each in selected if each.type == "ROUTE")],
+            key=lambda event: (event.time, event.number),
+        ):
+            was_retrying = self.retried.pop(event.uuid, None)
             reason = event.attributes.get("error", "")
-            if event.type == "ROUTE":
+            if event.type == "ROUTE" and event.relationship not in ("retry", "drop"):
+                parked |= {event.uuid: event} if was_retrying else {}
+            elif event.type == "ROUTE":
                 parked.pop(event.uuid, None)
                 if event.relationship == "drop":
                     self.note(trails.DROPPED, group, event, reason)

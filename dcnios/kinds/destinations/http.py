@@ -1,36 +1,16 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
-from urllib.parse import quote
 
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Lookup, Text, expression, value_of
+from dcnios.flow.text import Lookup, Secret, Text, value_of
+from dcnios.kinds import requesting
 from dcnios.kinds.guarding import add_guard, missing_values
-from dcnios.kinds.requesting import add_request, basic_login, basic_user, header_value, outcome_of_request
+from dcnios.kinds.requesting import basic_login, basic_user, header_value, outcome_of_request
 from dcnios.kinds.trust import CA_FILE
+from dcnios.kinds.urls import Url, origin_of
 from dcnios.workflow.fields import Choice, Field, Number, Table
-from dcnios.workflow.keys import web_address
 from dcnios.workflow.model import Kind, Objection, Role, Settings
-
-_SECRET_IN_QUERY = re.compile(
-    r"[?&](\w*(password|passwd|secret|token)|pwd|api[-_]?key|authz)=", re.IGNORECASE
-)
-_ORIGIN = re.compile(r"[^/]*//[^/?#]*")
-
-
-def _url(url: Text) -> Text:
-    start = url.parts[0] if url.parts and isinstance(url.parts[0], str) else ""
-    origin = _ORIGIN.match(web_address(start))
-    if not origin or (origin[0] == start and url.lookups):
-        raise ValueError("A per-message macro may stand in the path or query, not in the host.")
-    if found := _SECRET_IN_QUERY.search(str(url)):
-        raise ValueError(f"NiFi records every address, so '{found[1]}' would leak. Send it under 'headers'.")
-
-    def encoded(text: str) -> str:
-        return quote(re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", text), safe="%/?&=:@!$()*+,;[]")
-
-    rest = [part if isinstance(part, Lookup) else encoded(part) for part in url.parts[1:]]
-    return Text((origin[0] + encoded(start[origin.end() :]), *rest))
 
 
 def _header_name(name: str) -> str:
@@ -39,23 +19,36 @@ def _header_name(name: str) -> str:
     if name.lower() in ("content-length", "transfer-encoding"):
         raise ValueError("NiFi sets this header itself.")
     # In its usual spelling, one of these is also the name of a property of InvokeHTTP.
-    return name.lower() if name.lower().startswith(("content-", "user")) else name
+    return name.lower() if name.lower().startswith(("content-", "user", "idempotency-")) else name
 
 
 class HttpDestination(Kind):
     """Sends each message as the body of a request.
 
-    A 2xx answer is success. A refused connection, a timeout, 408, 429 and 5xx are retried. Any other answer,
-    a redirect included, is a failure, and so is a certificate that NiFi does not trust.
+    A 2xx answer is success. A refused connection, a timeout, 408, 429 and 5xx are retried, and so are the
+    answers that `retry: {statuses: [404]}` lists. Any other answer, a redirect included, is a failure, and so
+    is an untrusted certificate. A retry waits as long as `Retry-After` asks, up to a day. Every attempt at a
+    message has the same `Idempotency-Key` header, unless `headers` sets another. PUT, PATCH and DELETE are
+    [ordered](operating.md#order).
 
-    Values from a message are percent-encoded in `url`. Every header but `Content-Type` and `User-Agent` is
+    Values from a message are percent-encoded in the URL. Every header but `Content-Type` and `User-Agent` is
     treated as a secret. Without a `Content-Type`, the message's `mime.type` is sent.
+
+    A `url` is treated as a `secret_url` if its path or query comes from `${env:…}` or `${file:…}`, or if it
+    has a query key such as `key`, `sig`, `code` or `token`. NiFi's own processor records every URL, so the
+    sidecar sends those requests. It trusts the authorities that the host's Python does, or `ca_file`.
     """
 
     role = Role.DESTINATION
     name = "HTTP"
+    has_statuses = True
     fields = (
-        Field("url", "Where to send.", required=True, per_message=True, check=_url),
+        Url("url", "Where to send."),
+        Url(
+            "secret_url",
+            "In place of `url`, as for a webhook. Only its host is shown or recorded.",
+            secret=True,
+        ),
         Choice(
             "method",
             "GET and DELETE send no body.",
@@ -81,9 +74,15 @@ method: PUT
 headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
 
     def describe(self, settings: Settings) -> str:
-        return f"Sends each message by {settings['method']} to {settings['url']}."
+        url = settings["secret_url"] or settings["url"]
+        shown = f"a secret URL at {origin_of(_url_of(settings))}" if isinstance(url, Secret) else url
+        return f"Sends each message by {settings['method']} to {shown}."
 
     def check(self, settings: Settings) -> Iterator[Objection]:
+        if not settings["url"] and not settings["secret_url"]:
+            yield Objection("url", "HTTP needs this key, or 'secret_url': Where to send.")
+        if settings["url"] and settings["secret_url"]:
+            yield Objection("secret_url", "Give 'url' or 'secret_url', not both.")
         if (settings["user"] is None) != (settings["password"] is None):
             yield Objection("user", "'user' and 'password' go together.")
         if settings["user"] and "authorization" in map(str.lower, settings["headers"] or {}):
@@ -97,28 +96,21 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         headers = dict(settings["headers"] or {})
-        in_url = settings["url"].lookups
+        in_url = _url_of(settings).lookups
         in_headers = [lookup for header in headers.values() for lookup in header.value.lookups]
         group.read_fields([*in_url, *in_headers])
         _add_check(group, in_url, in_headers)
         if settings["user"] is not None:
             headers["Authorization"] = basic_login(settings["user"], settings["password"])
-        plain = {
-            name.replace("-", "_"): headers.pop(name).value
-            for name in ("content-type", "user-agent")
-            if name in headers
-        }
-        add_request(
-            group,
-            "InvokeHTTP",
-            method=settings["method"],
-            url=expression(settings["url"], lambda value: f"{value}:urlEncode():replace('+', '%20')"),
-            headers=headers,
-            timeout=settings["timeout"],
-            authorities=settings["ca_file"],
-            peer="The server",
-            **plain,
+        url = settings["secret_url"] or settings["url"]
+        request = requesting.Request(
+            settings["method"], url, headers, settings["timeout"], settings["ca_file"]
         )
+        requesting.add_request(group, "InvokeHTTP", request, requesting.Answers("The server"))
+
+
+def _url_of(settings: Settings) -> Text:
+    return requesting.text_of(settings["secret_url"] or settings["url"])
 
 
 def _add_check(group: StepGroup, in_url: list[Lookup], in_headers: list[Lookup]) -> None:

@@ -1,21 +1,31 @@
+import base64
+import json
 import re
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from typing import ClassVar
 from urllib.parse import quote
 
 from dcnios.errors import DcniosError
-from dcnios.flow.group import ALWAYS, StepGroup
-from dcnios.flow.text import Expression, Secret, expression
-from dcnios.kinds.requesting import add_request, basic_user, header_value, outcome_of_request
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Expression, Secret, Text, argument
+from dcnios.kinds.requesting import (
+    Answers,
+    Request,
+    add_request,
+    basic_user,
+    header_value,
+    outcome_of_request,
+)
 from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 
-LARGEST_JOB = 131_065
-"""The body becomes the variable EVENT, and Linux starts no program whose variable is longer."""
-
 _ODD_TOKEN = "OSCAR takes a service token of 64 characters or an OIDC token, and this is neither."
+_EXPIRED = "The OIDC token expired"
+_MAY_BE_REFUSED = "This is also OSCAR's answer to an OIDC token that has expired or was revoked."
+_RENEW = "Give a new 'token' and run `apply`. The service's own token does not expire."
 
 
 def _endpoint(text: str) -> str:
@@ -28,20 +38,53 @@ def _is_odd(token: Secret) -> bool:
     return not re.fullmatch(r".{64}|[\w-]+\.[\w-]+\.[\w-]*", str(token.value))
 
 
+def _expiry(token: Secret) -> datetime | None:
+    """Return when an OIDC token expires, if it says so."""
+    try:
+        claims = json.loads(base64.urlsafe_b64decode(str(token.value).split(".")[1] + "=="))
+        return datetime.fromtimestamp(claims["exp"], UTC)
+    except (IndexError, KeyError, OSError, OverflowError, TypeError, ValueError):
+        return None
+
+
+def _expired_at(expiry: datetime) -> str:
+    return f"{_EXPIRED} at {expiry:%Y-%m-%d %H:%M} UTC. {_RENEW}"
+
+
+def _answers(token: Secret, is_job: bool) -> Answers:
+    advice = {401: "Check the token and the name of the service.", 404: "Check the name of the service."}
+    if _is_odd(token):
+        # OSCAR answers such a token with 502, which would be retried for ever.
+        return Answers("OSCAR", {**advice, 502: _ODD_TOKEN}, lasting=[502])
+    if len(str(token.value)) == 64:
+        return Answers("OSCAR", advice)
+    # OSCAR does not say that it could not look the token's user up. Each route has its own answer for that.
+    status = 500 if is_job else 404
+    cause = argument(" ".join(["", *filter(None, [advice.get(status)]), _MAY_BE_REFUSED]))
+    if expiry := _expiry(token):
+        is_over = f"now():toNumber():ge({int(expiry.timestamp()) * 1000})"
+        cause = f"${{{is_over}:ifElse({argument(' ' + _expired_at(expiry))}, {cause})}}"
+    return Answers("OSCAR", {**advice, status: Expression(cause)}, outages=[status])
+
+
 class Oscar(Kind):
     """Invokes an OSCAR service with each message.
 
     With `user` and `password`, which win over `token`, `apply` fetches the service's token and gives NiFi
     that alone. Apply again after OSCAR changes it.
 
-    OSCAR accepts a job whose body has more than 131,065 bytes or a NUL byte, and then cannot start it. Such
-    a message is a failure here. A job's body also passes through a shell, which collapses white space and
-    reads backslashes: send compact JSON, or add `Encode`.
+    A job's body passes through a shell, which expands `*`, `?` and `[`, collapses white space and reads
+    backslashes. So the sidecar escapes those characters in a JSON body, and the service reads the same
+    values. Any other body that would change is a failure: add `Encode`, or `Split` for several records. So is
+    a body of more than 131,065 bytes, with which OSCAR cannot start a job. `mode: sync` has no shell.
+
+    Answers are retried as for [HTTP](#http-destination). If an OIDC token expires, `status` says so.
     """
 
     role = Role.DESTINATION
     name = "OSCAR"
     flat = ("OSCAR",)
+    has_statuses = True
     fields = (
         Field("endpoint", "OSCAR's address.", required=True, check=_endpoint),
         Field("service", "The service to invoke.", required=True),
@@ -70,6 +113,13 @@ token: ${env:OSCAR_TOKEN}"""
             yield Objection("token", "OSCAR needs 'token', or 'user' and 'password'.")
         elif _is_odd(settings["token"]):
             yield Objection("token", _ODD_TOKEN, "warning")
+        elif (expiry := _expiry(settings["token"])) and expiry < datetime.now(UTC):
+            yield Objection("token", _expired_at(expiry), "warning")
+
+    def likely_cause(self, error: str) -> tuple[str, str] | None:
+        if _EXPIRED in error:
+            return "token expired", error[error.index(_EXPIRED) :]
+        return ("token may be refused", f"{_MAY_BE_REFUSED} {_RENEW}") if _MAY_BE_REFUSED in error else None
 
     def prepare(self, settings: Settings) -> Settings:
         if settings["user"] and settings["password"]:
@@ -81,39 +131,13 @@ token: ${env:OSCAR_TOKEN}"""
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         is_job = settings["mode"] == "async"
-        # Both modes have both checks, so that changing the mode takes no queue away.
-        group.add(
-            "parts/guard",
-            name="Check size",
-            condition=f"${{fileSize:le({LARGEST_JOB})}}" if is_job else ALWAYS,
-            reason=Expression(
-                f"OSCAR would accept this job and fail to start it: its body has ${{fileSize}} bytes, and at "
-                f"most {LARGEST_JOB} fit. Send less, or use mode: sync."
-            ),
-        )
-        group.add(
-            "parts/refuse-content",
-            name="Check bytes",
-            pattern=r"(\x00)" if is_job else "(?!)(.)",
-            longest=f"{LARGEST_JOB} B",
-            reason="OSCAR would accept this job and fail to start it: its body has a NUL byte. Add Encode.",
-        )
+        if is_job:
+            group.sidecar("Escape body", "escape_oscar_event", {}, prepares=True)
         token = settings["token"] or Secret("fetched by apply")
-        advice = {401: "Check the token and the name of the service.", 404: "Check the name of the service."}
         url = f"{settings['endpoint']}/{'job' if is_job else 'run'}/{quote(settings['service'], safe='')}"
-        add_request(
-            group,
-            "InvokeOSCAR",
-            method="POST",
-            url=expression(url),
-            headers={"Authorization": Secret(f"Bearer {token.value}")},
-            timeout=60 if is_job else 330,
-            authorities=settings["ca_file"],
-            peer="OSCAR",
-            # OSCAR answers such a token with 502, which would be retried for ever.
-            advice={**advice, 502: _ODD_TOKEN} if _is_odd(token) else advice,
-            lasting=[502] if _is_odd(token) else [],
-        )
+        headers = {"Authorization": Secret(f"Bearer {token.value}")}
+        request = Request("POST", Text((url,)), headers, 60 if is_job else 330, settings["ca_file"])
+        add_request(group, "InvokeOSCAR", request, _answers(token, is_job))
 
 
 def _fetch_token(settings: Settings) -> str:

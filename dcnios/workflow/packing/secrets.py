@@ -12,14 +12,18 @@ from dcnios.workflow.packing.inventory import Inventory, Use
 from dcnios.workflow.packing.tracing import OUTSIDE, Tracer
 
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY|PuTTY-User-Key-File-")
+SECRET_IN_QUERY = re.compile(
+    r"[?&;](?:[\w.-]{0,30}(?:password|passwd|pwd|secret|token|signature|credential|odbc_connect)"
+    r"|(?:[\w.-]{0,30}(?:api|access|auth|subscription)[-_]?)?key|sig|code|authz?)=",
+    re.IGNORECASE,
+)
 
 _MAY_NAME_A_SECRET = re.compile("pass|pwd|secret|token|key|auth|cookie|credential|signature|session")
 _NAMES_A_SECRET = re.compile(
     "(password|passphrase|passwd|pwd|secrets?|token|(secret|access|api|private)key|authorization|cookie)$"
 )
 _IN_AN_ADDRESS = re.compile(
-    r"://[^:/@\s]{0,200}:([^@\n]{1,2000})@|[?&;]\w{0,30}(?:password|pwd|secret|token|odbc_connect)=([^&;\s]+)",
-    re.IGNORECASE,
+    rf"://[^:/@\s]{{0,200}}:([^@\n]{{1,2000}})@|{SECRET_IN_QUERY.pattern}([^&;\s]+)", re.IGNORECASE
 )
 _ADVICE = "The zip would hold this secret. Take it from ${env:NAME} or ${file:path}, with no default."
 

@@ -62,11 +62,29 @@ HTTP destination, a macro in the host:
   errors: |
     4:27: error: url: A per-message macro may stand in the path or query, not in the host.
 
-HTTP destination, a secret in the query:
+HTTP destination, two addresses:
   destination: |
-    HTTP: {name: a, url: 'https://a/?api_key=x'}
+    HTTP: {name: a, url: 'https://a/', secret_url: 'https://a/x'}
   errors: |
-    4:27: error: url: NiFi records every address, so 'api_key' would leak. Send it under 'headers'.
+    4:53: error: secret_url: Give 'url' or 'secret_url', not both.
+
+HTTP destination, ordered with several instances:
+  destination: |
+    HTTP: {name: a, url: 'https://a/', ordered: true, instances: 2}
+  errors: |
+    4:50: error: ordered: More than one instance gives up order. Remove 'ordered' or 'instances'.
+
+HTTP destination, a success among the statuses to retry:
+  destination: |
+    HTTP: {name: a, url: 'https://a/', retry: {statuses: [404, 200]}}
+  errors: |
+    4:59: error: statuses: Expected a whole number from 300 to 599, not '200'.
+
+File destination, statuses to retry:
+  destination: |
+    File: {name: a, output: out, retry: {statuses: 404}}
+  errors: |
+    4:53: error: statuses: File gets no HTTP status codes. Only HTTP and OSCAR destinations do.
 
 HTTP destination, a line break in the address:
   destination: |

@@ -17,6 +17,8 @@ from dcnios.nifi.waiting import polls
 LONGEST_SECONDS = 1800
 LIMITS = ("backPressureObjectThreshold", "backPressureDataSizeThreshold")
 
+_OLDEST_FIRST = "org.apache.nifi.prioritizer.OldestFlowFileFirstPrioritizer"
+
 
 def oldest_first(group: LiveGroup) -> list[Queue]:
     """Return the queues of messages that are not yet delivered or given up, the furthest on first."""
@@ -84,7 +86,7 @@ def rewind(watch: Watch, step: Rewind) -> None:
     runstate.stop(watch, watch.look().groups[step.group].components)
     group = watch.recount().groups[step.group]
     if isinstance(step, Readmit):
-        _readmit(watch, group)
+        _readmit(watch, group, step.by_age)
         return
     filled = [queue for queue in group.queues if queue.count and queue.id in step.queues]
     for queue in filled:
@@ -92,16 +94,22 @@ def rewind(watch: Watch, step: Rewind) -> None:
     _await_empty(watch, group, filled)
 
 
-def _readmit(watch: Watch, group: LiveGroup) -> None:
-    if not again_of(group).count:
+def _readmit(watch: Watch, group: LiveGroup, by_age: bool) -> None:
+    again = again_of(group)
+    if not again.count:
         return
     enter = [each for each in group.components if each.name == ENTER]
     behind = next(queue for queue in group.queues if queue.definition["source"].get("name") == ENTER)
+    usual = again.definition["prioritizers"]
+    watch.nifi.update(
+        f"/connections/{again.id}", {"prioritizers": [_OLDEST_FIRST, *usual] if by_age else usual}
+    )
     watch.nifi.update(f"/connections/{behind.id}", {key: queue_settings(0)[key] for key in LIMITS})
     runstate.start(watch, enter)
-    _await_empty(watch, group, [again_of(group)])
+    _await_empty(watch, group, [again])
     runstate.stop(watch, enter)
     watch.nifi.update(f"/connections/{behind.id}", {key: behind.definition[key] for key in LIMITS})
+    watch.nifi.update(f"/connections/{again.id}", {"prioritizers": usual})
 
 
 def _is_entrance(queue: Queue) -> bool:

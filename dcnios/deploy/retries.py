@@ -12,11 +12,13 @@ from dcnios.flow import retrying
 from dcnios.flow.counting import DELIVERED
 from dcnios.flow.gates import port_to
 from dcnios.flow.group import RETRYING, SELECT, SET_ASIDE
+from dcnios.flow.ordering import NEXT_BATCH, UNPACK
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.nifi.errors import NifiError, NotFound
 from dcnios.nifi.provenance import Provenance
 from dcnios.nifi.waiting import polls
+from dcnios.sidecar.wire import BATCH_SIZE
 
 _LONGEST_SECONDS = 600
 _PATIENCE_SECONDS = retrying.LONGEST_SLEEP_SECONDS + 4
@@ -26,6 +28,18 @@ _ATTEMPT_SECONDS = 75
 
 def retrying_count(group: LiveGroup) -> int:
     return sum(queue.count for queue in group.queues if queue.name == RETRYING)
+
+
+def packed_surplus(nifi: Nifi, group: LiveGroup) -> int:
+    """Return how many more messages wait in an ordered step than NiFi counts, to which a batch is one."""
+    ends = ((queue, queue.definition["destination"].get("name")) for queue in group.queues if queue.count)
+    surplus = 0
+    for queue in (queue for queue, end in ends if end in (port_to(NEXT_BATCH), port_to(UNPACK))):
+        # A batch may move on meanwhile, and not every user may look into queues.
+        with suppress(NifiError):
+            for summary in nifi.list_queue(queue.id):
+                surplus += int(nifi.attributes(queue.id, summary).get(BATCH_SIZE, 1)) - 1
+    return surplus
 
 
 def first_failure(group: LiveGroup, attributes: dict[str, str]) -> tuple[str, int]:

@@ -51,7 +51,8 @@ class Rewiring:
                 # All must start again, or those that did would be overtaken.
                 self._restarted[group.name] = rewound = list(filter(can_start_again, oldest_first(group)))
                 doomed += [queue for queue in oldest_first(group) if queue not in doomed]
-                self.readmissions += [Readmit(group.name, ())] if is_ordered(wanted) else []
+                if is_ordered(wanted):
+                    self.readmissions.append(Readmit(group.name, (), by_age=not is_ordered(group.contents)))
             elif rewound:
                 self.rewinds.append(Rewind(group.name, tuple(sorted(queue.id for queue in rewound))))
             doomed = [queue for queue in doomed if queue not in rewound]

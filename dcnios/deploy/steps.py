@@ -63,6 +63,9 @@ class Rewind:
 class Readmit(Rewind):
     """Lets the messages that were sent back enter their ordered step ahead of any new one."""
 
+    by_age: bool = False
+    """Whether retries may have shuffled them, so that they are sorted by when their inputs arrived."""
+
 
 @dataclass(frozen=True)
 class Disconnect:

@@ -209,7 +209,9 @@ class StepGroup(Graph):
             self.add_port(ERROR, "Output")
         retried = [each.edge.source for each in self.failures[self._preparing :] if each.passing]
         if self.surroundings.ordered and retried:
-            keep_order(self, self._delivery or Delivery(retried[0]))
+            # Each node of a cluster has its own gates, so only one may deliver.
+            on_one_node = self.target.is_cluster and self.surroundings.is_destination
+            keep_order(self, self._delivery or Delivery(retried[0]), on_one_node)
         if self.failures:
             self._handle_failures()
 

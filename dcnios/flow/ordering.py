@@ -14,9 +14,9 @@ from dcnios.flow.target import Json
 from dcnios.sidecar.wire import REST
 
 ENTER, AGAIN_IN_ORDER = "Enter", "Again in order"
-PACK, UNPACK = "Pack batch", "Unpack results of Pack batch"
+PACK, NEXT_BATCH, UNPACK = "Pack batch", "Next batch", "Unpack results of Pack batch"
 
-_FILL, _NEXT = "Fill batch", "Next batch"
+_FILL = "Fill batch"
 _LONGEST_RUN_MILLISECONDS = 2000
 
 
@@ -36,7 +36,7 @@ def is_ordered(contents: Json) -> bool:
     return bool(contents["processGroups"]) and any(each["name"] == ENTER for each in contents["processors"])
 
 
-def keep_order(graph: Graph, delivery: Delivery) -> None:
+def keep_order(graph: Graph, delivery: Delivery, on_one_node: bool) -> None:
     """Build the gates. Whoever handles the failures inside them sends retries to `AGAIN_IN_ORDER`."""
     failing = [each.edge.source for each in graph.failures if each.passing]
     inside = _reached(graph.edges, [delivery.first], lambda edge: (edge.source, edge.target))
@@ -48,7 +48,7 @@ def keep_order(graph: Graph, delivery: Delivery) -> None:
         if delivery.router:
             graph.depths |= dict.fromkeys((*inside, UNPACK), 2)
             graph.nodes[delivery.router].properties[REST] = f"${{dcnios.output:equals('{REST}')}}"
-            graph.edges.append(Edge(delivery.router, [REST], _NEXT))
+            graph.edges.append(Edge(delivery.router, [REST], NEXT_BATCH))
         else:
             first = _retry_alone(graph, first, inside)
     graph.add_aside("ordering/again", first=first)
@@ -57,8 +57,7 @@ def keep_order(graph: Graph, delivery: Delivery) -> None:
     for edge in graph.edges:
         if edge.target == entry and graph.nodes[edge.source].type == "Input":
             edge.target = ENTER
-            # Each node has its own gates, so only one may deliver.
-            edge.load_balancing = "SINGLE_NODE" if graph.target.is_cluster else edge.load_balancing
+            edge.load_balancing = "SINGLE_NODE" if on_one_node else edge.load_balancing
     graph.add_aside("ordering/enter", first=entry)
 
 
@@ -74,7 +73,7 @@ def _pack(graph: Graph, delivery: Delivery, inside: Collection[str]) -> None:
         graph.add_aside("ordering/measure", messages=delivery.batch)
         graph.edges[-1].queue_bytes = size // 2
     graph.add_aside("ordering/pack", first=delivery.first, messages=delivery.batch, size=size and f"{size} B")
-    graph.depths |= dict.fromkeys((_NEXT, UNPACK), 1)
+    graph.depths |= dict.fromkeys((NEXT_BATCH, UNPACK), 1)
 
 
 def _retry_alone(graph: Graph, first: str, inside: Collection[str]) -> str:

@@ -134,7 +134,7 @@ class Supervisor:
         """Return untried messages as one frame, so that they stay together and in order."""
         headers = [wire.header(each.own_attributes(), each.size) for each in messages]
         size = sum(map(len, headers)) + sum(each.size for each in messages)
-        self._wire.write(wire.header({wire.OUTPUT: wire.REST}, size))
+        self._wire.write(wire.header({wire.OUTPUT: wire.REST, wire.BATCH_SIZE: str(len(messages))}, size))
         for header, message in zip(headers, messages):
             self._wire.write(header)
             self._send(inputs, message.offset, message.size)

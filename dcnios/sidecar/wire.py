@@ -23,6 +23,8 @@ JOINED = "dcnios.joined"
 """Holds other attributes, as keys and values with NUL after each. They are split only if a job asks."""
 COUNT = "dcnios.count."
 CLOSE = "close"
+BATCH_SIZE = "merge.count"
+"""How many messages a packed batch holds. MergeContent gives it this name."""
 REST = "rest"
 """Holds, as a stream of frames, the messages of an ordered batch that came after one to be retried."""
 

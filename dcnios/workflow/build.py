@@ -1,10 +1,12 @@
 """Turns a Workflow into the flow definition for one NiFi. No I/O."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dcnios.flow.boundaries import is_entrance
 from dcnios.flow.definition import Definition, Group, digest
 from dcnios.flow.group import EMPTIED, ERROR, OUT, StepGroup, Surroundings
+from dcnios.flow.links import Link
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.outline import Key, Outline, connection_label
 from dcnios.flow.schedule import Schedule
@@ -13,7 +15,7 @@ from dcnios.flow.text import short_hash
 from dcnios.workflow.calls import Boundary
 from dcnios.workflow.model import Content, Element, Identity, Role, Step, Workflow
 from dcnios.workflow.spreading import spread_steps, stays_with_its_file
-from dcnios.workflow.wiring import contents_of, links_of
+from dcnios.workflow.wiring import Reachability, contents_of, links_of
 
 ATTEMPTS_WITH_ERROR_LINK = 3
 
@@ -38,6 +40,7 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
     error_linked = {connection.source for connection in workflow.connections if connection.on_error}
     entrances = {(link.target, link.target_port) for link in links}
     gets = contents_of([step for element in workflow.elements for step in element.groups], links)
+    ordered = _ordered_steps(workflow.elements, links)
     groups = {}
     for element in workflow.elements:
         attempts = element.attempts or (ATTEMPTS_WITH_ERROR_LINK if element.name in error_linked else None)
@@ -57,7 +60,7 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
                 gets_records=gets[step.name] is Content.RECORDS,
                 reports_emptied=(step.name, EMPTIED) in exits,
                 hears_of_emptied=(step.name, EMPTIED) in entrances,
-                ordered=step.kind.role is Role.DESTINATION and element.is_ordered,
+                ordered=step.name in ordered,
                 is_destination=step.kind.role is Role.DESTINATION,
                 statuses=element.statuses,
             )
@@ -75,6 +78,18 @@ def outline_of(workflow: Workflow, target: Target) -> Outline:
         connection_label(c.source, c.target, c.on_error): c.when.text for c in workflow.connections if c.when
     }
     return Outline(elements, conditions)
+
+
+def _ordered_steps(elements: Sequence[Element], links: Sequence[Link]) -> set[str]:
+    """Name the ordered destinations, and the steps before them whose retries would change the order."""
+    reachability = Reachability([step for element in elements for step in element.groups], links)
+    destinations = {e.name for e in elements if e.is_ordered}
+    asking = (s for e in elements if not e.is_parallel for s in e.steps if s.kind.asks_service(s.settings))
+    return destinations | {
+        step.name
+        for step in asking
+        if any(each.name in destinations for each in reachability.downstream(step))
+    }
 
 
 def _group(element: Element, order: int, group: StepGroup) -> Group:

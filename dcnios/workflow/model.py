@@ -168,6 +168,10 @@ class Kind(ABC):
         """Return whether one write of this destination can replace another, so that order matters."""
         return False
 
+    def asks_service(self, settings: Settings) -> bool:
+        """Return whether this alteration asks a server, so that an outage makes it retry messages."""
+        return False
+
     def competes_with(self, settings: Settings, source: "Step") -> str | None:
         """For a source, name an input that the other source could take too, if there is one."""
         return None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from dcnios.deploy.counters import Counters, counting_processors, own_group, read_counters
 from dcnios.deploy.health import HIDDEN, likely_causes, reported_problems
 from dcnios.deploy.live import Live, LiveGroup, Queue, read_live
+from dcnios.deploy.retries import packed_surplus
 from dcnios.errors import count
 from dcnios.flow import counting
 from dcnios.flow.boundaries import is_port
@@ -138,7 +139,8 @@ def with_reasons(nifi: Nifi, status: WorkflowStatus) -> WorkflowStatus:
             return element
         group, error = waiting
         reported = dict.fromkeys([*element.reported, *likely_causes(group, [error])])
-        return replace(element, reason=error.partition("\n")[0], reported=list(reported))
+        queued = element.queued + sum(packed_surplus(nifi, each) for each in groups[element.name])
+        return replace(element, queued=queued, reason=error.partition("\n")[0], reported=list(reported))
 
     return replace(status, elements=list(map(explained, status.elements)))
 

@@ -108,7 +108,7 @@ def for_the_flow(file: TableFile, table: LookupTable) -> tuple[LookupTable, Mapp
     parts = _parts_of(table.content, table.digest)
     if (megabytes := len(parts) * tables.PART_SIZE / 10**6) > _LARGEST_PACKED_MB:
         limit = f"the flow can carry {_LARGEST_PACKED_MB} MB"
-        raise ValueError(f"the rows take {megabytes:.0f} MB when compressed, and {limit}. {_TOO_LARGE[:-1]}")
+        raise ValueError(f"the rows take {megabytes:.1f} MB when compressed, and {limit}. {_TOO_LARGE[:-1]}")
     return replace(table, content=None), parts
 
 

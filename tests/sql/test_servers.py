@@ -123,6 +123,13 @@ def test_each_of_many_lookups_gets_its_own_row(database, tmp_path):
     assert found == ["" if id % 3 else f'{{"id":{id}}}' for id in range(600)]
 
 
+def test_slow_lookups_after_quick_ones_are_not_timed_out_together(postgres, tmp_path):
+    query = "SELECT :id AS id, pg_sleep(CASE WHEN :id >= 95 THEN 0.5 ELSE 0 END) IS NULL AS slept"
+    keys = {**postgres.keys, "query": query, "parameters": fields("id"), "timeout": 1}
+    found = looked_up(tmp_path, keys, *(f'{{"id":{id}}}' for id in range(100)))
+    assert found == [f'{{"id":{id},"slept":false}}' for id in range(100)]
+
+
 def test_mysql_does_not_match_part_of_a_key(mariadb, tmp_path):
     mariadb.sql("CREATE TABLE t (id integer); INSERT INTO t VALUES (12)")
     keys = {**mariadb.keys, "query": "SELECT id FROM t WHERE id = :id", "parameters": fields("id")}

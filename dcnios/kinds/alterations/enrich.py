@@ -131,6 +131,9 @@ into: PAYEE"""
     def can_empty(self, settings: Settings) -> bool:
         return False
 
+    def asks_service(self, settings: Settings) -> bool:
+        return bool(settings["url"])
+
     def effect(self, settings: Settings) -> str:
         keys = ("into", "query", "table", "separator", "parameters", "message", "optional")
         return repr([settings[key] for key in keys])

@@ -25,7 +25,7 @@ Work = Callable[[Session, Sequence[Row]], Result]
 
 _FAULTS_IN_A_ROW = 2
 _REST_SECONDS = 5
-_LARGEST_BATCH = 2000
+_LARGEST_BATCH = 500
 _SHARE_OF_TIMEOUT = 0.05
 
 
@@ -35,6 +35,10 @@ class RowsRefused(Park):
     def __init__(self, reason: Exception, start: int, end: int) -> None:
         super().__init__(str(reason))
         self.start, self.end = start, end
+
+
+class _SlowBatch(Retry):
+    """Several rows together took longer than the timeout, which each of them might have kept."""
 
 
 def new_session(url: str, password: str | None, writes: bool, timeout: int) -> Session:
@@ -65,6 +69,7 @@ class Database:
         self._rests_until = 0.0
         self._batch_size = 1
         self._answered_at = 0.0
+        self._rows_sent = 0
 
     @contextmanager
     def transaction(self, alive: Alive) -> Iterator[None]:
@@ -86,16 +91,20 @@ class Database:
             raise
         self._faults.clear()
 
-    def in_batches(self, work: Work[Result], rows: Sequence[Row], alive: Alive) -> list[Result]:
+    def in_batches(
+        self, work: Work[Result], rows: Sequence[Row], alive: Alive, largest: int = _LARGEST_BATCH
+    ) -> list[Result]:
         """Do the work on some rows at a time, within a transaction. The timeout is for one batch."""
-        return self._call(lambda session: list(self._batches(session, work, rows)), alive)
+        return self._call(lambda session: list(self._batches(session, work, rows, largest)), alive)
 
-    def _batches(self, session: Session, work: Work[Result], rows: Sequence[Row]) -> Iterator[Result]:
+    def _batches(
+        self, session: Session, work: Work[Result], rows: Sequence[Row], largest: int
+    ) -> Iterator[Result]:
         """Batches grow while they are quick. One that fails is undone and halved, to find the bad row."""
-        start, largest = 0, _LARGEST_BATCH
+        start = 0
         while start < len(rows) and self._session is session:
             batch = rows[start : start + min(self._batch_size, largest)]
-            began = time.monotonic()
+            began, self._rows_sent = time.monotonic(), len(batch)
             if len(batch) > 1:
                 session.mark()
             try:
@@ -129,7 +138,7 @@ class Database:
             if self._session is not session:
                 session.close()
 
-        self._answered_at = time.monotonic()
+        self._answered_at, self._rows_sent = time.monotonic(), 0
         thread = Thread(target=run, daemon=True)
         thread.start()
         while thread.is_alive():
@@ -137,7 +146,8 @@ class Database:
             # The database gets a second more, in which it can give its own reason.
             if time.monotonic() > self._answered_at + self._timeout + 1:
                 self._session = None
-                raise self._noted(Retry(f"The database did not answer within {self._timeout} seconds."))
+                verdict = _SlowBatch if self._rows_sent > 1 else Retry
+                raise self._noted(verdict(f"The database did not answer within {self._timeout} seconds."))
             thread.join(0.2)
         if errors:
             raise self._noted(errors[0]) if isinstance(errors[0], Retry) else errors[0]
@@ -170,8 +180,10 @@ class Query:
 
     def find(self, lookups: Sequence[Row], alive: Alive) -> list[list[Row]]:
         try:
-            with self._database.transaction(alive):
-                batches = self._database.in_batches(self._rows, lookups, alive)
+            try:
+                batches = self._ask(lookups, alive, _LARGEST_BATCH)
+            except _SlowBatch:
+                batches = self._ask(lookups, alive, 1)
         except RowsRefused as error:
             asked = ", ".join(f"{name} = {shown(value)}" for name, value in lookups[error.start].items())
             place = f", for {asked}" if asked and error.end == error.start + 1 else ""
@@ -179,6 +191,10 @@ class Query:
         except (Park, Retry) as error:
             raise type(error)(f"{self.label}: {error}") from None
         return [rows for batch in batches for rows in batch]
+
+    def _ask(self, lookups: Sequence[Row], alive: Alive, largest: int) -> list[list[list[Row]]]:
+        with self._database.transaction(alive):
+            return self._database.in_batches(self._rows, lookups, alive, largest)
 
     def _rows(self, session: Session, lookups: Sequence[Row]) -> list[list[Row]]:
         return session.find(self.sql, self.kinds, lookups)

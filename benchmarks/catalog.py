@@ -18,7 +18,7 @@ CALLS = EXAMPLES / "call-records/calls.yaml"
 
 @dataclass(frozen=True)
 class Job:
-    generate: Callable[[int], Iterator[str]]
+    generate: Callable[[int], Iterator[str | bytes]]
     command: tuple[object, ...]
     """These arguments of `dcnios-cli` come before the input's path. None are given for `upsert`."""
     script: str
@@ -56,5 +56,10 @@ JOBS = {
     "write-quoted": Job(quoted_statement, write(QUOTED), "write", lines, parse(QUOTED)),
     "write-nested": Job(data.payment_batches, write(PAYMENTS), "write_nested", lines, parse(PAYMENTS)),
     "asn1": Job(data.calls, parse(CALLS), "asn1", prepare=write(CALLS)),
+    "wide": Job(data.survey, parse("csv"), "csv_rows"),
+    "timestamps": Job(data.meters, parse("meters.conf"), "timestamps"),
+    "sparse": Job(data.contacts, element("sparse"), "sparse"),
+    "ebcdic": Job(data.stock, parse("stock.conf"), "ebcdic"),
+    "deep-json": Job(data.events, element("deep-json"), "deep_json"),
     "upsert": Job(data.orders_json, (), "upsert", lines, parse("json")),
 }

@@ -74,6 +74,46 @@ def calls(rows: int) -> Iterator[str]:
             yield json.dumps({"Voice": {"CDR": call}}) + "\n"
 
 
+def survey(rows: int) -> Iterator[str]:
+    """There are 150 columns, and a twentieth of the rows."""
+    rng = random.Random(6)
+    yield ",".join(f"Question {number}" for number in range(150)) + "\n"
+    for _ in range(rows // 20):
+        yield ",".join(rng.choices(("yes", "no", "3", "17.5", '"well, maybe"', "Größe"), k=150)) + "\n"
+
+
+def meters(rows: int) -> Iterator[str]:
+    rng = random.Random(7)
+    for _ in range(rows):
+        when = f"{_FIRST_DAY + timedelta(seconds=rng.randrange(10**8)):%d.%m.%Y %H:%M:%S}"
+        yield f"M{rng.getrandbits(20)}|{when}.{rng.randrange(100, 1000)} +02:00|{rng.uniform(0, 900):.3f}\n"
+
+
+def contacts(rows: int) -> Iterator[str]:
+    """Lines end in CRLF, and most fields are empty."""
+    rng = random.Random(8)
+    yield "id,name,phone,mobile,fax,street,town,note\r\n"
+    for number in range(rows):
+        yield ",".join([str(number), *(_payee(rng) * (rng.random() < 0.3) for _ in range(7))]) + "\r\n"
+
+
+def stock(rows: int) -> Iterator[bytes]:
+    rng = random.Random(9)
+    for _ in range(rows):
+        item = f"S{rng.getrandbits(24):<9}{_payee(rng):24}{rng.randrange(5000):6}{rng.randrange(10**6):010}"
+        yield item.encode("cp037")
+
+
+def events(rows: int) -> Iterator[str]:
+    """Objects are nested eight deep and differ in shape. There are a fifth of the rows."""
+    rng = random.Random(10)
+    for number in range(rows // 5):
+        inner: object = {"amount": rng.randrange(10**6) / 100, "tags": [_payee(rng)] * rng.randrange(3)}
+        for level in range(5):
+            inner = {"next": inner, rng.choice("abcdefgh"): rng.choice((level, None, [{"on": True}], "text"))}
+        yield json.dumps({"id": number, "user": {"name": _payee(rng)}, "body": inner}) + "\n"
+
+
 def _orders(rows: int) -> Iterator[tuple[object, ...]]:
     rng = random.Random(3)
     days = [f"{day:%Y-%m-%d}" for day in _DAYS]

@@ -147,6 +147,6 @@ def _new_database() -> None:
         database.execute(f"CREATE TABLE {_TABLE}")
 
 
-def _save(path: Path, lines: Iterable[str]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(lines)
+def _save(path: Path, lines: Iterable[str | bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(line.encode() if isinstance(line, str) else line for line in lines)

@@ -1,4 +1,4 @@
-# An element for each benchmark that runs record steps. They run in a folder that has the inputs.
+# An element for each benchmark that runs record steps. offline.py makes a workflow of each.
 formats:
   bank: ${param:examples}/bank/bank-in.conf
   ledger: ledger.conf
@@ -70,14 +70,24 @@ nifi:
       - name: script
         output: out
         alterations: [{action: Parse, format: json}, {action: Script, file: fees.py}, {action: Write, format: json}]
+      - name: sparse
+        output: out
+        alterations:
+          - {action: Parse, format: csv}
+          - {action: Filter, where: message.Row.CSV.phone != "" || message.Row.CSV.mobile != ""}
+          - {action: Write, format: json}
+      - name: deep-json
+        output: out
+        alterations:
+          - {action: Parse, format: json}
+          - action: Map
+            scenarios:
+              - message: Object
+                update: true
+                steps:
+                  - target.JSON.user.name := strToUpper(source.JSON.user.name)
+                  - target.JSON.cents := source.JSON.body.next.next.next.next.next.amount * 100
+          - {action: Write, format: json}
     SQL:
       - {name: upsert, url: "sqlite:///orders.db", table: orders, branch: JSON, key: [id],
          alterations: [{action: Parse, format: json}]}
-  connection:
-    - {from: never, to: bank-map}
-    - {from: never, to: csv-map}
-    - {from: never, to: json-map}
-    - {from: never, to: json-to-csv}
-    - {from: never, to: enrich}
-    - {from: never, to: script}
-    - {from: never, to: upsert}

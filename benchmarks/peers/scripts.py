@@ -176,6 +176,39 @@ def asn1(source, out):
         out.write(encode({kind.capitalize(): {"CDR": call}}) + "\n")
 
 
+def csv_rows(source, out):
+    for row in csv.DictReader(source):
+        out.write(encode({"Row": {"CSV": row}}) + "\n")
+
+
+def timestamps(source, out):
+    for line in source:
+        meter, at, kwh = line.split("|")
+        time = f"{at[6:10]}-{at[3:5]}-{at[:2]}T{at[11:23]}{at[24:]}"
+        datetime.fromisoformat(time)
+        out.write(encode({"Reading": {"METER": {"ID": meter, "AT": time, "KWH": float(kwh)}}}) + "\n")
+
+
+def sparse(source, out):
+    for row in csv.DictReader(source):
+        if row["phone"] or row["mobile"]:
+            out.write(encode(row) + "\n")
+
+
+def ebcdic(source, out):
+    while item := source.buffer.read(50).decode("cp037"):
+        fields = {"CODE": item[:10].rstrip(), "NAME": item[10:34].rstrip(), "COUNT": int(item[34:40])}
+        fields["PRICE"] = int(item[40:]) / 100
+        out.write(encode({"Item": {"STOCK": fields}}) + "\n")
+
+
+def deep_json(source, out):
+    for event in map(json.loads, source):
+        event["user"]["name"] = event["user"]["name"].upper()
+        event["cents"] = round(event["body"]["next"]["next"]["next"]["next"]["next"]["amount"] * 100)
+        out.write(encode(event) + "\n")
+
+
 def upsert(source, out):
     import sqlite3
 

@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns failures into a message and an exit status."""
 
 import ast
+import gc
 import importlib
 import os
 import sys
@@ -88,6 +89,7 @@ def cli(debug: bool) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
         cli.main(command_first(arguments), prog_name="dcnios-cli")

@@ -97,6 +97,9 @@ class _Pass(RecordStep):
             "members": tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in settings["members"])
         }
 
+    def asks_service(self, settings: Settings) -> bool:
+        return any(step.kind.asks_service(step.settings) for step in settings["members"])
+
     def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
         *before, last = settings["members"]
         changed = last.kind.partitioned(last.settings, lookups)

@@ -25,6 +25,7 @@ from tests.support.project import run_cli
 
 ENRICH = {"table": "t.csv", "into": "X", "optional": True, "parameters": {"id": "message.Object.JSON.id"}}
 CELLS = ["1", "01", "1.0", " 1 ", "10", "-0", "0", "1e1", "", "yes", "true", "é\n", "plumless", "buckeroo"]
+CELLS.append("A row may be long. " * 50)
 
 
 @pytest.fixture(autouse=True)

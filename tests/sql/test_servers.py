@@ -130,6 +130,13 @@ def test_slow_lookups_after_quick_ones_are_not_timed_out_together(postgres, tmp_
     assert found == [f'{{"id":{id},"slept":false}}' for id in range(100)]
 
 
+def test_a_lookup_works_where_mysql_will_not_describe_a_table(mariadb, tmp_path):
+    mariadb.sql("CREATE TABLE t (id integer, day date); INSERT INTO t VALUES (1, '2020-01-02')")
+    query = "SELECT EXTRACT(YEAR FROM t.day) AS year FROM t WHERE id = :id"
+    keys = {**mariadb.keys, "query": query, "parameters": fields("id")}
+    assert looked_up(tmp_path, keys, '{"id":1}') == ['{"year":2020}']
+
+
 def test_mysql_does_not_match_part_of_a_key(mariadb, tmp_path):
     mariadb.sql("CREATE TABLE t (id integer); INSERT INTO t VALUES (12)")
     keys = {**mariadb.keys, "query": "SELECT id FROM t WHERE id = :id", "parameters": fields("id")}

@@ -21,7 +21,6 @@ _LOCKS = (1020, 1205, 1213, 3572)
 _OUTAGES = (1047, 1053, 1152, 1158, 1159, 1160, 1161, 1180, 1317, 1927, 2006, 2013, 2055, 4031)
 _SHORTAGES = (1021, 1037, 1038, 1040, 1041, 1114, 1203, 1226, 1969, 3024)
 _READ_ONLY = (1290, 1792, 1836)
-_NO_SUCH_TABLE = (1049, 1103, 1142, 1146)
 _CHANGED_VALUE = (1264, 1265, 1292, 1366, 1406)
 _NOT_UNDONE = 1196
 _SEVERAL_ROWS = 1242
@@ -101,7 +100,7 @@ class MysqlSession(ServerSession):
         return count
 
     def limit_rows(self) -> None:
-        self._rows("SET sql_select_limit = 1000")  # This limits the columns that SHOW lists too.
+        self.cursor.execute("SET sql_select_limit = 1000")  # This limits the columns that SHOW lists too.
 
     def keep(self) -> None:
         """The next mark replaces this one. It may be gone already, since a CREATE commits."""
@@ -109,11 +108,7 @@ class MysqlSession(ServerSession):
     def describe(self, schema: str, name: str) -> tuple[str, Sequence[Column]]:
         for spelling in dict.fromkeys((name, name.lower())):
             own = ".".join(map(self.quote, filter(None, (schema, spelling))))
-            try:
-                found = self._rows(f"SHOW COLUMNS FROM {own}")
-            except self.driver_error as error:
-                if error.args[0] not in _NO_SUCH_TABLE:
-                    raise
+            if not (found := self._shown(f"COLUMNS FROM {own}")):
                 continue
             # An INSERT without a list of columns passes over the invisible ones.
             found.sort(key=lambda row: "INVISIBLE" in _text(row[5]))
@@ -136,7 +131,7 @@ class MysqlSession(ServerSession):
         if not keys:
             return ""
         unique: dict[str, set[str]] = {}
-        for row in self._rows(f"SHOW INDEX FROM {table.name} WHERE Non_unique = 0"):
+        for row in self._shown(f"INDEX FROM {table.name} WHERE Non_unique = 0"):
             unique.setdefault(row[2], set()).add(row[4])
         if set(keys) not in unique.values():
             raise ValueError(f"{table.name} has no unique key of exactly these columns: {', '.join(keys)}")
@@ -183,10 +178,16 @@ class MysqlSession(ServerSession):
         return super().told(Exception(f"{arguments[1]} (error {arguments[0]})") if is_coded else error)
 
     def _definition(self, table: str) -> str:
-        return _text(self._rows(f"SHOW CREATE TABLE {table}")[0][1])
+        return "".join(_text(row[1]) for row in self._shown(f"CREATE TABLE {table}"))
 
-    def _rows(self, query: str) -> list[Sequence[Any]]:
-        self.cursor.execute(query)
+    def _shown(self, subject: str) -> list[Sequence[Any]]:
+        """Return no rows for what does not exist, or what this user may not see."""
+        try:
+            self.cursor.execute(f"SHOW {subject}")
+        except self.driver_error as error:
+            if self.is_temporary(error):
+                raise
+            return []
         return list(self.cursor.fetchall())
 
 

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from zlib import crc32
 
@@ -22,6 +22,7 @@ from dcnios.sidecar.verdicts import Retry
 Sorts = tuple[str, ...]
 
 _BLOCK = 1 << 16
+_USUAL_ROW = 512
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,20 @@ class LookupTable:
 
     def blocks(self) -> Iterator[tuple[list[bytes], list[list[str]]]]:
         """Yield all the rows, some at a time, as lines and as cells."""
-        content, start = self._content, 0
-        while start < len(content):
-            end = content.find(b"\n", min(start + _BLOCK, len(content) - 1))
-            lines = content[start:end].split(b"\n")
+        start = 0
+        while block := self._lines_at(start, _BLOCK):
+            lines = block[: block.rindex(b"\n")].split(b"\n")
             yield lines, _cells(lines)
-            start = end + 1
+            start += block.rindex(b"\n") + 1
+
+    def _lines_at(self, start: int, size: int) -> bytes:
+        """Return at least one whole line, unless the table ends here."""
+        block = self._read(size, start)
+        return block if b"\n" in block or len(block) < size else self._lines_at(start, size * 4)
 
     def _candidates(self, keys: list[str | None], index: Sequence[int]) -> tuple[list[int], list[list[str]]]:
         """Return the rows whose keys have the same hashes as these, each with the place of the key."""
-        content, mask = self._content, len(index) - 1
+        mask = len(index) - 1
         askers, lines = [], []
         for asker, key in enumerate(keys):
             if key is not None:
@@ -73,7 +78,7 @@ class LookupTable:
                     if entry >> 32 == hash:
                         start = (entry & 0xFFFFFFFF) - 1
                         askers.append(asker)
-                        lines.append(content[start : content.find(b"\n", start)])
+                        lines.append(self._lines_at(start, _USUAL_ROW).partition(b"\n")[0])
                     slot += 1
         return askers, _cells(lines)
 
@@ -86,7 +91,7 @@ class LookupTable:
         """A worker lasts for one batch, so a large table's index is kept for the next."""
         name = "-".join(map(str, (self.digest, *self._positions, *sorts)))
         with suppress(FileNotFoundError):
-            return memoryview(_mapped(name)).cast("Q")
+            return memoryview(mmap.mmap(_opened(name), 0, access=mmap.ACCESS_READ)).cast("Q")
         index = self._built(sorts, alive)
         table_store.write(name, [index.tobytes()])
         return index
@@ -115,9 +120,12 @@ class LookupTable:
         return [self.columns.index(str(column_named(name, self.columns))) for name in self.kinds]
 
     @cached_property
-    def _content(self) -> bytes | mmap.mmap:
+    def _read(self) -> Callable[[int, int], bytes]:
+        """Reads a number of bytes at an offset. A large table's rows stay on disk."""
+        if content := self.content:
+            return lambda size, start: content[start : start + size]
         try:
-            return self.content or _mapped(self.digest)
+            return partial(os.pread, _opened(self.digest))
         except FileNotFoundError:
             advice = "If this lasts, see whether that folder is full"
             raise Retry(f"{self.name} is not in {table_store.folder()} yet. {advice}.") from None
@@ -139,7 +147,8 @@ def _cells(lines: list[bytes]) -> list[list[str]]:
     return rows
 
 
-def _mapped(name: str) -> mmap.mmap:
-    with open(os.path.join(table_store.folder(), name), "rb") as file:
-        os.utime(file.fileno())  # The store removes what has not been used for long.
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def _opened(name: str) -> int:
+    """Return a descriptor of a stored file, which stays open until the worker ends."""
+    descriptor = os.open(os.path.join(table_store.folder(), name), os.O_RDONLY)
+    os.utime(descriptor)  # The store removes what has not been used for long.
+    return descriptor

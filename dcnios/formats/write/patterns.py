@@ -97,6 +97,11 @@ def surely(node: Node) -> Node:
     return tree.series(*filled, matching, Lookahead(_END, negative=True))
 
 
+def ahead(node: Node) -> Node:
+    """Return a lookahead for such a text. Where it depends on what follows, it takes all the text."""
+    return tree.either(Lookahead(surely(node)), partial(Lookahead(node)))
+
+
 def consumed(node: Node, text: str) -> int | None:
     """Return how much of the text the pattern takes. That is more than all if it depends on what follows."""
     found = re.match(Renderer()(partial(node)), text + UNKNOWN)

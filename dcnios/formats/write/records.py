@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from dcnios.formats.expressions.formula import compile_formula
 from dcnios.formats.formulas import formula_type
@@ -25,8 +25,10 @@ from dcnios.formats.grammar import (
 )
 from dcnios.formats.regex import tree
 from dcnios.formats.regex.python import Renderer
+from dcnios.formats.regex.tree import Chars
 from dcnios.formats.write import patterns
-from dcnios.formats.write.parts import Neighbors, PartWriter
+from dcnios.formats.write.parts import Neighbors, PartFacts
+from dcnios.formats.write.shortcuts import PartWriter, compiled
 from dcnios.sidecar.codecs.grammar_writer.fields import UNKNOWN
 
 DOUBT = "document.in_doubt = True"
@@ -52,86 +54,84 @@ class RecordWriter:
             if text is None or not self._can_hold(text):
                 raise ValueError("It has no parts, and its regular-expression is not one fixed text.")
             self._whole_text = text
+        self._start = patterns.checkable(record.detection, takes_crlf=not grammar.is_binary)
         self._parts = [
-            PartWriter(module, grammar, self._reading, part, self._surroundings(index))
+            PartWriter(module, PartFacts(grammar, self._reading, part, self._neighbors(index)))
             for index, part in enumerate(record.parts)
         ]
 
     def arguments(self, layout: str) -> str:
         """Define the function, and return the arguments of the RecordLayout that will have this name."""
-        name, record = self._module.identifier(f"write {self._record.name}"), self._record
-        faults = f"KeyError, UnicodeError, {self._module.runtime('errors', 'BadValue')}"
+        name = self._module.identifier(f"write {self._record.name}")
         statements = [
-            *([] if self._has_clear_delimiters() else [DOUBT]),
             "try:",
-            *indent(self._list(layout) if self._is_list else self._fields()),
-            f"except ({faults}):",
+            *indent(self._list(layout) if self._is_list else self._fields(self._from_body)),
+            f"except (KeyError, UnicodeError, {self._module.runtime('errors', 'BadValue')}):",
             f"    {layout}.check_writable(body)",
             "    raise",
-            *self._finishing(layout),
+            *self._finishing(f"line = {layout}.recognizable(document, body, line, first, is_alone)"),
             "return line",
         ]
         self._module.add([f"def {name}(document, body):", *indent(statements)])
-        start = patterns.checkable(record.detection, takes_crlf=not self._grammar.is_binary)
         fields = ", ".join(part.field for part in self._parts)
-        return f"{name}, [{fields}], {self._is_list}, {constant(start)}"
+        return f"{name}, [{fields}], {self._is_list}, {constant(self._start)}"
 
-    def define_run(self, mapping: Mapping) -> str | None:
+    def define_conversion(self, mapping: Mapping) -> str | None:
         """Define a function from JSON lines to this record's lines, if its parts allow one."""
-        if (
-            self._is_list
-            or not self._has_clear_delimiters()
-            or not self._parts
-            or getattr(self._record, "length", None)
-        ):
+        record, module = self._record, self._module
+        if self._is_list or not self._parts:
             return None
-        members, names, texts = [], [], []
-        for index, (part, writer) in enumerate(zip(self._record.parts, self._parts, strict=True)):
-            if not (found := writer.in_json(f"v{index}")):
-                return None
-            members.append(_key(part.name) + found[0])
-            names.append(f"v{index}")
-            texts.append(found[1])
+        has_formulas = any(isinstance(part.extent, Calculated) for part in record.parts) or bool(
+            getattr(record, "length", None)
+        )
+        found = [writer.json_pattern(f"v{index}", has_formulas) for index, writer in enumerate(self._parts)]
+        members = ", ?".join(
+            _key(part.name) + each for part, (each, _) in zip(record.parts, found, strict=True)
+        )
         path = (mapping.message, *mapping.path)
-        line = (
-            "".join(rf"\{{{_key(name)}" for name in path)
-            + rf"\{{{','.join(members)}"
-            + r"\}" * (len(path) + 1)
+        line = "".join(rf"\{{{_key(name)}" for name in path) + rf"\{{{members}" + r"\}" * (len(path) + 1)
+
+        def from_json(index: int) -> tuple[list[str], bool]:
+            return ([f"v{index} = {found[index][1]}"], False) if found[index][1] else ([], True)
+
+        name, names = (
+            module.identifier(f"convert {record.name}"),
+            ", ".join(f"v{n}" for n in range(len(found))),
         )
         # The last alternative takes all the rest, so that no line is skipped.
         pattern = constant(rf"{line}\r?\n|((?s:.+))")
-        module, name = self._module, self._module.identifier(f"run of {self._record.name}")
         statements = [
-            f"rows = {module.library('re', 'findall')}({pattern}, block)",
-            f"return None if rows[-1][-1] else [{self._joined(texts)} for {', '.join(names)}, _ in rows]",
+            f"cells, lines = {module.library('re', 'split')}({pattern}, block), []",
+            f"for _, {names}, _ in zip(*[iter(() if cells[-2] else cells)] * {len(found) + 2}):",
+            *indent([*self._fields(from_json), *self._finishing(DOUBT), "lines.append(line)"]),
+            "return lines",
         ]
         module.add([f"def {name}(document, block):", *indent(statements)])
         return name
 
-    def _fields(self) -> Iterator[str]:
-        for index, (part, writer) in enumerate(zip(self._record.parts, self._parts, strict=True)):
-            value, key = f"v{index}", constant(part.name)
-            yield (
-                f"{value} = body.get({key}, {constant(writer.constant)})"
-                if writer.is_optional
-                else f"{value} = body[{key}]"
-            )
-            writing = f"t{index} = {writer.expression(value)}"
+    def _from_body(self, index: int) -> tuple[list[str], bool]:
+        facts = self._parts[index].facts
+        key = constant(facts.part.name)
+        value = f"body.get({key}, {constant(facts.constant)})" if facts.is_optional else f"body[{key}]"
+        return [f"v{index} = {value}"], False
+
+    def _fields(self, source: Callable[[int], tuple[list[str], bool]]) -> Iterator[str]:
+        """`source` returns the statements that fetch a part's value, and whether that is still JSON."""
+        for index, writer in enumerate(self._parts):
+            (fetching, is_json), extent = source(index), writer.facts.part.extent
+            writing = f"t{index} = {writer.expression(f'v{index}', is_json)}"
+            yield from fetching
             yield from (
-                self._calculated(index, part.extent, writing)
-                if isinstance(part.extent, Calculated)
-                else [writing]
+                self._calculated(index, extent, writing) if isinstance(extent, Calculated) else [writing]
             )
-        texts = [f"t{index}" for index in range(len(self._parts))]
         if self._has_gaps and self._separator:
-            texts = [
-                self._encoded(writer.encoding, text) for writer, text in zip(self._parts, texts, strict=True)
-            ]
-            present = (f"*(() if t{index} is None else ({text},))" for index, text in enumerate(texts))
+            present = (
+                f"*(() if t{n} is None else ({self._encoded(n, f't{n}')},))" for n in range(len(self._parts))
+            )
             yield f"texts = [{', '.join(present)}]"
             yield f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}"
         else:
-            yield f"line = {self._joined(texts)}"
+            yield f"line = {self._joined()}"
 
     def _calculated(self, index: int, extent: Calculated, writing: str) -> list[str]:
         field, length = self._parts[index].field, self._formula(extent.length, index, "Long")
@@ -154,53 +154,54 @@ class RecordWriter:
     def _list(self, layout: str) -> list[str]:
         (writer,), reading = self._parts, self._reading
         assert isinstance(reading, DelimitedPatterns)
-        ending = constant(Renderer()(patterns.partial(reading.terminator)))
-        is_ending = self._module.shared("ends", f"{self._module.library('re', 'compile')}({ending}).match")
+        is_ending = compiled(self._module, Renderer()(patterns.partial(reading.terminator)), "match")
         return [
             f"items = body[{constant(self._record.parts[0].name)}]",
             "if type(items) is not list:",
             f"    {layout}.check_writable(body)",
-            f"texts = [{self._encoded(writer.encoding, writer.expression('item'))} for item in items]",
+            f"texts = [{self._encoded(0, writer.expression('item'))} for item in items]",
             f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}",
             f"if items and {is_ending}(line + {constant(UNKNOWN)}):",
             f"    {DOUBT}",
         ]
 
-    def _finishing(self, layout: str) -> Iterator[str]:
-        record = self._record
+    def _finishing(self, requoting: str) -> Iterator[str]:
+        """Check the whole line. `requoting` runs if its first field may have to be quoted after all."""
+        record, has_texts = self._record, self._is_list or (self._has_gaps and self._separator)
+        texts = "texts" if has_texts else f"({''.join(f't{n}, ' for n in range(len(self._parts)))})"
+        if not self._has_clear_delimiters():
+            yield DOUBT
+        elif self._separator and (more := self._more_of_separator()):
+            yield from [f"if not all({texts}[1:]) or any(map({more}, {texts}[1:])):", f"    {DOUBT}"]
         if record.parts and record.parts[0].quoting.quote and isinstance(record.parts[0].extent, Pattern):
-            first = "''.join(texts[:1])" if self._is_list else self._encoded(self._parts[0].encoding, "t0")
-            has_texts = self._is_list or (self._has_gaps and self._separator)
+            first = "''.join(texts[:1])" if self._is_list else self._encoded(0, "t0")
             is_alone = "len(texts) == 1" if has_texts else len(self._parts) == 1
-            yield f"line = {layout}.recognizable(document, body, line, {first}, {is_alone})"
+            starts = compiled(self._module, self._start[0] if self._start else "", "match")
+            yield f"if not {starts}(line) or ({is_alone} and not {first}):"
+            yield from indent([f"first, is_alone = {first}, {is_alone}", requoting])
         if isinstance(record, MultiPart) and record.length:
-            total = self._formula(record.length, len(record.parts), "Long")
-            yield from [
-                "try:",
-                f"    if len(line) != ({total}):",
-                f"        {DOUBT}",
-                "except ValueError:",
-                f"    {DOUBT}",
-            ]
+            wrong = f"if len(line) != ({self._formula(record.length, len(record.parts), 'Long')}):"
+            yield from ["try:", *indent([wrong, f"    {DOUBT}"]), "except ValueError:", f"    {DOUBT}"]
 
-    def _joined(self, texts: list[str]) -> str:
+    def _joined(self) -> str:
         """Return one f-string for each stretch of the line that is in one encoding."""
         pieces: list[tuple[str | None, str]] = []
-        delimiters = [*[self._separator] * (len(texts) - 1), self._terminator]
-        for writer, text, delimiter in zip(self._parts, texts, delimiters, strict=False):
-            is_same = writer.encoding and delimiter.encode(writer.encoding, "replace") == delimiter.encode()
-            pieces.append((writer.encoding, f"f'{{({text})}}'"))
-            pieces += [(writer.encoding if is_same else None, constant(delimiter))] if delimiter else []
+        for index, writer in enumerate(self._parts):
+            encoding = writer.facts.encodes_later
+            pieces.append((encoding, f"f'{{t{index}}}'"))
+            if delimiter := self._terminator if writer is self._parts[-1] else self._separator:
+                is_same = encoding and delimiter.encode(encoding, "replace") == delimiter.encode()
+                pieces.append((encoding if is_same else None, constant(delimiter)))
         stretches = [
-            self._encoded(encoding, " ".join(text for _, text in group))
+            _encoded(encoding, " ".join(text for _, text in group))
             for encoding, group in itertools.groupby(pieces, lambda piece: piece[0])
         ]
         if len(stretches) > 1:
             return f"''.join([{', '.join(stretches)}])"
         return stretches[0] if stretches else constant(self._whole_text + self._terminator)
 
-    def _encoded(self, encoding: str | None, text: str) -> str:
-        return f"({text}).encode({constant(encoding)}).decode('latin-1')" if encoding else text
+    def _encoded(self, index: int, text: str) -> str:
+        return _encoded(self._parts[index].facts.encodes_later, text)
 
     def _formula(self, expression: Expression, before: int, wanted: str) -> str:
         names = {}
@@ -214,7 +215,7 @@ class RecordWriter:
         self._module.imports(formula.imports)
         return formula.python
 
-    def _surroundings(self, index: int) -> Neighbors:
+    def _neighbors(self, index: int) -> Neighbors:
         part, later, reading = self._record.parts[index], self._record.parts[index + 1 :], self._reading
         if not isinstance(reading, DelimitedPatterns):
             extent = later[0].extent if later and later[0].quoting == Quoting() else None
@@ -253,9 +254,19 @@ class RecordWriter:
             return True
         if self._is_list and patterns.consumed(reading.terminator, separator) is not None:
             return False
-        return separator[-1:] not in ("", "\r") and patterns.consumed(reading.separator, separator) == len(
-            separator
-        )
+        is_whole = patterns.consumed(reading.separator, separator) == len(separator)
+        return separator[-1:] not in ("", "\r") and (is_whole or bool(self._more_of_separator()))
+
+    def _more_of_separator(self) -> str | None:
+        """For a separator such as " +", return a test that the next field would lengthen it."""
+        assert isinstance(self._reading, DelimitedPatterns)
+        pattern, separator = self._reading.separator, self._separator
+        is_whole = patterns.consumed(pattern, separator) == len(separator)
+        if is_whole or self._grammar.is_bytewise or not patterns.is_plain(pattern):
+            return None
+        found = re.match(Renderer()(pattern), separator)
+        chars = Renderer()(Chars(patterns.characters(pattern)))
+        return compiled(self._module, chars, "match") if found and found[0] == separator else None
 
     def _delimiter(self, key: str, pattern: Pattern, given: str, default: str) -> str:
         text = patterns.delimiter_text(pattern, given, default)
@@ -269,4 +280,8 @@ class RecordWriter:
 
 
 def _key(name: str) -> str:
-    return re.escape(json.dumps(name, ensure_ascii=False) + ":")
+    return re.escape(json.dumps(name, ensure_ascii=False) + ":") + " ?"
+
+
+def _encoded(encoding: str | None, text: str) -> str:
+    return f"({text}).encode({constant(encoding)}).decode('latin-1')" if encoding else text

@@ -68,14 +68,11 @@ class _Generator:
             self._refuse(grammar.elements[grammar.start.element], reason)
         if self._problems:
             raise InvalidFile(self._problems)
-        module.add(f"{self._link(each)} = {self._new_link(each)}" for each in references)
+        module.add([f"{self._link(each)} = {self._new_link(each)}" for each in references])
         for each in references:
-            inner, openers = grammar.elements[each.element].references, self._openers(each)
+            link, inner = self._link(each), grammar.elements[each.element].references
             module.add(
-                [
-                    f"{self._link(each)}.links = {self._links(inner)}",
-                    f"{self._link(each)}.openers = {self._links(openers)}",
-                ]
+                [f"{link}.links, {link}.openers = {self._links(inner)}, {self._links(self._openers(each))}"]
             )
         end = module.library(f"{_RUNTIME}.document", "END")
         walk = ["body, number, depth = None, 0, 0", *self._occurrences(grammar.start, False), *self._peek()]
@@ -124,9 +121,8 @@ class _Generator:
             self._is_shared(reference),
         )
         link = self._module.library(f"{_RUNTIME}.structure", "ElementLink")
-        return (
-            f"{link}({constant(reference.name)}, {constant(name)}, {layout}, [{first}], *{constant(facts)})"
-        )
+        arguments = f"{constant(reference.name)}, {constant(name)}, {layout}, [{first}], *{constant(facts)}"
+        return f"{link}({arguments}, convert={self._define_conversion(reference)})"
 
     def _name_function(self, name: str, inside: bool) -> str:
         self._unwritten.append((name, inside))
@@ -165,15 +161,16 @@ class _Generator:
                 f"if len(members) != {most}:",
                 f"    {decline}",
             ]
+        element = self._grammar.elements[reference.element]
+        is_free = most is None and isinstance(element, Record) and not element.actions
+        repeating = f"{link} if {link}.convert and count >= {least} else None" if is_free else ""
         unseen = [f"if count >= {least}:", f"    {decline}", "    break"]
         if self._structure.mapping(reference):
             unseen.append(f"raise document.unexpected({link})")
         return [
             "count = 0",
             f"while count != {most}:",
-            *indent(
-                [*self._peek(self._run(reference)), f"if not ({self._sees(reference)}):", *indent(unseen)]
-            ),
+            *indent([*self._peek(repeating), f"if not ({self._sees(reference)}):", *indent(unseen)]),
             *indent([*self._once(reference), "count += 1"]),
         ]
 
@@ -249,23 +246,18 @@ class _Generator:
         )
         return [f"add({self._layouts[element.name]}, {body}, {number})", *actions]
 
-    def _peek(self, run: str = "") -> list[str]:
-        return ["if not pending:", f"    yield {run}", "kind, branches = pending[-1]"]
+    def _peek(self, repeating: str = "") -> list[str]:
+        return ["if not pending:", f"    yield {repeating}", "kind, branches = pending[-1]"]
 
-    def _run(self, reference: Reference) -> str:
+    def _define_conversion(self, reference: Reference) -> str | None:
+        """Define a quick way from JSON to the text of a message that is one record, and alone in its type."""
         record, mapping = self._grammar.elements[reference.element], self._structure.mapping(reference)
-        if not (mapping and isinstance(record, Record)) or record.references or record.actions:
-            return ""
-        function = (
-            reference.most is None
-            and not self._is_shared(reference)
-            and self._writers[record.name].define_run(mapping)
+        if not mapping or record.references or not isinstance(record, Record) or self._is_shared(reference):
+            return None
+        is_alone = all(
+            other == mapping or other.message != mapping.message for other in self._mapped_to if other
         )
-        return (
-            f"({self._layouts[record.name]}, {function}) if count >= {reference.least} else None"
-            if function
-            else ""
-        )
+        return self._writers[record.name].define_conversion(mapping) if is_alone else None
 
     def _sees(self, reference: Reference) -> str:
         tests = []

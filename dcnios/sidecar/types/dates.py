@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from functools import cached_property, lru_cache
@@ -19,8 +20,6 @@ _ISO = re.compile(
     r"(?:Z|([+-]\d\d)(?::?([0-5]\d))?)?)?",
     re.ASCII,
 ).fullmatch
-_UTC_SECOND = re.compile(r"([0-9-]{10})T([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])Z").fullmatch
-_CLOCK_SLOTS = {"HH": "{1}", "mm": "{2}", "ss": "{3}"}
 _MAX_OFFSET_MINUTES = 18 * 60
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 _HOURS = {"H": range(24), "k": range(1, 25), "K": range(12), "h": range(1, 13)}
@@ -89,28 +88,44 @@ class DateType:
         """Write ISO 8601 text in the first format, in UTC unless that has an offset. Raises BadValue."""
         if not isinstance(value, str):
             raise BadValue("an ISO 8601 date")
-        if self._copies_clock and (match := _UTC_SECOND(value)):
-            return self._template(match[1]).format(*match.groups())
-        return "".join(self._texts(value))
+        return self.copied(value) or "".join(self._texts(value))
+
+    def copied(self, value: str) -> str | None:
+        """Write a timestamp quickly, if its clock's digits are only copied and it is sure to read back."""
+        match = self._timestamp(value)
+        template = match and self._template(match[1], match[6])
+        return template.format(*match.groups("")) if match and template else None
 
     @cached_property
     def _patterns(self) -> list[DatePattern]:
         return list(map(DatePattern, self.formats))
 
     @cached_property
-    def _copies_clock(self) -> bool:
+    def _timestamp(self) -> Callable[[str], re.Match[str] | None]:
+        """Return a match for the timestamps that the format has room for. It has a group for each slot."""
         letters = self._patterns[0].letters
-        return all(letters.get(group, "HH") in _CLOCK_SLOTS for group in ("hour", "minute", "second"))
+        clock = letters.get("hour"), letters.get("minute"), letters.get("second", "ss")
+        is_copied = self.with_time and clock == ("HH", "mm", "ss") and "half" not in letters
+        second = "[0-5][0-9]" if "second" in letters else "00"
+        fraction = rf"(?:\.([0-9]{{1,{len(letters['fraction'])}}}))?" if "fraction" in letters else "()"
+        zone = "Z|[+-][0-9:]{5}" if "offset" in letters else "Z"
+        pattern = f"([0-9-]{{10}})T([01][0-9]|2[0-3]):([0-5][0-9]):({second}){fraction}({zone})"
+        return re.compile(pattern if is_copied else "(?!)").fullmatch
 
     @cached_property
-    def _template(self) -> Callable[[str], str]:
-        """Return a function from a day to its text, with slots for the clock."""
+    def _template(self) -> Callable[[str, str], str | None]:
+        """Return a function from a day and an offset to their text, with slots for the clock."""
         sources = [token.source for token in self._patterns[0].written]
+        slots = {"HH": "{1}", "mm": "{2}", "ss": "{3}", **{"S" * n: f"{{4:0<{n}}}" for n in range(1, 10)}}
 
         @lru_cache(CACHE_ENTRIES)
-        def template(day: str) -> str:
-            texts = (text.replace("{", "{{").replace("}", "}}") for text in self._texts(day))
-            return "".join(map(_CLOCK_SLOTS.get, sources, texts))
+        def template(day: str, zone: str) -> str | None:
+            texts = self._texts(sample := f"{day}T13:57:00{zone}")
+            with suppress(BadValue):
+                if parse_iso_exact(self.parse("".join(texts)) or "")[0] == parse_iso_exact(sample)[0]:
+                    escaped = (text.replace("{", "{{").replace("}", "}}") for text in texts)
+                    return "".join(map(slots.get, sources, escaped))
+            return None
 
         return template
 

@@ -46,6 +46,7 @@ VALUES = {
     'type = Text.Date, format = "ddMMuu"': list(map(json.dumps, DATES)),
     'type = Text.DateTime, format = "uuDDDHH"': list(map(json.dumps, MOMENTS)),
     'type = Text.DateTime, format = "uuuuMMdd HH:mm:ss"': list(map(json.dumps, MOMENTS)),
+    'type = Text.DateTime, format = "uuMMdd HHmmssSX"': list(map(json.dumps, MOMENTS)),
     "type = Binary.Long": [*INTEGERS, "255", "256", str(2**63 - 1), str(2**63)],
     "type = Binary.HexString": [
         '"0A2C000000000D0A"',
@@ -195,7 +196,7 @@ class RandomGrammar:
         value = rng.choice(
             [each for each in VALUES if self._is_binary or "Binary" not in each] + [next(iter(VALUES))] * 8
         )
-        width = 17 if "ss" in value else 8
+        width = 18 if "ss" in value else 8
         width *= 2 if self._encoding == "UTF-16BE" and "Text" in value else 1
         extent, before = f'type = RegExpr, regular-expression = "{rng.choice(PATTERNS)}"', []
         if rng.random() < (0.85 if kind == "MultiPart" or "Binary" in value else 0.15):

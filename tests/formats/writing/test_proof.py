@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dcnios.errors import InvalidFile
 from dcnios.formats.load import load_format, parse_format
-from dcnios.sidecar.codecs.grammar_writer import document
+from dcnios.sidecar.codecs.grammar_writer import json_input
 from dcnios.sidecar.codecs.grammar_writer.proof import Proof
 from tests.formats.support import BANK_GRAMMAR, REPOSITORY, grammar_of, outcome
 from tests.formats.writing.grammars import RandomGrammar
@@ -52,12 +52,11 @@ def test_an_example_needs_no_reading_back(grammar):
         assert thread.submit(written, writer_for(loaded.grammar), records).result() == data
 
 
-def test_lines_of_one_shape_are_not_decoded():
+def test_usual_lines_are_not_decoded():
     writer = writer_for(load_format(BANK_GRAMMAR).grammar)
-    with mock.patch.object(document, "decode_records", wraps=document.decode_records) as decode:
+    with mock.patch.object(json_input, "decode_records", side_effect=AssertionError):
         data = written(writer, HEADER + DETAIL % b"a" * 5000 + TRAILER)
     assert data == b"H;x\n" + b"D;20-Aug-2020;a;1;2.50;-3\n" * 5000 + b"T;1\n"
-    assert decode.call_count == 2
 
 
 def test_the_first_bad_record_is_named_though_it_is_read_back_last():

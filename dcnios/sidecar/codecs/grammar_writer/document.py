@@ -8,16 +8,15 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record, Write
 from dcnios.sidecar.codecs.grammar_writer.fields import UNKNOWN
+from dcnios.sidecar.codecs.grammar_writer.json_input import batches_of_json
 from dcnios.sidecar.codecs.grammar_writer.proof import Proof, Taken
-from dcnios.sidecar.codecs.grammar_writer.structure import Body, ElementLink, RecordLayout
-from dcnios.sidecar.codecs.records import blocks_of_lines, decode_records
-from dcnios.sidecar.records.errors import BadValue, visible
+from dcnios.sidecar.codecs.grammar_writer.structure import WRITTEN, Body, ElementLink, RecordLayout
+from dcnios.sidecar.records.errors import visible
 from dcnios.sidecar.records.scanner import INITIAL_STATE, MAX_SAVED_STATES
 from dcnios.sidecar.records.watchdog import Watchdog
 from dcnios.sidecar.types.exact_json import ValidationError
@@ -29,12 +28,12 @@ END: Any = (None, {})
 
 @dataclass(frozen=True)
 class GrammarWriter:
-    """`walk` follows the grammar. It yields when it needs records, with a Run if one may come next.
+    """`walk` follows the grammar. When it needs records, it yields any link that is free to repeat.
 
     `nests` says that a message can lie among another's members.
     """
 
-    walk: Callable[[OutputDocument], Iterator[Run | None]]
+    walk: Callable[[OutputDocument], Iterator[ElementLink | None]]
     read: Callable[[Read], Iterator[Batch]]
     links: tuple[ElementLink, ...]
     encoding: str
@@ -47,17 +46,13 @@ class GrammarWriter:
 
     def write_json(self, read: Read, write: Write) -> int:
         document = OutputDocument(self)
-        return document.write(document.decoded(blocks_of_lines(read)), write)
+        return document.write(batches_of_json(read, self.links, document), write)
 
     def write_each(self, batches: Iterable[Batch]) -> Iterator[bytes]:
         for before, record in enumerate(record for batch in batches for record in batch):
             pieces: list[bytes] = []
             OutputDocument(self, before, is_alone=True).write(iter([[record]]), pieces.append)
             yield b"".join(pieces)
-
-
-Run = tuple[RecordLayout, Callable[["OutputDocument", str], "list[str] | None"]]
-"""Its function turns JSON lines straight into the layout's lines, if they all have the usual spelling."""
 
 
 class OutputDocument:
@@ -81,7 +76,7 @@ class OutputDocument:
         self._saved_states: list[str] = []
         self._writer = writer
         self._is_alone = is_alone
-        self._run: Run | None = None
+        self.repeating: ElementLink | None = None
 
     @property
     def position(self) -> int:
@@ -98,8 +93,8 @@ class OutputDocument:
             try:
                 while END not in self.pending[:1]:
                     self.pending += reversed(next(batches, [END]))
-                    with self._watchdog():
-                        self._run = next(walk, None)
+                    with self.watchdog():
+                        self.repeating = next(walk, None)
                     self._send()
             except Park as fault:
                 # An earlier record may be in doubt, and the first bad one is to be named.
@@ -111,16 +106,10 @@ class OutputDocument:
                 self._proof.read_back(self._writer.read, failure, self._writer.nests)
         return self.before
 
-    def decoded(self, blocks: Iterator[bytes]) -> Iterator[Batch]:
-        """Yield the records of JSON lines, except for whole blocks that a run can write undecoded."""
-        for block in blocks:
-            if not self._write_run(block):
-                yield from decode_records(block, self.before)
-
     def add(self, layout: RecordLayout, body: Body, number: int) -> None:
         """Write a record of the grammar. `number` is that of its message, or 0 if it lies in none."""
         try:
-            line = layout.line(self, body)
+            line = body[WRITTEN][0] if WRITTEN in body else layout.line(self, body)
         except ValidationError as error:
             raise EncodeError(number or self.position + 1, error.field_path(), str(error)) from None
         check = layout.checks.get((self.state, self.declined)) or layout.check_after(
@@ -130,6 +119,16 @@ class OutputDocument:
             self.in_doubt = True
         self.declined = ()
         self.lines.append(line)
+
+    def add_run(self, link: ElementLink, lines: list[str]) -> bool:
+        """Write further lines of the link that repeats, unless one of them would raise a doubt."""
+        if self.in_doubt or self.declined or not self.sent or max(map(len, lines)) >= self._writer.max_record:
+            return False
+        if not (link.layout and all(map(link.layout.check_after(self.state, ()), lines))):
+            return False
+        self.lines += lines
+        self._send(len(lines))
+        return True
 
     def members(self, link: ElementLink, body: Body, number: int) -> list[Body]:
         try:
@@ -185,48 +184,24 @@ class OutputDocument:
             return EncodeError(number - 1, "", message)
         return EncodeError(number, "", visible(f"expected {expected}, found {found[:40]}{lacking}"))
 
-    def _watchdog(self) -> Watchdog:
+    def watchdog(self) -> Watchdog:
         """A grammar's pattern may backtrack without end on a value."""
         return Watchdog(cast("Any", self), self._writer.max_seconds)
 
-    def _write_run(self, block: bytes) -> bool:
-        if not self._run or self.in_doubt or self.declined or len(block) > self._writer.max_record:
-            return False
-        layout, convert = self._run
-        with suppress(ValidationError, BadValue, UnicodeError), self._watchdog():
-            lines = convert(self, block.decode())
-            if lines and not self.in_doubt and all(map(layout.check_after(self.state, ()), lines)):
-                self.lines += lines
-                if (data := self._encoded()) and not self.in_doubt:
-                    self.before += len(lines)
-                    self._send(data)
-                    return True
-        # Once they are decoded, the same records show which of them is at fault.
-        self.lines.clear()
-        self.in_doubt = False
-        return False
-
-    def _encoded(self) -> bytes:
+    def _send(self, run: int = 0) -> None:
+        """Write out the lines. Those of a run have no records in `taken`."""
         data, limit = "".join(self.lines).encode(self._writer.encoding), self._writer.max_record
-        if len(data) >= limit and self._longest_message() >= limit:
+        if not run and (data.startswith(BOM_UTF8) or (len(data) >= limit and self._longest() >= limit)):
             self.in_doubt = True
-        if data.startswith(BOM_UTF8):
-            self.in_doubt = True
-        return data
-
-    def _longest_message(self) -> int:
-        starts = (
-            [0, *(start for _, _, start in self.taken), len(self.lines)]
-            if self.taken
-            else range(len(self.lines) + 1)
-        )
-        return max(sum(map(len, self.lines[start:end])) for start, end in zip(starts, starts[1:]))
-
-    def _send(self, data: bytes = b"") -> None:
-        if data := data or self._encoded():
+        if data:
             self._write(data)
+        self.before += run
         self._proof.keep(data, self.before, self.lines[:], self.taken[:], self.in_doubt)
         self.before += len(self.taken)
         self.sent += len(self.lines)
         self.taken.clear()
         self.lines.clear()
+
+    def _longest(self) -> int:
+        starts = [0, *(start for _, _, start in self.taken), len(self.lines)]
+        return max(sum(map(len, self.lines[start:end])) for start, end in zip(starts, starts[1:]))

@@ -10,9 +10,9 @@ from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record
-from dcnios.sidecar.codecs.grammar_writer.structure import Body, ElementLink
+from dcnios.sidecar.codecs.grammar_writer.structure import WRITTEN, Body, ElementLink
 from dcnios.sidecar.records.errors import BadBytes, BadInput, visible
-from dcnios.sidecar.types.exact_json import ValidationError
+from dcnios.sidecar.types.exact_json import ValidationError, decode
 from dcnios.sidecar.verdicts import Park
 
 Taken = tuple[int, Body, int]
@@ -109,8 +109,11 @@ class Proof:
         with suppress(EOFError):
             while True:
                 before, offsets, taken = pickle.load(self._records)
-                for number, (link, body, line) in enumerate(taken, before + 1):
-                    yield _Expected(number, self._links[link], body, offsets[line])
+                for number, (index, body, line) in enumerate(taken, before + 1):
+                    link = self._links[index]
+                    if WRITTEN in body:
+                        body = link.body(decode(body[WRITTEN][1]).popitem())
+                    yield _Expected(number, link, body, offsets[line])
 
     def _first_in_doubt(self) -> int:
         return next((each.number for each in self._expected()), self._last + 1)

@@ -14,6 +14,9 @@ from dcnios.sidecar.records.errors import quoted
 from dcnios.sidecar.types.exact_json import ValidationError
 
 Body = dict[str, Any]
+WRITTEN: Any = None
+"""A body with this key holds only a pair: the text that was written for it, and its line of JSON."""
+_ONLY_OBJECTS = {dict}.issuperset
 Match = Callable[[str], object]
 
 
@@ -35,6 +38,8 @@ class RecordLayout:
 
     def __post_init__(self) -> None:
         self.checks: dict[tuple[str, tuple[ElementLink, ...]], Match] = {}
+        self._start = re.compile(self.start[0] if self.start else "").match
+        self._fitted: tuple[Body | None, bool] = (None, False)
         self.required = {each.name for each in self.fields if not each.is_optional}
 
     def check_after(self, state: str, declined: tuple[ElementLink, ...]) -> Match:
@@ -60,12 +65,12 @@ class RecordLayout:
 
     def recognizable(self, document: Doubting, body: Body, line: str, first: str, is_alone: bool) -> str:
         """Quote the first field if reading would otherwise take the line for a blank or another record."""
-        if self._starts(line) and not (is_alone and not first and (self.is_list or not self.start)):
+        if self._start(line) and not (is_alone and not first and (self.is_list or not self.start)):
             return line
         for first_field, value in self.cells(body):
             enclosed = first_field.enclosed(value) + line[len(first) :]
             document.in_doubt = True
-            return enclosed if self._starts(enclosed) else line
+            return enclosed if self._start(enclosed) else line
         return line
 
     def check_readable(self, body: Body) -> None:
@@ -73,16 +78,22 @@ class RecordLayout:
         line = self.line(SimpleNamespace(), body)
         for each, value in self.cells(body):
             each.check_readable(value)
-        if self.start and not self._starts(line):
+        if self.start and not self._start(line):
             message = f"expected a record whose start matches {quoted(self.start[1])}, found {quoted(line)}"
             raise self.fields[0].fault(message) if self.fields else ValidationError(message)
 
     def fits(self, body: Body) -> bool:
+        """Say whether a body is for this record, when others share its mapping. The last answer is kept."""
+        if (fitted := self._fitted)[0] is not body:
+            fitted = self._fitted = body, self._fits(body)
+        return fitted[1]
+
+    def _fits(self, body: Body) -> bool:
         if not (self.is_list or self.required <= body.keys()):
             return False
         try:
             trial = SimpleNamespace(in_doubt=False)
-            if not self._starts(self.line(trial, body)):
+            if not self._start(self.line(trial, body)):
                 return False
             if trial.in_doubt:
                 self.check_readable(body)
@@ -99,9 +110,6 @@ class RecordLayout:
                 )
             for pair in zip(ours or (), theirs or ()) if self.is_list else [(ours, theirs)]:
                 each.check_same(*pair)
-
-    def _starts(self, line: str) -> bool:
-        return not self.start or bool(re.match(self.start[0], line))
 
 
 @dataclass(eq=False)
@@ -122,6 +130,8 @@ class ElementLink:
     is_shared: bool
     links: Sequence[ElementLink] = field(default=(), repr=False)
     openers: Sequence[ElementLink] = field(default=(), repr=False)
+    convert: Any = None
+    """This generated function returns the text of JSON lines, or nothing if one has an unusual spelling."""
 
     def body(self, record: Record) -> Body | None:
         body: Any = record[1] if record[0] == self.path[0] else None
@@ -139,7 +149,7 @@ class ElementLink:
         """Return what a message holds for this reference."""
         found = body.get(self.name)
         items = [] if found is None else [found] if self.most == 1 else found
-        if type(items) is not list or not set(map(type, items)) <= {dict}:
+        if type(items) is not list or not _ONLY_OBJECTS(map(type, items)):
             raise ValidationError(
                 f"expected {'an object' if self.most == 1 else 'a list of objects'}", self.name
             )

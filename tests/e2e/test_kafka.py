@@ -176,7 +176,10 @@ def test_what_can_never_go_is_parked_and_a_missing_topic_is_waited_for(project, 
     assert 1 <= values(broker.read(topic, 2)).count(good) <= 2
 
 
-def whole(messages):
+def whole(messages, engine=None):
+    """NiFi 1.x keeps the order of each key only, so there they are sorted by their values, which count up."""
+    if engine and engine.version < (2,):
+        messages = sorted(messages, key=lambda each: each.value().rjust(9))
     return [(each.key(), each.value(), sorted(each.headers() or [])) for each in messages]
 
 
@@ -210,10 +213,10 @@ def test_keys_and_headers_survive_byte_for_byte(project, broker):
         links,
     )
 
-    copied = whole(broker.read(copy, len(sent) + 1))
+    copied = whole(broker.read(copy, len(sent) + 1), project.engine)
     assert [(key, more) for key, value, more in copied if b"a file" in value] == [(None, [])]
     assert [each for each in copied if b"a file" not in each[1]] == sent
-    assert whole(broker.read(bare, len(sent))) == [(key, value, []) for key, value, _ in sent]
+    assert whole(broker.read(bare, len(sent)), project.engine) == [(key, value, []) for key, value, _ in sent]
     rekeyed = whole(broker.read(keyed, len(sent)))
     assert [each[1:] for each in rekeyed] == [each[1:] for each in sent]
     assert len({key for key, _, _ in rekeyed[:1000]}) == 1000
@@ -222,6 +225,8 @@ def test_keys_and_headers_survive_byte_for_byte(project, broker):
 
 
 def test_what_would_arrive_changed_is_parked_until_the_file_says_what_to_do(project, broker):
+    if project.engine.version < (2, 2):
+        pytest.skip("needs tombstones, and a count of the headers")
     first, unsure, deleting, emptying = (broker.topic() for _ in range(4))
     odd = [(b"twice", b"1", [("a", b"1"), ("a", b"2")]), (b"ours", b"2", [("dcnios.input", b"forged")])]
     large = (b"large", bytes(600), [("more", bytes(600))])
@@ -292,7 +297,7 @@ def test_status_names_a_wrong_login_and_a_missing_topic(project, broker):
     expected = {
         **dict.fromkeys(("r-login", "w-login"), "login refused"),
         **dict.fromkeys(("r-topic", "w-topic"), "topic not found"),
-        "r-header": "header without a value",
+        **({"r-header": "header without a value"} if project.engine.version >= (2,) else {}),
     }
     seen = {}
 

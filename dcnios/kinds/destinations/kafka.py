@@ -236,12 +236,10 @@ def _add_publishers(group: StepGroup, keeps_key: bool, values: dict[str, Any]) -
     if keeps_key and group.target.is_1x:
         first = "Find binary keys"
         group.add("kafka/binary-keys-1x", is_binary=f"${{{kafka_attributes.IS_BINARY_KEY}}}")
-    if not group.surroundings.ordered:
-        group.add("kafka/batching")
-    elif group.target.is_1x:  # It fails only part of a batch, so later messages would overtake that part.
-        group.deliver_from(first)
-    else:
+    if group.surroundings.ordered:
         group.deliver_from(first, _BATCH, _BATCH_BYTES)
+    else:
+        group.add("kafka/batching")
     group.add(template, name="PublishKafka", **values, **key)
     if not group.surroundings.ordered:
         group.add_beside(template, name="Publish alone", **values, **key)

@@ -201,6 +201,9 @@ def _header_pattern(settings: Settings, lookups: list[Lookup]) -> str | None:
 
 def _add_tidying(settings: Settings, group: StepGroup, keeps_key: bool, headers: str | None) -> None:
     unwanted = kafka_attributes.foreign_attributes(headers) if headers else "literal('')"
+    if headers and group.surroundings.ordered and group.target.is_1x:
+        # In packing a batch, NiFi 1.x would copy this to `content-type`, which is sent as a header.
+        unwanted += ":append('|mime[.]type')"
     if keeps_key:  # An empty key is not the same as none.
         unwanted += f":append(${{kafka.key:isNull():ifElse('|{_KEY}', '')}})"
     tombstone = {"tombstone": "true", "empty": "false"}.get(settings["empty_value"])

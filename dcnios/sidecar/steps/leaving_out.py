@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dcnios.sidecar.messages import READ, Outputs
-from dcnios.sidecar.steps.context import FILTERED
+from dcnios.sidecar.transforms.base import FILTERED
 
 EMPTIED = "emptied"
 """Stands for a message of which nothing is left, so that its source can still settle it."""

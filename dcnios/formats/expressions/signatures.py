@@ -56,7 +56,7 @@ OPERATORS: dict[str, list[Signature]] = {
     "-": [
         *_arithmetic("-", "subtract"),
         Signature((LONG,), LONG, "@numbers.long(-{0})"),
-        Signature((DECIMAL,), DECIMAL, "@numbers.exact('minus', {0})"),
+        Signature((DECIMAL,), DECIMAL, "@numbers.multiply({0}, -1)"),
         Signature((DOUBLE,), DOUBLE, "(-{0})"),
     ],
     "*": _arithmetic("*", "multiply"),

@@ -108,8 +108,8 @@ def _checked_late(program: Program, python: str, shape: Type, shown: str) -> str
         return f"{program.helper('@conversions.unless_null(@numbers.long')}, {python})"
     if isinstance(shape, Simple) or shape in (*_FREE, CSV_ROW):
         return python
-    made = f"{program.helper('@shapes.Shape')}({constant(shown)}, {type_table(program.dictionary, shape)!a})"
-    return f"{program.module.define('shape', made)}.checked({python})"
+    types = program.module.define("types", ascii(type_table(program.dictionary, shape)))
+    return f"{program.helper('@shapes.checked')}({python}, {constant(shown)}, {types})"
 
 
 def _check(value: Typed, shape: Type, shown: str) -> None:

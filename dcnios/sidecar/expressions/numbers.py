@@ -37,16 +37,8 @@ def double(number: float | Decimal) -> float:
     return result
 
 
-def exact(operation: str, *operands: Decimal) -> Decimal:
-    try:
-        result: Decimal = getattr(_EXACT, operation)(*operands)
-    except DecimalException:
-        raise ValueError(_TOO_MANY_DIGITS) from None
-    return result or result.copy_abs()
-
-
 def _of_two(operation: Callable[[Decimal, Decimal], Decimal]) -> Callable[[Decimal, Decimal], Decimal]:
-    """The same as `exact`, and quicker."""
+    """Make an operation fail in our words, and never give a negative zero."""
 
     def apply(left: Decimal, right: Decimal) -> Decimal:
         try:
@@ -59,17 +51,15 @@ def _of_two(operation: Callable[[Decimal, Decimal], Decimal]) -> Callable[[Decim
 
 
 add, subtract, multiply = map(_of_two, (_EXACT.add, _EXACT.subtract, _EXACT.multiply))
+_divide, _remainder = map(_of_two, (_EXACT.divide, _EXACT.remainder))
+_round, _divide_roughly = map(_of_two, (_ROUNDING.quantize, _QUOTIENT.divide))
 
 
 def rounded(number: Decimal, places: int) -> Decimal:
     """Halves go away from zero, as on an invoice."""
     if not 0 <= places <= _MOST_PLACES:
         raise ValueError(f"round takes from 0 to {_MOST_PLACES} places, not {places}")
-    try:
-        result = number.quantize(_LAST_PLACE[places], None, _ROUNDING)
-    except DecimalException:
-        raise ValueError(_TOO_MANY_DIGITS) from None
-    return result or result.copy_abs()
+    return _round(number, _LAST_PLACE[places])
 
 
 def bit(position: int) -> int:
@@ -93,19 +83,14 @@ def remainder_long(left: int, right: int) -> int:
 
 def divide_decimal(left: Decimal, right: Decimal) -> Decimal:
     _check_divisor(right)
-    try:
-        return exact("divide", left, right)
-    except ValueError:
-        pass
-    try:
-        return _QUOTIENT.divide(left, right)
-    except DecimalException:
-        raise ValueError(_TOO_MANY_DIGITS) from None
+    with suppress(ValueError):
+        return _divide(left, right)
+    return _divide_roughly(left, right)
 
 
 def remainder_decimal(left: Decimal, right: Decimal) -> Decimal:
     _check_divisor(right)
-    return exact("remainder", left, right)
+    return _remainder(left, right)
 
 
 def divide_double(left: float, right: float) -> float:

@@ -9,18 +9,11 @@ from dcnios.sidecar.codecs.typed_json import TypedJsonCodec
 from dcnios.sidecar.types.exact_json import ValidationError
 
 
-class Shape:
-    def __init__(self, shown: str, types: Mapping[str, tuple[str, Any]]) -> None:
-        """The first of `types` is the one that is wanted."""
-        self._check = TypedJsonCodec(types, ()).check
-        self._shown = shown
-        self._wanted = next(iter(types))
-
-    def checked(self, value: Any) -> Any:
-        """Null stays null. A failure is a ValueError."""
-        try:
-            if value is not None:
-                self._check(value, self._wanted)
-        except ValidationError as error:
-            raise ValueError(error.at(f"the value does not fit {self._shown}")) from None
-        return value
+def checked(value: Any, shown: str, types: Mapping[str, tuple[str, Any]]) -> Any:
+    """Return a value that is null or of the first of the types. A failure is a ValueError."""
+    try:
+        if value is not None:
+            TypedJsonCodec(types, ()).check(value, next(iter(types)))
+    except ValidationError as error:
+        raise ValueError(error.at(f"the value does not fit {shown}")) from None
+    return value

@@ -35,7 +35,7 @@ class Enrich(Transform):
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
         # The cache ends with the input, so that no input is given a row from before it came.
-        cache = _Cache()
+        cache = _Cache({})
         into = self.into
         for batch, numbers in numbered(batches):
             places: Sequence[int] = range(len(batch))
@@ -58,9 +58,11 @@ class Enrich(Transform):
     def _found(self, records: Batch, numbers: list[int], cache: _Cache, context: Context) -> list[Row | None]:
         values = self.bindings.of_records(records, context.attributes, numbers)
         # Unlike other values, their spelling tells 1 from 1.0 and from true, and can always be hashed.
-        keys = values if _EQUAL_ONLY_IF_SAME.issuperset(self.bindings.kinds.values()) else map(repr, values)
-        keys = list(keys)
-        branches = cache.with_room()
+        is_plain = _EQUAL_ONLY_IF_SAME.issuperset(self.bindings.kinds.values())
+        keys = values if is_plain else list(map(repr, values))
+        if cache.size > _CACHE_SIZE:
+            cache.branches, cache.size = {}, 0
+        branches = cache.branches
         wanted: dict[Hashable, int] = {}
         for index, key in enumerate(keys):
             if key not in branches:
@@ -75,7 +77,8 @@ class Enrich(Transform):
                 asked = ", ".join(f"{name} = {visible(encode(each)[:80])}" for name, each in lookup.items())
                 reason = f"for {asked}, {error}" if asked else str(error)
                 raise self.bindings.failure(records[index], numbers[index], reason) from None
-        cache.add(new)
+        branches.update(new)
+        cache.size += _SIZE_OF_AN_ENTRY * len(new) + len(repr(new))
         return list(map(branches.__getitem__, keys))
 
     def _branch(self, rows: list[Row]) -> Row | None:
@@ -88,18 +91,9 @@ class Enrich(Transform):
         return None
 
 
+@dataclass
 class _Cache:
-    """Remembers the branch that each key found, and forgets them all when they take too much memory."""
+    """Remembers the branch that each key found. Its size is an estimate, in bytes."""
 
-    def __init__(self) -> None:
-        self._branches: dict[Any, Row | None] = {}
-        self._size = 0
-
-    def with_room(self) -> dict[Any, Row | None]:
-        if self._size > _CACHE_SIZE:
-            self._branches, self._size = {}, 0
-        return self._branches
-
-    def add(self, branches: dict[Hashable, Row | None]) -> None:
-        self._branches.update(branches)
-        self._size += _SIZE_OF_AN_ENTRY * len(branches) + len(repr(branches))
+    branches: dict[Any, Row | None]
+    size: int = 0

@@ -24,11 +24,7 @@ class Formula:
     _code: Code
 
     def of_records(
-        self,
-        records: Sequence[Record],
-        attributes: Row,
-        numbers: Sequence[int],
-        reached: set[str] | None = None,
+        self, records: Batch, attributes: Row, numbers: Sequence[int], reached: set[str] | None = None
     ) -> list[Any]:
         """Return a value for each record. `numbers` are the records' places in their input."""
 

@@ -20,7 +20,7 @@ from dcnios.sidecar.records.errors import quoted, visible
 from dcnios.sidecar.secrets import reveal, reveal_all
 from dcnios.sidecar.transforms.base import FILTERED, Context, Transform
 from dcnios.sidecar.transforms.masking import mask_secrets, mask_unknown_words
-from dcnios.sidecar.transforms.script_values import Converter, Shape, type_of
+from dcnios.sidecar.transforms.script_values import Converter, Shape, for_script, from_script, type_of
 from dcnios.sidecar.types.exact_json import ValidationError
 from dcnios.sidecar.verdicts import Park, Retry
 
@@ -72,17 +72,10 @@ class _Run:
         self._all_types = Converter(script.messages, script.named_types)
         self._module = ModuleType(_MODULE)
         self._arithmetic = decimal.Context()
-        self._secrets = {name: reveal(stored) for name, stored in script.secrets.items()}
-        self._offered = ScriptContext(
-            MappingProxyType(context.attributes),
-            dict(script.settings),
-            dict(self._secrets),
-            {},
-            context.alive,
-        )
-        self._converters = {
-            name: self._all_types.member(name) for name in script.messages if name is not None
-        }
+        secrets = {name: reveal(stored) for name, stored in script.secrets.items()}
+        attributes = MappingProxyType(context.attributes)
+        self._offered = ScriptContext(attributes, dict(script.settings), secrets, {}, context.alive)
+        self._converters = {name: self._all_types.member(name) for name in filter(None, script.messages)}
         """The script may give the message types in here, which include those that it was given."""
         self._seen = 0
         self._moment = "while loading"
@@ -128,7 +121,7 @@ class _Run:
             if message not in converters:
                 converters[message] = self._all_types.member(message)
             try:
-                value = {message: converters[message].members_for_script(body, 1)}
+                value = {message: converters[message].copied(body, for_script)}
             except ValidationError as error:
                 raise error.inside(message) from None
             self._line = line
@@ -166,7 +159,7 @@ class _Run:
             advice = "Give the whole record, or name a new type under 'adds'"
             raise ValidationError(f"{name} gave the unknown message type {quoted(str(message))}. {advice}")
         try:
-            return message, self._converters[message].members_from_script(body, 1)
+            return message, self._converters[message].copied(body, from_script)
         except ValidationError as error:
             raise error.inside(message) from None
 
@@ -178,25 +171,14 @@ class _Run:
             line = number if frame.f_code.co_filename == script.file else line
         if isinstance(error, SyntaxError) and error.filename == script.file:
             line = error.lineno or line
-        place = ", ".join(
-            [
-                script.label,
-                script.file + (f" line {line}" if line else ""),
-                f"record {self._seen}" if self._record else self._moment,
-            ]
-        )
+        moment = f"record {self._seen}" if self._record else self._moment
+        place = f"{script.label}, {script.file}{f' line {line}' if line else ''}, {moment}"
         shown = f"\n  {excerpt(self._record)}" if self._record and line else ""
         # The environment also holds the secrets of the other steps in this pass.
         secrets = reveal_all()
-        known = (
-            script.text.split(),
-            script.settings,
-            script.messages,
-            self._context.attributes,
-            self._record,
-        )
+        known = repr((script.settings, script.messages, self._context.attributes, self._record, type(error)))
         cause = _cause(error)[:_LONGEST_CAUSE]
-        cause = mask_unknown_words(cause, secrets, f"{known} {type(error).__name__} {sys.executable}")
+        cause = mask_unknown_words(cause, secrets, f"{script.text} {known} {sys.executable}")
         # urllib wraps a refused connection.
         is_passing = isinstance(error, _PASSING) or isinstance(getattr(error, "reason", None), _PASSING)
         return (Retry if is_passing else Park)(f"{place}: {visible(cause)}{mask_secrets(shown, secrets)}")

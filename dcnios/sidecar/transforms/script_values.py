@@ -6,7 +6,7 @@ Both directions copy, so that a script shares nothing with other steps. A failur
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal, getcontext
 from functools import cached_property, lru_cache
@@ -64,13 +64,12 @@ class _TooDeep(ValidationError):
 
 
 class Converter:
-    """Converts the values of one shape. The loops over members spare the commonest values a call."""
+    """Converts the values of one shape."""
 
     def __init__(self, shape: Shape, named: Mapping[str, Shape]) -> None:
         while isinstance(shape, tuple):
             shape = named[shape[0]]
-        self._shape = shape
-        self._named = named
+        self._shape, self._named = shape, named
         self.kind = shape if isinstance(shape, str) else "Branch" if isinstance(shape, dict) else "Array"
         self.same = {type(None), *(each for each in (str, bool) if each in _TAKEN[self.kind][0])}
         """Values of these types are the same in a record and in a script."""
@@ -90,82 +89,60 @@ class Converter:
         listed, others, _ = self._members
         return listed.get(name, others)
 
-    def members_for_script(self, owner: Any, depth: int) -> Any:
-        if depth >= MAX_NESTING:
-            raise ValidationError(TOO_DEEP)
-        listed, others, same = self._members
-        copy = owner.copy()
-        try:
-            for key, value in owner.items() if type(owner) is dict else enumerate(owner):
-                if (of := type(value)) in same:
-                    continue
-                inner = listed.get(key, others) if listed else others
-                if of is dict and inner.takes_dict:
-                    copy[key] = inner.members_for_script(value, depth + 1)
-                elif of is Decimal and inner.takes_decimal and _is_plain_fraction(value):
-                    continue
-                elif not ((of is int and inner.takes_int and _LOWEST < value < _HIGHEST) or of in inner.same):
-                    copy[key] = inner._for_script(value, depth + 1)
-        except ValidationError as error:
-            raise error.inside(key) from None
-        return copy
-
-    def members_from_script(self, owner: Any, depth: int) -> Any:
+    def copied(self, owner: Any, convert: Callable[[Any, Converter, int], Any], depth: int = 1) -> Any:
+        """Copy a branch or array. `convert` is the direction, which the commonest values do not need."""
         if depth >= MAX_NESTING:
             raise _TooDeep(TOO_DEEP)
         listed, others, same = self._members
         is_branch = isinstance(owner, dict)
         copy: Any = dict(owner) if is_branch else list(owner)
-        try:
-            for key, value in copy.items() if is_branch else enumerate(copy):
-                if type(key) is not str and is_branch and not isinstance(key, str):
-                    break
-                if (of := type(value)) in same:
-                    continue
-                inner = listed.get(key, others) if listed else others
+        for key, value in copy.items() if is_branch else enumerate(copy):
+            if type(key) is not str and is_branch and not isinstance(key, str):
+                raise ValidationError(f"expected a str as each key, found {type_of(key)}")
+            if (of := type(value)) in same:
+                continue
+            inner = listed.get(key, others) if listed else others
+            try:
                 if of is dict and inner.takes_dict:
-                    copy[key] = inner.members_from_script(value, depth + 1)
+                    copy[key] = inner.copied(value, convert, depth + 1)
                 elif of is Decimal and inner.takes_decimal and _is_plain_fraction(value):
                     continue
                 elif not ((of is int and inner.takes_int and _LOWEST < value < _HIGHEST) or of in inner.same):
-                    copy[key] = inner._from_script(value, depth + 1)
-            else:
-                return copy
-        except ValidationError as error:
-            raise _in_member(error, owner, key) from None
-        raise ValidationError(f"expected a str as each key, found {type_of(key)}")
-
-    def _for_script(self, value: Any, depth: int) -> Any:
-        kind = self.kind
-        try:
-            if kind in ("Date", "DateTime") and type(value) is str:
-                return _time_for_script(value, kind)
-            if kind == ANY and is_number(value):
-                kind = "Long" if number_text(value).lstrip("-").isdigit() else "Decimal"
-            typed = as_type(value, "DateTime" if kind == "Date" else kind, "the value")
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
-        if isinstance(typed, (dict, list)):
-            return self.members_for_script(typed, depth)
-        if kind == "ByteString":
-            return typed if _as_recorded(typed) == value else _spelt(typed, value)
-        _make_room_for(text := number_text(value))
-        return typed if number_text(_as_recorded(typed)) == text else _spelt(typed, value)
-
-    def _from_script(self, value: Any, depth: int) -> Any:
-        taken, wanted = _TAKEN[self.kind]
-        if type(value) not in taken and next((b for b in _BASES if isinstance(value, b)), None) not in taken:
-            raise ValidationError(f"expected {wanted}, found {type_of(value)}")
-        if isinstance(value, (dict, list, tuple)):
-            return self.members_from_script(value, depth)
-        return (
-            value.original
-            if isinstance(value, _Spelt) and value.original is not None
-            else _as_recorded(value)
-        )
+                    copy[key] = convert(value, inner, depth + 1)
+            except ValidationError as error:
+                raise _in_member(error, owner, key) from None
+        return copy
 
 
 _ANY = Converter(ANY, {})
+
+
+def for_script(value: Any, converter: Converter, depth: int) -> Any:
+    kind = converter.kind
+    try:
+        if kind in ("Date", "DateTime") and type(value) is str:
+            return _time_for_script(value, kind)
+        if kind == ANY and is_number(value):
+            kind = "Long" if number_text(value).lstrip("-").isdigit() else "Decimal"
+        typed = as_type(value, "DateTime" if kind == "Date" else kind, "the value")
+    except ValueError as error:
+        raise ValidationError(str(error)) from None
+    if isinstance(typed, (dict, list)):
+        return converter.copied(typed, for_script, depth)
+    if kind == "ByteString":
+        return typed if _as_recorded(typed) == value else _spelt(typed, value)
+    _make_room_for(text := number_text(value))
+    return typed if number_text(_as_recorded(typed)) == text else _spelt(typed, value)
+
+
+def from_script(value: Any, converter: Converter, depth: int) -> Any:
+    taken, wanted = _TAKEN[converter.kind]
+    if type(value) not in taken and next((b for b in _BASES if isinstance(value, b)), None) not in taken:
+        raise ValidationError(f"expected {wanted}, found {type_of(value)}")
+    if isinstance(value, (dict, list, tuple)):
+        return converter.copied(value, from_script, depth)
+    is_untouched = isinstance(value, _Spelt) and value.original is not None
+    return value.original if is_untouched else _as_recorded(value)
 
 
 def type_of(value: object) -> str:

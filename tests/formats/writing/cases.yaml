@@ -348,3 +348,16 @@ alternatives with one message type take a CRLF:
     ${B} { regular-expression = "B\n", mapping.message = M, terminator = "\r\n" }
   records: ['{"M":{"v":"A","eol":"\r\n"}}', '{"M":{"v":"B"}}']
   output: "A\r\nB\r\n"
+a separator that the next field would lengthen:
+  row: >-
+    separator-regular-expression = " +", separator = " ", parts = [${text} { name = v }, ${text} { name = w }]
+  records: ['{"Row":{"v":"a","w":"b"}}', '{"Row":{"v":"a","w":" b"}}']
+  error: 'record 2, field Row.w: " b" would read back as "b"'
+timestamps keep their fraction and offset:
+  part: '${any} { value { type = Text.DateTime, format = "uuuuMMdd HHmmss.SSSXXX" } }'
+  values: ['"2024-01-02T03:04:05.5Z"', '"2024-01-02T23:59:59.125-08:00"', '"2024-01-02T03:04:05+00:00"']
+  texts: ["20240102 030405.500Z", "20240102 235959.125-08:00", "20240102 030405.000Z"]
+a fraction of a second is not dropped:
+  part: '${any} { value { type = Text.DateTime, format = "uuuuMMddHHmmss.S" } }'
+  values: ['"2024-01-02T03:04:05.25Z"']
+  error: 'record 1, field Row.v: "2024-01-02T03:04:05.25Z" would read back as "2024-01-02T03:04:05.2Z"'

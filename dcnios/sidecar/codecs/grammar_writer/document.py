@@ -168,7 +168,8 @@ class OutputDocument:
     def unexpected(self, *links: ElementLink, or_end: bool = False) -> EncodeError:
         """Return the error for a next record that is for none of these references, nor for a declined one."""
         record, number = self.pending[-1], self.position + 1
-        tried = [opener for link in (*self.declined, *links) for opener in link.openers]
+        openers = (opener for link in (*self.declined, *links) for opener in link.openers)
+        tried = [opener for opener in openers if not opener.takes(record)]
         for link in tried:
             if (body := link.body(record)) is not None and link.layout:
                 try:

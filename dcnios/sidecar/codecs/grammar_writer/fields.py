@@ -12,16 +12,12 @@ from typing import Any, Protocol
 from dcnios.sidecar.records.errors import BadValue, quoted
 from dcnios.sidecar.types.binary import BinaryIntegerType, BytesType
 from dcnios.sidecar.types.dates import CACHE_ENTRIES, DateType, parse_iso, parse_iso_exact
-from dcnios.sidecar.types.exact_json import ValidationError, expected, parse_number
+from dcnios.sidecar.types.exact_json import ValidationError, expected, parse_number, shown
 from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 
 UNKNOWN = "\n"
 """This character follows a text that is being checked, and stands for whatever will be written next."""
 _LONGEST_REMEMBERED = 200
-
-
-def shown(value: object) -> str:
-    return str(expected("", value)).removeprefix("expected , found ")
 
 
 class Doubting(Protocol):

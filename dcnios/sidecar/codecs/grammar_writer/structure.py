@@ -9,9 +9,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from dcnios.sidecar.codecs.base import Path, Record
-from dcnios.sidecar.codecs.grammar_writer.fields import Doubting, FieldWriter, shown
+from dcnios.sidecar.codecs.grammar_writer.fields import Doubting, FieldWriter
 from dcnios.sidecar.records.errors import quoted
-from dcnios.sidecar.types.exact_json import ValidationError
+from dcnios.sidecar.types.exact_json import ValidationError, shown
 
 Body = dict[str, Any]
 WRITTEN: Any = None

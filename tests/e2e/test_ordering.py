@@ -1,5 +1,9 @@
 """Later messages wait behind one that is retried, for a stock processor and for the sidecar's batches."""
 
+import json
+import sys
+
+from tests.support.postgres import PASSWORD, running_postgres
 from tests.support.project import until
 
 
@@ -65,3 +69,38 @@ def test_the_rest_of_a_sidecars_batch_waits_and_survives_a_change_of_ordered(pro
     until(lambda: len(written()) == 41)
     assert written()[-2:] == [20, 40]
     assert project.cli("apply").stdout.startswith("No changes")
+
+
+def test_a_lookup_before_an_ordered_destination_keeps_order_too(project, web):
+    web.up()
+    with running_postgres() as postgres:
+        postgres.sql("CREATE TABLE busy AS SELECT 1 AS price")
+        postgres.sql(
+            "CREATE FUNCTION look(wanted int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN "
+            "IF wanted IN (SELECT price FROM busy) THEN RAISE deadlock_detected; END IF; "
+            "RETURN wanted; END $$"
+        )
+        lookup = {
+            "action": "Enrich",
+            "url": postgres.url,
+            "password": PASSWORD,
+            "query": "SELECT look(CAST(:price AS int)) AS found",
+            "parameters": {"price": "message.Object.JSON.price"},
+            "into": "LOOKED",
+        }
+        source = project.file_source(
+            order="name", alterations=[{"action": "Parse", "format": "json"}, lookup]
+        )
+        for price in range(4):
+            project.put(str(price), json.dumps({"price": price}).encode())
+        put = {"name": "web", "method": "PUT", "url": web.url + "/${attr:filename}"}
+        project.deploy(
+            {"File": [source]},
+            {"HTTP": [put]},
+            **({} if project.engine.server else {"python": sys.executable}),
+        )
+        until(lambda: any((each["attempts"] or 0) > 1 for each in project.json("failures", "list")))
+        postgres.sql("DELETE FROM busy")
+        until(lambda: len(web.accepted) == 4)
+    assert [each.path for each in web.requests] == ["/0", "/1", "/2", "/3"]
+    assert len(project.files("inbox/done", 4)) == 4

@@ -55,6 +55,7 @@ class Carried:
 def main() -> None:
     if sys.version_info < (3, 9):  # noqa: UP036 - this is where an older one is told so
         sys.exit("The DCNiOS sidecar needs Python 3.9 or later on the NiFi host.")
+    gc.set_threshold(50_000)  # Records hold no cycles, so searching each batch for some is wasted.
     sys.path = [folder for folder in sys.path if folder]
     parts = sorted(name for name in os.environ if name.startswith("DCNIOS_PROGRAM_"))
     packed = "".join(os.environ.pop(name) for name in parts)

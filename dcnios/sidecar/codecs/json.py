@@ -21,7 +21,7 @@ from dcnios.sidecar.codecs.base import (
     write_batches,
 )
 from dcnios.sidecar.codecs.json_shapes import ShapeReader, print_records
-from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, text_fault, text_stream
+from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, batch_length, text_fault, text_stream
 from dcnios.sidecar.records.errors import BadInput, quoted
 from dcnios.sidecar.types.exact_json import (
     TOO_DEEP,
@@ -66,7 +66,7 @@ def _encode(batch: Batch) -> bytes:
 def json_lines(objects: list[Any]) -> bytes:
     """Return a line for each object. One that would not read back is a ValidationError."""
     text = encode_lines(objects)
-    check_nesting(text)
+    check_nesting(text.split("\n"))
     return _within_limit(text)
 
 
@@ -84,6 +84,7 @@ class JsonReader:
         self._stream = text_stream(read)
         self._convert = convert
         self._shapes = shapes
+        self._batch_length = BATCH_LENGTH
         self._text = ""
         self._position = 0
         self._exhausted = False
@@ -110,6 +111,7 @@ class JsonReader:
         """Yield objects until they are this long together, and stop at the end of one."""
         while self._has_more:
             record, size = self._one()
+            self._batch_length = max(self._batch_length, batch_length(size, 1))
             yield record, size
             if (length := length - size) <= 0:
                 return
@@ -122,7 +124,7 @@ class JsonReader:
         if not gap:
             return None
         start, boundary = gap.end(1), "}" + gap[0]
-        end = self._text.rfind(boundary, start, start + BATCH_LENGTH) + 1
+        end = self._text.rfind(boundary, start, start + self._batch_length) + 1
         if not end:
             return None
         batch = self._shapes.read(self._text[start : end + len(gap[1])]) if self._shapes else None
@@ -132,7 +134,8 @@ class JsonReader:
                 batch = self._convert(objects) if objects else None
             if batch and self._shapes:
                 self._shapes.learn(batch, gap[1])
-        self._position = end if batch else self._position
+        if batch:
+            self._position, self._batch_length = end, batch_length(end - start, len(batch))
         return batch
 
     def _one(self) -> tuple[Record, int]:
@@ -144,7 +147,7 @@ class JsonReader:
             if self._position - start > MAX_RECORD_LENGTH:
                 raise ValidationError(TOO_LONG)
             (record,) = self._convert([value])
-            check_nesting(self._text[start : self._position])
+            check_nesting([self._text[start : self._position]])
             return record, self._position - start
         except JSONDecodeError as error:
             is_cut = error.msg.startswith("Unterminated") and not self._exhausted

@@ -13,6 +13,7 @@ from dcnios.sidecar.records.errors import BadInput
 MAX_RECORD_LENGTH = 1 << 20
 TOO_LONG = f"expected a record of at most {MAX_RECORD_LENGTH} characters, found a longer one"
 
+_FEWEST_RECORDS = 16
 _not_text = re.compile("[\x00\udc80-\udcff]").search
 
 
@@ -46,11 +47,19 @@ def text_fault(text: str) -> tuple[int, str] | None:
     return found.start(), f"expected UTF-8 text, found the byte 0x{byte:02X}. Convert the input to UTF-8."
 
 
+def batch_length(length: int, records: int) -> int:
+    """Return how much to read for the next batch, given the size of the last.
+
+    A batch must stay in the processor's cache through all steps, yet hold several of even the widest records.
+    """
+    return min(max(BATCH_LENGTH // 4, _FEWEST_RECORDS * length // records), 2 * BATCH_LENGTH)
+
+
 def line_batches(read: Read) -> Iterator[list[str]]:
     """Yield the lines, with their endings. At a fault, yield those before it and then raise BadInput."""
     stream = text_stream(read)
-    before = 0
-    while block := stream.read(BATCH_LENGTH) + stream.readline(MAX_RECORD_LENGTH + 1):
+    before, length = 0, BATCH_LENGTH
+    while block := stream.read(length) + stream.readline(MAX_RECORD_LENGTH + 1):
         lines = io.StringIO(block, newline="").readlines()
         if text_fault(block) or len(lines[-1]) > MAX_RECORD_LENGTH:
             for index, line in enumerate(lines):
@@ -59,7 +68,7 @@ def line_batches(read: Read) -> Iterator[list[str]]:
                         yield lines[:index]
                     raise line_error(before + index + 1, line, *fault)
         yield lines
-        before += len(lines)
+        before, length = before + len(lines), batch_length(len(block), len(lines))
 
 
 def line_error(number: int, line: str, index: int, message: str) -> BadInput:

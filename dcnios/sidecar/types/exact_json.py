@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from itertools import repeat
 from typing import Any
 
 from dcnios.sidecar.records.errors import quoted, visible
@@ -148,13 +149,12 @@ def decode_lines(lines: Sequence[str]) -> list[Any] | None:
             parse_int=parse_number if _minus_zero(text) else None,
             parse_constant={"NaN": _NEXT_LINE}.__getitem__,
         )
-    except (ValueError, KeyError, RecursionError):
+        check_nesting(lines)
+    except (ValueError, KeyError, RecursionError, ValidationError):
         return None
-    structure = _structure(text)
     is_whole = values[1::2] == [_NEXT_LINE] * (len(lines) - 1)
-    return (
-        values[::2] if is_whole and structure.count(b":") == members and not _is_too_deep(structure) else None
-    )
+    has_no_repeats = text.count(":") == members or _structure(text).count(b":") == members
+    return values[::2] if is_whole and has_no_repeats else None
 
 
 def _structure(text: str) -> bytes:
@@ -165,17 +165,14 @@ def _structure(text: str) -> bytes:
     return b"".join(data.translate(_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2])
 
 
-def _is_too_deep(structure: bytes) -> bool:
-    brackets = structure.translate(None, b":")
-    levels = 0
-    while brackets and levels <= MAX_NESTING:
-        brackets, levels = brackets.replace(b"[]", b""), levels + 1
-    return levels > MAX_NESTING
-
-
-def check_nesting(text: str) -> None:
-    """Raise ValidationError if valid JSON has more levels than a record may have."""
-    if text.count("{") + text.count("[") > MAX_NESTING and _is_too_deep(_structure(text)):
+def check_nesting(texts: Sequence[str]) -> None:
+    """Raise ValidationError if any of these valid JSON texts has more levels than a record may have."""
+    if sum(max(map(str.count, texts, repeat(bracket))) for bracket in "{[") <= MAX_NESTING:
+        return
+    brackets = _structure("".join(texts)).translate(None, b":")
+    for _ in range(MAX_NESTING):
+        brackets = brackets.replace(b"[]", b"")
+    if brackets:
         raise ValidationError(TOO_DEEP)
 
 

@@ -162,3 +162,5 @@ def test_json_may_not_nest_too_deeply_however_it_comes():
     deep = json.dumps({"a": json.loads("[" * 64 + "]" * 64)}).encode()
     with pytest.raises(Park, match=r"line 4, column 1: expected at most 64 levels"):
         read(JsonCodec().read, b"{}\n" * 3 + deep + b"\n{}\n{}")
+    with pytest.raises(EncodeError, match="record 1: expected at most 64 levels"):
+        written(JsonCodec(), [("Object", {"JSON": decode(deep.decode())})])

@@ -13,8 +13,8 @@ from dcnios.flow.template import read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
 from dcnios.sidecar.receipts import RECEIPT
 from dcnios.sidecar.results import HANDED_OVER, NONE, OF_FAILURE, RESULTS
-from dcnios.sidecar.steps.leaving_out import AMOUNT
 from dcnios.sidecar.supervisor import CLOSED
+from dcnios.sidecar.transforms.filtered import AMOUNT
 from dcnios.sidecar.worker import ORDERED
 
 IN, OUT, ERROR, REJECTED, EMPTIED = "in", "out", "error", "rejected", "emptied"

@@ -14,7 +14,7 @@ from dcnios.flow import group as names
 from dcnios.flow.links import ROUTE_KINDS
 from dcnios.nifi.provenance import Event
 from dcnios.sidecar.messages import RECORDS_READ
-from dcnios.sidecar.steps.leaving_out import AMOUNT
+from dcnios.sidecar.transforms.filtered import AMOUNT
 
 _FIRST_OF_A_SPLIT = ("Split coarsely", "Split into thousands", "Find documents")
 """An empty message ends at these processors, and leaves no parts."""

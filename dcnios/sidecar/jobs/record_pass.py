@@ -10,8 +10,8 @@ from dcnios.sidecar.codecs.base import Batch, Codec, Write, write_records
 from dcnios.sidecar.codecs.records import MIME_TYPE, read_records
 from dcnios.sidecar.documents import OF_DOCUMENT, DocumentWriter
 from dcnios.sidecar.messages import READ, Message, Outputs, Settings
-from dcnios.sidecar.steps.leaving_out import EMPTIED, report_filtered
 from dcnios.sidecar.transforms.base import FILTERED, Context
+from dcnios.sidecar.transforms.filtered import EMPTIED, report_filtered
 from dcnios.sidecar.transforms.missing_fields import report_once
 
 

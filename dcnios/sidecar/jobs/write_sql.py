@@ -10,8 +10,8 @@ from itertools import chain
 from dcnios.sidecar.messages import Message, Outputs, Settings
 from dcnios.sidecar.sql.database import Database, RowsRefused
 from dcnios.sidecar.sql.loading import Load, Rows
-from dcnios.sidecar.steps.leaving_out import report_filtered
 from dcnios.sidecar.transforms.base import Context
+from dcnios.sidecar.transforms.filtered import report_filtered
 from dcnios.sidecar.verdicts import Park
 
 _database = cache(Database)

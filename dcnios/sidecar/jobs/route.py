@@ -14,8 +14,8 @@ from dcnios.sidecar import wire
 from dcnios.sidecar.codecs.records import encode_records, read_records
 from dcnios.sidecar.lookups import LARGEST_DOCUMENT
 from dcnios.sidecar.messages import Message, Outputs, Settings
-from dcnios.sidecar.steps.leaving_out import EMPTIED, report_filtered
 from dcnios.sidecar.transforms.base import FILTERED
+from dcnios.sidecar.transforms.filtered import EMPTIED, report_filtered
 from dcnios.sidecar.transforms.formula import Condition, numbered
 from dcnios.sidecar.transforms.missing_fields import MissingFields, report_once
 from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode

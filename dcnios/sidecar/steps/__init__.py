@@ -1,1 +1,0 @@
-"""Record steps. Each takes batches of records and gives batches, so that adjacent ones make one pass."""

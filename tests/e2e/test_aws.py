@@ -100,7 +100,7 @@ def test_the_destination_parks_what_lasts_and_retries_what_passes(aws, project, 
     assert {each.method for each in web.requests} == {"PUT"}
 
     web.down()
-    project.cli("failures", "retry")
+    project.cli("failures", "retry", "--out-of-order")
     until(lambda: "S3 gave no answer" in (project.status("store")["error"] or ""))
     web.up()
     until(lambda: [each.status for each in web.requests if each.path == "/later/denied"] == [403, 200])

@@ -205,10 +205,12 @@ def test_every_message_outlasts(fault, aws, project, web, record_property):
     until(lambda: not any(map(aws.held, (queue, events, objects))), 150)
     until(lambda: not any(map(project.held, project.live().groups)), 90)
     until(lambda: all(len(set(received(path))) == total for path in ("/q", "/e", "/o")))
-    until(lambda: aws.count(target) == total)
+    until(lambda: aws.count(target) >= total)
     assert set(received("/q")) == {f"{number} {ODD}" for number in range(total)}
     assert set(keys_in(received("/e"))) == {f"e{number}" for number in range(total)}
-    assert aws.objects(target) == {f"o{number}": f"o{number}".encode() for number in range(total)}
+    # An object that was stored twice has a suffix the second time.
+    stored = {(key.partition("_")[0], body) for key, body in aws.objects(target).items()}
+    assert stored == {(f"o{number}", f"o{number}".encode()) for number in range(total)}
     assert project.json("failures", "list") == []
     record_property("duplicates", {path: len(received(path)) - total for path in ("/q", "/e", "/o")})
 

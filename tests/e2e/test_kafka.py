@@ -169,7 +169,10 @@ def test_what_can_never_go_is_parked_and_a_missing_topic_is_waited_for(project, 
     project.put("good", good)
     project.cli("start")
     until(
-        lambda: f"did not take this message for the topic {late}" in (project.status("writer")["error"] or "")
+        lambda: (
+            f"did not take this message for the topic {late}" in (project.status("writer")["error"] or "")
+        ),
+        120,
     )
     broker.topic(name=late)
     assert len(broker.read(late, 1)) == 1

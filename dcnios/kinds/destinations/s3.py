@@ -40,6 +40,8 @@ class S3Destination(UsesResources, Kind):
     way, so give each writer its own keys. NiFi before 1.28 cannot look up a key: there `keep_both` adds its
     suffix to every key, and `fail` is refused.
 
+    If the answer to an upload is lost, `keep_both` may store that message a second time, with a suffix.
+
     408, 429, 5xx and a store that gives no answer are retried. NiFi does not tell a certificate that it does
     not trust from no answer, so that is retried too. Any other answer is a failure, and so is a key with `.`
     or `..` between its slashes.

@@ -44,8 +44,8 @@ COMMANDS = {
 _ALIASES = {"cs": "changeSchedule"}
 _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
-FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table", "--sync"}
-FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live", "--no-sync"}
+FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table", "--sync", "--retrying"}
+FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live", "--no-sync", "--out-of-order"}
 """The options that take no value."""
 
 

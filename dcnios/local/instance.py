@@ -162,7 +162,9 @@ class LocalNifi:
         # The root group's position shows nowhere. Once it is on disk, so is every earlier change.
         mark = float(secrets.randbelow(1 << 20))
         with contextlib.suppress(NifiError):
-            Nifi(Client(self.access())).update("/process-groups/root", {"position": {"x": mark, "y": 0}})
+            nifi = Nifi(Client(self.access()))
+            root = nifi.client.get("/process-groups/root")["id"]
+            nifi.update(f"/process-groups/{root}", {"position": {"x": mark, "y": 0}})
             for _ in polls(_SAVE_SECONDS):
                 with contextlib.suppress(OSError, EOFError):
                     flow = self.home.flow.read_bytes()

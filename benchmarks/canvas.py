@@ -10,12 +10,11 @@ from typing import Any
 import psutil
 
 from benchmarks.measure import Cost
-from dcnios.deploy.runstate import switch_services
+from dcnios.deploy.apply.run_state import switch_services
 from dcnios.flow.target import Json
 from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi, snapshots
-from dcnios.nifi.client import Client
-from dcnios.nifi.waiting import polls
+from dcnios.nifi.client import Client, polls
 
 ROUNDS = 5
 PATIENCE_SECONDS = 600

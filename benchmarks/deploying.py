@@ -10,15 +10,14 @@ import yaml
 from benchmarks.catalog import BANK, HERE
 from benchmarks.measure import Cost, median, python, require_equal
 from dcnios.deploy.connect import read_target
+from dcnios.deploy.discovery import read_situation
 from dcnios.deploy.history import history_in
-from dcnios.deploy.proposal import Proposal
-from dcnios.deploy.situation import read_situation
+from dcnios.deploy.plan.proposal import Proposal
 from dcnios.flow.components import nested
 from dcnios.flow.target import Json
 from dcnios.kinds import all_kinds
-from dcnios.nifi.access import Access
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Client
+from dcnios.nifi.client import Access, Client
 from dcnios.workflow.load import Request, load_workflow
 
 ELEMENTS = 20

@@ -15,7 +15,7 @@ import yaml
 from benchmarks import data
 from benchmarks.catalog import CALLS, EXAMPLES, HERE, JOBS
 from benchmarks.measure import Cost, median, python, require_equal, run
-from dcnios.sidecar import wire
+from dcnios.sidecar.host import wire
 
 OURS = "DCNiOS"
 PEERS = {

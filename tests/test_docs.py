@@ -7,7 +7,7 @@ import yaml
 from click.testing import CliRunner
 
 from dcnios.cli.main import cli
-from dcnios.formats.load import load_format
+from dcnios.compiler.load import load_format
 from dcnios.kinds import all_kinds
 from dcnios.kinds.reference import reference
 from dcnios.workflow.schema import workflow_schema

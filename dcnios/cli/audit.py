@@ -8,13 +8,12 @@ from typing import Any
 import click
 
 from dcnios.cli.common import ask_password, json_option, print_json, printable, table, tell, workflow_options
-from dcnios.deploy import finding
-from dcnios.deploy.audit.report import Audit, Report
-from dcnios.deploy.audit.search import Search
-from dcnios.deploy.audit.trails import OUTCOMES, Ending, Trail
+from dcnios.deploy import discovery
 from dcnios.deploy.connect import connect
 from dcnios.flow.counting import DELIVERED
 from dcnios.kinds import all_kinds
+from dcnios.operate.audit.report import Audit, Report
+from dcnios.operate.audit.trails import OUTCOMES, Ending, Search, Trail
 from dcnios.workflow.load import Request, load_identity
 
 _OUTCOMES = {outcome.replace(" ", "-"): outcome for outcome in OUTCOMES}
@@ -71,7 +70,7 @@ def audit(
     nifi = connect(identity.login, ask_password)
     chosen = tuple(_OUTCOMES[outcome] for outcome in outcomes)
     search = Search(name, since or 0, until, chosen, limit or None)
-    report = Audit(nifi, finding.require(nifi, identity).id).report(search)
+    report = Audit(nifi, discovery.require(nifi, identity).id).report(search)
     if as_json:
         print_json(_report_json(report))
     elif report.trails:

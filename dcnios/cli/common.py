@@ -13,7 +13,7 @@ import click
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_workflow
 from dcnios.workflow.model import Workflow
-from dcnios.workflow.packing.package import places_of
+from dcnios.workflow.package.archive import places_of
 
 Command = Callable[..., None]
 

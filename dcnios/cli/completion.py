@@ -43,7 +43,7 @@ def _elements(context: click.Context, begun: str) -> list[CompletionItem]:
     from dcnios.errors import DcniosError
     from dcnios.kinds import all_kinds
     from dcnios.workflow.load import Request, load_identity
-    from dcnios.workflow.packing.package import places_of
+    from dcnios.workflow.package.archive import places_of
 
     if not (file := context.params.get("file")):
         return []

@@ -10,15 +10,15 @@ from itertools import islice
 import click
 
 from dcnios.cli.common import json_option, print_json, printable, table, tell, workflow_options
-from dcnios.cli.deploying import watch_deployment
-from dcnios.deploy import failures as parked
-from dcnios.deploy.live import Watch
+from dcnios.cli.deploy import watch_deployment
 from dcnios.deploy.lock import locked
-from dcnios.deploy.retries import retrying_count
+from dcnios.deploy.state import Watch
 from dcnios.errors import DcniosError, count
 from dcnios.flow.group import RETRYING
 from dcnios.kinds import all_kinds
-from dcnios.nifi.errors import NotFound
+from dcnios.nifi.client import NotFound
+from dcnios.operate import failures as parked
+from dcnios.operate.retries import retrying_count
 from dcnios.workflow.load import Request, load_identity
 
 SHOWN_BYTES = 4096

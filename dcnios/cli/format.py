@@ -1,24 +1,83 @@
 """`format`: formats on their own, with no NiFi."""
 
 import gc
+import json
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby, islice
 from pathlib import Path
 from typing import IO, Any
 
 import click
 
-from dcnios.errors import DcniosError, InvalidFile, Problem
-from dcnios.formats.format import Format, dictionary_of
-from dcnios.formats.load import load_format
-from dcnios.formats.others.built_in import BUILT_IN
+from dcnios.cli.common import table
+from dcnios.compiler.format import Format, dictionary_of
+from dcnios.compiler.format_file import BUILT_IN
+from dcnios.compiler.load import load_format
+from dcnios.errors import DcniosError, InvalidFile, Problem, count
 from dcnios.sidecar.codecs.base import Read, Write
+from dcnios.sidecar.codecs.errors import visible
 from dcnios.sidecar.codecs.records import read_records
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.host.messages import Park
+
+MOST_SHOWN = 200
+
+
+class _Number(str):
+    """Keeps its digits."""
+
+
+def record_tables(lines: Iterable[bytes]) -> str:
+    remaining = iter(lines)
+    records = [_titled(line) for line in islice(remaining, MOST_SHOWN)]
+    blocks = [
+        click.style(visible(title), fg="cyan") + "\n" + _table([fields for _, fields in run])
+        for title, run in groupby(records, key=lambda record: record[0])
+    ]
+    hidden = sum(1 for _ in remaining)
+    total = count(len(records) + hidden, "record")
+    return "\n\n".join([*blocks, f"{total}; the first {MOST_SHOWN} are shown." if hidden else f"{total}."])
+
+
+def _titled(line: bytes) -> tuple[str, dict[str, object]]:
+    ((title, content),) = json.loads(line, parse_int=_Number, parse_float=_Number).items()
+    if isinstance(content, dict) and len(content) == 1:
+        ((branch, inner),) = content.items()
+        if isinstance(inner, dict):
+            title, content = f"{title}.{branch}", inner
+    return title, dict(_flattened("", content))
+
+
+def _flattened(path: str, value: object) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict) and value:
+        for name, member in value.items():
+            yield from _flattened(f"{path}.{name}" if path else name, member)
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value):
+            yield from _flattened(f"{path}[{index}]", item)
+    elif isinstance(value, str) or value is None:
+        yield path, value
+    else:
+        yield path, json.dumps(value)
+
+
+def _table(rows: list[dict[str, object]]) -> str:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    columns = []
+    for name in names:
+        values = [row.get(name) for row in rows]
+        cells = [visible(name), *("" if value is None else visible(str(value)) for value in values)]
+        if all(value is None or isinstance(value, _Number) for value in values):
+            width = max(map(len, cells))
+            cells = [cell.rjust(width) for cell in cells]
+        columns.append(cells)
+    header, *body = zip(*columns, strict=True)
+    return table(header, body)
+
 
 _SPOOL_IN_MEMORY = 1 << 20
 _PROGRESS_AFTER_BYTES = 4 << 20
@@ -59,8 +118,6 @@ def parse(name: str, file: str, as_table: bool) -> None:
     """
     with _converted(file, _load(name).codec("read_json").read_json) as records:
         if as_table:
-            from dcnios.cli.record_tables import record_tables
-
             click.echo(record_tables(records))
         else:
             _print(records)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dcnios.local.progress import Progress
+from dcnios.local.downloads import Progress
 
 if TYPE_CHECKING:
     import rich.progress
@@ -109,7 +109,7 @@ def ui(group: str | None, port: int | None, no_browser: bool) -> None:
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new lines, until Ctrl-C.")
 def logs(lines: int, follow: bool) -> None:
     """Print the last lines of NiFi's log."""
-    from dcnios.local.logs import read
+    from dcnios.local.process import read
 
     with contextlib.suppress(KeyboardInterrupt):
         for line in read(_nifi().log_folder, lines, follow):

@@ -12,12 +12,11 @@ import click
 
 from dcnios.cli.common import json_option, load, print_json, printable, warn, workflow_options
 from dcnios.errors import DcniosError, suggestion
-from dcnios.rehearsal.cases import Case, load_with_cases
-from dcnios.rehearsal.judge import Verdict, judge
-from dcnios.rehearsal.junit import junit_report
-from dcnios.rehearsal.run import Run, chunks_of
+from dcnios.testing.cases import Case, load_with_cases
+from dcnios.testing.run import Run, chunks_of
+from dcnios.testing.verdicts import Verdict, judge, junit_report
 from dcnios.workflow.load import Request
-from dcnios.workflow.parcels import fresh_attributes
+from dcnios.workflow.messages import fresh_attributes
 
 
 @click.command("test")

@@ -9,9 +9,8 @@ from dcnios.errors import DcniosError
 from dcnios.flow.target import OLDEST, Target
 from dcnios.flow.text import Secret
 from dcnios.local.instance import LocalNifi
-from dcnios.nifi.access import Access
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Client
+from dcnios.nifi.client import Access, Client
 from dcnios.nifi.profiles import profile_access
 from dcnios.workflow.keys import LOCAL
 

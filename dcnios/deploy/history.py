@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from dcnios.errors import DcniosError, suggestion
 from dcnios.flow import marks, tables
-from dcnios.flow.marks import DeploymentMark, HistoryMark
-from dcnios.flow.target import Json
+from dcnios.flow.group import IN, OUT
+from dcnios.flow.links import Link, around, port_node
+from dcnios.flow.marks import CallMark, DeploymentMark, HistoryMark, StepMark
+from dcnios.flow.stored import stored_marks
+from dcnios.nifi.client import Json
 
 KEPT = 10
 KEPT_TABLE_PARTS = 300
@@ -69,3 +72,87 @@ def history_in(group: Json) -> History | None:
     found = ((each, marks.read(DeploymentMark, each.get("comments"))) for each in group["processGroups"])
     recorded = [Recorded(each["instanceIdentifier"], noted) for each, noted in found if noted]
     return History(group["instanceIdentifier"], mark, sorted(recorded, key=lambda each: each.mark.number))
+
+
+TRIAL = "A copy that `--drop-data` has NiFi validate first. The next change removes it."
+
+
+class LiveCall(NamedTuple):
+    id: str
+    contents: Json
+    has_strangers: bool
+
+
+class Parts:
+    def __init__(self, workflow: Json) -> None:
+        self.steps: dict[str, tuple[Json, StepMark]] = {}
+        self.calls: dict[str, LiveCall] = {}
+        self.connections: list[Json] = []
+        self.strangers: list[str] = []
+        self.trials: list[str] = []
+        self.history = next(filter(None, map(history_in, workflow["processGroups"])), History())
+        self._group_names: dict[str, str] = {}
+        self._port_names: dict[str, str] = {}
+        self._sort(workflow)
+
+    def wiring(self) -> tuple[dict[Link, Json], list[tuple[Link, Json]]]:
+        """The links, and what else is connected to a step. Of those, an end that is not ours is ''."""
+        links: dict[Link, Json] = {}
+        foreign = []
+        for each in self.connections:
+            (source, out, start), (target, into, end) = (
+                self._end(each["source"], OUT),
+                self._end(each["destination"], IN),
+            )
+            link, connection = Link(source, out, target, into), {**each, "source": start, "destination": end}
+            if source and target and link not in links:
+                links[link] = connection
+            elif source or target:
+                foreign.append((link, connection))
+        return links, foreign
+
+    def _end(self, reference: Json, own_port: str) -> tuple[str, str, Json]:
+        """Its step and port. A call's port that was added by itself has an identifier of NiFi's."""
+        if name := self._port_names.get(reference["id"]):
+            return name, own_port, {**reference, "id": port_node(name).identifier}
+        return self._group_names.get(reference["groupId"], ""), reference.get("name") or "", reference
+
+    def _sort(self, holder: Json) -> None:
+        self.connections += holder["connections"]
+        self.strangers += [processor["name"] for processor in holder["processors"]]
+        for port in (*holder["inputPorts"], *holder["outputPorts"]):
+            if (mark := marks.step_mark(port.get("comments"))) and mark.name not in self.steps:
+                self._port_names[port["identifier"]] = mark.name
+                shown = {key: port[key] for key in ("comments", "position")}
+                contents = {**around(mark.name, port), "instanceIdentifier": holder["instanceIdentifier"]}
+                self.steps[mark.name] = ({**contents, **shown}, mark)
+        # A copy that was pasted in NiFi has the original's mark, and no connections.
+        ends = {each[end]["groupId"] for each in holder["connections"] for end in ("source", "destination")}
+        marked_first = sorted(
+            holder["processGroups"], key=lambda each: not marks.step_mark(each.get("comments"))
+        )
+        for group in sorted(marked_first, key=lambda each: each["identifier"] not in ends):
+            if group["instanceIdentifier"] == self.history.id:
+                continue
+            mark = marks.step_mark(group.get("comments")) or self._erased_mark(group)
+            if mark and (name := mark.name or group["name"]) not in self.steps:
+                self.steps[name], self._group_names[group["identifier"]] = (group, mark), name
+            elif (call := marks.read(CallMark, group.get("comments"))) and call.name not in self.calls:
+                self._sort_call(call.name, group)
+            elif marks.description(group.get("comments") or "") == TRIAL:
+                self.trials.append(group["instanceIdentifier"])
+            else:
+                self.strangers.append(group["name"])
+
+    def _erased_mark(self, group: Json) -> StepMark | None:
+        """Of a step whose comment was typed over. A second one beside it would take its messages."""
+        if not self.history.active or not group["processors"]:
+            return None
+        known = stored_marks(self.history.active.stored)
+        return next((known[p["identifier"]] for p in group["processors"] if p["identifier"] in known), None)
+
+    def _sort_call(self, name: str, group: Json) -> None:
+        strangers_before = len(self.strangers)
+        self.calls[name] = LiveCall(group["instanceIdentifier"], group, False)
+        self._sort(group)
+        self.calls[name] = self.calls[name]._replace(has_strangers=len(self.strangers) > strangers_before)

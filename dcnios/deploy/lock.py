@@ -15,12 +15,11 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from dcnios.deploy.recording import local_user
+from dcnios.deploy.apply.recording import local_user
 from dcnios.errors import DcniosError
 from dcnios.flow.text import short_hash
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Client, Json
-from dcnios.nifi.errors import NifiError, NotFound, StaleRevision, WrongState
+from dcnios.nifi.client import Client, Json, NifiError, NotFound, StaleRevision, WrongState
 from dcnios.workflow.model import Identity
 
 LEASE_SECONDS = 30.0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from dcnios.deploy.finding import Root
+from dcnios.deploy.discovery import Root
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import ResourceRecord, WorkflowMark
 from dcnios.flow.text import short_hash

@@ -1,18 +1,58 @@
 """A whole workflow as NiFi should hold it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from dcnios.flow import components, marks, program
-from dcnios.flow.arrangement import Arrangement, Level, calls_of, level_of
-from dcnios.flow.boundaries import innermost, is_port, port_node
+from dcnios.flow import bundler, components, layout, marks
 from dcnios.flow.components import Edge, Node
-from dcnios.flow.links import Link, carries_failures
+from dcnios.flow.links import Link, carries_failures, innermost, is_entrance, is_port, port_node
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.target import Json
 from dcnios.flow.text import short_hash
+
+Level = tuple[str, ...]
+"""The calls around something, outermost first."""
+
+
+def calls_of(marks: Mapping[str, StepMark]) -> dict[str, Level]:
+    """Each before those within it."""
+    return {
+        call: tuple(mark.within[:depth]) for mark in marks.values() for depth, call in enumerate(mark.within)
+    }
+
+
+def level_of(link: Link, source: StepMark) -> Level:
+    leaves_its_call = is_port(source) and not is_entrance(link.source)
+    return tuple(source.within[:-1] if leaves_its_call else source.within)
+
+
+class Arrangement:
+    def __init__(self, marks: Mapping[str, StepMark], links: Sequence[Link]) -> None:
+        self.corners: dict[str, layout.Point] = {}
+        """Of steps and calls."""
+        self.bends: dict[Link, Sequence[layout.Point]] = {}
+
+        def box(name: str, level: Level) -> str:
+            return [*marks[name].within, name][len(level)]
+
+        boxes: dict[Level, dict[str, layout.Size]] = defaultdict(dict)
+        for name, mark in marks.items():
+            for depth, call in enumerate(mark.within):
+                boxes[tuple(mark.within[:depth])][call] = layout.GROUP
+            boxes[tuple(mark.within)][name] = layout.PORT if is_port(mark) else layout.GROUP
+        drawn: dict[Level, list[Link]] = defaultdict(list)
+        for link in links:
+            drawn[level_of(link, marks[link.source])].append(link)
+        for level, sizes in boxes.items():
+            found = layout.lay_out(
+                sizes, [(box(k.source, level), box(k.target, level)) for k in drawn[level]]
+            )
+            self.corners |= found.corners
+            self.bends |= zip(drawn[level], found.bends, strict=True)
+
 
 CONTEXT_DESCRIPTION = "The secrets of a DCNiOS workflow. Change them in its file."
 
@@ -164,7 +204,7 @@ def digest(contents: Json) -> str:
     def essence(value: object) -> object:
         if isinstance(value, dict):
             # An upgrade of NiFi moves the bundles by itself.
-            kept = (key for key in value if key != "bundle" and not key.startswith(program.PACKED))
+            kept = (key for key in value if key != "bundle" and not key.startswith(bundler.PACKED))
             return {key: essence(value[key]) for key in kept}
         return [essence(item) for item in value] if isinstance(value, list) else value
 

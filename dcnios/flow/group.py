@@ -4,18 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dcnios.flow import counting, program, retrying, tables
+from dcnios.flow import bundler, counting, retrying, tables
 from dcnios.flow.components import Edge, Node, queue_identifier
 from dcnios.flow.graph import Failure, Graph
 from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_order
-from dcnios.flow.target import Target
-from dcnios.flow.template import read_text
+from dcnios.flow.target import Target, read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
-from dcnios.sidecar.receipts import RECEIPT
-from dcnios.sidecar.results import HANDED_OVER, NONE, OF_FAILURE, RESULTS
-from dcnios.sidecar.supervisor import CLOSED
-from dcnios.sidecar.transforms.filtered import AMOUNT
-from dcnios.sidecar.worker import ORDERED
+from dcnios.sidecar.host.messages import HANDED_OVER, NONE, OF_FAILURE, RECEIPT, RESULTS
+from dcnios.sidecar.host.supervisor import CLOSED, ORDERED
+from dcnios.sidecar.transforms.base import AMOUNT
 
 IN, OUT, ERROR, REJECTED, EMPTIED = "in", "out", "error", "rejected", "emptied"
 PARKED, SET_ASIDE, PUT_BACK, RETRYING, POLLS = "parked", "set aside", "put back", "retrying", "polls"
@@ -81,7 +78,7 @@ class StepGroup(Graph):
         singly: bool = False,
         prepares: bool = False,
     ) -> None:
-        """Runs a module of dcnios/sidecar/jobs. `generated` holds further modules, by name.
+        """Runs a module of the sidecar. `generated` holds further modules, by name.
 
         With `filters`, the job may leave things out. `ways` are ports that replace `out`; the job's name
         for one is `way(port)`. A job that delivers has the setting `pass_on`. With `singly`, each message
@@ -95,10 +92,10 @@ class StepGroup(Graph):
             first = name if self.target.has("ExecuteScript") else f"Batch for {name}"
             self._delivery = Delivery(first, 1 if singly else _BATCH, router=f"Route results of {name}")
             settings = {**settings, ORDERED: True}
-        plain = program.environment(job, settings, generated or {})
+        plain = bundler.environment(job, settings, generated or {})
         plain |= {_SINGLY: "true"} if singly else {}
         own, parts = tables.without_parts(secrets or {})
-        hidden = program.secret_environment(own)
+        hidden = bundler.secret_environment(own)
         self._add_host(host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)})
         tables.add_stores(self, name, parts)
         results = [] if filters or ways else self._take_results()
@@ -137,8 +134,8 @@ class StepGroup(Graph):
 
         Only ExecuteScript can keep that. A poll that fails has moved nothing, so it is reported, not kept.
         """
-        plain = {**program.environment(job, settings, generated), "DCNIOS_POSITION": "cluster state"}
-        self._add_host("hosts/script", name, {**plain, **program.secret_environment(secrets)})
+        plain = {**bundler.environment(job, settings, generated), "DCNIOS_POSITION": "cluster state"}
+        self._add_host("hosts/script", name, {**plain, **bundler.secret_environment(secrets)})
         self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('out'):not()}")
 
     def _take_results(self) -> list[Edge]:
@@ -177,10 +174,10 @@ class StepGroup(Graph):
             name=name,
             environment=environment,
             bridge=read_text("hosts/Bridge.groovy"),
-            command="\n".join([python, "-Xutf8", "-c", program.START, "dcnios-sidecar"]),
+            command="\n".join([python, "-Xutf8", "-c", bundler.START, "dcnios-sidecar"]),
             python=python,
             batch=1 if _SINGLY in environment else _BATCH,
-            start=program.START,
+            start=bundler.START,
             closed=f"${{execution.status:equals('0'):and(${{execution.error:contains('{CLOSED}')}})}}",
         )
 
@@ -267,11 +264,11 @@ class StepGroup(Graph):
 
 def _with_receipt(job: str, generated: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     source = (
-        f"from dcnios.sidecar.jobs.{job} import handle as deliver\n"
-        "from dcnios.sidecar.receipts import with_receipt\n"
+        f"from {bundler.job_module(job)} import handle as deliver\n"
+        "from dcnios.sidecar.host.messages import with_receipt\n"
         "handle = with_receipt(deliver)\n"
     )
-    return f"receipted_{job}", {**generated, f"dcnios.sidecar.jobs.receipted_{job}": source}
+    return f"receipted_{job}", {**generated, f"dcnios.sidecar.receipted_{job}": source}
 
 
 def way_to(element: str) -> str:

@@ -1,5 +1,9 @@
 """The queues in which a group keeps its health reports, so that they outlast a restart of NiFi."""
 
+VERIFY = "Verify: "
+"""This starts the name of such a processor."""
+
+
 SORTER = "Sort notices of "
 """Starts the name of the processor that tells reports from other notices."""
 NEW, KEPT = "new health reports", "health reports"

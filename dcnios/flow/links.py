@@ -1,11 +1,54 @@
 """The connections between a workflow's steps."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from dcnios.flow.boundaries import FAILURES, is_port
-from dcnios.flow.group import ERROR
+from dcnios.flow.components import Node, empty_group
+from dcnios.flow.group import ERROR, StepGroup
 from dcnios.flow.marks import StepMark
 from dcnios.flow.outline import connection_label
+from dcnios.flow.target import Json
+
+BOUNDARY = "Port"
+"""The kind of such a step."""
+INPUT, OUTPUT, FAILURES = "input", "output", "error"
+
+
+def inside(within: Sequence[str], name: str) -> str:
+    """`within` are the names of the calls around it, outermost first."""
+    return f"{within[-1]}/{name}" if within else name
+
+
+def innermost(within: Sequence[str]) -> str:
+    return within[-1] if within else ""
+
+
+def is_port(mark: StepMark) -> bool:
+    return mark.kind == BOUNDARY
+
+
+def port_node(step: str) -> Node:
+    call, _, name = step.rpartition("/")
+    return Node(call, name, "Input" if is_entrance(step) else "Output")
+
+
+def around(step: str, port: Json) -> Json:
+    """The contents of such a step, which are its one port."""
+    node = port_node(step)
+    return {**empty_group(node.group, step), node.section: [{**port, "identifier": node.identifier}]}
+
+
+def is_entrance(port: str) -> bool:
+    return port.endswith(f"/{INPUT}")
+
+
+class BoundaryPort(StepGroup):
+    def close(self) -> None:
+        """It has no ports of its own, and cannot fail."""
+
+    def contents(self) -> Json:
+        return around(self.name, port_node(self.name).on_canvas(self.target, (0, 0)))
+
 
 ERROR_ROUTE = "Error route"
 ROUTE_KINDS = ("Route", ERROR_ROUTE)

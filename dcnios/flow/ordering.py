@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from dcnios.flow.components import Edge
 from dcnios.flow.graph import Failure, Graph
 from dcnios.flow.target import Json
-from dcnios.sidecar.wire import REST
+from dcnios.sidecar.host.wire import REST
 
 ENTER, AGAIN_IN_ORDER = "Enter", "Again in order"
 PACK, NEXT_BATCH, UNPACK = "Pack batch", "Next batch", "Unpack results of Pack batch"

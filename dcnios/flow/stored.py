@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from dcnios.flow import program
+from dcnios.flow import bundler
 from dcnios.flow.components import nested
 from dcnios.flow.definition import Definition, Group
 from dcnios.flow.links import Link
@@ -36,10 +36,10 @@ def store(definition: Definition, outline: Outline) -> str:
         return texts.setdefault(text, len(texts))
 
     def shortened(component: Json) -> Json:
-        properties, packed = program.without_program(component["properties"])
+        properties, packed = bundler.without_program(component["properties"])
         short = {key: [number(v)] if len(str(v)) > _LONG_TEXT else v for key, v in properties.items()}
         if packed and packed not in programs:
-            programs[packed] = {name: number(source) for name, source in program.unpacked(packed).items()}
+            programs[packed] = {name: number(source) for name, source in bundler.unpacked(packed).items()}
         return {**component, "properties": short, **({_MODULES: programs[packed]} if packed else {})}
 
     groups = [
@@ -103,7 +103,7 @@ def stored_definition(text: str, mark: WorkflowMark, bundles: Mapping[str, Json]
             key: texts[v[0]] if isinstance(v, list) else v for key, v in component["properties"].items()
         }
         if modules := component.pop(_MODULES, None):
-            properties |= program.packed({name: texts[number] for name, number in modules.items()})
+            properties |= bundler.packed({name: texts[number] for name, number in modules.items()})
         return {
             **component,
             "properties": properties,

@@ -7,11 +7,11 @@ import base64
 import zlib
 from collections.abc import Mapping
 
-from dcnios.flow import program
+from dcnios.flow import bundler
 from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target
 from dcnios.flow.text import Secret
-from dcnios.sidecar.table_store import PREFIX
+from dcnios.sidecar.host.table_store import PREFIX
 
 PART_SIZE = 100_000  # Linux refuses a variable of 128 KiB.
 _PARTS_AT_ONCE = 9  # A whole environment holds 1 MB on macOS. Bridge.groovy has this number too.
@@ -37,7 +37,7 @@ def without_parts(secrets: Mapping[str, Secret]) -> tuple[dict[str, Secret], dic
 def for_bridge(parts: Mapping[str, Secret], target: Target) -> dict[str, str | Secret]:
     """Return the properties with which ExecuteScript stores the tables before it starts a sidecar."""
     is_needed = parts and target.has("ExecuteScript")
-    return {**parts, "STORE_PROGRAM": program.encoded("table_store")} if is_needed else {}
+    return {**parts, "STORE_PROGRAM": bundler.encoded("table_store")} if is_needed else {}
 
 
 def add_stores(graph: Graph, sidecar: str, parts: Mapping[str, Secret]) -> None:
@@ -52,6 +52,6 @@ def add_stores(graph: Graph, sidecar: str, parts: Mapping[str, Secret]) -> None:
             name=way_in.target,
             following=sidecar,
             python=graph.target.python,
-            start=program.START,
-            environment={"DCNIOS_LOADER": program.encoded("table_store"), **own},
+            start=bundler.START,
+            environment={"DCNIOS_LOADER": bundler.encoded("table_store"), **own},
         )

@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
-from dcnios.sidecar.results import HANDED_OVER, NONE, OF_FAILURE, RESULTS
+from dcnios.sidecar.host.messages import HANDED_OVER, NONE, OF_FAILURE, RESULTS
 from dcnios.sidecar.types.date_patterns import format_time, tokens
 
 

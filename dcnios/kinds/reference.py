@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from dcnios.kinds import all_kinds
 from dcnios.workflow import keys
-from dcnios.workflow.calls import Call
 from dcnios.workflow.fields import Choice, Field, Section, Table
 from dcnios.workflow.model import Kind, Role
+from dcnios.workflow.subworkflows import Call
 from dcnios.workflow.testing_keys import TESTS
-from dcnios.workflow.values.keys import object_keys
+from dcnios.workflow.values.objects import object_keys
 
 _INTRODUCTION = """# Reference
 

@@ -5,6 +5,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,9 +13,30 @@ import platformdirs
 import requests
 
 from dcnios.errors import DcniosError
-from dcnios.local import extra, files
+from dcnios.local import files
 from dcnios.local.lock import Artifact, Pin
-from dcnios.local.progress import SILENT, Progress
+
+
+class Progress:
+    """Tells nobody. The command line has a subclass that draws."""
+
+    def step(self, description: str, total_bytes: int | None = None) -> None:
+        """A new step begins, and the last one is over."""
+
+    def advance(self, byte_count: int) -> None:
+        """May be called from several threads."""
+
+
+SILENT = Progress()
+
+
+def require(*packages: str) -> None:
+    if missing := [package for package in packages if find_spec(package) is None]:
+        raise DcniosError(
+            f"The private NiFi needs {', '.join(missing)}, from the [local] extra. "
+            "In a checkout of DCNiOS, run: pip install '.[local]'"
+        )
+
 
 MAVEN_CENTRAL = "https://repo.maven.apache.org/maven2"
 PUBLISHED_CHECKSUMS = ("sha512", "sha256", "sha1")
@@ -116,7 +138,7 @@ class Downloads:
         self._progress.advance(byte_count)
 
     def _transfer(self, artifact: Artifact, staging: Path) -> Path:
-        extra.require("jgo")
+        require("jgo")
         from jgo.maven import MavenContext, PythonResolver
 
         began = False

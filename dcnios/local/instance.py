@@ -16,21 +16,15 @@ import platformdirs
 from requests import ReadTimeout
 
 from dcnios.errors import DcniosError
-from dcnios.local import files, library, loading, ports, scratch
-from dcnios.local.downloads import DownloadError, Downloads
-from dcnios.local.extensions import Extensions
+from dcnios.local import bundles, files, ports, scratch
+from dcnios.local.bundles import Extensions, Misses, Nar
+from dcnios.local.downloads import SILENT, DownloadError, Downloads, Progress
 from dcnios.local.home import Home, Settings
 from dcnios.local.lock import NIFI_GROUP, Artifact
-from dcnios.local.misses import Misses
-from dcnios.local.nar import Nar
 from dcnios.local.process import START_SECONDS, NifiProcess
-from dcnios.local.progress import SILENT, Progress
 from dcnios.local.release import Release
-from dcnios.nifi.access import Access
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Client
-from dcnios.nifi.errors import NifiError, Unreachable
-from dcnios.nifi.waiting import polls
+from dcnios.nifi.client import Access, Client, NifiError, Unreachable, polls
 
 State = Literal["running", "starting", "stopped"]
 SMALLEST_HEAP_MEGABYTES = 256
@@ -113,7 +107,7 @@ class LocalNifi:
             if is_alive and settings.port:
                 _refuse_change(settings, port or settings.port, heap, sync)
             else:
-                library.install(self._release.lock, downloads, self.home.lib)
+                bundles.install(self._release.lock, downloads, self.home.lib)
                 settings.port, settings.heap, settings.sync = ports.choose(port, settings.port), heap, sync
             if extensions is not None:
                 settings.extensions = [str(folder.absolute()) for folder in extensions]
@@ -126,7 +120,7 @@ class LocalNifi:
                 self._start(settings.port, settings.heap)
             for bundle in own_bundles:
                 progress.step(f"Loading {bundle.artifact.name}")
-                loading.wait_until_loaded(bundle, Client(self.access()))
+                bundles.wait_until_loaded(bundle, Client(self.access()))
         return self.access()
 
     def down(self) -> bool:
@@ -150,7 +144,7 @@ class LocalNifi:
         failures = {}
         for name in sorted(set(artifacts) - built_in):
             try:
-                loading.wait_until_loaded(self._bundle(name, progress), client)
+                bundles.wait_until_loaded(self._bundle(name, progress), client)
             except NifiError:
                 raise
             except DcniosError as error:

@@ -4,6 +4,7 @@ The process inherits a file lock, which the system releases however it ends. The
 while that lock is held, so a pid that has since gone to another program is never signalled.
 """
 
+import collections
 import contextlib
 import os
 import re
@@ -14,12 +15,43 @@ import sys
 import sysconfig
 import time
 import venv
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from dcnios.errors import DcniosError
 from dcnios.local import files
 from dcnios.local.home import Home
+
+POLL_SECONDS = 0.2
+
+
+def read(log_folder: Path, last_lines: int, follow: bool) -> Iterator[bytes]:
+    file = log_folder / "nifi-app.log"
+    if not file.exists():
+        raise DcniosError(f"There is no log in {log_folder} yet. Run `dcnios-cli local up`.")
+    while True:
+        with file.open("rb") as stream:
+            yield from collections.deque(stream, maxlen=last_lines)
+            if not follow:
+                return
+            yield from _until_rotated(file, stream)
+        last_lines = sys.maxsize
+
+
+def _until_rotated(file: Path, stream: BinaryIO) -> Iterator[bytes]:
+    while not _is_rotated(file, stream):
+        time.sleep(POLL_SECONDS)
+        yield from stream
+    yield from stream
+
+
+def _is_rotated(file: Path, stream: BinaryIO) -> bool:
+    try:
+        return not os.path.samestat(file.stat(), os.fstat(stream.fileno()))
+    except FileNotFoundError:
+        return False
+
 
 START_SECONDS = 300
 STOP_SECONDS = 60

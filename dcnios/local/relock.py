@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from dcnios.local import files
+from dcnios.local.bundles import Nar
 from dcnios.local.downloads import Downloads, NotServed
 from dcnios.local.lock import LOCK_FILE, NIFI_GROUP, Artifact, Lock, PackedBundle, Pin
-from dcnios.local.nar import Nar
 
 
 @dataclass(frozen=True)

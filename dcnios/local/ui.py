@@ -20,7 +20,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from dcnios.local.ports import LOOPBACK
-from dcnios.nifi.access import Access
+from dcnios.nifi.client import Access
 
 COOKIE = "dcnios-ui"
 TIMEOUT_SECONDS = 120

@@ -10,14 +10,70 @@ import ssl
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
 
-from dcnios.nifi.access import Access
-from dcnios.nifi.errors import NifiError, NodeMissing, NotFound, StaleRevision, Unreachable, WrongState
+from dcnios.errors import DcniosError
+
+
+@dataclass(frozen=True)
+class Access:
+    url: str
+    """The server's root, without /nifi-api."""
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+    fetch_token: Callable[[], str] | None = None
+    """Logs in elsewhere, as OIDC does."""
+    certificate: str | None = None
+    key: str | None = None
+    key_password: str | None = field(default=None, repr=False)
+    ca_file: str | None = None
+
+
+class NifiError(DcniosError):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unreachable(NifiError):
+    """No answer came, so a write may or may not have happened."""
+
+
+class NotFound(NifiError):
+    pass
+
+
+class NodeMissing(NifiError):
+    """A node of the cluster does not take part."""
+
+
+class Refused(NifiError):
+    """NiFi will not take a flow definition."""
+
+
+class StaleRevision(NifiError):
+    """Someone else changed the component since it was read."""
+
+
+class WrongState(NifiError):
+    """The component is running, enabled or holding data, and must not be."""
+
+
+def polls(seconds: float) -> Iterator[float]:
+    """Yields the time spent so far, quickly at first, until `seconds` have passed."""
+    start, pause = time.monotonic(), 0.02
+    while (spent := time.monotonic() - start) < seconds:
+        yield spent
+        time.sleep(pause)
+        pause = min(pause * 1.4, 0.5)
+    yield spent
+
 
 Json = dict[str, Any]
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from dcnios.errors import DcniosError
-from dcnios.nifi.access import Access
+from dcnios.nifi.client import Access
 
 _TEXTS = ("nifi_url", "nifi_user", "nifi_pass", "nifi_bearer_token", "oidc_client_id", "oidc_client_secret")
 

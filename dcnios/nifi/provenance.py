@@ -7,9 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 
-from dcnios.nifi.client import Client, Json
-from dcnios.nifi.errors import NifiError, Unreachable
-from dcnios.nifi.waiting import polls
+from dcnios.nifi.client import Client, Json, NifiError, Unreachable, polls
 
 PAGE = 1001
 """Up to 1000, NiFi may answer from a cache of the latest events."""

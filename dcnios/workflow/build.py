@@ -3,19 +3,47 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dcnios.flow.boundaries import is_entrance
 from dcnios.flow.definition import Definition, Group, digest
 from dcnios.flow.group import EMPTIED, ERROR, OUT, StepGroup, Surroundings
-from dcnios.flow.links import Link
+from dcnios.flow.links import Link, is_entrance
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.outline import Key, Outline, connection_label
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
-from dcnios.workflow.calls import Boundary
 from dcnios.workflow.model import Content, Element, Identity, Role, Step, Workflow
-from dcnios.workflow.spreading import spread_steps, stays_with_its_file
+from dcnios.workflow.subworkflows import Boundary
 from dcnios.workflow.wiring import Reachability, contents_of, links_of
+
+
+def spread_steps(element: Element) -> set[str]:
+    """Each sharing sends messages over the network, so it is repeated only after a step that gathers them."""
+    chosen, is_spread = set(), False
+    for step in element.steps:
+        if _is_single(step):
+            is_spread = False
+        elif not is_spread and _gives_up_order(element, step) and not stays_with_its_file(element, step):
+            chosen.add(step.name)
+            is_spread = True
+        if step.kind.name == "Split":  # One large input has all of its parts on one node.
+            is_spread = False
+    return chosen
+
+
+def stays_with_its_file(element: Element, step: Step) -> bool:
+    """Until it is filed under done or error, which only the node that took it is sure to be able to do."""
+    return element.kind.claims_on_disk and step.rejects_to is not None
+
+
+def _is_single(step: Step) -> bool:
+    return step.kind.is_serial or any(each.node == "PRIMARY" for each in step.schedules.values())
+
+
+def _gives_up_order(element: Element, step: Step) -> bool:
+    instances = [element.instances, *(each.instances for each in step.schedules.values())]
+    has_work = step.kind.role is not Role.SOURCE and bool(step.kind.components)
+    return has_work and any((each or 1) > 1 for each in instances)
+
 
 ATTEMPTS_WITH_ERROR_LINK = 3
 

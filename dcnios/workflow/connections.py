@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 
 from dcnios.errors import Position, Problem, suggestion
-from dcnios.flow.boundaries import INPUT, OUTPUT
+from dcnios.flow.links import INPUT, OUTPUT
 from dcnios.workflow.elements import ElementReader, Named
 from dcnios.workflow.fields import Values
 from dcnios.workflow.model import Connection, Element, Role

@@ -1,22 +1,127 @@
 """Reads a source or destination with its alterations."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from hashlib import file_digest
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold, merged, value_of
 from dcnios.errors import Position, suggestion
-from dcnios.flow.boundaries import inside
 from dcnios.flow.group import StepGroup
+from dcnios.flow.links import inside
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
-from dcnios.nodes import Node, fold
+from dcnios.flow.text import Secret
 from dcnios.workflow import keys
-from dcnios.workflow.fields import Field, Values, read_fields
-from dcnios.workflow.inheritance import Inheritance
+from dcnios.workflow.fields import Field, FormatName, Section, Table, Values, read_fields
 from dcnios.workflow.model import Element, Kind, Occupied, Role, Step
-from dcnios.workflow.outlining import keys_of, under
 from dcnios.workflow.reading import Reading
+
+Keys = Iterator[tuple[str, Key]]
+
+_TOLD_OTHERWISE = ("alterations", "action", "extends")
+
+
+def keys_of(node: Node, fields: Sequence[Field], values: Values, reading: Reading, prefix: str = "") -> Keys:
+    """For keys that were read without a mistake."""
+    by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
+    for key, child in reading.pairs(node, "", lambda name: by_key[fold(name)].name):
+        field = by_key[fold(key.text)]
+        if field.name in values.positions and (prefix or field.name not in _TOLD_OTHERWISE):
+            yield from _of_field(prefix + field.name, child, field, values[field.name], reading)
+
+
+def _of_field(path: str, node: Node, field: Field, value: Any, reading: Reading) -> Keys:
+    if field.names_file or isinstance(field, FormatName):
+        name = _text(node, reading)
+        file = reading.own_file(node) if field.names_file else reading.format_files.get(name)
+        yield path, Key(f"{name} (content {_digest(file)})" if file else name, False, node.position)
+    elif isinstance(field, Section) and isinstance(value, Values):
+        yield from keys_of(node, field.fields, value, reading, f"{path}.")
+    else:
+        yield from _leaves(path, node, _holds_secret(field) or isinstance(value, Secret), reading)
+
+
+def _holds_secret(field: Field) -> bool:
+    inner = field.fields if isinstance(field, Section) else [field.each] if isinstance(field, Table) else ()
+    return field.secret or any(map(_holds_secret, inner))
+
+
+def _leaves(path: str, node: Node, is_secret: bool, reading: Reading) -> Keys:
+    if isinstance(node, Items):
+        for number, item in enumerate(node.items, 1):
+            yield from _leaves(f"{path}[{number}]", item, is_secret, reading)
+    elif isinstance(node, Pairs):
+        for key, child in reading.pairs(node, ""):
+            yield from _leaves(f"{path}.{key.text}", child, is_secret, reading)
+    else:
+        yield path, Key(_text(node, reading), is_secret, node.position)
+
+
+def _text(node: Node, reading: Reading) -> str:
+    return reading.filled.get(node.position, node.text) if isinstance(node, Scalar) else ""
+
+
+def _digest(file: Path) -> str:
+    try:
+        with file.open("rb") as content:
+            return file_digest(content, "sha256").hexdigest()[:8]
+    except OSError:
+        return "unknown"
+
+
+def under(prefix: str, keys: Mapping[str, Key]) -> dict[str, Key]:
+    return {f"{prefix}.{path}": key for path, key in keys.items() if path != "name"}
+
+
+LONGEST_CHAIN = 20
+
+_NOT_INHERITED = ("name", "extends")
+
+
+class Inheritance:
+    """Of one file. An asset hides an element of its name, so that an element can be named after its asset."""
+
+    def __init__(self, assets: Node | None, reading: Reading) -> None:
+        self._reading = reading
+        self._parents = {name.text: node for name, node in reading.pairs(assets, "assets")}
+        for name, node in self._parents.items():
+            reading.pairs(node, name)
+            reading.refuse_repeats(node)
+
+    def add_elements(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            if isinstance(name := value_of(node, "name"), Scalar):
+                self._parents.setdefault(name.text, node)
+
+    def completed(self, node: Node, heirs: tuple[str, ...] = ()) -> Node | None:
+        """With what it inherits. None after a mistake, since its keys would then all seem to be missing."""
+        reference = value_of(node, "extends")
+        if reference is None:
+            return node
+        with self._reading.at(reference, "extends"):
+            name = self._reading.text(reference)
+            if name in heirs:
+                cycle = " -> ".join([*heirs[heirs.index(name) :], name])
+                raise ValueError(f"These extend each other: {cycle}.")
+            if name not in self._parents:
+                raise ValueError(f"No asset or element is named '{name}'.{suggestion(name, self._parents)}")
+            if len(heirs) == LONGEST_CHAIN:
+                raise ValueError(f"A chain of 'extends' may have up to {LONGEST_CHAIN} links.")
+            self._reading.repeat(self._parents[name])
+            if parent := self.completed(self._parents[name], (*heirs, name)):
+                return merged(node, _bequeathed(parent))
+        return None
+
+
+def _bequeathed(node: Node) -> Node:
+    if not isinstance(node, Pairs):
+        return node
+    pairs = (*node.pairs, *node.inherited)
+    return Pairs(node.position, tuple(pair for pair in pairs if fold(pair[0].text) not in _NOT_INHERITED))
+
 
 MOST_ELEMENTS = 1000
 

@@ -1,18 +1,19 @@
 """The keys that a kind declares. Reading, the editor schema and the reference all come from these."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from decimal import Decimal
 from typing import Any, ClassVar
 
+from dcnios.compiler.expressions.syntax import Written, parse
+from dcnios.compiler.format_file import BUILT_IN
+from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold
 from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
-from dcnios.formats.others.built_in import BUILT_IN
-from dcnios.nodes import Items, Node, Pairs, Scalar, fold
-from dcnios.workflow.fillings import kept_inside
-from dcnios.workflow.macros import Absent
+from dcnios.workflow.macros import Absent, kept_inside
 from dcnios.workflow.reading import Reading, is_empty
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
@@ -313,3 +314,50 @@ def _any_spelling(names: Sequence[str]) -> dict[str, str]:
         return "[-_]*".join(f"[{c}{c.upper()}]" if c.isalpha() else re.escape(c) for c in fold(name))
 
     return {"type": "string", "pattern": f"^({'|'.join(map(spellings, names))})$"}
+
+
+_EXPRESSION_FIELDS_MACRO = r"\$?\$\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}"
+_PIECE = re.compile(rf"""{_EXPRESSION_FIELDS_MACRO}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_BARE_VALUE = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false")
+_MEANT_AS_TEXT = re.compile(r"\A0[0-9]+\Z|\b[0-9]{4}-[0-9]{2}-[0-9]{2}\b")
+
+
+@dataclass(frozen=True)
+class Expression(Field):
+    def parse(self, node: Node, reading: Reading) -> Written:
+        return written(with_macros(node, reading), node, self.name)
+
+
+def written(text: str, node: Node, key: str) -> Written:
+    """YAML takes one pair of quotes away, after which a code or a date would be computed as a number."""
+    if found := _MEANT_AS_TEXT.search(_PIECE.sub('""', text)):
+        advice = f"""For text, write "{found[0]}", and '"{found[0]}"' if that is the whole value."""
+        raise ValueError(f"{found[0]} would be read as a number. {advice}")
+    return Written(text, parse(text), node.position, key)
+
+
+def with_macros(node: Node, reading: Reading) -> str:
+    """A macro's value stays a value: it cannot end a string, or add an operator."""
+    if not isinstance(node, Scalar):
+        raise ValueError("Expected an expression. Put all of it in quotes if it holds ': ' or starts with [.")
+
+    def value(macro: str) -> str:
+        if re.match(r"\$\{(attr|msg|date):", macro):
+            raise ValueError("An expression reads a message by attr.NAME, message.PATH or event.PATH.")
+        try:
+            return reading.text(replace(node, text=macro))
+        except Absent as error:
+            raise ValueError(error) from None  # No expression can do without it.
+
+    def escaped(macro: re.Match[str]) -> str:
+        return json.dumps(value(macro[0]))[1:-1].replace("'", r"\'")
+
+    def filled(piece: re.Match[str]) -> str:
+        if not piece[0].startswith("$"):
+            return re.sub(_EXPRESSION_FIELDS_MACRO, escaped, piece[0])
+        if not _BARE_VALUE.fullmatch(bare := value(piece[0]).strip()):
+            raise ValueError(f'{piece[0]} is not a number, true or false. For text, write "{piece[0]}".')
+        return bare
+
+    reading.filled[node.position] = _PIECE.sub(filled, node.text).strip()
+    return reading.filled[node.position]

@@ -5,18 +5,51 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dcnios.compiler.format import Format
+from dcnios.compiler.format_file import BUILT_IN
+from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold, merged, value_of
 from dcnios.errors import InvalidFile, suggestion
-from dcnios.formats.format import Format
-from dcnios.formats.others.built_in import BUILT_IN
-from dcnios.nodes import Node, Pairs, Scalar, fold
 from dcnios.workflow import keys
+from dcnios.workflow.elements import Inheritance
 from dcnios.workflow.fields import Raw, Values, read_fields
-from dcnios.workflow.including import with_included
-from dcnios.workflow.inheritance import Inheritance
 from dcnios.workflow.macros import Macros, Parameter, Reported
 from dcnios.workflow.model import Kind, Role
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import Reading, is_empty
 from dcnios.workflow.values.objects import ValueObjects
+
+_SHARED = tuple(Raw(key.name, "") for key in keys.TOP if key.name in keys.SHARED)
+_OF_TABLES = ("environments", "assets", "values")
+
+
+def with_included(document: Node, reading: Reading, trail: tuple[Path, ...]) -> Node:
+    """A file's own keys override those that it includes, and a later file those of an earlier one."""
+    named = value_of(document, "include")
+    if named is None or is_empty(named) or not isinstance(document, Pairs):
+        return document
+    document = _without_bare_headings(document)
+    for reference in reversed(named.items if isinstance(named, Items) else (named,)):
+        if found := reading.read_further(reference, "include", trail):
+            shared, path = found
+            read_fields(shared, _SHARED, reading, "An included file")
+            reading.refuse_repeats(shared)
+            if isinstance(shared := with_included(shared, reading, (*trail, path)), Pairs):
+                shared = _without_bare_headings(shared)
+                known = tuple(p for p in (*shared.pairs, *shared.inherited) if fold(p[0].text) in keys.SHARED)
+                document = merged(document, Pairs(shared.position, known))
+    return document
+
+
+def _without_bare_headings(document: Pairs) -> Pairs:
+    """A section, or an environment or asset in one, overrides nothing if nothing stands under it."""
+
+    def opened(name: Scalar, section: Node) -> Node:
+        if not isinstance(section, Pairs) or fold(name.text) not in _OF_TABLES:
+            return section
+        entries = ((key, Pairs(each.position, ()) if is_empty(each) else each) for key, each in section.pairs)
+        return replace(section, pairs=tuple(entries))
+
+    pairs = ((name, opened(name, section)) for name, section in document.pairs if not is_empty(section))
+    return replace(document, pairs=tuple(pairs))
 
 
 @dataclass(frozen=True)
@@ -101,7 +134,7 @@ class WorkflowFile:
         if not os.path.isfile(path := reading.own_file(node)):
             raise ValueError(f"There is no file {path}.")
         # Importing the grammar compiler takes a twentieth of a second.
-        from dcnios.formats.load import load_format
+        from dcnios.compiler.load import load_format
 
         try:
             loaded = load_format(path, reading.shown_file(node))

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from dcnios.config.nodes import Items, Node
 from dcnios.flow.schedule import nifi_cron
-from dcnios.nodes import Items, Node
-from dcnios.workflow.expression_fields import Expression
-from dcnios.workflow.fields import Choice, Field, Flag, Number, OwnFile, Raw, Section, Sections
+from dcnios.workflow.fields import Choice, Expression, Field, Flag, Number, OwnFile, Raw, Section, Sections
 from dcnios.workflow.model import Kind, Role
 from dcnios.workflow.reading import Reading
 

@@ -1,4 +1,9 @@
-"""Fills in ${param:…}, ${env:…}, ${file:…}, ${sys:…} and ${value:…}, and marks the per-message macros."""
+"""Fills in ${param:…}, ${env:…}, ${file:…}, ${sys:…} and ${value:…}, and marks the per-message macros.
+
+Keeps a value from outside the workflow's files from changing the meaning of the text around it.
+
+No message repeats the value, which may be a secret.
+"""
 
 import getpass
 import os
@@ -12,7 +17,41 @@ from typing import NamedTuple, Protocol
 
 from dcnios.errors import Position, suggestion
 from dcnios.flow.text import Filling, Lookup, Text, date_pattern
-from dcnios.workflow.places import Places
+
+
+class Places:
+    """Of a workflow in a folder. `folder` is that of the file in which a path is written."""
+
+    def workflow(self, named: Path) -> tuple[Path, str]:
+        """The file to read for `-f`, and its name in messages."""
+        return named, str(named)
+
+    def for_cli(self, folder: Path, written: str) -> Path:
+        return self.for_nifi(folder, written)
+
+    def for_nifi(self, folder: Path, written: str) -> Path:
+        return folder / os.path.expanduser(written)
+
+    def as_shown(self, message: str) -> str:
+        return message
+
+
+def embedded(text: Text) -> Iterator[tuple[Filling, str]]:
+    """Each with its value. One that is all of the text is meant to be what the key takes."""
+    whole = str(text)
+    size = len(whole.strip())
+    for each in text.fillings:
+        if (value := whole[each.start : each.end]) and len(value.strip()) < size:
+            yield each, value
+
+
+def kept_inside(path: Text) -> str:
+    first_slash = str(path).find("/")
+    for each, value in embedded(path):
+        if 0 <= first_slash < each.start and ".." in value.split("/"):
+            raise ValueError(f"{each} has a '..' step, which would lead out of the folder before it.")
+    return str(path)
+
 
 LONGEST_VALUE = 1 << 20
 LONGEST_IN_ALL = 32 << 20

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
+from dcnios.compiler.dictionary import Declaration, Dictionary
+from dcnios.compiler.expressions.syntax import Written
 from dcnios.errors import Position, Problem
 from dcnios.flow.group import StepGroup
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Lookup
-from dcnios.formats.dictionary import Declaration, Dictionary
-from dcnios.formats.expressions.syntax import Written
 from dcnios.workflow.fields import Field, Values
-from dcnios.workflow.parcels import Parcel, Result
+from dcnios.workflow.messages import Parcel, Result
 
 Settings = Mapping[str, Any]
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from dcnios.compiler.dictionary import Dictionary
 from dcnios.flow.group import ERROR, IN, StepGroup
 from dcnios.flow.links import Link
 from dcnios.flow.text import Lookup, Secret, Text
-from dcnios.formats.dictionary import Dictionary
+from dcnios.workflow.messages import Parcel, Result, frames
 from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Settings, Step
-from dcnios.workflow.parcels import Parcel, Result, frames
 from dcnios.workflow.reading import Reading
 from dcnios.workflow.wiring import contents_of, links_of
 

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from dcnios.compiler.format import Format
+from dcnios.config.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, read_document, size_of
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Lookup, Text
-from dcnios.formats.format import Format
-from dcnios.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, read_document, size_of
-from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Reported, Runaway, Unasked
-from dcnios.workflow.packing.inventory import Inventory
-from dcnios.workflow.places import Places
+from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Places, Reported, Runaway, Unasked
+from dcnios.workflow.package.inventory import Inventory
 
 MOST_ERRORS = 200
 DEEPEST_FILE = 10

@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from dcnios.compiler.expressions.syntax import Name, Written
+from dcnios.compiler.mapping.program import compile_condition
 from dcnios.flow.group import StepGroup, way, way_to
 from dcnios.flow.links import ERROR_ROUTE
-from dcnios.formats.expressions.syntax import Name, Written
-from dcnios.formats.steps.conditions import compile_condition
-from dcnios.sidecar.jobs.route import Routes
+from dcnios.sidecar.transforms.route import Routes
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Setting, Settings, Step
 

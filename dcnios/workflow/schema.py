@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from dcnios.workflow import keys
-from dcnios.workflow.calls import Call
 from dcnios.workflow.fields import Choice, Field, Table, object_schema
 from dcnios.workflow.model import Kind, Role
+from dcnios.workflow.subworkflows import Call
 from dcnios.workflow.testing_keys import TESTS
-from dcnios.workflow.values.keys import object_keys
+from dcnios.workflow.values.objects import object_keys
 
 
 def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dcnios.config.nodes import Items, Node, Pairs, Scalar
 from dcnios.errors import Position
-from dcnios.nodes import Items, Node, Pairs, Scalar
 from dcnios.sidecar.types.exact_json import parse_number
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, OwnFile, Section, Sections, Table, object_schema, read_fields

@@ -1,4 +1,4 @@
-# Listen keeps the server of dcnios/sidecar/jobs/listen.py running, and passes on what it prints.
+# Listen keeps the server of dcnios/sidecar/connectors/http/listen.py running, and passes on what it prints.
 # The requests themselves come as files, which the server writes and Take requests removes.
 processors:
   Listen:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import pytest
 
-from dcnios.cli import offline
+from dcnios.cli import project
 from dcnios.cli.main import COMMANDS, FLAGS, cli, command_first, main
 
 ROOT = Path(__file__).parents[2]
@@ -140,7 +140,7 @@ def test_every_option_without_a_value_is_known_as_one():
 
 
 def test_a_traceback_needs_debug(run, monkeypatch):
-    monkeypatch.setattr(offline, "workflow_schema", lambda kinds: {}["may be a secret"])
+    monkeypatch.setattr(project, "workflow_schema", lambda kinds: {}["may be a secret"])
     said = "internal error (KeyError). Run again with --debug and report the traceback.\n"
     assert run("schema") == (1, "", said)
     with pytest.raises(KeyError):

@@ -8,13 +8,11 @@ from pathlib import Path
 
 import psutil
 
-from dcnios.local import library
-from dcnios.local.downloads import Downloads
+from dcnios.local import bundles
+from dcnios.local.downloads import SILENT, Downloads
 from dcnios.local.instance import LocalNifi
 from dcnios.local.ports import LOOPBACK, free_port
-from dcnios.local.progress import SILENT
-from dcnios.nifi.client import Client
-from dcnios.nifi.errors import NifiError
+from dcnios.nifi.client import Client, NifiError
 from tests.support.nifi_1_18 import JAVA, VERSION, Nifi118
 from tests.support.project import until
 from tests.support.servers import Server
@@ -128,7 +126,7 @@ class TwoNodes:
 
     def up(self):
         lib = self.zookeeper.folder / "lib"
-        library.install(Nifi118().lock, Downloads(Nifi118().lock.pins, SILENT), lib)
+        bundles.install(Nifi118().lock, Downloads(Nifi118().lock.pins, SILENT), lib)
         self.zookeeper.install(lib)
         self.zookeeper.up()
         with ThreadPoolExecutor() as threads:

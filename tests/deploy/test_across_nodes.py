@@ -2,9 +2,9 @@
 
 import pytest
 
-from dcnios.deploy.failures import passable
-from dcnios.deploy.live import Watch
+from dcnios.deploy.state import Watch
 from dcnios.nifi.api import snapshots
+from dcnios.operate.failures import passable
 from tests.monitoring.test_health import Canned
 
 

@@ -10,14 +10,14 @@ import click
 import pytest
 import yaml
 
-from dcnios.cli.previews import lines_of
-from dcnios.deploy import steps
+from dcnios.cli.deploy import lines_of
+from dcnios.deploy.apply.recording import local_user
 from dcnios.deploy.history import History, Recorded
-from dcnios.deploy.live import live_of
-from dcnios.deploy.plan import plan
-from dcnios.deploy.preview import preview
-from dcnios.deploy.proposal import prepared
-from dcnios.deploy.recording import local_user
+from dcnios.deploy.plan import steps
+from dcnios.deploy.plan.planner import plan
+from dcnios.deploy.plan.preview import preview
+from dcnios.deploy.plan.proposal import prepared
+from dcnios.deploy.state import live_of
 from dcnios.flow.components import nested
 from dcnios.flow.marks import DeploymentMark, HistoryMark
 from dcnios.flow.stored import store, stored_definition, unsqueezed

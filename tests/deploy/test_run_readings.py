@@ -3,9 +3,8 @@
 import random
 from types import SimpleNamespace
 
-from dcnios.deploy.live import Queue, Traffic
-from dcnios.deploy.run.flight import Stillness
-from dcnios.deploy.run.meter import WINDOW_SECONDS, Meter
+from dcnios.deploy.state import Queue, Traffic
+from dcnios.operate.run.progress import WINDOW_SECONDS, Meter, Stillness
 
 
 def look(queued=0, entered=0, threads=0, name=""):

@@ -3,8 +3,7 @@
 import pytest
 
 from dcnios.flow.components import nested
-from dcnios.flow.target import Target, component_types
-from dcnios.flow.template import FOLDER, Slot, read_template
+from dcnios.flow.target import FOLDER, Slot, Target, component_types, read_template
 from dcnios.workflow.build import build, new_mark
 from tests.descriptors.record import recorded
 from tests.support.examples import EXAMPLES, load_example

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dcnios.local.release import Release
-from dcnios.nifi.access import Access
+from dcnios.nifi.client import Access
 from tests.support.project import Engine, Project
 from tests.support.servers import RELEASES, start_nifi
 from tests.support.web import Oscar, Web

@@ -2,8 +2,8 @@
 
 import yaml
 
-from dcnios.deploy import runstate
-from dcnios.deploy.live import Watch
+from dcnios.deploy.apply import run_state
+from dcnios.deploy.state import Watch
 from tests.support.project import until
 
 HEX = {"action": "Encode", "Encoding": "hex"}
@@ -60,13 +60,13 @@ def test_a_file_is_called_twice_and_changed_and_its_failures_reach_the_caller(pr
     assert project.status("first/output")["problems"] == []
 
     live = project.live()
-    runstate.stop(Watch(api, live.id), live.groups["second/input"].components)
+    run_state.stop(Watch(api, live.id), live.groups["second/input"].components)
     api.update(f"/input-ports/{live.groups['second/input'].id}", {"name": "renamed"})
     api.update(f"/process-groups/{live.calls['second'].id}", {"name": "renamed"})
     way_out = next(queue for link, queue in live.links.items() if link.target == "first/output")
-    runstate.stop(Watch(api, live.id), port := live.groups["first/output"].components)
+    run_state.stop(Watch(api, live.id), port := live.groups["first/output"].components)
     api.update(f"/connections/{way_out.id}", {"backPressureObjectThreshold": 5})
-    runstate.switch_on(api, port)
+    run_state.switch_on(api, port)
     assert project.cli("apply", "--start").stdout.count("undoing an edit") == 3
 
     project.cli("rollback")

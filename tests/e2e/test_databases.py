@@ -9,7 +9,7 @@ import yaml
 
 from dcnios.errors import DcniosError
 from dcnios.flow.retrying import attempts_attribute
-from dcnios.sidecar import secrets
+from dcnios.sidecar.host import secrets
 from tests.support.leaks import assert_secret
 from tests.support.postgres import PASSWORD, running_postgres
 from tests.support.project import ROOT, until

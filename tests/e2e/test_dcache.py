@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from dcnios.sidecar import secrets
+from dcnios.sidecar.host import secrets
 from tests.support.authority import Authority
 from tests.support.dcache import DCache
 from tests.support.leaks import MARKER, assert_secret, provenance

@@ -8,8 +8,8 @@ from dataclasses import asdict
 import pytest
 
 from dcnios.cli.main import cli
-from dcnios.deploy import runstate
-from dcnios.deploy.live import Watch
+from dcnios.deploy.apply import run_state
+from dcnios.deploy.state import Watch
 from dcnios.flow import marks
 from tests.support.forked import CUT_OFF
 from tests.support.project import ROOT, run_cli, until
@@ -59,7 +59,7 @@ def test_deployments_are_recorded_and_returned_to_without_their_file(project, we
     project.cli("plan", "--detailed-exitcode")
 
     # Each is interrupted when it is the active deployment already, and has yet to start `web`.
-    monkeypatch.setattr(runstate, "restore", lambda *_: sys.exit(CUT_OFF))
+    monkeypatch.setattr(run_state, "restore", lambda *_: sys.exit(CUT_OFF))
     for command in ("rollback", "apply"):
         with pytest.raises(SystemExit):
             cli.main([command, "-f", str(project.file)], standalone_mode=False)
@@ -79,7 +79,7 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
     api.update(f"/process-groups/{live.groups['web'].id}", {"position": {"x": 900, "y": 9}})
     project.cli("plan", "--detailed-exitcode")
 
-    runstate.stop(Watch(api, live.id), [invoke, replace_text, poll])
+    run_state.stop(Watch(api, live.id), [invoke, replace_text, poll])
     api.update(
         f"/processors/{invoke.id}",
         {
@@ -91,7 +91,7 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
         },
     )
     api.update(f"/processors/{replace_text.id}", {"config": {"properties": {"Replacement Value": "edited"}}})
-    runstate.start(Watch(api, live.id), [c for c in project.live().components if c.id == replace_text.id])
+    run_state.start(Watch(api, live.id), [c for c in project.live().components if c.id == replace_text.id])
     api.set_run_status(f"/processors/{poll.id}", "DISABLED")
     api.update(f"/process-groups/{live.groups['sign'].id}", {"name": "renamed"})
     link = next(queue for link, queue in live.links.items() if link.target == "web")
@@ -162,7 +162,7 @@ def test_a_change_that_nifi_finds_invalid_is_undone(project, web, monkeypatch):
     assert "Nothing was changed." in write_invalid("--drop-data", name="renamed")
     assert project.held("web") == 3
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(runstate, "find_faults", lambda *_: sys.exit(CUT_OFF))
+        patch.setattr(run_state, "find_faults", lambda *_: sys.exit(CUT_OFF))
         cli.main(["apply", "--drop-data", "-f", str(project.file)], standalone_mode=False)
     project.cli("rollback")
     groups = project.engine.api.download(project.live().id)["processGroups"]

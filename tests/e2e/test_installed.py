@@ -32,7 +32,7 @@ def test_the_bank_example_runs_from_a_wheel(engine, tmp_path):
 
     python("-m", "pip", "install", "--no-deps", "--target", installed, source)
     shutil.rmtree(source)
-    assert python("-c", "from dcnios.flow.template import FOLDER; print(FOLDER)").startswith(str(installed))
+    assert python("-c", "from dcnios.flow.target import FOLDER; print(FOLDER)").startswith(str(installed))
     assert (installed / "dcnios" / "local" / "nifi.lock.json").exists()
     # With the scripting bundle fetched, the tests that follow would miss the other host.
     environment["DCNIOS_MAVEN_MIRROR"] = "http://127.0.0.1:1"

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from zlib import crc32
 
-from dcnios.deploy.situation import find_context
-from dcnios.sidecar import table_store
+from dcnios.deploy.discovery import find_context
+from dcnios.sidecar.host import table_store
 
 
 def customers(rows, town):

@@ -1,7 +1,7 @@
 import pytest
 
 from dcnios.local.instance import LocalNifi
-from dcnios.nifi.access import Access
+from dcnios.nifi.client import Access
 from tests.support.authority import Authority
 from tests.support.logins import SINGLE_USER_BUNDLE, SingleUser, basic_proxy, generated_login
 from tests.support.project import Engine, Project, run_cli

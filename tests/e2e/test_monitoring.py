@@ -8,8 +8,8 @@ import sys
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from dcnios.deploy.audit.report import Audit
-from dcnios.deploy.audit.search import Search
+from dcnios.operate.audit.report import Audit
+from dcnios.operate.audit.trails import Search
 from tests.e2e.conftest import LOGIN_VARIABLES
 from tests.support.project import PARSE, ROOT, run_cli, statement, until
 

@@ -10,9 +10,8 @@ import threading
 import yaml
 from click.testing import CliRunner
 
-from dcnios.cli.running import run as run_command
-from dcnios.nifi.client import Client
-from dcnios.nifi.errors import NifiError
+from dcnios.cli.run import run as run_command
+from dcnios.nifi.client import Client, NifiError
 from tests.support.exports import Flow
 from tests.support.project import PARSE, ROOT, statement, until
 

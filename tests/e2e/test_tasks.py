@@ -4,7 +4,7 @@ import sqlite3
 import sys
 from contextlib import closing
 
-from dcnios.sidecar import secrets
+from dcnios.sidecar.host import secrets
 from tests.support.leaks import MARKER, assert_secret
 from tests.support.project import until
 from tests.support.smtp import PASSWORD, Smtp

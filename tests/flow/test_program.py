@@ -7,20 +7,20 @@ from decimal import Decimal
 
 import pytest
 
-from dcnios.flow import program
-from dcnios.flow.embedding import Embedding
-from dcnios.formats.load import parse_format
-from dcnios.sidecar.code import Code
-from dcnios.sidecar.codecs.grammar import GrammarCodec
+from dcnios.compiler.load import parse_format
+from dcnios.flow import bundler
+from dcnios.flow.bundler import Embedding
+from dcnios.sidecar.codecs.grammar.codec import GrammarCodec
 from dcnios.sidecar.codecs.typed_json import JsonMessage, TypedJsonCodec
+from dcnios.sidecar.host.code import Code
 from dcnios.sidecar.types.exact_json import SpelledNumber
 from tests.support.project import BANK
 
 
 def compared_parts(monkeypatch, change):
-    original = program._source.__wrapped__
-    monkeypatch.setattr(program, "_source", lambda name: (source := original(name)) and change(source))
-    found, _ = program.without_program(program.environment("record_pass", {}, {}))
+    original = bundler._source.__wrapped__
+    monkeypatch.setattr(bundler, "_source", lambda name: (source := original(name)) and change(source))
+    found, _ = bundler.without_program(bundler.environment("record_pass", {}, {}))
     monkeypatch.undo()
     return found
 
@@ -41,11 +41,11 @@ def test_all_of_the_sidecars_code_counts():
         kept = (each for each in tokens if each.type != tokenize.COMMENT and each.start[0] not in skipped)
         return "".join("".join(each.string.split()) for each in kept)
 
-    for path in program.FOLDER.rglob("*.py"):
+    for path in bundler.FOLDER.rglob("*.py"):
         source = path.read_text(encoding="utf-8")
         statements = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Expr))
         docstrings = {each.lineno for each in statements if isinstance(getattr(each.value, "value", 0), str)}
-        assert code(program.without_comments(source)) == code(source, docstrings), path
+        assert code(bundler.without_comments(source)) == code(source, docstrings), path
 
 
 def test_objects_arrive_as_they_were():

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from dcnios.flow.substitution import substitute
+from dcnios.flow.export import substitute
 
 
 @pytest.mark.parametrize(

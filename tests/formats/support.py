@@ -6,11 +6,11 @@ from unittest import mock
 
 import yaml
 
-from dcnios.formats.generate.reader import reader_code
-from dcnios.formats.load import parse_format
+from dcnios.compiler.grammar.reader import reader_code
+from dcnios.compiler.load import parse_format
 from dcnios.sidecar.codecs.base import write_records
-from dcnios.sidecar.records.scanner import Scanner
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.codecs.grammar.scanner import Scanner
+from dcnios.sidecar.host.messages import Park
 
 CASES = Path(__file__).parent / "cases"
 REPOSITORY = Path(__file__).parents[2]

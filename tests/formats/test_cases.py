@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from dcnios.compiler.load import parse_format
+from dcnios.compiler.regex.java import PatternError, parse_java
+from dcnios.compiler.regex.python import Renderer
 from dcnios.errors import InvalidFile
-from dcnios.formats.load import parse_format
-from dcnios.formats.regex.java import PatternError, parse_java
-from dcnios.formats.regex.python import Renderer
 from dcnios.sidecar.types.date_patterns import DatePattern
 from tests.formats.support import (
     field_by_field,

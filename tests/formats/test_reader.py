@@ -11,10 +11,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from dcnios.compiler.grammar.reader import reader_code
+from dcnios.compiler.load import load_format, parse_format
 from dcnios.errors import InvalidFile
-from dcnios.formats.generate.reader import reader_code
-from dcnios.formats.load import load_format, parse_format
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.host.messages import Park
 from tests.formats.support import (
     BANK_GRAMMAR,
     REPOSITORY,
@@ -166,7 +166,7 @@ def test_a_failed_call_leaves_nothing_behind(bank):
 
 def test_the_source_is_the_same_in_every_process():
     script = (
-        "import pathlib, sys; from dcnios.formats.load import load_format, reader_code\n"
+        "import pathlib, sys; from dcnios.compiler.load import load_format, reader_code\n"
         "print(reader_code(load_format(pathlib.Path(sys.argv[1])).grammar, True).source)"
     )
     for seed in "12":

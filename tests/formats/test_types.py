@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcnios.sidecar.records.errors import BadValue
+from dcnios.sidecar.codecs.errors import BadValue
 from dcnios.sidecar.types.binary import BinaryIntegerType, BytesType, decoder
 from dcnios.sidecar.types.date_patterns import format_time
 from dcnios.sidecar.types.dates import DateType, format_iso, parse_iso

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dcnios.errors import DcniosError
-from dcnios.local import library
+from dcnios.local import bundles
+from dcnios.local.bundles import Nar
 from dcnios.local.downloads import ATTEMPTS, DownloadError, Downloads
 from dcnios.local.lock import Artifact, Lock, PackedBundle
-from dcnios.local.nar import Nar
 from dcnios.local.relock import default_recipe
 
 JAR = Artifact("org.example", "tool", "1.0")
@@ -93,16 +93,16 @@ def test_a_library_needs_no_cache_while_intact_and_heals_when_damaged(repository
         "1.0", (JAR,), (PackedBundle(bundle, parent, (JAR,)),), {JAR: repository.publish(JAR, CONTENT)}
     )
     downloads, lib = Downloads(lock.pins), tmp_path / "lib"
-    library.install(lock, downloads, lib)
+    bundles.install(lock, downloads, lib)
     packed = Nar.read(lib / bundle.filename)
     assert (packed.artifact, packed.parent, packed.jar_names()) == (bundle, parent, {JAR.filename})
 
     shutil.rmtree(downloads.folder)
-    library.install(lock, downloads, lib)
+    bundles.install(lock, downloads, lib)
     assert repository.requests[JAR.path] == 1
 
     (lib / JAR.filename).write_bytes(b"damaged")
-    library.install(lock, downloads, lib)
+    bundles.install(lock, downloads, lib)
     assert (lib / JAR.filename).read_bytes() == CONTENT
 
 

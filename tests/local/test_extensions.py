@@ -1,8 +1,8 @@
 import pytest
 
 from dcnios.errors import DcniosError
+from dcnios.local.bundles import Extensions
 from dcnios.local.downloads import Downloads
-from dcnios.local.extensions import Extensions
 from dcnios.local.lock import NIFI_GROUP, Artifact, Lock
 from tests.support.maven import empty_nar
 

@@ -18,7 +18,7 @@ from dcnios.local.instance import LocalNifi
 from dcnios.local.lock import NIFI_GROUP, Artifact, Lock
 from dcnios.local.process import wait_for
 from dcnios.nifi.client import Client
-from dcnios.sidecar.probe import SYNC_KEYS
+from dcnios.sidecar.host.probe import SYNC_KEYS
 from tests.support.servers import start_nifi
 
 pytestmark = pytest.mark.xdist_group("private NiFi")

@@ -9,10 +9,10 @@ import pytest
 from requests import ReadTimeout
 
 from dcnios.errors import DcniosError
-from dcnios.local import logs, ports
+from dcnios.local import ports, process
 from dcnios.local.instance import LocalNifi
 from dcnios.local.release import Release
-from dcnios.nifi.errors import Unreachable
+from dcnios.nifi.client import Unreachable
 
 
 def test_access_says_how_to_start_and_imports_no_extra(tmp_path):
@@ -79,7 +79,7 @@ def test_a_taken_port_is_replaced_unless_it_was_demanded():
 def test_following_the_log_survives_rotation(tmp_path):
     log = tmp_path / "nifi-app.log"
     log.write_text("1\n2\n3\n")
-    lines = logs.read(tmp_path, last_lines=1, follow=True)
+    lines = process.read(tmp_path, last_lines=1, follow=True)
     assert next(lines) == b"3\n"
     with log.open("a") as stream:
         stream.write("4\n")

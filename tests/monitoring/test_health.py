@@ -3,14 +3,13 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from dcnios.deploy.live import Watch
-from dcnios.deploy.metrics import exposition
-from dcnios.deploy.status import read_statuses
+from dcnios.deploy.state import Watch
 from dcnios.errors import DcniosError
 from dcnios.flow.components import nested
-from dcnios.nifi.api import snapshots
-from dcnios.nifi.cluster import Cluster
-from dcnios.nifi.errors import NifiError
+from dcnios.nifi.api import Cluster, snapshots
+from dcnios.nifi.client import NifiError
+from dcnios.operate.metrics import exposition
+from dcnios.operate.status import read_statuses
 from tests.deploy.test_plans import SORTS, built, status_of
 from tests.support.project import run_cli
 

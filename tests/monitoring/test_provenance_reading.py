@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from dcnios.nifi.errors import NifiError
+from dcnios.nifi.client import NifiError
 from dcnios.nifi.provenance import Provenance
 
 CLOCKS_GO_BACK = int(datetime(2030, 10, 27, 1, tzinfo=UTC).timestamp() * 1000)

@@ -4,10 +4,8 @@ import json
 
 import pytest
 
-from dcnios.nifi.access import Access
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Client
-from dcnios.nifi.errors import NodeMissing
+from dcnios.nifi.client import Access, Client, NodeMissing
 
 
 def answer(**body):

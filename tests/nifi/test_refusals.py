@@ -7,10 +7,18 @@ import socket
 import pytest
 
 from dcnios.nifi import client
-from dcnios.nifi.access import Access
 from dcnios.nifi.api import STALE_TRIES, Nifi
-from dcnios.nifi.client import BUSY_PAUSES, Client
-from dcnios.nifi.errors import NifiError, NodeMissing, NotFound, StaleRevision, Unreachable, WrongState
+from dcnios.nifi.client import (
+    BUSY_PAUSES,
+    Access,
+    Client,
+    NifiError,
+    NodeMissing,
+    NotFound,
+    StaleRevision,
+    Unreachable,
+    WrongState,
+)
 
 HTML = {"Content-Type": "text/html;charset=utf-8"}
 STALE = (400, {}, b"[1, other, id] is not the most up-to-date revision. It has been modified")

@@ -7,10 +7,8 @@ import threading
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from dcnios.nifi.access import Access
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Client
-from dcnios.nifi.errors import NifiError
+from dcnios.nifi.client import Access, Client, NifiError
 from tests.support.authority import PEM, Authority
 
 

@@ -1,7 +1,7 @@
 from contextlib import closing
 
-from dcnios.rehearsal.run import Run
-from dcnios.workflow.parcels import fresh_attributes
+from dcnios.testing.run import Run
+from dcnios.workflow.messages import fresh_attributes
 
 
 def outcome(loaded, content):

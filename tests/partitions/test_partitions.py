@@ -6,9 +6,9 @@ import textwrap
 import pytest
 
 from dcnios.errors import InvalidFile
-from dcnios.flow.program import environment
+from dcnios.flow.bundler import environment
 from dcnios.flow.text import Lookup
-from dcnios.sidecar.partitions import Parts
+from dcnios.sidecar.transforms.partitions import Parts
 from tests.partitions.support import outcome
 from tests.sidecar.support import message, run_batch
 from tests.support.project import BANK, statement

@@ -7,7 +7,7 @@ import uuid
 import pytest
 import yaml
 
-from dcnios.flow import program
+from dcnios.flow import bundler
 from dcnios.flow.group import StepGroup, Surroundings
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
@@ -25,8 +25,8 @@ def on(*servers):
 
 class _Group(StepGroup):
     def sidecar(self, name, job, settings, generated, notices, secrets):
-        hidden = {key: secret.value for key, secret in program.secret_environment(secrets).items()}
-        self.variables = {**program.environment(job, settings, generated), **hidden}
+        hidden = {key: secret.value for key, secret in bundler.secret_environment(secrets).items()}
+        self.variables = {**bundler.environment(job, settings, generated), **hidden}
 
 
 def load(folder, sources=None, destinations=None):

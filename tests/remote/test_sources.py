@@ -10,7 +10,7 @@ import time
 import asyncssh
 import pytest
 
-from dcnios.sidecar.remote.ftp import plain_entry
+from dcnios.sidecar.connectors.remote.ftp import plain_entry
 from tests.remote.conftest import SERVERS
 from tests.remote.support import ODD_NAMES, Source, new_poll, on, taken, verdicts
 from tests.sidecar.support import message, put, run_with_room_for, tree

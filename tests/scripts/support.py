@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from dcnios.flow.program import secret_environment
-from dcnios.kinds.passes import members
+from dcnios.flow.bundler import secret_environment
+from dcnios.kinds.shared.record_steps import members
 from dcnios.sidecar.codecs.records import encode_records, read_records
 from dcnios.sidecar.transforms.base import Context
 from tests.workflow.support import load

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.host.messages import Park
 from tests.scripts.support import run, workflow
 
 SECRET = "Zq7hunter é/wombat+K9"

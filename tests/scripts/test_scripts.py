@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dcnios.flow.program import environment
-from dcnios.formats.steps.script_file import MOST_KILOBYTES
+from dcnios.compiler.mapping.script import MOST_KILOBYTES
+from dcnios.flow.bundler import environment
+from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.transforms import script as script_step
-from dcnios.sidecar.verdicts import Park, Retry
 from tests.scripts.support import run, stages, workflow
 from tests.sidecar.support import message, run_batch
 from tests.support.project import BANK, ROOT, run_cli

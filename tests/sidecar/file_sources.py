@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from dcnios.sidecar import health
+from dcnios.sidecar.host import health
 from tests.sidecar.support import message, run_job
 
 

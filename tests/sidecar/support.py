@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import psutil
 
-from dcnios.flow import program
-from dcnios.sidecar import wire
+from dcnios.flow import bundler
+from dcnios.sidecar.host import wire
 
 PYTHON = os.environ.get("DCNIOS_TEST_PYTHON", sys.executable)
 # File permissions bind root only once it gives these up.
@@ -45,7 +45,7 @@ def read_answer(stream):
 
 
 def start(variables, *arguments):
-    command = [*_AS_A_USER, PYTHON, "-Xutf8", "-c", program.START, "dcnios-sidecar", *map(str, arguments)]
+    command = [*_AS_A_USER, PYTHON, "-Xutf8", "-c", bundler.START, "dcnios-sidecar", *map(str, arguments)]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen(command, env={"PATH": os.defpath, **variables}, cwd="/", **pipes)
 
@@ -69,7 +69,7 @@ def run_with_room_for(size, variables, *messages):
 
 
 def run_job(job, settings, *messages):
-    return run_batch(program.environment(job, settings, {}), *messages)
+    return run_batch(bundler.environment(job, settings, {}), *messages)
 
 
 def tree(folder):

@@ -7,15 +7,15 @@ from urllib.parse import quote
 
 import pytest
 
-from dcnios.flow import program
-from dcnios.sidecar import claims
+from dcnios.flow import bundler
+from dcnios.sidecar.connectors.files import claims
 from tests.sidecar.file_sources import source_settings, without_reports
 from tests.sidecar.support import message, put, run_batch, run_job, tree
 
 # A kill that comes while the disk stalls takes effect as the call returns.
 KILLED_ONCE_LINKED = """
 import os, signal
-from dcnios.sidecar.jobs.archive_file import handle
+from dcnios.sidecar.connectors.files.archive_file import handle
 
 def link_and_die(source, target, link=os.link):
     link(source, target)
@@ -76,8 +76,8 @@ def test_a_repeat_files_an_accepted_file_once(tmp_path, claimed):
 def test_a_kill_in_the_middle_of_the_move_files_it_once(tmp_path, claimed, earlier):
     names = [f"done/a_{number}" if number else "done/a" for number in range(earlier + 1)]
     put(tmp_path, dict.fromkeys(names[:-1], b"same"))
-    settings, job = {"done": f"{tmp_path}/done"}, {"dcnios.sidecar.jobs.killed": KILLED_ONCE_LINKED}
-    assert run_batch(program.environment("killed", settings, job), claimed("a", b"same")) == []
+    settings, job = {"done": f"{tmp_path}/done"}, {"dcnios.sidecar.killed": KILLED_ONCE_LINKED}
+    assert run_batch(bundler.environment("killed", settings, job), claimed("a", b"same")) == []
     assert tree(tmp_path) == dict.fromkeys(names, b"same")
 
 

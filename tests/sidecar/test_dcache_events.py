@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-from dcnios.flow import program
+from dcnios.flow import bundler
 from dcnios.flow.text import Secret
+from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.dcache import job
-from dcnios.kinds.trust import CA_FILE
 from tests.sidecar.support import CLOSE, message, read_answer, start, wait_for
 from tests.support.authority import Authority
 from tests.support.dcache import DCache
@@ -38,9 +38,9 @@ class Source:
         """The names that one poll gives."""
         if not self._sidecar:
             settings, generated, secrets = job(self.keys, "tested")
-            hidden = {name: each.value for name, each in program.secret_environment(secrets).items()}
+            hidden = {name: each.value for name, each in bundler.secret_environment(secrets).items()}
             self._sidecar = start(
-                program.environment("dcache_events", settings | self.limits, generated) | hidden
+                bundler.environment("dcache_events", settings | self.limits, generated) | hidden
             )
         self.clock += after * 1000
         self._sidecar.stdin.write(message(self.position, {"dcnios.polled_at": str(self.clock)}) + CLOSE)

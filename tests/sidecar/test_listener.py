@@ -11,9 +11,9 @@ import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcnios.sidecar import secrets, wire
-from dcnios.sidecar.listener import bodies
-from dcnios.sidecar.listener import server as listener
+from dcnios.sidecar.connectors.http import server
+from dcnios.sidecar.connectors.http import server as listener
+from dcnios.sidecar.host import secrets, wire
 
 
 class Source:
@@ -110,7 +110,7 @@ def test_a_malformed_request_gets_an_answer_and_makes_no_message(source, target,
 def test_gzip_is_unpacked_up_to_the_limit(source, monkeypatch):
     packed = {"headers": {"Content-Encoding": "gzip"}, "data": gzip.compress(b"one") + gzip.compress(b"two")}
     assert (source.post(**packed), source.messages[0][1]) == (200, b"onetwo")
-    monkeypatch.setattr(bodies, "LARGEST_UNPACKED_GB", 0)
+    monkeypatch.setattr(server, "LARGEST_UNPACKED_GB", 0)
     assert (source.post(**packed), source.messages) == (413, [])
 
 

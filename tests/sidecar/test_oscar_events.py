@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcnios.sidecar.jobs.escape_oscar_event import escaped
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.connectors.http.escape_oscar_event import escaped
+from dcnios.sidecar.host.messages import Park
 from tests.support.web import as_a_job_reads
 
 TEXT = st.text(' *?[]\\$()"\n\tan1é-/u', max_size=8)

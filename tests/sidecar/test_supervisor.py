@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dcnios.flow import program
-from dcnios.sidecar import supervisor, wire
+from dcnios.flow import bundler
+from dcnios.sidecar.host import supervisor, wire
 from tests.sidecar.support import CLOSE, message, read_answer, run_batch, start, wait_for
 
 JOB = Path(__file__).with_name("unruly_job.py").read_text()
@@ -19,7 +19,7 @@ IMPATIENT = Path(supervisor.__file__).read_text().replace("STALL_SECONDS = 30", 
 def packed(tmp_path):
     def pack(sources=None):
         sources = {"dcnios.unruly": JOB, **(sources or {})}
-        variables = program.environment("read_fields", {"mark": str(tmp_path / "mark")}, sources)
+        variables = bundler.environment("read_fields", {"mark": str(tmp_path / "mark")}, sources)
         return {**variables, "DCNIOS_JOB": "dcnios.unruly", "TMPDIR": str(tmp_path)}
 
     return pack
@@ -201,7 +201,7 @@ def test_results_that_do_not_fit_the_spool_hold_back_their_message_alone(packed,
 def test_a_program_too_long_for_one_variable_is_split(packed):
     numbers = repr([pow(3, number, 10**30) for number in range(10_000)])
     variables = packed({"dcnios.unruly": f"{JOB}\nNUMBERS = {numbers}\n"})
-    assert sum(name.startswith(program.PACKED) for name in variables) > 1
+    assert sum(name.startswith(bundler.PACKED) for name in variables) > 1
     assert outcomes(run_batch(variables, message(b"a"))) == [("out", b"a")]
 
 

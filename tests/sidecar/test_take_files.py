@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from dcnios.sidecar import claims
+from dcnios.sidecar.connectors.files import claims
 from tests.sidecar.file_sources import source_settings, take, without_reports
 from tests.sidecar.support import message, put, run_job, tree, wait_for
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dcnios.sidecar import claims
+from dcnios.sidecar.connectors.files import claims
 from dcnios.sidecar.connectors.files.growth import KEEP_SECONDS, WATCH_SECONDS
 from tests.sidecar.file_sources import reports, source_settings, take, without_reports
 from tests.sidecar.support import message, put, run_job, tree

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from dcnios.flow import program
-from dcnios.sidecar.jobs import write_file
-from dcnios.sidecar.messages import Message, Outputs, Spooled
-from dcnios.sidecar.receipts import with_receipt
-from dcnios.sidecar.store import DISK
-from dcnios.sidecar.worker import describe
+from dcnios.flow import bundler
+from dcnios.sidecar.connectors.files import write_file
+from dcnios.sidecar.connectors.files.store import DISK
+from dcnios.sidecar.host.messages import Message, Outputs, Spooled, with_receipt
+from dcnios.sidecar.host.supervisor import describe
 from dcnios.workflow.macros import Macros
 from tests.sidecar.support import message, put, run_batch, run_job, tree
 
@@ -123,7 +122,7 @@ def test_nothing_is_delivered_while_the_spool_has_no_room_for_saying_so(tmp_path
 
 NOTING_SYNCS = """
 import os
-from dcnios.sidecar.jobs.write_file import handle
+from dcnios.sidecar.connectors.files.write_file import handle
 
 def note(descriptor):
     with open(os.environ["SYNCED"], "a") as log:
@@ -136,7 +135,7 @@ os.fsync = note
 def test_the_folder_is_synced_once_after_a_batch_s_files(tmp_path):
     settings = {"output": str(tmp_path / "out"), "filename": ["a"], "element": "ledger"}
     settings |= {"on_collision": "keep_both", "pass_on": False}
-    variables = program.environment("noting", settings, {"dcnios.sidecar.jobs.noting": NOTING_SYNCS})
+    variables = bundler.environment("noting", settings, {"dcnios.sidecar.noting": NOTING_SYNCS})
     run_batch({**variables, "SYNCED": str(tmp_path / "synced")}, message(b"1"), message(b"2"))
     synced = (tmp_path / "synced").read_text().splitlines()
     assert [path == settings["output"] for path in synced] == [False, False, True]

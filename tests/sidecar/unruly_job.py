@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from dcnios.sidecar.verdicts import Park, Retry
+from dcnios.sidecar.host.messages import Park, Retry
 
 FAULTS = {
     "park": Park("Not this one."),

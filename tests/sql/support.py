@@ -2,9 +2,9 @@
 
 import yaml
 
-from dcnios.flow import program, tables
+from dcnios.flow import bundler, tables
 from dcnios.kinds import all_kinds
-from dcnios.kinds.passes import members
+from dcnios.kinds.shared.record_steps import members
 from dcnios.workflow.load import Request, load_workflow
 from tests.sidecar.support import message, run_batch
 from tests.support.project import BANK
@@ -26,8 +26,8 @@ class Group:
 
     def sidecar(self, name, job, settings, generated=None, *, secrets, **_):
         secrets, _ = tables.without_parts(secrets)
-        hidden = {key: secret.value for key, secret in program.secret_environment(secrets).items()}
-        self.variables = {**program.environment(job, settings, generated or {}), **hidden}
+        hidden = {key: secret.value for key, secret in bundler.secret_environment(secrets).items()}
+        self.variables = {**bundler.environment(job, settings, generated or {}), **hidden}
 
 
 def variables_of(folder, parse, enrich=None, sql=None, formats=None, stub=None):

@@ -14,10 +14,9 @@ from dcnios.deploy.history import History, Recorded
 from dcnios.errors import InvalidFile
 from dcnios.flow import tables
 from dcnios.flow.marks import DeploymentMark, HistoryMark
-from dcnios.kinds.sql import table_file
-from dcnios.sidecar import table_store
-from dcnios.sidecar.transforms.listed_rows import ListedRows
-from dcnios.sidecar.transforms.lookup_table import LookupTable
+from dcnios.kinds.shared import table_file
+from dcnios.sidecar.host import table_store
+from dcnios.sidecar.transforms.lookup_table import ListedRows, LookupTable
 from dcnios.sidecar.types.exact_json import decode, encode_lines
 from tests.sidecar.support import message, run_batch
 from tests.sql.support import variables_of

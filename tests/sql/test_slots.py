@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcnios.kinds.sql.statements import Statement
+from dcnios.kinds.shared.sql_text import Statement
 
 WORDS = "INSERT INTO t . a AS VALUES ( ) , :p = SET UPDATE FROM WHERE ':q' -- \n ; :: [ ] ANY CASE END"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import yaml
 
 from dcnios.kinds import all_kinds
-from dcnios.rehearsal.cases import load_with_cases
-from dcnios.rehearsal.run import Run
+from dcnios.testing.cases import load_with_cases
+from dcnios.testing.run import Run
 from dcnios.workflow.load import Request, load_workflow
 from tests.support.examples import EXAMPLES
 

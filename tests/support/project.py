@@ -12,11 +12,10 @@ import psutil
 import pytest
 import yaml
 
-from dcnios.deploy.live import read_live
+from dcnios.deploy.state import read_live
 from dcnios.flow.target import component_types
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.client import Client
-from dcnios.nifi.waiting import polls
+from dcnios.nifi.client import Client, polls
 from tests.support.forked import start_forked
 
 ROOT = Path(__file__).parents[2]

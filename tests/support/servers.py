@@ -7,7 +7,7 @@ from pathlib import Path
 from dcnios.local.instance import LocalNifi
 from dcnios.local.process import wait_for
 from dcnios.local.release import Release
-from dcnios.nifi.access import Access
+from dcnios.nifi.client import Access
 from tests.support.nifi_1_18 import Nifi118
 
 RELEASES = {"2.3.0": Release, "1.18.0": Nifi118}

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from dcnios.deploy.live import read_live
+from dcnios.deploy.state import read_live
 from tests.support.dcache import DCache
 from tests.support.project import ROOT, until
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from dcnios.errors import InvalidFile
-from dcnios.flow import program
+from dcnios.flow import bundler
 from dcnios.kinds import all_kinds
 from dcnios.workflow.load import Request, load_workflow
 from tests.sidecar.test_supervisor import IMPATIENT
@@ -33,8 +33,11 @@ def variables_of(folder, kind, keys):
 
 def impatient(variables):
     """With a sidecar that takes one silent second for a stall."""
-    others, text = program.without_program(variables)
-    return {**others, **program.packed({**program.unpacked(text), "dcnios.sidecar.supervisor": IMPATIENT})}
+    others, text = bundler.without_program(variables)
+    return {
+        **others,
+        **bundler.packed({**bundler.unpacked(text), "dcnios.sidecar.host.supervisor": IMPATIENT}),
+    }
 
 
 def refusal(folder, kind, keys, **more):

@@ -8,8 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from dcnios.sidecar import wire
-from dcnios.sidecar.background import MOST_AT_ONCE
+from dcnios.sidecar.connectors.programs import MOST_AT_ONCE
+from dcnios.sidecar.host import wire
 from tests.sidecar.support import message, run_batch, run_with_room_for, start, wait_for
 from tests.support.leaks import MARKER
 from tests.tasks.support import ODD, impatient, load, refusal, variables_of

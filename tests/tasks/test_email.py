@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from dcnios.sidecar.mail import LARGEST_ATTACHMENT
+from dcnios.sidecar.connectors.mail import LARGEST_ATTACHMENT
 from tests.sidecar.support import message, run_batch, run_with_room_for
 from tests.support.authority import Authority
 from tests.support.smtp import Smtp

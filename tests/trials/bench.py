@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from dcnios.deploy.live import Watch
+from dcnios.deploy.state import Watch
 from tests.support.project import Project
 from tests.support.web import Web
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import psutil
 
 from dcnios.local.process import wait_for
-from dcnios.sidecar.dcache.channel import LIFETIME_SECONDS
+from dcnios.sidecar.connectors.dcache.client import LIFETIME_SECONDS
 from tests.support.dcache import DCache
 from tests.support.project import PARSE, statement, until
 from tests.trials.bench import visible

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dcnios.errors import InvalidFile
 from dcnios.kinds import all_kinds
-from dcnios.kinds.overlap import shared_file
+from dcnios.kinds.shared.file_overlap import shared_file
 from dcnios.workflow.load import Request, load_workflow
 
 FTP = {"host": "127.0.0.1", "user": "ada", "password": "${env:HOME}"}

@@ -17,11 +17,11 @@ import pytest
 
 from dcnios.errors import DcniosError, InvalidFile
 from dcnios.flow.target import Target
-from dcnios.rehearsal.cases import load_with_cases
+from dcnios.testing.cases import load_with_cases
 from dcnios.workflow.build import outline_of
 from dcnios.workflow.load import Request
-from dcnios.workflow.packing.pack import pack
-from dcnios.workflow.packing.package import MANIFEST, manifest, places_of
+from dcnios.workflow.package.archive import MANIFEST, manifest, places_of
+from dcnios.workflow.package.pack import pack
 from tests.support.examples import EXAMPLES, load_example
 from tests.support.project import ROOT, run_cli, until
 from tests.workflow.support import rendered, value_at, write_files

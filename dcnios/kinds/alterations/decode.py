@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from dcnios.flow.group import CHECKED, StepGroup
-from dcnios.kinds.recoding import Recoding
+from dcnios.kinds.alterations.encode import Recoding
+from dcnios.workflow.messages import Parcel, Result
 from dcnios.workflow.model import Content, Settings
-from dcnios.workflow.parcels import Parcel, Result
 
 LARGEST_MB = 16
 

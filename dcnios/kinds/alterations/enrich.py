@@ -2,32 +2,32 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
+from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, Record, Simple
+from dcnios.compiler.expressions.signatures import type_name
+from dcnios.compiler.mapping.program import Program
 from dcnios.errors import Position
 from dcnios.flow.text import Secret
-from dcnios.formats.dictionary import Branches, Declaration, Dictionary, Member, Record, Simple
-from dcnios.formats.expressions.typed import type_name
-from dcnios.formats.steps.program import Program
-from dcnios.kinds.passes import RecordStep, Stage
-from dcnios.kinds.sql import table_file
-from dcnios.kinds.sql.address import (
+from dcnios.kinds.shared import table_file
+from dcnios.kinds.shared.database import (
     DRIVER_TLS,
     PASSWORD,
     TIMEOUT,
     check_address,
+    check_type,
+    compile_bindings,
     connection_of,
     packages_of,
+    type_read,
     url_key,
 )
-from dcnios.kinds.sql.bindings import check_type, compile_bindings, type_read
-from dcnios.kinds.sql.statements import Sql, check_parameters
+from dcnios.kinds.shared.record_steps import RecordStep, Stage
+from dcnios.kinds.shared.sql_text import Sql, check_parameters
 from dcnios.sidecar.codecs.csv import CsvCodec
-from dcnios.sidecar.sql.database import Query
+from dcnios.sidecar.connectors.sql.database import Query
 from dcnios.sidecar.transforms import enrich
-from dcnios.sidecar.transforms.found_rows import Shape
-from dcnios.sidecar.transforms.listed_rows import ListedRows
-from dcnios.sidecar.transforms.lookup_table import LookupTable
-from dcnios.workflow.expression_fields import Expression
-from dcnios.workflow.fields import Field, Flag, OwnFile, Table
+from dcnios.sidecar.transforms.enrich import Shape
+from dcnios.sidecar.transforms.lookup_table import ListedRows, LookupTable
+from dcnios.workflow.fields import Expression, Field, Flag, OwnFile, Table
 from dcnios.workflow.keys import separator
 from dcnios.workflow.model import Objection, Package, Setting, Settings
 

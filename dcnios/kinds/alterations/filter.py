@@ -1,12 +1,12 @@
 from typing import ClassVar
 
+from dcnios.compiler.expressions.syntax import names_in
+from dcnios.compiler.mapping.program import compile_condition
 from dcnios.flow.group import OUT, StepGroup
-from dcnios.formats.expressions.syntax import names_in
-from dcnios.formats.steps.conditions import compile_condition
-from dcnios.kinds.passes import ARRIVING, RecordStep, Stage
-from dcnios.sidecar.jobs.route import Routes
+from dcnios.kinds.shared.record_steps import ARRIVING, RecordStep, Stage
 from dcnios.sidecar.transforms import formula
-from dcnios.workflow.expression_fields import Expression
+from dcnios.sidecar.transforms.route import Routes
+from dcnios.workflow.fields import Expression
 from dcnios.workflow.model import Kind, Role, Setting, Settings
 from dcnios.workflow.routing import add_routes, check_subject, subject_of
 

@@ -1,11 +1,115 @@
-from collections.abc import Iterable
-from typing import ClassVar
+"""Reads a Map's scenarios and their steps."""
 
-from dcnios.formats.steps.mapping import compile_map
-from dcnios.formats.steps.scenarios import Assign, Create, Scenario
-from dcnios.kinds.passes import RecordStep, Stage
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from dcnios.compiler.mapping.assignments import Assign, Check, Create, For, If, Scenario, Step, Word
+from dcnios.compiler.mapping.scenarios import compile_map
+from dcnios.config.nodes import Node, Pairs, Scalar, fold
+from dcnios.kinds.shared.record_steps import RecordStep, Stage
+from dcnios.workflow.fields import (
+    Choice,
+    Expression,
+    Field,
+    Flag,
+    Sections,
+    Values,
+    read_fields,
+    with_macros,
+    written,
+)
 from dcnios.workflow.model import Setting, Settings
-from dcnios.workflow.scenario_fields import Scenarios
+from dcnios.workflow.reading import Reading
+
+_ASSIGNMENT = re.compile(r"""((?:[^"':]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')*):=(.*)""", re.DOTALL)
+_FORMS = "A step is 'target.… := …', or has one of the keys if, for, create and check."
+
+
+@dataclass(frozen=True)
+class _Steps(Field):
+    def parse(self, node: Node, reading: Reading) -> tuple[Step, ...]:
+        steps = []
+        for item in reading.items(node, self.name):
+            with reading.at(item, self.name):
+                steps.append(
+                    _assignment(item, reading) if isinstance(item, Scalar) else _compound(item, reading)
+                )
+        return tuple(steps)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": ["array", "null"], "items": {"type": ["string", "object"]}}
+
+
+_STEPS = _Steps("steps", "What to do, in order.", default=(), aliases=("then",))
+_KEYS = {
+    "if": (Expression("if", "The condition.", required=True), _STEPS, _Steps("else", "", default=())),
+    "for": (
+        Field("for", "A name for each item.", required=True),
+        Expression("in", "The array.", required=True),
+        Field("index", ""),
+        _STEPS,
+    ),
+    "create": (Field("create", "The message type.", required=True), _STEPS),
+    "check": (Expression("check", "The condition.", required=True), Field("error", "")),
+}
+
+
+def _assignment(node: Scalar, reading: Reading) -> Assign:
+    if not (sides := _ASSIGNMENT.fullmatch(with_macros(node, reading))):
+        raise ValueError(_FORMS)
+    target, value = (written(side.strip(), node, "steps") for side in sides.groups())
+    return Assign(target, value)
+
+
+def _compound(node: Node, reading: Reading) -> Step:
+    keys = [fold(key.text) for key, _ in (*node.pairs, *node.inherited)] if isinstance(node, Pairs) else []
+    form = next((key for key in keys if key in _KEYS), None)
+    if not form:
+        raise ValueError(
+            "Put this whole step in quotes, since it holds ': '." if ":=" in "".join(keys) else _FORMS
+        )
+    values = read_fields(node, _KEYS[form], reading, f"A step with '{form}'")
+    word = Word(values[form], values.where(form))
+    if form == "if":
+        return If(values["if"], values["steps"], values["else"])
+    if form == "for":
+        return For(word, _word(values, "index"), values["in"], values["steps"])
+    return Create(word, values["steps"]) if form == "create" else Check(values["check"], values["error"])
+
+
+def _word(values: Values, key: str) -> Word | None:
+    return Word(values[key], values.where(key)) if values[key] else None
+
+
+@dataclass(frozen=True)
+class Scenarios(Sections):
+    fields: tuple[Field, ...] = (
+        Field("name", "Its name in a failure's reason, in place of its number."),
+        Field("message", "The type of the records that it takes. With `at`, the type that it makes."),
+        Choice("at", "Runs once per input, before or after its records.", ("start", "end")),
+        Expression("when", "A further condition."),
+        Flag("forward", "Whether the record goes on too, as it came.", default=False),
+        Flag(
+            "update", "Whether `target` starts as the record. It then goes on once, changed.", default=False
+        ),
+        _STEPS,
+    )
+
+    def parse(self, node: Node, reading: Reading) -> Any:
+        scenarios: list[Scenario] = []
+        for values in super().parse(node, reading):
+            if not values.mentions("message") and not values.mentions("at"):
+                reading.report(values.position, "message", "A scenario needs this key, or 'at'.")
+            for flag in ("forward", "update"):
+                if values["at"] and values[flag]:
+                    reading.report(values.where(flag), flag, "With 'at', there is no record to pass on.")
+            if values["name"] and any(each.name == values["name"] for each in scenarios):
+                reading.report(values.where("name"), "name", "Another scenario has this name.")
+            own = {**values, "message": _word(values, "message")}
+            scenarios.append(Scenario(**own, position=values.position))
+        return tuple(scenarios)
 
 
 class Map(RecordStep):

@@ -3,10 +3,10 @@ from typing import ClassVar
 
 from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.group import StepGroup
-from dcnios.sidecar.documents import BINARY, HEADER, MERGE_KEY
+from dcnios.sidecar.transforms.documents import BINARY, HEADER, MERGE_KEY
 from dcnios.workflow.fields import Number
+from dcnios.workflow.messages import Parcel, Result, fresh_attributes
 from dcnios.workflow.model import Content, Kind, Role, Settings
-from dcnios.workflow.parcels import Parcel, Result, fresh_attributes
 
 # These mark a joint until it is tidied. They are long enough never to occur in data.
 _END, _START = "5be1c07d3a9f4e62end", "8d24f6a1c9e7b035start"

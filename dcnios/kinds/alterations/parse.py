@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from dcnios.kinds.passes import RecordStep
+from dcnios.kinds.shared.record_steps import RecordStep
 from dcnios.workflow.fields import FormatName
 from dcnios.workflow.model import Settings
 

@@ -1,15 +1,42 @@
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import ClassVar
+"""The keys that name a script, and the branches that it adds."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, Record, Simple
+from dcnios.compiler.mapping.script import MOST_KILOBYTES, compile_script, read_script
+from dcnios.config.nodes import Node
 from dcnios.flow.text import short_hash
-from dcnios.formats.dictionary import Branches, Declaration, Dictionary
-from dcnios.formats.steps.script import compile_script
-from dcnios.formats.steps.script_file import MOST_KILOBYTES
-from dcnios.kinds.passes import ARRIVING, RecordStep, Stage
-from dcnios.workflow.fields import Field, Table
+from dcnios.kinds.shared.record_steps import ARRIVING, RecordStep, Stage
+from dcnios.workflow.fields import Choice, Field, OwnFile, Table
 from dcnios.workflow.model import Package, Setting, Settings
-from dcnios.workflow.script_fields import AddedBranches, PythonFile
+from dcnios.workflow.reading import Reading
+
+
+@dataclass(frozen=True)
+class PythonFile(OwnFile):
+    def parse(self, node: Node, reading: Reading) -> Any:
+        path = Path(super().parse(node, reading))
+        return read_script(path, reading.shown_file(node), reading.report)
+
+
+@dataclass(frozen=True)
+class AddedBranches(Table):
+    each: Field = Table("adds", "", Choice("", "", tuple(Simple)))  # noqa: RUF009 - it is frozen
+
+    def parse(self, node: Node, reading: Reading) -> Any:
+        declared = []
+        for key, value in reading.pairs(node, self.name):
+            with reading.at(key, key.text):
+                if len(path := tuple(key.text.split("."))) != 2 or not all(path):
+                    raise ValueError("Expected a message type and a branch, like Detail.RISK or '*.RISK'.")
+                fields = self.each.read(value, reading)
+                members = tuple(Member(name, Simple(kind)) for name, kind in fields.items())
+                branch = Record(members, others=None if members else Simple.ANY)
+                declared.append(Declaration(path, branch, key.position))
+        return tuple(declared)
 
 
 class Script(RecordStep):

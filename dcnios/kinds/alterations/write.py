@@ -3,7 +3,7 @@ from typing import ClassVar
 
 from dcnios.errors import InvalidFile
 from dcnios.flow.text import Lookup
-from dcnios.kinds.passes import RecordStep
+from dcnios.kinds.shared.record_steps import RecordStep
 from dcnios.workflow.fields import Flag, FormatName
 from dcnios.workflow.model import Objection, Settings, Step
 from dcnios.workflow.partitioning import Documents

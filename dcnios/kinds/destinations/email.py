@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from dcnios.config.nodes import Items, Node
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text
-from dcnios.kinds.hosts import host_name
-from dcnios.kinds.trust import CA_FILE
-from dcnios.nodes import Items, Node
-from dcnios.sidecar.mail import LARGEST_ATTACHMENT, address_of
-from dcnios.sidecar.sql.hosts import is_remote
+from dcnios.kinds.shared.checks import host_name
+from dcnios.kinds.shared.tls import CA_FILE
+from dcnios.sidecar.connectors.mail import LARGEST_ATTACHMENT, address_of
+from dcnios.sidecar.connectors.sql.hosts import is_remote
 from dcnios.workflow.fields import Choice, Field, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 from dcnios.workflow.reading import Reading

@@ -4,11 +4,10 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Secret, Text, value_of
-from dcnios.kinds import requesting
-from dcnios.kinds.guarding import add_guard, missing_values
-from dcnios.kinds.requesting import basic_login, basic_user, header_value, outcome_of_request
-from dcnios.kinds.trust import CA_FILE
-from dcnios.kinds.urls import Url, origin_of
+from dcnios.kinds.shared import http
+from dcnios.kinds.shared.checks import add_guard, missing_values
+from dcnios.kinds.shared.http import Url, basic_login, basic_user, header_value, origin_of, outcome_of_request
+from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.workflow.fields import Choice, Field, Number, Table
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 
@@ -103,14 +102,12 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
         if settings["user"] is not None:
             headers["Authorization"] = basic_login(settings["user"], settings["password"])
         url = settings["secret_url"] or settings["url"]
-        request = requesting.Request(
-            settings["method"], url, headers, settings["timeout"], settings["ca_file"]
-        )
-        requesting.add_request(group, "InvokeHTTP", request, requesting.Answers("The server"))
+        request = http.Request(settings["method"], url, headers, settings["timeout"], settings["ca_file"])
+        http.add_request(group, "InvokeHTTP", request, http.Answers("The server"))
 
 
 def _url_of(settings: Settings) -> Text:
-    return requesting.text_of(settings["secret_url"] or settings["url"])
+    return http.text_of(settings["secret_url"] or settings["url"])
 
 
 def _add_check(group: StepGroup, in_url: list[Lookup], in_headers: list[Lookup]) -> None:

@@ -6,13 +6,13 @@ from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.target import Target
 from dcnios.flow.text import Expression, Lookup, Text, argument
-from dcnios.kinds import brokers, kafka_attributes
-from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
-from dcnios.kinds.guarding import missing_values, none_of
-from dcnios.kinds.splitting import split_lines
+from dcnios.kinds.alterations.split import split_lines
+from dcnios.kinds.shared import kafka
+from dcnios.kinds.shared.checks import missing_values, none_of
+from dcnios.kinds.shared.kafka import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
 from dcnios.workflow.fields import Choice, Field, Flag, Number
+from dcnios.workflow.messages import Parcel, Result
 from dcnios.workflow.model import Content, Objection, Role, Setting, Settings
-from dcnios.workflow.parcels import Parcel, Result
 
 LARGEST_MESSAGE = 1_048_000
 """A request has 1 MiB at most, some of which is Kafka's own. NiFi 2.3 cannot raise that."""
@@ -151,7 +151,7 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         headers = _header_pattern(settings, lookups)
         group.add("kafka/split", is_records=ALWAYS if group.surroundings.gets_records else _IS_RECORDS)
         group.read_fields(lookups)
-        own_key = {"key": Expression(f"${{{kafka_attributes.key_bytes()}}}")} if keeps_key else {}
+        own_key = {"key": Expression(f"${{{kafka.key_bytes()}}}")} if keeps_key else {}
         group.add("kafka/address", **(address | own_key))
         _add_tidying(settings, group, keeps_key, headers)
         faults = {
@@ -163,7 +163,7 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         is_fixed = not address["topic"].lookups
         topic = address["topic"] if is_fixed else Expression(f"${{{_TOPIC}}}")
         values: dict[str, Any] = {
-            **brokers.add_connection(settings, group, {"topic": topic}),
+            **kafka.add_connection(settings, group, {"topic": topic}),
             "reason": _REFUSED,
             "outage": "true" if is_fixed else "false",
             "client_settings": _IN_ORDER,
@@ -196,11 +196,11 @@ def _header_pattern(settings: Settings, lookups: list[Lookup]) -> str | None:
     if not (settings["headers"] and settings.get("relays")):
         return None
     needed = [each.key for each in lookups if each.source == "attr" and settings["has_other_attributes"]]
-    return kafka_attributes.header_pattern(needed)
+    return kafka.header_pattern(needed)
 
 
 def _add_tidying(settings: Settings, group: StepGroup, keeps_key: bool, headers: str | None) -> None:
-    unwanted = kafka_attributes.foreign_attributes(headers) if headers else "literal('')"
+    unwanted = kafka.foreign_attributes(headers) if headers else "literal('')"
     if headers and group.surroundings.ordered and group.target.is_1x:
         # In packing a batch, NiFi 1.x would copy this to `content-type`, which is sent as a header.
         unwanted += ":append('|mime[.]type')"
@@ -209,7 +209,7 @@ def _add_tidying(settings: Settings, group: StepGroup, keeps_key: bool, headers:
     tombstone = {"tombstone": "true", "empty": "false"}.get(settings["empty_value"])
     group.add("kafka/tidy", unwanted=f"${{{unwanted}:toString()}}", tombstone=tombstone)
     if headers:
-        group.add("kafka/count-headers", attributes=kafka_attributes.header_count(headers))
+        group.add("kafka/count-headers", attributes=kafka.header_count(headers))
 
 
 def _changes(
@@ -219,7 +219,7 @@ def _changes(
     if not settings["empty_value"] and not (target.is_1x and _has_tombstones(target)):
         yield "fileSize:equals(0):and(${kafka.offset:notNull()})", _EMPTY
     if headers:
-        yield kafka_attributes.LACKS_HEADERS, _LOST_HEADERS
+        yield kafka.LACKS_HEADERS, _LOST_HEADERS
     if keeps_key and target.version[:2] == (2, 0):
         yield (
             "kafka.key:notNull()",
@@ -228,17 +228,17 @@ def _changes(
     if keeps_key and target.version >= (2, 4):
         advice = "Give the destination a 'key', and retry this message."
         yield (
-            kafka_attributes.IS_BINARY_KEY,
+            kafka.IS_BINARY_KEY,
             f"NiFi 2.4 and later cannot send a key that is not UTF-8 text. {advice}",
         )
 
 
 def _add_publishers(group: StepGroup, keeps_key: bool, values: dict[str, Any]) -> None:
-    template, key = brokers.client_template("publish", group), _key_values(group.target, keeps_key)
+    template, key = kafka.client_template("publish", group), _key_values(group.target, keeps_key)
     first = "PublishKafka"
     if keeps_key and group.target.is_1x:
         first = "Find binary keys"
-        group.add("kafka/binary-keys-1x", is_binary=f"${{{kafka_attributes.IS_BINARY_KEY}}}")
+        group.add("kafka/binary-keys-1x", is_binary=f"${{{kafka.IS_BINARY_KEY}}}")
     if group.surroundings.ordered:
         group.deliver_from(first, _BATCH, _BATCH_BYTES)
     else:
@@ -257,7 +257,7 @@ def _key_values(target: Target, keeps_key: bool) -> dict[str, str]:
     The first releases of NiFi 2 want the name of an attribute, and take any character set as its encoding.
     """
     if (2,) <= target.version < (2, 4):
-        return {"key": _KEY, "key_encoding": kafka_attributes.BYTES} if keeps_key else {"key": _KEY}
+        return {"key": _KEY, "key_encoding": kafka.BYTES} if keeps_key else {"key": _KEY}
     return {} if keeps_key else {"key": f"${{{_KEY}}}"}
 
 
@@ -276,7 +276,7 @@ def _impossible(
     as_bytes = "" if keeps_key else ":urlEncode():replaceAll('%..', '.')"
     size = f"fileSize:plus(${{{_KEY}:replaceNull(''){as_bytes}:length()}})"
     if headers:
-        size += f":plus(${{{kafka_attributes.HEADER_BYTES}}})"
+        size += f":plus(${{{kafka.HEADER_BYTES}}})"
     too_large = argument(
         f" bytes with its key{' and headers' if headers else ''}, and at most {max_bytes} fit."
     )

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from dcnios.errors import DcniosError
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Expression, Secret, Text, argument
-from dcnios.kinds.requesting import (
+from dcnios.kinds.shared.http import (
     Answers,
     Request,
     add_request,
@@ -17,7 +17,7 @@ from dcnios.kinds.requesting import (
     header_value,
     outcome_of_request,
 )
-from dcnios.kinds.trust import CA_FILE
+from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
 from dcnios.workflow.model import Kind, Objection, Role, Settings

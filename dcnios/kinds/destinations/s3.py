@@ -7,9 +7,9 @@ from dcnios.flow.group import CHECKED, StepGroup
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Expression, Lookup, Text, argument, value_of
 from dcnios.kinds.aws import keys
-from dcnios.kinds.aws.processors import DOT_SEGMENT, add_credentials, bucket_values
+from dcnios.kinds.aws.keys import DOT_SEGMENT, add_credentials, bucket_values
 from dcnios.kinds.aws.provider import AWS
-from dcnios.kinds.guarding import add_guard, missing_values
+from dcnios.kinds.shared.checks import add_guard, missing_values
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
 from dcnios.workflow.resources import UsesResources

@@ -3,7 +3,7 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.destinations.file import FileDestination, is_taken_again, writing_settings
-from dcnios.kinds.remote.servers import PARAMIKO, SFTP, is_same_login, on_a_server
+from dcnios.kinds.shared.remote_files import PARAMIKO, SFTP, is_same_login, on_a_server
 from dcnios.workflow.model import Kind, Objection, Package, Role, Settings, Step
 
 

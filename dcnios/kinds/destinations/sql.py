@@ -1,28 +1,28 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar
 
+from dcnios.compiler.expressions.signatures import CSV_ROW
+from dcnios.compiler.expressions.syntax import Written, names_in
+from dcnios.compiler.mapping.program import Program
 from dcnios.errors import suggestion
 from dcnios.flow.group import StepGroup
-from dcnios.formats.expressions.syntax import Written, names_in
-from dcnios.formats.expressions.typed import CSV_ROW
-from dcnios.formats.steps.program import Program
-from dcnios.kinds.sql.address import (
+from dcnios.kinds.shared.database import (
     DRIVER_TLS,
     PASSWORD,
     TIMEOUT,
     check_address,
+    check_type,
+    compile_bindings,
     connection_of,
     dialect_of,
     packages_of,
+    type_read,
     url_key,
 )
-from dcnios.kinds.sql.bindings import check_type, compile_bindings, type_read
-from dcnios.kinds.sql.scripts import SqlFile
-from dcnios.kinds.sql.statements import SqlList, check_parameters
-from dcnios.sidecar.sql.loading import Load
-from dcnios.sidecar.transforms.found_rows import column_named
-from dcnios.workflow.expression_fields import Expression
-from dcnios.workflow.fields import Field, Names, Table
+from dcnios.kinds.shared.sql_text import SqlFile, SqlList, check_parameters
+from dcnios.sidecar.connectors.sql.loading import Load
+from dcnios.sidecar.transforms.enrich import column_named
+from dcnios.workflow.fields import Expression, Field, Names, Table
 from dcnios.workflow.model import Kind, Objection, Package, Role, Setting, Settings
 
 _SQL = ("statement", "script")

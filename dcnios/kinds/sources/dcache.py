@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret, short_hash
-from dcnios.kinds.requesting import basic_login, basic_user, header_value
+from dcnios.kinds.shared.http import basic_login, basic_user, header_value
+from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.file import STATE_FOLDER
-from dcnios.kinds.trust import CA_FILE
 from dcnios.workflow.fields import Field, Flag
 from dcnios.workflow.keys import web_address
 from dcnios.workflow.model import Kind, Objection, Role, Settings, Step

@@ -12,11 +12,11 @@ from dcnios.flow import health
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Lookup, Text, short_hash
-from dcnios.kinds.overlap import are_apart, shared_file
-from dcnios.kinds.patterns import check_pattern
+from dcnios.kinds.shared.checks import check_pattern
+from dcnios.kinds.shared.file_overlap import are_apart, shared_file
 from dcnios.workflow.fields import Choice, Field, Flag, NifiPath, Number
+from dcnios.workflow.messages import Parcel, Result, unchanged
 from dcnios.workflow.model import Content, Kind, Objection, Role, Settings, Step
-from dcnios.workflow.parcels import Parcel, Result, unchanged
 
 TAKE_FILES = "Take files"
 STABLE_SECONDS = Decimal(5)

@@ -1,5 +1,4 @@
-from dcnios.kinds.remote.servers import FTP
-from dcnios.kinds.remote.source import RemoteSource, source_fields
+from dcnios.kinds.shared.remote_files import FTP, RemoteSource, source_fields
 
 
 class FtpSource(RemoteSource):

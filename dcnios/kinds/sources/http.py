@@ -2,12 +2,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from dcnios.flow import program
+from dcnios.flow import bundler
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Expression, expression, short_hash
-from dcnios.kinds.hosts import host_name
-from dcnios.kinds.stores import SSL_CONTEXT, check_stores, store_values
-from dcnios.sidecar import secrets
+from dcnios.kinds.shared.checks import host_name
+from dcnios.kinds.shared.tls import SSL_CONTEXT, check_stores, store_values
+from dcnios.sidecar.host import secrets
 from dcnios.workflow.fields import Field, Names, Number
 from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
 
@@ -89,7 +89,7 @@ class HttpSource(Kind):
         return Occupied("port", f"the port {settings['port']}", _ADDRESSES.get(host, host))
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        from dcnios.sidecar.jobs.listen import LISTENING, NEEDS_SECRETS, SECRETS_PIPE
+        from dcnios.sidecar.connectors.http.listen import LISTENING, NEEDS_SECRETS, SECRETS_PIPE
 
         folder = f"data/dcnios-requests/{short_hash(f'{group.surroundings.workflow} {group.name}')}"
         stores = store_values(settings["ssl_context"]) if settings["ssl_context"] else {}
@@ -109,14 +109,14 @@ class HttpSource(Kind):
         group.add(
             "sources/http",
             python=group.target.python,
-            arguments=f"-Xutf8|-c|{expression(program.START)}|dcnios-listener|${{java.home}}",
-            environment=program.environment("listen", job, {}),
+            arguments=f"-Xutf8|-c|{expression(bundler.START)}|dcnios-listener|${{java.home}}",
+            environment=bundler.environment("listen", job, {}),
             is_listening=f"${{{is_listening}}}",
             needs_secrets=f"${{dcnios.reason:equals('{NEEDS_SECRETS}')}}",
             level=f"${{{is_listening}:ifElse('debug', 'error')}}",
             give_secrets=_GIVE_SECRETS,
             pipe=f"{folder}/{SECRETS_PIPE}",
-            secrets=program.secret_environment(given),
+            secrets=bundler.secret_environment(given),
             # NiFi insists that a folder exists unless it comes from an expression. The server makes it.
             folder=Expression(f"${{literal('{folder}')}}"),
         )

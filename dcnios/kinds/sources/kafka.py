@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
-from dcnios.kinds import brokers, kafka_attributes
-from dcnios.kinds.brokers import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
-from dcnios.kinds.patterns import check_pattern
+from dcnios.kinds.shared import kafka
+from dcnios.kinds.shared.checks import check_pattern
+from dcnios.kinds.shared.kafka import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
 from dcnios.workflow.fields import Choice, Field, Flag
 from dcnios.workflow.model import Objection, Role, Setting, Settings
 
@@ -86,12 +86,12 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         joins = settings["separate_by_key"] and settings["message_demarcator"]
-        headers = kafka_attributes.header_pattern() if settings.get("reads_headers") and not joins else None
+        headers = kafka.header_pattern() if settings.get("reads_headers") and not joins else None
         is_pattern = _is_pattern(settings["topic"])
         topics = {} if is_pattern else {name: name for name in settings["topic"].split(",")}
         group.add(
-            brokers.client_template("consume", group),
-            **brokers.add_connection(settings, group, topics),
+            kafka.client_template("consume", group),
+            **kafka.add_connection(settings, group, topics),
             group_id=settings["group_id"],
             topic=settings["topic"],
             topic_format="pattern" if is_pattern else "names",
@@ -105,8 +105,8 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
             group.add("kafka/list-headers", pattern=headers)
         group.add(
             "kafka/read-key",
-            attributes=kafka_attributes.source_attributes(bool(headers)),
-            unwanted=kafka_attributes.source_leftovers(),
+            attributes=kafka.source_attributes(bool(headers)),
+            unwanted=kafka.source_leftovers(),
         )
         group.add("parts/stamp")
 

@@ -5,10 +5,10 @@ from typing import ClassVar
 from dcnios.flow.counting import FILTERED, add_count
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
-from dcnios.flow.template import read_text
+from dcnios.flow.target import read_text
 from dcnios.flow.text import argument
-from dcnios.kinds.hosts import host_name
-from dcnios.kinds.stores import SSL_CONTEXT, add_stores, check_client_stores, store_values
+from dcnios.kinds.shared.checks import host_name
+from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, check_client_stores, store_values
 from dcnios.workflow.fields import Choice, Field, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 

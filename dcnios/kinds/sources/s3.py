@@ -3,9 +3,9 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.aws import keys
-from dcnios.kinds.aws.feed import queue_of
-from dcnios.kinds.aws.processors import DOT_SEGMENT, add_queue_reader, bucket_values
+from dcnios.kinds.aws.keys import DOT_SEGMENT, add_queue_reader, bucket_values
 from dcnios.kinds.aws.provider import AWS
+from dcnios.kinds.aws.resources import queue_of
 from dcnios.workflow.fields import Field, Flag
 from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
 from dcnios.workflow.resources import UsesResources

@@ -3,9 +3,8 @@ from decimal import Decimal
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
-from dcnios.flow.schedule import Schedule, nifi_cron
+from dcnios.flow.schedule import ONCE, TIMER, Schedule, nifi_cron
 from dcnios.flow.text import Lookup, Text
-from dcnios.flow.triggers import ONCE, TIMER
 from dcnios.workflow.fields import Field, Flag, Number
 from dcnios.workflow.model import Kind, Objection, Role, Settings
 

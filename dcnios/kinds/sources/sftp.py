@@ -1,7 +1,6 @@
 from collections.abc import Iterable
 
-from dcnios.kinds.remote.servers import PARAMIKO, SFTP
-from dcnios.kinds.remote.source import RemoteSource, source_fields
+from dcnios.kinds.shared.remote_files import PARAMIKO, SFTP, RemoteSource, source_fields
 from dcnios.workflow.model import Package, Settings
 
 

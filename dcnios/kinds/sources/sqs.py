@@ -3,7 +3,7 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.aws import keys
-from dcnios.kinds.aws.processors import add_queue_reader
+from dcnios.kinds.aws.keys import add_queue_reader
 from dcnios.kinds.aws.provider import AWS
 from dcnios.workflow.fields import Field
 from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings

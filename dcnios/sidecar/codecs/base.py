@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
+from dcnios.sidecar.codecs.errors import visible
 from dcnios.sidecar.codecs.json_shapes import print_records
-from dcnios.sidecar.records.errors import visible
+from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import ValidationError, encode_lines, expected, utf8
-from dcnios.sidecar.verdicts import Park
 
 Record = tuple[str, dict[str, Any]]
 """A record is a message type and its branches. Its values are what decoding its JSON line would give."""

@@ -15,8 +15,8 @@ from operator import itemgetter
 from typing import Any
 
 from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, objects_of, write_batches
+from dcnios.sidecar.codecs.errors import BadInput, quoted, visible
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, line_batches, line_error
-from dcnios.sidecar.records.errors import BadInput, quoted, visible
 from dcnios.sidecar.types.exact_json import ValidationError, expected, number_text, to_text
 
 MESSAGE, BRANCH = "Row", "CSV"

@@ -20,9 +20,9 @@ from dcnios.sidecar.codecs.base import (
     objects_of,
     write_batches,
 )
+from dcnios.sidecar.codecs.errors import BadInput, quoted
 from dcnios.sidecar.codecs.json_shapes import ShapeReader, print_records
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, batch_length, text_fault, text_stream
-from dcnios.sidecar.records.errors import BadInput, quoted
 from dcnios.sidecar.types.exact_json import (
     TOO_DEEP,
     ValidationError,

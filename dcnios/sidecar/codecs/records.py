@@ -10,10 +10,10 @@ from json import JSONDecodeError
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Batch, Read, Record, batched
 from dcnios.sidecar.codecs.base import encode_records as encode_records
 from dcnios.sidecar.codecs.base import write_records as write_records
+from dcnios.sidecar.codecs.errors import quoted, visible
 from dcnios.sidecar.codecs.json_shapes import ShapeReader
-from dcnios.sidecar.records.errors import quoted, visible
+from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode, decode_lines
-from dcnios.sidecar.verdicts import Park
 
 MIME_TYPE = "application/x-ndjson"
 MAX_LINE_BYTES = 1 << 24

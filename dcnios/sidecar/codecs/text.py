@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Read
-from dcnios.sidecar.records.errors import BadInput
+from dcnios.sidecar.codecs.errors import BadInput
 
 MAX_RECORD_LENGTH = 1 << 20
 TOO_LONG = f"expected a record of at most {MAX_RECORD_LENGTH} characters, found a longer one"

@@ -12,16 +12,17 @@ from decimal import Decimal
 from types import MappingProxyType
 from typing import Any, NoReturn
 
-from dcnios.sidecar.expressions import numbers, times
-from dcnios.sidecar.records.errors import quoted
-from dcnios.sidecar.types.exact_json import SpelledNumber, number_text, parse_number, to_text
+from dcnios.sidecar.codecs.errors import quoted
+from dcnios.sidecar.codecs.typed_json import TypedJsonCodec
+from dcnios.sidecar.expressions import functions
+from dcnios.sidecar.types.exact_json import SpelledNumber, ValidationError, number_text, parse_number, to_text
 
 NO_BRANCH: Mapping[str, Any] = MappingProxyType({})
 """Stands for a branch that is not there, so that each of its fields is null."""
 
 _KINDS: dict[type, str] = {
     **dict.fromkeys((SpelledNumber, Decimal, int, float), "Decimal"),
-    **dict.fromkeys((datetime, times.FineTime), "DateTime"),
+    **dict.fromkeys((datetime, functions.FineTime), "DateTime"),
     **{str: "String", bool: "Boolean", dict: "Branch", list: "Array"},
     **{bytes: "ByteString", type(None): "null"},
 }
@@ -66,7 +67,7 @@ def recorded(value: Any, kind: str) -> Any:
     if isinstance(value, Decimal):
         return parse_number(format(_decimal(value), "f"))
     if isinstance(value, datetime):
-        return times.day_text(value) if kind == "Date" else times.iso(value)
+        return functions.day_text(value) if kind == "Date" else functions.iso(value)
     if isinstance(value, float):
         return parse_number(repr(value))
     if isinstance(value, date):
@@ -130,7 +131,7 @@ def _a(kind: str) -> str:
 
 def _decimal(value: Any) -> Decimal:
     if type(value) is SpelledNumber:  # Its size has not been checked.
-        return numbers.read_decimal(value.text)
+        return functions.read_decimal(value.text)
     return Decimal(repr(value) if type(value) is float else value)
 
 
@@ -144,7 +145,17 @@ def _long(value: Any) -> int:
 _READERS: dict[tuple[str, str], Callable[[Any], Any]] = {
     ("Decimal", "Decimal"): _decimal,
     ("Decimal", "Long"): _long,
-    ("Decimal", "Double"): lambda value: numbers.double(_decimal(value)),
-    ("String", "DateTime"): times.read_time,
+    ("Decimal", "Double"): lambda value: functions.double(_decimal(value)),
+    ("String", "DateTime"): functions.read_time,
     ("String", "ByteString"): lambda value: b64decode(value, validate=True),
 }
+
+
+def checked(value: Any, shown: str, types: Mapping[str, tuple[str, Any]]) -> Any:
+    """Return a value that is null or of the first of the types. A failure is a ValueError."""
+    try:
+        if value is not None:
+            TypedJsonCodec(types, ()).check(value, next(iter(types)))
+    except ValidationError as error:
+        raise ValueError(error.at(f"the value does not fit {shown}")) from None
+    return value

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from dcnios.sidecar.codecs.base import Batch
+from dcnios.sidecar.host.messages import READ, Outputs
 
 FILTERED = "filtered"
 
@@ -31,3 +32,15 @@ class Transform(ABC):
     @abstractmethod
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
         """Yield the records that come of one input. A failure is Park or Retry."""
+
+
+EMPTIED = "emptied"
+"""Stands for a message of which nothing is left, so that its source can still settle it."""
+AMOUNT = "dcnios.filtered"
+
+
+def report_filtered(outputs: Outputs) -> None:
+    if amount := outputs.counts[FILTERED]:
+        open_output = outputs.open_counted if READ in outputs.counts else outputs.open
+        with open_output({AMOUNT: str(amount)}, FILTERED):
+            pass

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from dcnios.sidecar.code import Code
 from dcnios.sidecar.codecs.base import Batch, Record
 from dcnios.sidecar.expressions.conversions import as_type, described
+from dcnios.sidecar.host.code import Code
+from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.transforms.base import Context, Transform
-from dcnios.sidecar.transforms.formula import record_failure
-from dcnios.sidecar.transforms.missing_fields import MissingFields, OpenField
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.transforms.formula import MissingFields, OpenField, record_failure
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,19 @@
-"""The Script step: runs a user's file afresh for each input, and calls its functions."""
+"""The Script step: runs a user's file afresh for each input, and calls its functions.
+
+Keeps secrets out of the text of a script's exception.
+
+A script can cut, encode or decode a secret in ways that no list of spellings foresees. So a word is shown
+only if it is ordinary language or is known from elsewhere, and has nothing in common with a secret.
+"""
 
 from __future__ import annotations
 
 import decimal
+import re
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -15,14 +22,55 @@ from types import CodeType, GeneratorType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
 from dcnios.sidecar.codecs.base import BATCH_RECORDS, Batch, Record
+from dcnios.sidecar.codecs.errors import quoted, visible
 from dcnios.sidecar.codecs.records import excerpt
-from dcnios.sidecar.records.errors import quoted, visible
-from dcnios.sidecar.secrets import reveal, reveal_all
+from dcnios.sidecar.host.messages import Park, Retry
+from dcnios.sidecar.host.secrets import reveal, reveal_all
 from dcnios.sidecar.transforms.base import FILTERED, Context, Transform
-from dcnios.sidecar.transforms.masking import mask_secrets, mask_unknown_words
 from dcnios.sidecar.transforms.script_values import Converter, Shape, for_script, from_script, type_of
 from dcnios.sidecar.types.exact_json import ValidationError
-from dcnios.sidecar.verdicts import Park, Retry
+
+MASK = "***"
+
+_WORD = re.compile(r"""[^\s'"()\[\]{}<>,:;=&?]+""")
+_PART = re.compile(r"[^\W_]+")
+_ESCAPE = re.compile(r"\\|%\w")
+_ORDINARY = re.compile(r"[A-Za-z][a-z]{1,19}|[A-Z]{2,5}|[A-Z]{0,5}(?:[A-Z][a-z]{2,}){2,}")
+# A status or a position follows a word, as in "Error 401". The bytes or letters of a list do not.
+_SHORT = re.compile(r"(?<=[A-Za-z]{2} )(?:[0-9]{1,3}|a)\b|(?<=: )a(?= )|(?<=[a-z]\()s\)|b['\"]")
+_SHARED_LENGTH = 4
+
+
+def mask_secrets(text: str, secrets: Collection[str]) -> str:
+    """Hide the secrets where they stand whole."""
+    forms = {spell(secret) for secret in secrets for spell in (str, visible, lambda s: repr(s)[1:-1])}
+    for form in sorted(filter(None, forms), key=len, reverse=True):
+        text = text.replace(form, MASK)
+    return text
+
+
+def mask_unknown_words(text: str, secrets: Collection[str], known: str) -> str:
+    """Hide whatever may have been made from a secret. The words of `known` were not."""
+    if not secrets:
+        return text
+    hidden = "\0".join(spelling for secret in secrets for spelling in (secret, secret[::-1])).casefold()
+    known_words = {word for word in _WORD.findall(known) + _PART.findall(known) if len(word) > 2}
+
+    def is_safe(word: re.Match[str]) -> bool:
+        folded = word[0].casefold()
+        pieces = [folded[at : at + _SHARED_LENGTH] for at in range(len(folded) - _SHARED_LENGTH + 1)]
+        is_quoted = word.string.endswith(("'", '"'), 0, word.start())
+        if is_quoted or len(folded) > 2:
+            pieces.append(folded)
+        if _ESCAPE.search(folded) or any(piece in hidden for piece in pieces):
+            return False
+        return word[0] in known_words or all(
+            part[0] in known_words or _ORDINARY.fullmatch(part[0]) or _SHORT.match(word.string, part.start())
+            for part in _PART.finditer(word.string, *word.span())
+        )
+
+    return _WORD.sub(lambda word: word[0] if is_safe(word) else MASK, mask_secrets(text, secrets))
+
 
 START, PROCESS, END = "start", "process", "end"
 MOST_FROM_A_CALL = 1_000_000

@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Optional, Union
 
 from dcnios.sidecar.expressions.conversions import as_type, recorded
-from dcnios.sidecar.expressions.numbers import MAX_DIGITS
+from dcnios.sidecar.expressions.functions import MAX_DIGITS
 from dcnios.sidecar.types.dates import CACHE_ENTRIES, parse_iso
 from dcnios.sidecar.types.exact_json import MAX_NESTING, TOO_DEEP, ValidationError, is_number, number_text
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from dcnios.sidecar.records.ebcdic import CP1047  # noqa: F401  # Importing it registers the codec.
-from dcnios.sidecar.records.errors import BadValue
+from dcnios.sidecar.codecs.errors import BadValue
+from dcnios.sidecar.types.ebcdic import CP1047  # noqa: F401 - importing it registers the encoding
 from dcnios.sidecar.types.numbers import IntegerType
 
 MAX_INTEGER_BYTES = 8

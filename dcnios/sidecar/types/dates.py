@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from functools import cached_property, lru_cache
 
-from dcnios.sidecar.records.errors import BadValue, quoted
+from dcnios.sidecar.codecs.errors import BadValue, quoted
 from dcnios.sidecar.types.date_patterns import GROUPS, MONTHS, WEEKDAYS, DatePattern
 
 BASE_YEAR = 1969

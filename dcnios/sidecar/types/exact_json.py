@@ -14,7 +14,7 @@ from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from itertools import repeat
 from typing import Any
 
-from dcnios.sidecar.records.errors import quoted, visible
+from dcnios.sidecar.codecs.errors import quoted, visible
 
 MAX_NESTING = 64
 TOO_DEEP = f"expected at most {MAX_NESTING} levels of nesting, found more"

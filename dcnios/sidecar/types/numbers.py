@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from dcnios.sidecar.records.errors import BadValue
+from dcnios.sidecar.codecs.errors import BadValue
 from dcnios.sidecar.types.exact_json import number_text
 
 MAX_NUMBER_LENGTH = 1000

@@ -17,8 +17,8 @@ from openpyxl.styles.numbers import is_datetime
 from openpyxl.utils import get_column_letter
 
 from dcnios.errors import suggestion
-from dcnios.workflow.archives import is_zip, read_zip, zipped
-from dcnios.workflow.values.record import HEADER_ADVICE, Record, Unusable
+from dcnios.workflow.package.archive import is_zip, read_zip, zipped
+from dcnios.workflow.values.source import HEADER_ADVICE, Record, Unusable
 
 MOST_EMPTY_CELLS = 100_000
 

@@ -1,13 +1,82 @@
 """What an object under `values` reads, and the reader for it."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from dcnios.formats.format import Format
+from dcnios.compiler.format import Format
+from dcnios.errors import nearest
+from dcnios.sidecar.types.exact_json import encode
 from dcnios.workflow.fields import Values
 from dcnios.workflow.macros import Unasked
-from dcnios.workflow.values.record import Record
+
+HEADER_ADVICE = "If the columns' names are in a later row, give its number as 'header_row'."
+
+_STEP = re.compile(r"(?:\[([0-9]{1,9})\])?(?:\.|\Z)")
+
+
+class Unusable(NamedTuple):
+    """A cell that is a mistake only if it is asked for."""
+
+    reason: str
+
+
+@dataclass(frozen=True, repr=False)
+class Record:
+    fields: dict[str, Any] | None
+    """None if there is no record."""
+    lacking: str | None = None
+    """Where all records have the same fields, so that another is a mistake even with a default: advice."""
+
+    def text_at(self, path: str) -> str:
+        """Empty if there is none."""
+        value, rest = self.fields, path
+        while rest and isinstance(value, dict):
+            name, rest, index = _next_step(value, rest)
+            if name is None and self.lacking is not None and value is self.fields:
+                raise ValueError(f"There is no such field.{self.meant(path)}{self.lacking}")
+            value = _item(value[name], index) if name is not None else None
+        if isinstance(value, Unusable):
+            raise ValueError(value.reason)
+        if rest or value is None:
+            return ""
+        if isinstance(value, dict):
+            if "" not in value:
+                raise ValueError("This holds further fields. Name one of them after a dot.")
+            value = value[""]
+        return str(value) if isinstance(value, str) else encode(value)
+
+    def meant(self, path: str) -> str:
+        found = nearest(path, self.fields or ())
+        return f" Did you mean '{found}'?" if found and not path.startswith(found) else ""
+
+
+def hoisted(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a sole branch need not have its name before them."""
+    inner = _item(next(iter(fields.values())), 0) if len(fields) == 1 else None
+    return hoisted(inner) | fields if isinstance(inner, dict) else fields
+
+
+def _next_step(fields: dict[str, Any], path: str) -> tuple[str | None, str, int]:
+    """A name may hold dots itself. Its letter case counts only where it tells two apart."""
+    steps = {
+        name: step
+        for name in fields
+        if path[: len(name)].lower() == name.lower() and (step := _STEP.match(path, len(name)))
+    }
+    if not steps:
+        return None, "", 0
+    name = max(steps, key=lambda name: (len(name), path.startswith(name)))
+    if not path.startswith(name) and sum(len(other) == len(name) for other in steps) > 1:
+        raise ValueError("Several fields have this name, in other letter case. Write it as one of them does.")
+    return name, path[steps[name].end() :], int(steps[name][1] or 0)
+
+
+def _item(value: Any, index: int) -> Any:
+    items = value if isinstance(value, list) else [value]
+    return items[index] if index < len(items) else None
 
 
 @dataclass(frozen=True)
@@ -23,7 +92,7 @@ def first_record(source: Source) -> Record:
     """Each reader is imported here, since most commands need none."""
     settings, file = source.settings, source.file
     if not file:
-        from dcnios.workflow.values.query import query_record
+        from dcnios.workflow.values.readers import query_record
 
         return query_record(settings)
     try:
@@ -32,10 +101,10 @@ def first_record(source: Source) -> Record:
 
             return excel_record(file, settings["sheet"], settings["header_row"])
         if source.sort == "xml":
-            from dcnios.workflow.values.xml_file import xml_record
+            from dcnios.workflow.values.readers import xml_record
 
             return xml_record(file, settings["record"])
-        from dcnios.workflow.values.parsed import csv_record, format_record, json_record
+        from dcnios.workflow.values.readers import csv_record, format_record, json_record
 
         if source.format:
             return format_record(file, source.format, settings["record"])

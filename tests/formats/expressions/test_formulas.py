@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from dcnios.formats.expressions.formula import compile_formula
-from dcnios.formats.expressions.signatures import FUNCTIONS, OPERATORS, TYPES
-from dcnios.formats.expressions.syntax import MAX_DEPTH, MAX_LENGTH
+from dcnios.compiler.expressions.compile import compile_formula
+from dcnios.compiler.expressions.signatures import FUNCTIONS, OPERATORS, TYPES
+from dcnios.compiler.expressions.syntax import MAX_DEPTH, MAX_LENGTH
 
 PARTS = {
     "COUNT": (12, "Long"),

@@ -1,10 +1,10 @@
 import io
 from unittest import mock
 
-from dcnios.formats.write.writer import writer_code
-from dcnios.sidecar.codecs.grammar_writer.document import OutputDocument
+from dcnios.compiler.grammar.writer import writer_code
+from dcnios.sidecar.codecs.grammar.document import OutputDocument
 from dcnios.sidecar.codecs.records import read_records
-from dcnios.sidecar.verdicts import Park
+from dcnios.sidecar.host.messages import Park
 
 
 def writer_for(grammar):

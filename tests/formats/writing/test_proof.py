@@ -8,10 +8,10 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
+from dcnios.compiler.load import load_format, parse_format
 from dcnios.errors import InvalidFile
-from dcnios.formats.load import load_format, parse_format
-from dcnios.sidecar.codecs.grammar_writer import json_input
-from dcnios.sidecar.codecs.grammar_writer.proof import Proof
+from dcnios.sidecar.codecs.grammar import json_input
+from dcnios.sidecar.codecs.grammar.proof import Proof
 from tests.formats.support import BANK_GRAMMAR, REPOSITORY, grammar_of, outcome
 from tests.formats.writing.grammars import RandomGrammar
 from tests.formats.writing.support import writer_for, written
@@ -74,7 +74,7 @@ def test_a_line_that_reading_would_refuse_as_too_long_is_refused():
 
 def test_a_pattern_that_backtracks_is_stopped():
     part = '{ name = v, type = RegExpr, regular-expression = "(a+)+b", value.type = Text.String }'
-    with mock.patch("dcnios.formats.write.writer.MAX_RECORD_SECONDS", 0.05):
+    with mock.patch("dcnios.compiler.grammar.writer.MAX_RECORD_SECONDS", 0.05):
         writer = writer_for(parse_format(grammar_of({"row": f"parts = [{part}]"}), "test.conf").grammar)
     records = "".join(json.dumps({"Row": {"v": value}}) + "\n" for value in ("ab", "a" * 60))
     assert written(writer, records.encode()).startswith(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcnios.formats.load import load_format, parse_format
+from dcnios.compiler.load import load_format, parse_format
 from dcnios.sidecar.codecs.records import MAX_LINE_BYTES
 from tests.formats.support import BANK_GRAMMAR, REPOSITORY, grammar_of, outcome
 from tests.formats.writing.support import writer_for, written

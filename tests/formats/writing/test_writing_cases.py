@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from dcnios.compiler.load import parse_format
 from dcnios.errors import InvalidFile
-from dcnios.formats.load import parse_format
 from tests.formats.support import grammar_of
 from tests.formats.writing.support import writer_for, written
 

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from dcnios.sidecar.codecs.asn1.framing import BadEncoding, Item, show_tag
+from dcnios.sidecar.codecs.asn1.framing import BadEncoding, Component, Item, Shape, limited, show_tag
 from dcnios.sidecar.codecs.asn1.primitives import PRIMITIVES, read_integer
-from dcnios.sidecar.codecs.asn1.shapes import Component, Shape, limited
 from dcnios.sidecar.types.exact_json import ValidationError
 
 Decode = Callable[[Any], Any]

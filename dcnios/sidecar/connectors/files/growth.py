@@ -12,12 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dcnios.sidecar import claims
-from dcnios.sidecar.connectors.files import error_folder
+from dcnios.sidecar.connectors.files import claims, selection
+from dcnios.sidecar.connectors.files.claims import State
 from dcnios.sidecar.connectors.files.selection import Found
-from dcnios.sidecar.connectors.files.state import State
-from dcnios.sidecar.messages import Settings
-from dcnios.sidecar.store import Store
+from dcnios.sidecar.connectors.files.store import Store
+from dcnios.sidecar.host.messages import Settings
 
 WATCH_SECONDS = 86_400
 KEEP_SECONDS = 3600
@@ -78,9 +77,7 @@ class Growth:
                 claims.tidy(self._store, os.path.dirname(path))
             return
         if self._is_same_file(entry):
-            error_folder.note_growth(
-                self._store, self._settings, entry["name"], entry["size"], entry["input"]
-            )
+            selection.note_growth(self._store, self._settings, entry["name"], entry["size"], entry["input"])
             self._state.write("grown", {**self._state.read("grown"), path: entry["name"]})
             self._append({"input": None, "path": path})  # The entry no longer stands for that path.
 

@@ -1,0 +1,71 @@
+"""The options of commands that look at one workflow or, without a file, at all of a NiFi's."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from dcnios.cli.common import Command, ask_password, workflow_options
+from dcnios.deploy import discovery
+from dcnios.deploy.connect import connect
+from dcnios.kinds import all_kinds
+from dcnios.local.instance import LocalNifi
+from dcnios.nifi.api import Nifi
+from dcnios.workflow.keys import LOCAL, nifi_address
+from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.model import Identity
+
+_KEYS = ("endpoint", "profile", "user", "password", "ca_file")
+
+
+@dataclass(frozen=True)
+class Reach:
+    nifi: Nifi
+    identity: Identity | None
+    is_local: bool
+
+    def group_ids(self) -> list[str]:
+        """Found anew each time, since a workflow may come, go or be deployed again."""
+        if self.identity:
+            return [discovery.require(self.nifi, self.identity).id]
+        deployments = discovery.read_root(self.nifi).deployments
+        return [each.id for each in sorted(deployments, key=lambda each: (each.title, each.id))]
+
+
+def reach_options(command: Callable[..., None]) -> Command:
+    """Hands the command a `Reach`."""
+
+    @workflow_options(required=False)
+    @click.option("--host", "endpoint", metavar="URL", help="NiFi's address. Default: the private NiFi.")
+    @click.option("--profile", metavar="NAME", help="A nipyapi profile.")
+    @click.option("--user", "-u")
+    @click.option("--password", "-p", help="Safer: NIFI_PASSWORD, or the prompt.")
+    @click.option(
+        "--ca-file", type=click.Path(exists=True, dir_okay=False), help="Who signed NiFi's certificate."
+    )
+    @functools.wraps(command)
+    def run(request: Request | None, **options: Any) -> None:
+        given = {key: value for key in _KEYS if (value := options.pop(key))}
+        identity = load_identity(request, all_kinds()) if request else None
+        login = _login(identity, given)
+        command(Reach(connect(login, ask_password), identity, login.get("endpoint") == LOCAL), **options)
+
+    return run
+
+
+def _login(identity: Identity | None, given: dict[str, Any]) -> dict[str, Any]:
+    if "endpoint" in given:
+        try:
+            given["endpoint"] = nifi_address(given["endpoint"])
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint="--host") from None
+    # The file's login is for the file's NiFi alone.
+    if identity and "profile" not in given and given.get("endpoint") in (None, identity.login["endpoint"]):
+        return {**identity.login, **given}
+    if given.keys() & {"endpoint", "profile"}:
+        return given
+    if given or LocalNifi.default().state != "running":
+        raise click.UsageError("Say which NiFi, with -f, --host or --profile, or run `dcnios-cli local up`.")
+    return {"endpoint": LOCAL}

@@ -1,0 +1,311 @@
+"""`doctor`."""
+
+import re
+import socket
+import sys
+import textwrap
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+import click
+
+from dcnios.cli.common import (
+    ask_password,
+    json_option,
+    load,
+    print_json,
+    printable,
+    table,
+    tell,
+    workflow_options,
+)
+from dcnios.cli.deployments import Reach, reach_options
+from dcnios.deploy.connect import connect
+from dcnios.errors import DcniosError, count
+from dcnios.flow.counting import FILTERED, TALLIES
+from dcnios.local.ports import LOOPBACK
+from dcnios.operate.counters import NO_ACCESS, uncounted
+from dcnios.operate.doctor import LACKING, LIMITED, OK, examine
+from dcnios.operate.metrics import CONTENT_TYPE, exposition
+from dcnios.operate.status import (
+    UNFINISHED,
+    ElementStatus,
+    WorkflowStatus,
+    read_statuses,
+    ui_link,
+    with_reasons,
+)
+from dcnios.operate.verification import Verifier
+from dcnios.workflow.load import Request
+
+WATCH_SECONDS = 2
+
+_FIGURES = ("In (5 min)", "Out (5 min)", "Queued", "Retrying", "Parked", "Rejected")
+
+
+@click.command()
+@reach_options
+@click.option("--watch", "repeat", is_flag=True, help="Keep showing it, until Ctrl-C.")
+@click.option("--check", is_flag=True, help="Exit with 1 if anything is unhealthy, and say why.")
+@json_option
+def status(reach: Reach, repeat: bool, check: bool, as_json: bool) -> None:
+    """Show how each element is doing or, without a file, each workflow."""
+    if repeat and check:
+        raise click.UsageError("Give --watch or --check, not both.")
+    view = _View(reach)
+    statuses = view.read()
+    if repeat:
+        with suppress(KeyboardInterrupt):
+            (_watch_in_place if sys.stdout.isatty() and not as_json else _watch)(view, statuses, as_json)
+        return
+    view.show(statuses, as_json)
+    if check and (found := [f"{each.live.title}: {text}" for each in statuses for text in each.problems]):
+        raise DcniosError(printable("\n  ".join(["Unhealthy.", *found])))
+
+
+class _View:
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
+        self._verifier = Verifier()
+        self._ui: Callable[[str], str] = cache(self._ui_of)
+
+    def read(self) -> list[WorkflowStatus]:
+        nifi = self._reach.nifi
+        statuses = [
+            self._verifier.verified(nifi, each) for each in read_statuses(nifi, self._reach.group_ids())
+        ]
+        if not self._reach.identity:
+            return statuses
+        if not statuses:
+            raise DcniosError("The workflow has just been deleted.")
+        return [with_reasons(nifi, statuses[0])]
+
+    def show(self, statuses: Sequence[WorkflowStatus], as_json: bool) -> None:
+        if not as_json:
+            click.echo(self.text(statuses))
+            return
+        listed = [_workflow_json(each, self._ui(each.live.id)) for each in statuses]
+        print_json(listed[0] if self._reach.identity else {"workflows": listed})
+
+    def text(self, statuses: Sequence[WorkflowStatus]) -> str:
+        if self._reach.identity:
+            return _elements_text(statuses[0], self._ui(statuses[0].live.id))
+        if not statuses:
+            return f"No workflow is deployed on {self._reach.nifi.client.access.url}."
+        return table(("Workflow", "State", *_FIGURES, "Health"), map(_workflow_row, statuses))
+
+    def _ui_of(self, group: str) -> str:
+        is_local = self._reach.is_local
+        return f"dcnios-cli local ui --group {group}" if is_local else ui_link(self._reach.nifi, group)
+
+
+def _watch(view: _View, first: Sequence[WorkflowStatus], as_json: bool) -> None:
+    view.show(first, as_json)
+    while True:
+        time.sleep(WATCH_SECONDS)
+        try:
+            statuses = view.read()
+        except DcniosError as error:
+            tell(f"error: {error}")
+            continue
+        if not as_json:
+            click.echo(f"\n{time.strftime('%X')}")
+        view.show(statuses, as_json)
+
+
+def _watch_in_place(view: _View, first: Sequence[WorkflowStatus], _as_json: bool) -> None:
+    from rich.live import Live
+    from rich.text import Text
+
+    shown = view.text(first)
+    with Live(auto_refresh=False) as screen:
+        while True:
+            text = Text.from_ansi(f"{shown}\n\n{time.strftime('%X')}. Ctrl-C ends this.")
+            text.highlight_regex(
+                r"stalled|back pressure|\d+ (retrying|rejected|messages? parked)|^error:|not whole",
+                "bold red",
+            )
+            screen.update(text, refresh=True)
+            time.sleep(WATCH_SECONDS)
+            try:
+                shown = view.text(view.read())
+            except DcniosError as error:
+                shown = printable(f"error: {error}")
+
+
+def _elements_text(status: WorkflowStatus, ui: str) -> str:
+    notes = [
+        printable(f"{each.name}: {text}")
+        for each in status.elements
+        for text in filter(None, (*(problem.detail for problem in each.reported), each.error))
+    ]
+    if any(each.totals is None for each in status.elements):
+        notes.append(NO_ACCESS)
+    if status.applying:
+        notes.append(UNFINISHED)
+    columns = ("Element", "Kind", "State", *_FIGURES, "Filtered", "Health")
+    rows = table(columns, map(_element_row, status.elements))
+    absence = status.cluster.absence and f"{status.cluster.absence} These figures leave out what it holds."
+    return "\n\n".join(
+        filter(None, [printable(status.live.title), printable(absence), rows, "\n".join(notes), f"UI: {ui}"])
+    )
+
+
+def _element_row(element: ElementStatus) -> tuple[str | int, ...]:
+    figures = (element.recent_in, element.recent_out, element.queued, element.retrying, element.parked)
+    known = ("?" if n is None else n for n in (*figures, element.rejected, element.total(FILTERED)))
+    health = ", ".join(element.problems) or "ok"
+    kind = "Workflow port" if element.role == "alteration" else f"{element.kind} {element.role}"
+    return (element.name, kind, element.state, *known, health)
+
+
+def _workflow_row(status: WorkflowStatus) -> tuple[str | int, ...]:
+    elements = status.elements
+    return (
+        status.live.title,
+        status.state,
+        sum(each.recent_in for each in elements if each.role == "source"),
+        sum(each.recent_out or 0 for each in elements if each.role == "destination"),
+        sum(each.queued for each in elements),
+        sum(each.retrying for each in elements),
+        sum(each.parked for each in elements),
+        sum(each.rejected or 0 for each in elements),
+        "; ".join(status.problems) or "ok",
+    )
+
+
+def _workflow_json(status: WorkflowStatus, ui: str) -> dict[str, Any]:
+    return {
+        "workflow": status.live.title,
+        "id": status.live.id,
+        "ui": ui,
+        "applying": status.applying,
+        "state": status.state,
+        "healthy": not status.problems,
+        "problems": status.problems,
+        "missing_nodes": len(status.cluster.missing),
+        "elements": list(map(_element_json, status.elements)),
+    }
+
+
+def _element_json(element: ElementStatus) -> dict[str, Any]:
+    plain = ("name", "role", "kind", "state", "recent", "queued", "retrying", "parked", "error")
+    return {
+        **{key: getattr(element, key) for key in (*plain, "back_pressure", "stalled", "problems")},
+        "details": [problem.detail for problem in element.reported],
+        "rejected_inputs": element.rejected,
+        "in": element.recent_in,
+        "out": element.recent_out,
+        **{tally: element.total(tally) for tally in TALLIES},
+    }
+
+
+Address = tuple[str, int]
+
+
+def _address(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Address | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(?:(?:\[(.+)\]|([^:]*)):)?([0-9]{1,5})", text)
+    if not found or int(found[3]) > 65535:
+        raise click.BadParameter(
+            "Give a port such as 9464, or an address such as 0.0.0.0:9464 or [::1]:9464."
+        )
+    return found[1] or found[2] or LOOPBACK, int(found[3])
+
+
+@click.command()
+@reach_options
+@click.option(
+    "--listen", metavar="[HOST:]PORT", callback=_address, help=f"Serve /metrics. Default host: {LOOPBACK}."
+)
+def metrics(reach: Reach, listen: Address | None) -> None:
+    """Print or serve counters and gauges for Prometheus."""
+    statuses = list(read_statuses(reach.nifi, reach.group_ids()))
+    if any(each.totals is None for status in statuses for each in status.elements):
+        tell(NO_ACCESS)
+    for status in statuses:
+        if uncounted(status.live):
+            tell(f"'{status.live.title}' does not count its messages until its next `apply`.")
+    if listen:
+        _serve(listen, lambda: exposition(list(read_statuses(reach.nifi, reach.group_ids()))))
+    else:
+        click.echo(exposition(statuses).encode(), nl=False)
+
+
+def _serve(address: Address, scrape: Callable[[], str]) -> None:
+    one_at_a_time = threading.Lock()
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 30
+
+        def do_GET(self) -> None:
+            if self.path.partition("?")[0] != "/metrics":
+                return self._answer(HTTPStatus.NOT_FOUND, "See /metrics.\n")
+            try:
+                with one_at_a_time:
+                    text = scrape()
+            except DcniosError as error:
+                tell(f"error: {error}")
+                return self._answer(HTTPStatus.SERVICE_UNAVAILABLE, "NiFi could not be read.\n")
+            return self._answer(HTTPStatus.OK, text)
+
+        def _answer(self, status: HTTPStatus, text: str) -> None:
+            body = text.encode()
+            with suppress(ConnectionError):
+                self.send_response(status)
+                self.send_header("Content-Type", CONTENT_TYPE)
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            """A line for each scrape would drown the errors."""
+
+    host, port = address
+    shown = f"[{host}]" if ":" in host else host
+
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+    try:
+        server = Server(address, Handler)
+    except OSError as error:
+        raise DcniosError(f"Cannot listen on {shown}:{port}: {error.strerror}.") from None
+    with server, suppress(KeyboardInterrupt):
+        tell(f"Serving http://{shown}:{server.server_port}/metrics until Ctrl-C.")
+        server.serve_forever()
+
+
+_COLOURS = {OK: "green", LIMITED: "yellow", LACKING: "red"}
+_INDENT = 9
+
+
+@click.command()
+@workflow_options()
+@json_option
+def doctor(request: Request, as_json: bool) -> None:
+    """Say what NiFi lacks for this file, and what to do about it."""
+    workflow = load(request)
+    findings = []
+    for finding in examine(connect(workflow.identity.login, ask_password), workflow):
+        findings.append(finding)
+        if not as_json:
+            verdict = click.style(finding.verdict.ljust(_INDENT), fg=_COLOURS[finding.verdict])
+            remedy = textwrap.indent(f"\n{finding.remedy}", " " * _INDENT).rstrip()
+            click.echo(verdict + printable(finding.subject + remedy))
+    lacking = sum(finding.verdict == LACKING for finding in findings)
+    if as_json:
+        print_json({"ready": not lacking, "findings": list(map(asdict, findings))})
+    else:
+        click.echo(
+            f"This NiFi lacks {count(lacking, 'thing')}." if lacking else "This NiFi can run the workflow."
+        )
+    sys.exit(1 if lacking else 0)

@@ -1,0 +1,259 @@
+"""`dictionary`: the merged tree of a workflow's formats."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dcnios.cli.common import (
+    ask_password,
+    json_option,
+    load,
+    print_json,
+    printable,
+    table,
+    tell,
+    warn,
+    workflow_options,
+)
+from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, Member, Named, Record, Type
+from dcnios.deploy import discovery
+from dcnios.deploy.connect import connect
+from dcnios.errors import DcniosError, InvalidFile, Problem, count
+from dcnios.flow.target import FOLDER, Target
+from dcnios.graph import as_dot, as_mermaid, as_svg, as_text, picture_of
+from dcnios.kinds import all_kinds
+from dcnios.operate.status import ElementStatus, read_statuses
+from dcnios.testing.cases import load_with_cases
+from dcnios.workflow.build import build, new_mark
+from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.package import pack as packing
+from dcnios.workflow.package.archive import is_zip
+from dcnios.workflow.schema import workflow_schema
+from dcnios.workflow.subworkflows import Plumbing
+
+
+@click.command()
+@workflow_options()
+@json_option
+def validate(request: Request, as_json: bool) -> None:
+    """Check a workflow file, without NiFi."""
+    if not as_json:
+        workflow, _ = load_with_cases(request)
+        warn(workflow)
+        written = [each for each in workflow.elements if not isinstance(each.kind, Plumbing)]
+        sizes = f"{count(len(written), 'element')}, {count(len(workflow.connections), 'connection')}"
+        click.echo(f"{request.path} is valid: {sizes}.")
+        return
+    problems: Sequence[Problem]
+    try:
+        valid, problems = True, load_with_cases(request)[0].warnings
+    except InvalidFile as error:
+        valid, problems = False, error.problems
+    listed = [
+        {**vars(p.position), "severity": p.severity, "key": p.key, "message": p.message} for p in problems
+    ]
+    print_json({"valid": valid, "problems": listed})
+    sys.exit(0 if valid else 1)
+
+
+@click.command()
+@workflow_options()
+@click.option("--nifi", type=click.Choice(["1", "2"]), default="2", help="The major version to write for.")
+def render(request: Request, nifi: str) -> None:
+    """Print the NiFi flow definition, without its secrets."""
+    workflow = load(request)
+    target = Target((1, 18, 0) if nifi == "1" else (2, 3, 0), python=workflow.python)
+    print_json(build(workflow, target, new_mark(workflow.identity)).snapshot())
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of workflow files, for an editor."""
+    print_json(workflow_schema(all_kinds()))
+
+
+_PROJECTS = FOLDER / "projects"
+_WORKFLOW, _SCHEMA = "workflow.yaml", "workflow.schema.json"
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+@click.option(
+    "--template",
+    type=click.Choice(sorted(path.name for path in _PROJECTS.iterdir()), case_sensitive=False),
+    default="files",
+    show_default=True,
+)
+def init(folder: Path, template: str) -> None:
+    """Make a working project to start from, with a test."""
+    files = {path.name: path.read_text(encoding="utf-8") for path in sorted((_PROJECTS / template).iterdir())}
+    name = re.sub(r"\W+", "-", os.path.basename(os.path.abspath(folder)))[:100].strip("-") or template
+    start = f"# yaml-language-server: $schema={_SCHEMA}\n"
+    files[_WORKFLOW] = start + files[_WORKFLOW].replace(f"name: {template}\n", f"name: {name}\n", 1)
+    files[_SCHEMA] = json.dumps(workflow_schema(all_kinds()), indent=2) + "\n"
+    if taken := [str(folder / each) for each in files if os.path.lexists(folder / each)]:
+        raise DcniosError(
+            f"Nothing was written, since that would replace {', '.join(taken)}. Name another folder."
+        )
+    if not os.path.lexists(folder / ".gitignore"):
+        files[".gitignore"] = "/data/\n"
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, text in files.items():
+        (folder / file).write_text(text, encoding="utf-8")
+    option = f"-f {shlex.quote(str(folder / _WORKFLOW))}"
+    click.echo(f"Wrote {', '.join(files)} in {folder}. Next:")
+    click.echo(
+        "\n".join(
+            f"  dcnios-cli {each}" for each in (f"test {option}", "local up", f"apply --start {option}")
+        )
+    )
+
+
+@click.command()
+@workflow_options()
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The zip to write. Default: beside the file, under its name.",
+)
+@json_option
+def pack(request: Request, output: Path | None, as_json: bool) -> None:
+    """Make a zip of the workflow and all that it refers to, without secrets.
+
+    Every -f takes that zip. It serves all environments, unless -e names one.
+    """
+    packed = packing.pack(request, lambda each: load_with_cases(each)[0])
+    output = output or request.path.with_suffix(".zip")
+    _write(output, packed)
+    for warning in packed.warnings:
+        tell(str(warning))
+    if as_json:
+        left_out = [{"file": str(path), "reason": reason} for path, reason in packed.left_out.items()]
+        print_json({"zip": str(output), "files": list(packed.files), "left_out": left_out})
+        return
+    lines = [
+        f"Packed {count(len(packed.files), 'file')} into {output}:",
+        *(f"  {name}" for name in packed.files),
+    ]
+    lines += (f"Left out {path}, since {reason}." for path, reason in packed.left_out.items())
+    click.echo(printable("\n".join(lines)))
+
+
+def _write(output: Path, packed: packing.Packed) -> None:
+    if output.exists() and (
+        not output.is_file()
+        or any(map(output.samefile, packed.files.values()))
+        or (output.stat().st_size and not is_zip(output))
+    ):
+        raise DcniosError(f"{output} is there already, and is no earlier zip. Choose another with -o.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    draft = output.with_name(f".{output.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(packed.content)
+        draft.replace(output)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+_FORMS = {"text": as_text, "mermaid": as_mermaid, "dot": as_dot, "svg": as_svg}
+
+
+@click.command()
+@workflow_options()
+@click.option("--format", "form", type=click.Choice(list(_FORMS), case_sensitive=False), default="text")
+@click.option("--live", is_flag=True, help="Add each element's counts, from NiFi.")
+def graph(request: Request, form: str, live: bool) -> None:
+    """Draw the workflow in the terminal, or as Mermaid, DOT or SVG."""
+    workflow = load(replace(request, is_offline=True))
+    counts = {}
+    if live:
+        identity = load_identity(request, all_kinds())
+        nifi = connect(identity.login, ask_password)
+        statuses = read_statuses(nifi, [discovery.require(nifi, identity).id])
+        counts = {element.name: "not deployed" for element in workflow.elements}
+        counts |= {element.name: _counts(element) for status in statuses for element in status.elements}
+    click.echo(_FORMS[form](picture_of(workflow, counts)))
+
+
+def _counts(element: ElementStatus) -> str:
+    passed = f"{element.recent_in} in" + ("" if element.recent_out is None else f", {element.recent_out} out")
+    return ", ".join([passed, *[f"{element.queued} queued"] * bool(element.queued), *element.problems])
+
+
+Row = tuple[str, str]
+
+
+@click.command()
+@workflow_options()
+@json_option
+def dictionary(request: Request, as_json: bool) -> None:
+    """Show what the records of each message type hold."""
+    merged = load(request).dictionary
+    if as_json:
+        messages = {member.name: _described(member.type) for member in merged.messages.members}
+        print_json({"messages": messages, "types": {name: _described(t) for name, t in merged.types.items()}})
+    elif merged.messages.members:
+        click.echo(table(("NAME", "TYPE"), _rows(merged)))
+    else:
+        click.echo(f"{request.path} has no format that gives messages.")
+
+
+def _rows(merged: Dictionary) -> Iterator[Row]:
+    opened: set[str] = set()
+    pending = [(member, "", "") for member in reversed(merged.messages.members)]
+    while pending:
+        member, lead, indent = pending.pop()
+        words, children = _opened(merged, member.type, opened)
+        yield lead + member.name, ", ".join(filter(None, [words, "optional" if member.optional else ""]))
+        for place, child in enumerate(reversed(children)):
+            pending.append(
+                (child, indent + ("├─ " if place else "└─ "), indent + ("│  " if place else "   "))
+            )
+
+
+def _opened(merged: Dictionary, of: Type, opened: set[str]) -> tuple[str, tuple[Member, ...]]:
+    """A type in words, and its members. Those of a named type are given only once."""
+    match of:
+        case Named(name) if name in opened:
+            return f"{name}, as above", ()
+        case Named(name):
+            opened.add(name)
+            words, members = _opened(merged, merged.types[name], opened)
+            return f"{name}: {words}" if words else name, members
+        case Array(item):
+            words, members = _opened(merged, item, opened)
+            return f"array of {words or 'sequences'}", members
+        case Enumeration(values):
+            return " | ".join(name for name, _ in values), ()
+        case Record(members, is_choice, others, label):
+            words = ": ".join(filter(None, [label, "one of" if is_choice else ""]))
+            return words, (*members, Member("*", others)) if others else members
+        case Branches(members):
+            return "", members
+    return str(of), ()
+
+
+def _described(of: Type) -> dict[str, Any]:
+    match of:
+        case Named(name):
+            return {"type": "named", "name": name}
+        case Array(item):
+            return {"type": "array", "item": _described(item)}
+        case Enumeration(values):
+            return {"type": "enumeration", "values": dict(values)}
+        case Record(members, is_choice, others):
+            listed = {each.name: _described(each.type) | {"optional": each.optional} for each in members}
+            described = {"type": "choice" if is_choice else "sequence", "members": listed}
+            return described | ({"others": _described(others)} if others else {})
+        case Branches(members):
+            return {"type": "branches", "members": {each.name: _described(each.type) for each in members}}
+    return {"type": str(of)}

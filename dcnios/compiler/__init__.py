@@ -1,0 +1,1 @@
+"""This package compiles formats and expressions into code for the sidecar."""

@@ -1,0 +1,1 @@
+"""This package reads ASN.1 modules."""

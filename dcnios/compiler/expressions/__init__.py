@@ -1,0 +1,1 @@
+"""This package parses, checks and compiles expressions."""

@@ -1,0 +1,379 @@
+"""An expression over a fixed list of names, as a grammar has.
+
+Checks an expression's types and writes it as Python.
+
+Its text reaches the Python only as literals made by `ascii` and `int`, so it is never code.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from keyword import iskeyword
+
+from dcnios.compiler.dictionary import Array, Dictionary, Record, Simple, Type
+from dcnios.compiler.expressions.signatures import (
+    ANY,
+    ARRAY,
+    BOOLEAN,
+    BRANCH,
+    CSV_ROW,
+    DAY_AS_TEXT,
+    DECIMAL,
+    FUNCTIONS,
+    LONG,
+    NULL,
+    NUMBERS,
+    OPERATORS,
+    PYTHON_TYPES,
+    STRING,
+    UNSUPPORTED,
+    WIDENINGS,
+    Scope,
+    Signature,
+    Typed,
+    a,
+    fits,
+    member,
+    suggestion,
+    type_name,
+)
+from dcnios.compiler.expressions.syntax import Call, Name, Node, Number, Text, parse
+from dcnios.sidecar.codecs.errors import quoted
+from dcnios.sidecar.host.messages import RESULTS
+
+_MAX_NUMBER_LENGTH = 100
+_LONG_LIMIT = 1 << 63
+_FALSE = Typed("False", BOOLEAN)
+_KEYWORDS: dict[tuple[str, ...], Typed] = {
+    ("true",): Typed("True", BOOLEAN),
+    ("false",): _FALSE,
+    ("null",): Typed("None", NULL, "null"),
+}
+_LOGICAL = ("&&", "||", "!")
+_ON_BITS = ("&", "^", "|")
+_ORDERINGS = ("<", ">", "<=", ">=")
+_ON_NUMBERS = (*_ORDERINGS, "==", "!=", "+", "-", "*", "/", "%")
+_RESULTS = [Name(("attr", name)) for name in RESULTS]
+_IN_JSON = (DECIMAL, STRING, BOOLEAN)
+_WHOLE_CONSTANT = re.compile(r"\([0-9]+\)")
+
+
+class Compiler:
+    """A mistake is a ValueError. At run time, what it writes fails with a ValueError too."""
+
+    def __init__(self, scope: Scope, imports: set[str], asked_about: Collection[Node] = ()) -> None:
+        self._asked_about = asked_about
+        self._scope = scope
+        self._imports = imports
+
+    def typed(self, node: Node) -> Typed:
+        match node:
+            case Number(digits):
+                return self._number(digits)
+            case Call("-", (Number(digits),)) if _whole(digits) == _LONG_LIMIT:
+                return Typed(f"({-_LONG_LIMIT})", LONG)
+            case Text(value):
+                return Typed(ascii(value), STRING)
+            case Name(path):
+                return _KEYWORDS.get(path) or _outcome(self._scope.name(node))
+            case Call("count" | "sum"):
+                return self._scope.total(node)
+            case Call("msgExists", (Name() as name,)):
+                return self._scope.exists(name)
+            case Call("msgExists", (Call("[]") as item,)):
+                return self.typed(Call("!=", (item, Name(("null",)))))
+            case Call("msgExists"):
+                raise ValueError("msgExists takes one name")
+            case Call("if", (condition, first, second)):
+                return self._choice(self.typed(condition), self.typed(first), self.typed(second))
+            case Call("if"):
+                raise ValueError("if takes a condition and two values")
+        arguments = list(map(self._bits if _takes_masks(node) else self.typed, node.arguments))
+        if node.name in _LOGICAL:
+            arguments = list(map(_as_condition, arguments))
+        return _outcome(self._with_results(node, arguments), *arguments)
+
+    def present_as(self, value: Typed, wanted: str) -> str:
+        """Never null."""
+        python = value.python
+        if value.type == ANY:
+            return conversion("required", python, wanted, value.nullable or "the value", self._imports)
+        if value.nullable and _is_variable(python):
+            template = "({0} if {0} is not None else @conversions.absent({1}))"
+            python = self._filled(template, python, ascii(value.nullable))
+        elif value.nullable:
+            python = self._filled("@conversions.required({0}, 'Any', {1})", python, ascii(value.nullable))
+        if (value.type, wanted) not in WIDENINGS:
+            return python
+        widened = self._filled(WIDENINGS[value.type, wanted], python)
+        return self._scope.shared(widened) if _WHOLE_CONSTANT.fullmatch(python) else widened
+
+    def widened(self, value: Typed, wanted: str) -> str:
+        """Null stays null."""
+        if value.type == ANY and wanted != NULL:
+            return self._read(value.python, wanted, value.nullable or "the value")
+        if (value.type, wanted) not in WIDENINGS:
+            return value.python
+        if not value.nullable:
+            return self.present_as(value, wanted)
+        function = WIDENINGS[value.type, wanted].removesuffix("({0})")
+        return self._filled(f"@conversions.unless_null({function}, {{0}})", value.python)
+
+    def giving(self, node: Node, wanted: str) -> str:
+        """Python for a `wanted` that is never null."""
+        result = self.typed(node)
+        if not (fits(result.type, wanted) or result.type == ANY):
+            raise ValueError(f"the formula must give {a(wanted)}, but gives {a(result.type)}")
+        return self.present_as(_as_condition(result) if wanted == BOOLEAN else result, wanted)
+
+    def _with_results(self, call: Call, arguments: Sequence[Typed]) -> Typed:
+        """A task's result is text, and a number beside one. If there is none, no comparison of size holds."""
+        are_results = [each in _RESULTS for each in call.arguments]
+        is_numeric = all(are_results) or any(each.type in NUMBERS for each in arguments)
+        if not (call.name in _ON_NUMBERS and any(are_results) and is_numeric):
+            return self._applied(call, arguments)
+        operands, present = list(arguments), []
+        for place in compress(range(len(arguments)), are_results):
+            text = arguments[place]
+            number = self._filled("@conversions.result({0}, {1})", text.python, ascii(text.nullable))
+            operands[place] = Typed(number, LONG, text.nullable)
+            present.append(f"{number} is not None")
+        applied = self._applied(call, operands)
+        if call.name in _ORDERINGS:
+            return replace(applied, python=f"({' and '.join([*present, applied.python])})")
+        return applied
+
+    def _applied(self, call: Call, arguments: Sequence[Typed]) -> Typed:
+        if call.name in ("==", "!="):
+            return self._equality(call.name, *arguments)
+        if call.name == "[]" and arguments[0].type in (ARRAY, BRANCH, ANY):
+            return self._item(arguments[0], arguments[1], call)
+        if call.name == "toString" and [each.shape for each in arguments] == [Simple.DATE]:
+            return self._call(DAY_AS_TEXT, arguments)
+        if call.name in UNSUPPORTED:
+            raise ValueError(f"{call.name} is not supported: {UNSUPPORTED[call.name]}")
+        signatures = OPERATORS.get(call.name) or FUNCTIONS.get(call.name)
+        if not signatures:
+            known = [*FUNCTIONS, "if", "msgExists", "count", "sum"]
+            raise ValueError(f"unknown function {quoted(call.name)}{suggestion(call.name, known)}")
+        alike = [each for each in signatures if len(each.takes) == len(arguments)]
+        given = [argument.type for argument in arguments]
+        fitting = [
+            each
+            for each in alike
+            if all(g == ANY or fits(g, t) for g, t in zip(given, each.takes, strict=True))
+        ]
+        if not fitting:
+            accepted = " or ".join(_listed(signature.takes) for signature in alike or signatures)
+            raise ValueError(f"{call.name} takes {accepted}, not {_listed(given)}")
+        found = self._chosen_late(fitting, arguments) if ANY in given else self._call(fitting[0], arguments)
+        return replace(found, shape=Simple.DATE) if _gives_a_day(call.name, arguments) else found
+
+    def _call(self, signature: Signature, arguments: Sequence[Typed]) -> Typed:
+        values = map(self.present_as, arguments, signature.takes)
+        return Typed(self._filled(signature.template, *values), signature.gives)
+
+    def _chosen_late(self, fitting: Sequence[Signature], arguments: Sequence[Typed]) -> Typed:
+        """By what the first value of the type Any turns out to be."""
+        index = [argument.type for argument in arguments].index(ANY)
+        possible = [each for each in fitting if each.takes[index] in _IN_JSON]
+        if not any(each.takes[index] == DECIMAL for each in possible):
+            possible += [each for each in fitting if each.takes[index] in NUMBERS][:1]
+        if len(possible) < 2:
+            return self._call((possible or fitting)[0], arguments)
+        names = [each.python if _is_variable(each.python) else f"a{n}" for n, each in enumerate(arguments)]
+        local = [replace(each, python=name) for each, name in zip(arguments, names, strict=True)]
+        python = self._call(possible[0], local).python
+        for each in possible[1:]:
+            kind = each.takes[index]
+            test = "@conversions.kind_of({0}) == 'Decimal'" if kind in NUMBERS else "type({0}) is {1}"
+            test = self._filled(test, names[index], PYTHON_TYPES.get(kind, ""))
+            python = f"{self._call(each, local).python} if {test} else {python}"
+        # What is not a variable yet becomes a parameter, so that it is computed once.
+        if bound := {n: each.python for n, each in zip(names, arguments, strict=True) if n != each.python}:
+            python = f"(lambda {', '.join(bound)}: {python})({', '.join(bound.values())})"
+        gives = {each.gives for each in possible}
+        return Typed(f"({python})", gives.pop() if len(gives) == 1 else ANY)
+
+    def _item(self, owner: Typed, index: Typed, call: Call) -> Typed:
+        written = call.arguments[1]
+        dictionary, shown = self._scope.dictionary, owner.nullable or "the value"
+        shape: Type | None = Simple.ANY
+        if owner.type == BRANCH and owner.shape and isinstance(written, Text):
+            shape = member(dictionary, owner.shape, written.value, shown)
+        elif owner.type == BRANCH:
+            shape = owner.shape.others if isinstance(owner.shape, Record) else None
+        elif isinstance(owner.shape, Array):
+            shape = dictionary.resolve(owner.shape.item)
+        wanted = {ARRAY: (LONG,), BRANCH: (STRING,)}.get(owner.type, (LONG, STRING))
+        if shape is None or index.type not in (*wanted, ANY):
+            advice = "; convert it with toLong(…)" if LONG in wanted and index.type in NUMBERS else ""
+            raise ValueError(
+                f"{shown} is {a(owner.type)}, and cannot be indexed by this {index.type}{advice}"
+            )
+        shown += f".{written.value}" if isinstance(written, Text) else "[…]"
+        is_needed = owner.shape == CSV_ROW and call not in self._asked_about
+        template = "@conversions.csv_cell({0}, {1})" if is_needed else "@conversions.item({0}, {1})"
+        python = self._filled(template, owner.python, self.present_as(index, index.type))
+        return Typed(self._read(python, type_name(shape), shown), type_name(shape), shown, shape)
+
+    def _read(self, python: str, kind: str, shown: str) -> str:
+        return python if kind == ANY else conversion("as_type", python, kind, shown, self._imports)
+
+    def _number(self, digits: str) -> Typed:
+        whole = _whole(digits)
+        if whole is not None and whole < _LONG_LIMIT:
+            return Typed(f"({whole})", LONG)
+        return Typed(
+            self._scope.shared(self._filled("@functions.Decimal({0})", ascii(whole or digits))), DECIMAL
+        )
+
+    def _bits(self, node: Node) -> Typed:
+        """Read a mask with the highest of the 64 bits set as the negative Long that has those bits."""
+        if isinstance(node, Number) and (whole := _whole(node.digits)) and whole // _LONG_LIMIT == 1:
+            return Typed(f"({whole - 2 * _LONG_LIMIT})", LONG)
+        return self.typed(node)
+
+    def _choice(self, condition: Typed, first: Typed, second: Typed) -> Typed:
+        if condition.type not in (BOOLEAN, ANY):
+            raise ValueError(f"the condition of if must be a Boolean, but is {a(condition.type)}")
+        kind = ANY if ANY in (first.type, second.type) else _common("if", first, second)
+        test = self.present_as(_as_condition(condition), BOOLEAN)
+        python = f"({self.widened(first, kind)} if {test} else {self.widened(second, kind)})"
+        nullable = "the result of if" if first.nullable or second.nullable else ""
+        shape = first.shape or second.shape if kind in (BRANCH, ARRAY) else None
+        if shape and (second.shape or shape) != shape:
+            raise ValueError("if needs two values of one type, and these have different fields")
+        if _gives_a_day("if", (first, second)):
+            shape = Simple.DATE
+        return Typed(python, kind, nullable, shape, first.elsewhere and second.elsewhere)
+
+    def _equality(self, operator: str, left: Typed, right: Typed) -> Typed:
+        kinds = {left.type, right.type}
+        if NULL not in kinds and kinds & {BRANCH, ARRAY}:
+            raise ValueError(f"{operator} compares single values, not {_listed([left.type, right.type])}")
+        if kinds == {ANY}:
+            same = self._filled("@conversions.same({0}, {1})", left.python, right.python)
+            return Typed(same if operator == "==" else f"(not {same})", BOOLEAN)
+        if ANY in kinds:
+            kind = DECIMAL if LONG in kinds else (kinds - {ANY}).pop()
+        else:
+            kind = _common(operator, left, right)
+        return Typed(f"({self.widened(left, kind)} {operator} {self.widened(right, kind)})", BOOLEAN)
+
+    def _filled(self, template: str, *arguments: str) -> str:
+        return resolve_helpers(template, self._imports).format(*arguments)
+
+
+def resolve_helpers(template: str, imports: set[str]) -> str:
+    """Replace each `@module.name` with a name that it imports from the sidecar's expressions package."""
+
+    def helper(match: re.Match[str]) -> str:
+        # It is renamed, since the module around a formula has names of its own.
+        alias = f"_formula_{match[2]}"
+        imports.add(f"from dcnios.sidecar.expressions.{match[1]} import {match[2]} as {alias}")
+        return alias
+
+    return re.sub(r"@(\w+)\.(\w+)", helper, template)
+
+
+def conversion(function: str, python: str, kind: str, shown: str, imports: set[str]) -> str:
+    """Return a call of `as_type` or `required`, which a variable of the usual Python type skips."""
+    template = f"@conversions.{function}({{0}}, {{1}}, {{2}})"
+    if _is_variable(python) and kind in PYTHON_TYPES:
+        whole = "@functions.to_decimal({0}) if type({0}) is int else " if kind == DECIMAL else ""
+        template = f"({{0}} if type({{0}}) is {PYTHON_TYPES[kind]} else {whole}{template})"
+    return resolve_helpers(template, imports).format(python, ascii(kind), ascii(shown))
+
+
+def _is_variable(python: str) -> bool:
+    return python.isidentifier() and not iskeyword(python)
+
+
+def _whole(digits: str) -> int | None:
+    """None if it is written with a point or an exponent."""
+    if len(digits) > _MAX_NUMBER_LENGTH:
+        raise ValueError(f"a number may be at most {_MAX_NUMBER_LENGTH} characters long")
+    if digits[:2].lower() == "0x":
+        return int(digits, 16)
+    return int(digits) if digits.isdigit() else None
+
+
+def _takes_masks(call: Call) -> bool:
+    """A mask is also what the result of masking is compared with."""
+    tested = call.arguments if call.name in ("==", "!=") else (call,)
+    return any(isinstance(each, Call) and each.name in _ON_BITS for each in tested)
+
+
+def _outcome(result: Typed, *operands: Typed) -> Typed:
+    if not any(each.elsewhere for each in (result, *operands)):
+        return result
+    if result.type == BOOLEAN:
+        return _FALSE
+    return replace(result, python="None", nullable=result.nullable or "the value", elsewhere=True)
+
+
+def _gives_a_day(function: str, arguments: Sequence[Typed]) -> bool:
+    if function in ("if", "min", "max", "dtAddDays"):
+        return {each.recorded_as for each in arguments} - {LONG, NULL} == {"Date"}
+    return function == "toDate"
+
+
+def _as_condition(value: Typed) -> Typed:
+    return _FALSE if value.elsewhere and value.type == ANY else value
+
+
+def _common(operation: str, left: Typed, right: Typed) -> str:
+    kinds = {left.type, right.type} - {NULL} or {NULL}
+    if len(kinds) == 1:
+        return kinds.pop()
+    if kinds <= set(NUMBERS):
+        return max(kinds, key=NUMBERS.index)
+    raise ValueError(f"{operation} needs two values of one type, not {_listed([left.type, right.type])}")
+
+
+def _listed(kinds: Iterable[str]) -> str:
+    return f"({', '.join(kinds)})"
+
+
+@dataclass(frozen=True)
+class Formula:
+    python: str
+    imports: tuple[str, ...]
+    uses: tuple[str, ...]
+
+
+def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str) -> Formula:
+    """`names` gives each name's Python expression and type.
+
+    A mistake is a ValueError. The result gives a `wanted` that is never None, or raises ValueError.
+    """
+    scope = _Listed(names)
+    imports: set[str] = set()
+    python = Compiler(scope, imports).giving(parse(text), wanted)
+    return Formula(python, tuple(sorted(imports)), tuple(scope.uses))
+
+
+class _Listed:
+    def __init__(self, names: Mapping[str, tuple[str, str]]) -> None:
+        self.dictionary = Dictionary()
+        self.uses: dict[str, None] = {}
+        self._names = names
+
+    def name(self, name: Name) -> Typed:
+        path = ".".join(name.path)
+        if path not in self._names:
+            raise ValueError(f"unknown name {quoted(path)}{suggestion(path, self._names)}")
+        self.uses[path] = None
+        python, kind = self._names[path]
+        return Typed(f"({python})", kind, path)
+
+    def exists(self, name: Name) -> Typed:
+        return Typed(f"({self.name(name).python} is not None)", "Boolean")
+
+    def total(self, call: Call) -> Typed:
+        raise ValueError(f"{call.name} works only in a Map")
+
+    def shared(self, python: str) -> str:
+        return python

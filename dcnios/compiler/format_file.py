@@ -1,0 +1,65 @@
+"""A YAML format file: a data dictionary, or the options of another sort of format."""
+
+import os
+from pathlib import Path
+
+from dcnios.compiler.asn1.format import Wanted, asn1_format
+from dcnios.compiler.data_dictionary import Keys, data_dictionary_format
+from dcnios.compiler.dictionary import Declaration, Member, Record, Simple
+from dcnios.compiler.format import CodecFormat, Format, read_text
+from dcnios.config.nodes import Items, Node, Pairs, parse_document
+from dcnios.errors import InvalidFile, Position, Problem
+from dcnios.sidecar.codecs import csv, json, lines
+
+
+def csv_format(separator: str | None, position: Position) -> Format:
+    row = Declaration((csv.MESSAGE, csv.BRANCH), Record((), others=Simple.STRING), position)
+    return CodecFormat(csv.CsvCodec(separator), f"csv{separator or ''}", (row,))
+
+
+_OBJECT = Declaration((json.MESSAGE, json.BRANCH), Record((), others=Simple.ANY), Position("json"))
+_TEXT = Record((Member(lines.FIELD, Simple.STRING),))
+_LINE = Declaration((lines.MESSAGE, lines.BRANCH), _TEXT, Position("lines"))
+
+BUILT_IN: dict[str, Format] = {
+    "json": CodecFormat(json.JsonCodec(), "json", (_OBJECT,)),
+    "csv": csv_format(None, Position("csv")),
+    "lines": CodecFormat(lines.LinesCodec(), "lines", (_LINE,)),
+}
+
+
+def yaml_format(text: str, file: str, folder: Path) -> Format:
+    document = parse_document(text.encode(), file)
+    given = {key.text for key, _ in document.pairs} if isinstance(document, Pairs) else set()
+    if "csv" in given:
+        return _csv(document)
+    if "asn1" in given:
+        return _asn1(document, folder)
+    if given & {"types", "namespace"}:
+        return data_dictionary_format(document)
+    message = "A YAML format file has the key 'types', 'asn1' or 'csv'."
+    raise InvalidFile([Problem(document.position, "", message)])
+
+
+def _csv(document: Node) -> Format:
+    keys = Keys()
+    options = keys.section(keys.section(document, "", ("csv",))["csv"], "csv", ("separator",))
+    keys.stop_if_wrong()
+    separator = keys.text(options["separator"], "separator")
+    if len(separator) > 1 or separator in ('"', "\r", "\n", "\0"):
+        message = 'Expected one character, not a quote or a line ending. A tab is "\\t", in double quotes.'
+        keys.report(options["separator"], "separator", message)
+    keys.stop_if_wrong()
+    return csv_format(separator, document.position)
+
+
+def _asn1(document: Node, folder: Path) -> Format:
+    keys = Keys()
+    top = keys.section(document, "", ("asn1",), ("messages",))
+    nodes = top["asn1"].items if isinstance(top["asn1"], Items) and top["asn1"].items else (top["asn1"],)
+    names = [keys.text(node, "asn1") for node in nodes]
+    entries = keys.message_paths(top["messages"]) if "messages" in top else []
+    wanted = [Wanted(path, keys.text(node, name.text), name.position) for path, name, node in entries]
+    keys.stop_if_wrong()
+    shown = {name: os.path.normpath(Path(document.position.file).parent / name) for name in names}
+    return asn1_format({file: read_text(folder / name, file) for name, file in shown.items()}, wanted)

@@ -1,0 +1,1 @@
+"""This package checks a grammar, and generates its reader and writer."""

@@ -1,0 +1,158 @@
+"""Mistakes that show only when a grammar is taken as a whole."""
+
+from collections.abc import Iterator, Sequence
+
+from dcnios.compiler.grammar.model import (
+    MAX_ELEMENT_NESTING,
+    Calculated,
+    DelimitedRecord,
+    Expression,
+    Grammar,
+    Group,
+    ListTerminal,
+    MultiPart,
+    Part,
+    Pattern,
+    Record,
+    Reference,
+)
+from dcnios.compiler.grammar.record_types import compile_over
+from dcnios.compiler.grammar.structure import Structure
+from dcnios.compiler.regex import tree
+from dcnios.errors import Problem
+from dcnios.sidecar.codecs.errors import visible
+
+
+def find_record_errors(record: Record, grammar: Grammar) -> Iterator[Problem]:
+    if _can_read_nothing(record):
+        advice = "a terminator" if isinstance(record, DelimitedRecord) else "a part that cannot be empty"
+        yield Problem(record.position, "name", f"'{record.name}' can match no text at all. Give it {advice}.")
+    for index, part in enumerate(record.parts):
+        if isinstance(part.extent, Calculated):
+            yield from _formula_errors(
+                "input-length-formula", part.extent.length, record.parts, index, "Long"
+            )
+            yield from _formula_errors(
+                "input-exists-formula", part.extent.exists, record.parts, index, "Boolean"
+            )
+    if isinstance(record, MultiPart):
+        yield from _formula_errors("token-group-length-formula", record.length, record.parts, None, "Long")
+    if grammar.is_bytewise:
+        for pattern in filter(_names_more_than_bytes, _patterns(record)):
+            message = f"This grammar is read as bytes, so spell '{pattern.source}' with \\x00 to \\xFF."
+            yield Problem(record.position, "name", visible(message))
+
+
+def _formula_errors(
+    key: str, expression: Expression | None, parts: Sequence[Part], index: int | None, wanted: str
+) -> Iterator[Problem]:
+    """`index` is that of the first part which is still unread."""
+    if expression is None:
+        return
+    try:
+        uses = compile_over(expression, parts, wanted).uses
+    except ValueError as error:
+        reason = str(error)
+        yield Problem(
+            expression.position, key, reason[0].upper() + reason[1:] + ("" if reason.endswith("?") else ".")
+        )
+        return
+    for part in () if index is None else parts[index:]:
+        if part.name in uses:
+            message = f"'{part.name}' has not been read yet. A formula can use only the parts before its own."
+            yield Problem(expression.position, key, message)
+
+
+def _can_read_nothing(record: Record) -> bool:
+    extents = [record.detection] if not record.parts or isinstance(record, MultiPart) else []
+    if isinstance(record, DelimitedRecord):
+        extents += [record.terminator, record.separator] if len(record.parts) > 1 else [record.terminator]
+    parts = [part.extent for part in record.parts]
+    if isinstance(record, ListTerminal):
+        parts.append(record.detection)
+    return all(isinstance(extent, Pattern) and tree.can_be_empty(extent.tree) for extent in extents + parts)
+
+
+def _patterns(record: Record) -> list[Pattern]:
+    delimiters = [record.separator, record.terminator] if isinstance(record, DelimitedRecord) else []
+    extents = [part.extent for part in record.parts if isinstance(part.extent, Pattern)]
+    return [record.detection, *delimiters, *extents]
+
+
+def _names_more_than_bytes(pattern: Pattern) -> bool:
+    classes = (node for node in tree.walk(pattern.tree) if isinstance(node, tree.Chars))
+    return any(char > "\xff" for node in classes for char in node.named)
+
+
+def find_errors(grammar: Grammar) -> Iterator[Problem]:
+    """Copes with references to missing elements, so that it can run beside other mistakes."""
+    yield from _Nesting(grammar).problems
+    structure = Structure(grammar)
+    endless = structure.endless()
+    for element in grammar.elements.values():
+        if isinstance(element, Record):
+            yield from find_record_errors(element, grammar)
+        elif structure.begins_with_itself(element):
+            message = f"'{element.name}' can begin with itself. A record must be read before it recurs."
+            yield Problem(element.position, "name", message)
+    if endless:
+        message = f"'{endless[-1].name}' can never end. Give its recursion a min-occurs of 0, or a Choice."
+        yield Problem(endless[-1].position, "name", message)
+    yield from _clashing_members(structure)
+
+
+def find_warnings(structure: Structure) -> Iterator[Problem]:
+    elements = structure.grammar.elements
+    for name in elements.keys() - structure.reachable():
+        message = f"'{name}' cannot be reached from the start-element."
+        yield Problem(elements[name].position, "name", message, "warning")
+    for element in structure.outside_messages():
+        if isinstance(element, Record) and element.parts:
+            message = f"'{element.name}' has no mapping, so it is checked but gives no record."
+            yield Problem(element.position, "name", message, "warning")
+    for reference in structure.references:
+        if reference.most != 1 and structure.can_be_empty(reference.element):
+            message = f"'{reference.element}' is repeated, but can match nothing."
+            yield Problem(reference.position, "referenced-element", message, "warning")
+    entered = structure.states()
+    for record in structure.records():
+        for state in record.states:
+            if state not in entered:
+                message = f"'{record.name}' waits for the state '{state}', which no action enters."
+                yield Problem(record.position, "states", message, "warning")
+
+
+def _clashing_members(structure: Structure) -> Iterator[Problem]:
+    for element in structure.in_messages():
+        names = set() if isinstance(element, Group) else {part.name for part in element.parts}
+        for reference in filter(structure.is_member, element.references):
+            if reference.name in names:
+                message = (
+                    f"'{element.name}' has two members called '{reference.name}'. Rename this reference."
+                )
+                yield Problem(reference.position, "name", message)
+            names.add(reference.name)
+
+
+class _Nesting:
+    """Finds chains of references that are too long. How deep a recursion goes shows only in the input."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self.problems: list[Problem] = []
+        self._elements = grammar.elements
+        self._heights: dict[str, int] = {}
+        self._height(grammar.start, ())
+
+    def _height(self, reference: Reference, above: tuple[str, ...]) -> int:
+        name = reference.element
+        if name in above or name not in self._elements:
+            return 0
+        if len(above) + self._heights.get(name, 1) > MAX_ELEMENT_NESTING:
+            if not self.problems:
+                message = f"Elements nest more than {MAX_ELEMENT_NESTING} deep."
+                self.problems.append(Problem(reference.position, "referenced-element", message))
+            return 0
+        if name not in self._heights:
+            heights = (self._height(child, (*above, name)) for child in self._elements[name].references)
+            self._heights[name] = 1 + max(heights, default=0)
+        return self._heights[name]

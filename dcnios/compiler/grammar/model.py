@@ -1,0 +1,265 @@
+"""A grammar as its file gives it, with defaults filled in and patterns translated.
+
+The docstrings say what reading does. Writing is its inverse.
+"""
+
+import codecs
+import functools
+import re
+from dataclasses import dataclass
+
+from dcnios.compiler.regex.tree import Node
+from dcnios.errors import Position
+from dcnios.sidecar.types.binary import BinaryIntegerType as BinaryIntegerType
+from dcnios.sidecar.types.binary import BytesType as BytesType
+from dcnios.sidecar.types.dates import DateType as DateType
+from dcnios.sidecar.types.ebcdic import CP1047
+from dcnios.sidecar.types.numbers import DecimalType as DecimalType
+from dcnios.sidecar.types.numbers import IntegerType as IntegerType
+
+_NOT_CHARSETS = ("charmap", "idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7", "utf-8-sig")
+_ALL_BYTES = bytes(range(256))
+
+
+def codec_of(name: str) -> str:
+    """Raises ValueError with a sentence."""
+    spelling = re.sub(r"^(?:x-)?(?:ibm|cp)-?0*(?=[0-9]{3})", "cp", name.lower()).removeprefix("x-")
+    if spelling == CP1047:
+        return CP1047
+    try:
+        codec = codecs.lookup(spelling).name
+        " \n".encode(codec)
+    except (LookupError, ValueError):
+        codec = ""
+    if not codec or codec in _NOT_CHARSETS:
+        raise ValueError(f"The encoding '{name}' is not supported. Examples: ISO-8859-1, IBM037, UTF-16BE.")
+    if codec in ("utf-16", "utf-32"):
+        raise ValueError(f"Give the byte order too: {codec.upper()}BE or {codec.upper()}LE.")
+    return codec
+
+
+def can_be_searched(codec: str) -> bool:
+    """Whether one character's bytes never turn up inside another's."""
+    return codec == "utf-8" or len(_ALL_BYTES.decode(codec, "replace")) == len(_ALL_BYTES)
+
+
+MAX_RECORD_LENGTH = 1 << 20
+MAX_RECORD_SECONDS = 5
+MAX_ELEMENT_NESTING = 64
+INITIAL_STATE = "INITIAL"
+
+
+@dataclass(frozen=True)
+class Pattern:
+    source: str
+    tree: Node
+
+
+@dataclass(frozen=True)
+class Expression:
+    """QuickScript over earlier parts of the same record."""
+
+    source: str
+    position: Position
+
+
+@dataclass(frozen=True)
+class StringType:
+    pass
+
+
+ValueType = StringType | IntegerType | DecimalType | DateType | BytesType | BinaryIntegerType
+
+
+@dataclass(frozen=True)
+class Calculated:
+    """Where `exists` is false the part is null, and takes neither text nor a separator."""
+
+    length: Expression
+    exists: Expression | None
+
+
+@dataclass(frozen=True)
+class Quoting:
+    """Each is "" if unset.
+
+    A RegExpr part that opens with `quote` runs to the closing one, over delimiters and whatever its pattern.
+    Inside, a doubled quote is one. `escape` is dropped before a member of `escaped`, or before any character
+    if that is empty, and makes that character data even if it is a delimiter or the quote.
+    """
+
+    quote: str = ""
+    escape: str = ""
+    escaped: str = ""
+
+
+@dataclass(frozen=True)
+class Part:
+    """`extent` is the pattern of a RegExpr part, the length of a Fixed one, or formulas.
+
+    The text is decoded, stripped, tested for null, unquoted, unescaped and converted, in that order.
+    `strip_chars` come off `padded_side`, which is "left", "right" or "both"; binary values have none by
+    default. `null_pattern` makes null what it matches in full, before or after stripping. `null_input` then
+    replaces any null, and is spelt as in a record. `encoding` is a Python codec: latin-1 for binary values.
+    """
+
+    name: str
+    extent: Pattern | int | Calculated
+    value: ValueType
+    strip_chars: str
+    padded_side: str
+    justification: str = "left"
+    pad_char: str = " "
+    min_length: int = 0
+    max_length: int | None = None
+    null_pattern: Pattern | None = None
+    null_input: str | None = None
+    null_output: str | None = None
+    quoting: Quoting = Quoting()
+    encoding: str = "utf-8"
+
+    @property
+    def is_binary(self) -> bool:
+        return isinstance(self.value, BytesType | BinaryIntegerType)
+
+    @property
+    def is_nullable(self) -> bool:
+        """Say whether it can be null for another reason than that a number or date is blank."""
+        may_be_absent = isinstance(self.extent, Calculated) and self.extent.exists is not None
+        return self.null_input is None and (may_be_absent or self.null_pattern is not None)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its extent and value need no more than a pattern or length, stripping and conversion."""
+        return not (
+            isinstance(self.extent, Calculated)
+            or self.is_binary
+            or (isinstance(self.value, DecimalType) and self.value.implied_point)
+            or self.null_pattern
+            or self.null_input is not None
+            or self.quoting != Quoting()
+            or self.encoding != "utf-8"
+        )
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """Each occurrence is a message, {message: {path...: body}}. A reference's mapping beats its element's.
+
+    A body is an object: the element's parts (a list's items are an array under its part's name), then its
+    references under their names. One with max-occurs 1 is a body, left out if absent; any other is an array
+    of bodies, perhaps empty. A Choice holds only the reference taken. What has a mapping of its own is no
+    member but a separate message, and a group of nothing else is no member either. Messages come in the order
+    in which they begin, so the outer one first. A group that reads no record does not occur.
+    """
+
+    message: str
+    path: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`most` is None for unlimited. `position` is that of the element's name."""
+
+    element: str
+    least: int
+    most: int | None
+    mapping: Mapping | None
+    position: Position
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Action:
+    """`verb` is "push", "pop" or "change". A pop has no `state`."""
+
+    verb: str
+    state: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """A Sequence or a Choice."""
+
+    name: str
+    is_choice: bool
+    references: tuple[Reference, ...]
+    position: Position
+    mapping: Mapping | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """An element that reads text. It is recognised only in `states`; then `actions` run, in order.
+
+    Its `references` follow its own text, terminator included, as in a Sequence.
+    """
+
+    name: str
+    detection: Pattern
+    parts: tuple[Part, ...]
+    mapping: Mapping | None
+    position: Position
+    references: tuple[Reference, ...] = ()
+    states: tuple[str, ...] = (INITIAL_STATE,)
+    actions: tuple[Action, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DelimitedRecord(Record):
+    """The patterns are for reading, the texts for writing."""
+
+    separator: Pattern
+    terminator: Pattern
+    separator_text: str = ","
+    terminator_text: str = "\n"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Separated(DelimitedRecord):
+    """With no parts, it is what its detection matches and then the terminator."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListTerminal(DelimitedRecord):
+    """Its one part, any number of times. A terminator straight away is the empty list."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MultiPart(Record):
+    """Adjacent parts, which must fill `length` exactly. With no parts, it is what its detection matches.
+
+    Unless the grammar is binary, a last part whose pattern is a newline takes LF or CRLF. At the end of the
+    input it may be missing, and then reads as LF, unless its pattern allows no text.
+    """
+
+    length: Expression | None = None
+
+
+Element = Group | Record
+
+
+def is_choice(element: Element) -> bool:
+    return isinstance(element, Group) and element.is_choice
+
+
+@dataclass(frozen=True)
+class Grammar:
+    namespace: str
+    start: Reference
+    elements: dict[str, Element]
+
+    @functools.cached_property
+    def is_bytewise(self) -> bool:
+        """Whether lengths count bytes, and patterns and delimiters see each byte as U+0000 to U+00FF."""
+        return any(part.encoding != "utf-8" for part in self._parts())
+
+    @functools.cached_property
+    def is_binary(self) -> bool:
+        """Whether nothing is forgiven: no CRLF, blank line, byte order mark or missing terminator."""
+        return any(part.is_binary or " \n".encode(part.encoding) != b" \n" for part in self._parts())
+
+    def _parts(self) -> list[Part]:
+        return [
+            part for record in self.elements.values() if isinstance(record, Record) for part in record.parts
+        ]

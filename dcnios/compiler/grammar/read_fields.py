@@ -1,0 +1,332 @@
+"""The expressions that turn a part's text into its value, and the shortcuts for its commonest spellings.
+
+The two things that a generated reader can make: Python values, or their JSON text directly.
+
+Every method takes and returns Python source. A message with references gathers in the variable `body`.
+"""
+
+import itertools
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from dcnios.compiler.grammar.model import (
+    BinaryIntegerType,
+    DateType,
+    DecimalType,
+    IntegerType,
+    Mapping,
+    Part,
+    Quoting,
+    StringType,
+)
+from dcnios.compiler.grammar.read_patterns import RecordPatterns
+from dcnios.compiler.module import Module, constant
+from dcnios.compiler.regex import tree
+from dcnios.compiler.regex.python import Renderer, escape
+from dcnios.compiler.regex.tree import ANY, Chars, Charset, Repeat
+
+Shape = dict[str, "Shape"] | str
+"""This is an object whose members are known, or an expression for any value."""
+
+
+class Output(ABC):
+    body: str
+    """This is the expression for what has been gathered."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+
+    @abstractmethod
+    def text(self, value: str, nullable: bool) -> str: ...
+
+    @abstractmethod
+    def number(self, spelling: str) -> str:
+        """Convert JSON's spelling of a number, or None."""
+
+    @abstractmethod
+    def integer(self, digits: str, zero_filled: bool) -> str: ...
+
+    @abstractmethod
+    def decimal(self, spelling: str) -> str:
+        """Convert JSON's spelling of a number that has no exponent."""
+
+    @abstractmethod
+    def array(self, items: str) -> str: ...
+
+    @abstractmethod
+    def value(self, shape: Shape) -> str: ...
+
+    @abstractmethod
+    def message(self, mapping: Mapping, shape: Shape) -> str: ...
+
+    @abstractmethod
+    def opened(self, members: dict[str, Shape]) -> str:
+        """Return the first value of `body`."""
+
+    @abstractmethod
+    def add(self, name: str, value: str) -> str:
+        """Return the statement that adds a member to `body`."""
+
+
+class ValueOutput(Output):
+    body = "body"
+
+    def text(self, value: str, nullable: bool) -> str:
+        return value
+
+    def number(self, spelling: str) -> str:
+        return f"((held := {spelling}) and {self._parse_number()}(held))"
+
+    def integer(self, digits: str, zero_filled: bool) -> str:
+        return f"int({digits})"
+
+    def decimal(self, spelling: str) -> str:
+        exact = self._module.library("decimal", "Decimal")
+        return f'({exact}(held) if "." in (held := {spelling}) else {self._parse_number()}(held))'
+
+    def array(self, items: str) -> str:
+        return items
+
+    def value(self, shape: Shape) -> str:
+        if isinstance(shape, str):
+            return shape
+        return "{" + ", ".join(f"{constant(name)}: {self.value(each)}" for name, each in shape.items()) + "}"
+
+    def message(self, mapping: Mapping, shape: Shape) -> str:
+        return f"({constant(mapping.message)}, {self.value(_within(mapping.path, shape))})"
+
+    def opened(self, members: dict[str, Shape]) -> str:
+        return self.value(members)
+
+    def add(self, name: str, value: str) -> str:
+        return f"body[{constant(name)}] = {value}"
+
+    def _parse_number(self) -> str:
+        return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
+
+
+class JsonOutput(Output):
+    """Expressions go inside an f-string, so for Python 3.9 they must hold no single quote or backslash."""
+
+    # Each member in `body` has a comma before it.
+    body = '("{" + body[1:] + "}")'
+
+    def text(self, value: str, nullable: bool) -> str:
+        encode = self._module.library("json.encoder", "encode_basestring")
+        return (
+            f'("null" if (held := {value}) is None else {encode}(held))' if nullable else f"{encode}({value})"
+        )
+
+    def number(self, spelling: str) -> str:
+        return f'({spelling} or "null")'
+
+    def integer(self, digits: str, zero_filled: bool) -> str:
+        return f'({digits}.lstrip("0") or "0")' if zero_filled else digits
+
+    def decimal(self, spelling: str) -> str:
+        return spelling
+
+    def array(self, items: str) -> str:
+        return f'("[" + ",".join({items}) + "]")'
+
+    def value(self, shape: Shape) -> str:
+        return _joined(*_pieces(shape))
+
+    def message(self, mapping: Mapping, shape: Shape) -> str:
+        return _joined(*_pieces(_within((mapping.message, *mapping.path), shape)), constant("\n"))
+
+    def opened(self, members: dict[str, Shape]) -> str:
+        return _joined(*_members(members, ","))
+
+    def add(self, name: str, value: str) -> str:
+        return f"body += {self.opened({name: value})}"
+
+
+def _within(path: tuple[str, ...], shape: Shape) -> Shape:
+    for name in reversed(path):
+        shape = {name: shape}
+    return shape
+
+
+def _pieces(shape: Shape) -> list[str]:
+    return [f"f'{{({shape})}}'"] if isinstance(shape, str) else ["'{'", *_members(shape, ""), "'}'"]
+
+
+def _members(members: dict[str, Shape], first_comma: str) -> Iterator[str]:
+    commas = itertools.chain([first_comma], itertools.repeat(","))
+    for comma, (name, shape) in zip(commas, members.items(), strict=False):
+        yield constant(f"{comma}{json.dumps(name, ensure_ascii=False)}:")
+        yield from _pieces(shape)
+
+
+def _joined(*literals: str) -> str:
+    """Python compiles adjacent literals into one f-string, and only those with an `f` can hold code."""
+    return " ".join(literals) or "''"
+
+
+_DIGITS = "0123456789"
+# A longer number takes no shortcut, so that its length is checked.
+_MOST_DIGITS = 100
+_LONGEST_CODE = 2
+_STRIPS = {"left": "lstrip", "right": "rstrip", "both": "strip"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Where `pattern` matches a field, its group `group` takes part, and `value` is the field's value."""
+
+    pattern: str
+    group: str
+    value: str
+
+
+class Conversions:
+    """Writes the expressions for the parts of one record. They raise BadValue, and may assign to `held`."""
+
+    def __init__(self, module: Module, patterns: RecordPatterns, output: Output | None = None) -> None:
+        self._module = module
+        self._patterns = patterns
+        self._output = output or ValueOutput(module)
+
+    def value(self, part: Part, text: str) -> str:
+        """Convert a field's text as it stands in the input."""
+        if not self._has_few_values(part):
+            return self.finished(part, self.parsed(part, text))
+        convert = self.finished(part, self.parsed(part, "text"))
+        cache = f"{self._module.runtime('grammar.read_fields', 'Cache')}(lambda text: {convert})"
+        return f"{self._module.shared('known', cache)}[{text}]"
+
+    def parsed(self, part: Part, text: str) -> str:
+        """Convert a field's text to JSON's spelling of a number, to other text, or to None."""
+        module = self._module
+        if self._patterns.implies_newline(part):
+            text = f"{module.runtime('grammar.read_fields', 'with_newline')}({text})"
+        if self._patterns.bytewise and not part.is_binary and part.encoding != "iso8859-1":
+            decoder = module.library("dcnios.sidecar.types.binary", "decoder")
+            text = f"{module.shared('decode', f'{decoder}({constant(part.encoding)})')}({text})"
+        stages = [text]
+        if padding := _padding(part):
+            stripping = f".{_STRIPS[part.padded_side]}({module.shared('padding', constant(padding))})"
+            stages = [text, f"held{stripping}"] if part.null_pattern else [text + stripping]
+        if part.null_pattern:
+            pattern = constant(Renderer()(part.null_pattern.tree))
+            is_null = module.shared("is null", f"{module.library('re', 'compile')}({pattern}).fullmatch")
+            tests = " or ".join(f"{is_null}(held := {stage})" for stage in stages)
+            value = f"(None if {tests} else {self._typed(part, 'held')})"
+        else:
+            value = self._typed(part, stages[0])
+        if part.null_input is None:
+            return value
+        return (
+            f"({module.shared('default', constant(part.null_input))} if (held := {value}) is None else held)"
+        )
+
+    def finished(self, part: Part, parsed: str) -> str:
+        if isinstance(part.value, IntegerType | DecimalType | BinaryIntegerType):
+            return self._output.number(parsed)
+        return self._output.text(parsed, part.is_nullable or isinstance(part.value, DateType))
+
+    def shortcuts(self, part: Part, group: str) -> list[Spelling]:
+        """Return spellings that need less work. Each takes just the text that the part's pattern would."""
+        quote, marks = part.quoting.quote, part.quoting.quote + part.quoting.escape
+        ordinary = _DIGITS + "-." + marks + getattr(part.value, "point", "")
+        if self._patterns.bytewise and ordinary.encode(part.encoding, "replace") != ordinary.encode():
+            return []
+        if self._patterns.bytewise and not ordinary.isascii():
+            return []
+        bare = replace(part, quoting=Quoting())
+        members = self._patterns.open_class(bare)
+        if not members and (marks or not isinstance(part.extent, int)):
+            return []
+        if isinstance(part.value, IntegerType | DecimalType):
+            return list(self._numbers(part, group, members))
+        if not (marks and members) or part.null_pattern or set(marks) & set(part.strip_chars):
+            return []
+        unmarked = Repeat(Chars(members - Charset.of(marks + "\r")), 1, None)
+        spellings = [Spelling(f"(?P<{group}>{Renderer()(unmarked)})", group, self.value(bare, group))]
+        if quote:
+            group, inside = f"{group}q", Renderer()(Repeat(Chars(ANY - Charset.of(marks)), 0, None))
+            value = self.value(replace(bare, strip_chars=""), group)
+            spellings.insert(
+                0, Spelling(f"{escape(quote)}(?P<{group}>{inside}){escape(quote)}", group, value)
+            )
+        return spellings
+
+    def _has_few_values(self, part: Part) -> bool:
+        """Say whether the part is a date, a short code, a line ending or the tag of its record."""
+        patterns = self._patterns
+        is_tag = part.name == patterns.parts[0].name and tree.literal_text(patterns.record.detection.tree)
+        is_short = isinstance(part.extent, int) and part.extent <= _LONGEST_CODE
+        is_newline = patterns.is_line_ending(part) and not tree.can_meet(patterns.content(part), "a")
+        return bool(isinstance(part.value, DateType) or is_tag or is_short or is_newline)
+
+    def _numbers(self, part: Part, group: str, members: Charset | None) -> Iterator[Spelling]:
+        quote, marks = part.quoting.quote, part.quoting.quote + part.quoting.escape
+        used = _DIGITS + "-" + getattr(part.value, "point", "")
+        if set(used) & set(_padding(part) + marks) or set(marks) & set(_padding(part)):
+            return
+        if part.null_pattern and any(tree.can_meet(part.null_pattern.tree, digit) for digit in _DIGITS):
+            return
+        if members is None:
+            yield from self._zero_filled(part, group)
+        elif all(char in members for char in used):
+            yield from self._plain(part, group, "")
+            yield from self._plain(part, f"{group}q", escape(quote)) if quote else ()
+
+    def _plain(self, part: Part, group: str, quote: str) -> Iterator[Spelling]:
+        """Python's `re` takes alternatives faster than it does `?`."""
+        kind = part.value
+        if isinstance(kind, IntegerType) and kind.base == 10:
+            whole = f"[1-9][0-9]{{0,{_safe_digits(kind) - 1}}}"
+            pattern = f"{whole}|0|-{whole}"
+            value = self._output.integer(group, zero_filled=False)
+        elif isinstance(kind, DecimalType) and kind.exact and not kind.implied_point:
+            fraction = f"{escape(kind.point)}[0-9]{{1,{_MOST_DIGITS}}}"
+            whole = f"[1-9][0-9]{{0,{_MOST_DIGITS}}}"
+            pattern = f"(?:{whole}|0|-{whole}|-0)(?:{fraction}|)"
+            point = self._module.shared("point", constant(kind.point))
+            value = self._output.decimal(group if kind.point == "." else f'{group}.replace({point}, ".")')
+        else:
+            return
+        yield Spelling(f"{quote}(?P<{group}>{pattern}){quote}", group, value)
+
+    def _zero_filled(self, part: Part, group: str) -> Iterator[Spelling]:
+        kind, width = part.value, part.extent
+        assert isinstance(width, int)
+        if width > _MOST_DIGITS:
+            return
+        if isinstance(kind, IntegerType) and kind.base == 10:
+            digits = min(width, _safe_digits(kind))
+            pattern = f"{'0' * (width - digits)}(?P<{group}>[0-9]{{{digits}}})"
+            yield Spelling(pattern, group, self._output.integer(group, zero_filled=True))
+        elif isinstance(kind, DecimalType) and kind.exact and kind.implied_point:
+            places = kind.precision or 0
+            if places < width:
+                pattern = f"(?P<{group}>[0-9]{{{width - places}}})(?P<{group}f>[0-9]{{{places}}})"
+                spelling = f'f"{{{group}.lstrip(ZERO) or ZERO}}.{{{group}f}}"'
+                zero = self._module.shared("zero", constant("0"))
+                yield Spelling(pattern, group, self._output.decimal(spelling.replace("ZERO", zero)))
+
+    def _typed(self, part: Part, text: str) -> str:
+        module, quoting = self._module, part.quoting
+        if quoting.quote or quoting.escape:
+            marks = constant((quoting.quote, quoting.escape, quoting.escaped))
+            unquoter = module.runtime("grammar.read_fields", "unquoter")
+            text = f"{module.shared('unquote', unquoter + marks)}({text})"
+        if isinstance(part.value, StringType):
+            return text
+        return f"{module.shared('parse', module.instance(part.value) + '.parse')}({text})"
+
+
+def _padding(part: Part) -> str:
+    if isinstance(part.value, StringType) or part.is_binary:
+        return part.strip_chars
+    # Zeros belong to the value: stripped, 000 would be null and 100 would be 1.
+    return "".join(char for char in part.strip_chars if not char.isalnum())
+
+
+def _safe_digits(kind: IntegerType) -> int:
+    """Return how many digits are always within the range."""
+    return len(str(1 << kind.bits - 1)) - 1 if kind.bits else _MOST_DIGITS

@@ -1,0 +1,94 @@
+"""A record's formulas as Python over `values`, the list of its parts' values so far."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dcnios.compiler.dictionary import Array, Declaration, Member, Named, Record, Simple, Type
+from dcnios.compiler.expressions.compile import Formula, compile_formula
+from dcnios.compiler.expressions.signatures import type_name
+from dcnios.compiler.grammar.model import (
+    BinaryIntegerType,
+    BytesType,
+    DateType,
+    DecimalType,
+    Element,
+    Expression,
+    Group,
+    IntegerType,
+    ListTerminal,
+    Part,
+    Reference,
+    ValueType,
+)
+from dcnios.compiler.grammar.structure import Structure
+
+
+def declarations(structure: Structure) -> list[Declaration]:
+    found = []
+    for reference in structure.references:
+        if mapping := structure.mapping(reference):
+            element = structure.grammar.elements[reference.element]
+            position = reference.position if reference.mapping else element.position
+            body = replace(_body(structure, element), label=_name(structure, element.name))
+            found.append(Declaration((mapping.message, *mapping.path), body, position))
+    return found
+
+
+def named_types(structure: Structure) -> list[Member]:
+    """The elements that lie within a message."""
+    references = (each for outer in structure.in_messages() for each in outer.references)
+    names = dict.fromkeys(each.element for each in references if structure.is_member(each))
+    return [
+        Member(_name(structure, element.name), _body(structure, element), False, element.position)
+        for element in map(structure.grammar.elements.__getitem__, names)
+    ]
+
+
+def _name(structure: Structure, element: str) -> str:
+    return f"{structure.grammar.namespace}.{element}"
+
+
+def _body(structure: Structure, element: Element) -> Record:
+    members = [_reference(structure, each) for each in element.references if structure.is_member(each)]
+    if isinstance(element, ListTerminal):
+        members[:0] = [Member(part.name, Array(simple_type(part.value))) for part in element.parts]
+    elif not isinstance(element, Group):
+        members[:0] = [Member(part.name, simple_type(part.value), part.is_nullable) for part in element.parts]
+    is_choice = isinstance(element, Group) and element.is_choice
+    return Record(tuple(members), is_choice)
+
+
+def _reference(structure: Structure, reference: Reference) -> Member:
+    of: Type = Named(_name(structure, reference.element))
+    if reference.most == 1:
+        return Member(reference.name, of, structure.is_optional(reference))
+    return Member(reference.name, Array(of))
+
+
+def simple_type(value: ValueType) -> Simple:
+    match value:
+        case IntegerType() | BinaryIntegerType():
+            return Simple.LONG
+        case DecimalType(exact=exact):
+            return Simple.DECIMAL if exact else Simple.DOUBLE
+        case DateType(with_time=with_time):
+            return Simple.DATE_TIME if with_time else Simple.DATE
+        case BytesType(as_hex=False):
+            return Simple.BYTE_STRING
+    return Simple.STRING
+
+
+def formula_type(part: Part) -> str:
+    return type_name(simple_type(part.value))
+
+
+def compile_over(expression: Expression, parts: Sequence[Part], wanted: str) -> Formula:
+    """Raises ValueError with what is wrong."""
+    types = {part.name: formula_type(part) for part in parts}
+    names = {
+        part.name: (f"_operand({types[part.name]!a}, values[{index}])", types[part.name])
+        for index, part in enumerate(parts)
+    }
+    formula = compile_formula(expression.source, names, wanted)
+    helper = "from dcnios.sidecar.codecs.grammar.read_fields import operand as _operand"
+    return replace(formula, imports=(*formula.imports, helper))

@@ -1,0 +1,136 @@
+"""What follows from the references between elements. Those to missing elements are ignored."""
+
+import functools
+from collections.abc import Callable, Iterable
+
+from dcnios.compiler.grammar.model import (
+    INITIAL_STATE,
+    Element,
+    Grammar,
+    Group,
+    Mapping,
+    Record,
+    Reference,
+    is_choice,
+)
+
+
+class Structure:
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+        self.first_records = functools.cache(self._first_records)
+        self._empty = self.closure(_can_be_empty)
+        self._with_members = self.closure(self._has_members)
+        self._with_messages = self.closure(self._has_messages)
+        elements = self._walk([grammar.start], lambda element: element.references)
+        references = [grammar.start, *(child for element in elements for child in element.references)]
+        self.references = [reference for reference in references if reference.element in grammar.elements]
+
+    def can_be_empty(self, name: str) -> bool:
+        return name in self._empty
+
+    def is_optional(self, reference: Reference) -> bool:
+        return reference.least == 0 or self.can_be_empty(reference.element)
+
+    def reachable(self) -> list[str]:
+        return list(dict.fromkeys(reference.element for reference in self.references))
+
+    def records(self) -> list[Record]:
+        elements = (self.grammar.elements[name] for name in self.reachable())
+        return [element for element in elements if isinstance(element, Record)]
+
+    def states(self) -> list[str]:
+        """Those that can be entered."""
+        entered = (action.state for record in self.records() for action in record.actions if action.state)
+        return list(dict.fromkeys([INITIAL_STATE, *entered]))
+
+    def mapping(self, reference: Reference) -> Mapping | None:
+        element = self.grammar.elements.get(reference.element)
+        return reference.mapping or (element.mapping if element else None)
+
+    def is_member(self, reference: Reference) -> bool:
+        """Whether it shows in the body of a message that surrounds it."""
+        return not self.mapping(reference) and reference.element in self._with_members
+
+    def gives_messages(self, reference: Reference) -> bool:
+        return bool(self.mapping(reference)) or reference.element in self._with_messages
+
+    def in_messages(self) -> list[Element]:
+        """The elements that are the body of a message, or lie within one."""
+        mapped = filter(self.mapping, self.references)
+        return self._walk(mapped, lambda element: filter(self.is_member, element.references))
+
+    def outside_messages(self) -> list[Element]:
+        """The elements that can be read with no message to hold them."""
+
+        def unmapped(references: Iterable[Reference]) -> list[Reference]:
+            return [reference for reference in references if not self.mapping(reference)]
+
+        return self._walk(unmapped([self.grammar.start]), lambda element: unmapped(element.references))
+
+    def begins_with_itself(self, element: Element) -> bool:
+        return any(inner is element for inner in self._walk(self._leading(element), self._leading))
+
+    def endless(self) -> list[Element]:
+        """The reachable elements that no input of finite length can satisfy."""
+        finite = self.closure(self._can_end)
+        return [self.grammar.elements[name] for name in self.reachable() if name not in finite]
+
+    def _first_records(self, name: str) -> tuple[Record, ...]:
+        """The records that the element can begin with, in the order in which they are tried."""
+        element = self.grammar.elements[name]
+        elements = [element, *self._walk(self._leading(element), self._leading)]
+        return tuple(inner for inner in elements if isinstance(inner, Record))
+
+    def _leading(self, element: Element) -> list[Reference]:
+        """The references that can be followed before any text is read."""
+        leading = []
+        if isinstance(element, Group):
+            for reference in element.references:
+                leading.append(reference)
+                if not element.is_choice and not self.is_optional(reference):
+                    break
+        return leading
+
+    def _walk(
+        self, roots: Iterable[Reference], follow: Callable[[Element], Iterable[Reference]]
+    ) -> list[Element]:
+        """Each element once, depth first."""
+        found: dict[str, Element] = {}
+        pending = list(roots)[::-1]
+        while pending:
+            element = self.grammar.elements.get(pending.pop().element)
+            if element and element.name not in found:
+                found[element.name] = element
+                pending += list(follow(element))[::-1]
+        return list(found.values())
+
+    def closure(self, holds: Callable[[Element, set[str]], bool]) -> set[str]:
+        """The elements of which something holds, given those of which it is known. Copes with cycles."""
+        known: set[str] = set()
+        elements = self.grammar.elements.values()
+        while more := {each.name for each in elements if each.name not in known and holds(each, known)}:
+            known |= more
+        return known
+
+    def _has_members(self, element: Element, known: set[str]) -> bool:
+        return isinstance(element, Record) or any(
+            child.element in known and not self.mapping(child) for child in element.references
+        )
+
+    def _has_messages(self, element: Element, known: set[str]) -> bool:
+        return any(child.element in known or self.mapping(child) for child in element.references)
+
+    def _can_end(self, element: Element, known: set[str]) -> bool:
+        ends = [
+            child.least == 0 or child.element in known or child.element not in self.grammar.elements
+            for child in element.references
+        ]
+        return any(ends) if is_choice(element) and ends else all(ends)
+
+
+def _can_be_empty(element: Element, known: set[str]) -> bool:
+    if not isinstance(element, Group):
+        return False
+    optional = (child.least == 0 or child.element in known for child in element.references)
+    return any(optional) if element.is_choice else all(optional)

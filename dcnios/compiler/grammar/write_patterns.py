@@ -1,0 +1,131 @@
+"""Works out what a grammar's patterns say about the text to write, and about how it will be read."""
+
+import functools
+import operator
+import re
+
+from dcnios.compiler.grammar.model import Grammar, Part, Pattern, StringType
+from dcnios.compiler.regex import tree
+from dcnios.compiler.regex.python import Renderer
+from dcnios.compiler.regex.tree import (
+    ANY,
+    Atomic,
+    Chars,
+    Charset,
+    Either,
+    End,
+    Lookahead,
+    Node,
+    Repeat,
+    Series,
+    accepting_crlf,
+)
+from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
+
+_END = End(of_line=False)
+_LAST = tree.series(Repeat(Chars(ANY), 0, 1), _END)
+_EVERYTHING = Repeat(Chars(ANY), 0, None)
+_NEWLINES = (
+    tree.series(Repeat(tree.literal("\r"), 0, 1), tree.literal("\n")),
+    tree.either(tree.series(tree.literal("\r"), tree.literal("\n")), tree.literal("\n")),
+)
+
+
+def only_text(pattern: Pattern) -> str | None:
+    """Return the one text that it stands for, if there is one."""
+    return "\n" if pattern.tree in _NEWLINES else tree.literal_text(pattern.tree)
+
+
+def checkable(pattern: Pattern, takes_crlf: bool = False) -> tuple[str, str] | None:
+    """Return its translation and source, unless it looks at text beyond what it matches."""
+    if all(isinstance(node, Atomic | Chars | Either | Repeat | Series) for node in tree.walk(pattern.tree)):
+        return Renderer()(accepting_crlf(pattern.tree) if takes_crlf else pattern.tree), pattern.source
+    return None
+
+
+def stops_at(pattern: Pattern, delimiter: str) -> bool:
+    """Say whether it is one repeated class that does not spell the delimiter out."""
+    node = pattern.tree
+    if not (delimiter and isinstance(node, Repeat) and isinstance(node.item, Chars)):
+        return False
+    return not any(char in node.item.named and char in node.item.members for char in delimiter)
+
+
+def delimiter_text(pattern: Pattern, text: str, default: str) -> str | None:
+    """Return what to write for a delimiter, or None if reading would not recognise it."""
+    translated = checkable(pattern)
+    if translated is None:
+        return text
+    for candidate in (text, only_text(pattern) if text == default else None):
+        spellings = () if candidate is None else (candidate, candidate.replace("\r\n", "\n"))
+        if any(re.fullmatch(translated[0], spelling) for spelling in spellings):
+            return candidate
+    return None
+
+
+def fixed_text(grammar: Grammar, part: Part) -> str | None:
+    """Return what a part holds if its pattern leaves no choice."""
+    if not isinstance(part.extent, Pattern) or not isinstance(part.value, StringType):
+        return None
+    text = only_text(part.extent)
+    try:
+        return text.encode("latin-1").decode(part.encoding) if text and grammar.is_bytewise else text
+    except UnicodeError:
+        return None
+
+
+def is_plain(node: Node) -> bool:
+    """Say whether the pattern decides by the text that it matches, and by nothing else."""
+    return all(isinstance(inner, Chars | Either | Repeat | Series) for inner in tree.walk(node))
+
+
+def characters(*nodes: Node) -> Charset:
+    """Return all the characters that the patterns can meet."""
+    classes = (inner.members for node in nodes for inner in tree.walk(node) if isinstance(inner, Chars))
+    return functools.reduce(operator.or_, classes, Charset())
+
+
+def narrowed(node: Node, excluded: Charset) -> Node:
+    if isinstance(node, Chars):
+        return Chars(node.members - excluded)
+    return tree.with_children(node, lambda child: narrowed(child, excluded))
+
+
+def partial(node: Node) -> Node:
+    """Adapt a pattern to a text whose last character stands for anything that may follow.
+
+    If the outcome could depend on what follows, the new pattern matches all the text. Otherwise it does what
+    the given one does.
+    """
+    return _EVERYTHING if tree.looks_back(node) else _partial(node)
+
+
+def surely(node: Node) -> Node:
+    """Return a pattern that matches such a text only if it is not empty, and the given one is sure to."""
+    matching = node if is_plain(node) else Atomic(partial(node))
+    filled = [Lookahead(Repeat(Chars(ANY), 2, 2))] if tree.can_be_empty(node) else []
+    return tree.series(*filled, matching, Lookahead(_END, negative=True))
+
+
+def ahead(node: Node) -> Node:
+    """Return a lookahead for such a text. Where it depends on what follows, it takes all the text."""
+    return tree.either(Lookahead(surely(node)), partial(Lookahead(node)))
+
+
+def consumed(node: Node, text: str) -> int | None:
+    """Return how much of the text the pattern takes. That is more than all if it depends on what follows."""
+    found = re.match(Renderer()(partial(node)), text + UNKNOWN)
+    return found.end() if found else None
+
+
+def _partial(node: Node) -> Node:
+    match node:
+        case Chars() | End(of_line=False):
+            return tree.either(_LAST, node)
+        case End():
+            return tree.either(tree.series(Repeat(tree.literal("\r"), 0, 1), _LAST), node)
+        case Repeat(Chars() as item, _, most):
+            return tree.either(tree.series(Repeat(item, 0, most and most - 1), _LAST), node)
+        case Lookahead(item):
+            return tree.either(tree.series(Lookahead(tree.series(_partial(item), _END)), _EVERYTHING), node)
+    return tree.with_children(node, _partial)

@@ -1,0 +1,287 @@
+"""Generates the function that writes one record of a grammar."""
+
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from dcnios.compiler.expressions.compile import compile_formula
+from dcnios.compiler.grammar import write_patterns
+from dcnios.compiler.grammar.model import (
+    MAX_RECORD_LENGTH,
+    Calculated,
+    DelimitedRecord,
+    Expression,
+    Grammar,
+    ListTerminal,
+    Mapping,
+    MultiPart,
+    Part,
+    Pattern,
+    Quoting,
+    Record,
+)
+from dcnios.compiler.grammar.read_patterns import DelimitedPatterns, patterns_of
+from dcnios.compiler.grammar.record_types import formula_type
+from dcnios.compiler.grammar.write_fields import Neighbors, PartFacts
+from dcnios.compiler.grammar.write_shortcuts import PartWriter, compiled
+from dcnios.compiler.module import Module, constant, indent
+from dcnios.compiler.regex import tree
+from dcnios.compiler.regex.python import Renderer
+from dcnios.compiler.regex.tree import Chars
+from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
+
+DOUBT = "document.in_doubt = True"
+
+
+class RecordWriter:
+    """Making one raises ValueError, with a sentence on why the record cannot be written."""
+
+    def __init__(self, module: Module, grammar: Grammar, record: Record) -> None:
+        self._module, self._grammar, self._record = module, grammar, record
+        self._reading = patterns_of(record, grammar)
+        self._is_list = isinstance(record, ListTerminal)
+        self._has_gaps = any(
+            isinstance(each.extent, Calculated) and each.extent.exists for each in record.parts
+        )
+        self._separator = self._terminator = self._whole_text = ""
+        if isinstance(record, DelimitedRecord):
+            self._terminator = self._delimiter("terminator", record.terminator, record.terminator_text, "\n")
+            if len(record.parts) > 1 or self._is_list:
+                self._separator = self._delimiter("separator", record.separator, record.separator_text, ",")
+        if not record.parts:
+            text = write_patterns.only_text(record.detection)
+            if text is None or not self._can_hold(text):
+                raise ValueError("It has no parts, and its regular-expression is not one fixed text.")
+            self._whole_text = text
+        self._start = write_patterns.checkable(record.detection, takes_crlf=not grammar.is_binary)
+        self._parts = [
+            PartWriter(module, PartFacts(grammar, self._reading, part, self._neighbors(index)))
+            for index, part in enumerate(record.parts)
+        ]
+
+    def arguments(self, layout: str) -> str:
+        """Define the function, and return the arguments of the RecordLayout that will have this name."""
+        name = self._module.identifier(f"write {self._record.name}")
+        statements = [
+            "try:",
+            *indent(self._list(layout) if self._is_list else self._fields(self._from_body)),
+            f"except (KeyError, UnicodeError, {self._module.runtime('errors', 'BadValue')}):",
+            f"    {layout}.check_writable(body)",
+            "    raise",
+            *self._finishing(f"line = {layout}.recognizable(document, body, line, first, is_alone)"),
+            "return line",
+        ]
+        self._module.add([f"def {name}(document, body):", *indent(statements)])
+        fields = ", ".join(part.field for part in self._parts)
+        return f"{name}, [{fields}], {self._is_list}, {constant(self._start)}"
+
+    def define_conversion(self, mapping: Mapping) -> str | None:
+        """Define a function from JSON lines to this record's lines, if its parts allow one."""
+        record, module = self._record, self._module
+        if self._is_list or not self._parts:
+            return None
+        has_formulas = any(isinstance(part.extent, Calculated) for part in record.parts) or bool(
+            getattr(record, "length", None)
+        )
+        found = [writer.json_pattern(f"v{index}", has_formulas) for index, writer in enumerate(self._parts)]
+        members = ", ?".join(
+            _key(part.name) + each for part, (each, _) in zip(record.parts, found, strict=True)
+        )
+        path = (mapping.message, *mapping.path)
+        line = "".join(rf"\{{{_key(name)}" for name in path) + rf"\{{{members}" + r"\}" * (len(path) + 1)
+
+        def from_json(index: int) -> tuple[list[str], bool]:
+            return ([f"v{index} = {found[index][1]}"], False) if found[index][1] else ([], True)
+
+        name, names = (
+            module.identifier(f"convert {record.name}"),
+            ", ".join(f"v{n}" for n in range(len(found))),
+        )
+        # The last alternative takes all the rest, so that no line is skipped.
+        pattern = constant(rf"{line}\r?\n|((?s:.+))")
+        statements = [
+            f"cells, lines = {module.library('re', 'split')}({pattern}, block), []",
+            f"for _, {names}, _ in zip(*[iter(() if cells[-2] else cells)] * {len(found) + 2}):",
+            *indent([*self._fields(from_json), *self._finishing(DOUBT), "lines.append(line)"]),
+            "return lines",
+        ]
+        module.add([f"def {name}(document, block):", *indent(statements)])
+        return name
+
+    def _from_body(self, index: int) -> tuple[list[str], bool]:
+        facts = self._parts[index].facts
+        key = constant(facts.part.name)
+        value = f"body.get({key}, {constant(facts.constant)})" if facts.is_optional else f"body[{key}]"
+        return [f"v{index} = {value}"], False
+
+    def _fields(self, source: Callable[[int], tuple[list[str], bool]]) -> Iterator[str]:
+        """`source` returns the statements that fetch a part's value, and whether that is still JSON."""
+        for index, writer in enumerate(self._parts):
+            (fetching, is_json), extent = source(index), writer.facts.part.extent
+            writing = f"t{index} = {writer.expression(f'v{index}', is_json)}"
+            yield from fetching
+            yield from (
+                self._calculated(index, extent, writing) if isinstance(extent, Calculated) else [writing]
+            )
+        if self._has_gaps and self._separator:
+            present = (
+                f"*(() if t{n} is None else ({self._encoded(n, f't{n}')},))" for n in range(len(self._parts))
+            )
+            yield f"texts = [{', '.join(present)}]"
+            yield f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}"
+        else:
+            yield f"line = {self._joined()}"
+
+    def _calculated(self, index: int, extent: Calculated, writing: str) -> list[str]:
+        field, length = self._parts[index].field, self._formula(extent.length, index, "Long")
+        if extent.exists:
+            length = f"({length}) if ({self._formula(extent.exists, index, 'Boolean')}) else None"
+        return [
+            "try:",
+            f"    length = {length}",
+            "except ValueError as error:",
+            f"    raise {field}.fault(f'its formula failed: {{error}}') from None",
+            "if length is None:",
+            f"    {field}.check_absent(v{index})",
+            f"    t{index} = {constant(None if self._separator else '')}",
+            f"elif 0 <= length <= {MAX_RECORD_LENGTH}:",
+            f"    {writing}",
+            "else:",
+            f"    raise {field}.fault(f'its formula gives the length {{length}}')",
+        ]
+
+    def _list(self, layout: str) -> list[str]:
+        (writer,), reading = self._parts, self._reading
+        assert isinstance(reading, DelimitedPatterns)
+        is_ending = compiled(self._module, Renderer()(write_patterns.partial(reading.terminator)), "match")
+        return [
+            f"items = body[{constant(self._record.parts[0].name)}]",
+            "if type(items) is not list:",
+            f"    {layout}.check_writable(body)",
+            f"texts = [{self._encoded(0, writer.expression('item'))} for item in items]",
+            f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}",
+            f"if items and {is_ending}(line + {constant(UNKNOWN)}):",
+            f"    {DOUBT}",
+        ]
+
+    def _finishing(self, requoting: str) -> Iterator[str]:
+        """Check the whole line. `requoting` runs if its first field may have to be quoted after all."""
+        record, has_texts = self._record, self._is_list or (self._has_gaps and self._separator)
+        texts = "texts" if has_texts else f"({''.join(f't{n}, ' for n in range(len(self._parts)))})"
+        if not self._has_clear_delimiters():
+            yield DOUBT
+        elif self._separator and (more := self._more_of_separator()):
+            yield from [f"if not all({texts}[1:]) or any(map({more}, {texts}[1:])):", f"    {DOUBT}"]
+        if record.parts and record.parts[0].quoting.quote and isinstance(record.parts[0].extent, Pattern):
+            first = "''.join(texts[:1])" if self._is_list else self._encoded(0, "t0")
+            is_alone = "len(texts) == 1" if has_texts else len(self._parts) == 1
+            starts = compiled(self._module, self._start[0] if self._start else "", "match")
+            yield f"if not {starts}(line) or ({is_alone} and not {first}):"
+            yield from indent([f"first, is_alone = {first}, {is_alone}", requoting])
+        if isinstance(record, MultiPart) and record.length:
+            wrong = f"if len(line) != ({self._formula(record.length, len(record.parts), 'Long')}):"
+            yield from ["try:", *indent([wrong, f"    {DOUBT}"]), "except ValueError:", f"    {DOUBT}"]
+
+    def _joined(self) -> str:
+        """Return one f-string for each stretch of the line that is in one encoding."""
+        pieces: list[tuple[str | None, str]] = []
+        for index, writer in enumerate(self._parts):
+            encoding = writer.facts.encodes_later
+            pieces.append((encoding, f"f'{{t{index}}}'"))
+            if delimiter := self._terminator if writer is self._parts[-1] else self._separator:
+                is_same = encoding and delimiter.encode(encoding, "replace") == delimiter.encode()
+                pieces.append((encoding if is_same else None, constant(delimiter)))
+        stretches = [
+            _encoded(encoding, " ".join(text for _, text in group))
+            for encoding, group in itertools.groupby(pieces, lambda piece: piece[0])
+        ]
+        if len(stretches) > 1:
+            return f"''.join([{', '.join(stretches)}])"
+        return stretches[0] if stretches else constant(self._whole_text + self._terminator)
+
+    def _encoded(self, index: int, text: str) -> str:
+        return _encoded(self._parts[index].facts.encodes_later, text)
+
+    def _formula(self, expression: Expression, before: int, wanted: str) -> str:
+        names = {}
+        for index, part in enumerate(self._record.parts[:before]):
+            operand, kind = f"{self._parts[index].field}.operand(document, v{index})", formula_type(part)
+            names[part.name] = (
+                f"v{index} if type(v{index}) is int else {operand}" if kind == "Long" else operand,
+                kind,
+            )
+        formula = compile_formula(expression.source, names, wanted)
+        self._module.imports(formula.imports)
+        return formula.python
+
+    def _neighbors(self, index: int) -> Neighbors:
+        part, later, reading = self._record.parts[index], self._record.parts[index + 1 :], self._reading
+        if not isinstance(reading, DelimitedPatterns):
+            extent = later[0].extent if later and later[0].quoting == Quoting() else None
+            following = write_patterns.only_text(extent) if isinstance(extent, Pattern) else ""
+            return Neighbors(("\n", "\r\n") if following == "\n" else (following or "",))
+        delimiters = {self._separator: reading.separator, self._terminator: reading.terminator}
+        if not (self._is_list or self._has_gaps):
+            del delimiters[self._terminator if later else self._separator]
+        forbidden = self._forbidden(part, is_last=not later and not self._is_list)
+        return Neighbors(
+            tuple(delimiters), tuple(delimiters.values()), forbidden, self._separator, self._terminator
+        )
+
+    def _forbidden(self, part: Part, is_last: bool) -> tuple[str, ...]:
+        """Return the delimiters that would end the part, for an error to name."""
+        separator, terminator = self._separator, "\n" if self._terminator == "\r\n" else self._terminator
+        if not isinstance(part.extent, Pattern):
+            return ("\n",) if terminator == "\n" and isinstance(part.extent, int) and part.is_plain else ()
+        excluded = is_last and len(separator) == 1 and not tree.can_meet(part.extent.tree, separator)
+        delimiters = (terminator,) if is_last and not excluded else (separator, terminator)
+        return tuple(each for each in delimiters if write_patterns.stops_at(part.extent, each))
+
+    def _has_clear_delimiters(self) -> bool:
+        """Say whether reading takes each delimiter whole, and no more, whatever follows it."""
+        reading, separator, terminator = self._reading, self._separator, self._terminator
+        text = self._whole_text.removesuffix("\r")
+        if not self._parts and write_patterns.consumed(
+            reading.content(reading.parts[0]), self._whole_text + terminator
+        ) != len(text):
+            return False
+        if not isinstance(reading, DelimitedPatterns):
+            return True
+        if not terminator or write_patterns.consumed(reading.terminator, terminator) != len(terminator):
+            return False
+        if len(self._parts) < 2 and not self._is_list:
+            return True
+        if self._is_list and write_patterns.consumed(reading.terminator, separator) is not None:
+            return False
+        is_whole = write_patterns.consumed(reading.separator, separator) == len(separator)
+        return separator[-1:] not in ("", "\r") and (is_whole or bool(self._more_of_separator()))
+
+    def _more_of_separator(self) -> str | None:
+        """For a separator such as " +", return a test that the next field would lengthen it."""
+        assert isinstance(self._reading, DelimitedPatterns)
+        pattern, separator = self._reading.separator, self._separator
+        is_whole = write_patterns.consumed(pattern, separator) == len(separator)
+        if is_whole or self._grammar.is_bytewise or not write_patterns.is_plain(pattern):
+            return None
+        found = re.match(Renderer()(pattern), separator)
+        chars = Renderer()(Chars(write_patterns.characters(pattern)))
+        return compiled(self._module, chars, "match") if found and found[0] == separator else None
+
+    def _delimiter(self, key: str, pattern: Pattern, given: str, default: str) -> str:
+        text = write_patterns.delimiter_text(pattern, given, default)
+        if text is None or not self._can_hold(text):
+            raise ValueError(f"Set its {key} to a text that its {key}-regular-expression matches.")
+        return text
+
+    def _can_hold(self, text: str) -> bool:
+        highest = 0xFF if self._grammar.is_bytewise else 0x10FFFF
+        return all(ord(char) <= highest and not 0xD800 <= ord(char) <= 0xDFFF for char in text)
+
+
+def _key(name: str) -> str:
+    return re.escape(json.dumps(name, ensure_ascii=False) + ":") + " ?"
+
+
+def _encoded(encoding: str | None, text: str) -> str:
+    return f"({text}).encode({constant(encoding)}).decode('latin-1')" if encoding else text

@@ -1,0 +1,210 @@
+"""Generates the expression that writes one part.
+
+Its guards let the usual values through, which are sure to read back. All others go to the part's FieldWriter.
+"""
+
+from dcnios.compiler.grammar.model import (
+    BinaryIntegerType,
+    BytesType,
+    Calculated,
+    DateType,
+    DecimalType,
+    IntegerType,
+    can_be_searched,
+)
+from dcnios.compiler.grammar.write_fields import LONGEST_NUMBER, PartFacts
+from dcnios.compiler.module import Module, constant
+from dcnios.compiler.regex import tree
+from dcnios.compiler.regex.python import Renderer
+from dcnios.compiler.regex.tree import Atomic, Chars, Node, Repeat
+
+_STRIPS = {"left": "lstrip", "right": "rstrip", "both": "strip"}
+# With more forbidden characters than this, one pattern is quicker than a search for each.
+_MOST_SEARCHES = 6
+_WHOLE = "-?(?:[1-9][0-9]{0,99}|0)"
+
+
+class PartWriter:
+    """Its expressions may assign to `text`. If the part `encodes_later`, their text is not encoded yet."""
+
+    def __init__(self, module: Module, facts: PartFacts) -> None:
+        self._module, self.facts, self._part = module, facts, facts.part
+        self.field = facts.define_field(module)
+        self._is_calculated = isinstance(facts.part.extent, Calculated)
+        self._width = "length" if self._is_calculated else None if facts.pattern else facts.part.extent
+
+    def expression(self, value: str, is_json: bool = False) -> str:
+        """Write the variable `value`, which `is_json` if it comes from `json_pattern`."""
+        kind, facts = self._part.value, self.facts
+        given = f"{value} and {self._parse_number()}({value})" if is_json and facts.is_number else value
+        general = f"{self.field}.write(document, {given}{', length' * self._is_calculated})"
+        if (isinstance(kind, DateType) or facts.constant is not None) and not self._is_calculated:
+            proven = self._module.shared("proven", f"{self.field}.proven.get")
+            general = f"type({value}) is str and {proven}({value}) or {general}"
+        shortcuts = self._shortcuts(value, is_json) if facts.has_shortcuts() else []
+        return "".join(f"{text} if {' and '.join(guards)} else " for guards, text in shortcuts) + general
+
+    def json_pattern(self, value: str, in_formula: bool) -> tuple[str, str | None]:
+        """Return a pattern for the usual spellings in JSON, and any expression that must decode its group."""
+        kind = self._part.value
+        if self.facts.constant == "\n":
+            return r'"(\\n|\\r\\n)"', f"'\\n' if len({value}) == 2 else '\\r\\n'"
+        if not isinstance(kind, IntegerType | DecimalType | BinaryIntegerType):
+            return r'(?:"([^"\\\x00-\x1f]*)"|null)', None
+        if not in_formula and (spelling := _usual_spelling(kind)):
+            return f"(?:({spelling})|null)", None
+        if isinstance(kind, DecimalType):
+            return rf"(?:({_WHOLE}(?:\.[0-9]+|))|null)", f"{value} and {self._parse_number()}({value})"
+        return f"(?:({_WHOLE})|null)", f"{value} and int({value})"
+
+    def _shortcuts(self, value: str, is_json: bool) -> list[tuple[list[str], str]]:
+        part, kind, width = self._part, self._part.value, self._width
+        given, guards, text = [f"{value} is not None"], [], "text"
+        if isinstance(kind, BinaryIntegerType):
+            fits = [
+                f"type({value}) is int",
+                f"0 < {width} < 9",
+                f"0 <= {value} < 1 << 8 * {width} - {width} // 8",
+            ]
+            return [(fits, f"{value}.to_bytes({width}, {constant(kind.byte_order)}).decode('latin-1')")]
+        if isinstance(kind, BytesType):
+            return [([*given, f"len(text := {self._method('format')}({value})) == {width}"], text)]
+        if isinstance(kind, IntegerType | DecimalType):
+            spelling = _with_point(kind, value) if is_json else self._spelling(kind, value)
+            if is_json and spelling == value:
+                text = value
+            else:
+                given.append(
+                    f"(text := {spelling})" if is_json else f"len(text := {spelling}) < {LONGEST_NUMBER}"
+                )
+            if isinstance(kind, DecimalType) and not (kind.exact or is_json):
+                given += ["'E' not in text", "'e' not in text"]
+        else:
+            if isinstance(kind, DateType):
+                given = [
+                    f"type({value}) is str",
+                    f"(text := {self._method('copied')}({value}))",
+                    "text.isprintable()",
+                ]
+            else:
+                given, text = given if is_json else [f"type({value}) is str", f"{value}.isprintable()"], value
+            if self.facts.is_in_bytes and not (
+                part.encoding.startswith("utf-") or can_be_searched(part.encoding)
+            ):
+                given.append(f"{text}.isascii()")
+            strip = "strip" if part.quoting.quote else _STRIPS[part.padded_side]
+            guards += [f"{text}.{strip}({constant(part.strip_chars)}) == {text}"] if part.strip_chars else []
+        guards += self._searches(self.facts.marks, text)
+        fitting, fitted = self._fitting(text)
+        return [(list(dict.fromkeys([*given, *guards, *fitting])), fitted), *self._in_quotes(given, text)]
+
+    def _spelling(self, kind: IntegerType | DecimalType, value: str) -> str:
+        """Take a number's own digits where they are the ones to write, which saves formatting it."""
+        formatted = f"{self._method('format')}({value})"
+        if not _usual_spelling(kind):
+            return formatted
+        if isinstance(kind, IntegerType):
+            bound = 1 << (kind.bits or 64) - 1
+            return (
+                f"(str({value}) if type({value}) is int and {-bound} <= {value} < {bound} else {formatted})"
+            )
+        exact = self._module.library("decimal", "Decimal")
+        tests = f"type({value}) is {exact} and 'E' not in (text := str({value}))"
+        fewest, most = _fraction_digits(kind)
+        if places := most or fewest:
+            tests += f" and text[{-places - 1}:{-places}] == '.'"
+        return f"({_with_point(kind, 'text')} if {tests} else {formatted})"
+
+    def _fitting(self, text: str) -> tuple[list[str], str]:
+        """Return the guards on a text's length and characters, and the expression for it with its padding."""
+        part, width, guards = self._part, self._width, self._not_null(text)
+        if self.facts.is_in_bytes:
+            fitted = f"{self.field}.fitted({text}, {width}, {constant(part.pad_char)})"
+            guards.append(f"len(text := {fitted}) == {width}" if width else f"(text := {fitted}) is not None")
+            return guards + self._character_guards("text"), "text"
+        if width:
+            guards.append(f"len({text}) {'<=' if self.facts.pad_comes_off() else '=='} {width}")
+        elif part.max_length is not None:
+            guards.append(f"len({text}) <= {part.max_length}")
+        if not width and part.min_length and not self.facts.pad_comes_off():
+            guards.append(f"len({text}) >= {part.min_length}")
+        if size := width or part.min_length:
+            method = "rjust" if part.justification == "right" else "ljust"
+            is_zero_filled = self.facts.is_number and part.pad_char == "0"
+            text += f".zfill({size})" if is_zero_filled else f".{method}({size}, {constant(part.pad_char)})"
+        return guards + self._not_null(text) + self._character_guards(text), text
+
+    def _not_null(self, text: str) -> list[str]:
+        if not (pattern := self._part.null_pattern):
+            return []
+        literal = tree.literal_text(pattern.tree)
+        return [f"{text} != {constant(literal)}" if literal else f"not {self._matcher(pattern.tree)}({text})"]
+
+    def _character_guards(self, text: str) -> list[str]:
+        allowed = self.facts.allowed()
+        if (
+            isinstance(allowed, Repeat)
+            and isinstance(allowed.item, Chars)
+            and allowed == Repeat(allowed.item, 0, None)
+        ):
+            ranges = (~allowed.item.members).ranges
+            if sum(high - low + 1 for low, high in ranges) <= _MOST_SEARCHES:
+                return self._searches(
+                    "".join(chr(code) for low, high in ranges for code in range(low, high + 1)), text
+                )
+        if allowed is None:
+            return []
+        # Without a delimiter, reading takes the pattern's first match, and does not look for another.
+        return [f"{self._matcher(allowed if self.facts.around.delimiters else Atomic(allowed))}({text})"]
+
+    def _searches(self, chars: str, text: str) -> list[str]:
+        """Guard against those of these characters that the text could hold. It has no control characters."""
+        facts = self.facts
+        if not facts.is_in_bytes:
+            alphabet = facts.alphabet() + self._part.pad_char
+            chars = "".join(char for char in chars if (char in alphabet if facts.is_number else char >= " "))
+        return [f"{constant(char)} not in {text}" for char in chars]
+
+    def _in_quotes(self, given: list[str], text: str) -> list[tuple[list[str], str]]:
+        if not self.facts.can_quote_plainly():
+            return []
+        quote = self._part.quoting.quote
+        needs = " or ".join(f"{constant(char)} in {text}" for char in self.facts.around.separator + quote)
+        mark = constant(quote)
+        return [([*given, f"({needs})"], f"{mark} + {text}.replace({mark}, {constant(2 * quote)}) + {mark}")]
+
+    def _method(self, name: str) -> str:
+        return self._module.shared(name, f"{self._module.instance(self._part.value)}.{name}")
+
+    def _parse_number(self) -> str:
+        return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
+
+    def _matcher(self, node: Node) -> str:
+        return compiled(self._module, Renderer()(node), "fullmatch")
+
+
+def compiled(module: Module, pattern: str, method: str) -> str:
+    return module.shared(method, f"{module.library('re', 'compile')}({constant(pattern)}).{method}")
+
+
+def _fraction_digits(kind: DecimalType) -> tuple[int, int | None]:
+    return (kind.fewest_digits, kind.most_digits) if kind.precision is None else (kind.precision,) * 2
+
+
+def _with_point(kind: IntegerType | DecimalType, text: str) -> str:
+    if isinstance(kind, DecimalType) and kind.implied_point:
+        digits = f"{text}.replace('.', '')"
+        return f"({digits} if {text} >= '1' else str(int({digits})))"
+    return f"{text}.replace('.', ',')" if isinstance(kind, DecimalType) and kind.point == "," else text
+
+
+def _usual_spelling(kind: object) -> str | None:
+    """Return a pattern for the JSON numbers whose digits are written as they stand, if any are."""
+    if isinstance(kind, IntegerType) and kind.base == 10:
+        return f"-?[1-9][0-9]{{0,{len(str(1 << (kind.bits or 64) - 1)) - 2}}}|0"
+    if not isinstance(kind, DecimalType) or kind.use_grouping:
+        return None
+    fewest, most = _fraction_digits(kind)
+    most = 100 if most is None else most
+    fraction = rf"\.[0-9]{{{max(fewest, 1)},{most}}}"
+    return _WHOLE + (fraction if fewest else f"(?:{fraction}|)") if max(fewest, 1) <= most <= 100 else None

@@ -1,0 +1,69 @@
+"""From a file to a format that can be compiled and run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dcnios.compiler.dictionary import Declaration, Member
+from dcnios.compiler.format import Format, Use, read_text
+from dcnios.compiler.grammar import record_types
+from dcnios.compiler.grammar.checks import find_errors, find_warnings
+from dcnios.compiler.grammar.elements import read_grammar
+from dcnios.compiler.grammar.model import Grammar
+from dcnios.compiler.grammar.reader import reader_code
+from dcnios.compiler.grammar.structure import Structure
+from dcnios.config.hocon import parse_document
+from dcnios.errors import InvalidFile, Problem
+from dcnios.sidecar.codecs.base import Codec
+from dcnios.sidecar.codecs.grammar.codec import GrammarCodec
+
+
+@dataclass(frozen=True)
+class GrammarFormat(Format):
+    grammar: Grammar
+    warnings: tuple[Problem, ...] = ()
+    _fingerprint: str = ""
+
+    def codec(self, use: Use) -> Codec:
+        if use != "write":
+            return GrammarCodec(reader_code(self.grammar, as_json=use == "read_json"))
+        from dcnios.compiler.grammar.writer import writer_code
+
+        return GrammarCodec(writer_code(self.grammar), self.grammar.is_binary)
+
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+    def declarations(self) -> list[Declaration]:
+        return record_types.declarations(Structure(self.grammar))
+
+    def named_types(self) -> list[Member]:
+        return record_types.named_types(Structure(self.grammar))
+
+
+def load_format(path: Path, shown_as: str | None = None) -> Format:
+    """Raises InvalidFile with every problem. `shown_as` is the file's name in messages."""
+    file = shown_as or str(path)
+    text = read_text(path, file)
+    if path.suffix.lower() in (".yaml", ".yml"):
+        from dcnios.compiler.format_file import yaml_format
+
+        return yaml_format(text, file, path.parent)
+    if path.suffix.lower() in (".asn", ".asn1"):
+        from dcnios.compiler.asn1.format import asn1_format
+
+        return asn1_format({file: text})
+    return parse_format(text, file)
+
+
+def parse_format(text: str, file: str) -> GrammarFormat:
+    problems: list[Problem] = []
+    document = parse_document(text, file)
+    grammar = read_grammar(document, problems)
+    if grammar:
+        problems += find_errors(grammar)
+    if not grammar:
+        raise InvalidFile(problems)
+    warnings = sorted(set(find_warnings(Structure(grammar))))
+    if problems:
+        raise InvalidFile([*problems, *(warnings if grammar.start.element in grammar.elements else ())])
+    return GrammarFormat(grammar, tuple(warnings), document.fingerprint())

@@ -1,0 +1,339 @@
+"""Compiles a mapping's `count` and `sum`.
+
+Compiles `target.… := …`.
+
+A target shares branches with other records until it changes them, so each is copied before its first change.
+"""
+
+from dataclasses import dataclass, field
+
+from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, Record, Simple, Type
+from dcnios.compiler.expressions.signatures import (
+    ANY,
+    ARRAY,
+    BRANCH,
+    CSV_ROW,
+    DECIMAL,
+    DOUBLE,
+    LONG,
+    NULL,
+    NUMBERS,
+    Typed,
+    a,
+    fits,
+    type_name,
+)
+from dcnios.compiler.expressions.syntax import Call, Name, Node, Text, Written, names_in
+from dcnios.compiler.mapping.program import Block, Expression, Program, Roots
+from dcnios.compiler.module import constant, indent
+from dcnios.errors import Position
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    position: Position = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Assign:
+    target: Written
+    value: Written
+
+
+@dataclass(frozen=True)
+class If:
+    condition: Written
+    steps: tuple["Step", ...]
+    otherwise: tuple["Step", ...]
+
+
+@dataclass(frozen=True)
+class For:
+    item: Word
+    index: Word | None
+    items: Written
+    steps: tuple["Step", ...]
+
+
+@dataclass(frozen=True)
+class Create:
+    message: Word
+    steps: tuple["Step", ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    condition: Written
+    error: str | None
+
+
+Step = Assign | If | For | Create | Check
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str | None
+    at: str | None
+    message: Word | None
+    when: Written | None
+    forward: bool
+    update: bool
+    steps: tuple[Step, ...]
+    position: Position = field(compare=False, repr=False)
+
+    @property
+    def forwards(self) -> bool:
+        """Checking a record must not lose it."""
+        return not self.at and (self.forward or set(map(type, _flattened(self.steps))) == {Check})
+
+    @property
+    def created_types(self) -> list[str]:
+        return _created(self.steps)
+
+
+def _created(steps: tuple[Step, ...]) -> list[str]:
+    creations = (step for step in _flattened(steps) if isinstance(step, Create))
+    return [name for step in creations for name in (step.message.text, *_created(step.steps))]
+
+
+def _flattened(steps: tuple[Step, ...]) -> list[Step]:
+    """Those that do something to one target, whatever conditions and loops they are in."""
+    found: list[Step] = []
+    for step in steps:
+        if isinstance(step, If):
+            found += _flattened(step.steps + step.otherwise)
+        else:
+            found += _flattened(step.steps) if isinstance(step, For) else [step]
+    return found
+
+
+def type_table(dictionary: Dictionary, wanted: Type) -> dict[str, tuple[str, object]]:
+    """Every member is optional, since a later step may set it."""
+    shapes = [wanted]
+
+    def name(of: Type) -> str:
+        shape = dictionary.resolve(of)
+        if isinstance(shape, Simple):
+            return shape.value
+        if shape not in shapes:
+            shapes.append(shape)
+        return str(shapes.index(shape))
+
+    def row(shape: Type) -> tuple[str, object]:
+        if isinstance(shape, Array):
+            return "array", name(shape.item)
+        if isinstance(shape, Enumeration):
+            return "enumeration", [value for value, _ in shape.values]
+        assert isinstance(shape, Record | Branches)
+        members = {each.name: (name(each.type), True) for each in shape.members}
+        if isinstance(shape, Record) and shape.is_choice:
+            return "choice", members
+        return "extendable" if isinstance(shape, Record) and shape.others else "sequence", members
+
+    # The list grows as rows name further types.
+    return {str(number): row(shape) for number, shape in enumerate(shapes)}
+
+
+_FREE = (Simple.ANY, Record((), others=Simple.ANY))
+
+
+def add_assignment(program: Program, step: Assign, roots: Roots, block: Block) -> None:
+    """Add the step's statements to the block. A mistake is a ValueError."""
+    path = target_path(step.target.tree)
+    shape = Expression(program, step.target.tree, roots, Block()).value().shape
+    assert shape
+    names = tuple(each.value for each in path if isinstance(each, Text))
+    is_fixed = len(names) == len(path)
+    value = _value(program, step, shape, is_fixed, roots, block)
+    if value.type in (ANY, BRANCH, ARRAY) and reads_target(step.value.tree, roots):
+        # The value may be, or hold, a branch that has been copied, and is now shared again.
+        block.add(f"value = {value.python}", "if type(value) in (dict, list):")
+        block.add("    value, copies = value.copy(), {}")
+        block.branches.clear()
+        value = Typed("value", value.type)
+    target = roots.variables["target"].python
+    if is_fixed and not roots.is_in_loop:
+        _set_field(program, target, names, value.python, block)
+        return
+    block.add(f"value = {value.python}")
+    steps = [constant(e.value) if isinstance(e, Text) else _index(program, e, roots, block) for e in path]
+    block.add(f"{_helper(program, 'put')}({target}, [{', '.join(steps)}], value, copies)")
+    block.branches.clear()
+
+
+def target_path(node: Node) -> list[Node]:
+    """Return the names below `target`, with expressions for indexes."""
+    match node:
+        case Name(("target", *names)) if names:
+            return list(map(Text, names))
+        case Call("[]", (owner, index)):
+            return [*target_path(owner), index]
+    raise ValueError("what stands before := must be a field or branch of target, as in target.OUT.AMOUNT")
+
+
+def reads_target(node: Node, roots: Roots) -> bool:
+    variables = (roots.variables.get(name.path[0]) for name in names_in(node))
+    return any(each and each.can_change for each in variables)
+
+
+def _value(program: Program, step: Assign, shape: Type, is_fixed: bool, roots: Roots, block: Block) -> Typed:
+    """Compile the value as a record holds it."""
+    tree = step.value.tree
+    expression = Expression(program, tree, roots, block)
+    if is_fixed and isinstance(tree, Name) and tree.path[0] in ("source", "target", "message"):
+        # A copy keeps its spelling, and costs no conversion.
+        value = expression.scope.as_recorded(tree)
+        if shape in (value.shape, Simple.ANY):
+            return value
+    value = expression.value()
+    _check(value, shape, step.target.text)
+    python = expression.widened(value, type_name(shape))
+    if value.type == ANY or isinstance(shape, Enumeration):
+        python = _checked_late(program, python, shape, step.target.text)
+    kind = value.recorded_as if shape is Simple.ANY else "Date" if shape is Simple.DATE else type_name(shape)
+    return Typed(expression.recorded(python, kind), value.type)
+
+
+def _set_field(program: Program, target: str, names: tuple[str, ...], value: str, block: Block) -> None:
+    """Keep each copied branch in a variable, so that setting a further field is one statement."""
+    owner = target
+    if (target, *names[:-1]) not in block.branches:
+        block.add(f"value = {value}")
+        value = "value"
+    for depth, name in enumerate(names[:-1], 1):
+        path, key = (target, *names[:depth]), constant(name)
+        if path not in block.branches:
+            block.branches[path] = branch = program.module.identifier("branch")
+            copy = f"{_helper(program, 'copy_branch')}({owner}[{key}]) if {key} in {owner} else {{}}"
+            block.add(f"{branch} = {owner}[{key}] = {copy}")
+        owner = block.branches[path]
+    block.add(f"{owner}[{constant(names[-1])}] = {value}")
+    replaced = (target, *names)
+    block.branches = {
+        path: each for path, each in block.branches.items() if path[: len(replaced)] != replaced
+    }
+
+
+def _index(program: Program, index: Node, roots: Roots, block: Block) -> str:
+    expression = Expression(program, index, roots, block)
+    value = expression.value()
+    return expression.present_as(value, value.type)
+
+
+def _helper(program: Program, name: str) -> str:
+    return program.module.library("dcnios.sidecar.transforms.mapping", name)
+
+
+def _checked_late(program: Program, python: str, shape: Type, shown: str) -> str:
+    """Reading a value checks its kind, but not its members, its range or an enumeration's names."""
+    if type_name(shape) == LONG:
+        return f"{program.helper('@conversions.unless_null(@functions.long')}, {python})"
+    if isinstance(shape, Simple) or shape in (*_FREE, CSV_ROW):
+        return python
+    types = program.module.define("types", ascii(type_table(program.dictionary, shape)))
+    return f"{program.helper('@conversions.checked')}({python}, {constant(shown)}, {types})"
+
+
+def _check(value: Typed, shape: Type, shown: str) -> None:
+    wanted = type_name(shape)
+    if wanted == ANY or value.type in (ANY, NULL):
+        return
+    if not fits(value.type, wanted):
+        advice = (
+            ""
+            if {wanted, value.type} & {BRANCH, ARRAY} or wanted[0] == "B"
+            else f"; convert it with to{wanted}(…)"
+        )
+        raise ValueError(f"{shown} is {a(wanted)}, and this gives {a(value.type)}{advice}")
+    if wanted in (BRANCH, ARRAY) and shape not in (value.shape, *_FREE):
+        raise ValueError(f"{shown} has other fields than {value.nullable}; assign them one by one")
+
+
+_ARITHMETIC = {
+    LONG: ("0", "{0} + value"),
+    DECIMAL: ("@functions.Decimal(0)", "@functions.add({0}, value)"),
+    DOUBLE: ("0.0", "@functions.double({0} + value)"),
+}
+_SIDES = ("message", "output")
+_USAGE = {
+    "count": "count takes a message type, as in count(Detail) or count(output.Detail)",
+    "sum": "sum takes fields of one message type, as in sum(Detail.BT_IN.DEPOSITS) or sum(output.Detail.…)",
+}
+
+
+class Totals:
+    """Each total is a variable of the generated function."""
+
+    def __init__(self, program: Program) -> None:
+        self.first_values: list[str] = []
+        self._program = program
+        self._variables: dict[Call, Typed] = {}
+        self._blocks = {side: Block() for side in _SIDES}
+
+    def of_input(self) -> list[str]:
+        """Return statements that add the record in `message` and `source`."""
+        return self._blocks["message"].lines
+
+    def of_output(self) -> list[str]:
+        """Return statements that add the records in `given` which have not been counted."""
+        lines = self._blocks["output"].lines
+        return lines and ["for message, source in given[counted:]:", *indent(lines), "counted = len(given)"]
+
+    def register(self, call: Call) -> Typed:
+        if call not in self._variables:
+            self._variables[call] = self._compile(call)
+        return self._variables[call]
+
+    def _compile(self, call: Call) -> Typed:
+        subjects = {_subject(name) for name in names_in(call) if _reads_record(name)}
+        if len(call.arguments) != 1 or len(subjects) != 1:
+            raise ValueError(_USAGE[call.name])
+        (argument,), (side, message) = call.arguments, subjects.pop()
+        if message:
+            self._program.message_type(message)
+        variable, kind = self._program.module.identifier("total"), LONG
+        with self._blocks[side].under(
+            f"if message == {constant(message)}:" if message else "if True:"
+        ) as block:
+            if call.name == "sum":
+                kind = self._add_sum(variable, _as_message(argument), message, block)
+            elif isinstance(argument, Name) and len(_as_name(argument).path) <= 2:
+                block.add(f"{variable} += 1")
+            else:
+                raise ValueError(_USAGE[call.name])
+        self.first_values.append(f"{variable} = {self._program.helper(_ARITHMETIC[kind][0])}")
+        return Typed(variable, kind)
+
+    def _add_sum(self, variable: str, summand: Node, message: str | None, block: Block) -> str:
+        """Return the type of the sum."""
+        block.add("step = 'sum'")
+        expression = Expression(self._program, summand, Roots(message), block)
+        value = expression.value()
+        if value.type not in (*NUMBERS, ANY):
+            raise ValueError(f"sum takes a number, not {a(value.type)}")
+        kind = DECIMAL if value.type == ANY else value.type
+        addition = self._program.helper(_ARITHMETIC[kind][1]).format(variable)
+        block.add(
+            f"value = {expression.widened(value, kind)}", f"if value is not None: {variable} = {addition}"
+        )
+        return kind
+
+
+def _reads_record(name: Name) -> bool:
+    return name.path[0] not in ("attr", "true", "false", "null")
+
+
+def _subject(name: Name) -> tuple[str, str | None]:
+    path = _as_name(name).path
+    return "output" if name.path[0] == "output" else "message", path[1] if len(path) > 1 else None
+
+
+def _as_name(name: Name) -> Name:
+    return Name(("message", *name.path[name.path[0] in _SIDES :]))
+
+
+def _as_message(node: Node) -> Node:
+    if isinstance(node, Call):
+        return Call(node.name, tuple(map(_as_message, node.arguments)))
+    return _as_name(node) if isinstance(node, Name) and _reads_record(node) else node

@@ -1,0 +1,308 @@
+"""Compiles Filter's `where` and the connections' `when`."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from dcnios.compiler.dictionary import Branches, Dictionary, Member, Record, Simple, Type
+from dcnios.compiler.expressions.compile import Compiler, conversion, resolve_helpers
+from dcnios.compiler.expressions.signatures import (
+    ANY,
+    ARRAY,
+    BOOLEAN,
+    BRANCH,
+    CSV_ROW,
+    LONG,
+    NULL,
+    STRING,
+    Typed,
+    member,
+    suggestion,
+    type_name,
+)
+from dcnios.compiler.expressions.syntax import Call, Name, Node, Written, names_in, nodes_in, spelt
+from dcnios.compiler.module import Module, constant, indent
+from dcnios.sidecar.host.code import Code
+from dcnios.sidecar.transforms.formula import Condition, OpenField
+
+Report = Callable[..., None]
+"""Takes a position, a key, a message, and perhaps the severity."""
+
+# The built-in writers take these branches from a record of any type.
+_FREE_BRANCHES = tuple(Member(name, Record((), others=Simple.ANY)) for name in ("JSON", "CSV"))
+
+
+class Variable(NamedTuple):
+    python: str
+    shape: Type
+    can_change: bool = False
+    """Whether it is, or may be part of, a record that a Map is still building."""
+
+
+@dataclass(frozen=True)
+class Roots:
+    """What the names in an expression may start with, besides `attr`."""
+
+    message: str | None = None
+    """The type of the record at hand, which `message.TYPE` reads. None for any type that is not named."""
+    other_types: str = ""
+    """Why reading another type is a mistake. If it is not, any test of one is false."""
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+    has_records: bool = True
+    total: Callable[[Call], Typed] | None = None
+    """Registers a count or sum, and gives its variable."""
+    assigned: Collection[tuple[str, ...]] = ()
+    """The paths of `target` that the steps so far may have set."""
+    loops: int = 0
+    is_in_loop: bool = False
+    """Whether a step may run more than once for one target."""
+
+
+@dataclass
+class Block:
+    """Python statements, which find the record's branches in `source` and the attributes in `attr`."""
+
+    lines: list[str] = field(default_factory=list)
+    values: dict[str, str] = field(default_factory=dict)
+    """The variable that holds each expression's value by now, so that nothing is read twice."""
+    branches: dict[tuple[str, ...], str] = field(default_factory=dict)
+    """The variable of each branch that a target has copied, and so may change."""
+
+    def add(self, *lines: str) -> None:
+        self.lines += lines
+
+    @contextmanager
+    def under(self, header: str) -> Iterator["Block"]:
+        """Add a block that may not run. So what it reads is forgotten, and what it spoils stays spoilt."""
+        inner = Block([], dict(self.values), dict(self.branches))
+        yield inner
+        self.add(header, *indent(inner.lines or ["pass"]))
+        self.branches = {
+            path: each for path, each in self.branches.items() if inner.branches.get(path) == each
+        }
+
+    def attempt(self, lines: Sequence[str], on_error: str) -> None:
+        if lines:
+            self.add("try:", *indent(lines), "except ValueError as error:", f"    {on_error}")
+
+
+class Program:
+    """A module under construction. A mistake in an expression is a ValueError."""
+
+    def __init__(self, dictionary: Dictionary, report: Report) -> None:
+        self.module = Module()
+        self.dictionary = dictionary
+        self.report = report
+        self.imports: set[str] = set()
+
+    def helper(self, template: str) -> str:
+        return resolve_helpers(template, self.imports)
+
+    @contextmanager
+    def at(self, written: Written) -> Iterator[None]:
+        """Report a ValueError as a mistake in this expression."""
+        try:
+            yield
+        except ValueError as error:
+            self.report(written.position, written.key, str(error))
+
+    def message_type(self, name: str) -> Branches:
+        known = {each.name: each.type for each in self.dictionary.messages.members}
+        if name not in known:
+            advice = suggestion(name, known) or (f"; there are {', '.join(known)}" if known else "")
+            raise ValueError(f"no format of this workflow has the message type {name!r}{advice}")
+        branches = known[name]
+        if not isinstance(branches, Branches):
+            return Branches(branches.members if isinstance(branches, Record) else ())
+        declared = {each.name for each in branches.members}
+        return Branches((*branches.members, *(each for each in _FREE_BRANCHES if each.name not in declared)))
+
+    def formula(self, body: Block) -> Code:
+        """Finish the module for a `Formula`. The body appends one record's value to `results`."""
+        function = Block(["results = []"])
+        with function.under("for message, source in records:") as loop:
+            loop.attempt(body.lines, "results.append(fail(len(results), error))")
+        return self.code("evaluate(records, attr, reached, fail)", [*function.lines, "return results"])
+
+    def code(self, signature: str, lines: Iterable[str]) -> Code:
+        self.module.imports(self.imports)
+        self.module.add([f"def {signature}:", *indent(lines)])
+        return Code(self.module.source())
+
+
+class Expression(Compiler):
+    """Compiles one expression. The statements that read and check its operands go into the block."""
+
+    def __init__(self, program: Program, tree: Node, roots: Roots, block: Block) -> None:
+        self.tree = tree
+        self.scope = _RecordScope(program, roots, block, tree)
+        super().__init__(self.scope, program.imports, self.scope.optional)
+        self._watched: list[Node] = []
+
+    def typed(self, node: Node) -> Typed:
+        result = super().typed(node)
+        if node in self._watched:
+            fields = filter(None, map(self.scope.open_fields.get, names_in(node)))
+            notes = [f"reached.add({constant(each.key)}) or " for each in dict.fromkeys(fields)]
+            return replace(result, python=f"({''.join(notes)}{result.python})")
+        return result
+
+    def value(self) -> Typed:
+        """Compile it as whatever type it has. It may give null."""
+        return self.typed(self.tree)
+
+    def condition(self) -> str:
+        return self.giving(self.tree, BOOLEAN)
+
+    def watched_condition(self) -> str:
+        """Compile a condition whose tests note in `reached` which undeclared fields they read."""
+        self._watched = _tests_in(self.tree)
+        return self.condition()
+
+    def recorded(self, python: str, kind: str) -> str:
+        """Return Python for a computed value as a record holds it."""
+        if kind in (STRING, LONG, BOOLEAN, BRANCH, ARRAY, NULL):
+            return python
+        if kind == "Date" and python.startswith(reading := self._filled("@functions.read_day(")):
+            return self._filled("@functions.recorded_day({0}", python.removeprefix(reading))
+        return self._filled("@conversions.recorded({0}, {1})", python, constant(kind))
+
+
+def _tests_in(node: Node) -> list[Node]:
+    if isinstance(node, Call) and node.name in ("&&", "||", "!"):
+        return [test for argument in node.arguments for test in _tests_in(argument)]
+    return [node]
+
+
+def _arguments_of(node: Node, is_wanted: Callable[[Call], bool]) -> set[Node]:
+    calls = (each for each in nodes_in(node) if isinstance(each, Call) and is_wanted(each))
+    return {each for call in calls for each in nodes_in(call)}
+
+
+def _is_null_test(call: Call) -> bool:
+    return call.name in ("==", "!=") and Name(("null",)) in call.arguments
+
+
+class _RecordScope:
+    def __init__(self, program: Program, roots: Roots, block: Block, tree: Node) -> None:
+        self.dictionary = program.dictionary
+        self.operands: dict[str, str] = {}
+        """The variable of each name that was read."""
+        self.open_fields: dict[Name, OpenField] = {}
+        """The fields that no format declares, so that only the data can show a misspelling."""
+        self._tested = _arguments_of(tree, lambda call: call.name == "msgExists")
+        self.optional = self._tested | _arguments_of(tree, _is_null_test)
+        """The parts that the expression expects may have no value."""
+        self._program = program
+        self._roots = roots
+        self._block = block
+
+    def name(self, name: Name) -> Typed:
+        value = self.as_recorded(name)
+        if value.elsewhere or value.type == ANY or name.path[0] == "attr":
+            return value
+        converted = conversion("as_type", value.python, value.type, str(name), self._program.imports)
+        self.operands[str(name)] = variable = self._variable(converted)
+        return Typed(variable, value.type, str(name), value.shape)
+
+    def as_recorded(self, name: Name) -> Typed:
+        """Read a name's value as the record has it, unchecked."""
+        (root, *path), roots = name.path, self._roots
+        if root == "attr" and path:
+            return self._operand(self._member("attr", ".".join(path)), Simple.STRING, name)
+        if root in roots.variables:
+            return self._field(roots.variables[root], name, 1)
+        if root == "message" and path and roots.has_records:
+            record = Variable("source", self._program.message_type(path[0]))
+            if path[0] == roots.message:
+                return self._field(record, name, 2)
+            shape = self._shapes(record.shape, name, 2)[-1]
+            if roots.other_types:
+                raise ValueError(f"{name} cannot be read: {roots.other_types}")
+            return Typed("None", type_name(shape), str(name), shape, elsewhere=True)
+        starts = [*roots.variables, *["message.TYPE"] * roots.has_records, "attr.NAME"]
+        advice = 'text needs quotes, as in "text"; ' if not path else ""
+        raise ValueError(f"unknown name {str(name)!r}; {advice}here a name starts with {' or '.join(starts)}")
+
+    def exists(self, name: Name) -> Typed:
+        value = self.as_recorded(name)
+        return Typed("False" if value.elsewhere else f"({value.python} is not None)", BOOLEAN)
+
+    def total(self, call: Call) -> Typed:
+        if not self._roots.total:
+            raise ValueError(f"{call.name} cannot be used here. It works in a Map, once records have come")
+        total = self._roots.total(call)
+        self.operands[f"{call.name}({next(map(str, names_in(call)), '')})"] = total.python
+        return total
+
+    def shared(self, python: str) -> str:
+        return self._program.module.define("constant", python)
+
+    def _field(self, root: Variable, name: Name, start: int) -> Typed:
+        """Follow the name's path from `start`, which is where the root ends."""
+        path, shapes = name.path[start:], self._shapes(root.shape, name, start)
+        if not path:
+            return self._operand(root.python, root.shape, name)
+        owner = root.python if isinstance(root.shape, Branches) else self._branch(root.python)
+        value = self._member(owner, path[0], root.can_change)
+        for step in path[1:]:
+            owner = self._branch(value)
+            value = self._member(owner, step, root.can_change)
+        is_assigned = name.path[0] == "target" and path in self._roots.assigned
+        if shapes[-2] == CSV_ROW and name not in self.optional and not is_assigned:
+            check = self._program.helper("@conversions.csv_cell")
+            self._block.add(f"if {value} is None: {check}({owner}, {constant(path[-1])})")
+        elif name not in self._tested and not _declares(shapes[-2], path[-1]):
+            self.open_fields[name] = OpenField(self._roots.message, path, str(name))
+        return self._operand(value, shapes[-1], name)
+
+    def _branch(self, value: str) -> str:
+        nothing = self._program.helper("@conversions.NO_BRANCH")
+        return self._variable(f"{value} if type({value}) is dict else {nothing}")
+
+    def _member(self, owner: str, name: str, can_change: bool = False) -> str:
+        return self._variable(f"{owner}.get({constant(name)})", can_change)
+
+    def _variable(self, python: str, can_change: bool = False) -> str:
+        if can_change or python not in self._block.values:
+            self._block.values[python] = variable = self._program.module.identifier("value")
+            self._block.add(f"{variable} = {python}")
+        return self._block.values[python]
+
+    def _shapes(self, root: Type, name: Name, start: int) -> Sequence[Type]:
+        shapes = [root]
+        for depth in range(start, len(name.path)):
+            shapes.append(member(self.dictionary, shapes[-1], name.path[depth], spelt(name.path[:depth])))
+        return shapes
+
+    def _operand(self, variable: str, shape: Type, name: Name) -> Typed:
+        self.operands.setdefault(str(name), variable)
+        return Typed(variable, type_name(shape), str(name), shape)
+
+
+def _declares(owner: Type, name: str) -> bool:
+    return isinstance(owner, Record | Branches) and any(each.name == name for each in owner.members)
+
+
+def compile_condition(written: Written, label: str, dictionary: Dictionary, report: Report) -> Condition:
+    """Compile it once for each message type that it names, and once for all other types."""
+    program, body = Program(dictionary, report), Block()
+    fields: list[OpenField] = []
+
+    def add_test(roots: Roots, block: Block) -> None:
+        expression = Expression(program, written.tree, roots, block)
+        block.add(f"results.append({expression.watched_condition()})")
+        fields.extend(expression.scope.open_fields.values())
+
+    with program.at(written):
+        if written.reads("event"):
+            add_test(Roots(variables={"event": Variable("source", Simple.ANY)}), body)
+        else:
+            paths = (name.path for name in names_in(written.tree))
+            for message in dict.fromkeys(path[1] for path in paths if path[0] == "message" and path[1:]):
+                with body.under(f"if message == {constant(message)}:") as block:
+                    add_test(Roots(message), block)
+                    block.add("continue")
+            add_test(Roots(), body)
+    return Condition(label, program.formula(body), tuple(fields))

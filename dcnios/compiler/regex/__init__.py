@@ -1,0 +1,1 @@
+"""This package translates Java's regular expressions to Python's."""

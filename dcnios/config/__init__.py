@@ -1,0 +1,1 @@
+"""This package reads YAML and HOCON, and keeps the position of each value."""

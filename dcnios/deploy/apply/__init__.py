@@ -1,0 +1,1 @@
+"""This package makes the changes of a plan."""

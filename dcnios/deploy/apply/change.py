@@ -1,0 +1,191 @@
+"""Makes a change whole or not at all, and records it. The caller holds the lock."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from dcnios.deploy.apply import lifecycle, recording, run_state
+from dcnios.deploy.apply.drain import Undrained
+from dcnios.deploy.apply.execute import Execution, Invalid, note_run_state, remove_trials
+from dcnios.deploy.apply.recording import Record
+from dcnios.deploy.apply.run_state import Fault
+from dcnios.deploy.discovery import Situation
+from dcnios.deploy.plan import steps
+from dcnios.deploy.plan.drift import new_baseline, read_baseline
+from dcnios.deploy.plan.planner import current_run_state, plan
+from dcnios.deploy.plan.preview import pending_edits
+from dcnios.deploy.plan.steps import Plan, RunState
+from dcnios.deploy.state import Live, Watch
+from dcnios.errors import DcniosError, Position, Problem
+from dcnios.flow.definition import Definition
+from dcnios.flow.outline import Key, Outline
+from dcnios.flow.stored import stored_definition
+from dcnios.nifi.client import Refused
+
+
+def blamed(fault: Fault, outline: Outline) -> str:
+    keys = outline.elements.get(fault.element, {})
+    path = _by_value(fault.reason, keys) or _by_name(fault.reason, keys)
+    named = keys.get(path or "name")
+    position = named.position if named and named.position else Position("")
+    subject = f"{fault.element}: {path}" if path else fault.element
+    return str(Problem(position, subject, f"{fault.reason} (in {fault.component})"))
+
+
+def _by_value(reason: str, keys: Mapping[str, Key]) -> str | None:
+    """NiFi quotes what it refuses. The end of a path is enough, since NiFi has it in full."""
+    refused = re.findall(r"validated against '(.+?)' is invalid", reason)
+    found = (
+        path
+        for path, key in keys.items()
+        for value in refused
+        if path != "name" and not key.is_secret and (text := key.text.removeprefix("./")) and text in value
+    )
+    return max(found, key=lambda path: len(keys[path].text), default=None)
+
+
+def _by_name(reason: str, keys: Mapping[str, Key]) -> str | None:
+    """A key such as Keystore_Password is named like the property that it fills."""
+    said = re.sub(r"[^a-z]", "", reason.lower())
+    names = {path: re.sub(r"[^a-z]", "", path.rpartition(".")[2].lower()) for path in keys if path != "name"}
+    return max(
+        (path for path, name in names.items() if len(name) > 3 and name in said), key=len, default=None
+    )
+
+
+_EARLIER_TAG = "earlier"
+
+
+class Undone(DcniosError):
+    """NiFi would not take a change, and the workflow is as it was."""
+
+
+def with_history(situation: Situation) -> Situation:
+    """Records a workflow that has no history yet as it stands, so that a change to it can be undone."""
+    nifi, live = situation.nifi, situation.live
+    if not live or live.history.id or live.mark.resume is not None or not live.groups:
+        return situation
+    deployed = recording.as_deployed(live, sorted(situation.parameters))
+    earlier = recording.new_deployment(nifi, live.history, deployed, Outline(), _EARLIER_TAG)
+    recording.write(nifi, live, Record(earlier, [earlier.tag]), "")
+    return situation.seen_through(Watch(nifi, live.id))
+
+
+class Change:
+    def __init__(
+        self,
+        situation: Situation,
+        wanted: Definition,
+        outline: Outline,
+        drop_data: bool,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._situation = situation
+        self._nifi = situation.nifi
+        self._wanted = wanted
+        self._outline = outline
+        self._drop_data = drop_data
+        self._tell = tell
+        self._before = current_run_state(situation.live) if situation.live else RunState((), ())
+
+    def make(self, decided: Plan, record: Record, is_rollback: bool = False) -> Watch:
+        assert decided.run_state
+        if decided.losses and not self._drop_data:
+            raise Undrained(decided.losses, decided.finishes_earlier)
+        if live := self._situation.live:
+            both = sorted({*self._before.running, *decided.run_state.running})
+            state = RunState(tuple(both), self._before.paused)
+            note_run_state(self._nifi, live, state, record.trail if is_rollback else None)
+            remove_trials(self._nifi, live)
+        after = self._execute(self._situation, decided)
+        if decided.finishes_earlier and (again := self._left_to_do(after, self._wanted)).steps:
+            # NiFi may still have been at work for the command that was cut off.
+            after = self._execute(after, again)
+        self._finish(after, self._wanted, decided.run_state, record)
+        assert after.watch
+        if (left := self._left_to_do(after, self._wanted)).steps:
+            lines = "".join(f"\n  {line}" for line in pending_edits(left))
+            raise DcniosError(
+                f"The change was made, but NiFi still differs from it. Is someone editing it?{lines}"
+            )
+        return after.watch
+
+    def _execute(self, situation: Situation, decided: Plan) -> Situation:
+        execution = Execution(situation, self._wanted, self._drop_data, self._tell)
+        try:
+            execution.run(decided)
+        except Undrained as undrained:
+            if decided.finishes_earlier:
+                raise Undrained(undrained.losses, is_unfinished=True) from None
+            self._finish(situation.seen_through(execution.watch), None, self._before, None)
+            raise
+        except Invalid as invalid:
+            reasons = "\n".join(blamed(fault, self._outline) for fault in invalid.faults)
+            raise self._undo(execution, decided, f"NiFi finds this invalid:\n{reasons}") from None
+        except Refused as refusal:
+            raise self._undo(execution, decided, str(refusal)) from None
+        return situation.seen_through(execution.watch)
+
+    def _undo(self, execution: Execution, decided: Plan, why: str) -> DcniosError:
+        active = self._situation.history.active
+        if not self._situation.live or not self._situation.live.groups:
+            self._remove_again(execution)
+            return Undone(f"{why}\nNothing was deployed.")
+        if execution.is_at_trial and not decided.finishes_earlier:
+            untouched = self._situation.seen_through(Watch(self._nifi, execution.watch.id))
+            self._finish(untouched, None, self._before, None)
+            return Undone(f"{why}\nNothing was changed.")
+        if not active:
+            return DcniosError(f"{why}\nCorrect that, and run `apply` again.")
+        self._tell(f"Going back to {active.tag}")
+        now = self._situation.seen_through(Watch(self._nifi, execution.watch.id))
+        earlier = stored_definition(active.stored, now.mark, self._nifi.bundles())
+        back = plan(earlier, now.live, now.parameters)
+        # No message has moved since the way was cleared for the change, unless that was long ago.
+        skipped = (steps.Verify,) if decided.finishes_earlier else (steps.Verify, steps.Drain, steps.Rewind)
+        undoing = Execution(now, earlier, False, self._tell)
+        undoing.run(replace(back, steps=tuple(step for step in back.steps if not isinstance(step, skipped))))
+        self._finish(now.seen_through(undoing.watch), earlier, self._before, Record(None, now.history.trail))
+        return Undone(f"{why}\nThe change was undone, and '{earlier.title}' is as it was.")
+
+    def _remove_again(self, execution: Execution) -> None:
+        if not self._situation.live:
+            if execution.has_workflow:
+                lifecycle.delete(execution.watch, drop_data=False)
+            return
+        # The workflow's group holds only recorded deployments, and those stay.
+        now = self._situation.seen_through(Watch(self._nifi, self._situation.live.id))
+        nothing = replace(self._wanted, groups={}, links=[])
+        undoing = Execution(now, nothing, False, self._tell)
+        undoing.run(self._left_to_do(now, nothing))
+        self._finish(now.seen_through(undoing.watch), None, self._before, None)
+
+    def _finish(
+        self, now: Situation, made: Definition | None, state: RunState, record: Record | None
+    ) -> None:
+        """The mark goes last: until then, the next apply knows that there is a job to finish."""
+        assert now.watch and now.live
+        live = now.live
+        if made and record:
+            contents = {name: group.contents for name, group in live.groups.items()}
+            baseline = new_baseline(made, contents, read_baseline(live.history.mark.baseline))
+            recording.write(self._nifi, live, record, baseline)
+            if unused := now.parameters - recording.secrets_kept(live.history, record) - made.secrets.keys():
+                self._nifi.set_parameters(now.context_id, {}, removed=sorted(unused))
+        try:
+            run_state.restore(now.watch, _still_wanted(state, live))
+        except run_state.Faulty:
+            note_run_state(self._nifi, live, None)
+            raise
+        note_run_state(self._nifi, live, None)
+
+    def _left_to_do(self, now: Situation, wanted: Definition) -> Plan:
+        assert now.live
+        settled = replace(now.live, mark=replace(now.live.mark, resume=None))
+        return replace(plan(wanted, settled, now.parameters), finishes_earlier=True)
+
+
+def _still_wanted(state: RunState, live: Live) -> RunState:
+    """A `stop` during the change takes its groups out of the mark."""
+    noted = current_run_state(live).running
+    return replace(state, running=tuple(name for name in state.running if name in noted))

@@ -1,0 +1,294 @@
+"""Takes a plan's steps.
+
+A copy of the groups that a change brings, so that NiFi can refuse them before any message is discarded.
+
+It is connected to nothing, and never started.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+
+from dcnios.deploy.apply import run_state
+from dcnios.deploy.apply.drain import Undrained, drain, unplug
+from dcnios.deploy.apply.rewind import rewind
+from dcnios.deploy.discovery import Situation
+from dcnios.deploy.history import TRIAL
+from dcnios.deploy.plan import steps
+from dcnios.deploy.plan.drift import by_identifier, drift
+from dcnios.deploy.plan.steps import Plan, RunState, Step
+from dcnios.deploy.state import Live, Queue, Watch
+from dcnios.flow import marks
+from dcnios.flow.components import empty_group, link_settings, nested, point
+from dcnios.flow.definition import Definition, Group, call_comments
+from dcnios.flow.links import Link, innermost, is_entrance, is_port, port_node
+from dcnios.nifi.api import Nifi, runnables
+from dcnios.nifi.client import Json, Unreachable
+
+
+def remove(watch: Watch) -> None:
+    """For one that is at rest, and that the caller has just counted."""
+    live = watch.latest
+    # A funnel cannot be stopped, and may move a message into a queue that was just emptied.
+    while queues := occupied(live):
+        for queue in queues:
+            watch.nifi.empty_queue(queue.id)
+        live = watch.recount()
+    if any(group.has_services for group in live.groups.values()):
+        run_state.switch_services(watch.nifi, live.id, on=False)
+    watch.nifi.remove(f"/process-groups/{live.id}")
+
+
+def occupied(live: Live) -> list[Queue]:
+    own = (queue for group in live.groups.values() for queue in (*live.queues_of(group), *group.reports))
+    return [queue for queue in (*own, *(each.queue for each in live.foreign)) if queue.count]
+
+
+_NAME = "Trial"
+_CORNER = (-656, 240)
+"""Below the history."""
+
+
+@contextmanager
+def trial_of(nifi: Nifi, workflow_id: str, wanted: Definition, names: Sequence[str]) -> Iterator[Watch]:
+    """After a fault it stays, for `remove_trials`."""
+    groups = {name: wanted.groups[name] for name in names}
+    copy = replace(wanted, title=_NAME, description=TRIAL, groups=groups, links=[])
+    watch = Watch(nifi, nifi.upload(workflow_id, _NAME, point(_CORNER), copy.snapshot()))
+    yield watch
+    _remove(watch)
+
+
+def remove_trials(nifi: Nifi, live: Live) -> None:
+    """Those that an interrupted change has left."""
+    for group_id in live.trials:
+        _remove(Watch(nifi, group_id))
+
+
+def _remove(watch: Watch) -> None:
+    run_state.stop(watch, watch.latest.components)
+    remove(watch)
+
+
+class Invalid(Exception):
+    def __init__(self, faults: list[run_state.Fault]) -> None:
+        self.faults = faults
+
+
+def note_run_state(nifi: Nifi, live: Live, state: RunState | None, trail: list[str] | None = None) -> None:
+    """Kept in NiFi while a change is under way, so that the next one can finish an interrupted job.
+
+    `trail` is where `rollback` then goes. It defaults to that of before the change.
+    """
+    resume = {"trail": trail or trail_to_return_to(live), **asdict(state)} if state else None
+    write_mark(nifi, live, replace(live.mark, resume=resume))
+
+
+def trail_to_return_to(live: Live) -> list[str]:
+    """A change becomes the active deployment before it has started everything again."""
+    noted = (live.mark.resume or {}).get("trail", live.history.trail)
+    return [tag for tag in noted if tag in live.history.by_tag]
+
+
+def write_mark(nifi: Nifi, live: Live, mark: marks.WorkflowMark) -> None:
+    nifi.update(
+        f"/process-groups/{live.id}", {"comments": marks.comment(marks.description(live.comments), mark)}
+    )
+
+
+class Execution:
+    """After a fault, what was stopped stays so: a half-wired flow could lose messages."""
+
+    def __init__(
+        self, situation: Situation, wanted: Definition, drop_data: bool, tell: Callable[[str], None]
+    ) -> None:
+        self._situation = situation
+        self._nifi = situation.nifi
+        self._wanted = wanted
+        self._drop_data = drop_data
+        self._tell = tell
+        self.is_at_trial = False
+        """If so, the flow itself is untouched."""
+        self._watch = situation.watch
+        self._id = situation.watch.id if situation.watch else ""
+        groups = situation.live.groups if situation.live else {}
+        self._ids = {name: group.id for name, group in groups.items()}
+        """For a call's port: its own."""
+        calls = situation.live.calls if situation.live else {}
+        self._holders = {"": self._id} | {name: call.id for name, call in calls.items()}
+
+    @property
+    def watch(self) -> Watch:
+        """Of the flow as it is after the steps so far."""
+        self._watch = self._watch or Watch(self._nifi, self._id)
+        return self._watch
+
+    @property
+    def has_workflow(self) -> bool:
+        return bool(self._id)
+
+    def run(self, plan: Plan) -> None:
+        checked = [name for step in plan.steps if isinstance(step, steps.Verify) for name in step.groups]
+        untried = [
+            name for name in checked if self._drop_data and not is_port(self._wanted.groups[name].mark)
+        ]
+        for step in plan.steps:
+            if isinstance(step, steps.Drain | steps.Unplug):
+                if untried:
+                    self._try_out(untried)
+                    untried = []
+                self._clear_way(step)
+            elif isinstance(step, steps.Stop | steps.Rewind | steps.Verify):
+                self._operate(step)
+            elif isinstance(step, steps.AddSecrets):
+                values = self._wanted.secrets
+                self._nifi.set_parameters(
+                    self._situation.context_id, {name: values[name] for name in step.names}
+                )
+            else:
+                self._watch = None
+                self._edit(step)
+
+    def _try_out(self, names: Sequence[str]) -> None:
+        """An undo would not bring back the messages that were discarded."""
+        self.is_at_trial = True
+        with trial_of(self._nifi, self._id, self._wanted, names) as copy:
+            faults = _faults_in(copy, names)
+        if faults:
+            raise Invalid(faults)
+        self.is_at_trial = False
+
+    def _clear_way(self, step: steps.Drain | steps.Unplug) -> None:
+        try:
+            if isinstance(step, steps.Drain):
+                drain(self.watch, step, self._drop_data, self._tell)
+            else:
+                unplug(self.watch, self._drop_data, self._tell)
+                self._watch = None
+        except Undrained:
+            self._watch = None  # It is older than the mark that says what to start again.
+            raise
+
+    def _operate(self, step: steps.Stop | steps.Rewind | steps.Verify) -> None:
+        if isinstance(step, steps.Rewind):
+            rewind(self.watch, step)
+        elif isinstance(step, steps.Stop):
+            run_state.wind_down(self.watch, list(map(self.watch.look().groups.__getitem__, step.groups)))
+        elif faults := _faults_in(self.watch, step.groups):
+            raise Invalid(faults)
+
+    def _edit(self, step: Step) -> None:
+        nifi, wanted, live = self._nifi, self._wanted, self._situation.live
+        if live is None:
+            # Marked as unfinished until it has been verified and recorded.
+            snapshot = replace(wanted, mark=replace(wanted.mark, resume=asdict(RunState((), ())))).snapshot()
+            root = self._situation.root
+            self._id = nifi.upload(root.id, wanted.title, root.free_spot, snapshot)
+            return
+        match step:
+            case steps.Disconnect(link):
+                nifi.remove(f"/connections/{live.links[link].id}")
+            case steps.Remove(name):
+                self._disable_services(name, live)
+                for queue in live.groups[name].reports:
+                    nifi.empty_queue(queue.id)
+                nifi.remove(self._path(name, live.groups[name].mark))
+            case steps.Add(name):
+                self._ids[name] = self._add(wanted.groups[name])
+            case steps.Replace(name):
+                self._replace(name, live)
+            case steps.Connect(link):
+                source = self._port(link.source, link.source_port)
+                ends = {"source": source, "destination": self._port(link.target, link.target_port)}
+                path = f"/process-groups/{self._holders[wanted.holder(link)]}/connections"
+                nifi.create(path, {**ends, **self._link_settings(link)})
+            case steps.Annotate(name, move):
+                group = wanted.groups[name]
+                changes: Json = {} if is_port(group.mark) else {"name": name, "comments": group.comments}
+                nifi.update(self._path(name, group.mark), {**changes, **self._place(name, move)})
+            case steps.AddCall(call):
+                empty = {
+                    **empty_group(call, call),
+                    "comments": call_comments(call),
+                    **self._place(call, True),
+                }
+                self._holders[call] = nifi.add_group(self._holders[innermost(wanted.calls[call])], empty)
+            case steps.RemoveCall(call):
+                nifi.remove(f"/process-groups/{self._holders[call]}")
+            case steps.AnnotateCall(call, move):
+                nifi.update(
+                    f"/process-groups/{self._holders[call]}", {"name": call, **self._place(call, move)}
+                )
+            case steps.Tune(link, _, only_bends):
+                settings = self._bends(link) if only_bends else self._link_settings(link)
+                nifi.update(f"/connections/{live.links[link].id}", settings)
+            case steps.Retitle():
+                nifi.update(f"/process-groups/{live.id}", {"name": wanted.title})
+
+    def _add(self, group: Group) -> str:
+        holder, position = self._holders[innermost(group.mark.within)], self._wanted.position(group.name)
+        if not is_port(group.mark):
+            return self._nifi.upload(holder, group.name, position, self._wanted.snapshot_of(group.name))
+        port = {"name": port_node(group.name).name, "comments": group.comments, "position": position}
+        return str(self._nifi.create(f"/process-groups/{holder}/{_ports(group.name)}", port)["id"])
+
+    def _replace(self, name: str, live: Live) -> None:
+        if is_port((group := self._wanted.groups[name]).mark):
+            path = self._path(name, group.mark)
+            self._nifi.update(path, {"name": port_node(name).name, "comments": group.comments})
+            if live.groups[name].components[0].state == "Disabled":
+                self._nifi.set_run_status(path, "STOPPED")
+            return
+        # NiFi would do it, but does not wait for a service that never came up.
+        self._disable_services(name, live)
+        kept = by_identifier(group.contents, "connections")
+        for queue in live.groups[name].reports:
+            if not (queue.is_standing and queue.identifier in kept):
+                self._nifi.empty_queue(queue.id)
+        # NiFi would keep any other context, and add our parameters to it without their values.
+        for each in nested(live.groups[name].contents):
+            if each.get("parameterContextName") != self._wanted.mark.context:
+                context = {"parameterContext": {"id": self._situation.context_id}}
+                self._nifi.update(f"/process-groups/{each['instanceIdentifier']}", context)
+        snapshot = self._wanted.snapshot_of(name, applied=False)
+        snapshot["flowContents"]["position"] = live.groups[name].contents["position"]
+        try:
+            self._nifi.replace(self._ids[name], snapshot)
+        except Unreachable:
+            if any(drift(self._wanted.groups[name], self._nifi.download(self._ids[name]))):
+                raise
+
+    def _disable_services(self, name: str, live: Live) -> None:
+        if live.groups[name].has_services:
+            run_state.switch_services(self._nifi, self._ids[name], on=False)
+
+    def _path(self, name: str, mark: marks.StepMark) -> str:
+        return f"/{_ports(name) if is_port(mark) else 'process-groups'}/{self._ids[name]}"
+
+    def _place(self, name: str, move: bool) -> Json:
+        return {"position": self._wanted.position(name)} if move else {}
+
+    def _port(self, group: str, name: str) -> Json:
+        if is_port(mark := self._wanted.groups[group].mark):
+            ids = {"id": self._ids[group], "groupId": self._holders[innermost(mark.within)]}
+            return {**ids, "type": port_node(group).reference()["type"]}
+        components = (entity["component"] for entity in runnables(self._nifi.canvas(self._ids[group])))
+        port = next(each for each in components if each["name"] == name and each["type"].endswith("_PORT"))
+        return {"id": port["id"], "groupId": self._ids[group], "type": port["type"]}
+
+    def _link_settings(self, link: Link) -> Json:
+        return {"name": self._wanted.label(link), **self._bends(link), **link_settings()}
+
+    def _bends(self, link: Link) -> Json:
+        return {"bends": self._wanted.bends(link), "labelIndex": 0}
+
+
+def _faults_in(watch: Watch, names: Sequence[str]) -> list[run_state.Fault]:
+    groups = list(map(watch.look().groups.__getitem__, names))
+    # A port is valid only once it is connected.
+    processors = [each for group in groups for each in group.processors if not each.running]
+    return run_state.located(groups, run_state.find_faults(watch, processors))
+
+
+def _ports(step: str) -> str:
+    return "input-ports" if is_entrance(step) else "output-ports"

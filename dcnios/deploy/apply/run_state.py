@@ -1,0 +1,316 @@
+"""Has a source's first processor run one time, whatever its schedule."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dcnios.deploy.plan.steps import RunState
+from dcnios.deploy.state import Component, Live, LiveGroup, Watch
+from dcnios.errors import DcniosError, suggestion
+from dcnios.flow.components import QUEUE_LIMIT
+from dcnios.flow.graph import SET_UP
+from dcnios.flow.schedule import ONCE, TIMER
+from dcnios.nifi.api import Nifi, bulletin_key, bulletin_text
+from dcnios.nifi.client import Json, polls
+
+THREADS_SECONDS = 360
+VALIDATION_SECONDS = 90
+SERVICE_SECONDS = 30
+SETTLE_SECONDS = 3
+POLL_SECONDS = 20
+
+# NiFi looks at an invalid component again every five seconds.
+_REVALIDATION_SECONDS = 7
+_LISTENING = "listening"
+# Without a broker, these wait out a timeout for each message of a batch. NiFi puts the batch back.
+_TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
+_INTERRUPT_SECONDS = 10
+
+
+class Fault(NamedTuple):
+    element: str
+    group: str
+    component: str
+    reason: str
+
+
+class Faulty(DcniosError):
+    """Some components are not as they were asked to be."""
+
+
+def groups_of(live: Live, elements: Sequence[str]) -> list[LiveGroup]:
+    for name in elements:
+        if name not in live.elements and name not in live.calls:
+            raise DcniosError(
+                f"'{live.title}' has no deployed element '{name}'.{suggestion(name, live.elements)}"
+            )
+    groups = (group for own in live.elements.values() for group in own)
+    return [g for g in groups if not elements or not {g.mark.element, *g.mark.within}.isdisjoint(elements)]
+
+
+def start(watch: Watch, components: Iterable[Component]) -> None:
+    """Starts all that can start, and then raises with NiFi's reasons for the rest."""
+    chosen = [each for each in components if not each.is_idle and not each.running]
+    if not chosen:
+        return
+    faults = find_faults(watch, chosen)
+    valid = [each for each in chosen if each.id not in faults]
+    switch_on(watch.nifi, [each for each in valid if not each.is_intake])
+    faults |= _open_ports(watch, [each for each in valid if _listens(each)])
+    valid = [each for each in valid if each.id not in faults]
+    switch_on(watch.nifi, [each for each in valid if each.is_intake])
+    tasks_before = {each.id: each.tasks for each in valid}
+    for spent in polls(VALIDATION_SECONDS):
+        live = watch.look()
+        now = [each for each in live.components if each.id in tasks_before]
+        # A dCache source counts files as new from its first run on.
+        dcache = {group.id for group in live.groups.values() if group.mark.kind == "dCache"}
+        awaited = [each for each in now if each.is_intake and each.group_id in dcache]
+        opening = spent < 10 and any(each.tasks == tasks_before[each.id] for each in awaited)
+        if all(each.running for each in now) and not opening:
+            break
+    faults |= {each.id: f"it is still {each.state.lower()}" for each in now if not each.running}
+    raise_faults(live, faults, "did not start")
+
+
+def stop(watch: Watch, components: Iterable[Component]) -> None:
+    """NiFi says STOPPED while threads still run, so this waits for them."""
+    chosen = {each.id: each for each in components}
+    unsettled = [each for each in watch.look().components if each.id in chosen and not _is_at_rest(each)]
+    if not unsettled:
+        return
+    for group in dict.fromkeys(each.group_id for each in unsettled):
+        watch.nifi.schedule(group, "STOPPED", lambda entity: entity["id"] in chosen and _may_run(entity))
+    for spent in polls(THREADS_SECONDS):
+        live = watch.look()
+        busy = [each for each in live.components if each.id in chosen and (each.running or each.threads)]
+        if not busy:
+            return
+        for each in busy:
+            if each.type in _TO_INTERRUPT and not each.running and spent > _INTERRUPT_SECONDS:
+                watch.nifi.client.delete(f"/processors/{each.id}/threads")
+    raise_faults(
+        live, {each.id: f"it is still at work after {THREADS_SECONDS} s" for each in busy}, "did not stop"
+    )
+
+
+def wind_down(watch: Watch, groups: Collection[LiveGroup]) -> None:
+    """Stops the intake first, so that what is half-way through gets a moment to finish."""
+    names = {group.name for group in groups}
+    if intake := [each for group in groups for each in group.components if each.is_intake and each.running]:
+        stop(watch, intake)
+        for spent in polls(POLL_SECONDS):
+            live = watch.look()
+            running = [live.groups[name] for name in names if live.groups[name].running]
+            moving = any(q.count for group in running for q in live.queues_of(group) if not q.is_parking)
+            if not (moving and spent < SETTLE_SECONDS) and not any(map(_is_polling, running)):
+                break
+    stop(watch, (each for group in groups for each in group.components))
+
+
+def restore(watch: Watch, state: RunState) -> None:
+    """The caller has just looked."""
+    live = watch.latest
+    wanted = {
+        each.id
+        for name in state.running
+        if name in live.groups
+        for each in live.groups[name].components
+        if each.identifier not in state.paused and not each.is_idle
+    }
+    if surplus := [each for each in live.components if each.running and each.id not in wanted]:
+        stop(watch, surplus)
+    start(watch, (each for each in live.components if each.id in wanted))
+
+
+def switch_on(nifi: Nifi, components: Iterable[Component]) -> None:
+    chosen = {each.id: each for each in components if not each.is_idle}
+    for group in dict.fromkeys(each.group_id for each in chosen.values()):
+        nifi.schedule(group, "RUNNING", lambda entity: entity["id"] in chosen and _state(entity) == "STOPPED")
+
+
+def find_faults(watch: Watch, components: Iterable[Component]) -> dict[str, str]:
+    """Enables the services that they need, and returns why NiFi finds any of them invalid."""
+    chosen = {each.id: each for each in components if not each.is_idle}
+    unusable = {}
+    for group in watch.latest.groups.values():
+        if group.has_services and any(each.id in chosen for each in group.components):
+            _set_up(watch, group)
+            if why := switch_services(watch.nifi, group.id, on=True):
+                unusable[group.id] = why
+    for spent in polls(VALIDATION_SECONDS):
+        now = [each for each in watch.look().components if each.id in chosen]
+        invalid = [each for each in now if each.state == "Invalid"]
+        hopeful = spent < _REVALIDATION_SECONDS and any(each.group_id not in unusable for each in invalid)
+        if not hopeful and all(each.state != "Validating" for each in now):
+            break
+    return {each.id: unusable.get(each.group_id) or _validation_errors(watch.nifi, each) for each in invalid}
+
+
+def _set_up(watch: Watch, group: LiveGroup) -> None:
+    """Runs, once, the processors that prepare what the group's services need."""
+    helpers = [replace(each, is_idle=False) for each in group.components if each.name.startswith(SET_UP)]
+    if not helpers or all(each["component"]["state"] == "ENABLED" for each in watch.nifi.services(group.id)):
+        return
+    tasks_before = {each.id: watch.nifi.tasks(each.id) for each in helpers}
+    own_queues = {queue.id for queue in group.queues if queue.definition["source"]["name"].startswith(SET_UP)}
+    try:
+        for _ in polls(SERVICE_SECONDS):
+            now = watch.look().groups[group.name]
+            waiting = [replace(c, is_idle=False) for c in now.components if c.id in tasks_before]
+            switch_on(watch.nifi, (each for each in waiting if each.state == "Stopped"))
+            # On every node, since each needs a copy of its own.
+            all_ran = all(
+                before.items().isdisjoint(watch.nifi.tasks(k).items()) for k, before in tasks_before.items()
+            )
+            if all_ran and not any(
+                q.count for q in watch.look().groups[group.name].queues if q.id in own_queues
+            ):
+                break
+    finally:
+        stop(watch, helpers)
+
+
+def switch_services(nifi: Nifi, group: str, on: bool) -> str:
+    """Returns why that did not work, if so."""
+    goal, start_from = ("ENABLED", "DISABLED") if on else ("DISABLED", "ENABLED")
+    for spent in polls(SERVICE_SECONDS):
+        behind = [each["component"] for each in nifi.services(group) if each["component"]["state"] != goal]
+        movable = [each for each in behind if not on or each["validationStatus"] == "VALID"]
+        if any(each["state"] in (start_from, "ENABLING" if not on else "") for each in movable):
+            nifi.switch_services(group, goal)
+        elif not movable and (spent > _REVALIDATION_SECONDS or not behind):
+            break
+    reasons = (f"{s['name']}: {'; '.join(s.get('validationErrors') or [s['state'].lower()])}" for s in behind)
+    return "; ".join(reasons)
+
+
+def require_valid(watch: Watch) -> None:
+    """The caller has just looked."""
+    live = watch.latest
+    if doubtful := [c for c in live.components if c.state in ("Invalid", "Validating") and not c.is_idle]:
+        raise_faults(live, find_faults(watch, doubtful), "is deployed, but cannot run")
+
+
+def located(groups: Iterable[LiveGroup], faults: dict[str, str]) -> list[Fault]:
+    return [
+        Fault(group.mark.element, group.name, each.name, faults[each.id])
+        for group in groups
+        for each in group.components
+        if each.id in faults
+    ]
+
+
+def raise_faults(live: Live, faults: dict[str, str], what: str) -> None:
+    if found := located(live.groups.values(), faults):
+        lines = (f"  {fault.group}: {fault.component}: {fault.reason}" for fault in found)
+        raise Faulty("\n".join([f"Part of '{live.title}' {what}:", *lines]))
+
+
+def _open_ports(watch: Watch, listeners: Sequence[Component]) -> dict[str, str]:
+    """Start these listeners, and wait until they listen. Stop those that cannot, and return why."""
+    if not listeners:
+        return {}
+    seen = set(map(bulletin_key, watch.nifi.bulletins()))
+    before = {each.id: _signs_of_listening(watch.look(), each) for each in listeners}
+    switch_on(watch.nifi, listeners)
+    for _ in polls(SERVICE_SECONDS):
+        live = watch.look()
+        fresh = [b for b in watch.nifi.bulletins() if bulletin_key(b) not in seen and b["level"] == "ERROR"]
+        errors = {b.get("groupId"): " ".join(bulletin_text(b).split()) for b in fresh}
+        failed = [each for each in listeners if each.group_id in errors]
+        if all(each in failed or _signs_of_listening(live, each) != before[each.id] for each in listeners):
+            break
+    stop(watch, failed)
+    return {each.id: errors[each.group_id] for each in failed}
+
+
+def _signs_of_listening(live: Live, listener: Component) -> int:
+    """Return a figure that changes when the port opens. Our server says so; NiFi's opens on its first run."""
+    queues = (
+        queue for group in live.groups.values() if group.id == listener.group_id for queue in group.queues
+    )
+    signals = (queue.entered.messages for queue in queues if queue.name == _LISTENING)
+    return next(signals, next(each.tasks for each in live.components if each.id == listener.id))
+
+
+def _validation_errors(nifi: Nifi, component: Component) -> str:
+    path = component.section.replace("Ports", "-ports")
+    errors = nifi.client.get(f"/{path}/{component.id}")["component"].get("validationErrors")
+    return "; ".join(errors or ["NiFi finds it invalid"])
+
+
+def _is_polling(group: LiveGroup) -> bool:
+    """A poll that a stop cut off would count as a held message."""
+    blocked = any(queue.count >= QUEUE_LIMIT for queue in group.queues)
+    return group.mark.role == "Source" and not blocked and any(queue.count for queue in group.inner_queues)
+
+
+def _listens(component: Component) -> bool:
+    return component.type == "HandleHttpRequest" or (component.type, component.name) == (
+        "ExecuteProcess",
+        "Listen",
+    )
+
+
+def _is_at_rest(component: Component) -> bool:
+    """An invalid processor may have been started all the same, and is then not."""
+    if component.section != "processors":
+        return not component.running and not component.threads
+    return component.state in ("Stopped", "Disabled") and not component.threads
+
+
+def _may_run(entity: Json) -> bool:
+    """A processor that was started while invalid reads as stopped, and runs as soon as it is valid."""
+    is_invalid = entity["component"].get("validationStatus") == "INVALID"
+    return _state(entity) == "RUNNING" or (_state(entity) == "STOPPED" and is_invalid)
+
+
+def _state(entity: Json) -> str:
+    return str(entity["component"]["state"])
+
+
+_OTHER_NODE_SECONDS = 15
+
+
+def trigger_of(group: LiveGroup, names: Collection[str] = (ONCE, TIMER)) -> Component | None:
+    """Of a Schedule source."""
+    own = group.components if group.mark.kind == "Schedule" else ()
+    return next((each for each in own if each.name in names), None)
+
+
+def fire(watch: Watch, group: LiveGroup) -> None:
+    """Returns once the Schedule source's message is in NiFi."""
+    trigger = trigger_of(group)
+    assert trigger
+    queues = watch.look().groups[group.name].queues
+    # Under back pressure, NiFi would skip the run without a word.
+    if any(q.count >= QUEUE_LIMIT for q in queues if q.definition["source"]["id"] == trigger.identifier):
+        raise DcniosError(f"'{group.name}' cannot make a message, since {QUEUE_LIMIT} of its own still wait.")
+    if trigger.name != ONCE:
+        run_once(watch.nifi, trigger)
+        return
+    nifi, path = watch.nifi, f"/processors/{trigger.id}"
+    try:
+        nifi.enable(trigger.id)
+        faults = find_faults(watch, [replace(trigger, is_idle=False)])
+        raise_faults(watch.latest, faults, "did not start")
+        run_once(nifi, trigger)
+    finally:
+        nifi.set_run_status(path, "DISABLED")
+
+
+def run_once(nifi: Nifi, processor: Component) -> None:
+    """Returns once it has run and is at rest again."""
+    path = f"/processors/{processor.id}"
+    before = nifi.tasks(processor.id)
+    nifi.set_run_status(path, "RUN_ONCE")
+    for spent in polls(THREADS_SECONDS):
+        # A cluster gives the state of any one node, and the primary may not have begun.
+        if len(before) > 1 and spent < _OTHER_NODE_SECONDS and nifi.tasks(processor.id) == before:
+            continue
+        # Two requests, since NiFi does not read the state and the threads at one time.
+        has_run = nifi.client.get(path)["component"]["state"] == "STOPPED"
+        if has_run and not nifi.client.get(path)["status"]["aggregateSnapshot"]["activeThreadCount"]:
+            return
+    raise DcniosError(f"NiFi has not run '{processor.name}' after {THREADS_SECONDS} s.")

@@ -1,1 +1,0 @@
-"""What became of each input, from NiFi's provenance."""

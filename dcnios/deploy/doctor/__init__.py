@@ -1,1 +1,0 @@
-"""`doctor`: what a NiFi lacks for a workflow."""

@@ -1,0 +1,228 @@
+"""Describes a plan in the file's own terms. No I/O."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from dcnios.deploy.plan import steps
+from dcnios.deploy.plan.steps import Leaving, Plan
+from dcnios.deploy.state import Live
+from dcnios.flow.definition import Definition, calls_of
+from dcnios.flow.links import Link, carries_failures, is_port
+from dcnios.flow.marks import StepMark
+from dcnios.flow.outline import Key, Outline, connection_label
+from dcnios.flow.stored import stored_outline, stored_wiring
+
+ADD, CHANGE, REMOVE = "add", "change", "remove"
+
+
+@dataclass(frozen=True)
+class KeyChange:
+    key: str
+    action: str
+    old: str | None
+    new: str | None
+    """Both are None for a secret."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of an element or a connection."""
+
+    name: str
+    action: str
+    kind: str = ""
+    keys: Sequence[KeyChange] = ()
+    reverts: Sequence[str] = ()
+    """Edits that were made in NiFi."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    workflow: str
+    pending: bool
+    elements: Sequence[Difference] = ()
+    connections: Sequence[Difference] = ()
+    outside: Sequence[str] = ()
+    """Changes to resources outside NiFi."""
+    restarts: Sequence[str] = ()
+    messages: Sequence[Leaving] = ()
+    refusals: Sequence[str] = ()
+    """What would be lost, so that the change needs --drop-data."""
+    notes: Sequence[str] = ()
+
+
+def preview(
+    wanted: Definition, outline: Outline, live: Live | None, plan: Plan, outside: Sequence[str]
+) -> Preview:
+    strangers = [
+        f"'{name}' in the workflow's group is not from the file, and is left alone."
+        for name in sorted(live.strangers if live else ())
+    ]
+    if plan.is_empty:
+        return Preview(wanted.title, bool(outside), outside=outside, notes=strangers)
+    active = live.history.active if live else None
+    earlier = stored_outline(active.stored) if active else Outline()
+    old = {name: group.mark for name, group in live.groups.items()} if live else {}
+    new = {name: group.mark for name, group in wanted.groups.items()}
+    # What an interrupted change left behind is nobody's edit.
+    reverts = _reverts(plan, live, new) if live and not plan.finishes_earlier else {}
+    connections = list(
+        _connections(_labels(live.links if live else (), old), _labels(wanted.links, new), earlier, outline)
+    )
+    elements = [
+        each
+        for each in _elements(old, new, earlier, outline, plan, reverts)
+        if each.action != CHANGE or each.keys or each.reverts or not _is_reconnected(each.name, connections)
+    ]
+    notes = ["An earlier change was interrupted, and is finished now."] * plan.finishes_earlier
+    notes += [
+        f"The workflow's group is named '{s.current}' in NiFi."
+        for s in plan.steps
+        if isinstance(s, steps.Retitle)
+    ]
+    if not (elements or connections or notes):
+        notes.append("Only comments on the canvas, or secrets that NiFi has lost, are brought up to date.")
+    restarts = _restarts(plan, live) if live else []
+    return Preview(
+        wanted.title,
+        True,
+        elements,
+        connections,
+        outside,
+        restarts,
+        plan.leaving,
+        plan.losses,
+        notes + strangers,
+    )
+
+
+def pending_edits(plan: Plan) -> Iterator[str]:
+    for step in plan.steps:
+        if isinstance(step, steps.Replace):
+            yield from (f"{step.group}: {edit}" for edit in step.undone or ["it was replaced"])
+        elif isinstance(step, steps.Unplug):
+            yield from step.connections
+        elif not isinstance(step, steps.Stop | steps.Verify | steps.Drain):
+            yield f"{type(step).__name__.lower()}: {next(iter(vars(step).values()))}"
+
+
+def _reverts(plan: Plan, live: Live, marks: Mapping[str, StepMark]) -> dict[str, list[str]]:
+    """By element or call."""
+    found: dict[str, list[str]] = {}
+    for name, edit in (*_edits_within(plan), *_edits_between(plan, live)):
+        mark = marks.get(name)
+        element = name if not mark else mark.within[-1] if is_port(mark) else mark.element
+        found.setdefault(element, []).append(edit if name == element else f"{name}: {edit}")
+    return found
+
+
+def _edits_within(plan: Plan) -> Iterator[tuple[str, str]]:
+    for step in plan.steps:
+        match step:
+            case steps.Replace(group, undone) if undone:
+                yield from ((group, edit) for edit in undone)
+            case steps.Annotate(name, _, renamed) | steps.AnnotateCall(name, _, renamed) if renamed:
+                yield name, f"its group was renamed to '{renamed}'"
+            case steps.Tune(link, undone):
+                yield from (
+                    (link.target, f"{key} of the queue from {link.source} was changed") for key in undone
+                )
+
+
+def _edits_between(plan: Plan, live: Live) -> Iterator[tuple[str, str]]:
+    """What differs from the active deployment is an edit. The rest is a change of the file."""
+    yield from ((each.link.source or each.link.target, f"{each.label} was added") for each in live.foreign)
+    if not live.history.active:
+        return
+    groups, links = stored_wiring(live.history.active.stored)
+    for step in plan.steps:
+        match step:
+            case steps.Add(group) if group in groups:
+                yield group, "it was deleted"
+            case steps.Connect(link) if link in links and {link.source, link.target} <= live.groups.keys():
+                yield link.target, f"the connection from {link.source} was deleted"
+            case steps.Disconnect(link) if link not in links:
+                yield link.target, f"a connection from {link.source} was added"
+
+
+def _elements(
+    old: Mapping[str, StepMark],
+    new: Mapping[str, StepMark],
+    earlier: Outline,
+    outline: Outline,
+    plan: Plan,
+    reverts: Mapping[str, list[str]],
+) -> Iterator[Difference]:
+    old_kinds, new_kinds = _kinds(old), _kinds(new)
+    rebuilt = {
+        (new.get(step.group) or old[step.group]).element
+        for step in plan.steps
+        if isinstance(step, steps.Add | steps.Remove)
+        or (isinstance(step, steps.Replace) and step.undone is None)
+    }
+    for name, kind in new_kinds.items():
+        is_known = name in earlier.elements and name in outline.elements
+        keys = _key_changes(earlier.elements[name], outline.elements[name]) if is_known else []
+        if name not in old_kinds:
+            yield Difference(name, ADD, kind, reverts=["it was deleted"] * (name in reverts))
+        elif name in rebuilt or name in reverts:
+            keys[:0] = [KeyChange("kind", CHANGE, old_kinds[name], kind)] * (old_kinds[name] != kind)
+            yield Difference(name, CHANGE, kind, keys, reverts.get(name, []))
+    yield from (Difference(name, REMOVE, kind) for name, kind in old_kinds.items() if name not in new_kinds)
+
+
+def _is_reconnected(element: str, connections: Sequence[Difference]) -> bool:
+    """That rebuilds its route or its ports, which needs no line of its own."""
+    return any(each.name.startswith(connection_label(element, "", False)) for each in connections)
+
+
+def _kinds(marks: Mapping[str, StepMark]) -> dict[str, str]:
+    own = {name: mark for name, mark in marks.items() if name == mark.element}
+    kinds = dict.fromkeys(calls_of(marks), "Workflow") | {mark.element: "" for mark in marks.values()}
+    kinds |= {name: f"{mark.kind} {mark.role.lower()}" for name, mark in own.items()}
+    # An element that is no source or destination is a call's port or end, which the connections imply.
+    return {name: kind for name, kind in kinds.items() if name not in own or own[name].role != "Alteration"}
+
+
+def _key_changes(old: Mapping[str, Key], new: Mapping[str, Key]) -> list[KeyChange]:
+    changes = []
+    for path in {**new, **old}:
+        before, after = old.get(path), new.get(path)
+        if before != after:
+            is_secret = any(key and key.is_secret for key in (before, after))
+            texts = (key.text if key and not is_secret else None for key in (before, after))
+            changes.append(KeyChange(path, CHANGE if before and after else ADD if after else REMOVE, *texts))
+    return changes
+
+
+def _labels(links: Iterable[Link], marks: Mapping[str, StepMark]) -> list[str]:
+    ends = ((marks[link.source], marks[link.target], link) for link in links)
+    return list(
+        dict.fromkeys(
+            connection_label(source.element, target.element, carries_failures(link, source))
+            for source, target, link in ends
+            if source.element != target.element
+        )
+    )
+
+
+def _connections(
+    old: Sequence[str], new: Sequence[str], earlier: Outline, outline: Outline
+) -> Iterator[Difference]:
+    def condition(conditions: Mapping[str, str], label: str) -> dict[str, Key]:
+        return {"when": Key(conditions[label])} if label in conditions else {}
+
+    known = set(old)
+    for label in new:
+        before = condition(earlier.conditions, label) if label in known else {}
+        keys = _key_changes(before, condition(outline.conditions, label))
+        if label not in known or (keys and earlier.elements and outline.elements):
+            yield Difference(label, CHANGE if label in known else ADD, keys=keys)
+    yield from (Difference(label, REMOVE) for label in sorted(known - set(new)))
+
+
+def _restarts(plan: Plan, live: Live) -> list[str]:
+    stopped = {name for s in plan.steps if isinstance(s, steps.Drain | steps.Stop) for name in s.groups}
+    running = plan.run_state.running if plan.run_state else ()
+    names = (group.name for own in live.elements.values() for group in own)
+    return [name for name in names if name in stopped and name in running]

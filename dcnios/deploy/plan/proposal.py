@@ -1,0 +1,156 @@
+"""What a workflow file asks of a NiFi, and of the services around it. Nothing here changes either."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from dcnios.deploy import discovery, resources
+from dcnios.deploy.discovery import Situation
+from dcnios.deploy.plan.planner import plan
+from dcnios.deploy.plan.preview import Preview, preview
+from dcnios.errors import DcniosError
+from dcnios.flow import marks
+from dcnios.flow.definition import Definition
+from dcnios.flow.outline import Key, Outline
+from dcnios.flow.target import Target
+from dcnios.flow.text import Secret
+from dcnios.kinds import all_kinds
+from dcnios.kinds.shared.file_overlap import shared_file
+from dcnios.kinds.sources.file import TAKE_FILES, FileSource
+from dcnios.nifi.api import Nifi
+from dcnios.nifi.client import Json, NotFound
+from dcnios.workflow.build import build, outline_of
+from dcnios.workflow.model import Element, Role, Step, Workflow
+from dcnios.workflow.resources import Survey
+
+
+def refuse_shared_files(wanted: Definition, situation: Situation) -> None:
+    ours = [
+        (name, settings)
+        for name, group in wanted.groups.items()
+        if _takes_files(group.mark)
+        for settings in _job_settings(p["properties"] for p in group.contents["processors"] if _is_job(p))
+    ]
+    own_id = situation.live and situation.live.id
+    for other in (each for each in situation.root.deployments if ours and each.id != own_id):
+        for their_name, theirs in _deployed_sources(situation.nifi, other.id):
+            for name, settings in ours:
+                if path := shared_file(settings, theirs):
+                    raise DcniosError(
+                        f"'{name}' could take the same files as '{their_name}' of the deployed workflow "
+                        f"'{other.title}', such as {path}. Each would get only some of them. Give it another "
+                        "'input' or 'pattern'. If that workflow is this one under its old name, `delete` it "
+                        "first, with the old name in the file."
+                    )
+
+
+def _deployed_sources(nifi: Nifi, group_id: str) -> Iterator[tuple[str, Json]]:
+    with suppress(NotFound):  # It was deleted just now.
+        for group in _components(nifi, group_id, "processGroups"):
+            if marks.read(marks.CallMark, group.get("comments")):
+                yield from _deployed_sources(nifi, group["id"])
+            elif _may_take_files(group.get("comments")):
+                jobs = filter(_is_job, _components(nifi, group["id"], "processors"))
+                for settings in _job_settings(job["config"]["properties"] for job in jobs):
+                    yield group["name"], settings
+
+
+def _components(nifi: Nifi, group_id: str, section: str) -> Iterator[Json]:
+    """NiFi leaves out those that this user may not read."""
+    return filter(None, (entity.get("component") for entity in nifi.canvas(group_id)["flow"][section]))
+
+
+def _may_take_files(comments: str | None) -> bool:
+    try:
+        mark = marks.step_mark(comments)
+    except DcniosError:  # Another workflow's step from a newer DCNiOS is no reason to refuse this one.
+        return True
+    return bool(mark and _takes_files(mark))
+
+
+def _takes_files(mark: marks.StepMark) -> bool:
+    kinds = (kind for kind in all_kinds() if isinstance(kind, FileSource))
+    return any((kind.role, kind.name) == (mark.role, mark.kind) for kind in kinds)
+
+
+def _is_job(processor: Json) -> bool:
+    return bool(processor["name"] == TAKE_FILES)
+
+
+def _job_settings(properties: Iterable[Json]) -> Iterator[Json]:
+    return (json.loads(each["DCNIOS_SETTINGS"]) for each in properties if each.get("DCNIOS_SETTINGS"))
+
+
+class Proposal:
+    def __init__(
+        self, workflow: Workflow, target: Target, situation: Situation, surveys: list[Survey] | None = None
+    ) -> None:
+        """`surveys` are given once their changes have been made."""
+        _refuse_second_consumer(workflow, situation.root)
+        self.workflow = workflow
+        self.situation = situation
+        self.target = replace(target, deployment=situation.context_id)
+        self.owner = resources.owner_of(situation.mark, situation.root)
+        self.surveys = resources.survey_set_up(workflow, self.owner) if surveys is None else surveys
+        mark = replace(situation.mark, resources=resources.records_of(self.surveys))
+        self.wanted = build(resources.completed(workflow, self.surveys), self.target, mark)
+        refuse_shared_files(self.wanted, situation)
+        self.plan = plan(self.wanted, situation.live, situation.parameters)
+        self.unused = [record for record in situation.mark.resources if record not in mark.resources]
+
+    @property
+    def sets_up_outside(self) -> bool:
+        return any(survey.changes for survey in self.surveys)
+
+    @property
+    def is_empty(self) -> bool:
+        unrecorded = self.wanted.mark.resources != self.situation.mark.resources
+        return self.plan.is_empty and not self.sets_up_outside and not unrecorded
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline_of(self.workflow, self.target)
+
+    def preview(self, with_outside: bool = True) -> Preview:
+        surveys = [*self.surveys, *map(self._clean_up, self.unused)] if with_outside else []
+        outside = [change.text + change.proviso for survey in surveys for change in survey.changes]
+        outline = Outline() if self.plan.is_empty else self.outline
+        found = preview(self.wanted, outline, self.situation.live, self.plan, outside)
+        return replace(found, notes=[*found.notes, *(note for survey in surveys for note in survey.notes)])
+
+    def _clean_up(self, record: dict[str, str]) -> Survey:
+        try:
+            return resources.survey_clean_up(self.workflow, self.owner, record, self.wanted.mark.resources)
+        except DcniosError as error:
+            return Survey(notes=[f"What is no longer used cannot be cleaned up: {error}"])
+
+
+def prepared(workflow: Workflow) -> Workflow:
+    """With what other services must be asked for, such as a token."""
+
+    def prepare(step: Step) -> Step:
+        return replace(step, settings=step.kind.prepare(step.settings))
+
+    def with_answers(element: Element) -> Element:
+        ready = element.with_steps(prepare)
+        fetched = {
+            key: Key(str(value.value), is_secret=True)
+            for before, after in zip(element.steps, ready.steps, strict=True)
+            for key, value in after.settings.items()
+            if isinstance(value, Secret) and value != before.settings.get(key)
+        }
+        return replace(ready, keys={**element.keys, **fetched})
+
+    return replace(workflow, elements=tuple(map(with_answers, workflow.elements)))
+
+
+def _refuse_second_consumer(workflow: Workflow, root: discovery.Root) -> None:
+    for element in workflow.elements:
+        if element.kind.role is Role.SOURCE and element.name in root.other_groups:
+            raise DcniosError(
+                f"NiFi has a top-level group '{element.name}', as the original DCNiOS makes for this source. "
+                "A second one would take the same events twice. To move over: rename that group in NiFi's "
+                "UI, run `apply --start`, and stop it. Delete the old groups once their queues are empty."
+            )

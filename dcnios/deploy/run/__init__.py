@@ -1,1 +1,0 @@
-"""`run`: a workflow as a job that ends."""

@@ -1,0 +1,327 @@
+"""What NiFi holds of a workflow right now."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from dcnios.deploy.history import History, LiveCall, Parts
+from dcnios.errors import DcniosError
+from dcnios.flow import health, marks
+from dcnios.flow.components import nested
+from dcnios.flow.counting import TO_COUNT
+from dcnios.flow.graph import SET_UP
+from dcnios.flow.group import PARKED, POLLS, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.links import Link, is_port, port_node
+from dcnios.flow.marks import StepMark, WorkflowMark
+from dcnios.flow.schedule import ONCE
+from dcnios.nifi.api import Nifi, snapshots
+from dcnios.nifi.client import Json
+
+_SORTS = {"processors": "processor", "inputPorts": "inputPort", "outputPorts": "outputPort"}
+_READINGS = 5
+
+
+class Changed(DcniosError):
+    """A part of the workflow has gone since its structure was read."""
+
+    def __init__(self) -> None:
+        super().__init__("Another command is changing the workflow. Try again in a moment.")
+
+
+@dataclass(frozen=True)
+class Component:
+    """A processor or port."""
+
+    id: str
+    group_id: str
+    identifier: str
+    """Ours: the same in every NiFi, and across a replace."""
+    name: str
+    section: str
+    type: str
+    state: str
+    """Running, Stopped, Invalid, Validating or Disabled."""
+    threads: int
+    tasks: int
+    is_intake: bool
+    """A processor that nothing leads to: it brings messages into the flow."""
+    is_idle: bool
+    """Off by design: part of the parking or the set-up, disabled, or a port that is connected to nothing."""
+
+    @property
+    def running(self) -> bool:
+        return self.state == "Running"
+
+
+class Traffic(NamedTuple):
+    messages: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Queue:
+    id: str
+    identifier: str
+    name: str
+    count: int
+    definition: Json
+    entered: Traffic
+    """In the last five minutes."""
+    status: Json = field(default_factory=dict)
+
+    @property
+    def is_parking(self) -> bool:
+        return self.name in (PARKED, SET_ASIDE, PUT_BACK)
+
+    @property
+    def is_standing(self) -> bool:
+        return self.name in (health.NEW_STANDING, health.STANDING)
+
+    @property
+    def is_balanced(self) -> bool:
+        """Its messages travel between a cluster's nodes, even while all is stopped."""
+        return self.definition.get("loadBalanceStrategy") in (
+            "ROUND_ROBIN",
+            "SINGLE_NODE",
+            "PARTITION_BY_ATTRIBUTE",
+        )
+
+    @property
+    def messages(self) -> int:
+        return 0 if self.name in (POLLS, TO_COUNT, *health.EXPIRY_SECONDS) else self.count
+
+
+class Foreign(NamedTuple):
+    """A connection that someone has added: to or from what is not ours, or beside a link."""
+
+    link: Link
+    queue: Queue
+
+    @property
+    def label(self) -> str:
+        source = self.link.source or f"'{self.link.source_port}'"
+        target = self.link.target or f"'{self.link.target_port}'"
+        second = "second " if self.link.source and self.link.target else ""
+        return f"a {second}connection from {source} to {target}"
+
+
+@dataclass(frozen=True)
+class LiveGroup:
+    id: str
+    name: str
+    mark: StepMark
+    contents: Json
+    components: tuple[Component, ...]
+    queues: tuple[Queue, ...]
+    status: Json
+    reports: tuple[Queue, ...] = ()
+    """The queues of health reports. They are not among `queues`, since nothing in them is a message."""
+
+    @property
+    def processors(self) -> list[Component]:
+        return [each for each in self.components if each.section == "processors" and not each.is_idle]
+
+    @property
+    def running(self) -> bool:
+        return any(each.running for each in (self.components if is_port(self.mark) else self.processors))
+
+    @property
+    def parked(self) -> int:
+        return sum(queue.count for queue in self.queues if queue.is_parking)
+
+    @property
+    def inner_queues(self) -> list[Queue]:
+        """Of a source that is polled: those in which a poll or its results are being worked on."""
+        if all(queue.name != POLLS for queue in self.queues):
+            return []
+        working = [queue for queue in self.queues if not queue.is_parking and queue.name != RETRYING]
+        return [queue for queue in working if queue.definition["destination"]["type"] != "OUTPUT_PORT"]
+
+    @property
+    def has_services(self) -> bool:
+        return any(group["controllerServices"] for group in nested(self.contents))
+
+    def port(self, name: str) -> Component:
+        if is_port(self.mark):
+            return self.components[0]
+        return next(
+            each
+            for each in self.components
+            if each.section != "processors" and (each.group_id, each.name) == (self.id, name)
+        )
+
+
+@dataclass(frozen=True)
+class Live:
+    id: str
+    title: str
+    mark: WorkflowMark
+    comments: str
+    groups: Mapping[str, LiveGroup]
+    links: Mapping[Link, Queue]
+    strangers: tuple[str, ...]
+    """What others have put into the workflow's group."""
+    history: History
+    calls: Mapping[str, LiveCall]
+    """Each before those within it."""
+    foreign: tuple[Foreign, ...]
+    trials: tuple[str, ...]
+    """The ids of those in its group."""
+
+    @cached_property
+    def elements(self) -> dict[str, list[LiveGroup]]:
+        """Each element's groups, in the order that a message passes them. Sources come first."""
+        elements: dict[str, list[LiveGroup]] = {}
+        for group in sorted(self.groups.values(), key=lambda group: (group.mark.order, group.name)):
+            elements.setdefault(group.mark.element, []).append(group)
+        return dict(sorted(elements.items(), key=lambda item: item[1][0].mark.role != "Source"))
+
+    @property
+    def components(self) -> list[Component]:
+        return [component for group in self.groups.values() for component in group.components]
+
+    def queues_of(self, group: LiveGroup) -> list[Queue]:
+        """Those inside it, and those that lead to it."""
+        return [*group.queues, *self._incoming.get(group.name, ())]
+
+    @cached_property
+    def _incoming(self) -> dict[str, list[Queue]]:
+        incoming: dict[str, list[Queue]] = {}
+        for link, queue in self.links.items():
+            incoming.setdefault(link.target, []).append(queue)
+        return incoming
+
+
+class Watch:
+    """Reads a workflow's structure once, and its changing state as often as asked."""
+
+    def __init__(self, nifi: Nifi, group_id: str) -> None:
+        self.nifi = nifi
+        self.id = group_id
+        self._contents = nifi.download(group_id)
+        self._latest: Live | None = None
+
+    def look(self) -> Live:
+        # Until the first look, nobody relies on the structure, so it may be read again.
+        for _ in range(0 if self._latest else _READINGS):
+            with suppress(Changed):
+                return self._see(self.nifi.status(self.id))
+            self._contents = self.nifi.download(self.id)
+        return self._see(self.nifi.status(self.id))
+
+    def recount(self) -> Live:
+        """A look, of a flow at rest, in which an empty queue is empty.
+
+        Nodes are not read at one time, so a message on its way from one to another can be missed, once.
+        """
+        first = self.look()
+        if not any(queue.is_balanced for group in first.groups.values() for queue in group.queues):
+            return first
+        earlier = {queue.id: queue.count for group in first.groups.values() for queue in group.queues}
+        snapshot = self.nifi.status(self.id)
+        for key, figures in _by_id(snapshot).items():
+            if earlier.get(key) and not figures["flowFilesQueued"]:
+                figures["flowFilesQueued"] = earlier[key]
+        return self._see(snapshot)
+
+    @property
+    def latest(self) -> Live:
+        """Spares a request where nothing has been started or stopped since the last look."""
+        return self._latest or self.look()
+
+    def _see(self, snapshot: Json) -> Live:
+        try:
+            self._latest = live_of(self._contents, snapshot)
+        except KeyError as error:
+            raise Changed from error
+        return self._latest
+
+
+def live_of(contents: Json, snapshot: Json) -> Live:
+    """From a workflow's download and its status."""
+    status, parts = _by_id(snapshot), Parts(contents)
+    own_links, foreign = parts.wiring()
+    links = {link: _queue(each, status) for link, each in own_links.items()}
+    linked = {each[end]["id"] for each in parts.connections for end in ("source", "destination")}
+    # A call's port is of use only with a link on either side.
+    passed = {link.source for link in links} & {link.target for link in links}
+    ports = {name: port_node(name).identifier for name, (_, mark) in parts.steps.items() if is_port(mark)}
+    linked = linked - set(ports.values()) | {ports[name] for name in ports.keys() & passed}
+    groups = {name: _group(name, group, mark, status, linked) for name, (group, mark) in parts.steps.items()}
+    own = marks.workflow_mark(contents["comments"])
+    assert own, "only a marked group is watched"
+    return Live(
+        snapshot["id"],
+        contents["name"],
+        own,
+        contents["comments"],
+        groups,
+        links,
+        tuple(parts.strangers),
+        parts.history,
+        parts.calls,
+        tuple(Foreign(link, _queue(each, status)) for link, each in foreign),
+        tuple(parts.trials),
+    )
+
+
+def read_live(nifi: Nifi, group_id: str) -> Live:
+    return Watch(nifi, group_id).look()
+
+
+def _group(
+    name: str, contents: Json, mark: StepMark, status: Mapping[str, Json], linked: set[str]
+) -> LiveGroup:
+    connections = [each for group in nested(contents) for each in group["connections"]]
+    fed = {
+        each["destination"]["id"] for each in connections if each["source"]["id"] != each["destination"]["id"]
+    }
+    components = []
+    for group in nested(contents):
+        for section in _SORTS:
+            for each in group[section]:
+                now = status[each["instanceIdentifier"]]
+                is_processor = section == "processors"
+                loose = not is_processor and group is contents and each["identifier"] not in linked
+                components.append(
+                    Component(
+                        id=each["instanceIdentifier"],
+                        group_id=group["instanceIdentifier"],
+                        identifier=each["identifier"],
+                        name=each["name"],
+                        section=section,
+                        type=each["type"].rpartition(".")[2],
+                        state=now["runStatus"],
+                        threads=now.get("activeThreadCount") or 0,
+                        tasks=now.get("taskCount") or 0,
+                        is_intake=is_processor and each["identifier"] not in fed,
+                        is_idle=loose or now["runStatus"] == "Disabled" or _is_off(each["name"], mark),
+                    )
+                )
+    everything = [_queue(each, status) for each in connections]
+    queues = tuple(queue for queue in everything if queue.name not in health.EXPIRY_SECONDS)
+    reports = tuple(queue for queue in everything if queue.name in health.EXPIRY_SECONDS)
+    own_id = components[0].id if is_port(mark) else contents["instanceIdentifier"]
+    return LiveGroup(own_id, name, mark, contents, tuple(components), queues, status[own_id], reports)
+
+
+def _is_off(name: str, mark: StepMark) -> bool:
+    return name in (TAKE, SELECT) or name.startswith(SET_UP) or (mark.kind, name) == ("Schedule", ONCE)
+
+
+def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:
+    own_id = connection["instanceIdentifier"]
+    now, name = status[own_id], connection.get("name") or ""
+    entered = Traffic(now.get("flowFilesIn") or 0, now.get("bytesIn") or 0)
+    return Queue(own_id, connection["identifier"], name, now["flowFilesQueued"], connection, entered, now)
+
+
+def _by_id(status: Json) -> dict[str, Json]:
+    found = {status["id"]: status}
+    for sort in (*_SORTS.values(), "connection"):
+        found |= {snapshot["id"]: snapshot for snapshot in snapshots(status, sort)}
+    for child in snapshots(status, "processGroup"):
+        found |= _by_id(child)
+    return found

@@ -1,0 +1,170 @@
+"""Packs a sidecar job, with the modules it imports, into environment variables."""
+
+import base64
+import dataclasses
+import json
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import dcnios.sidecar
+from dcnios.flow.text import Secret, short_hash
+from dcnios.sidecar.host import secrets
+from dcnios.sidecar.host.code import Code
+from dcnios.sidecar.host.loader import EMBEDDED
+
+_LITERALS = (type(None), bool, int, float, str, bytes)
+
+
+def holds_object(value: object) -> bool:
+    """Return whether a setting is more than JSON can carry."""
+    if isinstance(value, dict):
+        return any(map(holds_object, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(holds_object, value))
+    return isinstance(value, bytes | Decimal | frozenset) or dataclasses.is_dataclass(value)
+
+
+class Embedding:
+    """Its `source` defines SETTINGS. Text enters it only as a literal, so it is never code."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.codes: list[Code] = []
+        self._classes: dict[type, str] = {}
+        spelt = self._spelt(dict(settings))
+        imports = (f"from {of.__module__} import {of.__name__} as {n}\n" for of, n in self._classes.items())
+        self.source = f"{''.join(imports)}SETTINGS = {spelt}\n"
+
+    def _spelt(self, value: Any) -> str:
+        if type(value) in _LITERALS:
+            return ascii(value)
+        if type(value) is dict:
+            return f"{{{','.join(f'{self._spelt(key)}:{self._spelt(each)}' for key, each in value.items())}}}"
+        if type(value) in (list, tuple):
+            items = "".join(f"{self._spelt(item)}," for item in value)
+            return f"[{items}]" if type(value) is list else f"({items})"
+        if type(value) is frozenset:
+            return f"frozenset([{','.join(sorted(map(self._spelt, value)))}])"
+        name = self._classes.setdefault(type(value), f"_{len(self._classes)}")
+        if isinstance(value, Code):
+            self.codes.append(value)
+            return f"{name}({value.source!a}).precompiled()"
+        if isinstance(value, Decimal):
+            return f"{name}({getattr(value, 'text', str(value))!a})"
+        keys = value._fields if isinstance(value, tuple) else [f.name for f in dataclasses.fields(value)]  # type: ignore[attr-defined]
+        return f"{name}({','.join(f'{key}={self._spelt(getattr(value, key))}' for key in keys)})"
+
+
+PACKED = "DCNIOS_PROGRAM_"
+"""These differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
+START = "import os,binascii;exec(binascii.a2b_base64(os.environ.pop('DCNIOS_LOADER')))"
+
+_PACKAGE = "dcnios.sidecar"
+FOLDER = Path(dcnios.sidecar.__file__).parent
+_PART_SIZE = 100_000  # Linux refuses a variable of 128 KiB.
+# Parsing every module would take a tenth of a second.
+_IMPORT = re.compile(r"from (dcnios\.sidecar[\w.]*) import (\([^)]*\)|.*)")
+_STRING_OR_COMMENT = re.compile(
+    r"""
+    ^[ ]*+ "{3} (?:[^"]++|"(?!""))*+ "{3} \n
+    | ( "{3} (?:[^"]++|"(?!""))*+ "{3} | "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' )
+    | \#.*
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
+    """Settings may hold frozen dataclasses of the sidecar's, which the job then gets as they are."""
+    module = job_module(job)
+    sources = {"dcnios": "", **generated}
+    essences: dict[str, str] = {}
+    importers = list(generated.values())
+    if objects := {key: value for key, value in settings.items() if holds_object(value)}:
+        embedding = Embedding(objects)
+        sources[EMBEDDED] = embedding.source
+        importers += [embedding.source, *(code.source for code in embedding.codes)]
+        settings = {key: value for key, value in settings.items() if key not in objects}
+    wanted = [module, f"{_PACKAGE}.host.supervisor", *(name for each in importers for name in _imports(each))]
+    while wanted:
+        name = wanted.pop()
+        if name not in sources and (source := _source(name)) is not None:
+            sources[name], essences[name] = source, without_comments(source)
+            wanted += [name.rpartition(".")[0], *_imports(source)]
+    return {
+        "DCNIOS_JOB": module,
+        # ASCII, since Java encodes the environment in the host's locale.
+        "DCNIOS_SETTINGS": json.dumps(settings).replace("$", "\\u0024").replace("#", "\\u0023"),
+        "DCNIOS_DIGEST": short_hash(json.dumps({**sources, **essences}, sort_keys=True)),
+        "DCNIOS_LOADER": encoded("loader"),
+        **packed(sources),
+    }
+
+
+@cache
+def job_module(job: str) -> str:
+    """Return the full name of a job's module. A generated job has no file."""
+    file = next(FOLDER.rglob(f"{job}.py"), FOLDER / job)
+    return ".".join((_PACKAGE, *file.relative_to(FOLDER).with_suffix("").parts))
+
+
+def encoded(module: str) -> str:
+    """For START to run."""
+    return base64.b64encode(without_comments(str(_source(f"{_PACKAGE}.host.{module}"))).encode()).decode()
+
+
+@cache
+def without_comments(source: str) -> str:
+    """Return a sidecar module without comments, docstrings and blank lines, which must change no digest."""
+    lines = _STRING_OR_COMMENT.sub(r"\1", source).split("\n")
+    return "\n".join(filter(None, map(str.rstrip, lines)))
+
+
+def packed(sources: Mapping[str, str]) -> dict[str, str]:
+    text = _compressed(json.dumps(sources, sort_keys=True))
+    starts = enumerate(range(0, len(text), _PART_SIZE))
+    return {f"{PACKED}{number:03}": text[start : start + _PART_SIZE] for number, start in starts}
+
+
+def without_program(properties: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    """A processor's other properties, and its packed program, if it has one."""
+    others = {key: value for key, value in properties.items() if not key.startswith(PACKED)}
+    return others, "".join(properties[key] or "" for key in sorted(properties.keys() - others.keys()))
+
+
+def unpacked(text: str) -> dict[str, str]:
+    return dict(json.loads(zlib.decompress(base64.b64decode(text))))
+
+
+@cache
+def _compressed(program: str) -> str:
+    return base64.b64encode(zlib.compress(program.encode())).decode()
+
+
+def secret_environment(by_name: Mapping[str, Secret]) -> dict[str, Secret]:
+    return {
+        secrets.PREFIX + name.upper(): Secret(secrets.encode(str(secret.value)))
+        for name, secret in by_name.items()
+    }
+
+
+@cache
+def _source(module: str) -> str | None:
+    path = FOLDER.joinpath(*module.split(".")[2:])
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return file.read_text(encoding="utf-8") if file.is_file() else None
+
+
+@cache
+def _imports(source: str) -> tuple[str, ...]:
+    def names() -> Iterator[str]:
+        for match in _IMPORT.finditer(source):
+            # Elsewhere in a line, it is a user's text.
+            if not source[source.rfind("\n", 0, match.start()) + 1 : match.start()].strip():
+                yield from (match[1], *(f"{match[1]}.{name}" for name in re.findall(r"\w+", match[2])))
+
+    return tuple(names())

@@ -1,1 +1,0 @@
-"""Grammars, compiled to Python source."""

@@ -1,1 +1,0 @@
-"""QuickScript, the expression language: parsed, checked for types, and compiled to Python."""

@@ -1,1 +1,0 @@
-"""From a checked grammar to the source of a Python module."""

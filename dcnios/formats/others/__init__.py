@@ -1,1 +1,0 @@
-"""The formats that are not grammars."""

@@ -1,1 +1,0 @@
-"""Record steps compiled to Python: conditions and mappings."""

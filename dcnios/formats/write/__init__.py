@@ -1,1 +1,0 @@
-"""Compiles a grammar to a writer: the reverse of its reader."""

@@ -1,1 +1,0 @@
-"""Kinds that stand beside Source and Destination, and can be either."""

@@ -1,3 +1,0 @@
-from dcnios.workflow.calls import Call
-
-KIND = Call()

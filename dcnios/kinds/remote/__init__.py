@@ -1,1 +1,0 @@
-"""What the SFTP and FTP kinds share."""

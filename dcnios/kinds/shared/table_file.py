@@ -1,0 +1,118 @@
+"""Enrich's table, which the CLI reads and checks, and the flow carries."""
+
+import io
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from hashlib import sha256
+
+from dcnios.errors import suggestion
+from dcnios.flow import tables
+from dcnios.flow.text import Secret
+from dcnios.sidecar.codecs.base import Codec
+from dcnios.sidecar.host.messages import Park
+from dcnios.sidecar.transforms.enrich import Shape, column_named
+from dcnios.sidecar.transforms.lookup_table import LookupTable, comparables, sort_of
+from dcnios.sidecar.types.exact_json import encode_lines, utf8
+from dcnios.workflow.model import Objection
+
+LARGEST_MB = 100
+_LARGEST_PACKED_MB = 30
+"""NiFi keeps its whole flow in memory, and writes it out after every change."""
+_LARGEST_IN_PROGRAM = 500_000
+_EXAMPLES = {"Date": "2020-08-20", "DateTime": "2020-08-20T14:30:00Z", "Boolean": "true"}
+_TOO_LARGE = "Leave out the columns that are not needed, or put it in a database."
+
+
+@dataclass(frozen=True)
+class TableFile:
+    name: str
+    digest: str
+    content: bytes = field(repr=False, compare=False)
+
+
+def read_file(path: str) -> TableFile:
+    try:
+        if os.path.getsize(path) > LARGEST_MB * 10**6:
+            raise ValueError(f"A table may have up to {LARGEST_MB} MB. {_TOO_LARGE}")
+        with open(path, "rb") as file:
+            content = file.read(LARGEST_MB * 10**6)
+    except OSError as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror}.") from None
+    return TableFile(os.path.basename(path), _digest(content), content)
+
+
+@lru_cache(16)
+def table_in(file: TableFile, codec: Codec) -> LookupTable:
+    """Return the table, which has no parameters yet. A mistake is a Park."""
+    columns: tuple[str, ...] = ()
+    blocks, size = [], 0
+    for batch in codec.read(io.BytesIO(file.content).read):
+        rows = [row for _, body in batch for row in body.values()]
+        columns = columns or tuple(rows[0])
+        blocks.append(utf8(encode_lines([list(map(row.get, columns)) for row in rows])))
+        size += len(rows)
+    content = b"".join(blocks)
+    return LookupTable(file.name, columns, {}, size, _digest(content), content)
+
+
+def check_columns(file: TableFile, codec: Codec, keys: Collection[str]) -> Iterator[Objection]:
+    try:
+        table = table_in(file, codec)
+    except Park as error:
+        reason = re.sub(r"Use a format file that says: csv: \{(.*)\}", r"Add the key \1", str(error))
+        yield Objection("table", f"{file.name}, {reason.replace('in a format file', 'with separator')}")
+        return
+    if not table.size:
+        yield Objection("table", f"{file.name} has no rows below its header.")
+    elif key := next((key for key in keys if not column_named(key, table.columns)), None):
+        advice = f"Its first row must name the columns.{suggestion(key, table.columns)}"
+        yield Objection("parameters", f"{file.name} has no column '{key}'. {advice}")
+
+
+def check_rows(table: LookupTable, shape: Shape) -> None:
+    """Raise ValueError for a row that is repeated, that nothing can match, or that does not fit the shape."""
+    sorts = tuple(sort_of("", kind) for kind in table.kinds.values())
+    is_typed = {*shape.kinds.values(), shape.others} - {"String", "Any", None}
+    seen: set[str] = set()
+    for _, rows in table.blocks():
+        for cells in rows if is_typed else rows[:1]:
+            shape.branch(dict(zip(table.columns, cells, strict=True)))
+        for cells, key in zip(rows, table.keys(rows, sorts), strict=True):
+            if key is None or key in seen:
+                _refuse_key(dict(zip(table.columns, cells, strict=True)), table.kinds, key)
+            else:
+                seen.add(key)
+
+
+def _refuse_key(row: Mapping[str, str], kinds: Mapping[str, str], repeated: str | None) -> None:
+    """A row that nothing can match would go unnoticed where the lookup is optional."""
+    columns = {str(column_named(name, row)): kind for name, kind in kinds.items()}
+    if repeated is not None:
+        shown = ", ".join(f"{column} = {row[column].strip()!r}" for column in columns)
+        raise ValueError(f"there is more than one row with {shown}")
+    for column, kind in columns.items():
+        if row[column].strip() and comparables([row[column]], sort_of("", kind)) == [None]:
+            example = _EXAMPLES.get(kind, "1234.5")
+            raise ValueError(f"{column} = {row[column]!r} can match no {kind}. Write it as in {example}")
+
+
+def for_the_flow(file: TableFile, table: LookupTable) -> tuple[LookupTable, Mapping[str, Secret]]:
+    """Return the table as the sidecar gets it, and its parts if it is large. A mistake is a ValueError."""
+    assert table.content
+    if len(file.content) <= _LARGEST_IN_PROGRAM:
+        return table, {}
+    parts = _parts_of(table.content, table.digest)
+    if (megabytes := len(parts) * tables.PART_SIZE / 10**6) > _LARGEST_PACKED_MB:
+        limit = f"the flow can carry {_LARGEST_PACKED_MB} MB"
+        raise ValueError(f"the rows take {megabytes:.1f} MB when compressed, and {limit}. {_TOO_LARGE[:-1]}")
+    return replace(table, content=None), parts
+
+
+_parts_of = lru_cache(16)(tables.parts_of)
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:24]

@@ -1,1 +1,0 @@
-"""What Enrich and the SQL destination share."""

@@ -1,0 +1,1 @@
+"""This package watches and repairs deployed workflows."""

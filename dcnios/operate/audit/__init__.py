@@ -1,0 +1,1 @@
+"""This package follows each input through NiFi's provenance."""

@@ -1,0 +1,141 @@
+"""Finds what is still on its way: the FlowFiles that NiFi has seen begin, and not end."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from dcnios.deploy.state import Live, LiveGroup, Queue
+from dcnios.flow.components import nested
+from dcnios.flow.counting import TO_COUNT
+from dcnios.flow.health import SORTER
+from dcnios.nifi.api import LISTED, Nifi
+from dcnios.nifi.client import Json, NotFound
+from dcnios.nifi.provenance import Event
+from dcnios.operate.audit.trails import INPUT
+from dcnios.operate.counters import is_generic
+
+_INDEXING_MILLISECONDS = 60_000
+_ONE_FOR_ONE = ("RouteOnAttribute", "UpdateAttribute", "RetryFlowFile", "_PORT")
+
+
+class Part(NamedTuple):
+    began: int
+    uuid: str
+    inputs: set[str]
+    """The ids of those that it holds."""
+
+
+def age_of_oldest(nifi: Nifi, live: Live) -> float:
+    """How many milliseconds ago, at most, the inputs came of which something is queued."""
+    oldest = 0.0
+    for queue in _occupied(live):
+        with suppress(NotFound):
+            listed = nifi.list_queue(queue.id)
+            if len(listed) < min(queue.count, LISTED):
+                return float("inf")  # NiFi does not list what a processor has in hand.
+            oldest = max([oldest, *(summary["lineageDuration"] for summary in listed)])
+    return oldest
+
+
+def _occupied(live: Live) -> Iterator[Queue]:
+    for group in live.groups.values():
+        inner = group.inner_queues if group.mark.role == "Source" else []
+        polls = {queue.id for queue in inner if queue.name != TO_COUNT}
+        queues = (queue for queue in live.queues_of(group) if queue.count and not queue.is_parking)
+        yield from (queue for queue in queues if queue.id not in polls)
+
+
+def turning_points(live: Live) -> Iterator[dict[str, str]]:
+    """Search terms for the events by which FlowFiles begin and end."""
+    for group in live.groups.values():
+        is_source = group.mark.role == "Source"
+        if is_source and is_generic(group):
+            continue
+        # A message ends on one node, and begins on another. An entrance may have been balanced before.
+        for queue in group.queues:
+            if queue.is_balanced or queue.definition["source"]["type"] == "INPUT_PORT":
+                yield {"ProcessorID": queue.id}
+        copied = {q.definition["source"]["id"] for q in group.queues if q.name == TO_COUNT}
+        ways, after_batches = _ways(live, group), _after_batches(group)
+        for each in _runnables(group):
+            terms = {"ProcessorID": each["instanceIdentifier"]}
+            if is_source and each["identifier"] in copied:
+                yield {**terms, "EventType": "CLONE"}  # Its other events are mostly those of polls.
+            elif is_source and not each["name"].startswith("Count ") and not each["type"].endswith("_PORT"):
+                continue
+            elif (
+                each["identifier"] in after_batches
+                or each["name"].startswith(SORTER)
+                or _multiplies_or_ends(each, ways[each["identifier"]])
+            ):
+                yield terms
+
+
+def _runnables(group: LiveGroup) -> Iterator[Json]:
+    for contents in nested(group.contents):
+        yield from (*contents["processors"], *contents["inputPorts"], *contents["outputPorts"])
+
+
+def _after_batches(group: LiveGroup) -> set[str]:
+    """Only their events tell to which input each result of a batch belongs."""
+    ends = ((queue.definition["source"], queue.definition["destination"]) for queue in group.queues)
+    return {
+        target["id"] for source, target in ends if source.get("name", "").startswith("Unpack results of ")
+    }
+
+
+def _ways(live: Live, group: LiveGroup) -> dict[str, list[str]]:
+    """For each component, a relationship for each connection that it takes."""
+    ways: dict[str, list[str]] = defaultdict(list)
+    for queue in (*group.queues, *(q for link, q in live.links.items() if link.source == group.name)):
+        ways[queue.definition["source"]["id"]] += queue.definition["selectedRelationships"] or [""]
+    return ways
+
+
+def _multiplies_or_ends(component: Json, ways: list[str]) -> bool:
+    copies = len(set(ways)) < len(ways)
+    return bool(copies or component.get("autoTerminatedRelationships")) or not component["type"].endswith(
+        _ONE_FOR_ONE
+    )
+
+
+def unended(events: Iterable[Event]) -> list[Part]:
+    """Newest first."""
+    named: dict[str, str] = {}
+    parents: dict[str, Iterable[str]] = {}
+    began: dict[str, int] = {}
+    ended = set()
+    for event in events:
+        children = [child for child in event.children if child not in event.parents]
+        parents |= dict.fromkeys(children, event.parents)
+        for uuid in (event.uuid, *children):
+            began[uuid] = min(event.time, began.get(uuid, event.time))
+        if INPUT in event.attributes and event.type != "JOIN":
+            named[event.uuid] = event.attributes[INPUT]
+        # A health report is no part of any input, and says so with an empty id.
+        if event.type in ("DROP", "EXPIRE") or event.attributes.get(INPUT) == "":
+            ended.add(event.uuid)
+    found: dict[str, set[str]] = {}
+
+    def inputs(uuid: str) -> set[str]:
+        """A batch holds those of all that went into it."""
+        if uuid not in found:
+            inherited = map(inputs, parents.get(uuid, ()))
+            found[uuid] = {named[uuid]} if uuid in named else set().union(*inherited)
+        return found[uuid]
+
+    parts = (Part(began[uuid], uuid, inputs(uuid)) for uuid in (named.keys() | parents.keys()) - ended)
+    return sorted(parts, reverse=True)
+
+
+def still_there(parts: Sequence[Part], live: Live, now: int) -> list[Part]:
+    """NiFi hides the events of a processor that was removed, so what ended there seems never to have.
+
+    Those parts are the oldest, and they are more than the queues hold.
+    """
+    room = sum(part.began >= now for part in parts) + sum(queue.count for queue in _occupied(live))
+    applies = (datetime.fromisoformat(each.mark.time).timestamp() * 1000 for each in live.history.recorded)
+    indexed = max([now - _INDEXING_MILLISECONDS, *applies])
+    return [part for number, part in enumerate(parts) if number < room or part.began > indexed]

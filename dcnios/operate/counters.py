@@ -1,0 +1,64 @@
+"""What a deployment has counted since NiFi started."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from dcnios.deploy.state import Component, Live, LiveGroup
+from dcnios.flow.counting import DELIVERED, RECEIVED, TALLIES, counter_name, counting_processor
+from dcnios.nifi.api import Nifi
+from dcnios.nifi.client import Json, NifiError
+
+NO_ACCESS = "Seeing the totals takes NiFi's 'access counters' policy."
+
+_TALLY_OF = {counting_processor(tally): tally for tally in TALLIES}
+
+
+class Counters:
+    """Those of a whole NiFi, read in one request."""
+
+    def __init__(self, by_node: Mapping[str, Sequence[Json]]) -> None:
+        self._by_node = {
+            node: {(each["context"], each["name"]): each["valueCount"] for each in counters}
+            for node, counters in by_node.items()
+        }
+
+    def of(self, groups: Sequence[LiveGroup]) -> dict[str, Counter[str]]:
+        """For each tally that these groups keep, its count on each node."""
+        found: dict[str, Counter[str]] = {}
+        for tally, processor in (pair for group in groups for pair in counting_processors(group)):
+            key = (f"{processor.name} ({processor.id})", counter_name(tally))
+            counts = {node: values.get(key, 0) for node, values in self._by_node.items()}
+            found.setdefault(tally, Counter()).update(counts)
+        return found
+
+
+def read_counters(nifi: Nifi) -> Counters | None:
+    """None if this user may not read them."""
+    try:
+        return Counters(nifi.counters())
+    except NifiError as error:
+        if error.status != 403:
+            raise
+        return None
+
+
+def counting_processors(group: LiveGroup) -> Iterator[tuple[str, Component]]:
+    if not is_generic(group):
+        yield from ((_TALLY_OF[each.name], each) for each in group.components if each.name in _TALLY_OF)
+
+
+def is_generic(group: LiveGroup) -> bool:
+    """A user's own flow, in which we count nothing."""
+    return group.mark.kind == "generic"
+
+
+def own_group(groups: Sequence[LiveGroup]) -> LiveGroup:
+    """Of an element's groups, the one that is no alteration."""
+    return next((group for group in groups if group.name == group.mark.element), groups[0])
+
+
+def uncounted(live: Live) -> list[str]:
+    """The elements that a DCNiOS without counters deployed."""
+    own = (g for g in map(own_group, live.elements.values()) if g.mark.role != "Alteration")
+    tallies = {g.name: {tally for tally, _ in counting_processors(g)} for g in own if not is_generic(g)}
+    return [name for name, kept in tallies.items() if not kept & {RECEIVED, DELIVERED}]

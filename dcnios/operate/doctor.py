@@ -1,0 +1,301 @@
+"""Goes through what a workflow needs, in the order in which one thing depends on another."""
+
+import json
+import shlex
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dcnios.deploy import discovery
+from dcnios.deploy.connect import read_target
+from dcnios.errors import DcniosError, count
+from dcnios.flow import bundler, marks
+from dcnios.flow.components import nested
+from dcnios.flow.definition import Definition
+from dcnios.flow.graph import Graph
+from dcnios.flow.marks import ProbeMark
+from dcnios.flow.target import Target, component_types
+from dcnios.flow.text import Expression
+from dcnios.kinds.shared.record_steps import members
+from dcnios.nifi.api import REMEDY, Nifi, connected_nodes
+from dcnios.nifi.client import Json, NifiError, polls
+from dcnios.sidecar.host.probe import ANSWER, NEEDS, SYNC_KEYS, TEMPORARY
+from dcnios.workflow.build import build, new_mark
+from dcnios.workflow.keys import LOCAL
+from dcnios.workflow.model import Package, Workflow
+
+OK, LIMITED, LACKING = "ok", "limited", "lacking"
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    """With `limited`, the workflow runs, but something else does not."""
+    subject: str
+    remedy: str = ""
+
+
+def user_rights(nifi: Nifi, wanted: Definition) -> Iterator[Finding]:
+    user = nifi.client.get("/flow/current-user")
+    root = nifi.client.get("/flow/process-groups/root", uiOnly="true")["permissions"]
+    yield _policy("view and modify the root process group", _is_both(root), LACKING, "`apply`")
+    contexts = user["parameterContextPermissions"]
+    yield _policy("view and modify parameter contexts", _is_both(contexts), LACKING, "`apply`")
+    for (permission, label), groups in _restrictions(nifi, wanted).items():
+        has = may_use(user, permission)
+        yield _policy(f"access restricted components: {label}", has, LACKING, named(groups))
+    yield _policy("query provenance", user["provenancePermissions"]["canRead"], LIMITED, "`audit`")
+    yield _policy("view counters", user["countersPermissions"]["canRead"], LIMITED, "the totals in `metrics`")
+
+
+def may_use(user: Json, permission: str) -> bool:
+    """Return whether the user may add the restricted components that need this permission."""
+    return user["restrictedComponentsPermissions"]["canWrite"] or any(
+        each["requiredPermission"]["id"] == permission and each["permissions"]["canWrite"]
+        for each in user.get("componentRestrictionPermissions") or ()
+    )
+
+
+def data_rights(nifi: Nifi, empty_queue: str) -> Iterator[Finding]:
+    """NiFi tells these only to someone who tries."""
+    has = _is_permitted(lambda: nifi.list_queue(empty_queue))
+    yield _policy("view the data of the root process group", has, LIMITED, "`failures` and `audit`")
+    has = _is_permitted(lambda: nifi.empty_queue(empty_queue))
+    yield _policy("modify the data of the root process group", has, LIMITED, "`--drop-data`")
+
+
+def named(groups: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in groups[:3]) + (" and others" if groups[3:] else "")
+
+
+def _restrictions(nifi: Nifi, wanted: Definition) -> dict[tuple[str, str], list[str]]:
+    required = {
+        each["type"]: [restriction["requiredPermission"] for restriction in each["explicitRestrictions"]]
+        for each in nifi.component_types()
+        if each.get("explicitRestrictions")
+    }
+    found: dict[tuple[str, str], list[str]] = {}
+    for name, group in wanted.groups.items():
+        parts = nested(group.contents)
+        types = {
+            each["type"] for part in parts for each in (*part["processors"], *part["controllerServices"])
+        }
+        for permission in sorted({(p["id"], p["label"]) for each in types for p in required.get(each, ())}):
+            found.setdefault(permission, []).append(name)
+    return found
+
+
+def _is_both(permissions: Json) -> bool:
+    return bool(permissions["canRead"] and permissions["canWrite"])
+
+
+def _is_permitted(attempt: Callable[[], object]) -> bool:
+    try:
+        attempt()
+    except NifiError as error:
+        if error.status != 403:
+            raise
+        return False
+    return True
+
+
+def _policy(name: str, has: bool, otherwise: str, purpose: str) -> Finding:
+    subject = f"The policy '{name}'"
+    remedy = f"It is needed for {purpose}. Have NiFi's administrator add this user to it."
+    return Finding(OK, subject) if has else Finding(otherwise, subject, remedy)
+
+
+ANSWER_SECONDS = 60
+
+_NAME = "dcnios doctor"
+_LATE_SECONDS = 2
+"""NiFi reads stderr in a thread of its own, which may end after the processor."""
+_ABANDONED_SECONDS = 600
+# Any Python gets through this far, and one that is too old for the rest says its version.
+_START = (
+    "import json,sys;"
+    f"sys.version_info<(3,9) and sys.exit('{ANSWER}'+json.dumps(dict(version=sys.version.split()[0])));"
+    f"{bundler.START}"
+)
+
+
+class Probe(NamedTuple):
+    nifi: Nifi
+    processor: str
+    queue: str
+
+    def answers(self) -> dict[str, Json | str]:
+        """By node, which is "" outside a cluster. Text is what came in place of an answer."""
+        client, path = self.nifi.client, f"/processors/{self.processor}"
+        nodes = connected_nodes(client) if self.nifi.cluster().nodes else [""]
+        for _ in polls(ANSWER_SECONDS):
+            if (now := client.get(path)["component"])["validationStatus"] != "VALIDATING":
+                break
+        if now["validationStatus"] != "VALID":
+            raise DcniosError(f"NiFi cannot run a program: {'; '.join(now.get('validationErrors') or ())}")
+        self.nifi.set_run_status(path, "RUN_ONCE")
+        said: dict[str, Json | str] = {}
+        last_at_work = 0.0
+        for spent in polls(ANSWER_SECONDS):
+            last_at_work = last_at_work if _is_at_rest(self.nifi, path) else spent
+            for bulletin in (
+                each for each in self.nifi.bulletins() if each.get("sourceId") == self.processor
+            ):
+                address, text = bulletin.get("nodeAddress") or "", bulletin["message"].partition("] ")[2]
+                # NiFi makes one bulletin of those that are the same on all nodes.
+                for node in [address] if address in nodes else nodes:
+                    if not isinstance(said.get(node), dict):
+                        said[node] = (
+                            json.loads(text.removeprefix(ANSWER)) if text.startswith(ANSWER) else text
+                        )
+            if (
+                all(isinstance(said.get(node), dict) for node in nodes)
+                or spent > last_at_work + _LATE_SECONDS
+            ):
+                break
+        return {node: said.get(node, "It gave no answer.") for node in nodes}
+
+
+@contextmanager
+def probing(nifi: Nifi, target: Target, needs: Sequence[str] | None) -> Iterator[Probe]:
+    """Without `needs`, it has only a queue, and so takes no right to run programs."""
+    _remove_abandoned(nifi)
+    graph = Graph(_NAME, target)
+    graph.add("parts/empty-queue")
+    if needs is not None:
+        environment = {"DCNIOS_LOADER": bundler.encoded("probe"), NEEDS: json.dumps(needs)}
+        arguments = Expression(f"-c|{_START}|${{nifi.properties.file.path}}")
+        graph.add("parts/probe", python=target.python, arguments=arguments, environment=environment)
+    root = discovery.read_root(nifi)
+    comments = marks.comment("`dcnios-cli doctor` is at work, and removes this.", ProbeMark(time.time()))
+    group = nifi.add_group(root.id, {**graph.contents(), "comments": comments, "position": root.free_spot})
+    try:
+        flow = nifi.canvas(group)["flow"]
+        asking = (each["id"] for each in flow["processors"] if each["component"]["name"] == "Ask Python")
+        yield Probe(nifi, next(asking, ""), flow["connections"][0]["id"])
+    finally:
+        _remove(nifi, group)
+
+
+def _remove_abandoned(nifi: Nifi) -> None:
+    for entity in nifi.canvas("root")["flow"]["processGroups"]:
+        mark = marks.read(ProbeMark, entity.get("component", {}).get("comments"))
+        if mark and time.time() - mark.made > _ABANDONED_SECONDS:
+            _remove(nifi, entity["id"])
+
+
+def _remove(nifi: Nifi, group: str) -> None:
+    for path in (f"/processors/{each['id']}" for each in nifi.canvas(group)["flow"]["processors"]):
+        if not any(_is_at_rest(nifi, path) for _ in polls(5)):
+            nifi.set_run_status(path, "STOPPED")
+            nifi.client.delete(f"{path}/threads")
+    nifi.remove(f"/process-groups/{group}")
+
+
+def _is_at_rest(nifi: Nifi, path: str) -> bool:
+    now = nifi.client.get(path)
+    return (
+        now["component"]["state"] == "STOPPED" and not now["status"]["aggregateSnapshot"]["activeThreadCount"]
+    )
+
+
+_OTHER_PYTHON = "Install Python 3.9 or later there, or give its path under the key 'python'."
+
+
+def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:
+    try:
+        target = read_target(nifi, workflow.python)
+    except DcniosError as error:
+        yield Finding(LACKING, f"A NiFi to deploy to at {nifi.client.access.url}", str(error))
+        return
+    yield Finding(OK, f"NiFi {'.'.join(map(str, target.version))} at {nifi.client.access.url}")
+    if (cluster := nifi.cluster()).missing:
+        yield Finding(LACKING, "A node of the cluster", f"{cluster.absence} {REMEDY}")
+        return
+    if cluster.nodes:
+        yield Finding(OK, f"The cluster's {count(cluster.nodes, 'node')}")
+    wanted = build(workflow, target, new_mark(workflow.identity))
+    is_local = workflow.identity.login["endpoint"] == LOCAL
+    yield from _bundles(wanted, target, is_local)
+    yield from (rights := list(user_rights(nifi, wanted)))
+    users = [name for name, group in wanted.groups.items() if group.uses_sidecar]
+    if any(each.verdict == LACKING for each in rights):
+        yield Finding(
+            LIMITED, "The data policies and Python", "They are checked once those policies are there."
+        )
+        return
+    packages = _packages(workflow)
+    can_ask = may_use(nifi.client.get("/flow/current-user"), "execute-code")
+    with probing(nifi, target, [each.module for each in packages] if can_ask else None) as probe:
+        yield from data_rights(nifi, probe.queue)
+        answers = probe.answers() if can_ask else {"": ""}
+    for node, answer in answers.items():
+        place = f"on {node or 'the NiFi host'}"
+        if users:
+            yield from _python(place, answer, target.python, users, packages)
+        yield _syncing(place, None if isinstance(answer, str) else answer.get("syncs"), is_local)
+
+
+def _syncing(place: str, syncs: bool | None, is_local: bool) -> Finding:
+    subject = f"Queues that survive a power cut {place}"
+    if syncs:
+        return Finding(OK, subject)
+    fact = "NiFi's settings could not be read." if syncs is None else "NiFi does not sync its queues to disk."
+    remedy = f"Set {' and '.join(SYNC_KEYS)} to true in nifi.properties."
+    remedy = "Run `dcnios-cli local down`, then `local up --sync`." if is_local else remedy
+    return Finding(LIMITED, subject, f"{fact} {remedy}")
+
+
+def _bundles(wanted: Definition, target: Target, is_local: bool) -> Iterator[Finding]:
+    missing: dict[str, list[str]] = {}
+    for name, group in wanted.groups.items():
+        for bundle in sorted(group.missing):
+            missing.setdefault(bundle, []).append(name)
+    remedy = "Put that NAR, of NiFi's own version, in the folder 'extensions' of each node."
+    remedy = "`apply` fetches it." if is_local else remedy
+    for bundle, groups in missing.items():
+        yield Finding(
+            LIMITED if is_local else LACKING, f"The bundle {bundle}", f"It is for {named(groups)}. {remedy}"
+        )
+    scripting = component_types()["ExecuteScript"].artifact
+    is_slower = any(group.uses_sidecar for group in wanted.groups.values()) and not target.has(
+        "ExecuteScript"
+    )
+    if is_slower and scripting not in missing:
+        yield Finding(LIMITED, f"The bundle {scripting}", f"Without it, the sidecar is slower. {remedy}")
+    elif not missing:
+        yield Finding(OK, "The bundles")
+
+
+def _packages(workflow: Workflow) -> dict[Package, list[str]]:
+    found: dict[Package, list[str]] = {}
+    for element in workflow.elements:
+        steps = (each for step in element.steps for each in members(step))
+        for package in dict.fromkeys(each for step in steps for each in step.kind.packages(step.settings)):
+            found.setdefault(package, []).append(element.name)
+    return found
+
+
+def _python(
+    place: str, answer: Json | str, python: str, users: list[str], packages: Mapping[Package, list[str]]
+) -> Iterator[Finding]:
+    if isinstance(answer, str) or "faults" not in answer:
+        why = answer.partition("\n")[0] if isinstance(answer, str) else f"It is {answer['version']}."
+        yield Finding(
+            LACKING, f"{python} {place}", f"{why}\nIt is needed for {named(users)}. {_OTHER_PYTHON}"
+        )
+        return
+    executable, faults = answer["executable"], answer["faults"]
+    yield Finding(OK, f"Python {answer['version']} {place}, at {executable}")
+    if TEMPORARY in faults:
+        remedy = f"{faults[TEMPORARY]}\nSet TMPDIR for NiFi to a folder that it may write to."
+        yield Finding(LACKING, f"A folder for temporary files {place}", remedy)
+    for package, elements in packages.items():
+        if fault := faults.get(package.module):
+            command = shlex.join([executable, "-m", "pip", "install", package.name])
+            remedy = f"It is needed for {named(elements)}. Run there: {command}"
+            yield Finding(LACKING, f"{package.name} {place}", f"{fault}\n{remedy}")
+        else:
+            yield Finding(OK, f"{package.name} {place}")

@@ -1,0 +1,387 @@
+"""Failed messages: those that are parked, and those that are being retried.
+
+Each group that can fail has two processors that are normally off. The first sets the parked messages aside,
+so that one which fails again at once is not met twice. The second sends each on, away or back.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
+
+from dcnios.deploy.apply import run_state
+from dcnios.deploy.state import Component, LiveGroup, Queue, Watch
+from dcnios.errors import DcniosError
+from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
+from dcnios.flow.ordering import is_ordered
+from dcnios.flow.retrying import attempts_attribute
+from dcnios.nifi.api import LISTED, Nifi, snapshots
+from dcnios.nifi.client import Json, NotFound, polls
+from dcnios.operate import retries
+
+MOVE_SECONDS = 600
+
+_SHARE = 25
+
+
+@dataclass(frozen=True)
+class Failure:
+    id: str
+    element: str
+    step: str
+    state: str
+    """`parked` or `retrying`."""
+    attempts: int | None
+    """How many have failed so far, while it is retrying."""
+    time: str
+    size: int
+    filename: str
+    input: str
+    reason: str
+    attributes: dict[str, str] = field(repr=False)
+    content: Callable[[], Iterator[bytes]] = field(repr=False)
+    """It reads the message from the queue in which it was found."""
+
+
+class Parking:
+    """Of one group."""
+
+    def __init__(self, watch: Watch, group: LiveGroup, has_lock: bool) -> None:
+        """Without the workflow's lock, it moves nothing: all commands share the two processors."""
+        self._has_lock = has_lock
+        self._watch = watch
+        self._nifi = watch.nifi
+        self._readers = [watch.nifi]
+        self.group = group
+        self._parked = self._queue(PARKED).id
+
+    def needs_moving(self, to_read: int | None) -> bool:
+        """To read so many of its messages, or all."""
+        return _is_in_use(self.group) or min(self.group.parked, to_read or self.group.parked) > LISTED
+
+    def pages(self) -> Generator[list[Json], None, None]:
+        """Each node's oldest first. While a page is yielded, it heads the queue and can be read."""
+        if not self._has_lock:
+            yield self._nifi.list_queue(self._parked)
+            return
+        self._recover()
+        page = self._nifi.list_queue(self._parked)
+        yield page
+        total = self._count(PARKED)
+        if total <= len(page):
+            return
+        known = {summary["uuid"] for summary in page}
+        put_back = 0
+        try:
+            while True:
+                known_before = len(known)
+                with closing(self._turning(page)) as further:
+                    for page in further:
+                        yield [summary for summary in page if summary["uuid"] not in known]
+                        known.update(summary["uuid"] for summary in page)
+                        if len(known) >= total:
+                            return
+                if len(known) >= self._count(PARKED, SET_ASIDE):
+                    return
+                if put_back and len(known) == known_before:
+                    raise DcniosError(
+                        f"NiFi shows only {len(known)} of {total} parked messages of '{self.group.name}'. "
+                        "`failures retry` and `failures drop --all` reach all of them."
+                    )
+                # NiFi lists only what it has in memory, 20,000 by default. Adding as many makes it load more.
+                put_back += self._select("retry", NEVER)
+                page = self._nifi.list_queue(self._parked)
+        finally:
+            # One whole turn of the queue leaves its order as it was.
+            self._sort("retry", NEVER, max(total - put_back, 1) if put_back else 0)
+
+    def _turning(self, page: list[Json]) -> Generator[list[Json], None, None]:
+        """This page and those that follow. Back pressure lets exactly those be set aside that were seen."""
+        yield page
+        seen = {summary["uuid"]: summary.get("clusterNodeId") for summary in page}
+        self._limit_aside(passable(page, seen)[0])
+        with self._running(TAKE):
+            fresh = page
+            while fresh:
+                of_each_node, in_all = passable(page, seen)
+                self._limit_aside(of_each_node)
+                for _ in polls(MOVE_SECONDS):
+                    if self._count(SET_ASIDE) >= in_all or not self._count(PARKED):
+                        break
+                page = self._nifi.list_queue(self._parked)
+                fresh = [each for each in page if each["uuid"] not in seen]
+                seen |= {summary["uuid"]: summary.get("clusterNodeId") for summary in fresh}
+                yield fresh
+
+    def read_many(self, summaries: Sequence[Json]) -> Iterator[Failure]:
+        """NiFi gives one message's attributes at a time, so several requests are under way at once."""
+
+        def read_share(nifi: Nifi, share: Sequence[Json]) -> list[Failure]:
+            found = []
+            for summary in share:
+                with suppress(NotFound):
+                    found.append(self.read(summary, nifi))
+            return found
+
+        shares = [summaries[start : start + _SHARE] for start in range(0, len(summaries), _SHARE)]
+        while len(self._readers) < len(shares):
+            self._readers.append(Nifi(self._nifi.client.twin()))
+        with ThreadPoolExecutor(len(self._readers)) as threads:
+            return chain.from_iterable(threads.map(read_share, self._readers, shares))
+
+    def read(self, summary: Json, nifi: Nifi | None = None) -> Failure:
+        attributes = (nifi or self._nifi).attributes(self._parked, summary)
+        return self._failure(PARKED, self._parked, summary, attributes)
+
+    def retrying(self) -> list[Failure]:
+        waiting = (
+            self._failure(RETRYING, *each) for each in retries.waiting_messages(self._nifi, self.group)
+        )
+        return sorted({each.id: each for each in waiting}.values(), key=self._first_failed)
+
+    def _first_failed(self, failure: Failure) -> int:
+        return retries.first_failure(self.group, failure.attributes)[1]
+
+    def _failure(self, state: str, queue: str, summary: Json, attributes: dict[str, str]) -> Failure:
+        failed_at = datetime.fromtimestamp(int(attributes.get("dcnios.failed_at", 0)) // 1000, UTC)
+        is_parked = state == PARKED
+        return Failure(
+            id=summary["uuid"] if is_parked else retries.first_failure(self.group, attributes)[0],
+            element=self.group.mark.element,
+            step=self.group.name,
+            state=state,
+            attempts=None if is_parked else int(attributes[attempts_attribute(self.group.name)]),
+            time=failed_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            size=summary["size"],
+            filename=summary["filename"],
+            input=attributes.get("dcnios.input", ""),
+            reason=attributes.get("error", "").strip(),
+            attributes=attributes,
+            content=partial(self._nifi.content, queue, summary),
+        )
+
+    def take_out(self, ids: Sequence[str], to_drop: bool) -> int:
+        """Park or drop these retrying messages, or all. Return how many they were."""
+        self._recover()
+        try:
+            retries.set_aside(self._watch, self.group, ids)
+        except BaseException:
+            self._select("drop", NEVER)
+            raise
+        return self._select("drop", ALWAYS if to_drop else NEVER)
+
+    def refuse_overwriting(self, oldest: Json) -> None:
+        """Raise if this parked message would reach an ordered destination after a newer one."""
+        if is_ordered(self.group.contents) and retries.has_newer_messages(
+            self._watch, self.group, self._first_failed(self.read(oldest))
+        ):
+            raise DcniosError(
+                f"'{self.group.name}' is ordered, and may have taken newer messages since, which "
+                "these would overwrite. Nothing was sent back. Add --out-of-order to send them all the same."
+            )
+
+    def release(self, way: str, ids: Collection[str] | None) -> int:
+        """Sends these messages, or all, to `retry` or `drop`. Returns how many."""
+        self._recover()
+        taken = self._sort(way, ALWAYS if ids is None else f"${{uuid:matches('{'|'.join(ids)}')}}")
+        return taken if ids is None else len(ids)
+
+    def _recover(self) -> None:
+        """From a command that was interrupted."""
+        if _is_in_use(self._watch.look().groups[self.group.name]):
+            self._switch_off(SELECT)
+            self._sort("retry", NEVER)
+
+    def _sort(self, way: str, rule: str, most: int = 0) -> int:
+        """Sets all aside, or until `most` are, and selects from those. Returns how many they were."""
+        self._limit_aside(most)
+        goal = most or self._count(PARKED, SET_ASIDE, PUT_BACK)
+        with self._running(TAKE):
+            for _ in polls(MOVE_SECONDS):
+                if self._count(SET_ASIDE) >= goal or not self._count(PARKED, PUT_BACK):
+                    break
+        return self._select(way, rule)
+
+    def _limit_aside(self, most: int) -> None:
+        self._nifi.update(f"/connections/{self._queue(SET_ASIDE).id}", {"backPressureObjectThreshold": most})
+
+    def _select(self, way: str, rule: str) -> int:
+        taken = self._count(SET_ASIDE)
+        self._set_rules({way: rule})
+        try:
+            with self._running(SELECT):
+                if not any(not self._count(SET_ASIDE, PUT_BACK) for _ in polls(MOVE_SECONDS)):
+                    raise DcniosError(
+                        f"NiFi has not moved the parked messages of '{self.group.name}' in time."
+                    )
+        finally:
+            self._set_rules({})
+        return taken
+
+    @contextmanager
+    def _running(self, name: str) -> Iterator[None]:
+        path = self._path(name)
+        if self._state(name) == "DISABLED":
+            self._nifi.enable(self._processor(name).id)
+        try:
+            faults = run_state.find_faults(self._watch, [replace(self._processor(name), is_idle=False)])
+            run_state.raise_faults(self._watch.look(), faults, "cannot move parked messages")
+            if self._state(name) != "RUNNING":
+                self._nifi.set_run_status(path, "RUNNING")
+            yield
+        finally:
+            self._switch_off(name)
+
+    def _switch_off(self, name: str) -> None:
+        if self._state(name) != "DISABLED":
+            run_state.stop(self._watch, [self._processor(name)])
+            self._nifi.set_run_status(self._path(name), "DISABLED")
+
+    def _set_rules(self, rules: dict[str, str]) -> None:
+        properties = {"retry": NEVER, "drop": NEVER, **rules}
+        self._nifi.update(self._path(SELECT), {"config": {"properties": properties}})
+
+    def _state(self, name: str) -> str:
+        return str(self._nifi.client.get(self._path(name))["component"]["state"])
+
+    def _path(self, name: str) -> str:
+        return f"/processors/{self._processor(name).id}"
+
+    def _processor(self, name: str) -> Component:
+        return next(each for each in self.group.components if each.name == name)
+
+    def _queue(self, name: str) -> Queue:
+        named = [queue for queue in self.group.queues if queue.name == name]
+        return next((queue for queue in named if queue.definition["source"].get("name") == TAKE), named[0])
+
+    def _count(self, *names: str) -> int:
+        """Asks about this group alone, which is much less than a large workflow."""
+        queues = snapshots(self._nifi.status(self.group.id), "connection")
+        wanted = {queue.id for queue in self.group.queues if queue.name in names}
+        return sum(each["flowFilesQueued"] for each in queues if each["id"] in wanted)
+
+
+def _is_in_use(group: LiveGroup) -> bool:
+    """By another command, or by one that was interrupted."""
+    is_on = any(each.state != "Disabled" for each in group.components if each.name in (TAKE, SELECT))
+    return is_on or any(queue.count for queue in group.queues if queue.name == SET_ASIDE)
+
+
+def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int, int]:
+    """How many may be set aside on each node, and how many that makes. `seen` gives each message's node.
+
+    Back pressure counts on each node by itself, and a cluster's page takes turns among its nodes. So one
+    that is absent from the last two turns has no more.
+    """
+    by_node = Counter(seen.values())
+    last = max((summary["position"] for summary in page), default=0)
+    unfinished = {summary.get("clusterNodeId") for summary in page if summary["position"] >= last - 1}
+    most = min((by_node[node] for node in unfinished), default=1)
+    return most, sum(min(number, most) for number in by_node.values())
+
+
+def parkings(watch: Watch, element: str | None, has_lock: bool) -> list[Parking]:
+    """Return those of the groups that have failed messages."""
+    groups = run_state.groups_of(watch.look(), [element] if element else [])
+    return [Parking(watch, g, has_lock) for g in groups if g.parked or retries.retrying_count(g)]
+
+
+class _Wanted:
+    """The messages whose id starts with one of some prefixes, or all if there are none."""
+
+    def __init__(self, prefixes: Sequence[str]) -> None:
+        self.unmatched = dict.fromkeys(prefix.lower() for prefix in prefixes)
+        self._is_all = not prefixes
+        self._lengths = set(map(len, prefixes))
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._is_all and not self.unmatched
+
+    def takes(self, uuid: str) -> bool:
+        hits = self.unmatched.keys() & {uuid[:length] for length in self._lengths}
+        for prefix in hits:
+            del self.unmatched[prefix]
+        return bool(hits) or self._is_all
+
+    def require_all(self, which: str) -> None:
+        if self.unmatched:
+            raise DcniosError(
+                f"No {which} message has the id {', '.join(self.unmatched)}. See `failures list`."
+            )
+
+
+def read_all(places: Sequence[Parking], prefixes: Sequence[str]) -> Generator[Failure, None, None]:
+    """Yield the parked messages first. One's content can be read until the next is asked for."""
+    wanted = _Wanted(prefixes)
+    with closing(_parked_pages(places, wanted)) as pages:
+        for parking, page in pages:
+            yield from parking.read_many(page)
+    for parking in () if wanted.is_complete else places:
+        yield from (each for each in parking.retrying() if wanted.takes(each.id))
+    wanted.require_all("parked or retrying")
+
+
+def _parked_pages(
+    places: Sequence[Parking], wanted: _Wanted
+) -> Generator[tuple[Parking, list[Json]], None, None]:
+    for parking in (each for each in places if each.group.parked):
+        with closing(parking.pages()) as pages:
+            for page in pages:
+                yield parking, [summary for summary in page if wanted.takes(summary["uuid"])]
+                if wanted.is_complete:
+                    return
+
+
+def _choose_parked(places: Sequence[Parking], wanted: _Wanted, in_order: bool) -> dict[Parking, list[str]]:
+    chosen: dict[Parking, list[str]] = {}
+    with closing(_parked_pages(places, wanted)) as pages:
+        for parking, page in (each for each in pages if each[1]):
+            if in_order and parking not in chosen:
+                parking.refuse_overwriting(page[0])
+            chosen.setdefault(parking, []).extend(summary["uuid"] for summary in page)
+    return chosen
+
+
+def retry(places: Sequence[Parking], prefixes: Sequence[str], in_order: bool) -> int:
+    """Give these parked messages, or all, to their step again. Return how many they were."""
+    if prefixes:
+        wanted = _Wanted(prefixes)
+        chosen = _choose_parked(places, wanted, in_order)
+        wanted.require_all("parked")
+        return sum(parking.release("retry", ids) for parking, ids in chosen.items())
+    for parking in (each for each in places if in_order and is_ordered(each.group.contents)):
+        with closing(parking.pages()) as pages:
+            for oldest in next(pages)[:1]:
+                parking.refuse_overwriting(oldest)
+    return release_all(places, "retry")
+
+
+def release_all(places: Sequence[Parking], way: str) -> int:
+    return sum(parking.release(way, None) for parking in places if parking.group.parked)
+
+
+def drop(places: Sequence[Parking], prefixes: Sequence[str]) -> int:
+    """Discard these messages, parked or retrying. Return how many were found."""
+    wanted = _Wanted(prefixes)
+    chosen = _choose_parked(places, wanted, in_order=False)
+    dropped = take_out(places, list(wanted.unmatched), to_drop=True) if wanted.unmatched else 0
+    if not dropped:
+        wanted.require_all("parked or retrying")
+    return dropped + sum(parking.release("drop", ids) for parking, ids in chosen.items())
+
+
+def take_out(places: Sequence[Parking], prefixes: Sequence[str], to_drop: bool) -> int:
+    """Park or drop these retrying messages, or all. Return how many were found."""
+    busy = [each for each in places if retries.retrying_count(each.group)]
+    if not prefixes:
+        return sum(parking.take_out((), to_drop) for parking in busy)
+    wanted = _Wanted(prefixes)
+    listed = {parking: [each.id for each in parking.retrying() if wanted.takes(each.id)] for parking in busy}
+    # The others may be in an attempt, or further back in a queue than NiFi lists.
+    asked = {parking: [*ids, *wanted.unmatched] for parking, ids in listed.items()}
+    return sum(parking.take_out(ids, to_drop) for parking, ids in asked.items() if ids)

@@ -1,0 +1,1 @@
+"""This package runs a workflow once, as a job."""

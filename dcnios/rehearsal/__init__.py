@@ -1,1 +1,0 @@
-"""Runs a workflow's alterations and routing without NiFi, for `test`."""

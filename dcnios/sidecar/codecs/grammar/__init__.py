@@ -1,0 +1,1 @@
+"""This package runs a grammar's generated reader and writer."""

@@ -1,0 +1,246 @@
+"""Reads a record field by field, which words an error exactly and follows lists and formulas.
+
+Patterns arrive as source, and most are never compiled. A value is JSON's spelling of a number, text, or None.
+"""
+
+from __future__ import annotations
+
+import re
+from binascii import a2b_base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from dcnios.sidecar.codecs.errors import BadValue, visible
+from dcnios.sidecar.codecs.grammar.scanner import Scanner
+from dcnios.sidecar.types.dates import CACHE_ENTRIES, parse_iso
+
+_CACHE_KEY_LENGTH = 64
+_OPERANDS: dict[str, Callable[[str], object]] = {
+    "Long": int,
+    "Decimal": Decimal,
+    "Double": float,
+    "String": str,
+    "ByteString": a2b_base64,
+    "DateTime": parse_iso,
+}
+
+
+class Cache(dict[str, object]):
+    """A file repeats its dates and codes, and a hit here runs no Python code."""
+
+    def __init__(self, compute: Callable[[str], object]) -> None:
+        self._compute = compute
+
+    def __missing__(self, text: str) -> object:
+        value = self._compute(text)
+        if len(self) >= CACHE_ENTRIES:
+            self.clear()
+        if len(text) <= _CACHE_KEY_LENGTH:
+            self[text] = value
+        return value
+
+
+def unquoter(quote: str, escape: str, escaped: str) -> Callable[[str], str]:
+    """Return a function that takes off quotes and escapes. Either character may be "", for none."""
+    members = f"[{re.escape(escaped)}]" if escaped else "."
+    pair = f"{re.escape(escape)}(?={members})" if escape else "(?!)"
+    mark = re.escape(quote) if quote else "(?!)"
+    outside = re.compile(f"(?s){pair}(.)").split
+    inside = re.compile(f"(?s)(?:{pair}|{mark}(?={mark}))(.)").split
+    is_closed = re.compile(f"(?s){mark}(?:{pair}.|{mark}{mark}|(?!{pair}|{mark}).)*{mark}").fullmatch
+
+    def unquoted(text: str) -> str:
+        if not (quote and text.startswith(quote)):
+            return "".join(outside(text)) if escape else text
+        if not is_closed(text):
+            raise BadValue("a closing quote at the end of the field")
+        return "".join(inside(text[1:-1]))
+
+    return unquoted
+
+
+def with_newline(text: str) -> str:
+    """Complete the part that ends a line, whose newline the last line may lack."""
+    return text if "\n" in text or text == "\r" else text + "\n"
+
+
+def operand(kind: str, value: str | None) -> object:
+    """Return the object with which a formula computes, for a part that has been read."""
+    return None if value is None else _OPERANDS[kind](value)
+
+
+Matcher = Callable[[str, int, int], "re.Match[str] | None"]
+
+
+@dataclass(eq=False)
+class Start:
+    """This tells whether a record comes next."""
+
+    name: str
+    pattern: str
+    expected: str
+    states: tuple[str, ...]
+
+    @cached_property
+    def match(self) -> Matcher:
+        return re.compile(self.pattern).match
+
+    def described(self, state: str) -> str:
+        if state in self.states:
+            return self.expected
+        return f"{self.name} (which is not recognised in the state {state})"
+
+
+@dataclass(eq=False)
+class Field:
+    subject: str
+    convert: Callable[[str], str | None]
+    content: str
+    delimiter: str
+    expected: str
+    expected_delimiter: str
+
+    @cached_property
+    def match(self) -> Matcher:
+        return re.compile(f"({self.content}){self.delimiter}").match
+
+
+class Fields:
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._fields = fields
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values = []
+        for field in self._fields:
+            value, position = scan.field(field, position, limit)
+            values.append(value)
+        scan.end_record(position, self._fields[0].subject)
+        return values
+
+
+class Items:
+    """`empty` is the terminator in place of the first item, and `end` the one after any."""
+
+    def __init__(self, item: Field, separator: Field, empty: str, end: str) -> None:
+        self._item = item
+        self._separator = separator
+        self._empty = re.compile(empty).match
+        self._end = re.compile(end).match
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values: list[str | None] = []
+        end = self._empty(scan.text, position, limit)
+        while not end:
+            start = position
+            if values:
+                _, position = scan.field(self._separator, position, limit)
+            value, position = scan.field(self._item, position, limit)
+            if values and position == start:
+                raise scan.mismatch(position, self._item.subject, self._separator.expected)
+            values.append(value)
+            end = self._end(scan.text, position, limit)
+        scan.end_record(end.end(), self._item.subject)
+        return values
+
+
+class Formula:
+    def __init__(self, source: str, compute: Callable[[list[str | None]], int]) -> None:
+        self.shown = f'"{visible(source)}"'
+        self._compute = compute
+
+    def result(self, values: list[str | None], scan: Scanner, position: int, subject: str) -> int:
+        try:
+            return self._compute(values)
+        except ValueError as error:
+            message = f"expected a result from {self.shown}, found that it fails: {error}"
+            raise scan.error(position, subject, message) from None
+
+    def length(self, values: list[str | None], scan: Scanner, position: int, subject: str) -> int:
+        length = self.result(values, scan, position, subject)
+        if not 0 <= length <= scan.reach:
+            found = length if abs(length) < 1 << 64 else "a huge number"
+            message = f"expected a length from 0 to {scan.reach} from {self.shown}, found {found}"
+            raise scan.error(position, subject, message)
+        return length
+
+
+class Step(NamedTuple):
+    """`separator` is due unless this is the first field there. `absent` is its value if it is not there."""
+
+    field: Field
+    separator: Field | None
+    length: Formula | None
+    exists: Formula | None
+    absent: str | None
+
+
+@dataclass(eq=False)
+class Measured:
+    """`total` is the whole record's length, which is known once `known_after` fields have been read."""
+
+    _subject: str
+    _steps: Sequence[Step]
+    _terminator: Field | None
+    _total: Formula | None
+    _known_after: int
+    _ends_line: bool
+
+    def read(self, scan: Scanner) -> list[str | None]:
+        position, limit = scan.position, scan.limit()
+        values: list[str | None] = []
+        started = False
+        for step in self._steps:
+            if self._total and len(values) == self._known_after:
+                limit = self._end(self._total, values, scan, position)
+            subject = step.field.subject
+            if step.exists and not step.exists.result(values, scan, position, subject):
+                values.append(step.absent)
+                continue
+            if started and step.separator:
+                _, position = scan.field(step.separator, position, limit)
+            started = True
+            if step.length:
+                end = position + step.length.length(values, scan, position, subject)
+                scan.require_text(position, end, limit, subject)
+                if self._ends_line and end > position and scan.text[end - 1 : end + 1] == "\r\n":
+                    wanted = scan.counted(end - position)
+                    raise scan.error(position, subject, f"expected {wanted}, found the end of the line")
+                value, position = scan.value(step.field, position, end), end
+            else:
+                value, position = scan.field(step.field, position, limit)
+            values.append(value)
+        if self._terminator:
+            _, position = scan.field(self._terminator, position, limit)
+        if self._total:
+            self._require_filled(self._total, values, scan, position)
+        scan.end_record(position, self._subject)
+        return values
+
+    def _require_filled(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> None:
+        end = self._end(total, values, scan, position)
+        given = f"the {scan.counted(end - scan.position)} given by {total.shown}"
+        if position < end:
+            message = f"expected parts that fill {given}, found {scan.counted(end - position)} left over"
+            raise scan.error(position, self._subject, message)
+        if self._ends_line and end < len(scan.text) and scan.text[end - 1] != "\n":
+            raise scan.error(position, self._subject, f"expected a line ending within {given}, found none")
+
+    def _end(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> int:
+        start = scan.position
+        end = start + total.length(values, scan, start, self._subject)
+        if self._ends_line and scan.text[end - 1 : end + 1] == "\r\n":
+            end += 1
+        elif self._ends_line and end == len(scan.text) + 1:
+            end -= 1
+        if end < position:
+            message = (
+                f"expected a length of at least {position - start} from {total.shown}, found {end - start}"
+            )
+            raise scan.error(start, self._subject, message)
+        scan.require_text(start, end, scan.limit(), self._subject)
+        return end

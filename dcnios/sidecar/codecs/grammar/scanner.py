@@ -1,0 +1,364 @@
+"""Keeps a generated reader's place in its input, gathers its records, and words its errors."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from dcnios.sidecar.codecs.errors import BadBytes, BadInput, BadValue, hexadecimal, quoted
+from dcnios.sidecar.host.messages import Park
+
+MAX_LOOKBEHIND = 64
+
+_READ_SIZE = 1 << 16
+
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise every megabyte of input
+# is paid for in page faults. The block itself is never touched.
+bytes(1 << 24)
+
+
+class Window:
+    """After `fill`, `text` holds more than `reach` characters from `position` on, or all that are left.
+
+    Blocks always have one size, so how the input arrives cannot change what a pattern matches.
+    With `bytewise`, each byte is a character. With `binary` too, a fault is placed by its offset.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[int], bytes],
+        reach: int,
+        skip_bom: bool,
+        bytewise: bool = False,
+        binary: bool = False,
+    ) -> None:
+        self.text = ""
+        self.position = 0
+        self.reach = reach
+        self.bytewise = bytewise
+        self.binary = binary
+        self.dropped = 0
+        self._read = read
+        self._decoder = codecs.getincrementaldecoder("latin-1" if bytewise else "utf-8")()
+        self.exhausted = False
+        self._skip_bom = skip_bom
+        self._lines_dropped = 0
+        self._columns_dropped = 0
+
+    def fill(self) -> None:
+        while not self.exhausted and len(self.text) - self.position <= self.reach:
+            self._drop_consumed()
+            block = self._next_block()
+            self._decode(block.removeprefix(codecs.BOM_UTF8) if self._skip_bom else block)
+            self._skip_bom = False
+
+    def error(self, position: int, subject: str, message: str) -> Park:
+        if self.binary:
+            before, after = self.text[:position], self.text[position:]
+            return BadBytes(self.dropped + position, subject, message, before, after)
+        start = self.text.rfind("\n", 0, position) + 1
+        line = self._lines_dropped + self.text.count("\n", 0, start) + 1
+        column = position - start + 1 + (0 if start else self._columns_dropped)
+        before = self.text[start:position]
+        return BadInput(line, column, subject, message, before, self.rest_of_line(position))
+
+    def rest_of_line(self, position: int) -> str:
+        rest, newline, _ = self.text[position : position + self.reach].partition("\n")
+        return rest.removesuffix("\r") if newline else rest
+
+    def _drop_consumed(self) -> None:
+        count = max(self.position - MAX_LOOKBEHIND, 0)
+        line_start = self.text.rfind("\n", 0, count) + 1
+        if line_start:
+            self._columns_dropped = 0
+        self._lines_dropped += self.text.count("\n", 0, count)
+        self._columns_dropped += count - line_start
+        self.dropped += count
+        self.text = self.text[count:]
+        self.position -= count
+
+    def _next_block(self) -> bytes:
+        """Always the same number of bytes, so that short reads do not change which fault is met first."""
+        pieces = []
+        missing = self.reach
+        while missing > 0 and not self.exhausted:
+            piece = self._read(min(missing, _READ_SIZE))
+            pieces.append(piece)
+            missing -= len(piece)
+            self.exhausted = not piece
+        return b"".join(pieces)
+
+    def _decode(self, block: bytes) -> None:
+        try:
+            self.text += self._decoder.decode(block, self.exhausted)
+        except UnicodeDecodeError as error:
+            self.text += error.object[: error.start].decode()
+            position = len(self.text)
+            self.text += error.object[error.start :].decode(errors="replace")
+            found = f"the byte 0x{error.object[error.start]:02X}"
+            message = f"expected UTF-8 text, found {found}. Convert the input to UTF-8."
+            raise self.error(position, "", message) from None
+
+
+class Stalled(BaseException):
+    """The watchdog interrupts the reader with this, and then turns it into an error at the position."""
+
+
+def _can_watch() -> bool:
+    # Windows has no timer for processor time, and only the main thread gets signals.
+    return sys.platform != "win32" and threading.current_thread() is threading.main_thread()
+
+
+class Watchdog:
+    """Raises an input error once the window has stood still for `seconds` of processor time."""
+
+    def __init__(self, window: Window, seconds: float) -> None:
+        self._window = window
+        self._seconds = seconds
+        self._offset = -1
+
+    def __enter__(self) -> None:
+        if _can_watch():
+            self._outer_handler = signal.signal(signal.SIGVTALRM, self._check)
+            self._outer_timer = signal.setitimer(signal.ITIMER_VIRTUAL, self._seconds, self._seconds)
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if _can_watch():
+            signal.setitimer(signal.ITIMER_VIRTUAL, *self._outer_timer)
+            signal.signal(signal.SIGVTALRM, self._outer_handler)
+        if kind is Stalled:
+            message = (
+                f"expected a record that can be read in {self._seconds:g} seconds, found a slower one. "
+                "A pattern probably backtracks: look for a repeat within a repeat, as in (a+)+."
+            )
+            raise self._window.error(self._window.position, "", message) from None
+
+    def _check(self, *_: object) -> None:
+        before, self._offset = self._offset, self._window.dropped + self._window.position
+        if before == self._offset:
+            raise Stalled
+
+
+if TYPE_CHECKING:
+    from dcnios.sidecar.codecs.grammar.read_fields import Field, Start
+
+INITIAL_STATE = "INITIAL"
+MAX_SAVED_STATES = 1000
+# In times the limit on a record.
+_MESSAGE_REACH = 4
+# Both are small enough for the records to stay in the processor's cache.
+_BATCH_LENGTH = 1 << 15
+_RUN_RECORDS = 200
+
+
+class Scanner(Window):
+    """Generated code takes a record itself if the record's pattern matches and ends before the `horizon`.
+
+    Every other case comes here: a blank line, a fault, a limit, the end of the window or of the input.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[int], bytes],
+        max_record: int,
+        blank_line: str,
+        any_record: str,
+        skip_bom: bool,
+        bytewise: bool,
+        binary: bool,
+    ) -> None:
+        """A line that matches `blank_line` is skipped, unless it matches `any_record`."""
+        super().__init__(read, max_record, skip_bom, bytewise, binary)
+        self.state = INITIAL_STATE
+        self.horizon = 0
+        self.out: list[Any] = []
+        # Once the position is here, the reader yields, so that `out` is handed on.
+        self.pause = 0
+        # What was looked for in vain since the last record: the latest Start, paired with those before it.
+        self.tried: Any = None
+        # The outermost message of several records that is open: its element, offset and index in `out`.
+        self.message: tuple[str, int, int] | None = None
+        self._saved_states: list[str] = []
+        self._blank_line = re.compile(blank_line).match
+        self._any_record = any_record
+
+    def batches(self, reader: Callable[[Scanner], Iterator[bool]], seconds: float) -> Iterator[list[Any]]:
+        """Run a reader and yield what it puts in `out`. A fault comes after the whole messages before it."""
+        steps, has_more = reader(self), True
+        while has_more:
+            self.pause = self.position + _BATCH_LENGTH
+            try:
+                with Watchdog(self, seconds):
+                    has_more = next(steps, False)
+            except Park:
+                if whole := self.out[: self.message[2] if self.message else None]:
+                    yield whole
+                raise
+            if self.out:
+                yield self.out
+                self.out = []
+
+    def settle(self) -> bool:
+        """Read ahead, skip blank lines and move the horizon. Return whether that changed anything."""
+        before = (self.dropped, self.position, self.horizon)
+        self.fill()
+        while blank := self._blank_line(self.text, self.position, self.limit()):
+            # Few inputs have a blank line, so the long pattern is compiled only now.
+            if re.compile(self._any_record).match(self.text, self.position, self.limit()):
+                break
+            self.position = blank.end()
+            self.fill()
+        self.pause -= self.dropped - before[0]
+        self.horizon = min(self.limit(), len(self.text) - (0 if self.exhausted else self.reach))
+        if self.message:
+            self.horizon = min(self.horizon, self._end_of_message(self.message))
+        return before != (self.dropped, self.position, self.horizon)
+
+    def run(self, pattern: Any, convert: Callable[[Any], list[Any]], into: list[Any]) -> int:
+        """Take the next records that match a pattern, with no Python code between them. Return how many."""
+        matches: list[re.Match[str]] = []
+        try:
+            matches += islice(iter(pattern.scanner(self.text, self.position).match, None), _RUN_RECORDS)
+        except Stalled:
+            self.position = matches[-1].end() if matches else self.position
+            raise
+        while matches and matches[-1].end() >= self.horizon:
+            matches.pop()
+        try:
+            into += convert(map(re.Match.groups, matches))
+        except BadValue:
+            # Read singly, the same record fails with a line and a column.
+            return 0
+        if matches:
+            self.position, self.tried = matches[-1].end(), None
+        return len(matches)
+
+    def sees(self, *starts: Start) -> bool:
+        """Say whether one of these records comes next."""
+        self.settle()
+        for start in starts:
+            is_possible = self.position < len(self.text) and self.state in start.states
+            if is_possible and start.match(self.text, self.position, self.limit()):
+                return True
+            self.tried = (start, self.tried)
+        return False
+
+    def require_end(self) -> None:
+        self.settle()
+        if self.position < len(self.text):
+            raise self.unexpected("the end of the input")
+
+    def unexpected(self, *others: str) -> Park:
+        """Return the error for a place where nothing that was looked for is there."""
+        self.settle()
+        expected, tried = list(others), self.tried
+        while tried:
+            start, tried = tried
+            expected.insert(0, start.described(self.state))
+        return self.mismatch(self.position, "", " or ".join(dict.fromkeys(expected)))
+
+    def refuse_deeper(self, most: int, *starts: Start) -> None:
+        if self.sees(*starts):
+            raise self.error(self.position, "", f"expected elements nested at most {most} deep, found more")
+
+    def push_state(self, state: str) -> None:
+        if len(self._saved_states) == MAX_SAVED_STATES:
+            raise self.error(
+                self.position, "", f"expected at most {MAX_SAVED_STATES} saved states, found more"
+            )
+        self._saved_states.append(self.state)
+        self.state = state
+
+    def pop_state(self) -> None:
+        if not self._saved_states:
+            raise self.error(self.position, "", "expected a saved state for popState, found none")
+        self.state = self._saved_states.pop()
+
+    def change_state(self, state: str) -> None:
+        self.state = state
+
+    def limit(self) -> int:
+        """How far the patterns of the next record may look. One that gets there is too long."""
+        return self.position + self.reach + 1
+
+    def field(self, field: Field, position: int, limit: int) -> tuple[str | None, int]:
+        """Its value, and where it ends."""
+        match = field.match(self.text, position, limit)
+        if match is None:
+            raise self._diagnose(field, position, limit)
+        end = match.end()
+        if end - self.position > self.reach:
+            raise self._too_long(field.subject)
+        return self.value(field, position, match.end(1)), end
+
+    def value(self, field: Field, start: int, end: int) -> str | None:
+        try:
+            return field.convert(self.text[start:end])
+        except BadValue as error:
+            message = f"expected {error.expected}, found {self._shown(self.text[start:end])}"
+            raise self.error(start, field.subject, _advised(message, error.advice)) from None
+
+    def require_text(self, start: int, end: int, limit: int, subject: str) -> None:
+        if end - self.position > self.reach:
+            raise self._too_long(subject)
+        left = min(limit, len(self.text)) - start
+        if end - start > left:
+            raise self.error(start, subject, f"expected {self.counted(end - start)}, found only {left}")
+
+    def end_record(self, position: int, subject: str) -> None:
+        if position == self.position:
+            raise self.mismatch(position, subject, "a record that is not empty")
+        if position - self.position > self.reach:
+            raise self._too_long(subject)
+        if self.message and position > self._end_of_message(self.message):
+            most = self.counted(_MESSAGE_REACH * self.reach)
+            message = f"expected a message of at most {most}, found a longer one"
+            advice = f"Map the records within {self.message[0]}, and not the whole."
+            raise self.error(self.position, "", _advised(message, advice))
+        self.position, self.tried = position, None
+        if position >= self.horizon:
+            self.settle()
+
+    def counted(self, length: int) -> str:
+        return f"{length} {'byte' if self.bytewise else 'character'}{'' if length == 1 else 's'}"
+
+    def _end_of_message(self, message: tuple[str, int, int]) -> int:
+        return message[1] - self.dropped + _MESSAGE_REACH * self.reach
+
+    def _diagnose(self, field: Field, position: int, limit: int) -> Park:
+        content = re.compile(field.content).match(self.text, position, limit)
+        if content is None:
+            return self.mismatch(position, field.subject, field.expected)
+        if content.end() == self.limit():
+            return self._too_long(field.subject)
+        return self.mismatch(content.end(), field.subject, field.expected_delimiter)
+
+    def _too_long(self, subject: str) -> Park:
+        message = f"expected a record of at most {self.counted(self.reach)}, found a longer one"
+        return self.error(self.position, subject, message)
+
+    def _shown(self, text: str) -> str:
+        return hexadecimal(text) if self.binary and text else quoted(text)
+
+    def mismatch(self, position: int, subject: str, expected: str) -> Park:
+        rest = self.text[position:] if self.binary else self.rest_of_line(position)
+        if position == len(self.text):
+            found = "the end of the input"
+        else:
+            found = self._shown(rest) if rest else "the end of the line"
+        message = f"expected {expected}, found {found}"
+        line = self.text[self.text.rfind("\n", 0, position) + 1 : position] + rest
+        advice = (
+            "This line holds a carriage return with no line feed." if "\r" in line and not self.binary else ""
+        )
+        return self.error(position, subject, _advised(message, advice))
+
+
+def _advised(message: str, advice: str) -> str:
+    return f"{message}. {advice}" if advice else message

@@ -1,1 +1,0 @@
-"""Supports the writers that are generated from grammars, and proves that their output reads back."""

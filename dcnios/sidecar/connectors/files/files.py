@@ -1,0 +1,90 @@
+"""Putting a file in a folder whole, and without replacing another."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from dcnios.sidecar.connectors.files.store import Fill, Store, Write
+
+LONGEST_NAME = 255
+
+
+@contextmanager
+def drafted(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
+    """A filled, hidden file to move. A repeat after a crash has the same label, and so cleans up."""
+    store.make_folders(folder)
+    path = os.path.join(folder, f".dcnios-{label}.tmp")
+    # A crash may have left this name linked to a finished file, which must not be truncated.
+    with suppress(FileNotFoundError, PermissionError):
+        if store.exists(path):
+            store.remove(path)
+    try:
+        store.write(path, fill)
+        yield path
+        store.sync_folder(folder)
+    except Exception:
+        with suppress(Exception):
+            store.remove(path)
+        raise
+
+
+def move_keeping_both(store: Store, source: str, target: str) -> str:
+    """Moves to `target`, or to `name_1.ext` and so on if that is taken. Returns where the file went."""
+    while True:
+        free = _free_name(store, source, target)
+        with suppress(FileExistsError):
+            store.move_new(source, free)
+            return free
+
+
+def write_keeping_both(store: Store, target: str, label: str, fill: Fill) -> str:
+    with drafted(store, os.path.dirname(target), label, fill) as draft:
+        return move_keeping_both(store, draft, target)
+
+
+def copy_keeping_both(store: Store, source: str, target: str, label: str, alive: Callable[[], None]) -> str:
+    """Copy a local file with its times and permissions. Return where the copy went."""
+
+    def copy(write: Write) -> None:
+        def pass_on(chunk: bytes) -> None:
+            write(chunk)
+            alive()
+
+        store.read(source, pass_on)
+
+    with drafted(store, os.path.dirname(target), label, copy) as draft:
+        shutil.copystat(source, draft)
+        return move_keeping_both(store, draft, target)
+
+
+def with_suffix(path: str, suffix: str) -> str:
+    """Shortens the file's name as far as it takes for the suffix to fit."""
+    folder, name = os.path.split(path)
+    while name and len(os.fsencode(name + suffix)) > LONGEST_NAME:
+        name = name[:-1]
+    return os.path.join(folder, name + suffix)
+
+
+def _free_name(store: Store, source: str, path: str) -> str:
+    """A repeat after a kill tries the same names, and so finds the one that `source` has got already."""
+    stem, extension = os.path.splitext(path)
+    if len(extension) > 20:  # No extension, and it could leave no room for a number.
+        stem, extension = path, ""
+
+    def numbered(number: int) -> str:
+        return with_suffix(stem, f"_{number}{extension}") if number else path
+
+    def is_taken(number: int) -> bool:
+        return store.exists(name := numbered(number)) and not store.is_half_moved(source, name)
+
+    # Doubling and halving keeps the ten-thousandth file of one name as quick as the tenth.
+    taken, free = -1, 0
+    while is_taken(free):
+        taken, free = free, free * 2 or 1
+    while free - taken > 1:
+        middle = (taken + free) // 2
+        taken, free = (middle, free) if is_taken(middle) else (taken, middle)
+    return numbered(free)

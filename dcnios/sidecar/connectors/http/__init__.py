@@ -1,0 +1,1 @@
+"""This package accepts and sends HTTP requests."""

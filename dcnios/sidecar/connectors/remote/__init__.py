@@ -1,0 +1,1 @@
+"""This package reaches files on SFTP and FTP servers."""

@@ -1,0 +1,32 @@
+"""The one server that a worker talks to."""
+
+from __future__ import annotations
+
+import sys
+
+from dcnios.sidecar.connectors.remote.server import Server, Session
+from dcnios.sidecar.host.messages import Outputs, Park, Settings
+
+_server: Server | None = None
+
+
+def connected(settings: Settings, outputs: Outputs) -> Server:
+    global _server
+    _server = _server or Server(_session_type(settings["server"]["protocol"]), settings["server"], outputs)
+    _server.begin(outputs)
+    return _server
+
+
+def _session_type(protocol: str) -> type[Session]:
+    if protocol == "FTP":
+        from dcnios.sidecar.connectors.remote.ftp import Ftp
+
+        return Ftp
+    try:
+        from dcnios.sidecar.connectors.remote.sftp import Sftp
+    except ImportError as error:
+        raise Park(
+            f"NiFi's Python, {sys.executable}, has no paramiko ({error}). Install it there with pip, or name "
+            "another Python with the key 'python'. For the private NiFi: pip install 'dcnios[sftp]'."
+        ) from None
+    return Sftp

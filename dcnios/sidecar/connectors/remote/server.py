@@ -1,0 +1,263 @@
+"""A server's files as a store: when to connect, when to give up, and which names are safe to send."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+from typing import ClassVar, NamedTuple, TypeVar
+
+from dcnios.sidecar.connectors.files.store import Facts, Fill, Write, taken
+from dcnios.sidecar.host import supervisor
+from dcnios.sidecar.host.messages import Outputs, Park, Retry, Settings
+
+Result = TypeVar("Result")
+
+_FAULTS_IN_A_ROW = 2
+_MOST_NOTICES = 5
+_LEADS_UP = re.compile(r"\\\.\.([/\\]|$)|(^|/)\.\.\\")
+"""On a Windows server."""
+
+
+class Listed(NamedTuple):
+    st_size: int
+    st_mtime_ns: int
+
+    @property
+    def st_ctime_ns(self) -> int:
+        return self.st_mtime_ns
+
+
+class Refusal(Exception):
+    """An errno and a text. The server said no, and the connection is as good as before."""
+
+
+class Session(ABC):
+    """One connection. Paths are absolute. Any other exception than a Refusal ends it."""
+
+    protocol: ClassVar[str]
+    unsendable: ClassVar[str]
+    """The characters that a path cannot hold."""
+
+    def __init__(self, settings: Settings, progress: Callable[[], None]) -> None:
+        self.settings = settings
+        self.progress = progress
+        self.title = f"The {self.protocol} server {settings['host']}:{settings['port']}"
+
+    @abstractmethod
+    def connect(self) -> str:
+        """Returns the login's folder. Raises Park if trying again would not help."""
+
+    @abstractmethod
+    def abort(self) -> None:
+        """Makes a call fail that waits in another thread."""
+
+    @abstractmethod
+    def entries(self, folder: str) -> dict[str, Facts | None]: ...
+
+    @abstractmethod
+    def look(self, path: str) -> Listed: ...
+
+    @abstractmethod
+    def exists(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def read(self, path: str, write: Write) -> None: ...
+
+    @abstractmethod
+    def write(self, path: str, fill: Fill) -> None: ...
+
+    @abstractmethod
+    def make_folder(self, path: str) -> None: ...
+
+    @abstractmethod
+    def rename(self, source: str, target: str) -> None: ...
+
+    @abstractmethod
+    def remove(self, path: str) -> None: ...
+
+    @abstractmethod
+    def remove_folder(self, path: str) -> None: ...
+
+    def replace(self, source: str, target: str) -> None:
+        try:
+            self.rename(source, target)
+        except Refusal:
+            if not (self.exists(source) and self.exists(target)):
+                raise
+            self.remove(target)
+            self.rename(source, target)
+
+
+class Server:
+    """Its connection lasts as long as the worker, and so for one batch of messages."""
+
+    def __init__(self, kind: type[Session], settings: Settings, outputs: Outputs) -> None:
+        self._kind = kind
+        self._settings = settings
+        self._outputs = outputs
+        self._session: Session | None = None
+        self._home = ""
+        self._faults = 0
+        self._fault: Exception | None = None
+        self._deadline: float | None = None
+        self._has_timed_out = False
+        self._refused: set[str] = set()
+        Thread(target=self._watch, daemon=True).start()
+
+    def begin(self, outputs: Outputs) -> None:
+        """Before each message."""
+        self._outputs = outputs
+        if not self._fault:
+            self._faults = 0
+        # Or each message of a batch would wait out the same outage, or try the same wrong password.
+        if self._faults < _FAULTS_IN_A_ROW:
+            self._fault = None
+        if self._fault:
+            raise self._fault.with_traceback(None)
+        if not self._session:
+            self._session = self._kind(self._settings, self._progress)
+            try:
+                self._home = self._call(self._kind.connect)
+            except (Park, Retry) as fault:
+                self._fault, self._faults = fault, _FAULTS_IN_A_ROW
+                raise
+
+    def real(self, path: str) -> str:
+        if reason := self._objection(path):
+            raise Park(f"{path!r} {reason}.")
+        return os.path.normpath(os.path.join(self._home, path))
+
+    def entries(self, folder: str, alive: Callable[[], None]) -> dict[str, Facts | None]:
+        found = self._call(self._kind.entries, folder)
+        for name in list(found):
+            if reason := "is not a file's name" if "/" in name or not name else self._objection(name):
+                del found[name]
+                if name not in self._refused and len(self._refused) < _MOST_NOTICES:
+                    self._refused.add(name)
+                    self._outputs.notice(f"{name!r} in {folder} is left alone: it {reason}.")
+        return {name: facts for name, facts in found.items() if name not in (".", "..")}
+
+    def look(self, path: str) -> Listed:
+        return self._call(self._kind.look, path)
+
+    def exists(self, path: str) -> bool:
+        return self._call(self._kind.exists, path)
+
+    def is_half_moved(self, source: str, target: str) -> bool:
+        return False
+
+    def is_unchanged(self, path: str, facts: Facts) -> bool:
+        """By size alone: some servers give another time here than in a listing."""
+        return self.look(path).st_size == facts.st_size
+
+    def read(self, path: str, write: Write) -> None:
+        self._call(lambda session, real: session.read(real, write), path)
+
+    def write(self, path: str, fill: Fill) -> None:
+        self._call(lambda session, real: session.write(real, fill), path)
+
+    def make_folders(self, path: str) -> None:
+        path = self.real(path)
+        try:
+            if path == os.path.dirname(path) or self.exists(path):
+                return
+        except PermissionError:  # A drop box takes files, and shows nothing.
+            return
+        self.make_folders(os.path.dirname(path))
+        try:
+            self._call(self._kind.make_folder, path)
+        except OSError:
+            if not self.exists(path):
+                raise
+
+    def move_new(self, source: str, target: str) -> None:
+        # Some servers' rename replaces, and the others do not say why they refuse.
+        if self.exists(target):
+            raise taken(target)
+        try:
+            self.rename(source, target)
+        except OSError:
+            if self.exists(target):
+                raise taken(target) from None
+            raise
+
+    def rename(self, source: str, target: str) -> None:
+        self._call(self._kind.rename, source, target)
+
+    def replace(self, source: str, target: str) -> None:
+        self._call(self._kind.replace, source, target)
+
+    def remove(self, path: str) -> None:
+        self._call(self._kind.remove, path)
+
+    def remove_folder(self, path: str) -> None:
+        self._call(self._kind.remove_folder, path)
+
+    def sync_folder(self, path: str) -> None:
+        """Neither protocol has a request for it."""
+
+    def _objection(self, path: str) -> str | None:
+        if _LEADS_UP.search(path):
+            return "would lead out of its folder on a Windows server"
+        unsendable = [character for character in self._kind.unsendable if character in path]
+        return f"holds {unsendable[0]!r}, which {self._kind.protocol} cannot carry" if unsendable else None
+
+    def _call(self, action: Callable[..., Result], *paths: str) -> Result:
+        real = [self.real(path) for path in paths]
+        if not (session := self._session):
+            assert self._fault
+            raise self._fault.with_traceback(None)
+        self._has_timed_out = False
+        self._progress()
+        try:
+            return action(session, *real)
+        except Refusal as refusal:
+            if paths:
+                raise OSError(*refusal.args, real[-1]) from None
+            raise self._ended(Retry(f"{session.title} refused: {refusal.args[1]}.")) from None
+        except Exception as error:
+            raise self._ended(self._verdict(session, error)) from None
+        finally:
+            self._deadline = None
+
+    def _verdict(self, session: Session, error: Exception) -> Exception:
+        if self._has_timed_out:
+            return Retry(f"{session.title} did not answer within {self._settings['timeout']} seconds.")
+        if isinstance(error, Park):
+            return error
+        if isinstance(error, OSError) and error.errno in supervisor.NO_ROOM:  # A server's would be a Refusal.
+            return Retry(supervisor.advice(error))
+        said = getattr(error, "strerror", None) or str(error) or "the connection was closed"
+        return Retry(f"{session.title} cannot be reached: {said.rstrip('.: ')}.")
+
+    def _ended(self, fault: Exception) -> Exception:
+        self._abort()
+        self._session, self._fault = None, fault
+        self._faults += 1
+        return fault
+
+    def _abort(self) -> None:
+        if session := self._session:
+            with suppress(OSError):
+                session.abort()
+
+    def _progress(self) -> None:
+        self._deadline = time.monotonic() + self._settings["timeout"]
+        self._outputs.alive()
+
+    def _watch(self) -> None:
+        """Gives signs of life while an answer is awaited, and cuts off a call that gets none."""
+        while True:
+            time.sleep(0.2)
+            if (deadline := self._deadline) is None:
+                continue
+            if time.monotonic() < deadline:
+                self._outputs.alive()
+            else:
+                self._has_timed_out = True
+                self._abort()

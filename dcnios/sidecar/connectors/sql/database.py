@@ -1,0 +1,204 @@
+"""A database that cannot stall the sidecar: each call runs in a thread, which is left behind if it hangs."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Thread
+from typing import TypeVar
+
+from dcnios.sidecar.connectors.sql.conversions import shown
+from dcnios.sidecar.connectors.sql.hosts import lacking
+from dcnios.sidecar.connectors.sql.session import Session
+from dcnios.sidecar.connectors.sql.sqlite import SqliteSession
+from dcnios.sidecar.connectors.sql.statements import Sql
+from dcnios.sidecar.host.messages import Park, Retry
+from dcnios.sidecar.host.secrets import reveal
+from dcnios.sidecar.transforms.formula import Row
+
+Result = TypeVar("Result")
+Alive = Callable[[], None]
+Work = Callable[[Session, Sequence[Row]], Result]
+
+_FAULTS_IN_A_ROW = 2
+_REST_SECONDS = 5
+_LARGEST_BATCH = 500
+_SHARE_OF_TIMEOUT = 0.05
+
+
+class RowsRefused(Park):
+    """The fault lies in the rows from `start` up to `end`. That is one, unless undoing was impossible."""
+
+    def __init__(self, reason: Exception, start: int, end: int) -> None:
+        super().__init__(str(reason))
+        self.start, self.end = start, end
+
+
+class _SlowBatch(Retry):
+    """Several rows together took longer than the timeout, which each of them might have kept."""
+
+
+def new_session(url: str, password: str | None, writes: bool, timeout: int) -> Session:
+    """Return a session that has not connected yet."""
+    if url.startswith("sqlite:///"):
+        return SqliteSession(url.removeprefix("sqlite:///"), writes, timeout)
+    try:
+        from dcnios.sidecar.connectors.sql.mysql import MysqlSession
+        from dcnios.sidecar.connectors.sql.postgresql import PostgresqlSession
+        from dcnios.sidecar.connectors.sql.server import ServerSession, read_url
+    except (ImportError, AttributeError) as error:
+        raise lacking("SQLAlchemy 2", error) from None
+    address = read_url(url, password)
+    known = {"postgresql": PostgresqlSession, "mysql": MysqlSession, "mariadb": MysqlSession}
+    return known.get(address.get_backend_name(), ServerSession)(address, writes, timeout)
+
+
+class Database:
+    """Its connection lasts as long as the worker, and so for one batch of messages."""
+
+    def __init__(self, url: str, password: str | None, writes: bool, timeout: int) -> None:
+        """`url` and `password` name secrets."""
+        self._secrets = (url, password)
+        self._writes = writes
+        self._timeout = timeout
+        self._session: Session | None = None
+        self._faults: list[Exception] = []
+        self._rests_until = 0.0
+        self._batch_size = 1
+        self._answered_at = 0.0
+        self._rows_sent = 0
+
+    @contextmanager
+    def transaction(self, alive: Alive) -> Iterator[None]:
+        # Or each message of a batch would wait out the same outage, or try the same wrong password.
+        if len(self._faults) >= _FAULTS_IN_A_ROW and time.monotonic() < self._rests_until:
+            raise self._faults[-1].with_traceback(None)
+        if not self._session:
+            self._connect(alive)
+        try:
+            self._call(lambda session: session.begin(), alive)
+            yield
+            self._call(lambda session: session.end(), alive)
+        except Exception:
+            # Closing undoes the transaction, and leaves nothing half broken for the next message.
+            if self._session:
+                with suppress(Park, Retry):
+                    self._call(lambda session: session.close(), alive)
+            self._session = None
+            raise
+        self._faults.clear()
+
+    def in_batches(
+        self, work: Work[Result], rows: Sequence[Row], alive: Alive, largest: int = _LARGEST_BATCH
+    ) -> list[Result]:
+        """Do the work on some rows at a time, within a transaction. The timeout is for one batch."""
+        return self._call(lambda session: list(self._batches(session, work, rows, largest)), alive)
+
+    def _batches(
+        self, session: Session, work: Work[Result], rows: Sequence[Row], largest: int
+    ) -> Iterator[Result]:
+        """Batches grow while they are quick. One that fails is undone and halved, to find the bad row."""
+        start = 0
+        while start < len(rows) and self._session is session:
+            batch = rows[start : start + min(self._batch_size, largest)]
+            began, self._rows_sent = time.monotonic(), len(batch)
+            if len(batch) > 1:
+                session.mark()
+            try:
+                result = work(session, batch)
+            except Exception as error:
+                if isinstance(verdict := session.verdict(error), Retry):
+                    raise verdict from None
+                if len(batch) == 1 or not session.undo():
+                    raise RowsRefused(verdict, start, start + len(batch)) from None
+                largest = len(batch) // 2
+            else:
+                start += len(batch)
+                yield result
+            if len(batch) > 1:
+                session.keep()
+            self._answered_at = time.monotonic()
+            affordable = len(batch) * self._timeout * _SHARE_OF_TIMEOUT / (self._answered_at - began + 1e-6)
+            self._batch_size = max(1, min(int(affordable), max(self._batch_size, len(batch) * 8)))
+
+    def _call(self, work: Callable[[Session], Result], alive: Alive) -> Result:
+        session = self._session
+        assert session
+        results: list[Result] = []
+        errors: list[Exception] = []
+
+        def run() -> None:
+            try:
+                results.append(work(session))
+            except Exception as error:
+                errors.append(session.verdict(error))
+            if self._session is not session:
+                session.close()
+
+        self._answered_at, self._rows_sent = time.monotonic(), 0
+        thread = Thread(target=run, daemon=True)
+        thread.start()
+        while thread.is_alive():
+            alive()
+            # The database gets a second more, in which it can give its own reason.
+            if time.monotonic() > self._answered_at + self._timeout + 1:
+                self._session = None
+                verdict = _SlowBatch if self._rows_sent > 1 else Retry
+                raise self._noted(verdict(f"The database did not answer within {self._timeout} seconds."))
+            thread.join(0.2)
+        if errors:
+            raise self._noted(errors[0]) if isinstance(errors[0], Retry) else errors[0]
+        return results[0]
+
+    def _connect(self, alive: Alive) -> None:
+        url, password = self._secrets
+        self._session = new_session(reveal(url), password and reveal(password), self._writes, self._timeout)
+        try:
+            self._call(lambda session: session.connect(), alive)
+        except (Park, Retry) as error:
+            self._session = None
+            raise (self._noted(error) if isinstance(error, Park) else error) from None
+
+    def _noted(self, fault: Exception) -> Exception:
+        self._faults = [*self._faults[-_FAULTS_IN_A_ROW:], fault]
+        self._rests_until = time.monotonic() + _REST_SECONDS
+        return fault
+
+
+@dataclass(frozen=True)
+class Query:
+    """Finds the rows for Enrich."""
+
+    label: str
+    address: tuple[str, str | None, bool, int]
+    """The arguments of its Database."""
+    sql: Sql
+    kinds: Mapping[str, str]
+
+    def find(self, lookups: Sequence[Row], alive: Alive) -> list[list[Row]]:
+        try:
+            try:
+                batches = self._ask(lookups, alive, _LARGEST_BATCH)
+            except _SlowBatch:
+                batches = self._ask(lookups, alive, 1)
+        except RowsRefused as error:
+            asked = ", ".join(f"{name} = {shown(value)}" for name, value in lookups[error.start].items())
+            place = f", for {asked}" if asked and error.end == error.start + 1 else ""
+            raise Park(f"{self.label}{place}: {error}") from None
+        except (Park, Retry) as error:
+            raise type(error)(f"{self.label}: {error}") from None
+        return [rows for batch in batches for rows in batch]
+
+    def _ask(self, lookups: Sequence[Row], alive: Alive, largest: int) -> list[list[list[Row]]]:
+        with self._database.transaction(alive):
+            return self._database.in_batches(self._rows, lookups, alive, largest)
+
+    def _rows(self, session: Session, lookups: Sequence[Row]) -> list[list[Row]]:
+        return session.find(self.sql, self.kinds, lookups)
+
+    @cached_property
+    def _database(self) -> Database:
+        return Database(*self.address)

@@ -1,0 +1,120 @@
+"""PostgreSQL. Its usual driver, psycopg, sends a batch without waiting for each answer."""
+
+from __future__ import annotations
+
+import re
+import ssl
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+import sqlalchemy
+
+from dcnios.sidecar.connectors.sql.columns import Column, postgresql_column
+from dcnios.sidecar.connectors.sql.hosts import is_remote
+from dcnios.sidecar.connectors.sql.server import ServerSession
+from dcnios.sidecar.connectors.sql.session import Session
+from dcnios.sidecar.types.exact_json import decode
+
+_TEMPORARY_STATES = ("08", "40", "53", "55P03", "57", "58")
+_READ_ONLY = "25006"
+# These hold for one transaction, so that a connection pooler passes none of them on.
+_SETTINGS = (
+    "SELECT set_config('statement_timeout', '{}s', true), set_config('TimeZone', 'UTC', true), "
+    "set_config('IntervalStyle', 'iso_8601', true), set_config('extra_float_digits', '3', true)"
+)
+# A domain is followed down to the type that it is based on.
+_COLUMNS = """
+WITH RECURSIVE c(number, name, type, size) AS (
+    SELECT attnum, attname, atttypid, atttypmod FROM pg_attribute
+    WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped
+  UNION ALL
+    SELECT number, name, typbasetype, typtypmod FROM c JOIN pg_type ON oid = type WHERE typtype = 'd'
+)
+SELECT name, format_type(type, size) FROM c JOIN pg_type ON oid = type WHERE typtype <> 'd' ORDER BY number
+"""
+
+
+class PostgresqlSession(ServerSession):
+    tls_advice = (
+        "In the url, sslrootcert=/path/ca.pem names an authority, and sslmode=disable does without TLS."
+    )
+
+    def engine_arguments(self) -> dict[str, Any]:
+        # Without this encoding, the text of an SQL_ASCII database would come as bytes.
+        url = _verified(self.url).update_query_dict({"client_encoding": "utf8"})
+        return {"url": url, "json_deserializer": _exact_json}
+
+    def connect(self) -> None:
+        super().connect()
+        self._is_psycopg = self.url.get_driver_name() == "psycopg"
+        if self._is_psycopg:
+            from psycopg.types.numeric import Int4
+            from psycopg.types.string import TextLoader
+
+            self._integer = Int4
+            # Python's timedelta would turn a month into 30 days.
+            self.connection.adapters.register_loader("interval", TextLoader)
+            self.cursor = self.connection.cursor()
+
+    def begin(self) -> None:
+        read_only = "" if self.writes else ", set_config('transaction_read_only', 'on', true)"
+        self.cursor.execute(_SETTINGS.format(self.timeout) + read_only)
+
+    def describe(self, schema: str, name: str) -> tuple[str, Sequence[Column]]:
+        for own_schema in dict.fromkeys((schema, schema.lower())):
+            for own_name in dict.fromkeys((name, name.lower())):
+                own = ".".join(map(self.quote, filter(None, (own_schema, own_name))))
+                with closing(self.connection.cursor()) as cursor:
+                    cursor.execute(_COLUMNS, (own,))
+                    found = cursor.fetchall()
+                if found:
+                    return own, [postgresql_column(*each) for each in found]
+        return "", ()
+
+    def quote(self, name: str) -> str:
+        return Session.quote(self, name)
+
+    def literal(self, value: Any) -> Any:
+        # By itself psycopg sends 200 as a smallint, whose square overflows.
+        is_small = self._is_psycopg and type(value) is int and abs(value) < 1 << 31
+        return self._integer(value) if is_small else value
+
+    def ask(self, text: str, arguments: list[Any]) -> list[Sequence[Sequence[Any]]]:
+        if not self._is_psycopg or len(arguments) == 1:
+            return super().ask(text, arguments)
+        self.cursor.executemany(text, arguments, returning=True)
+        answers = [self.cursor.fetchmany(2)]
+        while self.cursor.nextset():
+            answers.append(self.cursor.fetchmany(2))
+        return answers
+
+    def limit_rows(self) -> None:
+        if self._is_psycopg:
+            self.cursor = self.connection.cursor("first_rows")
+
+    def is_temporary(self, error: Exception) -> bool:
+        state = str(getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or "")
+        # During a failover, the address leads to a standby for a while.
+        is_standby = self.writes and state == _READ_ONLY
+        return is_standby or state.startswith(_TEMPORARY_STATES) or super().is_temporary(error)
+
+    def blamed_parameter(self, error: Exception) -> int | None:
+        found = re.search(
+            r"parameter \$([0-9]+)", getattr(getattr(error, "diag", None), "context", None) or ""
+        )
+        return int(found[1]) - 1 if found else None
+
+
+def _exact_json(text: str | bytes) -> Any:
+    return decode(text if isinstance(text, str) else text.decode())
+
+
+def _verified(url: sqlalchemy.URL) -> sqlalchemy.URL:
+    """By itself, PostgreSQL's `require` takes any certificate, and its default does without one too."""
+    needs_tls = {"sslrootcert", "requiressl"} & set(url.query) or is_remote(url.host, url.normalized_query)
+    mode = url.query.get("sslmode", "require" if needs_tls else None)
+    if mode not in ("require", "verify-full"):
+        return url
+    authorities = url.query.get("sslrootcert") or ssl.get_default_verify_paths().cafile or "system"
+    return url.update_query_dict({"sslmode": "verify-full", "sslrootcert": str(authorities)})

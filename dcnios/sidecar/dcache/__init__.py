@@ -1,1 +1,0 @@
-"""A client of dCache's storage events."""

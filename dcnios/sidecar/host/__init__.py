@@ -1,0 +1,1 @@
+"""This package starts the sidecar, speaks with NiFi, and supervises the jobs."""

@@ -1,0 +1,210 @@
+"""Lets NiFi count and record a delivery of which nothing is passed on."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import IO, Any, NamedTuple
+
+from dcnios.sidecar.host import wire
+
+
+class Park(Exception):
+    """Trying again would fail the same way."""
+
+    result: int | None = None
+    """What the task gave although it failed, such as an exit code."""
+
+
+class Retry(Exception):
+    """The fault may pass."""
+
+
+RESULTS = ("exit_code", "status_code", "row_count")
+NONE = "-"
+"""Stands for no value, since not every NiFi can empty an attribute."""
+OF_FAILURE = "dcnios.result"
+"""The result of the latest attempt that failed. It becomes one of RESULTS only on an error link."""
+HANDED_OVER = {"error": "dcnios.link.error", "failed_element": "dcnios.link.failed_element"}
+"""Each failed attempt overwrites the plain attributes. These keep the failure that took an error link."""
+
+
+def as_seen(attributes: dict[str, str]) -> dict[str, str]:
+    """Changes them in place, so that an attempt which was repeated leaves no trace."""
+    if OF_FAILURE in attributes:
+        for name, kept in HANDED_OVER.items():
+            attributes[name] = attributes.get(kept, NONE)
+    for name in (*RESULTS, *HANDED_OVER):
+        if attributes.get(name) == NONE:
+            del attributes[name]
+    return attributes
+
+
+Settings = dict[str, Any]
+
+READ, RECORDS_READ = "read", "dcnios.records"
+
+before_commit: dict[str, Callable[[], None]] = {}
+"""What a job wants done once, when its batch has ended. The key tells one such task from another."""
+
+_HELD = 1 << 16
+_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.RESULT, wire.JOINED)
+_COUNT_DIGITS = 15
+_ROOM_FOR_ATTRIBUTES = 256
+
+
+class Spooled(NamedTuple):
+    """Where a message of the batch lies in the spool file."""
+
+    attributes: dict[str, str]
+    offset: int
+    size: int
+
+    def own_attributes(self) -> dict[str, str]:
+        texts = self.attributes.get(wire.JOINED, "").split("\0")
+        pairs = (*zip(texts[::2], texts[1::2]), *self.attributes.items())
+        return {key: value for key, value in pairs if not key.startswith(_HOST_ATTRIBUTES)}
+
+    def inherited(self, by_host: bool) -> dict[str, str]:
+        """What each frame that comes of this message carries. One host adds the rest by itself."""
+        return {wire.PARENT: self.attributes[wire.PARENT]} if by_host else self.own_attributes()
+
+
+class Message:
+    def __init__(self, spooled: Spooled, spool: int, alive: Callable[[], None]) -> None:
+        self._spooled = spooled
+        self.size = spooled.size
+        self._start = spooled.offset
+        self._position = 0
+        self._spool = spool
+        self._alive = alive
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        return as_seen(self._spooled.own_attributes())
+
+    def read(self, size: int) -> bytes:
+        self._alive()
+        if self._position == self.size:
+            return b""
+        data = os.pread(self._spool, min(size, self.size - self._position), self._start + self._position)
+        self._position += len(data)
+        return data
+
+    def rewind(self) -> None:
+        self._position = 0
+
+    def copy_to(self, write: Callable[[bytes], object]) -> None:
+        self.rewind()
+        while chunk := self.read(wire.CHUNK):
+            write(chunk)
+
+
+class Outputs:
+    """Nothing written here reaches NiFi unless the job returns normally."""
+
+    def __init__(self, inherited: dict[str, str], spool: IO[bytes], alive: Callable[[], None]) -> None:
+        self.counts: Counter[str] = Counter()
+        self.alive = alive
+        """A job calls this during long work that neither reads its message nor writes an output."""
+        self._inherited = inherited
+        self._spool = spool
+
+    def open(self, attributes: dict[str, str], name: str = "out") -> _Output:
+        """Entered, it gives a function that appends to a new message. That has these attributes too."""
+        return _Output({**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive)
+
+    def open_counted(self, attributes: dict[str, str], name: str = "out") -> _Output:
+        """Likewise, and the message notes how many records the job has `READ` by its end."""
+        output = self.open(attributes, name)
+        output.counts = self.counts
+        return output
+
+    def pass_on(self, message: Message, attributes: dict[str, str] | None = None) -> None:
+        """Outputs the message as it came, and raises if the spool has no room for it."""
+        with self.open(attributes or {}) as write:
+            message.copy_to(write)
+        self.flush()
+
+    def flush(self) -> None:
+        """Raises if the spool has no room for what was written. A job does so before it delivers."""
+        self._spool.flush()
+
+    def reserve(self, size: int) -> None:
+        """Likewise, and holds the room for an output whose attributes are known only after the delivery."""
+        start = self._spool.tell()
+        size += len(wire.header(self._inherited, 0)) + _ROOM_FOR_ATTRIBUTES
+        for done in range(0, size, wire.CHUNK):
+            self._spool.write(bytes(min(wire.CHUNK, size - done)))
+            self.alive()
+        self.flush()
+        self._spool.seek(start)
+
+    def notice(self, text: str) -> None:
+        """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""
+        with self.open({wire.REASON: text}, "notice"):
+            pass
+
+
+class _Output:
+    counts: Counter[str] | None = None
+
+    def __init__(self, attributes: dict[str, str], spool: IO[bytes], alive: Callable[[], None]) -> None:
+        self._attributes = attributes
+        self._spool = spool
+        self._alive = alive
+        # A short message is held until its length is known, which saves going back to its header.
+        self._held = bytearray()
+        self._start = 0
+
+    def __enter__(self) -> Callable[[bytes], None]:
+        return self._write
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        spool = self._spool
+        if failure:
+            return
+        if self._start:
+            spool.flush()
+            length = (spool.tell() - self._start).to_bytes(wire.LENGTH_SIZE, "big")
+            end = self._count().encode() + length
+            os.pwrite(spool.fileno(), end, self._start - len(end))
+        else:
+            spool.write(self._header(len(self._held)) + self._held)
+
+    def _count(self) -> str:
+        return "" if self.counts is None else f"{self.counts[READ]:0{_COUNT_DIGITS}}"
+
+    def _header(self, length: int) -> bytes:
+        """The count comes last and has a fixed width, so that it can be filled in with the length."""
+        if self.counts is not None:
+            self._attributes.pop(RECORDS_READ, None)
+            self._attributes[RECORDS_READ] = self._count()
+        return wire.header(self._attributes, length)
+
+    def _write(self, data: bytes) -> None:
+        self._alive()
+        if not self._start and len(self._held) + len(data) > _HELD:
+            self._spool.write(self._header(0))
+            self._start = self._spool.tell()
+            self._spool.write(self._held)
+        (self._spool.write if self._start else self._held.extend)(data)
+
+
+Job = Callable[[Message, Outputs, Settings], None]
+
+
+RECEIPT = "receipt"
+
+
+def with_receipt(job: Job) -> Job:
+    def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
+        # First, so that a full spool holds a delivery back. It counts only if the job returns.
+        with outputs.open({}, RECEIPT):
+            pass
+        outputs.flush()
+        job(message, outputs, settings)
+
+    return handle

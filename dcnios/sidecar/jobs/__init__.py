@@ -1,1 +1,0 @@
-"""A module per job. Each has `handle(message, outputs, settings)`."""

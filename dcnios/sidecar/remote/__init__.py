@@ -1,1 +1,0 @@
-"""SFTP and FTP servers as stores."""

@@ -1,1 +1,0 @@
-"""Databases. SQLite needs only Python, and other databases are opened through SQLAlchemy."""

@@ -1,0 +1,161 @@
+"""Runs a Write step: it makes one document of an input, or one for each record or ${msg:…} value.
+
+Packs many documents into one output, which NiFi unpacks into messages.
+
+An input so has one result until its source has filed it. NiFi holds all that it unpacks from one message in
+memory, so the documents are in bundles, and the bundles in the output.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from hashlib import sha256
+from tempfile import SpooledTemporaryFile, TemporaryFile
+from typing import IO, Any
+
+from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, encode_records
+from dcnios.sidecar.codecs.errors import quoted
+from dcnios.sidecar.codecs.records import read_records
+from dcnios.sidecar.host import wire
+from dcnios.sidecar.host.messages import Outputs, Park
+from dcnios.sidecar.transforms.macros import WRITTEN_VALUES, MessageField
+from dcnios.sidecar.transforms.partitions import Partitioner, Parts, Values
+
+PACKED = {"mime.type": "application/octet-stream"}
+
+Open = Callable[[dict[str, str]], AbstractContextManager[Write]]
+"""It takes a document's attributes. When entered, it gives the function that writes the content."""
+
+_BUNDLE_DOCUMENTS = 1000
+_BUNDLE_BYTES = 1 << 22
+
+
+@contextmanager
+def bundled(write: Write, alive: Callable[[], None]) -> Iterator[Open]:
+    with TemporaryFile() as spool:
+        documents = Outputs({}, spool, alive)
+        count = 0
+
+        def open_document(attributes: dict[str, str]) -> AbstractContextManager[Write]:
+            nonlocal count
+            if count == _BUNDLE_DOCUMENTS or spool.tell() >= _BUNDLE_BYTES:
+                _send(spool, write)
+                count = 0
+            count += 1
+            return documents.open(attributes)
+
+        yield open_document
+        if count:
+            _send(spool, write)
+
+
+def _send(spool: IO[bytes], write: Write) -> None:
+    write(wire.header(PACKED, spool.tell()))
+    spool.seek(0)
+    while chunk := spool.read(wire.CHUNK):
+        write(chunk)
+    spool.seek(0)
+    spool.truncate()
+
+
+BINARY, HEADER, MERGE_KEY = "dcnios.binary", "dcnios.header", "dcnios.merge_key"
+"""These tell Merge that no newline may come between documents, what to keep once, and what to keep apart."""
+OF_DOCUMENT = (BINARY, HEADER, MERGE_KEY, WRITTEN_VALUES)
+
+_BYTES_IN_MEMORY = 1 << 20
+
+
+class DocumentWriter:
+    """`lookups` are the macros of later destinations, which cannot read the records once they are written."""
+
+    def __init__(
+        self,
+        codec: Codec,
+        each: bool,
+        lookups: Sequence[Mapping[str, Any]],
+        open_output: Open,
+        alive: Callable[[], None],
+    ) -> None:
+        self._codec = codec
+        self._each = each
+        self._lookups = lookups
+        self._names = [MessageField(each).name for each in lookups]
+        self._open_output = open_output
+        self._alive = alive
+
+    def write_json(self, read: Read) -> int:
+        if self._each or self._lookups:
+            return self.write(read_records(read))
+        return self._document(self._open_output, (), partial(self._codec.write_json, read))
+
+    def write(self, batches: Iterator[Batch]) -> int:
+        """Return the number of records."""
+        if not self._each and not self._lookups:
+            return self._document(self._open_output, (), partial(self._codec.write, batches))
+        with self._open_output(PACKED) as write, bundled(write, self._alive) as open_document:
+            return (self._write_each if self._each else self._write_parts)(batches, open_document)
+
+    def _write_each(self, batches: Iterator[Batch], open_document: Open) -> int:
+        partitioner = Partitioner(self._lookups)
+        values: deque[Values] = deque()
+
+        def noted(batch: Batch) -> Batch:
+            values.extend(partitioner.values_in({message: body}) for message, body in batch)
+            return batch
+
+        count = 0
+        for document in self._codec.write_each(map(noted, batches)):
+            with open_document(self._attributes(document, values.popleft())) as write:
+                write(document)
+            count += 1
+        return count
+
+    def _write_parts(self, batches: Iterator[Batch], open_document: Open) -> int:
+        partitioner = Partitioner(self._lookups)
+        with SpooledTemporaryFile(_BYTES_IN_MEMORY) as whole, Parts(self._alive) as parts:
+            for batch in batches:
+                whole.write(lines := encode_records(batch))
+                for (message, body), line in zip(batch, lines.splitlines(keepends=True)):
+                    parts.add(partitioner.values_in({message: body}), line)
+            if shared := partitioner.shared_values():
+                whole.seek(0)
+                return self._document(open_document, shared, partial(self._codec.write_json, whole.read))
+            return sum(self._part(open_document, values, read) for values, read in parts)
+
+    def _part(self, open_document: Open, values: Values, read: Read) -> int:
+        try:
+            return self._document(open_document, values, partial(self._codec.write_json, read))
+        except Park as error:
+            named = (
+                f"${{msg:{each['key']}}} is {quoted(value)}" for each, value in zip(self._lookups, values)
+            )
+            raise Park(f"Among the records where {' and '.join(named)}: {error}") from None
+
+    def _document(self, open_document: Open, values: Values, produce: Callable[[Write], int]) -> int:
+        """Open the output at the codec's first write, because the attributes depend on the header."""
+        with ExitStack() as stack:
+            opened: list[Write] = []
+
+            def write(data: bytes) -> None:
+                if not opened:
+                    opened.append(stack.enter_context(open_document(self._attributes(data, values))))
+                opened[0](data)
+
+            count = produce(write)
+            write(b"")
+        return count
+
+    def _attributes(self, start: bytes, values: Values) -> dict[str, str]:
+        header = self._codec.header(start).decode("latin-1")
+        written = json.dumps(dict(zip(self._names, values))) if values else ""
+        noted = {
+            BINARY: "true" if self._codec.is_binary else "",
+            HEADER: header,
+            WRITTEN_VALUES: written,
+            MERGE_KEY: (header or written) and sha256(f"{header}{written}".encode()).hexdigest()[:16],
+        }
+        return {"mime.type": self._codec.mime_type, **{name: text for name, text in noted.items() if text}}

@@ -1,0 +1,1 @@
+"""This package runs a workflow's `tests` without NiFi."""

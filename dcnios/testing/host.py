@@ -1,0 +1,129 @@
+"""Runs a step's sidecar program, as it is deployed, in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from dcnios.errors import DcniosError
+from dcnios.flow import bundler, tables
+from dcnios.flow.group import StepGroup, Surroundings
+from dcnios.flow.target import Target
+from dcnios.flow.text import Secret
+from dcnios.sidecar.host import table_store, wire
+from dcnios.workflow.messages import Parcel, Result, Span, frames
+from dcnios.workflow.model import Content, Step
+
+
+class Spool:
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
+        self.messages = 0
+
+    def add(self, attributes: Mapping[str, str], content: Iterable[bytes]) -> Span:
+        """Gives the content back in a form that can be read again."""
+        self.file.write(wire.header(dict(attributes), 0))
+        start = self.file.tell()
+        self.file.writelines(content)
+        self.file.flush()
+        added = Span(self.file.fileno(), start, self.file.tell() - start)
+        os.pwrite(added.descriptor, added.size.to_bytes(wire.LENGTH_SIZE, "big"), start - wire.LENGTH_SIZE)
+        self.messages += 1
+        return added
+
+    def __iter__(self) -> Iterator[Parcel]:
+        descriptor = self.file.fileno()
+        return frames(Span(descriptor, 0, os.fstat(descriptor).st_size))
+
+    def close(self) -> None:
+        self.file.close()
+
+
+_BATCH = 10_000
+
+
+class Untestable(DcniosError):
+    """A step on the way cannot run offline."""
+
+
+class _Capture(StepGroup):
+    """Notes what a kind asks for, and builds nothing."""
+
+    def __init__(self, step: Step, gets: Content) -> None:
+        around = Surroundings("", step.name, False, True, False, None, gets is Content.RECORDS)
+        super().__init__(step.name, Target(), around)
+        self._stand_in = step.kind.stand_in
+        self.programs: list[dict[str, str]] = []
+        self.has_stock_processors = False
+
+    def add(self, template: str, /, **values: Any) -> None:
+        self.has_stock_processors = True
+
+    def sidecar(
+        self,
+        name: str,
+        job: str,
+        settings: Mapping[str, Any],
+        generated: Mapping[str, str] | None = None,
+        notices: bool = False,
+        secrets: Mapping[str, Secret] | None = None,
+        *_: Any,
+        **__: Any,
+    ) -> None:
+        if self._stand_in:
+            job, secrets = self._stand_in, None
+        own, parts = tables.without_parts(secrets or {})
+        if parts:
+            table_store.store({key: str(each.value) for key, each in parts.items()})
+        hidden = {key: str(each.value) for key, each in bundler.secret_environment(own).items()}
+        self.programs.append(bundler.environment(job, settings, generated or {}) | hidden)
+
+
+def run_sidecar(step: Step, parcels: Iterator[Parcel], gets: Content) -> Iterator[tuple[str, Result]]:
+    """Each result comes with the name of its output, and can be read until the next is asked for."""
+    capture = _Capture(step, gets)
+    step.kind.build(step.settings, capture)
+    if capture.has_stock_processors or len(capture.programs) != 1:
+        raise Untestable(f"'{step.name}' runs only in NiFi, and cannot be tested offline.")
+    while True:
+        with closing(Spool()) as batch, closing(Spool()) as answers:
+            for parcel in islice(parcels, _BATCH):
+                batch.add(*parcel)
+            if not batch.messages:
+                return
+            _serve(step, capture.programs[0], batch, answers)
+            for answer in answers:
+                attributes = dict(answer.attributes)
+                attributes.pop(wire.RESULT, None)
+                output, reason = attributes.pop(wire.OUTPUT), attributes.pop(wire.REASON, "")
+                yield (
+                    output,
+                    Result(attributes, answer.content, reason if output in ("park", "retry") else None),
+                )
+
+
+def _serve(step: Step, environment: Mapping[str, str], batch: Spool, answers: Spool) -> None:
+    os.lseek(batch.file.fileno(), 0, os.SEEK_SET)
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-Xutf8",
+            "-c",
+            bundler.START,
+            "dcnios-sidecar",
+            str(batch.messages),
+            bundler.FOLDER,
+        ],
+        stdin=batch.file,
+        stdout=answers.file,
+        stderr=subprocess.PIPE,
+        env={**os.environ, **environment},
+        check=False,
+    )
+    if done.returncode:
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Untestable(f"The sidecar of '{step.name}' ended with status {done.returncode}. {last_words}")

@@ -1,0 +1,162 @@
+"""Passes messages along the links that a deployment has, one step at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from graphlib import TopologicalSorter
+from itertools import pairwise
+from typing import IO, Any, NamedTuple
+
+from dcnios.flow.group import ERROR, IN, OUT, way
+from dcnios.flow.imported import ImportedGroup
+from dcnios.flow.links import Link
+from dcnios.kinds.alterations.enrich import Enrich
+from dcnios.kinds.shared.database import dialect_of
+from dcnios.kinds.shared.record_steps import members
+from dcnios.sidecar.host import wire
+from dcnios.sidecar.host.messages import RESULTS
+from dcnios.testing.host import Spool, Untestable, run_sidecar
+from dcnios.workflow.fields import Values
+from dcnios.workflow.messages import Parcel, Result, unchanged
+from dcnios.workflow.model import Element, Role, Step, Workflow
+from dcnios.workflow.wiring import contents_of, links_of
+
+Rows = list[dict[str, Any]]
+
+
+def lookup_names(elements: Iterable[Element]) -> list[str]:
+    alterations = (each for element in elements for step in element.steps for each in members(step))
+    return [name for each in alterations if isinstance(each.kind, Enrich) for name in _names(each)]
+
+
+def stubbed(step: Step, lookups: Mapping[str, Rows]) -> Step:
+    if "members" in step.settings:
+        return replace(step, settings={"members": tuple(stubbed(each, lookups) for each in members(step))})
+    if not isinstance(step.kind, Enrich):
+        return step
+    for name in _names(step):
+        if name in lookups:
+            return replace(step, settings={**step.settings, "stub": lookups[name]})
+    advice = f"Give a test its rows under 'lookups', as '{step.settings['into']}'."
+    if step.absent:
+        raise Untestable(f"{step.absent[0]}\n{advice}")
+    if step.settings["url"] and dialect_of(step.settings) != "sqlite":
+        raise Untestable(f"'{step.name}' would ask a database server. {advice}")
+    return step
+
+
+def _names(step: Step) -> list[str]:
+    """Its own name tells it from another that adds the same branch."""
+    return list(filter(None, (step.name, step.settings["into"])))
+
+
+_SHOWN = "shown"
+
+
+class Failure(NamedTuple):
+    element: str
+    step: str
+    reason: str
+    takes_link: bool
+
+
+def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(wire.CHUNK), b"")
+
+
+def _without_results(attributes: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in attributes.items() if name not in RESULTS}
+
+
+class Run:
+    """Sources and destinations are not run: messages start after the one, and are noted at the other."""
+
+    def __init__(
+        self, workflow: Workflow, lookups: Mapping[str, Rows], outcomes: Mapping[str, Values]
+    ) -> None:
+        self.delivered: defaultdict[str, Spool] = defaultdict(Spool)
+        self.failures: list[Failure] = []
+        self._lookups = lookups
+        self._outcomes = outcomes
+        self._elements = {element.name: element for element in workflow.elements}
+        self._steps = {step.name: (each, step) for each in workflow.elements for step in each.groups}
+        links = links_of(workflow.elements, workflow.connections)
+        self._gets = contents_of([step for _, step in self._steps.values()], links)
+        self._links = [link for link in links if link.target_port == IN]
+        self._waiting: defaultdict[str, Spool] = defaultdict(Spool)
+
+    def enter(self, element: str, attributes: Mapping[str, str], content: Iterable[bytes]) -> None:
+        self._waiting[self._elements[element].steps[0].name].add(attributes, content)
+
+    def finish(self) -> None:
+        order = TopologicalSorter(dict.fromkeys(self._steps, ()))
+        leaving: defaultdict[str, list[Link]] = defaultdict(list)
+        for link in self._links:
+            order.add(link.target, link.source)
+            leaving[link.source].append(link)
+        for name in order.static_order():
+            if name in self._waiting:
+                self._pass(name, leaving[name])
+
+    def alter(self, element: str, attributes: Mapping[str, str], content: Iterable[bytes]) -> Spool:
+        """Runs one element's alterations, and nothing else."""
+        names = [step.name for step in self._elements[element].steps if step.name != element] + [element]
+        self._waiting[names[0]].add(attributes, content)
+        for name, following in pairwise(names):
+            if name in self._waiting:
+                self._pass(name, [Link(name, OUT, following, IN)])
+        return self._waiting[element]
+
+    def close(self) -> None:
+        for spool in (*self._waiting.values(), *self.delivered.values()):
+            spool.close()
+
+    def _pass(self, name: str, links: list[Link]) -> None:
+        element, step = self._steps[name]
+        targets: defaultdict[str, list[str]] = defaultdict(list)
+        for link in links:
+            port = link.source_port
+            targets[port if port in (OUT, ERROR) else way(port)].append(link.target)
+        for output, (attributes, content, reason) in self._results(step, iter(self._waiting[name])):
+            if reason is not None:
+                self.failures.append(Failure(element.name, name, reason, bool(targets[ERROR])))
+                if step in element.steps and step.kind.role is not Role.DESTINATION:
+                    attributes = _without_results(attributes)
+                output, attributes = ERROR, {**attributes, "error": reason, "failed_element": element.name}
+            for target in targets[output]:
+                content = self._waiting[target].add(attributes, content)
+        self._waiting.pop(name).close()
+
+    def _results(self, step: Step, parcels: Iterator[Parcel]) -> Iterator[tuple[str, Result]]:
+        kind, gets = step.kind, self._gets[step.name]
+        if kind.role is Role.SOURCE:
+            return ((OUT, result) for result in unchanged(parcels))
+        if kind.group_type is ImportedGroup and kind.can_send:
+            raise Untestable(f"'{step.name}' is a {kind.name} step, and cannot be tested offline.")
+        imitated = kind.imitate(step.settings, parcels, gets)
+        if kind.role is Role.ALTERATION:
+            if imitated:
+                return ((OUT, result) for result in imitated)
+            return run_sidecar(stubbed(step, self._lookups), parcels, gets)
+        if kind.stand_in:
+            return self._deliver(step, run_sidecar(step, parcels, gets), _SHOWN)
+        return self._deliver(step, ((OUT, result) for result in imitated or unchanged(parcels)), OUT)
+
+    def _deliver(
+        self, step: Step, results: Iterator[tuple[str, Result]], noted: str
+    ) -> Iterator[tuple[str, Result]]:
+        outcome: Mapping[str, Any] = self._outcomes.get(step.name, {})
+        given = outcome.get("attributes") or {}
+        own, fault = step.kind.outcome(step.settings, given)
+        fault = fault if outcome.get("fails") is None else outcome["fails"]
+        for output, (attributes, content, reason) in results:
+            if output == noted:
+                content = self.delivered[step.name].add(attributes, content)
+            if output == OUT and fault is None:
+                attributes = {**attributes, **own, **given}
+                content = content if outcome.get("output") is None else [outcome["output"]]
+            elif output == OUT:
+                attributes, reason = {**_without_results(attributes), **given}, fault
+            elif reason is not None:
+                attributes = _without_results(attributes)
+            yield output, Result(attributes, content, reason)

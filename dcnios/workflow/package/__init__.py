@@ -1,0 +1,1 @@
+"""This package packs a workflow and its files into a zip, and opens such a zip."""

@@ -1,0 +1,236 @@
+"""Reads a workflow for each of its environments, and makes a zip of the files that it refers to."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+
+from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold
+from dcnios.errors import DcniosError, InvalidFile, Position, Problem
+from dcnios.workflow.load import Request
+from dcnios.workflow.macros import Macros
+from dcnios.workflow.model import Workflow
+from dcnios.workflow.package.archive import LARGEST_MB, MANIFEST, Package, check_contents, manifest, zipped
+from dcnios.workflow.package.inventory import OUTSIDE, Inventory, Reference, Tracer, Use
+
+PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY|PuTTY-User-Key-File-")
+SECRET_IN_QUERY = re.compile(
+    r"[?&;](?:[\w.-]{0,30}(?:password|passwd|pwd|secret|token|signature|credential|odbc_connect)"
+    r"|(?:[\w.-]{0,30}(?:api|access|auth|subscription)[-_]?)?key|sig|code|authz?)=",
+    re.IGNORECASE,
+)
+
+_MAY_NAME_A_SECRET = re.compile("pass|pwd|secret|token|key|auth|cookie|credential|signature|session")
+_NAMES_A_SECRET = re.compile(
+    "(password|passphrase|passwd|pwd|secrets?|token|(secret|access|api|private)key|authorization|cookie)$"
+)
+_IN_AN_ADDRESS = re.compile(
+    rf"://[^:/@\s]{{0,200}}:([^@\n]{{1,2000}})@|{SECRET_IN_QUERY.pattern}([^&;\s]+)", re.IGNORECASE
+)
+_ADVICE = "The zip would hold this secret. Take it from ${env:NAME} or ${file:path}, with no default."
+
+
+def secret_files(inventories: Sequence[Inventory], hidden: Collection[str]) -> set[Path]:
+    """By their real paths. `hidden` are the keys that hold a secret, though their fields do not say so."""
+    found: set[Path] = set()
+    for each in inventories:
+        found |= each.credentials
+        found |= {path for use in each.uses if use.is_secret or _path(use) in hidden for path in use.files}
+        # Another workflow may be the one that uses it.
+        found |= {path for path, fields in each.records if _has_secret_field(fields)}
+    return {Path(os.path.realpath(path)) for path in found}
+
+
+def typed_secrets(
+    inventories: Sequence[Inventory], hidden: Collection[str], packed: Collection[Path]
+) -> Iterator[Problem]:
+    documents = {
+        path: node for each in inventories for path, node in each.documents.items() if path in packed
+    }
+    files = {node.position.file for node in documents.values()}
+    read = {position for each in inventories for position in each.filled}
+    for use in (use for each in inventories for use in each.uses):
+        read |= {use.position, *use.trace.parameters}
+        text, is_whole = use.trace.text, _path(use) in hidden or (use.is_secret and _is_all_secret(use.keys))
+        if (is_whole and _is_typed(text)) or (use.is_secret and _has_password(text)):
+            typed = (place for place, own in use.trace.parameters.items() if _is_typed(own) and own in text)
+            place = next(typed, use.position) if is_whole else _place_of_password(use)
+            if place.file in files:
+                yield Problem(place, use.keys[-1] if use.keys else "", _ADVICE)
+    for document in documents.values():
+        yield from _unread(document, (), read)
+
+
+def _has_secret_field(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(
+            (each and _NAMES_A_SECRET.search(fold(name).replace(" ", ""))) or _has_secret_field(each)
+            for name, each in value.items()
+        )
+    return isinstance(value, list) and any(map(_has_secret_field, value))
+
+
+def _path(use: Use) -> str:
+    return ".".join([*map(fold, use.keys[:1]), *use.keys[1:]])
+
+
+def _is_all_secret(keys: tuple[str, ...]) -> bool:
+    """A database's url, and a table such as `headers`, are hidden because they may hold a secret."""
+    return (
+        bool(_MAY_NAME_A_SECRET.search(" ".join(keys).lower())) if keys[1:] else fold("".join(keys)) != "url"
+    )
+
+
+def _is_typed(text: str) -> bool:
+    return bool(text.strip()) and OUTSIDE not in text
+
+
+def _passwords(text: str) -> list[str]:
+    return [each for found in _IN_AN_ADDRESS.finditer(text) if _is_typed(each := found[1] or found[2])]
+
+
+def _has_password(text: str) -> bool:
+    return bool(_passwords(text))
+
+
+def _place_of_password(use: Use) -> Position:
+    password = _passwords(use.trace.text)[0]
+    return next((place for place, text in use.trace.parameters.items() if password in text), use.position)
+
+
+def _unread(node: Node, keys: tuple[str, ...], read: Collection[Position]) -> Iterator[Problem]:
+    """An unused asset, an overridden key or a called file's login travels too. Only its name can tell."""
+    if isinstance(node, Items):
+        for item in node.items:
+            yield from _unread(item, keys, read)
+    elif isinstance(node, Pairs):
+        for key, value in (*node.pairs, *node.inherited):
+            if keys or fold(key.text) != "tests":
+                yield from _unread(value, (*keys, key.text), read)
+    elif isinstance(node, Scalar) and keys and node.position not in read:
+        text = Tracer().trace(node.text, Path(), Macros({}, {})).text
+        is_named = _NAMES_A_SECRET.search(fold(keys[-1])) or "secrets" in keys[-2:]
+        if (is_named and _is_typed(text)) or _has_password(text):
+            yield Problem(node.position, keys[-1], _ADVICE)
+
+
+@dataclass(frozen=True)
+class Packed:
+    content: bytes
+    files: dict[str, Path]
+    """By their names in the zip."""
+    left_out: dict[Path, str]
+    """Each with the reason."""
+    warnings: list[Problem]
+
+
+def pack(request: Request, load: Callable[[Request], Workflow]) -> Packed:
+    inventories, workflows = _read_environments(request, load)
+    main = next(iter(inventories[None].documents))
+    references = [each for environment in workflows for each in inventories[environment].references]
+    every, hidden = (
+        list(inventories.values()),
+        {key for each in workflows.values() for key in _hidden_keys(each)},
+    )
+    secret = secret_files(every, hidden)
+    taken, left_out, problems = _sort(main, references, secret, request)
+    if problems := [*problems, *typed_secrets(every, hidden, {main, *(each.path for each in taken)})]:
+        raise InvalidFile(problems)
+    for path in (path for name in workflows for path in inventories[name].nifi_paths if os.path.isfile(path)):
+        left_out.setdefault(path, "NiFi opens it, on its own host")
+    root = os.path.commonpath([main.parent, *map(_highest_folder, taken)])
+    files = {
+        path.relative_to(root).as_posix(): path for path in sorted({main, *(each.path for each in taken)})
+    }
+    described = manifest(main.relative_to(root).as_posix())
+    try:
+        check_contents(
+            [(MANIFEST, len(described)), *((name, path.stat().st_size) for name, path in files.items())]
+        )
+    except ValueError as error:
+        raise DcniosError(f"Cannot pack {request.path}. {error}") from None
+    content = zipped({MANIFEST: described, **{name: path.read_bytes() for name, path in files.items()}})
+    return Packed(content, files, left_out, sorted({each for w in workflows.values() for each in w.warnings}))
+
+
+def _read_environments(
+    request: Request, load: Callable[[Request], Workflow]
+) -> tuple[dict[str | None, Inventory], dict[str | None, Workflow]]:
+    """All are searched for secrets. The workflows are those of the environments to pack."""
+    inventories: dict[str | None, Inventory] = {}
+    workflows: dict[str | None, Workflow] = {}
+    mistakes: dict[str | None, set[Problem]] = {}
+
+    def read(environment: str | None) -> None:
+        inventory = inventories[environment] = Inventory(request.places)
+        try:
+            workflows[environment] = load(
+                replace(request, environment=environment, is_offline=True, inventory=inventory)
+            )
+        except InvalidFile as error:
+            mistakes[environment] = set(error.problems)
+
+    read(None)
+    named = inventories[None].environments
+    for environment in dict.fromkeys([*named, *filter(None, [request.environment])]):
+        read(environment)
+    # A file with environments may be incomplete without one.
+    needed: Sequence[str | None] = [request.environment] if request.environment or not named else named
+    if problems := list(_labelled({name: mistakes.get(name, set()) for name in needed})):
+        raise InvalidFile(problems)
+    return inventories, {
+        name: each for name, each in workflows.items() if request.environment in (None, name)
+    }
+
+
+def _labelled(mistakes: Mapping[str | None, set[Problem]]) -> Iterator[Problem]:
+    common = set.intersection(*mistakes.values())
+    yield from common
+    for environment, problems in mistakes.items():
+        for each in problems - common:
+            yield replace(each, message=f"{each.message} (With -e {environment}.)")
+
+
+def _hidden_keys(workflow: Workflow) -> Iterator[str]:
+    for step in (step for element in workflow.elements for step in element.steps):
+        # A kind cannot tell without its file, which may be absent here.
+        if step.settings.get("file", True):
+            yield from step.kind.secret_keys(step.settings)
+
+
+def _sort(
+    main: Path, references: Sequence[Reference], secret: set[Path], request: Request
+) -> tuple[list[Reference], dict[Path, str], list[Problem]]:
+    """A file comes before those that it names."""
+    taken, left_out, problems, folders = [], {}, [], {main.parent}
+    places = request.places
+    for each in dict.fromkeys(references):
+        if os.path.isabs(each.written) or each.folder not in folders:
+            left_out[each.path] = "an absolute path leads to it"
+        elif Path(os.path.realpath(each.path)) in secret or _holds_private_key(each.path):
+            left_out[each.path] = "it holds a secret"
+        elif not os.path.isfile(each.path):
+            if not each.is_optional:
+                problems.append(Problem(each.position, "", f"There is no file {each.path}."))
+        elif isinstance(places, Package) and not each.path.is_relative_to(places.root):
+            left_out[each.path] = "it is not in the zip that is packed again"
+        else:
+            taken.append(each)
+            folders.add(each.path.parent)
+    packed = {each.path for each in taken}
+    return taken, {path: reason for path, reason in left_out.items() if path not in packed}, problems
+
+
+def _holds_private_key(path: Path) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with path.open("rb") as file:
+        return bool(PRIVATE_KEY.search(file.read(LARGEST_MB << 20)))
+
+
+def _highest_folder(reference: Reference) -> str:
+    """A path may go up further than it comes down again."""
+    ups = takewhile(lambda part: part == "..", Path(os.path.normpath(reference.written)).parts)
+    return os.path.normpath(reference.folder.joinpath(*ups))

@@ -1,1 +1,0 @@
-"""A workflow with all that it refers to, as one zip."""

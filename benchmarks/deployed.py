@@ -12,9 +12,9 @@ from pathlib import Path
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import build, new_mark
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 
-workflow = load_workflow(Request(Path(sys.argv[1])), all_kinds())
+workflow = load_workflow(LoadRequest(Path(sys.argv[1])), all_kinds())
 group = build(workflow, Target(), new_mark(workflow.identity)).groups[sys.argv[2]]
 [properties] = (
     each["properties"] for each in group.contents["processors"] if "DCNIOS_JOB" in each["properties"]

@@ -18,7 +18,7 @@ from dcnios.flow.target import Json
 from dcnios.kinds import all_kinds
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Access, Client
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 
 ELEMENTS = 20
 _COMMANDS = {"first apply": "apply", "apply with no change": "apply", "plan": "plan", "delete": "delete"}
@@ -96,7 +96,7 @@ class Deploying:
 
     def _job(self, file: Path) -> Path:
         """The script is handed the finished design, with only the properties that `apply` sets."""
-        workflow = load_workflow(Request(file, None, {}), all_kinds())
+        workflow = load_workflow(LoadRequest(file, None, {}), all_kinds())
         situation = read_situation(self._api, workflow.identity)
         wanted = Proposal(workflow, read_target(self._api, workflow.python), situation).wanted
         flow = {**wanted.snapshot()["flowContents"], "comments": "", "position": situation.root.free_spot}

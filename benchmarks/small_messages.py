@@ -9,7 +9,7 @@ from benchmarks import data
 from benchmarks.canvas import PYTHON, ROUNDS, Canvas, timed, wait_for
 from benchmarks.measure import Cost, median
 from dcnios.deploy.connect import read_target
-from dcnios.flow.group import IN, OUT, StepGroup, Surroundings
+from dcnios.flow.group import IN, OUT, StepContext, StepGroup
 from dcnios.flow.target import Json, Target, component_types
 from dcnios.kinds.alterations.encode import KIND as ENCODE
 from dcnios.local.instance import LocalNifi
@@ -103,7 +103,7 @@ class _Lane:
         return done == self._count
 
     def _upload(self, canvas: Canvas, name: str, target: Target) -> str:
-        around = Surroundings(
+        around = StepContext(
             workflow=name,
             element=name,
             takes_input=True,

@@ -14,7 +14,7 @@ from dcnios.flow.counting import DELIVERED
 from dcnios.kinds import all_kinds
 from dcnios.operate.audit.report import Audit, Report
 from dcnios.operate.audit.trails import OUTCOMES, Ending, Search, Trail
-from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.load import LoadRequest, load_identity
 
 _OUTCOMES = {outcome.replace(" ", "-"): outcome for outcome in OUTCOMES}
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -55,7 +55,7 @@ def _moment(_context: click.Context, parameter: click.Parameter, text: str | Non
 )
 @json_option
 def audit(
-    request: Request,
+    request: LoadRequest,
     name: str | None,
     since: int | None,
     until: int | None,

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from dcnios.kinds import all_kinds
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from dcnios.workflow.model import Workflow
 from dcnios.workflow.package.archive import places_of
 
@@ -44,14 +44,14 @@ def workflow_options(required: bool = True) -> Callable[[Command], Command]:
             if not file:
                 return command(None, **options)
             with places_of(file) as places:
-                return command(Request(file, environment, given, places=places), **options)
+                return command(LoadRequest(file, environment, given, places=places), **options)
 
         return run
 
     return decorate
 
 
-def load(request: Request) -> Workflow:
+def load(request: LoadRequest) -> Workflow:
     workflow = load_workflow(request, all_kinds())
     warn(workflow)
     return workflow

@@ -42,7 +42,7 @@ def _files(_context: click.Context, begun: str) -> list[CompletionItem]:
 def _elements(context: click.Context, begun: str) -> list[CompletionItem]:
     from dcnios.errors import DcniosError
     from dcnios.kinds import all_kinds
-    from dcnios.workflow.load import Request, load_identity
+    from dcnios.workflow.load import LoadRequest, load_identity
     from dcnios.workflow.package.archive import places_of
 
     if not (file := context.params.get("file")):
@@ -50,7 +50,7 @@ def _elements(context: click.Context, begun: str) -> list[CompletionItem]:
     path, environment = file.expanduser(), context.params.get("environment")
     try:
         with places_of(path) as places:
-            request = Request(path, environment, is_offline=True, places=places)
+            request = LoadRequest(path, environment, is_offline=True, places=places)
             names = load_identity(request, all_kinds()).element_names
     except DcniosError:
         return []

@@ -37,7 +37,7 @@ from dcnios.nifi.api import Nifi
 from dcnios.operate import scheduling
 from dcnios.workflow import keys
 from dcnios.workflow.build import new_mark, title
-from dcnios.workflow.load import Request, load_identity, load_workflow
+from dcnios.workflow.load import LoadRequest, load_identity, load_workflow
 from dcnios.workflow.model import Identity, Workflow
 
 _SIGNS = {ADD: ("+", "green"), CHANGE: ("~", "yellow"), REMOVE: ("-", "red")}
@@ -138,7 +138,7 @@ def _tag(context: click.Context, parameter: click.Parameter, tag: str | None) ->
 @workflow_options()
 @click.option("--detailed-exitcode", is_flag=True, help="Exit with 3 if there are changes.")
 @json_option
-def plan(request: Request, detailed_exitcode: bool, as_json: bool) -> None:
+def plan(request: LoadRequest, detailed_exitcode: bool, as_json: bool) -> None:
     """Show what apply would change."""
     workflow = load(request)
     preview = preview_of(connect(workflow.identity.login, ask_password), workflow)
@@ -159,7 +159,9 @@ def plan(request: Request, detailed_exitcode: bool, as_json: bool) -> None:
 @click.option("--tag", callback=_tag, help=f"Its name in the history. Default: {TIMESTAMP}.")
 @click.option("--no-activate", is_flag=True, help="Only record it, for `activate`.")
 @drop_data_option
-def apply(request: Request, then_start: bool, tag: str | None, no_activate: bool, drop_data: bool) -> None:
+def apply(
+    request: LoadRequest, then_start: bool, tag: str | None, no_activate: bool, drop_data: bool
+) -> None:
     """Make NiFi match the file. What runs keeps running, and queued messages are kept."""
     if no_activate and (then_start or drop_data):
         raise click.UsageError("--no-activate changes no flow. Give --start and --drop-data to `activate`.")
@@ -176,7 +178,7 @@ def apply(request: Request, then_start: bool, tag: str | None, no_activate: bool
 @click.command()
 @workflow_options()
 @click.argument("elements", nargs=-1)
-def start(request: Request, elements: tuple[str, ...]) -> None:
+def start(request: LoadRequest, elements: tuple[str, ...]) -> None:
     """Start the workflow, or some of its elements."""
     identity = load_identity(request, all_kinds())
     lifecycle.start(watch_deployment(identity), elements)
@@ -186,7 +188,7 @@ def start(request: Request, elements: tuple[str, ...]) -> None:
 @click.command()
 @workflow_options()
 @click.argument("elements", nargs=-1)
-def stop(request: Request, elements: tuple[str, ...]) -> None:
+def stop(request: LoadRequest, elements: tuple[str, ...]) -> None:
     """Stop the workflow, or some of its elements. Queued messages are kept."""
     identity = load_identity(request, all_kinds())
     lifecycle.stop(watch_deployment(identity), elements)
@@ -196,7 +198,7 @@ def stop(request: Request, elements: tuple[str, ...]) -> None:
 @click.command()
 @workflow_options()
 @click.option("--drop-data", is_flag=True, help="Discard the messages that it holds.")
-def delete(request: Request, drop_data: bool) -> None:
+def delete(request: LoadRequest, drop_data: bool) -> None:
     """Remove the workflow, its secrets and what it made in AWS. Refuses while it holds messages."""
     identity = load_identity(request, all_kinds())
     nifi = connect(identity.login, ask_password)
@@ -204,7 +206,7 @@ def delete(request: Request, drop_data: bool) -> None:
         _delete(nifi, request, identity, drop_data)
 
 
-def _delete(nifi: Nifi, request: Request, identity: Identity, drop_data: bool) -> None:
+def _delete(nifi: Nifi, request: LoadRequest, identity: Identity, drop_data: bool) -> None:
     root = discovery.read_root(nifi)
     deployment = discovery.find(nifi, root, identity)
     mark = deployment.mark if deployment else new_mark(identity, root.keys)
@@ -221,7 +223,7 @@ def _delete(nifi: Nifi, request: Request, identity: Identity, drop_data: bool) -
     outside.remove_all(_whole_file(request, warn=bool(mark.resources)), mark.resources)
 
 
-def _whole_file(request: Request, warn: bool) -> Workflow | None:
+def _whole_file(request: LoadRequest, warn: bool) -> Workflow | None:
     """Deleting needs only names and the login, but the rest may hold keys for what is outside NiFi."""
     try:
         return load_workflow(replace(request, opens_databases=warn), all_kinds())
@@ -239,7 +241,7 @@ _SHOWN = ("tag", "time", "user", "digest")
 @click.command()
 @workflow_options()
 @json_option
-def history(request: Request, as_json: bool) -> None:
+def history(request: LoadRequest, as_json: bool) -> None:
     """List the recorded deployments, newest first."""
     found = watch_deployment(load_identity(request, all_kinds())).look().history
     listed = [
@@ -260,7 +262,7 @@ def history(request: Request, as_json: bool) -> None:
 @click.argument("tag")
 @start_option
 @drop_data_option
-def activate(request: Request, tag: str, then_start: bool, drop_data: bool) -> None:
+def activate(request: LoadRequest, tag: str, then_start: bool, drop_data: bool) -> None:
     """Make NiFi match a recorded deployment."""
     _activate(request, tag, then_start, drop_data)
 
@@ -268,12 +270,12 @@ def activate(request: Request, tag: str, then_start: bool, drop_data: bool) -> N
 @click.command()
 @workflow_options()
 @drop_data_option
-def rollback(request: Request, drop_data: bool) -> None:
+def rollback(request: LoadRequest, drop_data: bool) -> None:
     """Return to the deployment that was active before this one."""
     _activate(request, None, False, drop_data)
 
 
-def _activate(request: Request, tag: str | None, then_start: bool, drop_data: bool) -> None:
+def _activate(request: LoadRequest, tag: str | None, then_start: bool, drop_data: bool) -> None:
     identity = load_identity(request, all_kinds())
     nifi = connect(identity.login, ask_password)
     finish(commands.activate(nifi, identity, tag, drop_data, CONSOLE), identity, "Activated", then_start)

@@ -14,7 +14,7 @@ from dcnios.kinds import all_kinds
 from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi
 from dcnios.workflow.keys import LOCAL, nifi_address
-from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.load import LoadRequest, load_identity
 from dcnios.workflow.model import Identity
 
 _KEYS = ("endpoint", "profile", "user", "password", "ca_file")
@@ -46,7 +46,7 @@ def reach_options(command: Callable[..., None]) -> Command:
         "--ca-file", type=click.Path(exists=True, dir_okay=False), help="Who signed NiFi's certificate."
     )
     @functools.wraps(command)
-    def run(request: Request | None, **options: Any) -> None:
+    def run(request: LoadRequest | None, **options: Any) -> None:
         given = {key: value for key in _KEYS if (value := options.pop(key))}
         identity = load_identity(request, all_kinds()) if request else None
         login = _login(identity, given)

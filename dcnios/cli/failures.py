@@ -19,7 +19,7 @@ from dcnios.kinds import all_kinds
 from dcnios.nifi.client import NotFound
 from dcnios.operate import failures as parked
 from dcnios.operate.retries import retrying_count
-from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.load import LoadRequest, load_identity
 
 SHOWN_BYTES = 4096
 
@@ -42,7 +42,7 @@ _element = click.option("--element", metavar="NAME", help="Only this element's."
 
 @contextmanager
 def _parkings(
-    request: Request, element: str | None, to_change: bool = False, to_read: int | None = None
+    request: LoadRequest, element: str | None, to_change: bool = False, to_read: int | None = None
 ) -> Iterator[list[parked.Parking]]:
     identity = load_identity(request, all_kinds())
     watch = watch_deployment(identity)
@@ -68,7 +68,7 @@ def failures() -> None:
 @click.option("--limit", type=click.IntRange(1), help="Stop after this many.")
 @json_option
 def list_(
-    request: Request, ids: Sequence[str], element: str | None, limit: int | None, as_json: bool
+    request: LoadRequest, ids: Sequence[str], element: str | None, limit: int | None, as_json: bool
 ) -> None:
     """List parked messages, oldest first on each node, and then those that are being retried."""
     with (
@@ -95,7 +95,7 @@ def list_(
 @click.option("--content", "only_content", is_flag=True, help="Print the whole content, and nothing else.")
 @json_option
 def show(
-    request: Request, ids: Sequence[str], element: str | None, only_content: bool, as_json: bool
+    request: LoadRequest, ids: Sequence[str], element: str | None, only_content: bool, as_json: bool
 ) -> None:
     """Show failed messages: reason, attributes, and how the content starts."""
     if only_content and len(ids) != 1:
@@ -128,7 +128,7 @@ def show(
 @click.option(
     "--out-of-order", is_flag=True, help="Even if they may overwrite newer data at an ordered destination."
 )
-def retry(request: Request, ids: Sequence[str], element: str | None, out_of_order: bool) -> None:
+def retry(request: LoadRequest, ids: Sequence[str], element: str | None, out_of_order: bool) -> None:
     """Give parked messages, or all of them, to their step again."""
     with _parkings(request, element, to_change=True) as places:
         click.echo(f"Sent {count(parked.retry(places, ids, not out_of_order), 'message')} back.")
@@ -141,7 +141,7 @@ def retry(request: Request, ids: Sequence[str], element: str | None, out_of_orde
 @_ids
 @_element
 @click.option("--all", "everything", is_flag=True, help="Park all that are being retried.")
-def park(request: Request, ids: Sequence[str], element: str | None, everything: bool) -> None:
+def park(request: LoadRequest, ids: Sequence[str], element: str | None, everything: bool) -> None:
     """Stop retrying messages, and park them. An ordered destination then goes on with the next."""
     if bool(ids) == everything:
         raise click.UsageError("Give either the ids to park, or --all.")
@@ -158,7 +158,7 @@ def park(request: Request, ids: Sequence[str], element: str | None, everything: 
 @click.option("--all", "all_parked", is_flag=True, help="Discard all that are parked.")
 @click.option("--retrying", "all_retrying", is_flag=True, help="Discard all that are being retried.")
 def drop(
-    request: Request, ids: Sequence[str], element: str | None, all_parked: bool, all_retrying: bool
+    request: LoadRequest, ids: Sequence[str], element: str | None, all_parked: bool, all_retrying: bool
 ) -> None:
     """Discard parked or retrying messages for good."""
     if bool(ids) == (all_parked or all_retrying):
@@ -184,11 +184,11 @@ def _retrying(places: Sequence[parked.Parking]) -> int:
     return sum(retrying_count(place.group) for place in places)
 
 
-def _state(failure: parked.Failure) -> str:
+def _state(failure: parked.FailedMessage) -> str:
     return f"retrying after {count(failure.attempts, 'attempt')}" if failure.attempts else failure.state
 
 
-def _fields(failure: parked.Failure, *left_out: str) -> dict[str, object]:
+def _fields(failure: parked.FailedMessage, *left_out: str) -> dict[str, object]:
     shown = {**vars(failure), "attributes": _without_secrets(failure.attributes)}
     return {key: value for key, value in shown.items() if key not in ("content", *left_out)}
 
@@ -201,7 +201,7 @@ def _start_of(content: Iterator[bytes]) -> bytes:
     return next(content, b"")[:SHOWN_BYTES]
 
 
-def _describe(failure: parked.Failure, start: bytes) -> str:
+def _describe(failure: parked.FailedMessage, start: bytes) -> str:
     own = ("dcnios.", "error", "failed_element", "uuid", "RouteOnAttribute.", "execution.", "merge.")
     attributes = [
         f"  {key}: {value}"

@@ -43,7 +43,7 @@ from dcnios.operate.status import (
     with_reasons,
 )
 from dcnios.operate.verification import Verifier
-from dcnios.workflow.load import Request
+from dcnios.workflow.load import LoadRequest
 
 WATCH_SECONDS = 2
 
@@ -291,7 +291,7 @@ _INDENT = 9
 @click.command()
 @workflow_options()
 @json_option
-def doctor(request: Request, as_json: bool) -> None:
+def doctor(request: LoadRequest, as_json: bool) -> None:
     """Say what NiFi lacks for this file, and what to do about it."""
     workflow = load(request)
     findings = []

@@ -23,7 +23,16 @@ from dcnios.cli.common import (
     warn,
     workflow_options,
 )
-from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, Member, Named, Record, Type
+from dcnios.compiler.dictionary import (
+    Array,
+    Branches,
+    Dictionary,
+    Enumeration,
+    Member,
+    NamedType,
+    RecordType,
+    Type,
+)
 from dcnios.deploy import discovery
 from dcnios.deploy.connect import connect
 from dcnios.errors import DcniosError, InvalidFile, Problem, count
@@ -33,7 +42,7 @@ from dcnios.kinds import all_kinds
 from dcnios.operate.status import ElementStatus, read_statuses
 from dcnios.testing.cases import load_with_cases
 from dcnios.workflow.build import build, new_mark
-from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.load import LoadRequest, load_identity
 from dcnios.workflow.package import pack as packing
 from dcnios.workflow.package.archive import is_zip
 from dcnios.workflow.schema import workflow_schema
@@ -43,7 +52,7 @@ from dcnios.workflow.subworkflows import Plumbing
 @click.command()
 @workflow_options()
 @json_option
-def validate(request: Request, as_json: bool) -> None:
+def validate(request: LoadRequest, as_json: bool) -> None:
     """Check a workflow file, without NiFi."""
     if not as_json:
         workflow, _ = load_with_cases(request)
@@ -67,7 +76,7 @@ def validate(request: Request, as_json: bool) -> None:
 @click.command()
 @workflow_options()
 @click.option("--nifi", type=click.Choice(["1", "2"]), default="2", help="The major version to write for.")
-def render(request: Request, nifi: str) -> None:
+def render(request: LoadRequest, nifi: str) -> None:
     """Print the NiFi flow definition, without its secrets."""
     workflow = load(request)
     target = Target((1, 18, 0) if nifi == "1" else (2, 3, 0), python=workflow.python)
@@ -126,7 +135,7 @@ def init(folder: Path, template: str) -> None:
     help="The zip to write. Default: beside the file, under its name.",
 )
 @json_option
-def pack(request: Request, output: Path | None, as_json: bool) -> None:
+def pack(request: LoadRequest, output: Path | None, as_json: bool) -> None:
     """Make a zip of the workflow and all that it refers to, without secrets.
 
     Every -f takes that zip. It serves all environments, unless -e names one.
@@ -171,7 +180,7 @@ _FORMS = {"text": as_text, "mermaid": as_mermaid, "dot": as_dot, "svg": as_svg}
 @workflow_options()
 @click.option("--format", "form", type=click.Choice(list(_FORMS), case_sensitive=False), default="text")
 @click.option("--live", is_flag=True, help="Add each element's counts, from NiFi.")
-def graph(request: Request, form: str, live: bool) -> None:
+def graph(request: LoadRequest, form: str, live: bool) -> None:
     """Draw the workflow in the terminal, or as Mermaid, DOT or SVG."""
     workflow = load(replace(request, is_offline=True))
     counts = {}
@@ -195,7 +204,7 @@ Row = tuple[str, str]
 @click.command()
 @workflow_options()
 @json_option
-def dictionary(request: Request, as_json: bool) -> None:
+def dictionary(request: LoadRequest, as_json: bool) -> None:
     """Show what the records of each message type hold."""
     merged = load(request).dictionary
     if as_json:
@@ -223,9 +232,9 @@ def _rows(merged: Dictionary) -> Iterator[Row]:
 def _opened(merged: Dictionary, of: Type, opened: set[str]) -> tuple[str, tuple[Member, ...]]:
     """A type in words, and its members. Those of a named type are given only once."""
     match of:
-        case Named(name) if name in opened:
+        case NamedType(name) if name in opened:
             return f"{name}, as above", ()
-        case Named(name):
+        case NamedType(name):
             opened.add(name)
             words, members = _opened(merged, merged.types[name], opened)
             return f"{name}: {words}" if words else name, members
@@ -234,7 +243,7 @@ def _opened(merged: Dictionary, of: Type, opened: set[str]) -> tuple[str, tuple[
             return f"array of {words or 'sequences'}", members
         case Enumeration(values):
             return " | ".join(name for name, _ in values), ()
-        case Record(members, is_choice, others, label):
+        case RecordType(members, is_choice, others, label):
             words = ": ".join(filter(None, [label, "one of" if is_choice else ""]))
             return words, (*members, Member("*", others)) if others else members
         case Branches(members):
@@ -244,13 +253,13 @@ def _opened(merged: Dictionary, of: Type, opened: set[str]) -> tuple[str, tuple[
 
 def _described(of: Type) -> dict[str, Any]:
     match of:
-        case Named(name):
+        case NamedType(name):
             return {"type": "named", "name": name}
         case Array(item):
             return {"type": "array", "item": _described(item)}
         case Enumeration(values):
             return {"type": "enumeration", "values": dict(values)}
-        case Record(members, is_choice, others):
+        case RecordType(members, is_choice, others):
             listed = {each.name: _described(each.type) | {"optional": each.optional} for each in members}
             described = {"type": "choice" if is_choice else "sequence", "members": listed}
             return described | ({"others": _described(others)} if others else {})

@@ -25,9 +25,9 @@ from dcnios.deploy.connect import connect
 from dcnios.deploy.plan.preview import Preview
 from dcnios.errors import count
 from dcnios.flow.group import PARKED
-from dcnios.operate.run.job import FINISHED, Job, Progress
+from dcnios.operate.run.job import FINISHED, Job, RunProgress
 from dcnios.operate.run.progress import LINKED, NOT_TAKEN, REJECTED, Task
-from dcnios.workflow.load import Request
+from dcnios.workflow.load import LoadRequest
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -36,7 +36,7 @@ _LINE_SECONDS = 2
 
 
 @contextmanager
-def progress_view() -> Iterator[Callable[[Progress], None]]:
+def progress_view() -> Iterator[Callable[[RunProgress], None]]:
     if not sys.stderr.isatty():
         yield _Lines().show
         return
@@ -45,7 +45,7 @@ def progress_view() -> Iterator[Callable[[Progress], None]]:
 
     screen = Live(console=Console(stderr=True), transient=True, auto_refresh=False)
 
-    def show(progress: Progress) -> None:
+    def show(progress: RunProgress) -> None:
         screen.start()  # Only now, so that the apply's lines, and a prompt, come as they are.
         screen.update(_picture(progress), refresh=True)
 
@@ -61,7 +61,7 @@ class _Lines:
     def __init__(self) -> None:
         self._last: dict[str, tuple[str, float]] = {}
 
-    def show(self, progress: Progress) -> None:
+    def show(self, progress: RunProgress) -> None:
         for task in progress.tasks:
             figures = {"in": task.came, "done": task.done, "failed": task.failed}
             figures |= {"in flight": task.waiting, "retrying": task.retrying}
@@ -73,7 +73,7 @@ class _Lines:
                 tell(f"{progress.seconds:5.0f} s  {printable(task.name)}: {line}")
 
 
-def _picture(progress: Progress) -> "RenderableType":
+def _picture(progress: RunProgress) -> "RenderableType":
     from rich.console import Group
     from rich.table import Column, Table
     from rich.text import Text
@@ -100,7 +100,7 @@ def _sign(task: Task, has_remark: bool, seconds: float) -> tuple[str, str]:
     return ("✓", "green") if task.came else ("·", "dim")
 
 
-def _remark(progress: Progress, task: Task) -> str:
+def _remark(progress: RunProgress, task: Task) -> str:
     return printable(progress.remarks.get(task.name, "")).partition("\n")[0]
 
 
@@ -113,7 +113,7 @@ _OUTCOMES = {
 }
 
 
-def as_text(summary: Progress) -> str:
+def as_text(summary: RunProgress) -> str:
     columns = ("Element", "Kind", "In", "Done", "Failed", "Left")
     rows = [(t.name, f"{t.kind} {t.role}", t.came, t.done, t.failed, _left(t)) for t in summary.tasks]
     shown = len(columns) if any(row[-1] for row in rows) else -1
@@ -122,7 +122,7 @@ def as_text(summary: Progress) -> str:
     return "\n\n".join(filter(None, [figures, printable(notes), printable(_verdict(summary))]))
 
 
-def summary_as_json(summary: Progress) -> dict[str, Any]:
+def summary_as_json(summary: RunProgress) -> dict[str, Any]:
     return {
         "workflow": summary.workflow,
         "succeeded": summary.succeeded,
@@ -147,7 +147,7 @@ def _left(task: Task) -> int:
     return task.waiting + task.retrying
 
 
-def _notes(summary: Progress, task: Task) -> Iterator[str]:
+def _notes(summary: RunProgress, task: Task) -> Iterator[str]:
     shown = summary.failures.get(task.name, ())[:_SHOWN]
     for each in shown:
         what = " ".join(filter(None, (each.filename.replace("\n", " "), _OUTCOMES[each.outcome])))
@@ -163,7 +163,7 @@ def _notes(summary: Progress, task: Task) -> Iterator[str]:
         yield f"{task.name}: not started, since it has no end."
 
 
-def _verdict(summary: Progress) -> str:
+def _verdict(summary: RunProgress) -> str:
     unhandled = sum(task.unhandled for task in summary.tasks)
     handled = sum(task.handled for task in summary.tasks)
     left = sum(map(_left, summary.tasks))
@@ -187,7 +187,7 @@ def _verdict(summary: Progress) -> str:
     help="Stop the flow and exit with 1 after so long. Default: no limit.",
 )
 @json_option
-def run(request: Request, timeout: float | None, as_json: bool) -> None:
+def run(request: LoadRequest, timeout: float | None, as_json: bool) -> None:
     """Apply, run once until nothing is in flight, and stop."""
     workflow = load(request)
     job = Job(connect(workflow.identity.login, ask_password), workflow, Console(_show, tell, tell), timeout)

@@ -15,7 +15,7 @@ from dcnios.errors import DcniosError, suggestion
 from dcnios.testing.cases import Case, load_with_cases
 from dcnios.testing.run import Run, chunks_of
 from dcnios.testing.verdicts import Verdict, judge, junit_report
-from dcnios.workflow.load import Request
+from dcnios.workflow.load import LoadRequest
 from dcnios.workflow.messages import fresh_attributes
 
 
@@ -27,7 +27,7 @@ from dcnios.workflow.messages import fresh_attributes
 @click.option("--element", metavar="NAME", help="Print what this element's alterations make of --input.")
 @click.option("--input", "path", type=click.Path(allow_dash=True), help="A file, or - for standard input.")
 def run_tests(
-    request: Request,
+    request: LoadRequest,
     names: Sequence[str],
     as_json: bool,
     junit: Path | None,
@@ -49,7 +49,7 @@ def run_tests(
         _print_altered(request, element, path)
 
 
-def _run_cases(request: Request, names: Sequence[str], as_json: bool, junit: Path | None) -> None:
+def _run_cases(request: LoadRequest, names: Sequence[str], as_json: bool, junit: Path | None) -> None:
     workflow, cases = load_with_cases(request)
     warn(workflow)
     if not cases:
@@ -91,7 +91,7 @@ def _report(verdict: Verdict) -> str:
     return f"{status}  {printable(case.name)} ({case.position})\n{details}"
 
 
-def _print_altered(request: Request, element: str, file: str) -> None:
+def _print_altered(request: LoadRequest, element: str, file: str) -> None:
     workflow = load(request)
     gc.freeze()  # Searching what is loaded for garbage would delay the exit by a tenth of a second.
     if element not in (known := workflow.identity.element_names):

@@ -4,7 +4,16 @@ import json
 import re
 from collections.abc import Sequence
 
-from dcnios.compiler.dictionary import Array, Declaration, Enumeration, Member, Named, Record, Simple, Type
+from dcnios.compiler.dictionary import (
+    Array,
+    Declaration,
+    Enumeration,
+    Member,
+    NamedType,
+    RecordType,
+    Simple,
+    Type,
+)
 from dcnios.compiler.format import CodecFormat, Format
 from dcnios.config.nodes import Node, Pairs, Scalar
 from dcnios.errors import InvalidFile, Problem, suggestion
@@ -100,7 +109,7 @@ class _TypeReader:
         for name, _ in entries:
             if name.text in self._known:
                 keys.report(name, name.text, "A built-in type has this name. Choose another.")
-            self._known[name.text] = Named(f"{namespace}.{name.text}")
+            self._known[name.text] = NamedType(f"{namespace}.{name.text}")
         members = (
             Member(_name(self._known[name.text]), self._definition(node, name.text), False, name.position)
             for name, node in entries
@@ -114,7 +123,7 @@ class _TypeReader:
         node = given.get("type", node)
         written = self._keys.text(node, key)
         of = self._lookup(written, node, key)
-        if written in self._known and not isinstance(self._resolve(of), Record):
+        if written in self._known and not isinstance(self._resolve(of), RecordType):
             self._keys.report(node, key, "A message's type is a sequence or a choice.")
         conditions: Conditions = []
         for path, value in self._keys.entries(given["when"], "when") if "when" in given else ():
@@ -125,23 +134,25 @@ class _TypeReader:
     def _check_path(self, of: Type, path: Scalar) -> None:
         for step in path.text.split("."):
             record = self._resolve(of)
-            if record is Simple.ANY or (isinstance(record, Record) and record.others):
+            if record is Simple.ANY or (isinstance(record, RecordType) and record.others):
                 return
-            members = {each.name: each.type for each in record.members} if isinstance(record, Record) else {}
+            members = (
+                {each.name: each.type for each in record.members} if isinstance(record, RecordType) else {}
+            )
             if step not in members:
                 self._keys.report(path, path.text, f"There is no member '{step}'.{suggestion(step, members)}")
                 return
             of = members[step]
 
     def _resolve(self, of: Type) -> Type:
-        return self.types[of.name].type if isinstance(of, Named) else of
+        return self.types[of.name].type if isinstance(of, NamedType) else of
 
     def _definition(self, node: Node, key: str) -> Type:
         given = self._keys.section(node, key, (), (*_KINDS, "extendable"))
         kinds = [kind for kind in _KINDS if kind in given]
         if len(kinds) != 1:
             self._keys.report(node, key, f"A type has exactly one of the keys {', '.join(_KINDS)}.")
-            return Record((), others=Simple.ANY)
+            return RecordType((), others=Simple.ANY)
         (kind,) = kinds
         flag = given.get("extendable")
         extendable = "false" if flag is None else self._keys.text(flag, "extendable").lower()
@@ -153,7 +164,7 @@ class _TypeReader:
         if kind == "enumeration":
             return self._enumeration(entries)
         members = tuple(self._member(name, value) for name, value in entries)
-        return Record(members, kind == "choice", Simple.ANY if extendable == "true" else None)
+        return RecordType(members, kind == "choice", Simple.ANY if extendable == "true" else None)
 
     def _member(self, name: Scalar, node: Node) -> Member:
         written = self._keys.text(node, name.text)
@@ -176,7 +187,7 @@ class _TypeReader:
 
 
 def _name(of: Type) -> str:
-    return of.name if isinstance(of, Named) else str(of)
+    return of.name if isinstance(of, NamedType) else str(of)
 
 
 def _row(of: Type) -> tuple[str, object]:
@@ -184,6 +195,6 @@ def _row(of: Type) -> tuple[str, object]:
         return "array", _name(of.item)
     if isinstance(of, Enumeration):
         return "enumeration", [name for name, _ in of.values]
-    assert isinstance(of, Record)
+    assert isinstance(of, RecordType)
     kind = "choice" if of.is_choice else "extendable" if of.others else "sequence"
     return kind, {member.name: (_name(member.type), member.optional) for member in of.members}

@@ -22,7 +22,7 @@ class Simple(StrEnum):
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedType:
     """Stands for an entry of `Dictionary.types`, which lets a type hold itself."""
 
     name: str
@@ -49,7 +49,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Record:
+class RecordType:
     """A sequence, or a choice of one member. `others` is the type of members that are not listed, if any."""
 
     members: tuple[Member, ...]
@@ -65,7 +65,7 @@ class Branches:
     members: tuple[Member, ...] = ()
 
 
-Type = Simple | Named | Enumeration | Array | Record | Branches
+Type = Simple | NamedType | Enumeration | Array | RecordType | Branches
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Dictionary:
     types: Mapping[str, Type] = field(default_factory=lambda: MappingProxyType({}))
 
     def resolve(self, of: Type) -> Type:
-        while isinstance(of, Named):
+        while isinstance(of, NamedType):
             of = self.types[of.name]
         return of
 
@@ -91,8 +91,8 @@ class Dictionary:
         """The type at a path that starts with a message type, or None if there is no such path."""
         found: Type | None = self.messages
         for name in path:
-            if isinstance(found, Record | Branches):
-                others = found.others if isinstance(found, Record) else None
+            if isinstance(found, RecordType | Branches):
+                others = found.others if isinstance(found, RecordType) else None
                 found = next((self.resolve(m.type) for m in found.members if m.name == name), others)
             elif found is not Simple.ANY:
                 return None
@@ -136,7 +136,7 @@ def _add(level: Branches, new: Declaration, depth: int, clashes: list[Problem]) 
 
 
 def _difference(old: Type, new: Type) -> str:
-    if not isinstance(old, Record) or not isinstance(new, Record):
+    if not isinstance(old, RecordType) or not isinstance(new, RecordType):
         return ""
     differing = set(old.members) ^ set(new.members)
     names = dict.fromkeys(member.name for member in (*old.members, *new.members) if member in differing)

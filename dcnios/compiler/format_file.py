@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dcnios.compiler.asn1.format import Wanted, asn1_format
 from dcnios.compiler.data_dictionary import Keys, data_dictionary_format
-from dcnios.compiler.dictionary import Declaration, Member, Record, Simple
+from dcnios.compiler.dictionary import Declaration, Member, RecordType, Simple
 from dcnios.compiler.format import CodecFormat, Format, read_text
 from dcnios.config.nodes import Items, Node, Pairs, parse_document
 from dcnios.errors import InvalidFile, Position, Problem
@@ -13,12 +13,12 @@ from dcnios.sidecar.codecs import csv, json, lines
 
 
 def csv_format(separator: str | None, position: Position) -> Format:
-    row = Declaration((csv.MESSAGE, csv.BRANCH), Record((), others=Simple.STRING), position)
+    row = Declaration((csv.MESSAGE, csv.BRANCH), RecordType((), others=Simple.STRING), position)
     return CodecFormat(csv.CsvCodec(separator), f"csv{separator or ''}", (row,))
 
 
-_OBJECT = Declaration((json.MESSAGE, json.BRANCH), Record((), others=Simple.ANY), Position("json"))
-_TEXT = Record((Member(lines.FIELD, Simple.STRING),))
+_OBJECT = Declaration((json.MESSAGE, json.BRANCH), RecordType((), others=Simple.ANY), Position("json"))
+_TEXT = RecordType((Member(lines.FIELD, Simple.STRING),))
 _LINE = Declaration((lines.MESSAGE, lines.BRANCH), _TEXT, Position("lines"))
 
 BUILT_IN: dict[str, Format] = {

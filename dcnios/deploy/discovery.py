@@ -101,7 +101,7 @@ def _elements(nifi: Nifi, deployment: Deployment) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Situation:
+class DeployedState:
     nifi: Nifi
     root: Root
     mark: WorkflowMark
@@ -122,26 +122,26 @@ class Situation:
     def history(self) -> History:
         return self.live.history if self.live else History()
 
-    def with_context(self) -> "Situation":
+    def with_context(self) -> "DeployedState":
         if self.context:
             return self
         context = {"name": self.mark.context, "description": CONTEXT_DESCRIPTION}
         return replace(self, context=self.nifi.create("/parameter-contexts", context))
 
-    def seen_through(self, watch: Watch) -> "Situation":
+    def seen_through(self, watch: Watch) -> "DeployedState":
         """After a change."""
         live = watch.look()
         context = self.nifi.client.get(f"/parameter-contexts/{self.context_id}")["component"]
         return replace(self, mark=replace(live.mark, resume=None), context=context, watch=watch, live=live)
 
 
-def read_situation(nifi: Nifi, identity: Identity) -> Situation:
+def read_situation(nifi: Nifi, identity: Identity) -> DeployedState:
     root = read_root(nifi)
     deployment = find(nifi, root, identity)
     watch = Watch(nifi, deployment.id) if deployment else None
     live = watch.look() if watch else None
     mark = replace(live.mark, resume=None) if live else new_mark(identity, root.keys)
-    return Situation(nifi, root, mark, find_context(nifi, mark), watch, live)
+    return DeployedState(nifi, root, mark, find_context(nifi, mark), watch, live)
 
 
 def find_context(nifi: Nifi, mark: WorkflowMark) -> Json | None:

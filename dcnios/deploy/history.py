@@ -83,7 +83,7 @@ class LiveCall(NamedTuple):
     has_strangers: bool
 
 
-class Parts:
+class WorkflowParts:
     def __init__(self, workflow: Json) -> None:
         self.steps: dict[str, tuple[Json, StepMark]] = {}
         self.calls: dict[str, LiveCall] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from dcnios.deploy.history import History, LiveCall, Parts
+from dcnios.deploy.history import History, LiveCall, WorkflowParts
 from dcnios.errors import DcniosError
 from dcnios.flow import health, marks
 from dcnios.flow.components import nested
@@ -241,7 +241,7 @@ class Watch:
 
 def live_of(contents: Json, snapshot: Json) -> Live:
     """From a workflow's download and its status."""
-    status, parts = _by_id(snapshot), Parts(contents)
+    status, parts = _by_id(snapshot), WorkflowParts(contents)
     own_links, foreign = parts.wiring()
     links = {link: _queue(each, status) for link, each in own_links.items()}
     linked = {each[end]["id"] for each in parts.connections for end in ("source", "destination")}

@@ -83,7 +83,7 @@ _NOT_A_FLOW = (
 
 
 @dataclass(frozen=True)
-class Setting:
+class ExportProperty:
     """A property that has a value, with variables and parameters filled in."""
 
     component: Json
@@ -131,13 +131,13 @@ class Export:
         parameters = (each for context in self.contexts.values() for each in context["parameters"])
         return {each["name"] for each in parameters if each.get("sensitive")}
 
-    def settings(self, given: Mapping[str, str]) -> Iterator[Setting]:
+    def settings(self, given: Mapping[str, str]) -> Iterator[ExportProperty]:
         """What is `given` wins over the export's own values."""
         return self._settings(self.contents, {}, given)
 
     def _settings(
         self, group: Json, inherited: Mapping[str, str], given: Mapping[str, str]
-    ) -> Iterator[Setting]:
+    ) -> Iterator[ExportProperty]:
         variables = {
             **inherited,
             **{name: value or "" for name, value in (group.get("variables") or {}).items()},
@@ -149,7 +149,7 @@ class Export:
             for name, text in component["properties"].items():
                 if text is not None:
                     value, uses = substitute(text, _variables_for(name, known), {**parameters, **given})
-                    yield Setting(component, name, value, uses)
+                    yield ExportProperty(component, name, value, uses)
         for child in group["processGroups"]:
             yield from self._settings(child, variables, given)
 

@@ -15,7 +15,7 @@ from typing import Any
 from dcnios.flow import components, layout, text
 from dcnios.flow.components import Edge, Node
 from dcnios.flow.schedule import Schedule
-from dcnios.flow.target import Json, Slot, Target, component_types, read_template
+from dcnios.flow.target import Json, Target, TemplateSlot, component_types, read_template
 from dcnios.sidecar.host import table_store
 
 _TITLE = "One at a time"
@@ -100,7 +100,7 @@ _FOR_EVER = 1_000_000_000
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailureRoute:
     """A way out of a processor for messages that did not go through."""
 
     edge: Edge
@@ -129,7 +129,7 @@ class Graph:
         self.nodes: dict[str, Node] = {}
         self.services: dict[str, Node] = {}
         self.edges: list[Edge] = []
-        self.failures: list[Failure] = []
+        self.failures: list[FailureRoute] = []
         self.secrets: dict[str, str] = {}
         self.external_services: Json = {}
         self.depths: dict[str, int] = {}
@@ -223,7 +223,7 @@ class Graph:
         self.edges.append(edge)
         if "fail" in route:
             details = map(route.get, ("passing", "result", "outage", "not_before"))
-            self.failures.append(Failure(edge, route["fail"], *details))
+            self.failures.append(FailureRoute(edge, route["fail"], *details))
         elif route["to"] == "next":
             self._open.append(edge)
         elif route["to"] == "hold":
@@ -237,14 +237,14 @@ class Graph:
         node = Node(self.name, name, self._fill(entry["type"], values), settings=settings)
         for key, value in entry.get("properties", {}).items():
             if renamed := self.target.property_name(node.type, key):
-                slot = value if isinstance(value, Slot) else Slot("value", "")
+                slot = value if isinstance(value, TemplateSlot) else TemplateSlot("value", "")
                 self._set(node, renamed, slot, values.get(slot.name) if slot is value else value)
         if dynamic := entry.get("dynamic"):
             for key, value in values[dynamic.name].items():
                 self._set(node, key, dynamic, value)
         return node
 
-    def _set(self, node: Node, key: str, slot: Slot, value: Any) -> None:
+    def _set(self, node: Node, key: str, slot: TemplateSlot, value: Any) -> None:
         descriptor = {
             "name": key,
             "displayName": key,
@@ -275,7 +275,7 @@ class Graph:
     def _fill(self, content: Any, values: Mapping[str, Any]) -> Any:
         if isinstance(content, dict):
             return {key: self._fill(value, values) for key, value in content.items()}
-        return _escape(content, values[content.name]) if isinstance(content, Slot) else content
+        return _escape(content, values[content.name]) if isinstance(content, TemplateSlot) else content
 
     def _set_attributes_without_their_bundle(self, node: Node) -> None:
         """RetryFlowFile, of the standard bundle, sets attributes too once it has no tries left."""
@@ -286,7 +286,7 @@ class Graph:
                 edge.relationships = ["retries_exceeded", "retry", "failure"]
 
 
-def _escape(slot: Slot, value: Any) -> Any:
+def _escape(slot: TemplateSlot, value: Any) -> Any:
     if slot.tag == "expression":
         return text.expression(value)
     return text.plain(value) if slot.tag == "text" else value

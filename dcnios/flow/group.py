@@ -6,7 +6,7 @@ from typing import Any
 
 from dcnios.flow import bundler, counting, retrying, tables
 from dcnios.flow.components import Edge, Node, queue_identifier
-from dcnios.flow.graph import Failure, Graph
+from dcnios.flow.graph import FailureRoute, Graph
 from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_order
 from dcnios.flow.target import Target, read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
@@ -33,7 +33,7 @@ _BATCH = 500
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class StepContext:
     workflow: str
     element: str
     takes_input: bool
@@ -53,7 +53,7 @@ class Surroundings:
 
 
 class StepGroup(Graph):
-    def __init__(self, name: str, target: Target, surroundings: Surroundings) -> None:
+    def __init__(self, name: str, target: Target, surroundings: StepContext) -> None:
         super().__init__(name, target)
         self.surroundings = surroundings
         self.uses_sidecar = False
@@ -244,7 +244,7 @@ class StepGroup(Graph):
         # It stays when there is an error link, so that adding one keeps what was parked before.
         self.add("parts/parking", entry=self.entry, never=NEVER)
 
-    def _explain(self, failure: Failure, then: str | dict[str, Any]) -> None:
+    def _explain(self, failure: FailureRoute, then: str | dict[str, Any]) -> None:
         around, name = self.surroundings, _failure_name(failure.edge)
         failure.edge.queue, failure.edge.name = 10, FAILED
         self.resume_from(failure.edge)

@@ -9,7 +9,7 @@ from typing import Any
 
 from dcnios.flow import group as names
 from dcnios.flow.components import Node, identifier, nested
-from dcnios.flow.export import SECRET_NAME, SECTIONS, Export, Setting
+from dcnios.flow.export import SECRET_NAME, SECTIONS, Export, ExportProperty
 from dcnios.flow.group import IN, OUT, StepGroup
 from dcnios.flow.schedule import Schedule, nifi_cron
 from dcnios.flow.target import Json
@@ -22,14 +22,14 @@ _OUR_NAMES = {
 }
 
 
-def secrets_in(setting: Setting) -> list[str]:
+def secrets_in(setting: ExportProperty) -> list[str]:
     """The variables in it that look secret, by their own name or by what they are used for."""
     is_header = setting.component["type"].endswith("InvokeHTTP") and " " not in setting.name
     all_secret = (is_header and SECRET_NAME.search(setting.name)) or _SECRET_OPTION.search(setting.value)
     return sorted(name for name in setting.uses if all_secret or SECRET_NAME.search(name))
 
 
-def is_hidden(setting: Setting) -> bool:
+def is_hidden(setting: ExportProperty) -> bool:
     descriptor = setting.component["propertyDescriptors"].get(setting.name, {})
     # Older exports do not say which properties are dynamic; those that can hold a secret have no space.
     is_dynamic = descriptor.get("dynamic", " " not in setting.name)
@@ -111,7 +111,7 @@ class ImportedGroup(StepGroup):
             group["variables"] = {}
         return {**contents, "name": self.name}
 
-    def _write(self, setting: Setting) -> None:
+    def _write(self, setting: ExportProperty) -> None:
         component, name = setting.component, setting.name
         component["properties"][name] = setting.value
         if setting.value and is_hidden(setting):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dcnios.flow.components import Edge
-from dcnios.flow.graph import Failure, Graph
+from dcnios.flow.graph import FailureRoute, Graph
 from dcnios.flow.target import Json
 from dcnios.sidecar.host.wire import REST
 
@@ -95,7 +95,7 @@ def _retry_alone(graph: Graph, first: str, inside: Collection[str]) -> str:
     return copies[first]
 
 
-def _hand_on(graph: Graph, failure: Failure, target: str) -> None:
+def _hand_on(graph: Graph, failure: FailureRoute, target: str) -> None:
     graph.failures.remove(failure)
     failure.edge.target, failure.edge.name = target, "failed"
 

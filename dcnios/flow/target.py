@@ -15,7 +15,7 @@ FOLDER = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKA
 
 
 @dataclass(frozen=True)
-class Slot:
+class TemplateSlot:
     tag: str
     """text: users' text for a property without expression language. expression: for one with it.
     value: ours, taken as it is. service: the name of a controller service of the same group."""
@@ -27,7 +27,7 @@ class _Loader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  
 
 
 for _tag in ("text", "expression", "value", "service"):
-    _Loader.add_constructor(f"!{_tag}", lambda _, node: Slot(node.tag[1:], node.value))
+    _Loader.add_constructor(f"!{_tag}", lambda _, node: TemplateSlot(node.tag[1:], node.value))
 
 
 @cache

@@ -35,7 +35,7 @@ class Lookup:
 
 
 @dataclass(frozen=True)
-class Filling:
+class Interpolation:
     """A part of a text that no workflow file has: it is from `values`, `--set` or the environment."""
 
     source: str
@@ -50,7 +50,7 @@ class Filling:
 @dataclass(frozen=True)
 class Text:
     parts: tuple[str | Lookup, ...]
-    fillings: tuple[Filling, ...] = field(default=(), compare=False, repr=False)
+    fillings: tuple[Interpolation, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
         return "".join(map(str, self.parts))
@@ -70,7 +70,7 @@ class Secret:
     value: str | Text = field(repr=False)
 
 
-class Expression(str):
+class NifiExpression(str):
     """Expression language that we wrote, and that must not be escaped."""
 
 
@@ -85,15 +85,15 @@ def plain(text: str) -> str:
     return doubled + text[end:]
 
 
-def expression(text: str | Text, encode: Callable[[str], str] = str) -> Expression:
+def expression(text: str | Text, encode: Callable[[str], str] = str) -> NifiExpression:
     """For a property with expression language. `encode` extends the expression of each looked-up value."""
-    if isinstance(text, Expression):
+    if isinstance(text, NifiExpression):
         return text
     if isinstance(text, Text):
         parts = (expression(p) if isinstance(p, str) else f"${{{encode(value_of(p))}}}" for p in text.parts)
-        return Expression("".join(parts))
+        return NifiExpression("".join(parts))
     # NiFi's own escapes for $ and # depend on what surrounds them. An expression that yields them does not.
-    return Expression(re.sub(r"[$#]+", lambda found: _decoding(found[0]), text))
+    return NifiExpression(re.sub(r"[$#]+", lambda found: _decoding(found[0]), text))
 
 
 def argument(text: str) -> str:

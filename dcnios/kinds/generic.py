@@ -12,15 +12,15 @@ from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in, ssl_servi
 from dcnios.flow.schedule import MisfiringCron, nifi_cron
 from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, check_stores
 from dcnios.workflow.fields import Field, Names, Table
-from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step
+from dcnios.workflow.reading import LoadContext
 
 
 @dataclass(frozen=True)
 class _FlowFile(Field):
     names_file = True
 
-    def parse(self, node: Node, reading: Reading) -> Export:
+    def parse(self, node: Node, reading: LoadContext) -> Export:
         written = os.path.expanduser(reading.text(node))
         # The original looks in the working directory.
         path = reading.own_file(node)
@@ -88,25 +88,25 @@ variables: {signature: " -- Ada"}"""
     def describe(self, settings: Settings) -> str:
         return f"The flow '{settings['file'].contents.get('name')}', from a flow definition file."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         export, given = settings["file"], settings["variables"] or {}
         used: set[str] = set()
         for setting in export.settings(given):
             used |= setting.uses
             exposed = [name for name in secrets_in(setting) if name not in (settings["not_secret"] or ())]
             if exposed and not is_hidden(setting):
-                yield Objection(
+                yield Diagnostic(
                     "variables",
                     f"NiFi cannot hide '{exposed[0]}' in '{setting.name}' of {setting.component['name']}. "
                     "Use it in a sensitive property, or list it under 'not_secret' if anyone may see it.",
                 )
         yield from _misfiring_schedules(export)
         for name in sorted(given.keys() - used):
-            yield Objection(
+            yield Diagnostic(
                 "variables", f"The flow does not use '{name}'.{suggestion(name, used)}", "warning"
             )
         for name in sorted(export.sensitive_parameters() & used - given.keys()):
-            yield Objection("variables", f"An export holds no secrets. Give '{name}' under 'variables'.")
+            yield Diagnostic("variables", f"An export holds no secrets. Give '{name}' under 'variables'.")
         # An export's own service keeps its file names, and lacks only the passwords.
         if settings["ssl_context"] and not ssl_service(export):
             yield from check_stores(settings["ssl_context"])
@@ -131,7 +131,7 @@ variables: {signature: " -- Ada"}"""
             group.use_stores(group.services["TLS"])
 
 
-def _misfiring_schedules(export: Export) -> Iterator[Objection]:
+def _misfiring_schedules(export: Export) -> Iterator[Diagnostic]:
     for processor in export.components("processors"):
         if (
             processor.get("schedulingStrategy") == "CRON_DRIVEN"
@@ -140,7 +140,7 @@ def _misfiring_schedules(export: Export) -> Iterator[Objection]:
             try:
                 nifi_cron(str(processor.get("schedulingPeriod")))
             except MisfiringCron as error:
-                yield Objection("file", f"The schedule of {processor['name']}: {error}")
+                yield Diagnostic("file", f"The schedule of {processor['name']}: {error}")
             except ValueError:
                 continue  # NiFi reads more forms than we do, and refuses the rest itself.
 

@@ -8,7 +8,7 @@ from dcnios.kinds import all_kinds
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Choice, Field, Section, Table
 from dcnios.workflow.model import Kind, Role
-from dcnios.workflow.subworkflows import Call
+from dcnios.workflow.subworkflows import Subworkflow
 from dcnios.workflow.testing_keys import TESTS
 from dcnios.workflow.values.objects import object_keys
 
@@ -46,7 +46,7 @@ def _kind(kind: Kind) -> Iterator[str]:
     yield f"```yaml\n{'alterations' if is_alteration else kind.name}:\n  - {entry}\n```"
     yield _table(kind.fields)
     also = f" The kind may also be written {_names(kind.aliases)}." if kind.aliases else ""
-    if not isinstance(kind, Call):
+    if not isinstance(kind, Subworkflow):
         yield f"Components: {_names(list(kind.components)) or 'its own processors'}.{also}"
 
 

@@ -21,7 +21,7 @@ _FORMAT = "%m/%d/%Y %H:%M:%S"
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class ProvenanceEvent:
     time: int
     number: int
     """Rises within one node."""
@@ -55,7 +55,9 @@ class Provenance:
         oldest = answer["results"].get("oldestEvent")
         return self._instant(oldest) if oldest else None, self._instant(answer["submissionTime"])
 
-    def events(self, terms: Mapping[str, str], start: int, end: int | None = None) -> Iterator[Event]:
+    def events(
+        self, terms: Mapping[str, str], start: int, end: int | None = None
+    ) -> Iterator[ProvenanceEvent]:
         """Newest first. NiFi has no paging, so a time with more events than a page holds is divided."""
         # NiFi takes whole seconds. None leaves the end open.
         windows = [(start // 1000, None if end is None else end // 1000 + 1, self._page)]
@@ -106,11 +108,11 @@ class Provenance:
     def _probe(self, second: int) -> Json:
         return self._query({"ProcessorID": "none"}, second, second, 1)
 
-    def _event(self, event: Json) -> Event:
+    def _event(self, event: Json) -> ProvenanceEvent:
         if event.get("attributes") is None:
             raise NifiError("NiFi hides its events' attributes from this user. They take 'view the data'.")
         kept = (each for each in event["attributes"] if each["name"].startswith(self._wanted))
-        return Event(
+        return ProvenanceEvent(
             time=self._instant(event["eventTime"]),
             number=event["eventId"],
             type=event["eventType"],

@@ -17,14 +17,14 @@ from dcnios.flow.definition import Definition
 from dcnios.flow.graph import Graph
 from dcnios.flow.marks import ProbeMark
 from dcnios.flow.target import Target, component_types
-from dcnios.flow.text import Expression
+from dcnios.flow.text import NifiExpression
 from dcnios.kinds.shared.record_steps import members
 from dcnios.nifi.api import REMEDY, Nifi, connected_nodes
 from dcnios.nifi.client import Json, NifiError, polls
 from dcnios.sidecar.host.probe import ANSWER, NEEDS, SYNC_KEYS, TEMPORARY
 from dcnios.workflow.build import build, new_mark
 from dcnios.workflow.keys import LOCAL
-from dcnios.workflow.model import Package, Workflow
+from dcnios.workflow.model import Requirement, Workflow
 
 OK, LIMITED, LACKING = "ok", "limited", "lacking"
 
@@ -166,7 +166,7 @@ def probing(nifi: Nifi, target: Target, needs: Sequence[str] | None) -> Iterator
     graph.add("parts/empty-queue")
     if needs is not None:
         environment = {"DCNIOS_LOADER": bundler.encoded("probe"), NEEDS: json.dumps(needs)}
-        arguments = Expression(f"-c|{_START}|${{nifi.properties.file.path}}")
+        arguments = NifiExpression(f"-c|{_START}|${{nifi.properties.file.path}}")
         graph.add("parts/probe", python=target.python, arguments=arguments, environment=environment)
     root = discovery.read_root(nifi)
     comments = marks.comment("`dcnios-cli doctor` is at work, and removes this.", ProbeMark(time.time()))
@@ -269,8 +269,8 @@ def _bundles(wanted: Definition, target: Target, is_local: bool) -> Iterator[Fin
         yield Finding(OK, "The bundles")
 
 
-def _packages(workflow: Workflow) -> dict[Package, list[str]]:
-    found: dict[Package, list[str]] = {}
+def _packages(workflow: Workflow) -> dict[Requirement, list[str]]:
+    found: dict[Requirement, list[str]] = {}
     for element in workflow.elements:
         steps = (each for step in element.steps for each in members(step))
         for package in dict.fromkeys(each for step in steps for each in step.kind.packages(step.settings)):
@@ -279,7 +279,7 @@ def _packages(workflow: Workflow) -> dict[Package, list[str]]:
 
 
 def _python(
-    place: str, answer: Json | str, python: str, users: list[str], packages: Mapping[Package, list[str]]
+    place: str, answer: Json | str, python: str, users: list[str], packages: Mapping[Requirement, list[str]]
 ) -> Iterator[Finding]:
     if isinstance(answer, str) or "faults" not in answer:
         why = answer.partition("\n")[0] if isinstance(answer, str) else f"It is {answer['version']}."

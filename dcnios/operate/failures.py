@@ -29,7 +29,7 @@ _SHARE = 25
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedMessage:
     id: str
     element: str
     step: str
@@ -117,10 +117,10 @@ class Parking:
                 seen |= {summary["uuid"]: summary.get("clusterNodeId") for summary in fresh}
                 yield fresh
 
-    def read_many(self, summaries: Sequence[Json]) -> Iterator[Failure]:
+    def read_many(self, summaries: Sequence[Json]) -> Iterator[FailedMessage]:
         """NiFi gives one message's attributes at a time, so several requests are under way at once."""
 
-        def read_share(nifi: Nifi, share: Sequence[Json]) -> list[Failure]:
+        def read_share(nifi: Nifi, share: Sequence[Json]) -> list[FailedMessage]:
             found = []
             for summary in share:
                 with suppress(NotFound):
@@ -133,23 +133,23 @@ class Parking:
         with ThreadPoolExecutor(len(self._readers)) as threads:
             return chain.from_iterable(threads.map(read_share, self._readers, shares))
 
-    def read(self, summary: Json, nifi: Nifi | None = None) -> Failure:
+    def read(self, summary: Json, nifi: Nifi | None = None) -> FailedMessage:
         attributes = (nifi or self._nifi).attributes(self._parked, summary)
         return self._failure(PARKED, self._parked, summary, attributes)
 
-    def retrying(self) -> list[Failure]:
+    def retrying(self) -> list[FailedMessage]:
         waiting = (
             self._failure(RETRYING, *each) for each in retries.waiting_messages(self._nifi, self.group)
         )
         return sorted({each.id: each for each in waiting}.values(), key=self._first_failed)
 
-    def _first_failed(self, failure: Failure) -> int:
+    def _first_failed(self, failure: FailedMessage) -> int:
         return retries.first_failure(self.group, failure.attributes)[1]
 
-    def _failure(self, state: str, queue: str, summary: Json, attributes: dict[str, str]) -> Failure:
+    def _failure(self, state: str, queue: str, summary: Json, attributes: dict[str, str]) -> FailedMessage:
         failed_at = datetime.fromtimestamp(int(attributes.get("dcnios.failed_at", 0)) // 1000, UTC)
         is_parked = state == PARKED
-        return Failure(
+        return FailedMessage(
             id=summary["uuid"] if is_parked else retries.first_failure(self.group, attributes)[0],
             element=self.group.mark.element,
             step=self.group.name,
@@ -315,7 +315,7 @@ class _Wanted:
             )
 
 
-def read_all(places: Sequence[Parking], prefixes: Sequence[str]) -> Generator[Failure, None, None]:
+def read_all(places: Sequence[Parking], prefixes: Sequence[str]) -> Generator[FailedMessage, None, None]:
     """Yield the parked messages first. One's content can be read until the next is asked for."""
     wanted = _Wanted(prefixes)
     with closing(_parked_pages(places, wanted)) as pages:

@@ -12,7 +12,7 @@ from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json, polls
 
 
-class Found(NamedTuple):
+class FoundGroup(NamedTuple):
     path: str
     id: str
 
@@ -56,7 +56,7 @@ def _wait_until(nifi: Nifi, path: str, holds: Callable[[Json], bool]) -> None:
         raise DcniosError(f"The processor is still busy after {THREADS_SECONDS} seconds.")
 
 
-def _find_group(nifi: Nifi, name: str, within: str) -> Found:
+def _find_group(nifi: Nifi, name: str, within: str) -> FoundGroup:
     groups = list(_groups(nifi.status("root"), ""))
     matches = [group for group in groups if f"/{group.path}".endswith(f"/{name}")]
     inside = [f"{group.path}/" for group in groups if group.id == within]
@@ -76,13 +76,13 @@ def _find_group(nifi: Nifi, name: str, within: str) -> Found:
     return matches[0]
 
 
-def _groups(status: Json, prefix: str) -> Iterator[Found]:
+def _groups(status: Json, prefix: str) -> Iterator[FoundGroup]:
     for child in snapshots(status, "processGroup"):
-        yield Found(prefix + child["name"], child["id"])
+        yield FoundGroup(prefix + child["name"], child["id"])
         yield from _groups(child, f"{prefix}{child['name']}/")
 
 
-def _find_processors(nifi: Nifi, group: Found, flow: Json, name: str) -> list[Json]:
+def _find_processors(nifi: Nifi, group: FoundGroup, flow: Json, name: str) -> list[Json]:
     processors = [entity["component"] for entity in flow["processors"] if "component" in entity]
     mark = marks.step_mark(nifi.client.get(f"/process-groups/{group.id}")["component"].get("comments"))
     aliases = {fold(alias): actual for alias, actual in (mark.components if mark else {}).items()}

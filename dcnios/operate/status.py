@@ -20,14 +20,16 @@ from dcnios.nifi.client import Json, NifiError, NotFound
 from dcnios.operate.counters import Counters, counting_processors, own_group, read_counters
 from dcnios.operate.retries import packed_surplus
 from dcnios.sidecar.host import health
-from dcnios.sidecar.host.health import Problem
+from dcnios.sidecar.host.health import HealthProblem
 
-HIDDEN = Problem("health unknown", "It has a health report. Reading it takes NiFi's 'view the data' policy.")
+HIDDEN = HealthProblem(
+    "health unknown", "It has a health report. Reading it takes NiFi's 'view the data' policy."
+)
 
 _READINGS = 3
 
 
-def reported_problems(nifi: Nifi, groups: Sequence[LiveGroup]) -> list[Problem]:
+def reported_problems(nifi: Nifi, groups: Sequence[LiveGroup]) -> list[HealthProblem]:
     """Return the problems in the newest reports of an element's groups."""
     standing = [queue for group in groups for queue in group.reports if queue.is_standing]
     of_steps = ([queue for queue in group.reports if not queue.is_standing] for group in groups)
@@ -39,7 +41,7 @@ def reported_problems(nifi: Nifi, groups: Sequence[LiveGroup]) -> list[Problem]:
         return [HIDDEN]
 
 
-def _newest_report(nifi: Nifi, queues: Sequence[Queue]) -> list[Problem]:
+def _newest_report(nifi: Nifi, queues: Sequence[Queue]) -> list[HealthProblem]:
     if not any(queue.status["bytesQueued"] for queue in queues):
         return []
     # In this order, a report that moves on meanwhile is still seen.
@@ -50,17 +52,17 @@ def _newest_report(nifi: Nifi, queues: Sequence[Queue]) -> list[Problem]:
             if not listed:
                 return []
             content = b"".join(nifi.content(*max(listed, key=lambda pair: pair[1]["filename"])))
-            return [Problem(*fields) for fields in json.loads(content or "[]")]
-    return [Problem("health unknown", "Its health report changed while it was read. Ask again.")]
+            return [HealthProblem(*fields) for fields in json.loads(content or "[]")]
+    return [HealthProblem("health unknown", "Its health report changed while it was read. Ask again.")]
 
 
-def likely_causes(group: LiveGroup, errors: Iterable[str]) -> Iterator[Problem]:
+def likely_causes(group: LiveGroup, errors: Iterable[str]) -> Iterator[HealthProblem]:
     """Yield what the group's kind makes of the texts of its errors."""
     for error in errors:
         for kind in all_kinds():
             is_own = (kind.role, kind.name) == (group.mark.role, group.mark.kind)
             if is_own and (cause := kind.likely_cause(error)):
-                yield Problem(cause[0], cause[1])
+                yield HealthProblem(cause[0], cause[1])
 
 
 UNFINISHED = "An apply is under way, or was interrupted. If so, run `apply` again."
@@ -94,7 +96,7 @@ class ElementStatus:
     stalled: bool
     bulletin: str | None
     """NiFi's latest error about it. One is kept for five minutes."""
-    reported: Sequence[health.Problem]
+    reported: Sequence[health.HealthProblem]
     """What the element says about itself, and the likely causes of its errors."""
     reason: str | None = None
     """Why a message is retrying or parked."""
@@ -229,7 +231,7 @@ class _Reader:
             reported=list(dict.fromkeys([*reported_problems(self._nifi, groups), *self._causes(groups)])),
         )
 
-    def _causes(self, groups: Sequence[LiveGroup]) -> Iterator[health.Problem]:
+    def _causes(self, groups: Sequence[LiveGroup]) -> Iterator[health.HealthProblem]:
         for group in groups:
             ids = {each.group_id for each in group.components}
             errors = (each["message"] for each in self._bulletins if each.get("groupId") in ids)

@@ -11,7 +11,7 @@ from dcnios.flow.health import VERIFY
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import NifiError, polls
 from dcnios.operate.status import ElementStatus, WorkflowStatus, likely_causes
-from dcnios.sidecar.host.health import Problem
+from dcnios.sidecar.host.health import HealthProblem
 
 _LONGEST_SECONDS = 30
 _REMEMBERED_SECONDS = 60
@@ -21,7 +21,7 @@ class Verifier:
     """Remembers its findings for a while, so that `status --watch` does not log in again and again."""
 
     def __init__(self) -> None:
-        self._found: dict[str, tuple[float, Mapping[str, list[Problem]]]] = {}
+        self._found: dict[str, tuple[float, Mapping[str, list[HealthProblem]]]] = {}
 
     def verified(self, nifi: Nifi, status: WorkflowStatus) -> WorkflowStatus:
         """Return the status with the likely causes of the checks that fail."""
@@ -36,7 +36,7 @@ class Verifier:
         return replace(status, elements=elements)
 
 
-def _causes(nifi: Nifi, status: WorkflowStatus) -> dict[str, list[Problem]]:
+def _causes(nifi: Nifi, status: WorkflowStatus) -> dict[str, list[HealthProblem]]:
     with ExitStack() as requests:
         # All start at once, since each may wait out a timeout.
         started = {

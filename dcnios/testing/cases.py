@@ -10,9 +10,9 @@ from dcnios.kinds import all_kinds
 from dcnios.testing.run import Rows, lookup_names
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import Values
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from dcnios.workflow.model import Role, Workflow
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import LoadContext
 from dcnios.workflow.testing_keys import TESTS, Sample
 
 
@@ -27,10 +27,10 @@ class Case:
     outcomes: Mapping[str, Values]
 
 
-def load_with_cases(request: Request) -> tuple[Workflow, list[Case]]:
+def load_with_cases(request: LoadRequest) -> tuple[Workflow, list[Case]]:
     cases: list[Case] = []
 
-    def read(node: Node, elements: ElementReader, reading: Reading) -> None:
+    def read(node: Node, elements: ElementReader, reading: LoadContext) -> None:
         reader = _CaseReader(elements, reading)
         cases.extend(map(reader.read, TESTS.read(node, reading)))
 
@@ -38,7 +38,7 @@ def load_with_cases(request: Request) -> tuple[Workflow, list[Case]]:
 
 
 class _CaseReader:
-    def __init__(self, elements: ElementReader, reading: Reading) -> None:
+    def __init__(self, elements: ElementReader, reading: LoadContext) -> None:
         self._reading = reading
         self._elements = list(elements.named)
         self._sources = [name for name, each in elements.named.items() if each.kind.role is Role.SOURCE]

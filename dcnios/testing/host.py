@@ -11,11 +11,11 @@ from typing import Any
 
 from dcnios.errors import DcniosError
 from dcnios.flow import bundler, tables
-from dcnios.flow.group import StepGroup, Surroundings
+from dcnios.flow.group import StepContext, StepGroup
 from dcnios.flow.target import Target
 from dcnios.flow.text import Secret
 from dcnios.sidecar.host import table_store, wire
-from dcnios.workflow.messages import Parcel, Result, Span, frames
+from dcnios.workflow.messages import Result, SimulatedMessage, Span, frames
 from dcnios.workflow.model import Content, Step
 
 
@@ -35,7 +35,7 @@ class Spool:
         self.messages += 1
         return added
 
-    def __iter__(self) -> Iterator[Parcel]:
+    def __iter__(self) -> Iterator[SimulatedMessage]:
         descriptor = self.file.fileno()
         return frames(Span(descriptor, 0, os.fstat(descriptor).st_size))
 
@@ -54,7 +54,7 @@ class _Capture(StepGroup):
     """Notes what a kind asks for, and builds nothing."""
 
     def __init__(self, step: Step, gets: Content) -> None:
-        around = Surroundings("", step.name, False, True, False, None, gets is Content.RECORDS)
+        around = StepContext("", step.name, False, True, False, None, gets is Content.RECORDS)
         super().__init__(step.name, Target(), around)
         self._stand_in = step.kind.stand_in
         self.programs: list[dict[str, str]] = []
@@ -83,7 +83,9 @@ class _Capture(StepGroup):
         self.programs.append(bundler.environment(job, settings, generated or {}) | hidden)
 
 
-def run_sidecar(step: Step, parcels: Iterator[Parcel], gets: Content) -> Iterator[tuple[str, Result]]:
+def run_sidecar(
+    step: Step, parcels: Iterator[SimulatedMessage], gets: Content
+) -> Iterator[tuple[str, Result]]:
     """Each result comes with the name of its output, and can be read until the next is asked for."""
     capture = _Capture(step, gets)
     step.kind.build(step.settings, capture)

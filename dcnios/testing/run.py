@@ -17,7 +17,7 @@ from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import RESULTS
 from dcnios.testing.host import Spool, Untestable, run_sidecar
 from dcnios.workflow.fields import Values
-from dcnios.workflow.messages import Parcel, Result, unchanged
+from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
 from dcnios.workflow.model import Element, Role, Step, Workflow
 from dcnios.workflow.wiring import contents_of, links_of
 
@@ -53,7 +53,7 @@ def _names(step: Step) -> list[str]:
 _SHOWN = "shown"
 
 
-class Failure(NamedTuple):
+class SimulatedFailure(NamedTuple):
     element: str
     step: str
     reason: str
@@ -75,7 +75,7 @@ class Run:
         self, workflow: Workflow, lookups: Mapping[str, Rows], outcomes: Mapping[str, Values]
     ) -> None:
         self.delivered: defaultdict[str, Spool] = defaultdict(Spool)
-        self.failures: list[Failure] = []
+        self.failures: list[SimulatedFailure] = []
         self._lookups = lookups
         self._outcomes = outcomes
         self._elements = {element.name: element for element in workflow.elements}
@@ -119,7 +119,7 @@ class Run:
             targets[port if port in (OUT, ERROR) else way(port)].append(link.target)
         for output, (attributes, content, reason) in self._results(step, iter(self._waiting[name])):
             if reason is not None:
-                self.failures.append(Failure(element.name, name, reason, bool(targets[ERROR])))
+                self.failures.append(SimulatedFailure(element.name, name, reason, bool(targets[ERROR])))
                 if step in element.steps and step.kind.role is not Role.DESTINATION:
                     attributes = _without_results(attributes)
                 output, attributes = ERROR, {**attributes, "error": reason, "failed_element": element.name}
@@ -127,7 +127,7 @@ class Run:
                 content = self._waiting[target].add(attributes, content)
         self._waiting.pop(name).close()
 
-    def _results(self, step: Step, parcels: Iterator[Parcel]) -> Iterator[tuple[str, Result]]:
+    def _results(self, step: Step, parcels: Iterator[SimulatedMessage]) -> Iterator[tuple[str, Result]]:
         kind, gets = step.kind, self._gets[step.name]
         if kind.role is Role.SOURCE:
             return ((OUT, result) for result in unchanged(parcels))

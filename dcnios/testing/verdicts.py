@@ -15,8 +15,8 @@ from dcnios.config.nodes import NOT_IN_A_FLOW
 from dcnios.errors import count
 from dcnios.testing.cases import Case
 from dcnios.testing.host import Spool, Untestable
-from dcnios.testing.run import Failure, Run, chunks_of
-from dcnios.workflow.messages import Parcel, Span, fresh_attributes
+from dcnios.testing.run import Run, SimulatedFailure, chunks_of
+from dcnios.workflow.messages import SimulatedMessage, Span, fresh_attributes
 from dcnios.workflow.model import Workflow
 from dcnios.workflow.testing_keys import Sample
 
@@ -123,7 +123,7 @@ def _content(sample: Sample) -> Iterator[bytes]:
             yield from chunks_of(file)
 
 
-def _failures(case: Case, failures: Sequence[Failure]) -> Iterator[str]:
+def _failures(case: Case, failures: Sequence[SimulatedFailure]) -> Iterator[str]:
     """One that an error link carries shows at that link's destination, so the test need not name it."""
     for element, parts in case.failures.items():
         reasons = [failure.reason for failure in failures if failure.element == element]
@@ -153,7 +153,9 @@ def _deliveries(name: str, samples: Sequence[Sample] | None, got: Spool) -> Iter
         yield from islice(_mismatches(name, expected, got), _MOST_SHOWN)
 
 
-def _mismatches(name: str, expected: Iterable[Parcel], got: Iterable[Parcel]) -> Iterator[str]:
+def _mismatches(
+    name: str, expected: Iterable[SimulatedMessage], got: Iterable[SimulatedMessage]
+) -> Iterator[str]:
     for number, (ours, theirs) in enumerate(zip_longest(expected, got), 1):
         label = f"{name}, message {number}"
         if ours is None:

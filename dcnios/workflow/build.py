@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dcnios.flow.definition import Definition, Group, digest
-from dcnios.flow.group import EMPTIED, ERROR, OUT, StepGroup, Surroundings
+from dcnios.flow.group import EMPTIED, ERROR, OUT, StepContext, StepGroup
 from dcnios.flow.links import Link, is_entrance
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.outline import Key, Outline, connection_label
@@ -73,7 +73,7 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
     for element in workflow.elements:
         attempts = element.attempts or (ATTEMPTS_WITH_ERROR_LINK if element.name in error_linked else None)
         for order, step in enumerate(element.groups):
-            surroundings = Surroundings(
+            surroundings = StepContext(
                 workflow=mark.key,
                 element=element.name,
                 takes_input=step.kind.role is not Role.SOURCE,

@@ -7,10 +7,10 @@ from itertools import combinations, pairwise
 
 from dcnios.errors import Position, Problem, suggestion
 from dcnios.flow.links import INPUT, OUTPUT
-from dcnios.workflow.elements import ElementReader, Named
+from dcnios.workflow.elements import ElementReader, NamedElement
 from dcnios.workflow.fields import Values
 from dcnios.workflow.model import Connection, Element, Role
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import LoadContext
 
 _CALLED_ONLY = " That name is for a file that a Workflow element calls, so give the calling file."
 
@@ -28,7 +28,7 @@ class Ends:
     """Why it cannot stand under `from` or `to`."""
 
 
-def ends_of(name: str, named: Named) -> Ends:
+def ends_of(name: str, named: NamedElement) -> Ends:
     kind, refusals = named.kind, {}
     if kind.role is Role.SOURCE:
         refusals["to"] = f"'{name}' is a source, and takes no messages."
@@ -39,7 +39,7 @@ def ends_of(name: str, named: Named) -> Ends:
 
 
 def read_connections(
-    entries: Sequence[Values], named: Mapping[str, Ends], reading: Reading
+    entries: Sequence[Values], named: Mapping[str, Ends], reading: LoadContext
 ) -> dict[Connection, Position]:
     found: dict[Connection, Position] = {}
     for entry in entries:
@@ -78,7 +78,7 @@ def loose_ends(entries: Sequence[Values], named: Mapping[str, Ends]) -> Iterator
 
 
 def check_graph(
-    found: Mapping[Connection, Position], reader: ElementReader, reading: Reading
+    found: Mapping[Connection, Position], reader: ElementReader, reading: LoadContext
 ) -> tuple[Connection, ...]:
     outside = {} if reading.errors or reading.excused else _links_outside_nifi(reader)
     _refuse_cycles({**outside, **found}, reading)
@@ -100,7 +100,7 @@ def _links_outside_nifi(reader: ElementReader) -> dict[Connection, Position]:
     }
 
 
-def _refuse_competing_sources(reader: ElementReader, reading: Reading) -> None:
+def _refuse_competing_sources(reader: ElementReader, reading: LoadContext) -> None:
     steps = (step for element in reader.elements for step in element.steps if step.kind.role is Role.SOURCE)
     sources = [step for step in steps if step.is_sound and not step.absent]
     refused = set()
@@ -115,7 +115,7 @@ def _refuse_competing_sources(reader: ElementReader, reading: Reading) -> None:
 
 
 def _warn_of_idle_error_links(
-    found: Mapping[Connection, Position], elements: Sequence[Element], reading: Reading
+    found: Mapping[Connection, Position], elements: Sequence[Element], reading: LoadContext
 ) -> None:
     fallible = {element.name for element in elements if element.can_fail}
     fallible |= {connection.source for connection in found if connection.when and not connection.on_error}
@@ -125,7 +125,7 @@ def _warn_of_idle_error_links(
             reading.report(position, "link", message, "warning")
 
 
-def _refuse_cycles(found: Mapping[Connection, Position], reading: Reading) -> None:
+def _refuse_cycles(found: Mapping[Connection, Position], reading: LoadContext) -> None:
     graph: TopologicalSorter[str] = TopologicalSorter()
     for connection in found:
         graph.add(connection.target, connection.source)

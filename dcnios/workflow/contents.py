@@ -10,16 +10,16 @@ from dcnios.workflow import keys
 from dcnios.workflow.connections import Ends, ends_of, loose_ends, read_connections
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import Values, read_fields
-from dcnios.workflow.file import Unreadable, Use, WorkflowFile, read_parameters
+from dcnios.workflow.file import FileUse, Unreadable, WorkflowFile, read_parameters
 from dcnios.workflow.model import Connection, Kind, Role
-from dcnios.workflow.reading import Reading
-from dcnios.workflow.subworkflows import Boundary, Call, Called, End
+from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.subworkflows import Boundary, Called, Subworkflow, SubworkflowEnd
 
 Connections = Mapping[Connection, Position]
 
 
 def open_calls(
-    calls: Sequence[Called], connections: Connections, reader: ElementReader, reading: Reading
+    calls: Sequence[Called], connections: Connections, reader: ElementReader, reading: LoadContext
 ) -> Connections:
     """Adds the ports to the reader's elements."""
     if not calls:
@@ -33,7 +33,7 @@ def open_calls(
 
 class _Opening:
     def __init__(
-        self, calls: Sequence[Called], connections: Connections, reader: ElementReader, reading: Reading
+        self, calls: Sequence[Called], connections: Connections, reader: ElementReader, reading: LoadContext
     ) -> None:
         self._calls = {call.name: call for call in calls}
         self._connections = dict(connections)
@@ -54,7 +54,7 @@ class _Opening:
                 if port == inside(call.path, OUTPUT) and port in named and call.name not in self._sending:
                     self._refuse_undelivered(port, call)
                     ends[port] = f"End of {call.name}"
-                    self._reader.add_plumbing(ends[port], End(), call.path, call.position)
+                    self._reader.add_plumbing(ends[port], SubworkflowEnd(), call.path, call.position)
                 elif port in named:
                     self._reader.add_plumbing(port, Boundary(), call.path, call.position)
         opened: dict[Connection, Position] = {}
@@ -116,7 +116,7 @@ class _Opening:
 class Contents:
     """What a called file names `mail` is `notify/mail` here."""
 
-    def __init__(self, kinds: Sequence[Kind], reading: Reading) -> None:
+    def __init__(self, kinds: Sequence[Kind], reading: LoadContext) -> None:
         self.reader = ElementReader(kinds, reading)
         self.calls: list[Called] = []
         """Each before those within it."""
@@ -132,7 +132,7 @@ class Contents:
         for kind, written in file.element_nodes():
             if not (node := file.inheritance.completed(written)):
                 self._reading.lost_elements = True
-            elif isinstance(kind, Call):
+            elif isinstance(kind, Subworkflow):
                 named = self._read_call(kind, node, file, within) | named
             elif found := self.reader.read(kind, node, file.inheritance, within):
                 named.setdefault(found[0], ends_of(*found))
@@ -158,7 +158,7 @@ class Contents:
         }
 
     def _read_call(
-        self, kind: Call, node: Node, caller: WorkflowFile, within: tuple[str, ...]
+        self, kind: Subworkflow, node: Node, caller: WorkflowFile, within: tuple[str, ...]
     ) -> dict[str, Ends]:
         values = read_fields(node, (*keys.CALL, *kind.fields), self._reading, kind.name)
         name, position = values["name"], values.where("name")
@@ -185,7 +185,7 @@ class Contents:
         passed = read_parameters(values["parameters"], "parameters", reading, reading.macros)
         if not (found := reading.read_further(values["file"], "file", caller.use.trail)):
             return None
-        use = Use((*caller.use.trail, found[1]), caller.use.environment, passed=passed)
+        use = FileUse((*caller.use.trail, found[1]), caller.use.environment, passed=passed)
         with reading.apart(call.name):
             try:
                 file = WorkflowFile(found[0], use, self._kinds, reading, whole=True)

@@ -17,14 +17,16 @@ from dcnios.flow.text import Secret
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, FormatName, Section, Table, Values, read_fields
 from dcnios.workflow.model import Element, Kind, Occupied, Role, Step
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import LoadContext
 
 Keys = Iterator[tuple[str, Key]]
 
 _TOLD_OTHERWISE = ("alterations", "action", "extends")
 
 
-def keys_of(node: Node, fields: Sequence[Field], values: Values, reading: Reading, prefix: str = "") -> Keys:
+def keys_of(
+    node: Node, fields: Sequence[Field], values: Values, reading: LoadContext, prefix: str = ""
+) -> Keys:
     """For keys that were read without a mistake."""
     by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
     for key, child in reading.pairs(node, "", lambda name: by_key[fold(name)].name):
@@ -33,7 +35,7 @@ def keys_of(node: Node, fields: Sequence[Field], values: Values, reading: Readin
             yield from _of_field(prefix + field.name, child, field, values[field.name], reading)
 
 
-def _of_field(path: str, node: Node, field: Field, value: Any, reading: Reading) -> Keys:
+def _of_field(path: str, node: Node, field: Field, value: Any, reading: LoadContext) -> Keys:
     if field.names_file or isinstance(field, FormatName):
         name = _text(node, reading)
         file = reading.own_file(node) if field.names_file else reading.format_files.get(name)
@@ -49,7 +51,7 @@ def _holds_secret(field: Field) -> bool:
     return field.secret or any(map(_holds_secret, inner))
 
 
-def _leaves(path: str, node: Node, is_secret: bool, reading: Reading) -> Keys:
+def _leaves(path: str, node: Node, is_secret: bool, reading: LoadContext) -> Keys:
     if isinstance(node, Items):
         for number, item in enumerate(node.items, 1):
             yield from _leaves(f"{path}[{number}]", item, is_secret, reading)
@@ -60,7 +62,7 @@ def _leaves(path: str, node: Node, is_secret: bool, reading: Reading) -> Keys:
         yield path, Key(_text(node, reading), is_secret, node.position)
 
 
-def _text(node: Node, reading: Reading) -> str:
+def _text(node: Node, reading: LoadContext) -> str:
     return reading.filled.get(node.position, node.text) if isinstance(node, Scalar) else ""
 
 
@@ -84,7 +86,7 @@ _NOT_INHERITED = ("name", "extends")
 class Inheritance:
     """Of one file. An asset hides an element of its name, so that an element can be named after its asset."""
 
-    def __init__(self, assets: Node | None, reading: Reading) -> None:
+    def __init__(self, assets: Node | None, reading: LoadContext) -> None:
         self._reading = reading
         self._parents = {name.text: node for name, node in reading.pairs(assets, "assets")}
         for name, node in self._parents.items():
@@ -126,15 +128,15 @@ def _bequeathed(node: Node) -> Node:
 MOST_ELEMENTS = 1000
 
 
-class Named(NamedTuple):
+class NamedElement(NamedTuple):
     kind: Kind
     position: Position
 
 
 class ElementReader:
-    def __init__(self, kinds: Sequence[Kind], reading: Reading) -> None:
+    def __init__(self, kinds: Sequence[Kind], reading: LoadContext) -> None:
         self.elements: list[Element] = []
-        self.named: dict[str, Named] = {}
+        self.named: dict[str, NamedElement] = {}
         self._reading = reading
         self._actions = [kind for kind in kinds if kind.role is Role.ALTERATION]
         self._occupied: dict[str, dict[str | None, Position]] = {}
@@ -143,7 +145,7 @@ class ElementReader:
 
     def read(
         self, kind: Kind, node: Node, inheritance: Inheritance, within: tuple[str, ...]
-    ) -> tuple[str, Named] | None:
+    ) -> tuple[str, NamedElement] | None:
         """Returns its name in its own file."""
         values, own, given = self._step(kind, node, keys.ELEMENT)
         kind, name, position = own.kind, inside(within, values["name"] or ""), values.where("name")
@@ -159,7 +161,7 @@ class ElementReader:
         for step_name in [name] if name in self._group_names else [step.name for step in steps]:
             self.claim(step_name, position)
         self.count(position)
-        self.named.setdefault(name, Named(kind, position))
+        self.named.setdefault(name, NamedElement(kind, position))
         if (values["instances"] or 1) > 1 and all(s.kind.is_serial or not s.kind.components for s in steps):
             message = f"{kind.name} does one thing at a time, and so do the other steps here."
             self._reading.report(values.where("instances"), "instances", message, "warning")
@@ -177,7 +179,7 @@ class ElementReader:
         )
         self._check_delivery(element, values)
         self.elements.append(element)
-        return values["name"], Named(kind, position)
+        return values["name"], NamedElement(kind, position)
 
     def _check_delivery(self, element: Element, values: Values) -> None:
         kind, report = element.kind, self._reading.report

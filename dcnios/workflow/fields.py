@@ -13,8 +13,8 @@ from dcnios.compiler.format_file import BUILT_IN
 from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold
 from dcnios.errors import Position, nearest, suggestion
 from dcnios.flow.text import Secret, Text
-from dcnios.workflow.macros import Absent, kept_inside
-from dcnios.workflow.reading import Reading, is_empty
+from dcnios.workflow.macros import MissingValue, kept_inside
+from dcnios.workflow.reading import LoadContext, is_empty
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
 _NULL = {"type": "null"}
@@ -38,14 +38,14 @@ class Field:
     names_file: ClassVar[bool] = False
     """Whether its value is a file whose content the CLI reads."""
 
-    def read(self, node: Node, reading: Reading) -> Any:
+    def read(self, node: Node, reading: LoadContext) -> Any:
         value = self.parse(node, reading)
         if self.required and value in ("", Text(())):
             raise ValueError("This value is empty.")
         value = self.check(value) if self.check else value
         return Secret(value) if self.secret else value
 
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         return (reading.per_message_text if self.per_message else reading.text)(node, self.secret)
 
     def schema(self) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class Field:
 class Raw(Field):
     """Left as a node, for the loader to read."""
 
-    def parse(self, node: Node, reading: Reading) -> Node:
+    def parse(self, node: Node, reading: LoadContext) -> Node:
         return node
 
 
@@ -67,7 +67,7 @@ class Number(Field):
     maximum: int = 1_000_000
     whole: bool = True
 
-    def parse(self, node: Node, reading: Reading) -> int | Decimal:
+    def parse(self, node: Node, reading: LoadContext) -> int | Decimal:
         return self.convert(reading.text(node))
 
     def convert(self, text: str) -> int | Decimal:
@@ -91,7 +91,7 @@ class Number(Field):
 
 @dataclass(frozen=True)
 class Flag(Field):
-    def parse(self, node: Node, reading: Reading) -> bool:
+    def parse(self, node: Node, reading: LoadContext) -> bool:
         text = reading.text(node)
         if text.lower() not in ("true", "yes", "on", "false", "no", "off"):
             raise ValueError(f"Expected true or false, not '{text}'.")
@@ -107,7 +107,7 @@ class Flag(Field):
 class Choice(Field):
     choices: tuple[str, ...] = ()
 
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         text = reading.text(node)
         for choice in self.choices:
             if fold(choice) == fold(text):
@@ -122,7 +122,7 @@ class Choice(Field):
 class NifiPath(Field):
     """A path that NiFi opens."""
 
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         path = kept_inside(reading.fixed_text(node))
         if not path:
             raise ValueError("This path is empty.")
@@ -137,16 +137,16 @@ class OwnFile(Field):
 
     names_file = True
 
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         path = str(reading.own_file(node))
         if not os.path.isfile(path):
-            raise Absent(f"There is no file {path}.")
+            raise MissingValue(f"There is no file {path}.")
         return path
 
 
 @dataclass(frozen=True)
 class FormatName(Field):
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         name = reading.text(node)
         if name in BUILT_IN:
             reading.formats.setdefault(name, BUILT_IN[name])
@@ -159,7 +159,7 @@ class FormatName(Field):
 class Names(Field):
     """This is one name, or a list of names."""
 
-    def parse(self, node: Node, reading: Reading) -> tuple[str, ...]:
+    def parse(self, node: Node, reading: LoadContext) -> tuple[str, ...]:
         return tuple(map(reading.text, node.items if isinstance(node, Items) else (node,)))
 
     def schema(self) -> dict[str, Any]:
@@ -174,7 +174,7 @@ class Table(Field):
     check_key: Callable[[str], str] = str
     same_key: Callable[[str], str] = str
 
-    def parse(self, node: Node, reading: Reading) -> dict[str, Any]:
+    def parse(self, node: Node, reading: LoadContext) -> dict[str, Any]:
         table = {}
         for key, value in reading.pairs(node, self.name, self.same_key):
             with reading.at(value, key.text):
@@ -189,7 +189,7 @@ class Table(Field):
 class Section(Field):
     fields: tuple[Field, ...] = ()
 
-    def parse(self, node: Node, reading: Reading) -> "Values":
+    def parse(self, node: Node, reading: LoadContext) -> "Values":
         return read_fields(node, self.fields, reading, self.name)
 
     def schema(self) -> dict[str, Any]:
@@ -198,7 +198,7 @@ class Section(Field):
 
 @dataclass(frozen=True)
 class Sections(Section):
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         return [read_fields(item, self.fields, reading, self.name) for item in reading.items(node, self.name)]
 
     def schema(self) -> dict[str, Any]:
@@ -235,7 +235,7 @@ class Values(Mapping[str, Any]):
 def read_fields(
     node: Node,
     fields: Sequence[Field],
-    reading: Reading,
+    reading: LoadContext,
     owner: str,
     only: bool = False,
     outward: Collection[Field] = (),
@@ -323,8 +323,8 @@ _MEANT_AS_TEXT = re.compile(r"\A0[0-9]+\Z|\b[0-9]{4}-[0-9]{2}-[0-9]{2}\b")
 
 
 @dataclass(frozen=True)
-class Expression(Field):
-    def parse(self, node: Node, reading: Reading) -> Written:
+class ExpressionField(Field):
+    def parse(self, node: Node, reading: LoadContext) -> Written:
         return written(with_macros(node, reading), node, self.name)
 
 
@@ -336,7 +336,7 @@ def written(text: str, node: Node, key: str) -> Written:
     return Written(text, parse(text), node.position, key)
 
 
-def with_macros(node: Node, reading: Reading) -> str:
+def with_macros(node: Node, reading: LoadContext) -> str:
     """A macro's value stays a value: it cannot end a string, or add an operator."""
     if not isinstance(node, Scalar):
         raise ValueError("Expected an expression. Put all of it in quotes if it holds ': ' or starts with [.")
@@ -346,7 +346,7 @@ def with_macros(node: Node, reading: Reading) -> str:
             raise ValueError("An expression reads a message by attr.NAME, message.PATH or event.PATH.")
         try:
             return reading.text(replace(node, text=macro))
-        except Absent as error:
+        except MissingValue as error:
             raise ValueError(error) from None  # No expression can do without it.
 
     def escaped(macro: re.Match[str]) -> str:

@@ -14,14 +14,14 @@ from dcnios.workflow.elements import Inheritance
 from dcnios.workflow.fields import Raw, Values, read_fields
 from dcnios.workflow.macros import Macros, Parameter, Reported
 from dcnios.workflow.model import Kind, Role
-from dcnios.workflow.reading import Reading, is_empty
+from dcnios.workflow.reading import LoadContext, is_empty
 from dcnios.workflow.values.objects import ValueObjects
 
 _SHARED = tuple(Raw(key.name, "") for key in keys.TOP if key.name in keys.SHARED)
 _OF_TABLES = ("environments", "assets", "values")
 
 
-def with_included(document: Node, reading: Reading, trail: tuple[Path, ...]) -> Node:
+def with_included(document: Node, reading: LoadContext, trail: tuple[Path, ...]) -> Node:
     """A file's own keys override those that it includes, and a later file those of an earlier one."""
     named = value_of(document, "include")
     if named is None or is_empty(named) or not isinstance(document, Pairs):
@@ -53,7 +53,7 @@ def _without_bare_headings(document: Pairs) -> Pairs:
 
 
 @dataclass(frozen=True)
-class Use:
+class FileUse:
     """What the command line, or a calling file, says about a file."""
 
     trail: tuple[Path, ...]
@@ -75,7 +75,7 @@ class WorkflowFile:
     """Makes its own macros those of the reading."""
 
     def __init__(
-        self, document: Node, use: Use, kinds: Sequence[Kind], reading: Reading, whole: bool
+        self, document: Node, use: FileUse, kinds: Sequence[Kind], reading: LoadContext, whole: bool
     ) -> None:
         self.use = use
         self._kinds = kinds
@@ -221,7 +221,7 @@ class WorkflowFile:
 
 
 def read_parameters(
-    node: Node | None, key: str, reading: Reading, scope: Macros | None = None
+    node: Node | None, key: str, reading: LoadContext, scope: Macros | None = None
 ) -> dict[str, Parameter]:
     found = {}
     for name, value in reading.pairs(node, key):

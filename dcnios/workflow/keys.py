@@ -8,23 +8,33 @@ from urllib.parse import urlsplit
 
 from dcnios.config.nodes import Items, Node
 from dcnios.flow.schedule import nifi_cron
-from dcnios.workflow.fields import Choice, Expression, Field, Flag, Number, OwnFile, Raw, Section, Sections
+from dcnios.workflow.fields import (
+    Choice,
+    ExpressionField,
+    Field,
+    Flag,
+    Number,
+    OwnFile,
+    Raw,
+    Section,
+    Sections,
+)
 from dcnios.workflow.model import Kind, Role
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import LoadContext
 
 LOCAL = "local"
 
 
 @dataclass(frozen=True)
 class _Credential(OwnFile):
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         reading.own_file(node, secret=True)
         return super().parse(node, reading)
 
 
 @dataclass(frozen=True)
 class _Statuses(Number):
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         items = reading.items(node, self.name) if isinstance(node, Items) else [node]
         return tuple(sorted({self.convert(reading.text(item)) for item in items}))
 
@@ -111,7 +121,7 @@ CONNECTION = Sections(
         Field("from", "The element that sends.", required=True),
         Field("to", "The destination that receives.", required=True),
         Choice("link", "`error` carries failed messages instead.", ("normal", "error"), default="normal"),
-        Expression(
+        ExpressionField(
             "when",
             "A [condition](records.md#routing) for what goes. `otherwise` takes what meets no other.",
         ),

@@ -15,17 +15,17 @@ from dcnios.workflow.connections import check_graph
 from dcnios.workflow.contents import Contents, open_calls
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import read_fields
-from dcnios.workflow.file import Unreadable, Use, WorkflowFile
+from dcnios.workflow.file import FileUse, Unreadable, WorkflowFile
 from dcnios.workflow.macros import Macros, Places
-from dcnios.workflow.model import Connection, Content, Element, Identity, Kind, Setting, Step, Workflow
+from dcnios.workflow.model import CompileContext, Connection, Content, Element, Identity, Kind, Step, Workflow
 from dcnios.workflow.package.inventory import Inventory
 from dcnios.workflow.partitioning import with_partitions
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import LoadContext
 from dcnios.workflow.routing import with_routes
 from dcnios.workflow.wiring import Reachability, contents_of, links_of
 
 
-def read_dictionary(elements: Sequence[Element], reading: Reading) -> Dictionary:
+def read_dictionary(elements: Sequence[Element], reading: LoadContext) -> Dictionary:
     clashes: list[Problem] = []
     merged = dictionary_of(filter(None, reading.formats.values()), clashes)
     for clash in clashes:
@@ -35,7 +35,10 @@ def read_dictionary(elements: Sequence[Element], reading: Reading) -> Dictionary
 
 
 def compile_elements(
-    elements: Sequence[Element], connections: Sequence[Connection], dictionary: Dictionary, reading: Reading
+    elements: Sequence[Element],
+    connections: Sequence[Connection],
+    dictionary: Dictionary,
+    reading: LoadContext,
 ) -> tuple[Element, ...]:
     if None in reading.formats.values():  # Every use of the broken format would seem wrong too.
         return tuple(elements)
@@ -51,14 +54,14 @@ def compile_elements(
         if not step.is_sound:
             return step
         content = gets.get(step.name, Content.EITHER)
-        setting = Setting(step, dictionary, content, reading.report, reach.upstream, reach.downstream)
+        setting = CompileContext(step, dictionary, content, reading.report, reach.upstream, reach.downstream)
         return replace(step, settings=step.kind.compiled(step.settings, setting))
 
     return tuple(element.with_steps(compiled) for element in elements)
 
 
 @dataclass(frozen=True)
-class Request:
+class LoadRequest:
     """What the command line says."""
 
     path: Path
@@ -77,10 +80,10 @@ class Request:
     """These steps are not joined to the step before them."""
 
 
-TestReader = Callable[[Node, ElementReader, Reading], None]
+TestReader = Callable[[Node, ElementReader, LoadContext], None]
 
 
-def load_identity(request: Request, kinds: Sequence[Kind]) -> Identity:
+def load_identity(request: LoadRequest, kinds: Sequence[Kind]) -> Identity:
     """Leaves the elements' own keys unread, so that stopping a flow needs none of its secrets."""
     file, reading = _open(request, kinds, whole=False)
     names = [
@@ -90,7 +93,9 @@ def load_identity(request: Request, kinds: Sequence[Kind]) -> Identity:
     return _identity(request, file, reading, names)
 
 
-def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReader | None = None) -> Workflow:
+def load_workflow(
+    request: LoadRequest, kinds: Sequence[Kind], read_tests: TestReader | None = None
+) -> Workflow:
     """Without `read_tests`, the tests stay unread, so that deploying needs none of their files.
 
     With it, the workflow is not for deploying, and no database server is asked for `values`.
@@ -125,7 +130,7 @@ def load_workflow(request: Request, kinds: Sequence[Kind], read_tests: TestReade
     )
 
 
-def _refuse_shown_secrets(elements: Sequence[Element], reading: Reading) -> None:
+def _refuse_shown_secrets(elements: Sequence[Element], reading: LoadContext) -> None:
     for path, key in (each for element in elements for each in element.keys.items()):
         if not key.is_secret and key.position and (macro := reading.secret_macros.get(key.position)):
             advice = "Use it in a secret key, such as a Command's 'env'. If it is no secret, rename it."
@@ -147,11 +152,11 @@ def _with_mentions(elements: Sequence[Element], connections: Sequence[Connection
 
 
 def _open(
-    request: Request, kinds: Sequence[Kind], whole: bool, with_tests: bool = False
-) -> tuple[WorkflowFile, Reading]:
+    request: LoadRequest, kinds: Sequence[Kind], whole: bool, with_tests: bool = False
+) -> tuple[WorkflowFile, LoadContext]:
     file, shown = request.places.workflow(request.path)
     path, document = Path(os.path.abspath(file)), read_document(file, shown)
-    reading = Reading(
+    reading = LoadContext(
         {shown: path.parent},
         Macros({}, request.given, request.places),
         is_offline=request.is_offline,
@@ -166,14 +171,16 @@ def _open(
     )
     if request.inventory:
         request.inventory.begin(path, document, reading.filled)
-    use = Use((path.resolve(),), request.environment, request.given)
+    use = FileUse((path.resolve(),), request.environment, request.given)
     try:
         return WorkflowFile(document, use, kinds, reading, whole), reading
     except Unreadable:
         raise InvalidFile(reading.problems) from None
 
 
-def _identity(request: Request, file: WorkflowFile, reading: Reading, names: Sequence[str]) -> Identity:
+def _identity(
+    request: LoadRequest, file: WorkflowFile, reading: LoadContext, names: Sequence[str]
+) -> Identity:
     is_only_unchecked = reading.is_checking and all(each.severity != "error" for each in reading.problems)
     if reading.errors and not is_only_unchecked:
         raise InvalidFile(reading.problems)

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from dcnios.errors import Position, suggestion
-from dcnios.flow.text import Filling, Lookup, Text, date_pattern
+from dcnios.flow.text import Interpolation, Lookup, Text, date_pattern
 
 
 class Places:
@@ -36,7 +36,7 @@ class Places:
         return message
 
 
-def embedded(text: Text) -> Iterator[tuple[Filling, str]]:
+def embedded(text: Text) -> Iterator[tuple[Interpolation, str]]:
     """Each with its value. One that is all of the text is meant to be what the key takes."""
     whole = str(text)
     size = len(whole.strip())
@@ -90,7 +90,7 @@ class Runaway(ValueError):
     """No further value can be filled in."""
 
 
-class Absent(ValueError):
+class MissingValue(ValueError):
     """A value or file is not to be had on this machine."""
 
 
@@ -201,7 +201,7 @@ class Macros:
         if default is not None and not (found and any(map(str, found))):
             return self._expand(default, folder, (*trail, ""))
         if found is None:
-            raise Absent(f"${{{source}:{key}}} has no value. {advice}")
+            raise MissingValue(f"${{{source}:{key}}} has no value. {advice}")
         return found
 
     def _parameter(self, name: str, trail: tuple[str, ...]) -> Parts | None:
@@ -269,7 +269,7 @@ def _as_text(parts: Parts) -> Text:
     for part in parts:
         start, end = end, end + len(str(part))
         if isinstance(part, _Foreign):
-            fillings.append(Filling(part.source, part.key, start, end))
+            fillings.append(Interpolation(part.source, part.key, start, end))
     joined = _joined([part.text if isinstance(part, _Foreign) else part for part in parts])
     return Text(tuple(part for part in joined if not isinstance(part, _Foreign)), tuple(fillings))
 

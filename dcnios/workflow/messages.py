@@ -30,7 +30,7 @@ class Span:
         return Span(self.descriptor, self.offset + start, end - start)
 
 
-class Parcel(NamedTuple):
+class SimulatedMessage(NamedTuple):
     attributes: Mapping[str, str]
     content: Span
 
@@ -42,7 +42,7 @@ class Result(NamedTuple):
     """The reason, if this is a message that failed."""
 
 
-def frames(stream: Span) -> Iterator[Parcel]:
+def frames(stream: Span) -> Iterator[SimulatedMessage]:
     """The messages in a stream of the sidecar's frames."""
     position = 0
 
@@ -54,11 +54,11 @@ def frames(stream: Span) -> Iterator[Parcel]:
 
     while header := wire.read_header(read):
         attributes, size = header
-        yield Parcel(attributes, stream.part(position, position + size))
+        yield SimulatedMessage(attributes, stream.part(position, position + size))
         position += size
 
 
-def unchanged(parcels: Iterable[Parcel]) -> Iterator[Result]:
+def unchanged(parcels: Iterable[SimulatedMessage]) -> Iterator[Result]:
     return (Result(*parcel) for parcel in parcels)
 
 

@@ -14,7 +14,7 @@ from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Lookup
 from dcnios.workflow.fields import Field, Values
-from dcnios.workflow.messages import Parcel, Result
+from dcnios.workflow.messages import Result, SimulatedMessage
 
 Settings = Mapping[str, Any]
 
@@ -34,7 +34,7 @@ class Content(StrEnum):
 
 
 @dataclass(frozen=True)
-class Setting:
+class CompileContext:
     """Where a step stands in its workflow."""
 
     step: "Step"
@@ -52,7 +52,7 @@ class Setting:
             self.report(self.step.position, self.step.kind.name, message)
 
 
-class Objection(NamedTuple):
+class Diagnostic(NamedTuple):
     key: str
     message: str
     severity: str = "error"
@@ -67,7 +67,7 @@ class Occupied(NamedTuple):
     """None for all of it."""
 
 
-class Package(NamedTuple):
+class Requirement(NamedTuple):
     """What NiFi's Python must have."""
 
     module: str
@@ -118,7 +118,7 @@ class Kind(ABC):
     @abstractmethod
     def build(self, settings: Settings, group: StepGroup) -> None: ...
 
-    def check(self, settings: Settings) -> Iterable[Objection]:
+    def check(self, settings: Settings) -> Iterable[Diagnostic]:
         """What is wrong with values that are each valid alone."""
         return ()
 
@@ -126,7 +126,7 @@ class Kind(ABC):
         """The branches that it adds to records, unless a format declares them. `*` is any message type."""
         return ()
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         """Runs once the whole file has been read, to check and compile expressions."""
         return settings
 
@@ -149,7 +149,7 @@ class Kind(ABC):
     def occupies(self, settings: Settings) -> Occupied | None:
         return None
 
-    def packages(self, settings: Settings) -> Iterable[Package]:
+    def packages(self, settings: Settings) -> Iterable[Requirement]:
         return ()
 
     def prepare(self, settings: Settings) -> Settings:
@@ -188,7 +188,7 @@ class Kind(ABC):
         return gets_records
 
     def imitate(
-        self, settings: Settings, parcels: Iterator[Parcel], gets: Content
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result] | None:
         """For `test`: what its stock processors make of these messages. Sidecar jobs need no imitation."""
         return None

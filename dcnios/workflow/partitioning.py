@@ -13,9 +13,9 @@ from dcnios.compiler.dictionary import Dictionary
 from dcnios.flow.group import ERROR, IN, StepGroup
 from dcnios.flow.links import Link
 from dcnios.flow.text import Lookup, Secret, Text
-from dcnios.workflow.messages import Parcel, Result, frames
+from dcnios.workflow.messages import Result, SimulatedMessage, frames
 from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Settings, Step
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import LoadContext
 from dcnios.workflow.wiring import contents_of, links_of
 
 # Records of these built-in branches may have any message type.
@@ -34,7 +34,9 @@ class Documents(Kind):
     def describe(self, settings: Settings) -> str:
         return "Sends each document that the step before it packed as a message of its own."
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         for attributes, content in parcels:
             for bundle in frames(content):
                 for document in frames(bundle.content):
@@ -63,7 +65,10 @@ class Partition(Kind):
 
 
 def with_partitions(
-    elements: Sequence[Element], connections: Sequence[Connection], dictionary: Dictionary, reading: Reading
+    elements: Sequence[Element],
+    connections: Sequence[Connection],
+    dictionary: Dictionary,
+    reading: LoadContext,
 ) -> tuple[Element, ...]:
     lookups = {
         step.name: found
@@ -84,7 +89,7 @@ class _Planner:
         connections: Sequence[Connection],
         lookups: Mapping[str, Sequence[Lookup]],
         dictionary: Dictionary,
-        reading: Reading,
+        reading: LoadContext,
     ) -> None:
         self._lookups = lookups
         self._reading = reading

@@ -12,7 +12,7 @@ from dcnios.compiler.format import Format
 from dcnios.config.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, read_document, size_of
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Lookup, Text
-from dcnios.workflow.macros import PLACEHOLDER, Absent, Macros, Places, Reported, Runaway, Unasked
+from dcnios.workflow.macros import PLACEHOLDER, Macros, MissingValue, Places, Reported, Runaway, Unasked
 from dcnios.workflow.package.inventory import Inventory
 
 MOST_ERRORS = 200
@@ -23,7 +23,7 @@ _SECRET = re.compile(r"(?i)(passw(or)?d|secret|token|(api|secret|private)_?key)$
 
 
 @dataclass
-class Reading:
+class LoadContext:
     """A mistake in one value is a ValueError, which `at` turns into a problem with a place."""
 
     folders: dict[str, Path]
@@ -81,7 +81,7 @@ class Reading:
         except Reported:
             self.errors += 1
         except (ValueError, Unasked) as error:
-            if self._is_excusing and isinstance(error, Absent | Unasked):
+            if self._is_excusing and isinstance(error, MissingValue | Unasked):
                 self.excused.append(Problem(node.position, key, self.places.as_shown(str(error))))
             elif self.is_checking and isinstance(error, Unasked):
                 self.report(node.position, key, f"Not checked. {error}", "warning")

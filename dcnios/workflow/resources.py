@@ -16,7 +16,7 @@ class Owner(NamedTuple):
     nifi: str
 
 
-class Change(NamedTuple):
+class ResourceChange(NamedTuple):
     text: str
     make: Callable[[], str | None]
     """Returns why it left things as they were, if it did."""
@@ -28,7 +28,7 @@ class Change(NamedTuple):
 class Survey:
     """What was read, and what would be changed. Making the changes brings the rest up to date."""
 
-    changes: list[Change] = field(default_factory=list)
+    changes: list[ResourceChange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What the user must be told even if nothing changes."""
     settings: dict[str, Settings] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from dcnios.flow.group import StepGroup, way, way_to
 from dcnios.flow.links import ERROR_ROUTE
 from dcnios.sidecar.transforms.route import Routes
 from dcnios.workflow.elements import ElementReader
-from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Setting, Settings, Step
+from dcnios.workflow.model import CompileContext, Connection, Content, Element, Kind, Role, Settings, Step
 
 
 def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> list[Element]:
@@ -29,7 +29,7 @@ def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> lis
     return [replace(e, route=route(e.name, False), error_route=route(e.name, True)) for e in reader.elements]
 
 
-def check_subject(conditions: Sequence[Written], setting: Setting) -> None:
+def check_subject(conditions: Sequence[Written], setting: CompileContext) -> None:
     """A condition must read the sort of message that comes."""
     for condition in conditions:
         if condition.reads("message") and setting.gets is Content.OTHER:
@@ -63,7 +63,7 @@ class _Route(Kind):
     def effect(self, settings: Settings) -> str:
         return ""
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         ways = {way(way_to(target)): when for target, when in settings["conditions"].items()}
         otherwise = tuple(name for name, when in ways.items() if when.tree == Name(("otherwise",)))
         conditions = {name: when for name, when in ways.items() if name not in otherwise}

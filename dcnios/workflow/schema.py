@@ -6,7 +6,7 @@ from typing import Any
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Choice, Field, Table, object_schema
 from dcnios.workflow.model import Kind, Role
-from dcnios.workflow.subworkflows import Call
+from dcnios.workflow.subworkflows import Subworkflow
 from dcnios.workflow.testing_keys import TESTS
 from dcnios.workflow.values.objects import object_keys
 
@@ -28,7 +28,7 @@ def workflow_schema(kinds: Sequence[Kind]) -> dict[str, Any]:
             fields = (*keys.ALTERATION, *kind.fields)
         else:
             special = {"alterations": list_of(reference("Alteration"))}
-            fields = (*(keys.CALL if isinstance(kind, Call) else keys.ELEMENT), *kind.fields)
+            fields = (*(keys.CALL if isinstance(kind, Subworkflow) else keys.ELEMENT), *kind.fields)
         definitions[kind.role + kind.name] = object_schema(fields, special)
     by_role = {role: [kind for kind in kinds if kind.role is role] for role in Role}
     definitions["Alteration"] = {"anyOf": [reference(k.role + k.name) for k in by_role[Role.ALTERATION]]}

@@ -7,7 +7,7 @@ from dcnios.errors import Position
 from dcnios.flow.group import StepGroup
 from dcnios.flow.links import BOUNDARY, BoundaryPort
 from dcnios.workflow.fields import Field, Raw, Table
-from dcnios.workflow.messages import Parcel, Result, unchanged
+from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
 from dcnios.workflow.model import Content, Kind, Role, Settings
 
 
@@ -16,7 +16,7 @@ class _Passed(Raw):
         return Table("", "", Field("", "")).schema()
 
 
-class Call(Kind):
+class Subworkflow(Kind):
     """Runs another workflow file as a part of this one.
 
     In that file, connections come from `input` and lead to `output`. Its failures take this element's error
@@ -72,11 +72,13 @@ class Boundary(Plumbing):
     def build(self, settings: Settings, group: StepGroup) -> None:
         """The group is all there is to it."""
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         return unchanged(parcels)
 
 
-class End(Plumbing):
+class SubworkflowEnd(Plumbing):
     name = "End"
     can_send = False
 
@@ -86,5 +88,7 @@ class End(Plumbing):
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add("parts/end")
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         return iter(())

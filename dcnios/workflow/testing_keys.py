@@ -10,7 +10,7 @@ from dcnios.errors import Position
 from dcnios.sidecar.types.exact_json import parse_number
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, OwnFile, Section, Sections, Table, object_schema, read_fields
-from dcnios.workflow.reading import Reading, is_empty
+from dcnios.workflow.reading import LoadContext, is_empty
 
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
@@ -26,7 +26,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class _Verbatim(Field):
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         if not isinstance(node, Scalar):
             raise ValueError("Expected a single value. Put it in quotes if it starts with { or [.")
         if re.search("[\ud800-\udfff]", node.text):
@@ -38,12 +38,12 @@ class _Verbatim(Field):
 class _Samples(Section):
     """One message or a list. A bare value is a message's text."""
 
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         if isinstance(node, Scalar) and node.is_absent:
             return []
         return [self._sample(each, reading) for each in (node.items if isinstance(node, Items) else [node])]
 
-    def _sample(self, node: Node, reading: Reading) -> Sample:
+    def _sample(self, node: Node, reading: LoadContext) -> Sample:
         if isinstance(node, Scalar):
             return Sample(_TEXT.parse(node, reading).encode(), {}, None, node.position)
         errors_before = reading.errors
@@ -61,7 +61,7 @@ class _Samples(Section):
 
 @dataclass(frozen=True)
 class _Texts(_Verbatim):
-    def read(self, node: Node, reading: Reading) -> list[str]:
+    def read(self, node: Node, reading: LoadContext) -> list[str]:
         return [self.parse(each, reading) for each in (node.items if isinstance(node, Items) else [node])]
 
     def schema(self) -> dict[str, Any]:
@@ -70,7 +70,7 @@ class _Texts(_Verbatim):
 
 @dataclass(frozen=True)
 class _Rows(Field):
-    def parse(self, node: Node, reading: Reading) -> list[dict[str, Any]]:
+    def parse(self, node: Node, reading: LoadContext) -> list[dict[str, Any]]:
         return [
             {name.text: _json(value, reading) for name, value in reading.pairs(row, "lookups")}
             for row in reading.items(node, "lookups")
@@ -84,7 +84,7 @@ class _Rows(Field):
 class _ByName(Table):
     """Each value comes with the place of its key, so that the name can be checked."""
 
-    def parse(self, node: Node, reading: Reading) -> dict[str, tuple[Position, Any]]:
+    def parse(self, node: Node, reading: LoadContext) -> dict[str, tuple[Position, Any]]:
         table = {}
         for key, value in reading.pairs(node, self.name):
             with reading.at(value, key.text):
@@ -92,7 +92,7 @@ class _ByName(Table):
         return table
 
 
-def _json(node: Node, reading: Reading) -> Any:
+def _json(node: Node, reading: LoadContext) -> Any:
     if isinstance(node, Pairs):
         return {name.text: _json(value, reading) for name, value in reading.pairs(node, "lookups")}
     if isinstance(node, Items):

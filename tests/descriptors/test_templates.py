@@ -3,7 +3,7 @@
 import pytest
 
 from dcnios.flow.components import nested
-from dcnios.flow.target import FOLDER, Slot, Target, component_types, read_template
+from dcnios.flow.target import FOLDER, Target, TemplateSlot, component_types, read_template
 from dcnios.workflow.build import build, new_mark
 from tests.descriptors.record import recorded
 from tests.support.examples import EXAMPLES, load_example
@@ -55,7 +55,9 @@ def mismatches(entry, component, nifi):
         descriptor = component["properties"].get(name, component["dynamic"])
         if name not in (*component["properties"], "any") and entry["type"] not in TAKE_DYNAMIC_PROPERTIES:
             yield f"{name} is no property"
-        tag = value.tag if isinstance(value, Slot) else "expression" if "${" in str(value) else "value"
+        tag = (
+            value.tag if isinstance(value, TemplateSlot) else "expression" if "${" in str(value) else "value"
+        )
         if name.startswith("command.argument."):  # Dynamic too, but unlike the environment's properties.
             descriptor = {"expression": True}
         # The bridge reads its properties without evaluating them.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dcnios.nifi.provenance import Event, Provenance
+from dcnios.nifi.provenance import Provenance, ProvenanceEvent
 
 PAGE, EACH_SECOND = 100, 10
 
@@ -23,7 +23,7 @@ class Busy(Provenance):
         return {"submissionTime": self.now * 1000, "results": results}
 
     def _event(self, time):
-        return Event(time, time, "DROP", "", 0, "", "", (), (), {})
+        return ProvenanceEvent(time, time, "DROP", "", 0, "", "", (), (), {})
 
     def _instant(self, time):
         return time

@@ -8,7 +8,7 @@ import pytest
 from dcnios.errors import InvalidFile
 from dcnios.flow.bundler import environment
 from dcnios.flow.text import Lookup
-from dcnios.sidecar.transforms.partitions import Parts
+from dcnios.sidecar.transforms.partitions import Partitions
 from tests.partitions.support import outcome
 from tests.sidecar.support import message, run_batch
 from tests.support.project import BANK, statement
@@ -128,7 +128,7 @@ def test_a_destination_never_takes_the_first_of_differing_values():
 def test_parts_keep_their_order_beyond_what_memory_holds():
     lines = [((str(number * 7 % 30_000), None), b"%0200d\n" % number) for number in range(60_000)]
     expected = {}
-    with Parts(lambda: None) as parts:
+    with Partitions(lambda: None) as parts:
         for values, line in lines:
             parts.add(values, line)
             expected[values] = expected.get(values, b"") + line

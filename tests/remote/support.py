@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from dcnios.flow import bundler
-from dcnios.flow.group import StepGroup, Surroundings
+from dcnios.flow.group import StepContext, StepGroup
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from tests.sidecar.file_sources import reports, without_reports
 from tests.sidecar.support import message, run_batch
 from tests.support.ftp import Ftp
@@ -45,12 +45,12 @@ def load(folder, sources=None, destinations=None):
         "connection": [{"from": "in", "to": "out"}],
     }
     (folder / "workflow.yaml").write_text(yaml.safe_dump({"nifi": nifi}), encoding="utf-8")
-    return load_workflow(Request(folder / "workflow.yaml"), all_kinds())
+    return load_workflow(LoadRequest(folder / "workflow.yaml"), all_kinds())
 
 
 def variables_of(workflow, name):
     step = next(step for element in workflow.elements for step in element.steps if step.name == name)
-    group = _Group(name, Target(), Surroundings("flow", name, True, True, False, None, False))
+    group = _Group(name, Target(), StepContext("flow", name, True, True, False, None, False))
     step.kind.build(step.settings, group)
     return group.variables
 

@@ -25,7 +25,7 @@ def take(settings, name=None):
 
 def reports(frames):
     sent = (frame.content or b"[]" for frame in frames if health.ATTRIBUTE in frame.attributes)
-    return [[health.Problem(*fields) for fields in json.loads(content)] for content in sent]
+    return [[health.HealthProblem(*fields) for fields in json.loads(content)] for content in sent]
 
 
 def without_reports(frames):

@@ -19,7 +19,7 @@ from dcnios.sidecar.host import secrets, wire
 class Source:
     def __init__(self, folder):
         keys = {"host": "127.0.0.1", "port": 0, "path": "/in", "headers": ["X-Batch"], "query": ["day"]}
-        self.server = listener.Server({**keys, "token": True}, folder, None)
+        self.server = listener.HttpListener({**keys, "token": True}, folder, None)
         self.url = f"http://127.0.0.1:{self.server.server_address[1]}/in"
         self.messages = []
         self.taking, self.ended = threading.Event(), threading.Event()

@@ -5,7 +5,7 @@ import yaml
 from dcnios.flow import bundler, tables
 from dcnios.kinds import all_kinds
 from dcnios.kinds.shared.record_steps import members
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from tests.sidecar.support import message, run_batch
 from tests.support.project import BANK
 
@@ -44,7 +44,7 @@ def variables_of(folder, parse, enrich=None, sql=None, formats=None, stub=None):
     }
     content = {"formats": {"bank": str(BANK / "bank-in.conf"), **(formats or {})}, "nifi": nifi}
     (folder / "workflow.yaml").write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
-    workflow = load_workflow(Request(folder / "workflow.yaml"), all_kinds())
+    workflow = load_workflow(LoadRequest(folder / "workflow.yaml"), all_kinds())
     steps = {step.name: step for element in workflow.elements for step in element.steps}
     step, group = steps["out" if sql else "Parse of in"], Group()
     if stub is not None:

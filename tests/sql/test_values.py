@@ -9,7 +9,7 @@ import yaml
 
 from dcnios.errors import InvalidFile
 from dcnios.kinds import all_kinds
-from dcnios.workflow.load import Request, load_identity, load_workflow
+from dcnios.workflow.load import LoadRequest, load_identity, load_workflow
 from tests.support.leaks import MARKER
 from tests.support.project import run_cli
 
@@ -27,7 +27,7 @@ def written(folder, entry, output="/${value:Q.label}", name="w", **source):
     tests = [{"name": "t", "input": {"text": "a", "attributes": {"filename": "f"}}, "expect": {"out": "a"}}]
     document = {"name": name, "values": {"Q": entry}, "nifi": nifi, "tests": tests}
     (folder / "w.yaml").write_text(yaml.safe_dump(document))
-    return Request(folder / "w.yaml")
+    return LoadRequest(folder / "w.yaml")
 
 
 def output_of(request):
@@ -56,7 +56,7 @@ def test_the_first_row_with_bound_parameters_once_per_command(sites, tmp_path):
     assert output_of(request) == f"/1/2024-02-01/none/{ODD}"
     sites.sql("DELETE FROM sites WHERE id = 1; UPDATE sites SET day = '2025-01-01'")
     assert output_of(request).startswith("/1/")
-    assert output_of(Request(request.path)) == "/2/2025-01-01/none/b"
+    assert output_of(LoadRequest(request.path)) == "/2/2025-01-01/none/b"
 
 
 @pytest.mark.parametrize(

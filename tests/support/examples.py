@@ -1,7 +1,7 @@
 import re
 
 from dcnios.kinds import all_kinds
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from tests.support.project import ROOT
 
 EXAMPLES = {path.parent.name: path for path in sorted(ROOT.glob("examples/*/workflow.yaml"))}
@@ -10,4 +10,4 @@ EXAMPLES = {path.parent.name: path for path in sorted(ROOT.glob("examples/*/work
 def load_example(path, monkeypatch):
     for variable in re.findall(r"\$\{env:(\w+)\}", path.read_text(encoding="utf-8")):
         monkeypatch.setenv(variable, "a" * 64)
-    return load_workflow(Request(path), all_kinds())
+    return load_workflow(LoadRequest(path), all_kinds())

@@ -11,7 +11,7 @@ import yaml
 from dcnios.kinds import all_kinds
 from dcnios.testing.cases import load_with_cases
 from dcnios.testing.run import Run
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from tests.support.examples import EXAMPLES
 
 # These have tests of their own: bank's BT_IN is not that of file-to-kafka, nightly is made of tasks,
@@ -21,7 +21,7 @@ _APART = {"bank", "nightly", "generic"}
 
 def _inputs_of(path):
     """Those of an example's tests: the element, a file name and the bytes."""
-    cases = load_with_cases(Request(path, is_offline=True))[1]
+    cases = load_with_cases(LoadRequest(path, is_offline=True))[1]
     assert cases, f"{path} has no tests"
     for number, sample in enumerate(sample for case in cases for sample in case.inputs):
         data = sample.content.read_bytes() if isinstance(sample.content, Path) else sample.content
@@ -70,7 +70,7 @@ class Together:
 
     def offline(self):
         """Each destination's messages, sorted, and the failures."""
-        with closing(Run(load_workflow(Request(self._project.file), all_kinds()), {}, {})) as run:
+        with closing(Run(load_workflow(LoadRequest(self._project.file), all_kinds()), {}, {})) as run:
             for source, filename, data in self._inputs:
                 run.enter(source, {"filename": filename}, [data])
             run.finish()

@@ -6,7 +6,7 @@ import yaml
 from dcnios.errors import InvalidFile
 from dcnios.flow import bundler
 from dcnios.kinds import all_kinds
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from tests.sidecar.test_supervisor import IMPATIENT
 from tests.sql.support import Group
 
@@ -21,7 +21,7 @@ def load(folder, kind, keys, endpoint="local"):
         "connection": [{"from": "in", "to": "task"}],
     }
     (folder / "workflow.yaml").write_text(yaml.safe_dump({"nifi": nifi}), encoding="utf-8")
-    return load_workflow(Request(folder / "workflow.yaml"), all_kinds()).elements[-1].steps[-1]
+    return load_workflow(LoadRequest(folder / "workflow.yaml"), all_kinds()).elements[-1].steps[-1]
 
 
 def variables_of(folder, kind, keys):

@@ -9,7 +9,7 @@ from dcnios.flow.target import Target
 from dcnios.flow.text import Secret
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import build, new_mark
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 
 BANK = Path(__file__).parents[2] / "examples" / "bank"
 FILE = Path("w.yaml")
@@ -35,7 +35,7 @@ def text_of(case):
 
 def load(text, environment=None, given=None):
     FILE.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return load_workflow(Request(FILE, environment, given or {}), all_kinds())
+    return load_workflow(LoadRequest(FILE, environment, given or {}), all_kinds())
 
 
 def problems(text, environment=None, given=None):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from dcnios.errors import InvalidFile
 from dcnios.kinds import all_kinds
 from dcnios.kinds.shared.file_overlap import shared_file
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 
 FTP = {"host": "127.0.0.1", "user": "ada", "password": "${env:HOME}"}
 
@@ -22,7 +22,7 @@ def refusal(folder, one, other, kind="File"):
     path = folder / "workflow.yaml"
     path.write_text(yaml.safe_dump({"nifi": {"endpoint": "local", "Source": {kind: sources}}}))
     try:
-        load_workflow(Request(path), all_kinds())
+        load_workflow(LoadRequest(path), all_kinds())
     except InvalidFile as error:
         (problem,) = (each for each in error.problems if each.severity == "error")
         assert problem.message.startswith("'other' and 'one' could take the same file, such as ")

@@ -19,7 +19,7 @@ from dcnios.errors import DcniosError, InvalidFile
 from dcnios.flow.target import Target
 from dcnios.testing.cases import load_with_cases
 from dcnios.workflow.build import outline_of
-from dcnios.workflow.load import Request
+from dcnios.workflow.load import LoadRequest
 from dcnios.workflow.package.archive import MANIFEST, manifest, places_of
 from dcnios.workflow.package.pack import pack
 from tests.support.examples import EXAMPLES, load_example
@@ -84,12 +84,12 @@ def scratch(tmp_path_factory, monkeypatch):
 
 
 def packed(file, environment=None):
-    return pack(Request(Path(file), environment), lambda request: load_with_cases(request)[0])
+    return pack(LoadRequest(Path(file), environment), lambda request: load_with_cases(request)[0])
 
 
 def loaded(file, environment=None):
     with places_of(Path(file)) as places:
-        return load_with_cases(Request(Path(file), environment, places=places))[0]
+        return load_with_cases(LoadRequest(Path(file), environment, places=places))[0]
 
 
 def write_zip(files, method=zipfile.ZIP_DEFLATED):

@@ -3,7 +3,7 @@
 import pytest
 
 from dcnios.kinds import all_kinds
-from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.load import LoadRequest, load_identity
 from tests.workflow.support import FILE, load, load_cases, problems, shortened, value_at, write_files
 
 CASES = load_cases("projects")
@@ -25,7 +25,7 @@ def test_project(name, tmp_path):
     if "connections" in case:
         found = [f"{c.source} {'!' if c.on_error else '>'} {c.target}" for c in workflow.connections]
         assert sorted(found) == sorted(case["connections"])
-    identity = load_identity(Request(FILE, case.get("environment"), case.get("set", {})), all_kinds())
+    identity = load_identity(LoadRequest(FILE, case.get("environment"), case.get("set", {})), all_kinds())
     assert identity.element_names == workflow.identity.element_names
 
 

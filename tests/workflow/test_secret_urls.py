@@ -5,7 +5,7 @@ import pytest
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import build, new_mark, outline_of
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 
 FILE = """
 parameters: {hook: "${file:hook.txt}"}
@@ -38,7 +38,7 @@ def test_only_the_host_of_a_secret_url_is_shown(keys, is_secret, tmp_path, monke
         monkeypatch.setenv(name, value)
     (tmp_path / "hook.txt").write_text("https://h/t0p\n")
     (tmp_path / "w.yaml").write_text(FILE % keys)
-    workflow = load_workflow(Request(tmp_path / "w.yaml", None), all_kinds())
+    workflow = load_workflow(LoadRequest(tmp_path / "w.yaml", None), all_kinds())
     flow = json.dumps(build(workflow, Target(), new_mark(workflow.identity)).snapshot())
     assert "https://h" in flow
     noted = " ".join(key.text for key in outline_of(workflow, Target()).elements["out"].values())

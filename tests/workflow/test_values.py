@@ -12,7 +12,7 @@ from dcnios.errors import InvalidFile
 from dcnios.flow.target import Target
 from dcnios.kinds import all_kinds
 from dcnios.workflow.build import outline_of
-from dcnios.workflow.load import Request, load_identity
+from dcnios.workflow.load import LoadRequest, load_identity
 from tests.workflow.support import FILE, load, load_cases, problems, rendered, value_at, write_files
 
 CASES = load_cases("values")
@@ -37,7 +37,7 @@ def read(entry, field):
     text += f"name: '<${{value:V.{field}}}>'\nnifi: {{endpoint: local}}\n"
     FILE.write_text(text, encoding="utf-8")
     try:
-        return load_identity(Request(FILE), all_kinds()).name[1:-1]
+        return load_identity(LoadRequest(FILE), all_kinds()).name[1:-1]
     except InvalidFile as error:
         (problem,) = error.problems
         return f"error: {problem.message}"

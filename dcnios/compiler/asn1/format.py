@@ -6,8 +6,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from dcnios.compiler.asn1.modules import BUILT_IN, LISTS, RECORDS, Component, Mistake, Modules, Typed
-from dcnios.compiler.dictionary import Array, Declaration, Enumeration, Member, Named, Record, Simple, Type
+from dcnios.compiler.asn1.modules import (
+    BUILT_IN,
+    LISTS,
+    RECORDS,
+    Asn1Component,
+    Mistake,
+    Modules,
+    ResolvedType,
+)
+from dcnios.compiler.dictionary import (
+    Array,
+    Declaration,
+    Enumeration,
+    Member,
+    NamedType,
+    RecordType,
+    Simple,
+    Type,
+)
 from dcnios.compiler.format import CodecFormat, Format
 from dcnios.errors import InvalidFile, Position, Problem, suggestion
 from dcnios.sidecar.codecs.asn1 import framing
@@ -31,7 +48,7 @@ class _Row:
     detail: Any = None
 
 
-class Table:
+class ShapeTable:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
         self._rows: list[_Row] = []
@@ -39,7 +56,7 @@ class Table:
         self._tags: dict[int, tuple[int, ...]] = {}
         self.mistakes: list[Mistake] = []
 
-    def add(self, typed: Typed, automatic_tag: int | None = None) -> int:
+    def add(self, typed: ResolvedType, automatic_tag: int | None = None) -> int:
         try:
             self._modules.resolve(typed)
             if automatic_tag is None:
@@ -61,16 +78,16 @@ class Table:
             self._tags[index] = tuple(dict.fromkeys(found))
         return self._tags[index]
 
-    def rows(self) -> tuple[framing.Shape, ...]:
+    def rows(self) -> tuple[framing.Asn1Shape, ...]:
         for row in self._rows:
             if row.kind in RECORDS:
                 self._check_tags(row)
         return tuple(
-            framing.Shape(row.kind, self.tags(index), row.detail, row.limits)
+            framing.Asn1Shape(row.kind, self.tags(index), row.detail, row.limits)
             for index, row in enumerate(self._rows)
         )
 
-    def _tagged(self, typed: Typed, replacement: int | None, limits: Limits) -> int:
+    def _tagged(self, typed: ResolvedType, replacement: int | None, limits: Limits) -> int:
         """`replacement` is an implicit tag that takes the place of the type's outermost one."""
         limits += self._limits(typed)
         written = typed.spec.get("tag")
@@ -83,7 +100,7 @@ class Table:
             return self._append(_Row("EXPLICIT", tag, typed.module, (), self._untagged(typed, None, limits)))
         return self._untagged(typed, tag, limits)
 
-    def _untagged(self, typed: Typed, tag: int | None, limits: Limits) -> int:
+    def _untagged(self, typed: ResolvedType, tag: int | None, limits: Limits) -> int:
         if typed.kind not in BUILT_IN:
             return self._tagged(self._modules.target(typed), tag, limits)
         key = id(typed.spec), tag, limits
@@ -95,28 +112,28 @@ class Table:
             row.detail = self._detail(typed)
         return self._indexes[key]
 
-    def _detail(self, typed: Typed) -> object:
+    def _detail(self, typed: ResolvedType) -> object:
         if typed.kind in LISTS:
             return self.add(typed.item)
         if typed.kind in RECORDS:
             return [
-                framing.Component(
+                framing.ShapeMember(
                     each.name, self.add(each.typed, each.automatic_tag), each.optional, self._default(each)
                 )
                 for each in self._modules.components(typed)
             ]
         return dict(enumerated(self._modules, typed)) if typed.kind == "ENUMERATED" else None
 
-    def _is_bare_choice(self, typed: Typed) -> bool:
+    def _is_bare_choice(self, typed: ResolvedType) -> bool:
         return "tag" not in typed.spec and self._is_choice_within(typed)
 
-    def _is_choice_within(self, typed: Typed) -> bool:
+    def _is_choice_within(self, typed: ResolvedType) -> bool:
         """Whether an untagged CHOICE is under the type's own tag. It has no tag that could be replaced."""
         if typed.kind in BUILT_IN:
             return typed.kind == "CHOICE"
         return self._is_bare_choice(self._modules.target(typed))
 
-    def _limits(self, typed: Typed) -> Limits:
+    def _limits(self, typed: ResolvedType) -> Limits:
         resolved = self._modules.resolve(typed)
         is_sized = resolved.kind in LISTS or resolved.kind.upper().endswith("STRING")
         written = typed.spec.get("restricted-to") if resolved.kind == "INTEGER" else None
@@ -133,7 +150,7 @@ class Table:
             return ()  # Not plain ranges.
         return (tuple((bound(low), bound(top)) for low, top in pairs),)
 
-    def _default(self, component: Component) -> object:
+    def _default(self, component: Asn1Component) -> object:
         typed = component.typed
         if "default" not in typed.spec:
             return None
@@ -176,7 +193,7 @@ class Table:
         return len(self._rows) - 1
 
 
-def enumerated(modules: Modules, typed: Typed) -> tuple[tuple[str, int], ...]:
+def enumerated(modules: Modules, typed: ResolvedType) -> tuple[tuple[str, int], ...]:
     names: dict[int, str] = {}
     for name, written in filter(None, typed.spec["values"]):
         number = modules.integer(written, typed)
@@ -222,8 +239,8 @@ def asn1_format(texts: Mapping[str, str], wanted: Sequence[Wanted] = ()) -> Form
 
 
 def _format(modules: Modules, wanted: Sequence[Wanted]) -> Format:
-    table, problems = Table(modules), []
-    roots: list[tuple[Wanted, Typed, int]] = []
+    table, problems = ShapeTable(modules), []
+    roots: list[tuple[Wanted, ResolvedType, int]] = []
     for each in wanted:
         try:
             typed, automatic_tag = _find(modules, each.name)
@@ -265,7 +282,7 @@ def _outermost(modules: Modules) -> Iterator[Wanted]:
             yield Wanted((name, module), f"{module}.{name}", modules.position(module, name))
 
 
-def _find(modules: Modules, name: str) -> tuple[Typed, int | None]:
+def _find(modules: Modules, name: str) -> tuple[ResolvedType, int | None]:
     """`name` is Type or Module.Type, perhaps followed by one alternative of that CHOICE."""
     head, _, last = name.rpartition(".")
     type_name, alternative = (head, last) if head and last[:1].islower() else (name, "")
@@ -278,7 +295,7 @@ def _find(modules: Modules, name: str) -> tuple[Typed, int | None]:
         raise LookupError(f"There is no type '{type_name}'.{suggestion(type_name, known)}")
     typed = definitions[found[0]]
     if not alternative:
-        return Typed({"type": found[0].partition(".")[2]}, typed.module), None
+        return ResolvedType({"type": found[0].partition(".")[2]}, typed.module), None
     if typed.kind != "CHOICE" or "tag" in typed.spec:
         raise LookupError(f"{type_name} is not an untagged CHOICE, so only the whole of it can be a message.")
     components = {each.name: each for each in modules.components(typed)}
@@ -292,7 +309,7 @@ class _Types:
         self._modules = modules
         self.named: dict[str, Member] = {}
 
-    def of(self, typed: Typed) -> Type:
+    def of(self, typed: ResolvedType) -> Type:
         if typed.kind not in BUILT_IN:
             return self._named(typed)
         if typed.kind in LISTS:
@@ -302,12 +319,12 @@ class _Types:
                 Member(each.name, self.of(each.typed), each.optional and "default" not in each.typed.spec)
                 for each in self._modules.components(typed)
             )
-            return Record(tuple(members), is_choice=typed.kind == "CHOICE")
+            return RecordType(tuple(members), is_choice=typed.kind == "CHOICE")
         if typed.kind == "ENUMERATED":
             return Enumeration(enumerated(self._modules, typed))
         return _SIMPLE.get(typed.kind, Simple.STRING)
 
-    def _named(self, reference: Typed) -> Type:
+    def _named(self, reference: ResolvedType) -> Type:
         target = self._modules.target(reference)
         if target.kind not in (*LISTS, *RECORDS, "ENUMERATED"):
             return self.of(target)
@@ -316,4 +333,4 @@ class _Types:
             self.named[name] = Member(name, Simple.ANY)  # Holds its place while it refers to itself.
             position = self._modules.position(target.module, reference.kind)
             self.named[name] = Member(name, self.of(target), False, position)
-        return Named(name)
+        return NamedType(name)

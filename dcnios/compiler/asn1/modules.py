@@ -61,7 +61,7 @@ class Mistake(Exception):
 
 
 @dataclass(frozen=True)
-class Typed:
+class ResolvedType:
     """asn1tools's description of a type, and the module whose names and tagging apply to it."""
 
     spec: dict[str, Any]
@@ -72,14 +72,14 @@ class Typed:
         return str(self.spec["type"])
 
     @property
-    def item(self) -> "Typed":
-        return Typed(self.spec["element"], self.module)
+    def item(self) -> "ResolvedType":
+        return ResolvedType(self.spec["element"], self.module)
 
 
 @dataclass(frozen=True)
-class Component:
+class Asn1Component:
     name: str
-    typed: Typed
+    typed: ResolvedType
     optional: bool
     automatic_tag: int | None
 
@@ -116,14 +116,14 @@ class Modules:
     def problem(self, mistake: Mistake) -> Problem:
         return Problem(self.position(mistake.module, mistake.word), "", str(mistake))
 
-    def definitions(self) -> dict[str, Typed]:
+    def definitions(self) -> dict[str, ResolvedType]:
         return {
-            f"{module}.{name}": Typed(spec, module)
+            f"{module}.{name}": ResolvedType(spec, module)
             for module, content in self.parsed.items()
             for name, spec in content["types"].items()
         }
 
-    def target(self, reference: Typed) -> Typed:
+    def target(self, reference: ResolvedType) -> ResolvedType:
         name = reference.kind
         if _UNSUPPORTED.fullmatch(name) and name not in self.parsed[reference.module]["types"]:
             raise Mistake(reference.module, name.split()[0], f"The type {name} is not supported.")
@@ -132,7 +132,7 @@ class Modules:
             raise Mistake(found.module, name, f"{name} is a parameterized type, which is not supported.")
         return found
 
-    def resolve(self, typed: Typed) -> Typed:
+    def resolve(self, typed: ResolvedType) -> ResolvedType:
         seen = set()
         while typed.kind not in BUILT_IN:
             if id(typed.spec) in seen:
@@ -141,7 +141,7 @@ class Modules:
             typed = self.target(typed)
         return typed
 
-    def integer(self, written: object, typed: Typed) -> int:
+    def integer(self, written: object, typed: ResolvedType) -> int:
         """A number, a named number of the type, or the name of a value."""
         if re.fullmatch("-?[0-9]+", str(written)):
             return int(str(written))
@@ -151,7 +151,7 @@ class Modules:
         value = self._lookup("values", str(written), typed.module)
         return self.integer(value.spec["value"], value)
 
-    def components(self, record: Typed) -> list[Component]:
+    def components(self, record: ResolvedType) -> list[Asn1Component]:
         members = list(self._members(record))
         for name, times in Counter(typed.spec["name"] for typed, _ in members).items():
             if times > 1:
@@ -163,7 +163,7 @@ class Modules:
         order = sorted(range(len(members)), key=lambda place: members[place][1])
         numbers = {place: number for number, place in enumerate(order) if is_automatic}
         return [
-            Component(
+            Asn1Component(
                 typed.spec["name"],
                 typed,
                 is_addition or typed.spec.get("optional", False) or "default" in typed.spec,
@@ -172,20 +172,20 @@ class Modules:
             for place, (typed, is_addition) in enumerate(members)
         ]
 
-    def _members(self, record: Typed) -> Iterator[tuple[Typed, bool]]:
+    def _members(self, record: ResolvedType) -> Iterator[tuple[ResolvedType, bool]]:
         for spec, is_addition in _flattened(record.spec["members"]):
             if "components-of" not in spec:
-                yield Typed(spec, record.module), is_addition
+                yield ResolvedType(spec, record.module), is_addition
                 continue
-            other = self.resolve(Typed({"type": spec["components-of"]}, record.module))
+            other = self.resolve(ResolvedType({"type": spec["components-of"]}, record.module))
             if other.kind != record.kind:
                 raise Mistake(record.module, "COMPONENTS", f"COMPONENTS OF needs a {record.kind} here.")
             yield from ((typed, is_addition) for typed, added in self._members(other) if not added)
 
-    def _lookup(self, section: str, name: str, module: str) -> Typed:
+    def _lookup(self, section: str, name: str, module: str) -> ResolvedType:
         content = self.parsed[module]
         if name in content[section]:
-            return Typed(content[section][name], module)
+            return ResolvedType(content[section][name], module)
         for source, names in content["imports"].items():
             if name in names and source in self.parsed:
                 return self._lookup(section, name, source)

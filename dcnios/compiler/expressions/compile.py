@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from keyword import iskeyword
 
-from dcnios.compiler.dictionary import Array, Dictionary, Record, Simple, Type
+from dcnios.compiler.dictionary import Array, Dictionary, RecordType, Simple, Type
 from dcnios.compiler.expressions.signatures import (
     ANY,
     ARRAY,
@@ -38,7 +38,7 @@ from dcnios.compiler.expressions.signatures import (
     suggestion,
     type_name,
 )
-from dcnios.compiler.expressions.syntax import Call, Name, Node, Number, Text, parse
+from dcnios.compiler.expressions.syntax import Call, Name, Node, NumberLiteral, TextLiteral, parse
 from dcnios.sidecar.codecs.errors import quoted
 from dcnios.sidecar.host.messages import RESULTS
 
@@ -69,11 +69,11 @@ class Compiler:
 
     def typed(self, node: Node) -> Typed:
         match node:
-            case Number(digits):
+            case NumberLiteral(digits):
                 return self._number(digits)
-            case Call("-", (Number(digits),)) if _whole(digits) == _LONG_LIMIT:
+            case Call("-", (NumberLiteral(digits),)) if _whole(digits) == _LONG_LIMIT:
                 return Typed(f"({-_LONG_LIMIT})", LONG)
-            case Text(value):
+            case TextLiteral(value):
                 return Typed(ascii(value), STRING)
             case Name(path):
                 return _KEYWORDS.get(path) or _outcome(self._scope.name(node))
@@ -200,10 +200,10 @@ class Compiler:
         written = call.arguments[1]
         dictionary, shown = self._scope.dictionary, owner.nullable or "the value"
         shape: Type | None = Simple.ANY
-        if owner.type == BRANCH and owner.shape and isinstance(written, Text):
+        if owner.type == BRANCH and owner.shape and isinstance(written, TextLiteral):
             shape = member(dictionary, owner.shape, written.value, shown)
         elif owner.type == BRANCH:
-            shape = owner.shape.others if isinstance(owner.shape, Record) else None
+            shape = owner.shape.others if isinstance(owner.shape, RecordType) else None
         elif isinstance(owner.shape, Array):
             shape = dictionary.resolve(owner.shape.item)
         wanted = {ARRAY: (LONG,), BRANCH: (STRING,)}.get(owner.type, (LONG, STRING))
@@ -212,7 +212,7 @@ class Compiler:
             raise ValueError(
                 f"{shown} is {a(owner.type)}, and cannot be indexed by this {index.type}{advice}"
             )
-        shown += f".{written.value}" if isinstance(written, Text) else "[…]"
+        shown += f".{written.value}" if isinstance(written, TextLiteral) else "[…]"
         is_needed = owner.shape == CSV_ROW and call not in self._asked_about
         template = "@conversions.csv_cell({0}, {1})" if is_needed else "@conversions.item({0}, {1})"
         python = self._filled(template, owner.python, self.present_as(index, index.type))
@@ -231,7 +231,7 @@ class Compiler:
 
     def _bits(self, node: Node) -> Typed:
         """Read a mask with the highest of the 64 bits set as the negative Long that has those bits."""
-        if isinstance(node, Number) and (whole := _whole(node.digits)) and whole // _LONG_LIMIT == 1:
+        if isinstance(node, NumberLiteral) and (whole := _whole(node.digits)) and whole // _LONG_LIMIT == 1:
             return Typed(f"({whole - 2 * _LONG_LIMIT})", LONG)
         return self.typed(node)
 
@@ -338,13 +338,13 @@ def _listed(kinds: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Formula:
+class GrammarFormula:
     python: str
     imports: tuple[str, ...]
     uses: tuple[str, ...]
 
 
-def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str) -> Formula:
+def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str) -> GrammarFormula:
     """`names` gives each name's Python expression and type.
 
     A mistake is a ValueError. The result gives a `wanted` that is never None, or raises ValueError.
@@ -352,7 +352,7 @@ def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str
     scope = _Listed(names)
     imports: set[str] = set()
     python = Compiler(scope, imports).giving(parse(text), wanted)
-    return Formula(python, tuple(sorted(imports)), tuple(scope.uses))
+    return GrammarFormula(python, tuple(sorted(imports)), tuple(scope.uses))
 
 
 class _Listed:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Protocol
 
-from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, Record, Simple, Type
+from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, RecordType, Simple, Type
 from dcnios.compiler.expressions.syntax import Call, Name
 
 BOOLEAN, LONG, DECIMAL, DOUBLE = "Boolean", "Long", "Decimal", "Double"
@@ -155,7 +155,7 @@ UNSUPPORTED = {
 }
 
 
-CSV_ROW = Record((), others=Simple.STRING)
+CSV_ROW = RecordType((), others=Simple.STRING)
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ class Scope(Protocol):
 def type_name(shape: Type) -> str:
     """What an expression makes of a type of the data dictionary."""
     match shape:
-        case Record() | Branches():
+        case RecordType() | Branches():
             return BRANCH
         case Array():
             return ARRAY
@@ -208,10 +208,10 @@ def member(dictionary: Dictionary, owner: Type, name: str, shown: str) -> Type:
     """`shown` names the owner in a message."""
     if owner is Simple.ANY:
         return owner
-    if not isinstance(owner, Record | Branches):
+    if not isinstance(owner, RecordType | Branches):
         raise ValueError(f"{shown} is {a(type_name(owner))}, and has no field {name!r}")
     members = {each.name: each.type for each in owner.members}
-    found = members.get(name) or (owner.others if isinstance(owner, Record) else None)
+    found = members.get(name) or (owner.others if isinstance(owner, RecordType) else None)
     if found is None:
         raise ValueError(f"{shown} has no {name!r}{suggestion(name, members) or _choices(members)}")
     return dictionary.resolve(found)

@@ -44,12 +44,12 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", '"': '"', "'"
 
 
 @dataclass(frozen=True)
-class Number:
+class NumberLiteral:
     digits: str
 
 
 @dataclass(frozen=True)
-class Text:
+class TextLiteral:
     value: str
 
 
@@ -71,7 +71,7 @@ class Call:
     arguments: tuple["Node", ...]
 
 
-Node = Number | Text | Name | Call
+Node = NumberLiteral | TextLiteral | Name | Call
 
 
 @dataclass(frozen=True)
@@ -131,14 +131,14 @@ def _node(tree: Any, depth: int) -> Node:
         raise ValueError(f"a formula may be at most {MAX_DEPTH} operations deep")
     match str(tree.data), tree.children:
         case "number", [digits]:
-            return Number(str(digits))
+            return NumberLiteral(str(digits))
         case "string", [text]:
-            return Text(_unescaped(text[1:-1]))
+            return TextLiteral(_unescaped(text[1:-1]))
         case "name", [path]:
             return Name(tuple(path.split(".")))
         case "member", [owner, path]:
             steps = path.split(".")
-            return reduce(_indexed, map(Text, steps), _node(owner, depth + len(steps)))
+            return reduce(_indexed, map(TextLiteral, steps), _node(owner, depth + len(steps)))
         case "index", [owner, index]:
             return _indexed(_node(owner, depth + 1), _node(index, depth + 1))
         case "binary", [left, operator, right]:
@@ -149,7 +149,7 @@ def _node(tree: Any, depth: int) -> Node:
 
 
 def _indexed(owner: Node, index: Node) -> Node:
-    if isinstance(owner, Name) and isinstance(index, Text):
+    if isinstance(owner, Name) and isinstance(index, TextLiteral):
         return Name((*owner.path, index.value))
     return Call("[]", (owner, index))
 

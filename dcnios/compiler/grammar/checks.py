@@ -6,14 +6,14 @@ from dcnios.compiler.grammar.model import (
     MAX_ELEMENT_NESTING,
     Calculated,
     DelimitedRecord,
-    Expression,
     Grammar,
-    Group,
+    GrammarExpression,
+    GroupElement,
     ListTerminal,
     MultiPart,
     Part,
     Pattern,
-    Record,
+    RecordElement,
     Reference,
 )
 from dcnios.compiler.grammar.record_types import compile_over
@@ -23,7 +23,7 @@ from dcnios.errors import Problem
 from dcnios.sidecar.codecs.errors import visible
 
 
-def find_record_errors(record: Record, grammar: Grammar) -> Iterator[Problem]:
+def find_record_errors(record: RecordElement, grammar: Grammar) -> Iterator[Problem]:
     if _can_read_nothing(record):
         advice = "a terminator" if isinstance(record, DelimitedRecord) else "a part that cannot be empty"
         yield Problem(record.position, "name", f"'{record.name}' can match no text at all. Give it {advice}.")
@@ -44,7 +44,7 @@ def find_record_errors(record: Record, grammar: Grammar) -> Iterator[Problem]:
 
 
 def _formula_errors(
-    key: str, expression: Expression | None, parts: Sequence[Part], index: int | None, wanted: str
+    key: str, expression: GrammarExpression | None, parts: Sequence[Part], index: int | None, wanted: str
 ) -> Iterator[Problem]:
     """`index` is that of the first part which is still unread."""
     if expression is None:
@@ -63,7 +63,7 @@ def _formula_errors(
             yield Problem(expression.position, key, message)
 
 
-def _can_read_nothing(record: Record) -> bool:
+def _can_read_nothing(record: RecordElement) -> bool:
     extents = [record.detection] if not record.parts or isinstance(record, MultiPart) else []
     if isinstance(record, DelimitedRecord):
         extents += [record.terminator, record.separator] if len(record.parts) > 1 else [record.terminator]
@@ -73,7 +73,7 @@ def _can_read_nothing(record: Record) -> bool:
     return all(isinstance(extent, Pattern) and tree.can_be_empty(extent.tree) for extent in extents + parts)
 
 
-def _patterns(record: Record) -> list[Pattern]:
+def _patterns(record: RecordElement) -> list[Pattern]:
     delimiters = [record.separator, record.terminator] if isinstance(record, DelimitedRecord) else []
     extents = [part.extent for part in record.parts if isinstance(part.extent, Pattern)]
     return [record.detection, *delimiters, *extents]
@@ -90,7 +90,7 @@ def find_errors(grammar: Grammar) -> Iterator[Problem]:
     structure = Structure(grammar)
     endless = structure.endless()
     for element in grammar.elements.values():
-        if isinstance(element, Record):
+        if isinstance(element, RecordElement):
             yield from find_record_errors(element, grammar)
         elif structure.begins_with_itself(element):
             message = f"'{element.name}' can begin with itself. A record must be read before it recurs."
@@ -107,7 +107,7 @@ def find_warnings(structure: Structure) -> Iterator[Problem]:
         message = f"'{name}' cannot be reached from the start-element."
         yield Problem(elements[name].position, "name", message, "warning")
     for element in structure.outside_messages():
-        if isinstance(element, Record) and element.parts:
+        if isinstance(element, RecordElement) and element.parts:
             message = f"'{element.name}' has no mapping, so it is checked but gives no record."
             yield Problem(element.position, "name", message, "warning")
     for reference in structure.references:
@@ -124,7 +124,7 @@ def find_warnings(structure: Structure) -> Iterator[Problem]:
 
 def _clashing_members(structure: Structure) -> Iterator[Problem]:
     for element in structure.in_messages():
-        names = set() if isinstance(element, Group) else {part.name for part in element.parts}
+        names = set() if isinstance(element, GroupElement) else {part.name for part in element.parts}
         for reference in filter(structure.is_member, element.references):
             if reference.name in names:
                 message = (

@@ -10,19 +10,19 @@ from dcnios.compiler.grammar.model import (
     Calculated,
     Element,
     Grammar,
-    Group,
+    GroupElement,
     ListTerminal,
     Mapping,
     MultiPart,
     Part,
     Pattern,
-    Record,
+    RecordElement,
     Reference,
     Separated,
     StringType,
 )
 from dcnios.compiler.grammar.parts import read_part
-from dcnios.compiler.grammar.sections import Section
+from dcnios.compiler.grammar.sections import HoconSection
 from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import literal_text
 from dcnios.config.hocon import Document
@@ -35,7 +35,7 @@ _ACTION = re.compile(
 )
 
 
-def read_states(section: Section) -> tuple[str, ...]:
+def read_states(section: HoconSection) -> tuple[str, ...]:
     texts = section.texts("states", or_single=True)
     for text in texts:
         if not re.fullmatch(_NAMES, text):
@@ -43,7 +43,7 @@ def read_states(section: Section) -> tuple[str, ...]:
     return tuple(state for text in texts for state in _states(text)) or (INITIAL_STATE,)
 
 
-def read_actions(section: Section) -> tuple[Action, ...]:
+def read_actions(section: HoconSection) -> tuple[Action, ...]:
     text = section.text("action", "").strip()
     actions = []
     position = 0
@@ -68,7 +68,7 @@ def _states(text: str) -> list[str]:
 
 def read_grammar(document: Document, problems: list[Problem]) -> Grammar | None:
     """Adds to `problems`. Elements that cannot be read are left out, though references to them remain."""
-    section = Section(document, (), document.root, problems).section("format")
+    section = HoconSection(document, (), document.root, problems).section("format")
     if section is None:
         problems.append(Problem(document.position(("format",)), "format", "Expected an object in { }."))
         return None
@@ -87,9 +87,9 @@ def read_grammar(document: Document, problems: list[Problem]) -> Grammar | None:
     return Grammar(namespace, start, elements)
 
 
-def _distinct_names(sections: list[Section], noun: str) -> list[str]:
+def _distinct_names(sections: list[HoconSection], noun: str) -> list[str]:
     names = [section.name("name") for section in sections]
-    first: dict[str, Section] = {}
+    first: dict[str, HoconSection] = {}
     for name, section in zip(names, sections, strict=True):
         if name and first.setdefault(name, section) is not section:
             line = first[name].position("name").line
@@ -97,14 +97,14 @@ def _distinct_names(sections: list[Section], noun: str) -> list[str]:
     return names
 
 
-def _target(section: Section, key: str, names: list[str]) -> str:
+def _target(section: HoconSection, key: str, names: list[str]) -> str:
     name = section.name(key)
     if name and name not in names:
         section.complain(key, f"No element is called '{name}'.{suggestion(name, filter(None, names))}")
     return name
 
 
-def _read_element(section: Section, name: str, names: list[str]) -> Element | None:
+def _read_element(section: HoconSection, name: str, names: list[str]) -> Element | None:
     kind = section.kind(("Sequence", "Choice", "Separated", "MultiPart", "ListTerminal"))
     if kind is None:
         return None
@@ -114,14 +114,14 @@ def _read_element(section: Section, name: str, names: list[str]) -> Element | No
     mapping = _read_mapping(section.section("mapping"))
     element: Element
     if kind in ("Sequence", "Choice"):
-        element = Group(name, kind == "Choice", references, section.position("name"), mapping)
+        element = GroupElement(name, kind == "Choice", references, section.position("name"), mapping)
     else:
         element = replace(_read_record(section, name, kind), references=references, mapping=mapping)
     section.finish()
     return element
 
 
-def _read_record(section: Section, name: str, kind: str) -> Record:
+def _read_record(section: HoconSection, name: str, kind: str) -> RecordElement:
     keys: dict[str, Any] = {
         "name": name,
         "detection": section.pattern("regular-expression"),
@@ -149,13 +149,13 @@ def _delimiter_text(given: str | None, pattern: Pattern, default: str) -> str:
     return given
 
 
-def _read_parts(section: Section) -> tuple[Part, ...]:
+def _read_parts(section: HoconSection) -> tuple[Part, ...]:
     parts = section.sections("parts")
     _distinct_names(parts, "part")
     return tuple(map(read_part, parts))
 
 
-def _read_item(section: Section) -> Part:
+def _read_item(section: HoconSection) -> Part:
     item = section.section("element", required=True)
     part = read_part(item) if item else Part("item", 1, StringType(), "", "both")
     if item and isinstance(part.extent, Calculated):
@@ -163,7 +163,7 @@ def _read_item(section: Section) -> Part:
     return part
 
 
-def _read_reference(section: Section, names: list[str]) -> Reference:
+def _read_reference(section: HoconSection, names: list[str]) -> Reference:
     name = section.name("name")
     section.one_of("type", ("Reference",), "Reference")
     element = _target(section, "referenced-element", names)
@@ -175,7 +175,7 @@ def _read_reference(section: Section, names: list[str]) -> Reference:
     return Reference(element, least, most, mapping, section.position("referenced-element"), name)
 
 
-def _read_mapping(section: Section | None) -> Mapping | None:
+def _read_mapping(section: HoconSection | None) -> Mapping | None:
     if section is None:
         return None
     message, element = section.name("message"), section.name("element", "")

@@ -56,7 +56,7 @@ class Pattern:
 
 
 @dataclass(frozen=True)
-class Expression:
+class GrammarExpression:
     """QuickScript over earlier parts of the same record."""
 
     source: str
@@ -75,8 +75,8 @@ ValueType = StringType | IntegerType | DecimalType | DateType | BytesType | Bina
 class Calculated:
     """Where `exists` is false the part is null, and takes neither text nor a separator."""
 
-    length: Expression
-    exists: Expression | None
+    length: GrammarExpression
+    exists: GrammarExpression | None
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupElement:
     """A Sequence or a Choice."""
 
     name: str
@@ -189,7 +189,7 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class RecordElement:
     """An element that reads text. It is recognised only in `states`; then `actions` run, in order.
 
     Its `references` follow its own text, terminator included, as in a Sequence.
@@ -206,7 +206,7 @@ class Record:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DelimitedRecord(Record):
+class DelimitedRecord(RecordElement):
     """The patterns are for reading, the texts for writing."""
 
     separator: Pattern
@@ -226,21 +226,21 @@ class ListTerminal(DelimitedRecord):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MultiPart(Record):
+class MultiPart(RecordElement):
     """Adjacent parts, which must fill `length` exactly. With no parts, it is what its detection matches.
 
     Unless the grammar is binary, a last part whose pattern is a newline takes LF or CRLF. At the end of the
     input it may be missing, and then reads as LF, unless its pattern allows no text.
     """
 
-    length: Expression | None = None
+    length: GrammarExpression | None = None
 
 
-Element = Group | Record
+Element = GroupElement | RecordElement
 
 
 def is_choice(element: Element) -> bool:
-    return isinstance(element, Group) and element.is_choice
+    return isinstance(element, GroupElement) and element.is_choice
 
 
 @dataclass(frozen=True)
@@ -261,5 +261,8 @@ class Grammar:
 
     def _parts(self) -> list[Part]:
         return [
-            part for record in self.elements.values() if isinstance(record, Record) for part in record.parts
+            part
+            for record in self.elements.values()
+            if isinstance(record, RecordElement)
+            for part in record.parts
         ]

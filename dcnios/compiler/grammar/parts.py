@@ -12,7 +12,7 @@ from dcnios.compiler.grammar.model import (
     Calculated,
     DateType,
     DecimalType,
-    Expression,
+    GrammarExpression,
     IntegerType,
     Part,
     Quoting,
@@ -21,7 +21,7 @@ from dcnios.compiler.grammar.model import (
     can_be_searched,
     codec_of,
 )
-from dcnios.compiler.grammar.sections import Section
+from dcnios.compiler.grammar.sections import HoconSection
 from dcnios.sidecar.codecs.errors import BadValue
 from dcnios.sidecar.types.binary import MAX_INTEGER_BYTES
 from dcnios.sidecar.types.date_patterns import DatePattern
@@ -35,7 +35,7 @@ _BYTE_ORDERS: dict[str, Literal["big", "little"]] = {
 }
 
 
-def read_null_input(section: Section, value: ValueType) -> str | None:
+def read_null_input(section: HoconSection, value: ValueType) -> str | None:
     text = section.optional_text("null-input-value")
     try:
         return None if text is None else _as_in_a_record(text, value)
@@ -70,11 +70,11 @@ def _iso(text: str, with_time: bool) -> str:
     return spelt if with_time else text
 
 
-def _integer(section: Section, bits: int | None) -> ValueType:
+def _integer(section: HoconSection, bits: int | None) -> ValueType:
     return IntegerType(int(section.one_of("base", ("8", "10", "16"), "10")), bits)
 
 
-def _decimal(section: Section, exact: bool) -> ValueType:
+def _decimal(section: HoconSection, exact: bool) -> ValueType:
     point, grouping = section.text("decimal-separator", "."), section.text("grouping-separator", "")
     for key, mark in (("decimal-separator", point), ("grouping-separator", grouping or ",")):
         if len(mark) != 1 or mark.isalnum() or mark in "+-\r\n":
@@ -95,14 +95,14 @@ def _decimal(section: Section, exact: bool) -> ValueType:
     return DecimalType(point, grouping, exact, precision, implied, fewest or 0, most, use_grouping)
 
 
-def _digits(section: Section, key: str) -> int | None:
+def _digits(section: HoconSection, key: str) -> int | None:
     count = section.count(key, lowest=0, default=0)
     if count > _MAX_FRACTIONAL_DIGITS:
         section.complain(key, f"Expected at most {_MAX_FRACTIONAL_DIGITS}, found '{count}'.")
     return count if section.has(key) else None
 
 
-def _date(section: Section, default: str, with_time: bool) -> ValueType:
+def _date(section: HoconSection, default: str, with_time: bool) -> ValueType:
     formats = [("format", section.text("format", default))]
     formats += [("alternative-formats", source) for source in section.texts("alternative-formats")]
     for key, source in formats:
@@ -116,11 +116,11 @@ def _date(section: Section, default: str, with_time: bool) -> ValueType:
     return DateType(tuple(source for _, source in formats), with_time, base_year)
 
 
-def _binary_integer(section: Section) -> ValueType:
+def _binary_integer(section: HoconSection) -> ValueType:
     return BinaryIntegerType(_BYTE_ORDERS[section.one_of("byte-order", _BYTE_ORDERS, "BIG_ENDIAN")])
 
 
-VALUE_READERS: dict[str, Callable[[Section], ValueType]] = {
+VALUE_READERS: dict[str, Callable[[HoconSection], ValueType]] = {
     "Text.String": lambda _: StringType(),
     "Text.Integer": functools.partial(_integer, bits=32),
     "Text.Long": functools.partial(_integer, bits=64),
@@ -138,7 +138,7 @@ VALUE_READERS: dict[str, Callable[[Section], ValueType]] = {
 _PADDED_SIDES = {"left": "right", "right": "left", "": "both"}
 
 
-def read_part(section: Section) -> Part:
+def read_part(section: HoconSection) -> Part:
     part = Part(section.name("name"), 1, StringType(), "", "both")
     kind = section.kind(("RegExpr", "Fixed", "Calculated"))
     if kind is None:
@@ -161,7 +161,7 @@ def read_part(section: Section) -> Part:
     return part
 
 
-def _fixed(part: Part, section: Section) -> Part:
+def _fixed(part: Part, section: HoconSection) -> Part:
     length = section.count("length", lowest=1)
     if isinstance(part.value, BinaryIntegerType) and length > MAX_INTEGER_BYTES:
         section.complain("length", f"A Binary.Long holds at most {MAX_INTEGER_BYTES} bytes.")
@@ -170,22 +170,24 @@ def _fixed(part: Part, section: Section) -> Part:
     return replace(part, extent=length)
 
 
-def _matched(part: Part, section: Section) -> Part:
+def _matched(part: Part, section: HoconSection) -> Part:
     least, most = section.count("min-length", lowest=0, default=0), section.limit("max-length", None)
     if least > (most or MAX_RECORD_LENGTH):
         section.complain("min-length", f"This is more than max-length, which is {most or MAX_RECORD_LENGTH}.")
     return replace(part, extent=section.pattern("regular-expression"), min_length=least, max_length=most)
 
 
-def _calculated(part: Part, section: Section) -> Part:
-    length = section.expression("input-length-formula", required=True) or Expression("1", section.position())
+def _calculated(part: Part, section: HoconSection) -> Part:
+    length = section.expression("input-length-formula", required=True) or GrammarExpression(
+        "1", section.position()
+    )
     return replace(part, extent=Calculated(length, section.expression("input-exists-formula")))
 
 
 _EXTENT_READERS = {"Fixed": _fixed, "RegExpr": _matched, "Calculated": _calculated}
 
 
-def _with_value(part: Part, section: Section | None) -> Part:
+def _with_value(part: Part, section: HoconSection | None) -> Part:
     if section is None or not (kind := section.kind(VALUE_READERS)):
         return part
     part = replace(part, value=VALUE_READERS[kind](section))
@@ -195,7 +197,7 @@ def _with_value(part: Part, section: Section | None) -> Part:
     return replace(part, encoding=encoding, quoting=quoting, null_input=null_input)
 
 
-def _encoding(section: Section) -> str:
+def _encoding(section: HoconSection) -> str:
     try:
         return codec_of(section.text("encoding", "UTF-8"))
     except ValueError as error:
@@ -203,7 +205,7 @@ def _encoding(section: Section) -> str:
         return "utf-8"
 
 
-def _quoting(section: Section, encoding: str) -> Quoting:
+def _quoting(section: HoconSection, encoding: str) -> Quoting:
     texts = {key: section.character(key) for key in ("quote-char", "escape-char")}
     texts["escape-set"] = section.text("escape-set", "")
     for key, text in texts.items():

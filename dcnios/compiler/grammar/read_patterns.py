@@ -11,7 +11,7 @@ from dcnios.compiler.grammar.model import (
     ListTerminal,
     Part,
     Pattern,
-    Record,
+    RecordElement,
     StringType,
     can_be_searched,
 )
@@ -112,7 +112,7 @@ class FieldPatterns:
     expected_delimiter: str
 
 
-def patterns_of(record: Record, grammar: Grammar) -> "RecordPatterns":
+def patterns_of(record: RecordElement, grammar: Grammar) -> "RecordPatterns":
     if isinstance(record, DelimitedRecord):
         return DelimitedPatterns(record, grammar.is_bytewise, grammar.is_binary)
     return RecordPatterns(record, grammar.is_bytewise, grammar.is_binary)
@@ -121,7 +121,7 @@ def patterns_of(record: Record, grammar: Grammar) -> "RecordPatterns":
 class RecordPatterns:
     """For adjacent parts. `stop` is the character that a class does not run over."""
 
-    def __init__(self, record: Record, bytewise: bool, binary: bool) -> None:
+    def __init__(self, record: RecordElement, bytewise: bool, binary: bool) -> None:
         self.record = record
         self.parts = record.parts or (Part("", record.detection, StringType(), "", "both"),)
         self.bytewise = bytewise

@@ -8,13 +8,13 @@ from dataclasses import astuple
 from dcnios.compiler.grammar.model import (
     INITIAL_STATE,
     Calculated,
-    Expression,
     Grammar,
+    GrammarExpression,
     ListTerminal,
     MultiPart,
     Part,
     Quoting,
-    Record,
+    RecordElement,
 )
 from dcnios.compiler.grammar.read_fields import Conversions, Output, Shape
 from dcnios.compiler.grammar.read_patterns import DelimitedPatterns, FieldPatterns, patterns_of
@@ -32,7 +32,7 @@ _GIVE_UP = "(?s:.*)"
 
 
 class RecordReader:
-    def __init__(self, record: Record, grammar: Grammar, module: Module, output: Output) -> None:
+    def __init__(self, record: RecordElement, grammar: Grammar, module: Module, output: Output) -> None:
         self.patterns = patterns_of(record, grammar)
         self._record = record
         self._is_binary = grammar.is_binary
@@ -43,7 +43,7 @@ class RecordReader:
         self._is_measured = bool(self._total) or any(isinstance(p.extent, Calculated) for p in record.parts)
         self._has_pattern = not (self._is_measured or isinstance(record, ListTerminal))
         self._has_states = any(
-            isinstance(each, Record) and each.actions for each in grammar.elements.values()
+            isinstance(each, RecordElement) and each.actions for each in grammar.elements.values()
         )
         start = (record.name, Renderer()(self.patterns.detection), self.patterns.expected(), record.states)
         self.start = module.define(f"start of {record.name}", self._call("Start", f"*{constant(start)}"))
@@ -179,7 +179,7 @@ class RecordReader:
             exists = self._formula(part.extent.exists, patterns.parts[:index], "Boolean")
         return self._call("Step", field, separator, length, exists, constant(part.null_input))
 
-    def _formula(self, expression: Expression | None, parts: tuple[Part, ...], wanted: str) -> str:
+    def _formula(self, expression: GrammarExpression | None, parts: tuple[Part, ...], wanted: str) -> str:
         if expression is None:
             return "None"
         formula = compile_over(expression, parts, wanted)

@@ -13,7 +13,7 @@ from dcnios.compiler.grammar.model import (
     Grammar,
     Mapping,
     Pattern,
-    Record,
+    RecordElement,
     Reference,
     is_choice,
 )
@@ -110,7 +110,7 @@ class ReaderGenerator:
 
     def _statements(self, use: _Use) -> list[str]:
         element = self._grammar.elements[use.element]
-        if not isinstance(element, Record) or element.references:
+        if not isinstance(element, RecordElement) or element.references:
             return self._with_references(use, element)
         lines = self._records[element.name].statements(self._template(use), self._call(use, "depth"))
         return [
@@ -134,14 +134,14 @@ class ReaderGenerator:
         is_outermost = bool(use.mapping and held and not use.inside)
         lines += ["index = len(scan.out)"] * bool(use.mapping)
         lines += ["offset = scan.dropped + scan.position"] * is_outermost
-        if isinstance(element, Record):
+        if isinstance(element, RecordElement):
             lines += self._records[element.name].statements(self._output.opened, self._call(use, "depth"))
         else:
             # A message that leaves before its last reference is read must be known to occur.
             if use.mapping and held < len(element.references):
                 lines += [f"if not scan.sees({', '.join(starts)}):", "    return None"]
             lines.append(f"body = {self._output.opened({})}")
-        lines.append(f"found = {isinstance(element, Record)}")
+        lines.append(f"found = {isinstance(element, RecordElement)}")
         closing = ["scan.message = None"] * is_outermost
         lines += [f"scan.message = ({constant(element.name)}, offset, index)"] * is_outermost
         lines += self._references(element, element.references[:held], True, closing)

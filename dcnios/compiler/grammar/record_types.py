@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dcnios.compiler.dictionary import Array, Declaration, Member, Named, Record, Simple, Type
-from dcnios.compiler.expressions.compile import Formula, compile_formula
+from dcnios.compiler.dictionary import Array, Declaration, Member, NamedType, RecordType, Simple, Type
+from dcnios.compiler.expressions.compile import GrammarFormula, compile_formula
 from dcnios.compiler.expressions.signatures import type_name
 from dcnios.compiler.grammar.model import (
     BinaryIntegerType,
@@ -12,8 +12,8 @@ from dcnios.compiler.grammar.model import (
     DateType,
     DecimalType,
     Element,
-    Expression,
-    Group,
+    GrammarExpression,
+    GroupElement,
     IntegerType,
     ListTerminal,
     Part,
@@ -48,18 +48,18 @@ def _name(structure: Structure, element: str) -> str:
     return f"{structure.grammar.namespace}.{element}"
 
 
-def _body(structure: Structure, element: Element) -> Record:
+def _body(structure: Structure, element: Element) -> RecordType:
     members = [_reference(structure, each) for each in element.references if structure.is_member(each)]
     if isinstance(element, ListTerminal):
         members[:0] = [Member(part.name, Array(simple_type(part.value))) for part in element.parts]
-    elif not isinstance(element, Group):
+    elif not isinstance(element, GroupElement):
         members[:0] = [Member(part.name, simple_type(part.value), part.is_nullable) for part in element.parts]
-    is_choice = isinstance(element, Group) and element.is_choice
-    return Record(tuple(members), is_choice)
+    is_choice = isinstance(element, GroupElement) and element.is_choice
+    return RecordType(tuple(members), is_choice)
 
 
 def _reference(structure: Structure, reference: Reference) -> Member:
-    of: Type = Named(_name(structure, reference.element))
+    of: Type = NamedType(_name(structure, reference.element))
     if reference.most == 1:
         return Member(reference.name, of, structure.is_optional(reference))
     return Member(reference.name, Array(of))
@@ -82,7 +82,7 @@ def formula_type(part: Part) -> str:
     return type_name(simple_type(part.value))
 
 
-def compile_over(expression: Expression, parts: Sequence[Part], wanted: str) -> Formula:
+def compile_over(expression: GrammarExpression, parts: Sequence[Part], wanted: str) -> GrammarFormula:
     """Raises ValueError with what is wrong."""
     types = {part.name: formula_type(part) for part in parts}
     names = {

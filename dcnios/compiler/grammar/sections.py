@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 import hocon
 
-from dcnios.compiler.grammar.model import Expression, Pattern
+from dcnios.compiler.grammar.model import GrammarExpression, Pattern
 from dcnios.compiler.regex.java import PatternError, parse_java
 from dcnios.compiler.regex.tree import literal
 from dcnios.config.hocon import Document, KeyPath
@@ -13,7 +13,7 @@ from dcnios.errors import Position, Problem, suggestion
 from dcnios.sidecar.codecs.errors import visible
 
 
-class Section:
+class HoconSection:
     """A getter whose `default` is None requires its key. After a mistake, it returns a harmless value."""
 
     def __init__(
@@ -75,9 +75,9 @@ class Section:
         self.finish(self._fields)
         return None
 
-    def expression(self, key: str, required: bool = False) -> Expression | None:
+    def expression(self, key: str, required: bool = False) -> GrammarExpression | None:
         source = self._scalar(key, required)
-        return None if source is None else Expression(source, self.position(key))
+        return None if source is None else GrammarExpression(source, self.position(key))
 
     def count(self, key: str, lowest: int, default: int | None = None) -> int:
         found = self._scalar(key, required=default is None)
@@ -120,20 +120,20 @@ class Section:
             self.complain(key, "Expected a list of strings.")
         return [item.raw for item in items if isinstance(item, hocon.HoconScalar)]
 
-    def section(self, key: str, required: bool = False) -> "Section | None":
+    def section(self, key: str, required: bool = False) -> "HoconSection | None":
         found = self._get(key, required)
         if isinstance(found, hocon.HoconObject):
-            return Section(self._document, (*self._path, key), found, self._problems)
+            return HoconSection(self._document, (*self._path, key), found, self._problems)
         if found is not None:
             self.complain(key, "Expected an object in { }.")
         return None
 
-    def sections(self, key: str) -> list["Section"]:
+    def sections(self, key: str) -> list["HoconSection"]:
         items = self._list(key)
         if not all(isinstance(item, hocon.HoconObject) for item in items):
             self.complain(key, "Expected a list of objects, each in { }.")
         return [
-            Section(self._document, (*self._path, key, index), item, self._problems)
+            HoconSection(self._document, (*self._path, key, index), item, self._problems)
             for index, item in enumerate(items)
             if isinstance(item, hocon.HoconObject)
         ]

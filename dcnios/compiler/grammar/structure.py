@@ -7,9 +7,9 @@ from dcnios.compiler.grammar.model import (
     INITIAL_STATE,
     Element,
     Grammar,
-    Group,
+    GroupElement,
     Mapping,
-    Record,
+    RecordElement,
     Reference,
     is_choice,
 )
@@ -35,9 +35,9 @@ class Structure:
     def reachable(self) -> list[str]:
         return list(dict.fromkeys(reference.element for reference in self.references))
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[RecordElement]:
         elements = (self.grammar.elements[name] for name in self.reachable())
-        return [element for element in elements if isinstance(element, Record)]
+        return [element for element in elements if isinstance(element, RecordElement)]
 
     def states(self) -> list[str]:
         """Those that can be entered."""
@@ -76,16 +76,16 @@ class Structure:
         finite = self.closure(self._can_end)
         return [self.grammar.elements[name] for name in self.reachable() if name not in finite]
 
-    def _first_records(self, name: str) -> tuple[Record, ...]:
+    def _first_records(self, name: str) -> tuple[RecordElement, ...]:
         """The records that the element can begin with, in the order in which they are tried."""
         element = self.grammar.elements[name]
         elements = [element, *self._walk(self._leading(element), self._leading)]
-        return tuple(inner for inner in elements if isinstance(inner, Record))
+        return tuple(inner for inner in elements if isinstance(inner, RecordElement))
 
     def _leading(self, element: Element) -> list[Reference]:
         """The references that can be followed before any text is read."""
         leading = []
-        if isinstance(element, Group):
+        if isinstance(element, GroupElement):
             for reference in element.references:
                 leading.append(reference)
                 if not element.is_choice and not self.is_optional(reference):
@@ -114,7 +114,7 @@ class Structure:
         return known
 
     def _has_members(self, element: Element, known: set[str]) -> bool:
-        return isinstance(element, Record) or any(
+        return isinstance(element, RecordElement) or any(
             child.element in known and not self.mapping(child) for child in element.references
         )
 
@@ -130,7 +130,7 @@ class Structure:
 
 
 def _can_be_empty(element: Element, known: set[str]) -> bool:
-    if not isinstance(element, Group):
+    if not isinstance(element, GroupElement):
         return False
     optional = (child.least == 0 or child.element in known for child in element.references)
     return any(optional) if element.is_choice else all(optional)

@@ -11,15 +11,15 @@ from dcnios.compiler.grammar.model import (
     MAX_RECORD_LENGTH,
     Calculated,
     DelimitedRecord,
-    Expression,
     Grammar,
+    GrammarExpression,
     ListTerminal,
     Mapping,
     MultiPart,
     Part,
     Pattern,
     Quoting,
-    Record,
+    RecordElement,
 )
 from dcnios.compiler.grammar.read_patterns import DelimitedPatterns, patterns_of
 from dcnios.compiler.grammar.record_types import formula_type
@@ -37,7 +37,7 @@ DOUBT = "document.in_doubt = True"
 class RecordWriter:
     """Making one raises ValueError, with a sentence on why the record cannot be written."""
 
-    def __init__(self, module: Module, grammar: Grammar, record: Record) -> None:
+    def __init__(self, module: Module, grammar: Grammar, record: RecordElement) -> None:
         self._module, self._grammar, self._record = module, grammar, record
         self._reading = patterns_of(record, grammar)
         self._is_list = isinstance(record, ListTerminal)
@@ -203,7 +203,7 @@ class RecordWriter:
     def _encoded(self, index: int, text: str) -> str:
         return _encoded(self._parts[index].facts.encodes_later, text)
 
-    def _formula(self, expression: Expression, before: int, wanted: str) -> str:
+    def _formula(self, expression: GrammarExpression, before: int, wanted: str) -> str:
         names = {}
         for index, part in enumerate(self._record.parts[:before]):
             operand, kind = f"{self._parts[index].field}.operand(document, v{index})", formula_type(part)

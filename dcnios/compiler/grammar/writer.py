@@ -11,7 +11,7 @@ from dcnios.compiler.grammar.model import (
     Element,
     Grammar,
     Mapping,
-    Record,
+    RecordElement,
     Reference,
     is_choice,
 )
@@ -88,7 +88,7 @@ class _Generator:
         module.add([f"writer = {writer}(walk, read, {self._links(references)}, *{options})"])
         module.add(f"{name} = writer.{name}" for name in ("write", "write_json", "write_each"))
 
-    def _define_layout(self, record: Record, render: Renderer) -> None:
+    def _define_layout(self, record: RecordElement, render: Renderer) -> None:
         if record.name in self._required:
             for part in record.parts:
                 if fixed_text(self._grammar, part) is None and part.null_output is None:
@@ -162,7 +162,7 @@ class _Generator:
                 f"    {decline}",
             ]
         element = self._grammar.elements[reference.element]
-        is_free = most is None and isinstance(element, Record) and not element.actions
+        is_free = most is None and isinstance(element, RecordElement) and not element.actions
         repeating = f"{link} if {link}.convert and count >= {least} else None" if is_free else ""
         unseen = [f"if count >= {least}:", f"    {decline}", "    break"]
         if self._structure.mapping(reference):
@@ -221,7 +221,7 @@ class _Generator:
 
     def _element(self, reference: Reference, body: str | None, number: str) -> list[str]:
         element = self._grammar.elements[reference.element]
-        if isinstance(element, Record) and not element.references:
+        if isinstance(element, RecordElement) and not element.references:
             return self._own_text(element, body or "{}", number)
         call = f"{self._function(element.name, bool(body))}(document, {body or '{}'}, {number}, depth + 1)"
         lines = [f"yield from {call}" if self._takes_records(element, bool(body)) else call]
@@ -236,7 +236,7 @@ class _Generator:
         return lines
 
     def _own_text(self, element: Element, body: str, number: str) -> list[str]:
-        if not isinstance(element, Record):
+        if not isinstance(element, RecordElement):
             return []
         if element.name not in self._writers:
             return [DOUBT]
@@ -252,7 +252,12 @@ class _Generator:
     def _define_conversion(self, reference: Reference) -> str | None:
         """Define a quick way from JSON to the text of a message that is one record, and alone in its type."""
         record, mapping = self._grammar.elements[reference.element], self._structure.mapping(reference)
-        if not mapping or record.references or not isinstance(record, Record) or self._is_shared(reference):
+        if (
+            not mapping
+            or record.references
+            or not isinstance(record, RecordElement)
+            or self._is_shared(reference)
+        ):
             return None
         is_alone = all(
             other == mapping or other.message != mapping.message for other in self._mapped_to if other

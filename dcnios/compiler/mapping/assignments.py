@@ -7,7 +7,7 @@ A target shares branches with other records until it changes them, so each is co
 
 from dataclasses import dataclass, field
 
-from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, Record, Simple, Type
+from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, RecordType, Simple, Type
 from dcnios.compiler.expressions.signatures import (
     ANY,
     ARRAY,
@@ -23,8 +23,8 @@ from dcnios.compiler.expressions.signatures import (
     fits,
     type_name,
 )
-from dcnios.compiler.expressions.syntax import Call, Name, Node, Text, Written, names_in
-from dcnios.compiler.mapping.program import Block, Expression, Program, Roots
+from dcnios.compiler.expressions.syntax import Call, Name, Node, TextLiteral, Written, names_in
+from dcnios.compiler.mapping.program import Block, CompiledExpression, Roots, StepCompiler
 from dcnios.compiler.module import constant, indent
 from dcnios.errors import Position
 
@@ -57,7 +57,7 @@ class For:
 
 
 @dataclass(frozen=True)
-class Create:
+class CreateStatement:
     message: Word
     steps: tuple["Step", ...]
 
@@ -68,7 +68,7 @@ class Check:
     error: str | None
 
 
-Step = Assign | If | For | Create | Check
+Step = Assign | If | For | CreateStatement | Check
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Scenario:
 
 
 def _created(steps: tuple[Step, ...]) -> list[str]:
-    creations = (step for step in _flattened(steps) if isinstance(step, Create))
+    creations = (step for step in _flattened(steps) if isinstance(step, CreateStatement))
     return [name for step in creations for name in (step.message.text, *_created(step.steps))]
 
 
@@ -125,25 +125,25 @@ def type_table(dictionary: Dictionary, wanted: Type) -> dict[str, tuple[str, obj
             return "array", name(shape.item)
         if isinstance(shape, Enumeration):
             return "enumeration", [value for value, _ in shape.values]
-        assert isinstance(shape, Record | Branches)
+        assert isinstance(shape, RecordType | Branches)
         members = {each.name: (name(each.type), True) for each in shape.members}
-        if isinstance(shape, Record) and shape.is_choice:
+        if isinstance(shape, RecordType) and shape.is_choice:
             return "choice", members
-        return "extendable" if isinstance(shape, Record) and shape.others else "sequence", members
+        return "extendable" if isinstance(shape, RecordType) and shape.others else "sequence", members
 
     # The list grows as rows name further types.
     return {str(number): row(shape) for number, shape in enumerate(shapes)}
 
 
-_FREE = (Simple.ANY, Record((), others=Simple.ANY))
+_FREE = (Simple.ANY, RecordType((), others=Simple.ANY))
 
 
-def add_assignment(program: Program, step: Assign, roots: Roots, block: Block) -> None:
+def add_assignment(program: StepCompiler, step: Assign, roots: Roots, block: Block) -> None:
     """Add the step's statements to the block. A mistake is a ValueError."""
     path = target_path(step.target.tree)
-    shape = Expression(program, step.target.tree, roots, Block()).value().shape
+    shape = CompiledExpression(program, step.target.tree, roots, Block()).value().shape
     assert shape
-    names = tuple(each.value for each in path if isinstance(each, Text))
+    names = tuple(each.value for each in path if isinstance(each, TextLiteral))
     is_fixed = len(names) == len(path)
     value = _value(program, step, shape, is_fixed, roots, block)
     if value.type in (ANY, BRANCH, ARRAY) and reads_target(step.value.tree, roots):
@@ -157,7 +157,9 @@ def add_assignment(program: Program, step: Assign, roots: Roots, block: Block) -
         _set_field(program, target, names, value.python, block)
         return
     block.add(f"value = {value.python}")
-    steps = [constant(e.value) if isinstance(e, Text) else _index(program, e, roots, block) for e in path]
+    steps = [
+        constant(e.value) if isinstance(e, TextLiteral) else _index(program, e, roots, block) for e in path
+    ]
     block.add(f"{_helper(program, 'put')}({target}, [{', '.join(steps)}], value, copies)")
     block.branches.clear()
 
@@ -166,7 +168,7 @@ def target_path(node: Node) -> list[Node]:
     """Return the names below `target`, with expressions for indexes."""
     match node:
         case Name(("target", *names)) if names:
-            return list(map(Text, names))
+            return list(map(TextLiteral, names))
         case Call("[]", (owner, index)):
             return [*target_path(owner), index]
     raise ValueError("what stands before := must be a field or branch of target, as in target.OUT.AMOUNT")
@@ -177,10 +179,12 @@ def reads_target(node: Node, roots: Roots) -> bool:
     return any(each and each.can_change for each in variables)
 
 
-def _value(program: Program, step: Assign, shape: Type, is_fixed: bool, roots: Roots, block: Block) -> Typed:
+def _value(
+    program: StepCompiler, step: Assign, shape: Type, is_fixed: bool, roots: Roots, block: Block
+) -> Typed:
     """Compile the value as a record holds it."""
     tree = step.value.tree
-    expression = Expression(program, tree, roots, block)
+    expression = CompiledExpression(program, tree, roots, block)
     if is_fixed and isinstance(tree, Name) and tree.path[0] in ("source", "target", "message"):
         # A copy keeps its spelling, and costs no conversion.
         value = expression.scope.as_recorded(tree)
@@ -195,7 +199,7 @@ def _value(program: Program, step: Assign, shape: Type, is_fixed: bool, roots: R
     return Typed(expression.recorded(python, kind), value.type)
 
 
-def _set_field(program: Program, target: str, names: tuple[str, ...], value: str, block: Block) -> None:
+def _set_field(program: StepCompiler, target: str, names: tuple[str, ...], value: str, block: Block) -> None:
     """Keep each copied branch in a variable, so that setting a further field is one statement."""
     owner = target
     if (target, *names[:-1]) not in block.branches:
@@ -215,17 +219,17 @@ def _set_field(program: Program, target: str, names: tuple[str, ...], value: str
     }
 
 
-def _index(program: Program, index: Node, roots: Roots, block: Block) -> str:
-    expression = Expression(program, index, roots, block)
+def _index(program: StepCompiler, index: Node, roots: Roots, block: Block) -> str:
+    expression = CompiledExpression(program, index, roots, block)
     value = expression.value()
     return expression.present_as(value, value.type)
 
 
-def _helper(program: Program, name: str) -> str:
+def _helper(program: StepCompiler, name: str) -> str:
     return program.module.library("dcnios.sidecar.transforms.mapping", name)
 
 
-def _checked_late(program: Program, python: str, shape: Type, shown: str) -> str:
+def _checked_late(program: StepCompiler, python: str, shape: Type, shown: str) -> str:
     """Reading a value checks its kind, but not its members, its range or an enumeration's names."""
     if type_name(shape) == LONG:
         return f"{program.helper('@conversions.unless_null(@functions.long')}, {python})"
@@ -265,7 +269,7 @@ _USAGE = {
 class Totals:
     """Each total is a variable of the generated function."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: StepCompiler) -> None:
         self.first_values: list[str] = []
         self._program = program
         self._variables: dict[Call, Typed] = {}
@@ -308,7 +312,7 @@ class Totals:
     def _add_sum(self, variable: str, summand: Node, message: str | None, block: Block) -> str:
         """Return the type of the sum."""
         block.add("step = 'sum'")
-        expression = Expression(self._program, summand, Roots(message), block)
+        expression = CompiledExpression(self._program, summand, Roots(message), block)
         value = expression.value()
         if value.type not in (*NUMBERS, ANY):
             raise ValueError(f"sum takes a number, not {a(value.type)}")

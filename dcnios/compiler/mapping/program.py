@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from dcnios.compiler.dictionary import Branches, Dictionary, Member, Record, Simple, Type
+from dcnios.compiler.dictionary import Branches, Dictionary, Member, RecordType, Simple, Type
 from dcnios.compiler.expressions.compile import Compiler, conversion, resolve_helpers
 from dcnios.compiler.expressions.signatures import (
     ANY,
@@ -30,7 +30,7 @@ Report = Callable[..., None]
 """Takes a position, a key, a message, and perhaps the severity."""
 
 # The built-in writers take these branches from a record of any type.
-_FREE_BRANCHES = tuple(Member(name, Record((), others=Simple.ANY)) for name in ("JSON", "CSV"))
+_FREE_BRANCHES = tuple(Member(name, RecordType((), others=Simple.ANY)) for name in ("JSON", "CSV"))
 
 
 class Variable(NamedTuple):
@@ -87,7 +87,7 @@ class Block:
             self.add("try:", *indent(lines), "except ValueError as error:", f"    {on_error}")
 
 
-class Program:
+class StepCompiler:
     """A module under construction. A mistake in an expression is a ValueError."""
 
     def __init__(self, dictionary: Dictionary, report: Report) -> None:
@@ -114,7 +114,7 @@ class Program:
             raise ValueError(f"no format of this workflow has the message type {name!r}{advice}")
         branches = known[name]
         if not isinstance(branches, Branches):
-            return Branches(branches.members if isinstance(branches, Record) else ())
+            return Branches(branches.members if isinstance(branches, RecordType) else ())
         declared = {each.name for each in branches.members}
         return Branches((*branches.members, *(each for each in _FREE_BRANCHES if each.name not in declared)))
 
@@ -131,10 +131,10 @@ class Program:
         return Code(self.module.source())
 
 
-class Expression(Compiler):
+class CompiledExpression(Compiler):
     """Compiles one expression. The statements that read and check its operands go into the block."""
 
-    def __init__(self, program: Program, tree: Node, roots: Roots, block: Block) -> None:
+    def __init__(self, program: StepCompiler, tree: Node, roots: Roots, block: Block) -> None:
         self.tree = tree
         self.scope = _RecordScope(program, roots, block, tree)
         super().__init__(self.scope, program.imports, self.scope.optional)
@@ -185,7 +185,7 @@ def _is_null_test(call: Call) -> bool:
 
 
 class _RecordScope:
-    def __init__(self, program: Program, roots: Roots, block: Block, tree: Node) -> None:
+    def __init__(self, program: StepCompiler, roots: Roots, block: Block, tree: Node) -> None:
         self.dictionary = program.dictionary
         self.operands: dict[str, str] = {}
         """The variable of each name that was read."""
@@ -282,16 +282,16 @@ class _RecordScope:
 
 
 def _declares(owner: Type, name: str) -> bool:
-    return isinstance(owner, Record | Branches) and any(each.name == name for each in owner.members)
+    return isinstance(owner, RecordType | Branches) and any(each.name == name for each in owner.members)
 
 
 def compile_condition(written: Written, label: str, dictionary: Dictionary, report: Report) -> Condition:
     """Compile it once for each message type that it names, and once for all other types."""
-    program, body = Program(dictionary, report), Block()
+    program, body = StepCompiler(dictionary, report), Block()
     fields: list[OpenField] = []
 
     def add_test(roots: Roots, block: Block) -> None:
-        expression = Expression(program, written.tree, roots, block)
+        expression = CompiledExpression(program, written.tree, roots, block)
         block.add(f"results.append({expression.watched_condition()})")
         fields.extend(expression.scope.open_fields.values())
 

@@ -9,11 +9,11 @@ from itertools import takewhile
 
 from dcnios.compiler.dictionary import Array, Branches, Dictionary, Simple, Type
 from dcnios.compiler.expressions.signatures import ANY, ARRAY, a
-from dcnios.compiler.expressions.syntax import Text, Written, names_in
+from dcnios.compiler.expressions.syntax import TextLiteral, Written, names_in
 from dcnios.compiler.mapping.assignments import (
     Assign,
     Check,
-    Create,
+    CreateStatement,
     For,
     If,
     Scenario,
@@ -24,12 +24,12 @@ from dcnios.compiler.mapping.assignments import (
     reads_target,
     target_path,
 )
-from dcnios.compiler.mapping.program import Block, Expression, Program, Report, Roots, Variable
+from dcnios.compiler.mapping.program import Block, CompiledExpression, Report, Roots, StepCompiler, Variable
 from dcnios.compiler.module import constant
 from dcnios.sidecar.codecs.base import BATCH_RECORDS
 from dcnios.sidecar.transforms.base import FILTERED
 from dcnios.sidecar.transforms.formula import OpenField
-from dcnios.sidecar.transforms.mapping import Map
+from dcnios.sidecar.transforms.mapping import MapTransform
 
 _RESERVED = ("source", "target", "message", "output", "attr", "event", "total", "true", "false", "null")
 _SHOWN_LENGTH = 80
@@ -39,14 +39,18 @@ Assigned = set[tuple[str, ...]]
 """These are the paths of a target that steps have set so far. The empty path stands for all."""
 
 
-def compile_map(scenarios: Sequence[Scenario], label: str, dictionary: Dictionary, report: Report) -> Map:
-    program = Program(dictionary, report)
+def compile_map(
+    scenarios: Sequence[Scenario], label: str, dictionary: Dictionary, report: Report
+) -> MapTransform:
+    program = StepCompiler(dictionary, report)
     totals = Totals(program)
     compiler = _Scenarios(program, totals)
     blocks = [(each.at, compiler.scenario(each, number)) for number, each in enumerate(scenarios, 1)]
     _refuse_shadowed(scenarios, report)
     lines = _function(blocks, totals)
-    return Map(label, compiler.open_fields, program.code("run(batches, attr, counts, reached, fail)", lines))
+    return MapTransform(
+        label, compiler.open_fields, program.code("run(batches, attr, counts, reached, fail)", lines)
+    )
 
 
 def _function(scenarios: Sequence[tuple[str | None, Block]], totals: Totals) -> list[str]:
@@ -84,7 +88,7 @@ def _refuse_shadowed(scenarios: Sequence[Scenario], report: Report) -> None:
 
 
 class _Scenarios:
-    def __init__(self, program: Program, totals: Totals) -> None:
+    def __init__(self, program: StepCompiler, totals: Totals) -> None:
         self.open_fields: dict[str, tuple[OpenField, ...]] = {}
         self._program = program
         self._totals = totals
@@ -121,7 +125,7 @@ class _Scenarios:
         if when:
             with self._program.at(when):
                 block.add(f"step = {constant(f'{label}, when')}")
-                expression = Expression(self._program, when.tree, roots, block)
+                expression = CompiledExpression(self._program, when.tree, roots, block)
                 test = expression.watched_condition()
                 if expression.scope.open_fields:
                     self.open_fields[label] = tuple(expression.scope.open_fields.values())
@@ -158,7 +162,7 @@ class _Scenarios:
                     self._add_steps(steps, label, roots, assigned, then)
                 with block.under("else:") as other:
                     self._add_steps(otherwise, label, roots, assigned, other, len(steps) + 1)
-            case Create(message, steps) if shape := self._message_type(message, "create"):
+            case CreateStatement(message, steps) if shape := self._message_type(message, "create"):
                 target = self._program.module.identifier("target")
                 block.add(f"{target} = {{}}", f"created.append(({constant(message.text)}, {target}))")
                 self._add_steps(steps, label, _with_target(roots, target, shape), set(), block)
@@ -170,13 +174,13 @@ class _Scenarios:
         if "target" not in roots.variables:
             raise ValueError("there is no target; give the scenario the 'message' that it makes")
         _check_assigned(step.value, assigned)
-        names = takewhile(lambda each: isinstance(each, Text), target_path(step.target.tree))
-        assigned.add(tuple(each.value for each in names if isinstance(each, Text)))
+        names = takewhile(lambda each: isinstance(each, TextLiteral), target_path(step.target.tree))
+        assigned.add(tuple(each.value for each in names if isinstance(each, TextLiteral)))
         add_assignment(self._program, step, roots, block)
 
     def _add_loop(self, step: For, label: str, roots: Roots, assigned: Assigned, block: Block) -> None:
         _check_assigned(step.items, assigned)
-        items = Expression(self._program, step.items.tree, roots, block).value()
+        items = CompiledExpression(self._program, step.items.tree, roots, block).value()
         if items.type not in (ARRAY, ANY):
             raise ValueError(f"a loop needs an Array, and this gives {a(items.type)}")
         if roots.loops == _MOST_LOOPS:
@@ -207,7 +211,7 @@ class _Scenarios:
         with self._program.at(condition):
             if "target" in roots.variables:
                 _check_assigned(condition, assigned)
-            expression = Expression(self._program, condition.tree, roots, block)
+            expression = CompiledExpression(self._program, condition.tree, roots, block)
             test = expression.condition()
             operands = (f"{constant(name)}: {each}" for name, each in expression.scope.operands.items())
             return test, f"{{{', '.join(operands)}}}"

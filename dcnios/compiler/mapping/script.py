@@ -8,10 +8,19 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 
-from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, Named, Record, Simple, Type
+from dcnios.compiler.dictionary import (
+    Array,
+    Branches,
+    Dictionary,
+    Enumeration,
+    NamedType,
+    RecordType,
+    Simple,
+    Type,
+)
 from dcnios.compiler.mapping.program import Report
 from dcnios.errors import Position, nearest
-from dcnios.sidecar.transforms.script import END, PROCESS, START, Script
+from dcnios.sidecar.transforms.script import END, PROCESS, START, ScriptTransform
 from dcnios.sidecar.transforms.script_values import ANY, Shape
 
 MOST_KILOBYTES = 256
@@ -134,7 +143,7 @@ def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
 
 def compile_script(
     label: str, file: ScriptFile, settings: Mapping[str, str], secrets: Mapping[str, str], known: Dictionary
-) -> Script:
+) -> ScriptTransform:
     """`secrets` has the sidecar's name for each."""
     used: list[str] = []
     messages, named = _shape(known.messages, used), {}
@@ -142,20 +151,22 @@ def compile_script(
     for name in used:  # It grows meanwhile.
         if name not in named:
             named[name] = _shape(known.types[name], used)
-    return Script(label, file.name, file.text, file.functions, dict(settings), secrets, messages, named)
+    return ScriptTransform(
+        label, file.name, file.text, file.functions, dict(settings), secrets, messages, named
+    )
 
 
 def _shape(of: Type, used: list[str]) -> Shape:
     """Adds the named types that it holds to `used`."""
     match of:
-        case Named(name):
+        case NamedType(name):
             used.append(name)
             return (name,)
         case Array(item):
             return [_shape(item, used)]
         case Enumeration():
             return str(Simple.STRING)
-        case Record() | Branches():
-            others = of.others if isinstance(of, Record) else None
+        case RecordType() | Branches():
+            others = of.others if isinstance(of, RecordType) else None
             return {None: str(others or ANY), **{each.name: _shape(each.type, used) for each in of.members}}
     return str(of)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from dcnios.deploy.apply import lifecycle, recording, run_state
 from dcnios.deploy.apply.drain import Undrained
 from dcnios.deploy.apply.execute import Execution, Invalid, note_run_state, remove_trials
-from dcnios.deploy.apply.recording import Record
-from dcnios.deploy.apply.run_state import Fault
-from dcnios.deploy.discovery import Situation
+from dcnios.deploy.apply.recording import HistoryUpdate
+from dcnios.deploy.apply.run_state import ComponentFault
+from dcnios.deploy.discovery import DeployedState
 from dcnios.deploy.plan import steps
 from dcnios.deploy.plan.drift import new_baseline, read_baseline
 from dcnios.deploy.plan.planner import current_run_state, plan
@@ -23,7 +23,7 @@ from dcnios.flow.stored import stored_definition
 from dcnios.nifi.client import Refused
 
 
-def blamed(fault: Fault, outline: Outline) -> str:
+def blamed(fault: ComponentFault, outline: Outline) -> str:
     keys = outline.elements.get(fault.element, {})
     path = _by_value(fault.reason, keys) or _by_name(fault.reason, keys)
     named = keys.get(path or "name")
@@ -60,21 +60,21 @@ class Undone(DcniosError):
     """NiFi would not take a change, and the workflow is as it was."""
 
 
-def with_history(situation: Situation) -> Situation:
+def with_history(situation: DeployedState) -> DeployedState:
     """Records a workflow that has no history yet as it stands, so that a change to it can be undone."""
     nifi, live = situation.nifi, situation.live
     if not live or live.history.id or live.mark.resume is not None or not live.groups:
         return situation
     deployed = recording.as_deployed(live, sorted(situation.parameters))
     earlier = recording.new_deployment(nifi, live.history, deployed, Outline(), _EARLIER_TAG)
-    recording.write(nifi, live, Record(earlier, [earlier.tag]), "")
+    recording.write(nifi, live, HistoryUpdate(earlier, [earlier.tag]), "")
     return situation.seen_through(Watch(nifi, live.id))
 
 
 class Change:
     def __init__(
         self,
-        situation: Situation,
+        situation: DeployedState,
         wanted: Definition,
         outline: Outline,
         drop_data: bool,
@@ -88,7 +88,7 @@ class Change:
         self._tell = tell
         self._before = current_run_state(situation.live) if situation.live else RunState((), ())
 
-    def make(self, decided: Plan, record: Record, is_rollback: bool = False) -> Watch:
+    def make(self, decided: Plan, record: HistoryUpdate, is_rollback: bool = False) -> Watch:
         assert decided.run_state
         if decided.losses and not self._drop_data:
             raise Undrained(decided.losses, decided.finishes_earlier)
@@ -110,7 +110,7 @@ class Change:
             )
         return after.watch
 
-    def _execute(self, situation: Situation, decided: Plan) -> Situation:
+    def _execute(self, situation: DeployedState, decided: Plan) -> DeployedState:
         execution = Execution(situation, self._wanted, self._drop_data, self._tell)
         try:
             execution.run(decided)
@@ -145,7 +145,9 @@ class Change:
         skipped = (steps.Verify,) if decided.finishes_earlier else (steps.Verify, steps.Drain, steps.Rewind)
         undoing = Execution(now, earlier, False, self._tell)
         undoing.run(replace(back, steps=tuple(step for step in back.steps if not isinstance(step, skipped))))
-        self._finish(now.seen_through(undoing.watch), earlier, self._before, Record(None, now.history.trail))
+        self._finish(
+            now.seen_through(undoing.watch), earlier, self._before, HistoryUpdate(None, now.history.trail)
+        )
         return Undone(f"{why}\nThe change was undone, and '{earlier.title}' is as it was.")
 
     def _remove_again(self, execution: Execution) -> None:
@@ -161,7 +163,7 @@ class Change:
         self._finish(now.seen_through(undoing.watch), None, self._before, None)
 
     def _finish(
-        self, now: Situation, made: Definition | None, state: RunState, record: Record | None
+        self, now: DeployedState, made: Definition | None, state: RunState, record: HistoryUpdate | None
     ) -> None:
         """The mark goes last: until then, the next apply knows that there is a job to finish."""
         assert now.watch and now.live
@@ -179,7 +181,7 @@ class Change:
             raise
         note_run_state(self._nifi, live, None)
 
-    def _left_to_do(self, now: Situation, wanted: Definition) -> Plan:
+    def _left_to_do(self, now: DeployedState, wanted: Definition) -> Plan:
         assert now.live
         settled = replace(now.live, mark=replace(now.live.mark, resume=None))
         return replace(plan(wanted, settled, now.parameters), finishes_earlier=True)

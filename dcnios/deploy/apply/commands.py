@@ -8,9 +8,9 @@ from dcnios.deploy.apply import lifecycle, recording, run_state
 from dcnios.deploy.apply.change import Change, Undone, with_history
 from dcnios.deploy.apply.drain import Undrained
 from dcnios.deploy.apply.execute import trail_to_return_to, write_mark
-from dcnios.deploy.apply.recording import Record, write
+from dcnios.deploy.apply.recording import HistoryUpdate, write
 from dcnios.deploy.connect import read_target
-from dcnios.deploy.discovery import Situation, read_situation
+from dcnios.deploy.discovery import DeployedState, read_situation
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan import steps
 from dcnios.deploy.plan.planner import plan
@@ -136,7 +136,7 @@ class Applying:
                     lifecycle.delete_secrets(self._nifi, situation.mark)
                 raise
 
-    def _propose(self, situation: Situation) -> Proposal:
+    def _propose(self, situation: DeployedState) -> Proposal:
         if (spared := sparing_parked(self._workflow, situation.live)) is not self._workflow:
             self._workflow = prepared(spared)
         proposal = Proposal(self._workflow, self._target, situation)
@@ -176,7 +176,7 @@ class Applying:
         trail = record.trail if record else situation.history.trail
         return Applied(watch, bool(outside.made or record), trail[-1] if trail else None, proposal.plan.added)
 
-    def _record_of(self, proposal: Proposal) -> Record:
+    def _record_of(self, proposal: Proposal) -> HistoryUpdate:
         history = proposal.situation.history
         if self._tag and recording.TIMESTAMP not in self._tag:
             same = history.by_tag.get(self._tag)  # A tag may be used again for the same flow.
@@ -185,9 +185,9 @@ class Applying:
         else:  # An interrupted apply may have recorded it already.
             same = history.recorded[-1].mark if history.recorded and proposal.plan.finishes_earlier else None
         if same and same.digest == proposal.wanted.digest:
-            return Record(None, history.trail_after(same.tag))
+            return HistoryUpdate(None, history.trail_after(same.tag))
         new = recording.new_deployment(self._nifi, history, proposal.wanted, proposal.outline, self._tag)
-        return Record(new, history.trail_after(new.tag))
+        return HistoryUpdate(new, history.trail_after(new.tag))
 
     def _record(self, proposal: Proposal) -> Applied:
         nifi, situation, wanted = self._nifi, proposal.situation, proposal.wanted
@@ -212,7 +212,7 @@ class Applying:
         return Applied(watch, bool(record.new), tag)
 
 
-def _set_up(outside: resources.Outside, proposal: Proposal) -> Situation:
+def _set_up(outside: resources.Outside, proposal: Proposal) -> DeployedState:
     """Records the resources even after a fault, since some of them may exist by then."""
     situation = proposal.situation
     try:
@@ -247,7 +247,7 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
         deployment = situation.history.require(trail[-1])
         wanted = stored_definition(deployment.stored, situation.mark, nifi.bundles())
         refuse_shared_files(wanted, situation)
-        decided, record = plan(wanted, situation.live, situation.parameters), Record(None, trail)
+        decided, record = plan(wanted, situation.live, situation.parameters), HistoryUpdate(None, trail)
         require_bundles(wanted, {})
         lacks_secrets = any(isinstance(step, steps.AddSecrets) for step in decided.steps)
         if lacks_secrets or any(each not in situation.mark.resources for each in wanted.mark.resources):
@@ -266,7 +266,7 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
         return Applied(watch, True, deployment.tag, decided.added)
 
 
-def _rolled_back(situation: Situation) -> list[str]:
+def _rolled_back(situation: DeployedState) -> list[str]:
     """An interrupted change is taken back, unless it is a rollback, which is finished."""
     assert situation.live
     history = situation.history

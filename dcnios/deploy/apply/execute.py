@@ -12,7 +12,7 @@ from dataclasses import asdict, replace
 from dcnios.deploy.apply import run_state
 from dcnios.deploy.apply.drain import Undrained, drain, unplug
 from dcnios.deploy.apply.rewind import rewind
-from dcnios.deploy.discovery import Situation
+from dcnios.deploy.discovery import DeployedState
 from dcnios.deploy.history import TRIAL
 from dcnios.deploy.plan import steps
 from dcnios.deploy.plan.drift import by_identifier, drift
@@ -71,7 +71,7 @@ def _remove(watch: Watch) -> None:
 
 
 class Invalid(Exception):
-    def __init__(self, faults: list[run_state.Fault]) -> None:
+    def __init__(self, faults: list[run_state.ComponentFault]) -> None:
         self.faults = faults
 
 
@@ -100,7 +100,7 @@ class Execution:
     """After a fault, what was stopped stays so: a half-wired flow could lose messages."""
 
     def __init__(
-        self, situation: Situation, wanted: Definition, drop_data: bool, tell: Callable[[str], None]
+        self, situation: DeployedState, wanted: Definition, drop_data: bool, tell: Callable[[str], None]
     ) -> None:
         self._situation = situation
         self._nifi = situation.nifi
@@ -283,7 +283,7 @@ class Execution:
         return {"bends": self._wanted.bends(link), "labelIndex": 0}
 
 
-def _faults_in(watch: Watch, names: Sequence[str]) -> list[run_state.Fault]:
+def _faults_in(watch: Watch, names: Sequence[str]) -> list[run_state.ComponentFault]:
     groups = list(map(watch.look().groups.__getitem__, names))
     # A port is valid only once it is connected.
     processors = [each for group in groups for each in group.processors if not each.running]

@@ -27,7 +27,7 @@ _ROW_HEIGHT = 200
 
 
 @dataclass(frozen=True)
-class Record:
+class HistoryUpdate:
     """What the history is to say once a change has been made."""
 
     new: DeploymentMark | None
@@ -83,7 +83,7 @@ def as_deployed(live: Live, parameters: Sequence[str]) -> Definition:
     return Definition(live.title, marks.description(live.comments), live.mark, groups, list(live.links))
 
 
-def write(nifi: Nifi, live: Live, record: Record, baseline: str) -> None:
+def write(nifi: Nifi, live: Live, record: HistoryUpdate, baseline: str) -> None:
     """Each write leaves a history that makes sense."""
     history, mark = live.history, HistoryMark(record.trail, baseline)
     if history.id is None:
@@ -99,7 +99,7 @@ def write(nifi: Nifi, live: Live, record: Record, baseline: str) -> None:
         nifi.remove(f"/process-groups/{each.id}")
 
 
-def secrets_kept(history: History, record: Record) -> set[str]:
+def secrets_kept(history: History, record: HistoryUpdate) -> set[str]:
     """Those that a deployment refers to once this has been written."""
     surplus = history.surplus(record.new, record.trail)
     kept = [each.mark for each in history.recorded if each not in surplus]

@@ -27,7 +27,7 @@ _TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
 _INTERRUPT_SECONDS = 10
 
 
-class Fault(NamedTuple):
+class ComponentFault(NamedTuple):
     element: str
     group: str
     component: str
@@ -192,9 +192,9 @@ def require_valid(watch: Watch) -> None:
         raise_faults(live, find_faults(watch, doubtful), "is deployed, but cannot run")
 
 
-def located(groups: Iterable[LiveGroup], faults: dict[str, str]) -> list[Fault]:
+def located(groups: Iterable[LiveGroup], faults: dict[str, str]) -> list[ComponentFault]:
     return [
-        Fault(group.mark.element, group.name, each.name, faults[each.id])
+        ComponentFault(group.mark.element, group.name, each.name, faults[each.id])
         for group in groups
         for each in group.components
         if each.id in faults

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from dcnios.deploy import discovery, resources
-from dcnios.deploy.discovery import Situation
+from dcnios.deploy.discovery import DeployedState
 from dcnios.deploy.plan.planner import plan
 from dcnios.deploy.plan.preview import Preview, preview
 from dcnios.errors import DcniosError
@@ -26,7 +26,7 @@ from dcnios.workflow.model import Element, Role, Step, Workflow
 from dcnios.workflow.resources import Survey
 
 
-def refuse_shared_files(wanted: Definition, situation: Situation) -> None:
+def refuse_shared_files(wanted: Definition, situation: DeployedState) -> None:
     ours = [
         (name, settings)
         for name, group in wanted.groups.items()
@@ -85,7 +85,11 @@ def _job_settings(properties: Iterable[Json]) -> Iterator[Json]:
 
 class Proposal:
     def __init__(
-        self, workflow: Workflow, target: Target, situation: Situation, surveys: list[Survey] | None = None
+        self,
+        workflow: Workflow,
+        target: Target,
+        situation: DeployedState,
+        surveys: list[Survey] | None = None,
     ) -> None:
         """`surveys` are given once their changes have been made."""
         _refuse_second_consumer(workflow, situation.root)

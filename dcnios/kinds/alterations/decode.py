@@ -5,7 +5,7 @@ from functools import partial
 
 from dcnios.flow.group import CHECKED, StepGroup
 from dcnios.kinds.alterations.encode import Recoding
-from dcnios.workflow.messages import Parcel, Result
+from dcnios.workflow.messages import Result, SimulatedMessage
 from dcnios.workflow.model import Content, Settings
 
 LARGEST_MB = 16
@@ -47,7 +47,9 @@ class Decode(Recoding):
     name = "Decode"
     example = "{action: Decode, Encoding: hex}"
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         encoding = settings["Encoding"]
         invalid = re.compile(invalid_pattern(encoding).replace(r"\z", r"\Z").encode())
         for attributes, content in parcels:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.workflow.fields import Choice
-from dcnios.workflow.messages import Parcel, Result
+from dcnios.workflow.messages import Result, SimulatedMessage
 from dcnios.workflow.model import Content, Kind, Role, Settings
 
 
@@ -40,7 +40,9 @@ class Encode(Recoding):
     name = "Encode"
     example = "{action: Encode, Encoding: base64}"
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         encode = _ENCODERS[settings["Encoding"]]
         return (Result(attributes, map(encode, content)) for attributes, content in parcels)
 

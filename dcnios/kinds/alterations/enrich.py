@@ -2,9 +2,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
-from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, Record, Simple
+from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, RecordType, Simple
 from dcnios.compiler.expressions.signatures import type_name
-from dcnios.compiler.mapping.program import Program
+from dcnios.compiler.mapping.program import StepCompiler
 from dcnios.errors import Position
 from dcnios.flow.text import Secret
 from dcnios.kinds.shared import table_file
@@ -21,15 +21,15 @@ from dcnios.kinds.shared.database import (
     url_key,
 )
 from dcnios.kinds.shared.record_steps import RecordStep, Stage
-from dcnios.kinds.shared.sql_text import Sql, check_parameters
+from dcnios.kinds.shared.sql_text import SqlField, check_parameters
 from dcnios.sidecar.codecs.csv import CsvCodec
 from dcnios.sidecar.connectors.sql.database import Query
 from dcnios.sidecar.transforms import enrich
-from dcnios.sidecar.transforms.enrich import Shape
+from dcnios.sidecar.transforms.enrich import BranchShape
 from dcnios.sidecar.transforms.lookup_table import ListedRows, LookupTable
-from dcnios.workflow.fields import Expression, Field, Flag, OwnFile, Table
+from dcnios.workflow.fields import ExpressionField, Field, Flag, OwnFile, Table
 from dcnios.workflow.keys import separator
-from dcnios.workflow.model import Objection, Package, Setting, Settings
+from dcnios.workflow.model import CompileContext, Diagnostic, Requirement, Settings
 
 _BY_ENRICH = Position("Enrich")
 
@@ -47,7 +47,7 @@ class Enrich(RecordStep):
         url_key(required=False),
         PASSWORD,
         DRIVER_TLS,
-        Sql("query", "With `url`: a SELECT, in which `:name` stands for a parameter."),
+        SqlField("query", "With `url`: a SELECT, in which `:name` stands for a parameter."),
         OwnFile(
             "table",
             f"In place of `url`: a CSV file of up to {table_file.LARGEST_MB} MB, which travels in the flow.",
@@ -57,7 +57,7 @@ class Enrich(RecordStep):
         Table(
             "parameters",
             "An expression for each of the query's parameters, or for each column of the table to match.",
-            each=Expression("", ""),
+            each=ExpressionField("", ""),
         ),
         Field(
             "message", "The type of the records that it takes. Else the one that `parameters` read, or all."
@@ -77,22 +77,22 @@ into: PAYEE"""
         origin = settings["table"].name if settings["table"] else "a database"
         return f"Adds the branch {settings['into']} from {origin}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         parameters = settings["parameters"] or {}
         if settings["table"]:
             for key in filter(settings.get, ("url", "password", "query")):
-                yield Objection(key, f"Give 'table' or '{key}', not both.")
+                yield Diagnostic(key, f"Give 'table' or '{key}', not both.")
             if parameters:
                 yield from table_file.check_columns(
                     settings["table"], CsvCodec(settings["separator"]), parameters
                 )
             else:
-                yield Objection("parameters", "A table needs this key: the columns to match.")
+                yield Diagnostic("parameters", "A table needs this key: the columns to match.")
         elif settings["url"] and settings["query"]:
             yield from check_address(settings)
             yield from check_parameters([settings["query"]], "query", parameters)
         else:
-            yield Objection("query" if settings["url"] else "url", "Give 'url' and 'query', or 'table'.")
+            yield Diagnostic("query" if settings["url"] else "url", "Give 'url' and 'query', or 'table'.")
 
     def outward_fields(self) -> list[Field]:
         return [field for field in self.fields if field.secret]
@@ -103,17 +103,17 @@ into: PAYEE"""
         else:
             names = (settings["query"] and settings["query"].columns) or []
         members = (Member(name, Simple.STRING if settings["table"] else Simple.ANY) for name in names)
-        branch = Record(tuple(members), others=None if names else Simple.ANY)
+        branch = RecordType(tuple(members), others=None if names else Simple.ANY)
         yield Declaration((_message(settings) or "*", settings["into"]), branch, _BY_ENRICH)
 
-    def packages(self, settings: Settings) -> Iterable[Package]:
+    def packages(self, settings: Settings) -> Iterable[Requirement]:
         return packages_of(settings) if settings["url"] else ()
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         setting.require_records()
         # A misspelt type is in the dictionary too, since this step declares a branch of it.
         types = (each for each in setting.dictionary.messages.members if each.position != _BY_ENRICH)
-        program = Program(replace(setting.dictionary, messages=Branches(tuple(types))), setting.report)
+        program = StepCompiler(replace(setting.dictionary, messages=Branches(tuple(types))), setting.report)
         message = _message(settings)
         parameters = check_type(program, message, setting) and settings["parameters"]
         bindings = compile_bindings(program, parameters or {}, message, setting.step.name)
@@ -150,7 +150,7 @@ into: PAYEE"""
         else:
             address, secrets = connection_of(settings, settings["label"], writes=False)
             finder = Query(bindings.label, address, settings["query"].sql, bindings.kinds)
-        step = enrich.Enrich(
+        step = enrich.EnrichTransform(
             bindings, finder, _message(settings), settings["into"], settings["shape"], settings["optional"]
         )
         return Stage(step, secrets)
@@ -164,18 +164,18 @@ def _message(settings: Settings) -> str | None:
     return settings["message"] or type_read(settings["parameters"] or {})
 
 
-def _shape(settings: Settings, setting: Setting) -> Shape:
+def _shape(settings: Settings, setting: CompileContext) -> BranchShape:
     dictionary, into, message = setting.dictionary, settings["into"], _message(settings)
     types = [message] if message else [each.name for each in dictionary.messages.members]
     branch, *others = {dictionary.find((each, into)) for each in types} or {None}
     if others:
         advice = "Say with 'message' which type to enrich."
         setting.report(setting.step.position, "into", f"{into} differs between message types. {advice}")
-    if not isinstance(branch, Record | Branches):
-        return Shape({}, (), "Any")
+    if not isinstance(branch, RecordType | Branches):
+        return BranchShape({}, (), "Any")
     kinds = {member.name: _kind(dictionary, member) for member in branch.members}
-    further = str(branch.others) if isinstance(branch, Record) and branch.others else None
-    return Shape(kinds, tuple(member.name for member in branch.members if member.optional), further)
+    further = str(branch.others) if isinstance(branch, RecordType) and branch.others else None
+    return BranchShape(kinds, tuple(member.name for member in branch.members if member.optional), further)
 
 
 def _kind(dictionary: Dictionary, member: Member) -> str:

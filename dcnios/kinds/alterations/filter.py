@@ -6,8 +6,8 @@ from dcnios.flow.group import OUT, StepGroup
 from dcnios.kinds.shared.record_steps import ARRIVING, RecordStep, Stage
 from dcnios.sidecar.transforms import formula
 from dcnios.sidecar.transforms.route import Routes
-from dcnios.workflow.fields import Expression
-from dcnios.workflow.model import Kind, Role, Setting, Settings
+from dcnios.workflow.fields import ExpressionField
+from dcnios.workflow.model import CompileContext, Kind, Role, Settings
 from dcnios.workflow.routing import add_routes, check_subject, subject_of
 
 
@@ -20,7 +20,7 @@ class Filter(RecordStep):
     """
 
     name = "Filter"
-    fields = (Expression("where", "The condition.", required=True),)
+    fields = (ExpressionField("where", "The condition.", required=True),)
     components: ClassVar = {"Filter": "Filter"}
     example = """action: Filter
 where: message.Detail.BT_IN.DEPOSITS > 0"""
@@ -31,7 +31,7 @@ where: message.Detail.BT_IN.DEPOSITS > 0"""
     def describe(self, settings: Settings) -> str:
         return f"Keeps the records where {settings['where'].text}."
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         check_subject([settings["where"]], setting)
         _check_types(settings, setting)
         return _with_condition(settings, setting)
@@ -41,15 +41,17 @@ where: message.Detail.BT_IN.DEPOSITS > 0"""
 
     def stage(self, settings: Settings) -> Stage:
         condition = settings["condition"]
-        return Stage(formula.Filter(condition), can_empty=True, can_report=bool(condition.open_fields))
+        return Stage(
+            formula.FilterTransform(condition), can_empty=True, can_report=bool(condition.open_fields)
+        )
 
 
-def _with_condition(settings: Settings, setting: Setting) -> Settings:
+def _with_condition(settings: Settings, setting: CompileContext) -> Settings:
     condition = compile_condition(settings["where"], setting.step.name, setting.dictionary, setting.report)
     return {**settings, "condition": condition}
 
 
-def _check_types(settings: Settings, setting: Setting) -> None:
+def _check_types(settings: Settings, setting: CompileContext) -> None:
     """A test of a type that never comes is false, and would leave every record out."""
     where, arriving = settings["where"], settings.get(ARRIVING)
     named = {name.path[1] for name in names_in(where.tree) if name.path[0] == "message" and name.path[1:]}
@@ -70,7 +72,7 @@ class _MessageFilter(Kind):
     def describe(self, settings: Settings) -> str:
         return f"Keeps the messages where {settings['where'].text}."
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         check_subject([settings["where"]], setting)
         return _with_condition(settings, setting)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from dcnios.compiler.mapping.assignments import Assign, Check, Create, For, If, Scenario, Step, Word
+from dcnios.compiler.mapping.assignments import Assign, Check, CreateStatement, For, If, Scenario, Step, Word
 from dcnios.compiler.mapping.scenarios import compile_map
 from dcnios.config.nodes import Node, Pairs, Scalar, fold
 from dcnios.kinds.shared.record_steps import RecordStep, Stage
 from dcnios.workflow.fields import (
     Choice,
-    Expression,
+    ExpressionField,
     Field,
     Flag,
     Sections,
@@ -20,8 +20,8 @@ from dcnios.workflow.fields import (
     with_macros,
     written,
 )
-from dcnios.workflow.model import Setting, Settings
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import CompileContext, Settings
+from dcnios.workflow.reading import LoadContext
 
 _ASSIGNMENT = re.compile(r"""((?:[^"':]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')*):=(.*)""", re.DOTALL)
 _FORMS = "A step is 'target.… := …', or has one of the keys if, for, create and check."
@@ -29,7 +29,7 @@ _FORMS = "A step is 'target.… := …', or has one of the keys if, for, create 
 
 @dataclass(frozen=True)
 class _Steps(Field):
-    def parse(self, node: Node, reading: Reading) -> tuple[Step, ...]:
+    def parse(self, node: Node, reading: LoadContext) -> tuple[Step, ...]:
         steps = []
         for item in reading.items(node, self.name):
             with reading.at(item, self.name):
@@ -44,26 +44,26 @@ class _Steps(Field):
 
 _STEPS = _Steps("steps", "What to do, in order.", default=(), aliases=("then",))
 _KEYS = {
-    "if": (Expression("if", "The condition.", required=True), _STEPS, _Steps("else", "", default=())),
+    "if": (ExpressionField("if", "The condition.", required=True), _STEPS, _Steps("else", "", default=())),
     "for": (
         Field("for", "A name for each item.", required=True),
-        Expression("in", "The array.", required=True),
+        ExpressionField("in", "The array.", required=True),
         Field("index", ""),
         _STEPS,
     ),
     "create": (Field("create", "The message type.", required=True), _STEPS),
-    "check": (Expression("check", "The condition.", required=True), Field("error", "")),
+    "check": (ExpressionField("check", "The condition.", required=True), Field("error", "")),
 }
 
 
-def _assignment(node: Scalar, reading: Reading) -> Assign:
+def _assignment(node: Scalar, reading: LoadContext) -> Assign:
     if not (sides := _ASSIGNMENT.fullmatch(with_macros(node, reading))):
         raise ValueError(_FORMS)
     target, value = (written(side.strip(), node, "steps") for side in sides.groups())
     return Assign(target, value)
 
 
-def _compound(node: Node, reading: Reading) -> Step:
+def _compound(node: Node, reading: LoadContext) -> Step:
     keys = [fold(key.text) for key, _ in (*node.pairs, *node.inherited)] if isinstance(node, Pairs) else []
     form = next((key for key in keys if key in _KEYS), None)
     if not form:
@@ -76,7 +76,11 @@ def _compound(node: Node, reading: Reading) -> Step:
         return If(values["if"], values["steps"], values["else"])
     if form == "for":
         return For(word, _word(values, "index"), values["in"], values["steps"])
-    return Create(word, values["steps"]) if form == "create" else Check(values["check"], values["error"])
+    return (
+        CreateStatement(word, values["steps"])
+        if form == "create"
+        else Check(values["check"], values["error"])
+    )
 
 
 def _word(values: Values, key: str) -> Word | None:
@@ -89,7 +93,7 @@ class Scenarios(Sections):
         Field("name", "Its name in a failure's reason, in place of its number."),
         Field("message", "The type of the records that it takes. With `at`, the type that it makes."),
         Choice("at", "Runs once per input, before or after its records.", ("start", "end")),
-        Expression("when", "A further condition."),
+        ExpressionField("when", "A further condition."),
         Flag("forward", "Whether the record goes on too, as it came.", default=False),
         Flag(
             "update", "Whether `target` starts as the record. It then goes on once, changed.", default=False
@@ -97,7 +101,7 @@ class Scenarios(Sections):
         _STEPS,
     )
 
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         scenarios: list[Scenario] = []
         for values in super().parse(node, reading):
             if not values.mentions("message") and not values.mentions("at"):
@@ -133,7 +137,7 @@ scenarios:
         types = dict.fromkeys(each.message.text for each in settings["scenarios"] if each.message)
         return f"Maps records of the types {', '.join(types)}." if types else "Checks each input's records."
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         setting.require_records()
         step = compile_map(settings["scenarios"], setting.step.name, setting.dictionary, setting.report)
         return {**settings, "transform": step}
@@ -153,7 +157,7 @@ scenarios:
 
 
 def _always_gives(scenario: Scenario) -> bool:
-    makes_one = any(isinstance(step, Assign | Create) for step in scenario.steps)
+    makes_one = any(isinstance(step, Assign | CreateStatement) for step in scenario.steps)
     return bool(scenario.at or scenario.forwards or scenario.update or makes_one)
 
 

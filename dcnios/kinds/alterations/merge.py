@@ -5,7 +5,7 @@ from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.group import StepGroup
 from dcnios.sidecar.transforms.documents import BINARY, HEADER, MERGE_KEY
 from dcnios.workflow.fields import Number
-from dcnios.workflow.messages import Parcel, Result, fresh_attributes
+from dcnios.workflow.messages import Result, SimulatedMessage, fresh_attributes
 from dcnios.workflow.model import Content, Kind, Role, Settings
 
 # These mark a joint until it is tidied. They are long enough never to occur in data.
@@ -43,8 +43,10 @@ class Merge(Kind):
     def effect(self, settings: Settings) -> str:
         return ""
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
-        bins: dict[str | None, list[Parcel]] = {}
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
+        bins: dict[str | None, list[SimulatedMessage]] = {}
         for parcel in parcels:
             key = parcel.attributes.get(MERGE_KEY) or None
             bins.setdefault(key, []).append(parcel)
@@ -69,7 +71,7 @@ class Merge(Kind):
         group.add("parts/stamp")
 
 
-def _merged(parcels: Sequence[Parcel]) -> Result:
+def _merged(parcels: Sequence[SimulatedMessage]) -> Result:
     first, *others = parcels
     shared = dict(set(first.attributes.items()).intersection(*(each.attributes.items() for each in others)))
     header = shared.get(HEADER, "").encode("latin-1")

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, Record, Simple
+from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, RecordType, Simple
 from dcnios.compiler.mapping.script import MOST_KILOBYTES, compile_script, read_script
 from dcnios.config.nodes import Node
 from dcnios.flow.text import short_hash
 from dcnios.kinds.shared.record_steps import ARRIVING, RecordStep, Stage
 from dcnios.workflow.fields import Choice, Field, OwnFile, Table
-from dcnios.workflow.model import Package, Setting, Settings
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import CompileContext, Requirement, Settings
+from dcnios.workflow.reading import LoadContext
 
 
 @dataclass(frozen=True)
 class PythonFile(OwnFile):
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         path = Path(super().parse(node, reading))
         return read_script(path, reading.shown_file(node), reading.report)
 
@@ -26,7 +26,7 @@ class PythonFile(OwnFile):
 class AddedBranches(Table):
     each: Field = Table("adds", "", Choice("", "", tuple(Simple)))  # noqa: RUF009 - it is frozen
 
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         declared = []
         for key, value in reading.pairs(node, self.name):
             with reading.at(key, key.text):
@@ -34,7 +34,7 @@ class AddedBranches(Table):
                     raise ValueError("Expected a message type and a branch, like Detail.RISK or '*.RISK'.")
                 fields = self.each.read(value, reading)
                 members = tuple(Member(name, Simple(kind)) for name, kind in fields.items())
-                branch = Record(members, others=None if members else Simple.ANY)
+                branch = RecordType(members, others=None if members else Simple.ANY)
                 declared.append(Declaration(path, branch, key.position))
         return tuple(declared)
 
@@ -71,10 +71,10 @@ adds:
     def declarations(self, settings: Settings) -> Iterable[Declaration]:
         return tuple(settings["adds"])
 
-    def packages(self, settings: Settings) -> Iterable[Package]:
-        return (Package(module, module) for module in settings["file"].imports)
+    def packages(self, settings: Settings) -> Iterable[Requirement]:
+        return (Requirement(module, module) for module in settings["file"].imports)
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         setting.require_records()
         for added in settings["adds"]:
             if added.type.members and setting.dictionary.find(added.path) not in (None, added.type):

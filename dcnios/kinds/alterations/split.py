@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.workflow.fields import Number
-from dcnios.workflow.messages import Parcel, Result, Span
+from dcnios.workflow.messages import Result, SimulatedMessage, Span
 from dcnios.workflow.model import Content, Kind, Role, Settings
 
 
@@ -51,7 +51,9 @@ class Split(Kind):
         size = settings["size"]
         return "Sends records singly." if size == 1 else f"Sends records in batches of {size}."
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         for attributes, content in parcels:
             yield from (Result(attributes, part) for part in split_lines(content, settings["size"]))
 

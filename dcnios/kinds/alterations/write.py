@@ -5,7 +5,7 @@ from dcnios.errors import InvalidFile
 from dcnios.flow.text import Lookup
 from dcnios.kinds.shared.record_steps import RecordStep
 from dcnios.workflow.fields import Flag, FormatName
-from dcnios.workflow.model import Objection, Settings, Step
+from dcnios.workflow.model import Diagnostic, Settings, Step
 from dcnios.workflow.partitioning import Documents
 
 
@@ -31,13 +31,13 @@ class Write(RecordStep):
         what = "each record as a document of its own" if settings["each"] else "each message's records"
         return f"Writes {what}. It takes the types {', '.join(settings['format'].message_types())}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         try:
             if settings["format"]:  # Else its own mistakes are reported.
                 settings["format"].codec("write")
         except InvalidFile as invalid:
             for problem in invalid.problems:
-                yield Objection("format", f"{problem.position}: {problem.message}")
+                yield Diagnostic("format", f"{problem.position}: {problem.message}")
 
     def effect(self, settings: Settings) -> str:
         lookups = [(each.key, each.default) for each in settings.get("partition_by", ())]

@@ -18,7 +18,7 @@ _SETTLING_SECONDS = 75
 _PAUSE_SECONDS = 3
 
 
-class Refusal(DcniosError):
+class AwsError(DcniosError):
     def __init__(self, text: str, code: str) -> None:
         super().__init__(text)
         self.code = code
@@ -44,7 +44,7 @@ class Account:
         """None where AWS answers with one of the codes in `absent`."""
         try:
             return self.call(service, operation, **arguments)
-        except Refusal as refusal:
+        except AwsError as refusal:
             if refusal.code in absent:
                 return None
             raise
@@ -67,12 +67,12 @@ class Account:
         return self._clients[service]
 
 
-def once_settled(call: Callable[[], Json], is_early: Callable[[Refusal], bool]) -> Json:
+def once_settled(call: Callable[[], Json], is_early: Callable[[AwsError], bool]) -> Json:
     deadline = time.monotonic() + _SETTLING_SECONDS
     while True:
         try:
             return call()
-        except Refusal as refusal:
+        except AwsError as refusal:
             if not is_early(refusal) or time.monotonic() > deadline:
                 raise
         time.sleep(_PAUSE_SECONDS)
@@ -109,7 +109,7 @@ def _explained(attempt: str, secrets: tuple[str, ...]) -> Iterator[None]:
         yield
     except exceptions.ClientError as error:
         code, message = (error.response.get("Error", {}).get(key, "") for key in ("Code", "Message"))
-        raise Refusal(failed(f"{code}: {message}"), code) from None
+        raise AwsError(failed(f"{code}: {message}"), code) from None
     except exceptions.NoCredentialsError:
         advice = f"Give {KEY_ID} and {SECRET_KEY} in the file or the environment, or set AWS_PROFILE."
         raise DcniosError(failed(f"there are no AWS credentials. {advice}")) from None

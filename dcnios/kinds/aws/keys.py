@@ -8,7 +8,7 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Objection, Settings
+from dcnios.workflow.model import Diagnostic, Settings
 
 KEY_ID, SECRET_KEY = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
 REGION, BUCKET, MINIO = "AWS_DEFAULT_REGION", "AWS_S3_BUCKET", "MinIO_Endpoint"
@@ -86,18 +86,18 @@ def keys_of(settings: Settings) -> tuple[str, str] | None:
     return (key_id, secret) if key_id and secret else None
 
 
-def check_access(settings: Settings) -> Iterator[Objection]:
+def check_access(settings: Settings) -> Iterator[Diagnostic]:
     if not settings[REGION] and not endpoint_of(settings):
-        yield Objection(REGION, f"Give '{REGION}', or the 'endpoint' of a compatible service.")
+        yield Diagnostic(REGION, f"Give '{REGION}', or the 'endpoint' of a compatible service.")
     if bool(_text(settings, KEY_ID)) != bool(_text(settings, SECRET_KEY)):
-        yield Objection(KEY_ID, f"{KEY_ID} and {SECRET_KEY} go together.")
+        yield Diagnostic(KEY_ID, f"{KEY_ID} and {SECRET_KEY} go together.")
     elif keys_of(settings) and settings["credentials"] == "nifi":
-        yield Objection("credentials", "Give the two keys or 'credentials: nifi', not both.")
+        yield Diagnostic("credentials", "Give the two keys or 'credentials: nifi', not both.")
     elif _text(settings, KEY_ID).startswith("ASIA") and not endpoint_of(settings):
         message = (
             "This is a temporary key, which NiFi cannot use. Give a lasting one, or 'credentials: nifi'."
         )
-        yield Objection(KEY_ID, message)
+        yield Diagnostic(KEY_ID, message)
 
 
 def _text(settings: Settings, key: str) -> str:

@@ -10,9 +10,9 @@ from dcnios.flow.marks import ResourceRecord
 from dcnios.flow.text import Secret
 from dcnios.kinds.aws import keys, resources
 from dcnios.kinds.aws.account import Json, callers_keys, once_settled
-from dcnios.kinds.aws.resources import PREFIX, PROVIDER, QUEUES, Feed, KeyFilter, Queue, owner_tag
+from dcnios.kinds.aws.resources import PREFIX, PROVIDER, QUEUES, Feed, KeyFilter, SqsQueue, owner_tag
 from dcnios.workflow.model import Role, Settings, Step
-from dcnios.workflow.resources import Change, Owner, Provider, Survey
+from dcnios.workflow.resources import Owner, Provider, ResourceChange, Survey
 
 _LEFT = "left"
 """In the record of a queue that held messages. Its messages are not looked at a second time."""
@@ -24,7 +24,7 @@ class CleanUp:
         self._record = record
         self._feed = Feed.of_record(record)
         self._account = self._feed.account(access_keys)
-        self._queue = Queue(self._feed, self._account)
+        self._queue = SqsQueue(self._feed, self._account)
         self._label = self._feed.label(owner)
         self._survey = Survey()
 
@@ -37,14 +37,14 @@ class CleanUp:
             return self._survey
         entries = self._read_notifications().get(QUEUES, [])
         if any(entry.get("Id") == self._label for entry in entries):
-            self._add(Change(f"- notification of bucket {feed.bucket}", self._remove_notification))
+            self._add(ResourceChange(f"- notification of bucket {feed.bucket}", self._remove_notification))
         if not self._queue.read():
             if "url" in self._record:
                 self._survey.notes.append(f"The queue {feed.url} is gone, or hidden from these credentials.")
             return self._survey
         if any(statement.get("Sid") == self._label for statement in self._queue.statements):
             text = f"- permission for bucket {feed.bucket} to write to {feed.queue}"
-            self._add(Change(text, partial(self._queue.replace_statements, self._label.__eq__)))
+            self._add(ResourceChange(text, partial(self._queue.replace_statements, self._label.__eq__)))
         if not sharing:
             senders = (entry for entry in entries if entry["QueueArn"] == self._queue.arn)
             self._consider_queue([entry.get("Id") for entry in senders if entry.get("Id") != self._label])
@@ -61,7 +61,9 @@ class CleanUp:
             self._survey.notes.append(self._keep_for_its_messages())
         else:
             self._add(
-                Change(f"- SQS queue {self._feed.queue}", self._remove_queue, ", unless it holds messages")
+                ResourceChange(
+                    f"- SQS queue {self._feed.queue}", self._remove_queue, ", unless it holds messages"
+                )
             )
 
     def _remove_queue(self) -> str | None:
@@ -90,12 +92,12 @@ class CleanUp:
             SkipDestinationValidation=True,
         )
 
-    def _add(self, change: Change) -> None:
+    def _add(self, change: ResourceChange) -> None:
         self._survey.changes.append(change)
 
 
 class _Subscription(NamedTuple):
-    queue: Queue
+    queue: SqsQueue
     keys: KeyFilter
 
 
@@ -117,9 +119,9 @@ class SetUp:
         for subscriptions in buckets.values():
             self._add_bucket(subscriptions)
 
-    def _add_queue(self, step: Step) -> Queue:
+    def _add_queue(self, step: Step) -> SqsQueue:
         feed = Feed.of_step(step)
-        queue = Queue(feed, feed.account(keys.keys_of(step.settings)))
+        queue = SqsQueue(feed, feed.account(keys.keys_of(step.settings)))
         feed.look_up(queue.account)
         record, tag = feed.record(), owner_tag(self._owner)
         settings = {**self._survey.settings[step.name], "queue_url": feed.url}
@@ -131,7 +133,7 @@ class SetUp:
             record["url"] = settings["queue_url"] = feed.url
 
         if not queue.read():
-            self._survey.changes.append(Change(f"+ SQS queue {feed.queue}", create))
+            self._survey.changes.append(ResourceChange(f"+ SQS queue {feed.queue}", create))
         if feed.bucket and any(map(_lets_anyone_in, queue.statements)):
             self._survey.notes.append(
                 f"warning: The policy of queue {feed.queue} lets anyone send to it. DCNiOS did not write "
@@ -162,21 +164,23 @@ class SetUp:
         ):
             routes = ", ".join(f"{each.keys} to {each.queue.feed.queue}" for each in subscriptions)
             text = f"{'~' if ours else '+'} notification of bucket {queue.feed.bucket}: {routes}"
-            self._survey.changes.append(Change(text, partial(self._write_notifications, queue, wanted)))
+            self._survey.changes.append(
+                ResourceChange(text, partial(self._write_notifications, queue, wanted))
+            )
 
-    def _add_permission(self, queue: Queue) -> None:
+    def _add_permission(self, queue: SqsQueue) -> None:
         def is_for_this_bucket(label: str) -> bool:
             return self._is_ours(label) and label.endswith(queue.feed.label_ending)
 
         if not queue.arn or self._statement(queue) not in queue.statements:
             self._survey.changes.append(
-                Change(
+                ResourceChange(
                     f"+ permission for bucket {queue.feed.bucket} to write to {queue.feed.queue}",
                     lambda: queue.replace_statements(is_for_this_bucket, [self._statement(queue)]),
                 )
             )
 
-    def _statement(self, queue: Queue) -> Json:
+    def _statement(self, queue: SqsQueue) -> Json:
         _, partition, _, _, account_id, _ = queue.arn.split(":")
         return {
             "Sid": queue.feed.label(self._owner),
@@ -190,7 +194,7 @@ class SetUp:
             },
         }
 
-    def _write_notifications(self, queue: Queue, wanted: dict[str, _Subscription]) -> None:
+    def _write_notifications(self, queue: SqsQueue, wanted: dict[str, _Subscription]) -> None:
         """In one request, so that no event falls between an old notification and its successor."""
 
         def write() -> Json:
@@ -211,7 +215,7 @@ class SetUp:
         return label.startswith(owner_tag(self._owner))
 
 
-def _read_notifications(queue: Queue) -> Json:
+def _read_notifications(queue: SqsQueue) -> Json:
     return queue.account.call("s3", "get_bucket_notification_configuration", Bucket=queue.feed.bucket)
 
 

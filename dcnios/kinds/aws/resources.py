@@ -124,7 +124,7 @@ _DELETED_RECENTLY = ("QueueDeletedRecently", "AWS.SimpleQueueService.QueueDelete
 _MOST_TEST_EVENTS = 10
 
 
-class Queue:
+class SqsQueue:
     def __init__(self, feed: Feed, account: Account) -> None:
         self.feed = feed
         self.account = account

@@ -13,8 +13,8 @@ from dcnios.flow.text import Lookup, Secret, Text, short_hash
 from dcnios.sidecar.host.messages import NONE
 from dcnios.workflow.fields import Field, Flag, NifiPath, Number, Table
 from dcnios.workflow.macros import embedded, kept_inside
-from dcnios.workflow.model import Kind, Objection, Role, Settings
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
+from dcnios.workflow.reading import LoadContext
 
 _LAUNCHER = re.compile("env|sudo|doas|nice|ionice|nohup|setsid|timeout|flock|xargs|busybox")
 _INTERPRETER = re.compile(r"(ba|da|z|k|a)?sh|(python|pypy|perl|ruby|php|lua)[\d.]*|node|Rscript|[gm]?awk|sed")
@@ -34,7 +34,7 @@ class CommandLine(NamedTuple):
 
 @dataclass(frozen=True)
 class CommandField(Field):
-    def parse(self, node: Node, reading: Reading) -> CommandLine:
+    def parse(self, node: Node, reading: LoadContext) -> CommandLine:
         if not isinstance(node, Items) or not node.items:
             raise ValueError("Expected a list such as [gzip, -c]. No shell splits a line into words here.")
         program, *arguments = map(reading.per_message_text, node.items)
@@ -128,7 +128,7 @@ _CHOOSES_CODE = re.compile(r"PATH|(BASH_)?ENV|(DY)?LD_\w+|PYTHONPATH|NODE_OPTION
 
 @dataclass(frozen=True)
 class _Codes(Number):
-    def read(self, node: Node, reading: Reading) -> tuple[int, ...]:
+    def read(self, node: Node, reading: LoadContext) -> tuple[int, ...]:
         if not (nodes := node.items if isinstance(node, Items) else (node,)):
             raise ValueError("Expected at least one exit code.")
         return tuple(int(self.parse(each, reading)) for each in nodes)
@@ -178,13 +178,13 @@ success_codes: [0, 1]"""
     def describe(self, settings: Settings) -> str:
         return f"Runs {settings['command'].items[0]} with each message."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         for key in ("output", "success_codes"):
             if settings[key] and not settings["wait"]:
-                yield Objection(key, f"With 'wait: false' nothing comes back. Leave out that, or '{key}'.")
+                yield Diagnostic(key, f"With 'wait: false' nothing comes back. Leave out that, or '{key}'.")
         for name, secret in (settings["env"] or {}).items():
             if secret.value.lookups and _CHOOSES_CODE.fullmatch(name):
-                yield Objection(
+                yield Diagnostic(
                     "env", f"{secret.value.lookups[0]} in {name} would let a message choose what runs."
                 )
 

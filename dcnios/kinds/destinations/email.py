@@ -11,8 +11,8 @@ from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.sidecar.connectors.mail import LARGEST_ATTACHMENT, address_of
 from dcnios.sidecar.connectors.sql.hosts import is_remote
 from dcnios.workflow.fields import Choice, Field, Number
-from dcnios.workflow.model import Kind, Objection, Role, Settings
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
+from dcnios.workflow.reading import LoadContext
 
 _PORTS = {"starttls": 587, "implicit": 465, "none": 25}
 _MACRO = "\0"
@@ -25,7 +25,7 @@ _NAMED = re.compile(r"([^<>\0]*)<([^<>]*)>")
 class _Mailboxes(Field):
     """Each is a name, perhaps empty, and an address."""
 
-    def parse(self, node: Node, reading: Reading) -> list[tuple[str, Text]]:
+    def parse(self, node: Node, reading: LoadContext) -> list[tuple[str, Text]]:
         texts = map(reading.per_message_text, node.items if isinstance(node, Items) else (node,))
         found = [mailbox for text in texts for mailbox in _mailboxes(text)]
         if self.required and not found:
@@ -105,13 +105,15 @@ body: ${attr:error}"""
     def describe(self, settings: Settings) -> str:
         return f"Mails {', '.join(str(address) for _, address in settings['to'])} through {settings['host']}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if bool(settings["user"]) != bool(settings["password"] and settings["password"].value):
-            yield Objection("user", "'user' and 'password' go together.")
+            yield Diagnostic("user", "'user' and 'password' go together.")
         if settings["tls"] == "none" and settings["user"] and is_remote(settings["host"], {}):
-            yield Objection("tls", "The password would cross the network in the clear. Use TLS, or no login.")
+            yield Diagnostic(
+                "tls", "The password would cross the network in the clear. Use TLS, or no login."
+            )
         if settings["tls"] == "none" and settings["ca_file"]:
-            yield Objection("ca_file", "With 'tls: none' there is no certificate to verify.")
+            yield Diagnostic("ca_file", "With 'tls: none' there is no certificate to verify.")
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         tls = settings["tls"] or ("implicit" if settings["port"] == _PORTS["implicit"] else "starttls")

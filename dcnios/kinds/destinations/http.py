@@ -9,7 +9,7 @@ from dcnios.kinds.shared.checks import add_guard, missing_values
 from dcnios.kinds.shared.http import Url, basic_login, basic_user, header_value, origin_of, outcome_of_request
 from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.workflow.fields import Choice, Field, Number, Table
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
 
 
 def _header_name(name: str) -> str:
@@ -77,15 +77,15 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
         shown = f"a secret URL at {origin_of(_url_of(settings))}" if isinstance(url, Secret) else url
         return f"Sends each message by {settings['method']} to {shown}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if not settings["url"] and not settings["secret_url"]:
-            yield Objection("url", "HTTP needs this key, or 'secret_url': Where to send.")
+            yield Diagnostic("url", "HTTP needs this key, or 'secret_url': Where to send.")
         if settings["url"] and settings["secret_url"]:
-            yield Objection("secret_url", "Give 'url' or 'secret_url', not both.")
+            yield Diagnostic("secret_url", "Give 'url' or 'secret_url', not both.")
         if (settings["user"] is None) != (settings["password"] is None):
-            yield Objection("user", "'user' and 'password' go together.")
+            yield Diagnostic("user", "'user' and 'password' go together.")
         if settings["user"] and "authorization" in map(str.lower, settings["headers"] or {}):
-            yield Objection("user", "Give 'user' or an Authorization header, not both.")
+            yield Diagnostic("user", "Give 'user' or an Authorization header, not both.")
 
     def can_replace(self, settings: Settings) -> bool:
         return settings["method"] in ("PUT", "PATCH", "DELETE")
@@ -102,7 +102,7 @@ headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
         if settings["user"] is not None:
             headers["Authorization"] = basic_login(settings["user"], settings["password"])
         url = settings["secret_url"] or settings["url"]
-        request = http.Request(settings["method"], url, headers, settings["timeout"], settings["ca_file"])
+        request = http.HttpRequest(settings["method"], url, headers, settings["timeout"], settings["ca_file"])
         http.add_request(group, "InvokeHTTP", request, http.Answers("The server"))
 
 

@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.target import Target
-from dcnios.flow.text import Expression, Lookup, Text, argument
+from dcnios.flow.text import Lookup, NifiExpression, Text, argument
 from dcnios.kinds.alterations.split import split_lines
 from dcnios.kinds.shared import kafka
 from dcnios.kinds.shared.checks import missing_values, none_of
 from dcnios.kinds.shared.kafka import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
 from dcnios.workflow.fields import Choice, Field, Flag, Number
-from dcnios.workflow.messages import Parcel, Result
-from dcnios.workflow.model import Content, Objection, Role, Setting, Settings
+from dcnios.workflow.messages import Result, SimulatedMessage
+from dcnios.workflow.model import CompileContext, Content, Diagnostic, Role, Settings
 
 LARGEST_MESSAGE = 1_048_000
 """A request has 1 MiB at most, some of which is Kafka's own. NiFi 2.3 cannot raise that."""
@@ -122,10 +122,10 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         servers = ", ".join(settings["bootstrap_servers"])
         return f"Sends each message or record to the topic {settings['topic']} of Kafka at {servers}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         return check_security(settings)
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         before = [step.kind for step in setting.upstream(setting.step)]
         others = [k for k in before if k.role is not Role.ALTERATION and not isinstance(k, KafkaKind)]
         relays = any(isinstance(kind, KafkaKind) and kind.role is Role.SOURCE for kind in before)
@@ -134,7 +134,9 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
     def can_replace(self, settings: Settings) -> bool:
         return bool(settings.get("relays") or (settings["key"] and settings["key"].parts))
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         for attributes, content in parcels:
             if gets is Content.RECORDS or attributes.get("mime.type") == _RECORDS:
                 lines = (b"".join(line).rstrip(b"\r\n") for line in split_lines(content, 1))
@@ -151,7 +153,7 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         headers = _header_pattern(settings, lookups)
         group.add("kafka/split", is_records=ALWAYS if group.surroundings.gets_records else _IS_RECORDS)
         group.read_fields(lookups)
-        own_key = {"key": Expression(f"${{{kafka.key_bytes()}}}")} if keeps_key else {}
+        own_key = {"key": NifiExpression(f"${{{kafka.key_bytes()}}}")} if keeps_key else {}
         group.add("kafka/address", **(address | own_key))
         _add_tidying(settings, group, keeps_key, headers)
         faults = {
@@ -161,7 +163,7 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         }
         _add_check(group, faults)
         is_fixed = not address["topic"].lookups
-        topic = address["topic"] if is_fixed else Expression(f"${{{_TOPIC}}}")
+        topic = address["topic"] if is_fixed else NifiExpression(f"${{{_TOPIC}}}")
         values: dict[str, Any] = {
             **kafka.add_connection(settings, group, {"topic": topic}),
             "reason": _REFUSED,
@@ -299,7 +301,7 @@ def _add_check(group: StepGroup, faults: dict[str, str]) -> None:
         "parts/guard",
         name="Check values",
         condition=none_of(faults),
-        reason=Expression(reason),
+        reason=NifiExpression(reason),
     )
 
 

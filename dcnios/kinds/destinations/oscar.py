@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from dcnios.errors import DcniosError
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Expression, Secret, Text, argument
+from dcnios.flow.text import NifiExpression, Secret, Text, argument
 from dcnios.kinds.shared.http import (
     Answers,
-    Request,
+    HttpRequest,
     add_request,
     basic_user,
     header_value,
@@ -20,7 +20,7 @@ from dcnios.kinds.shared.http import (
 from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
 
 _ODD_TOKEN = "OSCAR takes a service token of 64 characters or an OIDC token, and this is neither."
 _EXPIRED = "The OIDC token expired"
@@ -64,7 +64,7 @@ def _answers(token: Secret, is_job: bool) -> Answers:
     if expiry := _expiry(token):
         is_over = f"now():toNumber():ge({int(expiry.timestamp()) * 1000})"
         cause = f"${{{is_over}:ifElse({argument(' ' + _expired_at(expiry))}, {cause})}}"
-    return Answers("OSCAR", {**advice, status: Expression(cause)}, outages=[status])
+    return Answers("OSCAR", {**advice, status: NifiExpression(cause)}, outages=[status])
 
 
 class Oscar(Kind):
@@ -106,15 +106,15 @@ token: ${env:OSCAR_TOKEN}"""
         verb = "Runs" if settings["mode"] == "sync" else "Starts a job of"
         return f"{verb} the OSCAR service {settings['service']} at {settings['endpoint']} with each message."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if settings["user"] and settings["password"]:
             return
         if not settings["token"]:
-            yield Objection("token", "OSCAR needs 'token', or 'user' and 'password'.")
+            yield Diagnostic("token", "OSCAR needs 'token', or 'user' and 'password'.")
         elif _is_odd(settings["token"]):
-            yield Objection("token", _ODD_TOKEN, "warning")
+            yield Diagnostic("token", _ODD_TOKEN, "warning")
         elif (expiry := _expiry(settings["token"])) and expiry < datetime.now(UTC):
-            yield Objection("token", _expired_at(expiry), "warning")
+            yield Diagnostic("token", _expired_at(expiry), "warning")
 
     def likely_cause(self, error: str) -> tuple[str, str] | None:
         if _EXPIRED in error:
@@ -136,7 +136,7 @@ token: ${env:OSCAR_TOKEN}"""
         token = settings["token"] or Secret("fetched by apply")
         url = f"{settings['endpoint']}/{'job' if is_job else 'run'}/{quote(settings['service'], safe='')}"
         headers = {"Authorization": Secret(f"Bearer {token.value}")}
-        request = Request("POST", Text((url,)), headers, 60 if is_job else 330, settings["ca_file"])
+        request = HttpRequest("POST", Text((url,)), headers, 60 if is_job else 330, settings["ca_file"])
         add_request(group, "InvokeOSCAR", request, _answers(token, is_job))
 
 

@@ -5,19 +5,21 @@ from typing import ClassVar
 from dcnios.errors import DcniosError
 from dcnios.flow.group import CHECKED, StepGroup
 from dcnios.flow.schedule import Schedule
-from dcnios.flow.text import Expression, Lookup, Text, argument, value_of
+from dcnios.flow.text import Lookup, NifiExpression, Text, argument, value_of
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import DOT_SEGMENT, add_credentials, bucket_values
 from dcnios.kinds.aws.provider import AWS
 from dcnios.kinds.shared.checks import add_guard, missing_values
 from dcnios.workflow.fields import Choice, Field
-from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step
 from dcnios.workflow.resources import UsesResources
 
-_CHOSEN_KEY = Expression("${dcnios.objectKey}")
+_CHOSEN_KEY = NifiExpression("${dcnios.objectKey}")
 _SUFFIX = """now():format("'_'yyyyMMdd'T'HHmmssSSS'Z-'", 'UTC'):append(${UUID():substring(0, 8)})"""
 _EXTENSION = r"(?:(?<=[^/])[.][^./]{1,20})?\\z"
-_UNIQUE_KEY = Expression(f"${{dcnios.objectKey:replaceFirst('{_EXTENSION}', ${{{_SUFFIX}:append('$0')}})}}")
+_UNIQUE_KEY = NifiExpression(
+    f"${{dcnios.objectKey:replaceFirst('{_EXTENSION}', ${{{_SUFFIX}:append('$0')}})}}"
+)
 _TAKEN = f"{_CHOSEN_KEY} exists already, and on_collision is 'fail'."
 _RIGHTS = " Unless on_collision is overwrite, the login needs s3:GetObject and s3:ListBucket."
 
@@ -86,10 +88,10 @@ AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
         path = f"{settings[keys.BUCKET]}/{_key_of(settings)}"
         return f"Stores each message as {path} in {keys.place_of(settings)}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         yield from keys.check_access(settings)
         if settings["endpoint"] and settings[keys.MINIO]:
-            yield Objection("endpoint", f"Give 'endpoint' or '{keys.MINIO}', not both.")
+            yield Diagnostic("endpoint", f"Give 'endpoint' or '{keys.MINIO}', not both.")
 
     def feeds(self, settings: Settings, source: Step) -> bool:
         theirs, parts = source.settings, _key_of(settings).parts

@@ -4,7 +4,7 @@ from typing import ClassVar
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.destinations.file import FileDestination, is_taken_again, writing_settings
 from dcnios.kinds.shared.remote_files import PARAMIKO, SFTP, is_same_login, on_a_server
-from dcnios.workflow.model import Kind, Objection, Package, Role, Settings, Step
+from dcnios.workflow.model import Diagnostic, Kind, Requirement, Role, Settings, Step
 
 
 class SftpDestination(Kind):
@@ -30,10 +30,10 @@ output: incoming"""
         path = f"{settings['output']}/{settings['filename']}"
         return f"Uploads each message to {SFTP.place(settings, path)}."
 
-    def check(self, settings: Settings) -> Iterable[Objection]:
+    def check(self, settings: Settings) -> Iterable[Diagnostic]:
         return SFTP.check(settings)
 
-    def packages(self, settings: Settings) -> Iterable[Package]:
+    def packages(self, settings: Settings) -> Iterable[Requirement]:
         return [PARAMIKO]
 
     def feeds(self, settings: Settings, source: Step) -> bool:

@@ -3,7 +3,7 @@ from typing import ClassVar
 
 from dcnios.compiler.expressions.signatures import CSV_ROW
 from dcnios.compiler.expressions.syntax import Written, names_in
-from dcnios.compiler.mapping.program import Program
+from dcnios.compiler.mapping.program import StepCompiler
 from dcnios.errors import suggestion
 from dcnios.flow.group import StepGroup
 from dcnios.kinds.shared.database import (
@@ -22,8 +22,8 @@ from dcnios.kinds.shared.database import (
 from dcnios.kinds.shared.sql_text import SqlFile, SqlList, check_parameters
 from dcnios.sidecar.connectors.sql.loading import Load
 from dcnios.sidecar.transforms.enrich import column_named
-from dcnios.workflow.fields import Expression, Field, Names, Table
-from dcnios.workflow.model import Kind, Objection, Package, Role, Setting, Settings
+from dcnios.workflow.fields import ExpressionField, Field, Names, Table
+from dcnios.workflow.model import CompileContext, Diagnostic, Kind, Requirement, Role, Settings
 
 _SQL = ("statement", "script")
 _FOR_A_TABLE = ("table", "branch", "columns", "key")
@@ -45,11 +45,13 @@ class SqlDestination(Kind):
         DRIVER_TLS,
         Field("table", "The table to insert into, as `name` or `schema.name`."),
         Field("branch", "The branch whose fields are the columns. Else a record's only branch."),
-        Table("columns", "In place of `branch`: an expression for each column.", each=Expression("", "")),
+        Table(
+            "columns", "In place of `branch`: an expression for each column.", each=ExpressionField("", "")
+        ),
         Names("key", "The columns of a unique key. A row that has it already is updated.", default=()),
         SqlList("statement", "In place of `table`: SQL, or a list of it. `:name` stands for a parameter."),
         SqlFile("script", "In place of `statement`: a file of statements, each ended by `;`."),
-        Table("parameters", "An expression for each `:name` in the SQL.", each=Expression("", "")),
+        Table("parameters", "An expression for each `:name` in the SQL.", each=ExpressionField("", "")),
         Field("message", "The type of the records that it takes. Others are counted as filtered."),
         TIMEOUT,
     )
@@ -63,39 +65,39 @@ key: id"""
     def describe(self, settings: Settings) -> str:
         return f"Loads the table {settings['table']}." if settings["table"] else "Runs SQL in a database."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         yield from check_address(settings)
         if sql := next(filter(settings.get, _SQL), None):
             for key in (key for key in (*_SQL, *_FOR_A_TABLE) if key != sql and settings[key]):
-                yield Objection(key, f"Give '{sql}' or '{key}', not both.")
+                yield Diagnostic(key, f"Give '{sql}' or '{key}', not both.")
             yield from check_parameters(settings[sql], sql, settings["parameters"] or {})
         elif not settings["table"]:
-            yield Objection("table", "Give 'table', 'statement' or 'script'.")
+            yield Diagnostic("table", "Give 'table', 'statement' or 'script'.")
         elif settings["parameters"]:
-            yield Objection("parameters", "These are for a statement. A table takes 'columns'.")
+            yield Diagnostic("parameters", "These are for a statement. A table takes 'columns'.")
         elif settings["branch"] and settings["columns"]:
-            yield Objection("branch", "Give 'branch' or 'columns', not both.")
+            yield Diagnostic("branch", "Give 'branch' or 'columns', not both.")
         elif settings["key"] and dialect_of(settings) not in ("sqlite", "postgresql", "mysql"):
             advice = "Write the upsert as a 'statement'."
-            yield Objection("key", f"This is for PostgreSQL, MySQL, MariaDB and SQLite. {advice}")
+            yield Diagnostic("key", f"This is for PostgreSQL, MySQL, MariaDB and SQLite. {advice}")
         elif columns := settings["columns"]:
             for name in (name for name in settings["key"] if not column_named(name, columns)):
-                yield Objection("key", f"There is no '{name}' under 'columns'.{suggestion(name, columns)}")
+                yield Diagnostic("key", f"There is no '{name}' under 'columns'.{suggestion(name, columns)}")
 
     def can_replace(self, settings: Settings) -> bool:
         return any(settings[key] for key in ("key", *_SQL))
 
-    def packages(self, settings: Settings) -> Iterable[Package]:
+    def packages(self, settings: Settings) -> Iterable[Requirement]:
         return packages_of(settings)
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         expressions = settings["columns"] or settings["parameters"] or {}
         message = settings["message"] or type_read(expressions)
         statements = tuple(each.sql for key in _SQL for each in settings[key] or ())
         takes_branch = not (statements or expressions)
         if is_per_record := bool(message or takes_branch):
             setting.require_records()
-        program = Program(setting.dictionary, setting.report)
+        program = StepCompiler(setting.dictionary, setting.report)
         is_known = check_type(program, message, setting)
         bindings = compile_bindings(program, expressions if is_known else {}, message, setting.step.name)
         if is_known:
@@ -127,13 +129,13 @@ key: id"""
         )
 
 
-def _csv_branches(setting: Setting) -> Iterator[str]:
+def _csv_branches(setting: CompileContext) -> Iterator[str]:
     for message in setting.dictionary.messages.members:
         branches = getattr(message.type, "members", ())
         yield from (branch.name for branch in branches if branch.type == CSV_ROW)
 
 
-def _csv_columns(expressions: Mapping[str, Written], setting: Setting) -> Iterator[str]:
+def _csv_columns(expressions: Mapping[str, Written], setting: CompileContext) -> Iterator[str]:
     """Yield the columns that are computed from a CSV file's cells."""
     branches = set(_csv_branches(setting))
     for column, written in expressions.items():
@@ -141,7 +143,7 @@ def _csv_columns(expressions: Mapping[str, Written], setting: Setting) -> Iterat
             yield column
 
 
-def _check_branch(settings: Settings, setting: Setting, program: Program) -> None:
+def _check_branch(settings: Settings, setting: CompileContext, program: StepCompiler) -> None:
     types = (
         [settings["message"]]
         if settings["message"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from dcnios.flow.group import ALWAYS, StepGroup
-from dcnios.flow.text import Expression, Lookup, argument, value_of
+from dcnios.flow.text import Lookup, NifiExpression, argument, value_of
 
 
 def missing_values(lookups: Iterable[Lookup]) -> Iterator[tuple[str, str]]:
@@ -22,7 +22,7 @@ def none_of(faults: Iterable[str]) -> str:
 def add_guard(group: StepGroup, name: str, faults: Mapping[str, str]) -> None:
     """Added even without faults, so that adding a macro later takes no queue away."""
     reasons = "".join(f"${{{fault}:ifElse({argument(f'{why} ')}, '')}}" for fault, why in faults.items())
-    group.add("parts/guard", name=name, condition=none_of(faults), reason=Expression(reasons or "-"))
+    group.add("parts/guard", name=name, condition=none_of(faults), reason=NifiExpression(reasons or "-"))
 
 
 _NAME = r"[\w-]{1,63}(\.[\w-]{1,63})*\.?"

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs
 
 from dcnios.compiler.expressions.syntax import Written, names_in
-from dcnios.compiler.mapping.program import Block, Expression, Program, Roots
+from dcnios.compiler.mapping.program import Block, CompiledExpression, Roots, StepCompiler
 from dcnios.config.nodes import Node
 from dcnios.flow.text import Secret, short_hash
 from dcnios.kinds.shared.sql_text import check_mysql_quotes
 from dcnios.sidecar.connectors.sql.hosts import is_remote
 from dcnios.sidecar.transforms.formula import Bindings
 from dcnios.workflow.fields import Field, Flag, Number
-from dcnios.workflow.model import Objection, Package, Setting, Settings
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import CompileContext, Diagnostic, Requirement, Settings
+from dcnios.workflow.reading import LoadContext
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(\+\w+)?://(.*)")
 _AFTER_LOGIN = re.compile(r"(\[[^/?]+\]|[^/:?]*)(:[0-9]+)?([/?].*)?")
@@ -26,7 +26,7 @@ _WITH_OUR_TLS = ("sqlite:", "postgresql+", "mysql+pymysql:")
 class DatabaseUrl(Field):
     """No message repeats any of it, since a mistake may put the password anywhere."""
 
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         if not (found := _URL.fullmatch(reading.text(node, secret=True).strip())):
             raise ValueError("Expected an address such as postgresql://user@host/name or sqlite:///file.db.")
         dialect, driver, rest = found[1].lower(), found[2] or "", found[3]
@@ -45,7 +45,7 @@ class DatabaseUrl(Field):
         return f"{dialect}{driver}://{rest}"
 
 
-def _sqlite_path(rest: str, node: Node, reading: Reading) -> str:
+def _sqlite_path(rest: str, node: Node, reading: LoadContext) -> str:
     if not re.fullmatch("/[^?]+", rest) or rest == "/:memory:":
         raise ValueError("Expected sqlite:///relative.db or sqlite:////absolute.db, with no options.")
     if not rest.startswith("//") and not reading.is_local:
@@ -74,12 +74,12 @@ def dialect_of(settings: Settings) -> str:
     return re.split("[+:]", str(settings["url"].value))[0]
 
 
-def packages_of(settings: Settings) -> Iterator[Package]:
+def packages_of(settings: Settings) -> Iterator[Requirement]:
     scheme = str(settings["url"].value).partition("://")[0]
     if scheme != "sqlite":
-        yield Package("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
+        yield Requirement("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
         driver = scheme.rpartition("+")[2]
-        yield Package(f"{scheme}:", _PACKAGES.get(driver, driver))
+        yield Requirement(f"{scheme}:", _PACKAGES.get(driver, driver))
 
 
 def _has_password(settings: Settings) -> bool:
@@ -87,12 +87,12 @@ def _has_password(settings: Settings) -> bool:
     return bool(settings["password"] and settings["password"].value)
 
 
-def check_address(settings: Settings) -> Iterator[Objection]:
+def check_address(settings: Settings) -> Iterator[Diagnostic]:
     if _has_password(settings) and re.match("[^:]*://[^:@/]*:.+@", str(settings["url"].value)):
-        yield Objection("password", "There is a password in 'url' too. Keep one of them.")
+        yield Diagnostic("password", "There is a password in 'url' too. Keep one of them.")
     if not settings["driver_tls"] and _is_beyond_our_tls(settings):
         advice = "Put this driver's options for verified TLS in the url, and add 'driver_tls: true'."
-        yield Objection("url", f"TLS to another host is verified only for PostgreSQL and MySQL. {advice}")
+        yield Diagnostic("url", f"TLS to another host is verified only for PostgreSQL and MySQL. {advice}")
     if dialect_of(settings) == "mysql":
         yield from check_mysql_quotes(settings)
 
@@ -121,7 +121,7 @@ def type_read(expressions: Mapping[str, Written]) -> str | None:
     return next((path[1] for path in paths if path[0] == "message" and len(path) > 1), None)
 
 
-def check_type(program: Program, message: str | None, setting: Setting) -> bool:
+def check_type(program: StepCompiler, message: str | None, setting: CompileContext) -> bool:
     try:
         return not message or bool(program.message_type(message))
     except ValueError as error:
@@ -130,13 +130,13 @@ def check_type(program: Program, message: str | None, setting: Setting) -> bool:
 
 
 def compile_bindings(
-    program: Program, expressions: Mapping[str, Written], message: str | None, label: str
+    program: StepCompiler, expressions: Mapping[str, Written], message: str | None, label: str
 ) -> Bindings:
     roots = Roots(message, other_types=f"this step takes records of the type {message}")
     body, values, kinds = Block(), [], {}
     for name, written in expressions.items():
         with program.at(written):
-            expression = Expression(program, written.tree, roots, body)
+            expression = CompiledExpression(program, written.tree, roots, body)
             value = expression.value()
             kinds[name] = value.recorded_as
             values.append(expression.recorded(value.python, value.recorded_as))

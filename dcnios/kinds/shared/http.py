@@ -10,14 +10,14 @@ from urllib.parse import quote
 
 from dcnios.config.nodes import Node, Scalar
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Expression, Lookup, Secret, Text, argument, expression, short_hash
+from dcnios.flow.text import Lookup, NifiExpression, Secret, Text, argument, expression, short_hash
 from dcnios.kinds.shared.tls import Authorities, add_trust
 from dcnios.sidecar.host.messages import NONE
 from dcnios.workflow.fields import Field
 from dcnios.workflow.keys import web_address
 from dcnios.workflow.package.inventory import Tracer
 from dcnios.workflow.package.pack import SECRET_IN_QUERY
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.reading import LoadContext
 
 _ORIGIN = re.compile(r"[^/]*//[^/?#]*")
 
@@ -28,7 +28,7 @@ class Url(Field):
 
     per_message: bool = field(default=True, kw_only=True)
 
-    def read(self, node: Node, reading: Reading) -> Any:
+    def read(self, node: Node, reading: LoadContext) -> Any:
         written = self.parse(node, reading)
         url = _encoded(written)
         if not self.secret and not (
@@ -63,7 +63,7 @@ def _encoded(url: Text) -> Text:
     return Text((origin + encoded(str(url.parts[0]).removeprefix(origin)), *rest))
 
 
-def _is_from_outside(node: Node, url: Text, reading: Reading) -> bool:
+def _is_from_outside(node: Node, url: Text, reading: LoadContext) -> bool:
     """Return whether anything after the host comes from `${env:…}` or `${file:…}`."""
     assert isinstance(node, Scalar)
     whole, path_start = str(url), len(origin_of(url)) + len("/")
@@ -116,7 +116,7 @@ def outcome_of_request(given: Mapping[str, str]) -> tuple[dict[str, str], str | 
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     method: str
     url: Text | Secret
     headers: Mapping[str, Secret]
@@ -137,7 +137,7 @@ class Answers:
     """Besides the usual ones, these would be the answer to any message."""
 
 
-def add_request(group: StepGroup, name: str, request: Request, answers: Answers) -> None:
+def add_request(group: StepGroup, name: str, request: HttpRequest, answers: Answers) -> None:
     prefix = _ANSWER_HEADER if group.target.version >= (2, 1) else ""
     key = f"dcnios.idempotency.{short_hash(group.name)}"
     retry_after = [prefix + spelling for spelling in ("Retry-After", "retry-after", "Retry-after")]
@@ -179,7 +179,7 @@ def add_request(group: StepGroup, name: str, request: Request, answers: Answers)
 
 
 def _add_sidecar(
-    group: StepGroup, name: str, request: Request, headers: Mapping[str, Secret | Text], retry_after: str
+    group: StepGroup, name: str, request: HttpRequest, headers: Mapping[str, Secret | Text], retry_after: str
 ) -> None:
     url = text_of(request.url)
     settings = {
@@ -210,7 +210,7 @@ def _refusal(
     """Return the route of a message whose answer is not 2xx."""
     reason = f"{answers.peer} answered ${{{_STATUS}}} ${{invokehttp.status.message}}."
     for status, text in answers.advice.items():
-        advice = text if isinstance(text, Expression) else argument(f" {text}")
+        advice = text if isinstance(text, NifiExpression) else argument(f" {text}")
         reason += f"${{{_STATUS}:equals('{status}'):ifElse({advice}, '')}}"
     passing = "".join(f"(?!{status})" for status in answers.lasting) + "(408|429|5..)"
     return {

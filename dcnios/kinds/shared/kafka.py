@@ -14,7 +14,7 @@ from dcnios.flow.text import Secret, Text
 from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, add_usual_trust, check_client_stores
 from dcnios.sidecar.host.messages import HANDED_OVER, RESULTS
 from dcnios.workflow.fields import Choice, Field
-from dcnios.workflow.model import Kind, Objection, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Settings
 
 TOPIC_NAME = r"(?![.][.]?$)[A-Za-z0-9._-]{1,249}"
 TOPIC_RULE = "A topic's name has up to 249 letters, digits, '.', '_' and '-'."
@@ -90,22 +90,22 @@ SECURITY = (
 )
 
 
-def check_security(settings: Settings) -> Iterator[Objection]:
+def check_security(settings: Settings) -> Iterator[Diagnostic]:
     protocol = settings["security_protocol"]
     user, password = settings["sasl_username"], settings["sasl_password"]
     if not protocol.startswith("SASL"):
         if user or password:
             key = "sasl_username" if user else "sasl_password"
-            yield Objection(key, f"{protocol} has no login, so this is not used.", "warning")
+            yield Diagnostic(key, f"{protocol} has no login, so this is not used.", "warning")
     elif not (user and password and password.value):
-        yield Objection(
+        yield Diagnostic(
             "security_protocol",
             f"{protocol} needs 'sasl_username' and 'sasl_password'. For no login, choose SSL or PLAINTEXT.",
         )
     if settings["ssl_context"] and protocol.endswith("SSL"):
         yield from check_client_stores(settings["ssl_context"])
     elif settings["ssl_context"]:
-        yield Objection("ssl_context", f"{protocol} has no TLS, so this is not used.", "warning")
+        yield Diagnostic("ssl_context", f"{protocol} has no TLS, so this is not used.", "warning")
 
 
 def add_connection(settings: Settings, group: StepGroup, topics: Mapping[str, str | Text]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dcnios.compiler.dictionary import Declaration
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Secret
 from dcnios.sidecar.transforms.base import Transform
-from dcnios.workflow.model import Content, Kind, Role, Setting, Settings, Step
+from dcnios.workflow.model import CompileContext, Content, Kind, Role, Settings, Step
 
 ARRIVING = "arriving"
 """In the settings that a step is compiled with: the message types that can come, if they are known."""
@@ -84,7 +84,7 @@ class _Pass(RecordStep):
         for step in settings["members"]:
             yield from step.kind.declarations(step.settings)
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         done: list[Step] = []
         for step in settings["members"]:
             own = {**step.settings, ARRIVING: _types_given(done)}

@@ -22,8 +22,8 @@ from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.file import STABLE_SECONDS, TAKE_FILES, Archive, FileSource
 from dcnios.workflow.fields import Field, Flag, NifiPath, Number, OwnFile
 from dcnios.workflow.macros import kept_inside
-from dcnios.workflow.model import Kind, Objection, Package, Settings, Step
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import Diagnostic, Kind, Requirement, Settings, Step
+from dcnios.workflow.reading import LoadContext
 
 _LARGEST = 16 << 20
 _FINGERPRINT = re.compile(r"(?<!\S)(?i:SHA256):([A-Za-z0-9+/]{43})=?(?![^\s,.])")
@@ -93,7 +93,7 @@ def _names(hosts: str, name: str) -> bool:
 
 @dataclass(frozen=True)
 class ServerPath(Field):
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         if not (path := _one_line(kept_inside(reading.fixed_text(node)))):
             raise ValueError("This path is empty. Write '.' for the folder that the login starts in.")
         return posixpath.normpath(re.sub("^~(/|$)", "./", path))
@@ -130,7 +130,7 @@ class Protocol(ABC):
     name: ClassVar[str]
     fields: ClassVar[tuple[Field, ...]]
 
-    def check(self, settings: Settings) -> Iterable[Objection]:
+    def check(self, settings: Settings) -> Iterable[Diagnostic]:
         return ()
 
     @abstractmethod
@@ -176,16 +176,16 @@ class _Sftp(Protocol):
         _TIMEOUT,
     )
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if not _secrets(settings).keys() & {"password", "key"}:
-            yield Objection("password", "SFTP needs 'password' or 'key'.")
+            yield Diagnostic("password", "SFTP needs 'password' or 'key'.")
         if not _host_keys(settings):
             scan = f"`ssh-keyscan -p {settings['port']} {settings['host']}`"
             advice = f"Ask the server's owner for its key, or to confirm what {scan} prints."
             if settings["known_hosts"] is None:
-                yield Objection("host_key", f"SFTP needs 'host_key' or 'known_hosts'. {advice}")
+                yield Diagnostic("host_key", f"SFTP needs 'host_key' or 'known_hosts'. {advice}")
             else:
-                yield Objection("known_hosts", f"This file has no key for this host and port. {advice}")
+                yield Diagnostic("known_hosts", f"This file has no key for this host and port. {advice}")
 
     def _trust(self, settings: Settings) -> tuple[dict[str, Any], dict[str, str]]:
         return {"host_keys": _host_keys(settings)}, {}
@@ -201,9 +201,9 @@ class _Ftp(Protocol):
         _TIMEOUT,
     )
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if settings["ca_file"] and not settings["tls"]:
-            yield Objection(
+            yield Diagnostic(
                 "ca_file", "With 'tls: false' there is no certificate to check. Remove one of the two."
             )
 
@@ -228,7 +228,7 @@ def _host_keys(settings: Settings) -> dict[str, str]:
 
 
 SFTP, FTP = _Sftp(), _Ftp()
-PARAMIKO = Package("paramiko>=3.5", "paramiko>=3.5,<6")
+PARAMIKO = Requirement("paramiko>=3.5", "paramiko>=3.5,<6")
 
 
 def on_a_server(fields: Iterable[Field]) -> Iterator[Field]:
@@ -253,7 +253,7 @@ class RemoteSource(FileSource):
         place = self.protocol.place(settings, settings["input"])
         return f"Takes files named {settings['pattern']} from {place}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         yield from super().check(settings)
         yield from self.protocol.check(settings)
 

@@ -19,8 +19,8 @@ from dcnios.sidecar.connectors.sql import statements
 from dcnios.sidecar.connectors.sql.statements import Slot
 from dcnios.workflow.fields import Field, OwnFile
 from dcnios.workflow.macros import embedded
-from dcnios.workflow.model import Objection, Settings
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import Diagnostic, Settings
+from dcnios.workflow.reading import LoadContext
 
 Table = tuple[str, str]
 
@@ -210,17 +210,17 @@ def _is_named(item: list[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Sql(Field):
+class SqlField(Field):
     """A query."""
 
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         statement = _statement(node, reading)
         if any(token[0] == ";" for token in statement.tokens):
             raise ValueError("A query is one statement. Leave out what follows the ;.")
         return statement
 
 
-def _statement(node: Node, reading: Reading) -> Statement:
+def _statement(node: Node, reading: LoadContext) -> Statement:
     text = reading.fixed_text(node, is_free=True)
     if not (statement := Statement(str(text).strip())).tokens:
         raise ValueError("This value is empty.")
@@ -247,7 +247,7 @@ def _refuse_added_sql(text: Text) -> None:
 class SqlList(Field):
     """One statement, or a list of them."""
 
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         nodes = node.items if isinstance(node, Items) else (node,)
         return tuple(_statement(each, reading) for each in nodes)
 
@@ -255,26 +255,26 @@ class SqlList(Field):
         return {"type": ["string", "array"], "items": {"type": "string"}}
 
 
-def check_mysql_quotes(settings: Settings) -> Iterator[Objection]:
+def check_mysql_quotes(settings: Settings) -> Iterator[Diagnostic]:
     """A server's settings decide where such a string ends, so a parameter could end up inside it."""
     for key in filter(settings.get, ("query", "statement", "script")):
         written = [settings[key]] if isinstance(settings[key], Statement) else settings[key]
         strings = (token[0] for each in written for token in each.tokens if _QUOTE.match(token[0]))
         if any(_ESCAPED_QUOTE.search(text.replace("\\\\", "")) for text in strings):
-            yield Objection(key, "Write a quote inside a string as two quotes, and not after a backslash.")
+            yield Diagnostic(key, "Write a quote inside a string as two quotes, and not after a backslash.")
 
 
-def check_parameters(written: Sequence[Statement], key: str, given: Collection[str]) -> Iterator[Objection]:
+def check_parameters(written: Sequence[Statement], key: str, given: Collection[str]) -> Iterator[Diagnostic]:
     used = {name: statement.place for statement in written for name in statement.parameters}
     for name, place in used.items():
         if name not in given:
-            yield Objection(
+            yield Diagnostic(
                 key,
                 f"{place and f'{place}: '}There is no '{name}' under 'parameters'.{suggestion(name, given)}",
             )
     for name in given:
         if name not in used:
-            yield Objection("parameters", f"The {key} does not use it. Write :{name} there, with no quotes.")
+            yield Diagnostic("parameters", f"The {key} does not use it. Write :{name} there, with no quotes.")
 
 
 LARGEST_SCRIPT = 500_000
@@ -288,7 +288,7 @@ _OPENS = re.compile(r"""[Ee]?'|["`]|\$\w*\$|/\*""")
 
 @dataclass(frozen=True)
 class SqlFile(OwnFile):
-    def parse(self, node: Node, reading: Reading) -> Any:
+    def parse(self, node: Node, reading: LoadContext) -> Any:
         path = super().parse(node, reading)
         if os.path.getsize(path) > LARGEST_SCRIPT:
             raise ValueError(f"A script may have up to {LARGEST_SCRIPT // 1000} KB.")

@@ -13,10 +13,10 @@ from dcnios.flow import tables
 from dcnios.flow.text import Secret
 from dcnios.sidecar.codecs.base import Codec
 from dcnios.sidecar.host.messages import Park
-from dcnios.sidecar.transforms.enrich import Shape, column_named
+from dcnios.sidecar.transforms.enrich import BranchShape, column_named
 from dcnios.sidecar.transforms.lookup_table import LookupTable, comparables, sort_of
 from dcnios.sidecar.types.exact_json import encode_lines, utf8
-from dcnios.workflow.model import Objection
+from dcnios.workflow.model import Diagnostic
 
 LARGEST_MB = 100
 _LARGEST_PACKED_MB = 30
@@ -58,21 +58,21 @@ def table_in(file: TableFile, codec: Codec) -> LookupTable:
     return LookupTable(file.name, columns, {}, size, _digest(content), content)
 
 
-def check_columns(file: TableFile, codec: Codec, keys: Collection[str]) -> Iterator[Objection]:
+def check_columns(file: TableFile, codec: Codec, keys: Collection[str]) -> Iterator[Diagnostic]:
     try:
         table = table_in(file, codec)
     except Park as error:
         reason = re.sub(r"Use a format file that says: csv: \{(.*)\}", r"Add the key \1", str(error))
-        yield Objection("table", f"{file.name}, {reason.replace('in a format file', 'with separator')}")
+        yield Diagnostic("table", f"{file.name}, {reason.replace('in a format file', 'with separator')}")
         return
     if not table.size:
-        yield Objection("table", f"{file.name} has no rows below its header.")
+        yield Diagnostic("table", f"{file.name} has no rows below its header.")
     elif key := next((key for key in keys if not column_named(key, table.columns)), None):
         advice = f"Its first row must name the columns.{suggestion(key, table.columns)}"
-        yield Objection("parameters", f"{file.name} has no column '{key}'. {advice}")
+        yield Diagnostic("parameters", f"{file.name} has no column '{key}'. {advice}")
 
 
-def check_rows(table: LookupTable, shape: Shape) -> None:
+def check_rows(table: LookupTable, shape: BranchShape) -> None:
     """Raise ValueError for a row that is repeated, that nothing can match, or that does not fit the shape."""
     sorts = tuple(sort_of("", kind) for kind in table.kinds.values())
     is_typed = {*shape.kinds.values(), shape.others} - {"String", "Any", None}

@@ -11,17 +11,17 @@ from typing import Any
 
 from dcnios.config.nodes import Node
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Expression, Secret, short_hash
+from dcnios.flow.text import NifiExpression, Secret, short_hash
 from dcnios.workflow.fields import Choice, Field, NifiPath, OwnFile, Section
-from dcnios.workflow.model import Objection, Settings
-from dcnios.workflow.reading import Reading
+from dcnios.workflow.model import Diagnostic, Settings
+from dcnios.workflow.reading import LoadContext
 
 _STORES = ("Keystore", "Truststore")
 
 
 @dataclass(frozen=True)
 class _StorePath(NifiPath):
-    def parse(self, node: Node, reading: Reading) -> str:
+    def parse(self, node: Node, reading: LoadContext) -> str:
         name = reading.text(node)
         return (
             super().parse(node, reading)
@@ -56,23 +56,23 @@ SSL_CONTEXT = Section(
 )
 
 
-def check_stores(stores: Settings) -> Iterator[Objection]:
+def check_stores(stores: Settings) -> Iterator[Diagnostic]:
     for store in _STORES:
         if bool(stores[f"{store}_Filename"]) != bool(stores[f"{store}_Password"]):
-            yield Objection("ssl_context", f"{store}_Filename and {store}_Password go together.")
+            yield Diagnostic("ssl_context", f"{store}_Filename and {store}_Password go together.")
 
 
-def check_client_stores(stores: Settings) -> Iterator[Objection]:
+def check_client_stores(stores: Settings) -> Iterator[Diagnostic]:
     yield from check_stores(stores)
     if not any(stores[f"{store}_{key}"] for store in _STORES for key in ("Filename", "Password")):
-        yield Objection("ssl_context", "This needs Truststore_Filename or Keystore_Filename.")
+        yield Diagnostic("ssl_context", "This needs Truststore_Filename or Keystore_Filename.")
 
 
 def add_usual_trust(group: StepGroup) -> None:
     """The authorities that NiFi's Java trusts, for a processor that speaks TLS only if given a store."""
     group.add(
         "parts/key-stores",
-        truststore=Expression("${java.home}/lib/security/cacerts"),
+        truststore=NifiExpression("${java.home}/lib/security/cacerts"),
         truststore_password=Secret("changeit"),
         truststore_type="JKS",
     )

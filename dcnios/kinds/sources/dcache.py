@@ -11,7 +11,7 @@ from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.file import STATE_FOLDER
 from dcnios.workflow.fields import Field, Flag
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Kind, Objection, Role, Settings, Step
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step
 
 LIMITS = {"listen_seconds": 3, "silence_seconds": 15, "most_remembered": 20_000, "most_at_once": 5_000}
 """A remembered file takes 19 bytes of NiFi's state, and ZooKeeper allows a processor 1 MB."""
@@ -75,11 +75,11 @@ folder: /lab/in"""
     def describe(self, settings: Settings) -> str:
         return f"Announces each file that arrives in {settings['folder']} at {settings['endpoint']}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if settings["token"] and (settings["user"] or settings["password"]):
-            yield Objection("token", "Give 'token', or 'user' and 'password', not both.")
+            yield Diagnostic("token", "Give 'token', or 'user' and 'password', not both.")
         elif not settings["token"] and not (settings["user"] and settings["password"]):
-            yield Objection("password", "dCache needs 'user' and 'password', or 'token'.")
+            yield Diagnostic("password", "dCache needs 'user' and 'password', or 'token'.")
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         # A channel has one listener: a second would only throw the first out.

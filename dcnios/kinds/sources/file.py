@@ -15,8 +15,8 @@ from dcnios.flow.text import Lookup, Text, short_hash
 from dcnios.kinds.shared.checks import check_pattern
 from dcnios.kinds.shared.file_overlap import are_apart, shared_file
 from dcnios.workflow.fields import Choice, Field, Flag, NifiPath, Number
-from dcnios.workflow.messages import Parcel, Result, unchanged
-from dcnios.workflow.model import Content, Kind, Objection, Role, Settings, Step
+from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
+from dcnios.workflow.model import Content, Diagnostic, Kind, Role, Settings, Step
 
 TAKE_FILES = "Take files"
 STABLE_SECONDS = Decimal(5)
@@ -105,10 +105,10 @@ class FileSource(Kind):
     def describe(self, settings: Settings) -> str:
         return f"Takes files named {settings['pattern']} from {settings['input']}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         for key in ("done", "error"):
             if settings[key] == settings["input"]:
-                yield Objection(
+                yield Diagnostic(
                     key, "Files moved here would be taken again. Choose another folder than 'input'."
                 )
 
@@ -156,7 +156,9 @@ class Archive(Kind):
     def effect(self, settings: Settings) -> str:
         return ""
 
-    def imitate(self, settings: Settings, parcels: Iterator[Parcel], gets: Content) -> Iterator[Result]:
+    def imitate(
+        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result]:
         return unchanged(parcels)
 
     def build(self, settings: Settings, group: StepGroup) -> None:

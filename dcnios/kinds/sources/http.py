@@ -4,12 +4,12 @@ from typing import ClassVar
 
 from dcnios.flow import bundler
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import Expression, expression, short_hash
+from dcnios.flow.text import NifiExpression, expression, short_hash
 from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.tls import SSL_CONTEXT, check_stores, store_values
 from dcnios.sidecar.host import secrets
 from dcnios.workflow.fields import Field, Names, Number
-from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Occupied, Role, Settings
 
 # None is every address.
 _ADDRESSES = {"0.0.0.0": None, "::": None, "localhost": "127.0.0.1"}
@@ -67,16 +67,16 @@ class HttpSource(Kind):
             f"Accepts requests at {scheme}://{settings['host']}:{settings['port']}{settings['path'] or '/'}."
         )
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if stores := settings["ssl_context"]:
             yield from check_stores(stores)
             if not stores["Keystore_Filename"]:
-                yield Objection("ssl_context", "To serve TLS, this needs Keystore_Filename.")
+                yield Diagnostic("ssl_context", "To serve TLS, this needs Keystore_Filename.")
         if settings["token"] and not settings["token"].value.strip():
-            yield Objection("token", "The token is empty. Give one, or remove the key to let anyone in.")
+            yield Diagnostic("token", "The token is empty. Give one, or remove the key to let anyone in.")
         for name in settings["headers"] or ():
             if name.lower() in _CREDENTIALS:
-                yield Objection("headers", f"'{name}' holds a caller's secret, so it cannot be kept.")
+                yield Diagnostic("headers", f"'{name}' holds a caller's secret, so it cannot be kept.")
 
     def with_mentions(self, settings: Settings, texts: Sequence[str]) -> Settings:
         everything = "\n".join(texts)
@@ -118,7 +118,7 @@ class HttpSource(Kind):
             pipe=f"{folder}/{SECRETS_PIPE}",
             secrets=bundler.secret_environment(given),
             # NiFi insists that a folder exists unless it comes from an expression. The server makes it.
-            folder=Expression(f"${{literal('{folder}')}}"),
+            folder=NifiExpression(f"${{literal('{folder}')}}"),
         )
 
 

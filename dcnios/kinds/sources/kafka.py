@@ -7,7 +7,7 @@ from dcnios.kinds.shared import kafka
 from dcnios.kinds.shared.checks import check_pattern
 from dcnios.kinds.shared.kafka import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
 from dcnios.workflow.fields import Choice, Field, Flag
-from dcnios.workflow.model import Objection, Role, Setting, Settings
+from dcnios.workflow.model import CompileContext, Diagnostic, Role, Settings
 
 
 def _is_pattern(topic: str) -> bool:
@@ -72,14 +72,14 @@ sasl_password: ${env:KAFKA_PASSWORD}"""
         servers = ", ".join(settings["bootstrap_servers"])
         return f"Reads {settings['topic']} from Kafka at {servers}, in the group {settings['group_id']}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         yield from check_security(settings)
         if settings["separate_by_key"] and not settings["message_demarcator"]:
-            yield Objection("separate_by_key", "This has no effect without 'message_demarcator'.", "warning")
+            yield Diagnostic("separate_by_key", "This has no effect without 'message_demarcator'.", "warning")
         if settings["message_demarcator"] and not settings["separate_by_key"]:
-            yield Objection("message_demarcator", "This is used only with 'separate_by_key'.", "warning")
+            yield Diagnostic("message_demarcator", "This is used only with 'separate_by_key'.", "warning")
 
-    def compiled(self, settings: Settings, setting: Setting) -> Settings:
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
         """Read headers only if they are passed on, since one without a value stops NiFi's consumer."""
         senders = (step for step in setting.downstream(setting.step) if isinstance(step.kind, KafkaKind))
         return {**settings, "reads_headers": any(step.settings["headers"] for step in senders)}

@@ -10,7 +10,7 @@ from dcnios.flow.text import argument
 from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, check_client_stores, store_values
 from dcnios.workflow.fields import Choice, Field, Number
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
 
 _PLAIN_PORT, _TLS_PORT = 5672, 5671
 _CHECKS_HOST_NAMES = (2, 11)
@@ -75,13 +75,13 @@ queue_name: events"""
     def describe(self, settings: Settings) -> str:
         return f"Takes Rucio's events from the queue {settings['queue_name']} at {settings['host']}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         if not settings["user"] and not settings["virtual_host"]:
-            yield Objection("user", "Rucio needs 'user'.")
+            yield Diagnostic("user", "Rucio needs 'user'.")
         if settings["ssl_context"]:
             yield from check_client_stores(settings["ssl_context"])
         elif settings["port"] == _TLS_PORT:
-            yield Objection("port", "This port is usually for TLS, which needs 'ssl_context'.", "warning")
+            yield Diagnostic("port", "This port is usually for TLS, which needs 'ssl_context'.", "warning")
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         stores = settings["ssl_context"]

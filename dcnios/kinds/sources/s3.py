@@ -7,7 +7,7 @@ from dcnios.kinds.aws.keys import DOT_SEGMENT, add_queue_reader, bucket_values
 from dcnios.kinds.aws.provider import AWS
 from dcnios.kinds.aws.resources import queue_of
 from dcnios.workflow.fields import Field, Flag
-from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Occupied, Role, Settings
 from dcnios.workflow.resources import UsesResources
 
 _IS_TEST = "dcnios.s3Event:equals('s3:TestEvent')"
@@ -61,13 +61,13 @@ credentials: nifi"""
             f"{verb} each new object {objects} in {keys.place_of(settings)}, by way of {queue_of(settings)}."
         )
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         yield from keys.check_access(settings)
         if queue_of(settings).endswith(".fifo"):
-            yield Objection("queue_name", "S3 cannot send events to a FIFO queue.")
+            yield Diagnostic("queue_name", "S3 cannot send events to a FIFO queue.")
         for key in ("prefix", "suffix"):
             if "*" in (settings[key] or ""):
-                yield Objection(key, "S3 has no wildcards, so this '*' stands for itself.", "warning")
+                yield Diagnostic(key, "S3 has no wildcards, so this '*' stands for itself.", "warning")
 
     def occupies(self, settings: Settings) -> Occupied:
         return Occupied("queue_name", f"the queue {queue_of(settings)} in {keys.place_of(settings)}")

@@ -6,7 +6,7 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import ONCE, TIMER, Schedule, nifi_cron
 from dcnios.flow.text import Lookup, Text
 from dcnios.workflow.fields import Field, Flag, Number
-from dcnios.workflow.model import Kind, Objection, Role, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
 
 _TIMINGS = ("seconds", "cron", "once")
 
@@ -67,11 +67,11 @@ class ScheduleSource(Kind):
             return f"Makes a message on the cron schedule {settings['cron']}."
         return f"Makes a message every {settings['seconds']} s."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         given = [key for key in _TIMINGS if settings[key]]
         if len(given) != 1:
             key = given[-1] if given else "seconds"
-            yield Objection(key, "A Schedule needs exactly one of 'seconds', 'cron' and 'once: true'.")
+            yield Diagnostic(key, "A Schedule needs exactly one of 'seconds', 'cron' and 'once: true'.")
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         own_name = group.surroundings.element.rpartition("/")[2]

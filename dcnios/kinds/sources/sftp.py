@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from dcnios.kinds.shared.remote_files import PARAMIKO, SFTP, RemoteSource, source_fields
-from dcnios.workflow.model import Package, Settings
+from dcnios.workflow.model import Requirement, Settings
 
 
 class SftpSource(RemoteSource):
@@ -21,7 +21,7 @@ password: ${env:SFTP_PASSWORD}
 host_key: SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s
 input: outgoing"""
 
-    def packages(self, settings: Settings) -> Iterable[Package]:
+    def packages(self, settings: Settings) -> Iterable[Requirement]:
         return [PARAMIKO]
 
 

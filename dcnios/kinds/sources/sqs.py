@@ -6,7 +6,7 @@ from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import add_queue_reader
 from dcnios.kinds.aws.provider import AWS
 from dcnios.workflow.fields import Field
-from dcnios.workflow.model import Kind, Objection, Occupied, Role, Settings
+from dcnios.workflow.model import Diagnostic, Kind, Occupied, Role, Settings
 from dcnios.workflow.resources import UsesResources
 
 
@@ -37,7 +37,7 @@ credentials: nifi"""
     def describe(self, settings: Settings) -> str:
         return f"Takes the messages of the SQS queue {settings['queue_name']} in {keys.place_of(settings)}."
 
-    def check(self, settings: Settings) -> Iterator[Objection]:
+    def check(self, settings: Settings) -> Iterator[Diagnostic]:
         return keys.check_access(settings)
 
     def occupies(self, settings: Settings) -> Occupied:

@@ -12,7 +12,7 @@ from dcnios.flow.counting import TO_COUNT
 from dcnios.flow.health import SORTER
 from dcnios.nifi.api import LISTED, Nifi
 from dcnios.nifi.client import Json, NotFound
-from dcnios.nifi.provenance import Event
+from dcnios.nifi.provenance import ProvenanceEvent
 from dcnios.operate.audit.trails import INPUT
 from dcnios.operate.counters import is_generic
 
@@ -20,7 +20,7 @@ _INDEXING_MILLISECONDS = 60_000
 _ONE_FOR_ONE = ("RouteOnAttribute", "UpdateAttribute", "RetryFlowFile", "_PORT")
 
 
-class Part(NamedTuple):
+class InFlightPart(NamedTuple):
     began: int
     uuid: str
     inputs: set[str]
@@ -101,7 +101,7 @@ def _multiplies_or_ends(component: Json, ways: list[str]) -> bool:
     )
 
 
-def unended(events: Iterable[Event]) -> list[Part]:
+def unended(events: Iterable[ProvenanceEvent]) -> list[InFlightPart]:
     """Newest first."""
     named: dict[str, str] = {}
     parents: dict[str, Iterable[str]] = {}
@@ -126,11 +126,13 @@ def unended(events: Iterable[Event]) -> list[Part]:
             found[uuid] = {named[uuid]} if uuid in named else set().union(*inherited)
         return found[uuid]
 
-    parts = (Part(began[uuid], uuid, inputs(uuid)) for uuid in (named.keys() | parents.keys()) - ended)
+    parts = (
+        InFlightPart(began[uuid], uuid, inputs(uuid)) for uuid in (named.keys() | parents.keys()) - ended
+    )
     return sorted(parts, reverse=True)
 
 
-def still_there(parts: Sequence[Part], live: Live, now: int) -> list[Part]:
+def still_there(parts: Sequence[InFlightPart], live: Live, now: int) -> list[InFlightPart]:
     """NiFi hides the events of a processor that was removed, so what ended there seems never to have.
 
     Those parts are the oldest, and they are more than the queues hold.

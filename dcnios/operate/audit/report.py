@@ -8,7 +8,7 @@ from typing import TypeVar
 from dcnios.deploy.state import read_live
 from dcnios.errors import DcniosError
 from dcnios.nifi.api import Nifi
-from dcnios.nifi.provenance import PAGE, Event, Provenance
+from dcnios.nifi.provenance import PAGE, Provenance, ProvenanceEvent
 from dcnios.operate.audit import in_flight, trails
 from dcnios.operate.audit.trails import Ending, Endings, Search, Trail, arrivals
 from dcnios.operate.counters import is_generic, uncounted
@@ -43,7 +43,7 @@ class Audit:
         self._provenance = Provenance(nifi.client, _ATTRIBUTES, page)
         self._oldest, self._now = self._provenance.span()
         self._live = read_live(nifi, group_id)
-        self._known: dict[tuple[str, ...], list[Event]] = {}
+        self._known: dict[tuple[str, ...], list[ProvenanceEvent]] = {}
         self._start = 0
         self._most = MOST_EVENTS
         sources = (g for g in self._live.groups.values() if g.mark.role == "Source" and is_generic(g))
@@ -103,7 +103,7 @@ class Audit:
             for held in {trail.id for each in inputs for trail in endings.trails_of(each)} & doubtful.keys():
                 doubtful[held].note(Ending(trails.IN_FLIGHT, "", 1))
 
-    def _read(self, terms: Mapping[str, str]) -> list[Event]:
+    def _read(self, terms: Mapping[str, str]) -> list[ProvenanceEvent]:
         key = tuple(terms.values())
         if key not in self._known:
             self._known[key] = list(self._bounded(self._provenance.events(terms, self._start)))[::-1]

@@ -13,7 +13,7 @@ from dcnios.flow import group as names
 from dcnios.flow.counting import DELIVERED, FILTERED, REJECTED
 from dcnios.flow.group import EXPLAIN
 from dcnios.flow.links import ROUTE_KINDS
-from dcnios.nifi.provenance import Event, Provenance
+from dcnios.nifi.provenance import Provenance, ProvenanceEvent
 from dcnios.operate.counters import counting_processors, is_generic
 from dcnios.sidecar.host.messages import RECORDS_READ
 from dcnios.sidecar.transforms.base import AMOUNT
@@ -84,7 +84,7 @@ class Search:
     limit: int | None = None
 
 
-def input_of(event: Event) -> str:
+def input_of(event: ProvenanceEvent) -> str:
     """A message that fails inside its source has no id yet. It gets its uuid for one if it goes on."""
     return event.attributes.get(INPUT, event.uuid)
 
@@ -124,14 +124,14 @@ def _seen_at(provenance: Provenance, source: LiveGroup, processor: str, search: 
 _FIRST_OF_A_SPLIT = ("Split coarsely", "Split into thousands", "Find documents")
 """An empty message ends at these processors, and leaves no parts."""
 
-Read = Callable[[str], list[Event]]
+Read = Callable[[str], list[ProvenanceEvent]]
 """The events of a component, oldest first."""
 
 
 @dataclass(frozen=True)
-class Failure:
+class TrailFailure:
     group: LiveGroup
-    event: Event
+    event: ProvenanceEvent
 
 
 class Endings:
@@ -141,7 +141,7 @@ class Endings:
         self._wanted = wanted
         self._merged: dict[str, set[str]] = defaultdict(set)
         self._counts_whole = {name: _parses_whole(groups) for name, groups in live.elements.items()}
-        self.retried: dict[str, Failure] = {}
+        self.retried: dict[str, TrailFailure] = {}
         """By uuid, the messages whose last failure was a passing one."""
         self.settled: set[str] = set()
         """The uuids of the messages that were parked, or thrown out of a queue."""
@@ -170,20 +170,22 @@ class Endings:
         found = {each.id: each for part in self._merged.get(input_id, ()) for each in self.trails_of(part)}
         yield from found.values()
 
-    def note(self, outcome: str, group: LiveGroup, event: Event, reason: str = "", count: int = 1) -> None:
+    def note(
+        self, outcome: str, group: LiveGroup, event: ProvenanceEvent, reason: str = "", count: int = 1
+    ) -> None:
         for trail in self.trails_of(input_of(event)):
             merged = trail.id != input_of(event)
             trail.note(Ending(outcome, group.mark.element, count, event.time, reason.strip(), merged))
         self.note_records(event)
 
-    def note_records(self, event: Event) -> None:
+    def note_records(self, event: ProvenanceEvent) -> None:
         trail = self._wanted.get(input_of(event))
         if trail and event.attributes.get(RECORDS_READ, "").isdecimal():
             # A Parse after a Split has seen only a part.
             is_whole = self._counts_whole[trail.source] or "fragment.index" not in event.attributes
             trail.records = int(event.attributes[RECORDS_READ]) if is_whole else trail.records
 
-    def _events(self, group: LiveGroup, named: Callable[[str], bool]) -> list[Event]:
+    def _events(self, group: LiveGroup, named: Callable[[str], bool]) -> list[ProvenanceEvent]:
         return [event for each in group.components if named(each.name) for event in self._read(each.id)]
 
     def _read_merges(self, group: LiveGroup) -> None:
@@ -234,7 +236,7 @@ class Endings:
         rejects = any(
             link.source == group.name and link.target_port == names.REJECTED for link in self._live.links
         )
-        parked: dict[str, Event] = {}
+        parked: dict[str, ProvenanceEvent] = {}
         for event in sorted(
             [*failures, *(each for each in selected if each.type == "ROUTE")],
             key=lambda event: (event.time, event.number),
@@ -250,7 +252,7 @@ class Endings:
                 else:
                     self.sent_back |= {trail.id for trail in self.trails_of(input_of(event))}
             elif event.attributes.get(attempts, "0") != "0":
-                self.retried[event.uuid] = Failure(group, event)
+                self.retried[event.uuid] = TrailFailure(group, event)
             elif event.attributes.get(names.GIVEN_UP_TO) != names.ERROR:
                 parked[event.uuid] = event
             elif not rejects:

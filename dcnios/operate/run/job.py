@@ -21,8 +21,8 @@ from dcnios.nifi.client import NodeMissing, polls
 from dcnios.operate.counters import counting_processors, is_generic, read_counters
 from dcnios.operate.run.progress import (
     NOT_TAKEN,
-    Failure,
     Remarks,
+    RunFailure,
     Stillness,
     Tally,
     Task,
@@ -95,7 +95,7 @@ _RETRIES_READ_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunProgress:
     workflow: str
     seconds: float
     tasks: Sequence[Task]
@@ -104,7 +104,7 @@ class Progress:
     left_off: Sequence[str]
     """The sources that have no end."""
     ending: str = ""
-    failures: Mapping[str, Sequence[Failure]] = field(default_factory=dict)
+    failures: Mapping[str, Sequence[RunFailure]] = field(default_factory=dict)
     """By element. They are read at the end."""
 
     @property
@@ -137,7 +137,7 @@ class Job:
         was_interrupted, self._is_interrupted = self._is_interrupted, True
         return self._has_started and not was_interrupted
 
-    def run(self, show: Callable[[Progress], None]) -> Progress:
+    def run(self, show: Callable[[RunProgress], None]) -> RunProgress:
         identity = self._workflow.identity
         # A lock beside that of changes. Whoever gets it next finds the workflow running.
         own = replace(identity, environment=f"run of {identity.environment}")
@@ -191,7 +191,7 @@ class Job:
             if not self._is_interrupted:
                 run_state.fire(self._watch, group)
 
-    def _follow(self, show: Callable[[Progress], None]) -> str:
+    def _follow(self, show: Callable[[RunProgress], None]) -> str:
         stillness, read_at, retries_read_at = Stillness(), 0.0, 0.0
         while not self._is_interrupted:
             # Before the look, or a source's message would be counted, not yet queued, and so seem done.
@@ -262,7 +262,7 @@ class Job:
                 break
         run_state.stop(self._watch, behind)
 
-    def _summary(self, ending: str) -> Progress:
+    def _summary(self, ending: str) -> RunProgress:
         live = self._look() or self._watch.latest
         self._read(live)
         progress, faults = self._progress(), self._remarks.faults
@@ -270,19 +270,19 @@ class Job:
         expected = {name: number for name, number in of_messages.items() if number}
         failures = read_failures(self._nifi, live, expected, self._tally.parked, self._began)
         for name, texts in faults.items():
-            failures.setdefault(name, []).extend(Failure(NOT_TAKEN, "", text) for text in texts)
+            failures.setdefault(name, []).extend(RunFailure(NOT_TAKEN, "", text) for text in texts)
         held = {task.name for task in progress.tasks if task.waiting or task.retrying}
         remarks = {name: text for name, text in progress.remarks.items() if name in held}
         return replace(progress, ending=ending, failures=failures, remarks=remarks)
 
-    def _progress(self) -> Progress:
+    def _progress(self) -> RunProgress:
         now = time.monotonic()
         tasks = self._tally.tasks(Counter({name: len(each) for name, each in self._remarks.faults.items()}))
         remarks = {each.name: "looking for files" for each in self._pollings if each.is_busy}
         for task in tasks:
             if (task.waiting or task.retrying) and task.name in self._remarks.latest:
                 remarks[task.name] = self._remarks.latest[task.name]
-        return Progress(self._watch.latest.title, now - self._began, tasks, remarks, self._endless)
+        return RunProgress(self._watch.latest.title, now - self._began, tasks, remarks, self._endless)
 
 
 def _stable_seconds(source: Element) -> float | None:

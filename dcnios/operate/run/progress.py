@@ -234,7 +234,7 @@ _INDEXING_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Failure:
+class RunFailure:
     outcome: str
     """LINKED, PARKED, REJECTED, or NOT_TAKEN for a fault of a poll."""
     filename: str
@@ -243,9 +243,9 @@ class Failure:
 
 def read_failures(
     nifi: Nifi, live: Live, expected: Mapping[str, int], parked: Mapping[str, int], began: float
-) -> dict[str, list[Failure]]:
+) -> dict[str, list[RunFailure]]:
     """By element. `expected` counts each element's failures, and `parked` those parked in each group."""
-    found: dict[str, list[Failure]] = {name: [] for name in expected}
+    found: dict[str, list[RunFailure]] = {name: [] for name in expected}
     if not expected:
         return found
     with suppress(NifiError):  # Not every user may read provenance.
@@ -265,7 +265,7 @@ def read_failures(
     return found
 
 
-def _recorded(provenance: Provenance, live: Live, group: LiveGroup, since: int) -> Iterator[Failure]:
+def _recorded(provenance: Provenance, live: Live, group: LiveGroup, since: int) -> Iterator[RunFailure]:
     attempts = attempts_attribute(group.name)
     noting = (each.id for each in group.components if each.name.startswith(EXPLAIN))
     events = (event for each in noting for event in provenance.events({"ProcessorID": each}, since))
@@ -275,15 +275,15 @@ def _recorded(provenance: Provenance, live: Live, group: LiveGroup, since: int) 
         yield _failure(sent_on if event.attributes.get(GIVEN_UP_TO) == ERROR else PARKED, event.attributes)
 
 
-def _parked(nifi: Nifi, group: LiveGroup, number: int) -> Iterator[Failure]:
+def _parked(nifi: Nifi, group: LiveGroup, number: int) -> Iterator[RunFailure]:
     for queue in (each for each in group.queues if number and each.name == PARKED):
         for summary in nifi.list_queue(queue.id)[max(queue.count - number, 0) :]:
             yield _failure(PARKED, nifi.attributes(queue.id, summary))
 
 
-def _failure(outcome: str, attributes: Mapping[str, str]) -> Failure:
+def _failure(outcome: str, attributes: Mapping[str, str]) -> RunFailure:
     name = attributes.get("dcnios.folder", "") + attributes.get("filename", "")
-    return Failure(outcome, name, attributes.get("error", "").strip())
+    return RunFailure(outcome, name, attributes.get("error", "").strip())
 
 
 _REPORTER = "Report for "

@@ -119,7 +119,7 @@ def _file_name(name: str) -> str:
     return "; ".join(f"filename*{number}*={piece}" for number, piece in enumerate(pieces))
 
 
-class Server(NamedTuple):
+class SmtpServer(NamedTuple):
     host: str
     port: int
     tls: str
@@ -129,7 +129,7 @@ class Server(NamedTuple):
     password: str
 
 
-def send(server: Server, sender: str, recipients: Sequence[str], mail: bytes) -> None:
+def send(server: SmtpServer, sender: str, recipients: Sequence[str], mail: bytes) -> None:
     who = f"The mail server {server.host}:{server.port}"
     try:
         with closing(_connect(server)) as smtp:
@@ -149,17 +149,17 @@ def send(server: Server, sender: str, recipients: Sequence[str], mail: bytes) ->
         raise Retry(f"{who} gave no answer: {error.strerror or error}") from None
 
 
-def _context(server: Server) -> ssl.SSLContext:
+def _context(server: SmtpServer) -> ssl.SSLContext:
     return ssl.create_default_context(cadata=server.authorities)
 
 
-def _connect(server: Server) -> smtplib.SMTP:
+def _connect(server: SmtpServer) -> smtplib.SMTP:
     if server.tls == "implicit":
         return smtplib.SMTP_SSL(server.host, server.port, timeout=server.timeout, context=_context(server))
     return smtplib.SMTP(server.host, server.port, timeout=server.timeout)
 
 
-def _greet(smtp: smtplib.SMTP, server: Server, who: str) -> None:
+def _greet(smtp: smtplib.SMTP, server: SmtpServer, who: str) -> None:
     smtp.ehlo_or_helo_if_needed()
     if server.tls == "starttls":
         if not smtp.has_extn("starttls"):
@@ -183,7 +183,7 @@ def _greet(smtp: smtplib.SMTP, server: Server, who: str) -> None:
         raise smtplib.SMTPAuthenticationError(code, said)
 
 
-def _credentials(server: Server) -> list[str]:
+def _credentials(server: SmtpServer) -> list[str]:
     texts = (server.user or "", server.password, f"\0{server.user}\0{server.password}")
     return [b64encode(text.encode()).decode() for text in texts]
 
@@ -211,7 +211,7 @@ class _Refused(smtplib.SMTPResponseException):
         self.what = what
 
 
-def _refusal(error: smtplib.SMTPResponseException, server: Server, who: str) -> Exception:
+def _refusal(error: smtplib.SMTPResponseException, server: SmtpServer, who: str) -> Exception:
     said = error.smtp_error
     text = said if isinstance(said, str) else said.decode(errors="replace")
     for secret in filter(None, (*reversed(_credentials(server)[1:]), server.password)):

@@ -25,7 +25,7 @@ _TICK_SECONDS = 0.2
 _PIECE = 1 << 16
 
 
-class Program(NamedTuple):
+class ChildProcess(NamedTuple):
     arguments: list[str]
     environment: dict[str, str]
     folder: str
@@ -95,7 +95,7 @@ def _offer(pipe: int, piece: bytes) -> tuple[bytes, bytes]:
 
 
 @contextmanager
-def running(program: Program, alive: Alive, **streams: int | IO[bytes]) -> Iterator[Running]:
+def running(program: ChildProcess, alive: Alive, **streams: int | IO[bytes]) -> Iterator[Running]:
     """Left by an exception, it kills all that is in the program's process group."""
     watcher = subprocess.Popen(_WATCHER, stdin=subprocess.PIPE, env={}, preexec_fn=os.setpgrp)
     with watcher, _start(program, watcher.pid, streams) as process:
@@ -108,7 +108,7 @@ def running(program: Program, alive: Alive, **streams: int | IO[bytes]) -> Itera
         watcher.communicate(b"\n")
 
 
-def _start(program: Program, group: int, streams: dict[str, Any]) -> subprocess.Popen[bytes]:
+def _start(program: ChildProcess, group: int, streams: dict[str, Any]) -> subprocess.Popen[bytes]:
     if not os.path.isdir(program.folder):
         raise Park(f"NiFi's host has no folder {program.folder} to run {program.arguments[0]} in.")
     try:
@@ -133,7 +133,7 @@ MOST_AT_ONCE = 16
 _STARTED, _REFUSED = b"+", b"-"
 
 
-def start_in_background(program: Program, stdin: IO[bytes], label: str, alive: Alive) -> None:
+def start_in_background(program: ChildProcess, stdin: IO[bytes], label: str, alive: Alive) -> None:
     """Returns once it runs. Programs with one `label` count towards one limit."""
     heard, told = os.pipe()
     # Through a child that ends at once, so that nothing is left for us to wait for.
@@ -155,7 +155,7 @@ def start_in_background(program: Program, stdin: IO[bytes], label: str, alive: A
         raise verdict(answer[1:].decode(errors="replace") or f"{program.arguments[0]} was not started.")
 
 
-def _mind(program: Program, stdin: IO[bytes], label: str, told: int) -> None:
+def _mind(program: ChildProcess, stdin: IO[bytes], label: str, told: int) -> None:
     # The supervisor waits for the end of a pipe that this process has too.
     for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, stdin.fileno(), told}:
         with suppress(OSError):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
-from dcnios.sidecar.connectors.programs import Overdue, Program, running, start_in_background
+from dcnios.sidecar.connectors.programs import ChildProcess, Overdue, running, start_in_background
 from dcnios.sidecar.host import supervisor, wire
 from dcnios.sidecar.host.messages import NONE, Message, Outputs, Park, Settings
 from dcnios.sidecar.host.secrets import reveal
@@ -32,7 +32,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     if settings["makes_cwd"]:  # A file from a zip has no folder of its own.
         with suppress(OSError):
             os.makedirs(settings["cwd"])
-    program = Program(
+    program = ChildProcess(
         _arguments(settings["command"], message), environment, settings["cwd"], settings["timeout"]
     )
     message.rewind()
@@ -55,7 +55,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 
 
 def _pass_on_output(
-    program: Program, message: Message, errors: _Tail, outputs: Outputs, settings: Settings
+    program: ChildProcess, message: Message, errors: _Tail, outputs: Outputs, settings: Settings
 ) -> None:
     # A message's attributes go before its content, and the exit code comes after.
     printed = tempfile.TemporaryFile()  # noqa: SIM115 - only a fault in making it is retried
@@ -76,7 +76,7 @@ def _pass_on_output(
 
 
 def _run(
-    program: Program,
+    program: ChildProcess,
     message: Message,
     out: Callable[[bytes], object] | None,
     errors: _Tail,

@@ -21,7 +21,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     subject, body = (filled(settings[key], message) for key in ("subject", "body"))
     mail = compose(sender, to, cc, subject, body, _attachment(settings["attachment"], message))
     recipients = list(dict.fromkeys(each.address for each in (*to, *cc)))
-    server = smtp.Server(
+    server = smtp.SmtpServer(
         **settings["server"], password=reveal("password") if settings["server"]["user"] else ""
     )
     if settings["pass_on"]:  # First, so that a full spool holds the mail back.

@@ -15,7 +15,7 @@ REJECTED = "rejected"
 """The label of the problem whose count fills the Rejected column."""
 
 
-class Problem(NamedTuple):
+class HealthProblem(NamedTuple):
     label: str
     """A word or two for the Health column."""
     detail: str
@@ -27,7 +27,7 @@ class Problem(NamedTuple):
         return f"{self.amount} {self.label}" if self.amount else self.label
 
 
-def report(outputs: Outputs, problems: Sequence[Problem]) -> None:
+def report(outputs: Outputs, problems: Sequence[HealthProblem]) -> None:
     """Replace this step's earlier report. The step must be built with `notices=True`.
 
     NiFi shows a queue's names and sizes without a further request. So the name says which report is the

@@ -23,7 +23,7 @@ from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Outputs, Park
 from dcnios.sidecar.transforms.macros import WRITTEN_VALUES, MessageField
-from dcnios.sidecar.transforms.partitions import Partitioner, Parts, Values
+from dcnios.sidecar.transforms.partitions import Partitioner, Partitions, Values
 
 PACKED = {"mime.type": "application/octet-stream"}
 
@@ -116,7 +116,7 @@ class DocumentWriter:
 
     def _write_parts(self, batches: Iterator[Batch], open_document: Open) -> int:
         partitioner = Partitioner(self._lookups)
-        with SpooledTemporaryFile(_BYTES_IN_MEMORY) as whole, Parts(self._alive) as parts:
+        with SpooledTemporaryFile(_BYTES_IN_MEMORY) as whole, Partitions(self._alive) as parts:
             for batch in batches:
                 whole.write(lines := encode_records(batch))
                 for (message, body), line in zip(batch, lines.splitlines(keepends=True)):

@@ -31,7 +31,7 @@ FLAGS = {
 
 
 @dataclass(frozen=True)
-class Shape:
+class BranchShape:
     kinds: Mapping[str, str]
     """The type of each field that the data dictionary lists."""
     optional: Collection[str]
@@ -108,13 +108,13 @@ class Finder(Protocol):
 
 
 @dataclass(frozen=True)
-class Enrich(Transform):
+class EnrichTransform(Transform):
     bindings: Bindings
     finder: Finder
     message: str | None
     """This is None for records of every type."""
     into: str
-    shape: Shape
+    shape: BranchShape
     optional: bool
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:

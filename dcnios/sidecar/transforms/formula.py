@@ -11,11 +11,11 @@ from dcnios.sidecar.codecs.base import Batch, Record
 from dcnios.sidecar.codecs.errors import quoted
 from dcnios.sidecar.codecs.records import excerpt
 from dcnios.sidecar.host.code import Code
-from dcnios.sidecar.host.health import Problem, report
+from dcnios.sidecar.host.health import HealthProblem, report
 from dcnios.sidecar.host.messages import Outputs, Park
 from dcnios.sidecar.transforms.base import FILTERED, Context, Transform
 
-_reported: list[Problem] = []
+_reported: list[HealthProblem] = []
 
 
 class OpenField(NamedTuple):
@@ -56,7 +56,7 @@ class MissingFields:
 def report_once(outputs: Outputs, problems: Sequence[tuple[str, str]]) -> None:
     """Report only a batch's first problems, since every message of a stream may have them."""
     if problems and not _reported:
-        _reported.extend(Problem(*each) for each in problems)
+        _reported.extend(HealthProblem(*each) for each in problems)
         report(outputs, _reported)
 
 
@@ -120,7 +120,7 @@ class Condition(Formula):
 
 
 @dataclass(frozen=True)
-class Filter(Transform):
+class FilterTransform(Transform):
     condition: Condition
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:

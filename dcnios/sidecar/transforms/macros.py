@@ -24,12 +24,12 @@ class NotJson(Park):
     """A message has no fields that could be read."""
 
 
-class Absent(Enum):
+class MissingField(Enum):
     EMPTY = "The record could have the field, but has no value there."
     OTHER_TYPE = "The record is of another message type than the macro names, as a trailer may be."
 
 
-Value = Union[str, Absent]
+Value = Union[str, MissingField]
 
 
 class MessageField:
@@ -58,7 +58,7 @@ class MessageField:
 
     def value_in(self, document: Any) -> Value:
         value = self._find(document)
-        if value not in self.seen and value is not Absent.OTHER_TYPE and not self.differs:
+        if value not in self.seen and value is not MissingField.OTHER_TYPE and not self.differs:
             self.seen.append(value)
         return value
 
@@ -77,8 +77,8 @@ class MessageField:
                 return self._text(value)
         is_record = type(document) is dict and [*map(type, document.values())] == [dict]
         if is_record and self._starts.isdisjoint(document):
-            return Absent.OTHER_TYPE
-        return Absent.EMPTY if self.default is None else self.default
+            return MissingField.OTHER_TYPE
+        return MissingField.EMPTY if self.default is None else self.default
 
     def _text(self, value: object) -> str:
         if not isinstance(value, str):

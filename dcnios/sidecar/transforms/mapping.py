@@ -15,7 +15,7 @@ from dcnios.sidecar.transforms.formula import MissingFields, OpenField, record_f
 
 
 @dataclass(frozen=True)
-class Map(Transform):
+class MapTransform(Transform):
     label: str
     open_fields: dict[str, tuple[OpenField, ...]]
     """These are the fields that each scenario's `when` reads, by the scenario's label."""

@@ -10,7 +10,7 @@ from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
 from dcnios.sidecar.transforms.documents import PACKED, bundled
 from dcnios.sidecar.transforms.macros import NotJson, documents
-from dcnios.sidecar.transforms.partitions import Partitioner, Parts
+from dcnios.sidecar.transforms.partitions import Partitioner, Partitions
 
 
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
@@ -31,7 +31,7 @@ def _parts(message: Message, outputs: Outputs, settings: Settings) -> Iterator[R
         return
     message.rewind()
     partitioner = Partitioner(settings["fields"])
-    with Parts(outputs.alive) as parts:
+    with Partitions(outputs.alive) as parts:
         for document, text in documents(message.read):
             parts.add(partitioner.values_in(document), f"{text}\n".encode(errors="surrogateescape"))
         partitioner.shared_values()

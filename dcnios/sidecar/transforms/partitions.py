@@ -9,7 +9,7 @@ from typing import Any
 
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Read
 from dcnios.sidecar.host.messages import Park, Retry
-from dcnios.sidecar.transforms.macros import Absent, MessageField
+from dcnios.sidecar.transforms.macros import MessageField, MissingField
 
 Values = tuple[Any, ...]
 """These are a text or None for each macro."""
@@ -32,7 +32,7 @@ class Partitioner:
         values = []
         for field in self.fields:
             value = field.value_in(document)
-            text = field.default if isinstance(value, Absent) else value
+            text = field.default if isinstance(value, MissingField) else value
             if text is None and not self._first_lacking:
                 self._first_lacking = self._count, field
             values.append(text)
@@ -53,7 +53,7 @@ class Partitioner:
         return None
 
 
-class Parts:
+class Partitions:
     """It keeps lines in order under their values, and moves them to a temporary database as they grow."""
 
     def __init__(self, alive: Callable[[], None]) -> None:
@@ -62,7 +62,7 @@ class Parts:
         self._size = 0
         self._database: Any = None
 
-    def __enter__(self) -> Parts:
+    def __enter__(self) -> Partitions:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:

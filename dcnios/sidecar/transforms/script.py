@@ -93,7 +93,7 @@ class ScriptContext(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Script(Transform):
+class ScriptTransform(Transform):
     label: str
     file: str
     text: str
@@ -114,7 +114,7 @@ class Script(Transform):
 
 
 class _Run:
-    def __init__(self, script: Script, context: Context) -> None:
+    def __init__(self, script: ScriptTransform, context: Context) -> None:
         self._script = script
         self._context = context
         self._all_types = Converter(script.messages, script.named_types)

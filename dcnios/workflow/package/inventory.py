@@ -71,7 +71,7 @@ class Tracer:
         return self._known[macros, name]
 
 
-class Reference(NamedTuple):
+class FileReference(NamedTuple):
     path: Path
     folder: Path
     """That of the file which names it."""
@@ -96,7 +96,7 @@ class Inventory:
         self.documents: dict[Path, Node] = {}
         """The workflow file first, and then those that it includes or calls."""
         self.environments: list[str] = []
-        self.references: list[Reference] = []
+        self.references: list[FileReference] = []
         self.credentials: set[Path] = set()
         self.nifi_paths: list[Path] = []
         self.records: list[tuple[Path, object]] = []
@@ -113,7 +113,9 @@ class Inventory:
         self, folder: Path, written: str, position: Position, secret: bool = False, is_optional: bool = False
     ) -> Path:
         path = Path(os.path.normpath(self._places.for_cli(folder, written)))
-        self.references.append(Reference(path, folder, os.path.expanduser(written), position, is_optional))
+        self.references.append(
+            FileReference(path, folder, os.path.expanduser(written), position, is_optional)
+        )
         if secret:
             self.credentials.add(path)
         return path

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold
 from dcnios.errors import DcniosError, InvalidFile, Position, Problem
-from dcnios.workflow.load import Request
+from dcnios.workflow.load import LoadRequest
 from dcnios.workflow.macros import Macros
 from dcnios.workflow.model import Workflow
 from dcnios.workflow.package.archive import LARGEST_MB, MANIFEST, Package, check_contents, manifest, zipped
-from dcnios.workflow.package.inventory import OUTSIDE, Inventory, Reference, Tracer, Use
+from dcnios.workflow.package.inventory import OUTSIDE, FileReference, Inventory, Tracer, Use
 
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY|PuTTY-User-Key-File-")
 SECRET_IN_QUERY = re.compile(
@@ -126,7 +126,7 @@ class Packed:
     warnings: list[Problem]
 
 
-def pack(request: Request, load: Callable[[Request], Workflow]) -> Packed:
+def pack(request: LoadRequest, load: Callable[[LoadRequest], Workflow]) -> Packed:
     inventories, workflows = _read_environments(request, load)
     main = next(iter(inventories[None].documents))
     references = [each for environment in workflows for each in inventories[environment].references]
@@ -156,7 +156,7 @@ def pack(request: Request, load: Callable[[Request], Workflow]) -> Packed:
 
 
 def _read_environments(
-    request: Request, load: Callable[[Request], Workflow]
+    request: LoadRequest, load: Callable[[LoadRequest], Workflow]
 ) -> tuple[dict[str | None, Inventory], dict[str | None, Workflow]]:
     """All are searched for secrets. The workflows are those of the environments to pack."""
     inventories: dict[str | None, Inventory] = {}
@@ -201,8 +201,8 @@ def _hidden_keys(workflow: Workflow) -> Iterator[str]:
 
 
 def _sort(
-    main: Path, references: Sequence[Reference], secret: set[Path], request: Request
-) -> tuple[list[Reference], dict[Path, str], list[Problem]]:
+    main: Path, references: Sequence[FileReference], secret: set[Path], request: LoadRequest
+) -> tuple[list[FileReference], dict[Path, str], list[Problem]]:
     """A file comes before those that it names."""
     taken, left_out, problems, folders = [], {}, [], {main.parent}
     places = request.places
@@ -230,7 +230,7 @@ def _holds_private_key(path: Path) -> bool:
         return bool(PRIVATE_KEY.search(file.read(LARGEST_MB << 20)))
 
 
-def _highest_folder(reference: Reference) -> str:
+def _highest_folder(reference: FileReference) -> str:
     """A path may go up further than it comes down again."""
     ups = takewhile(lambda part: part == "..", Path(os.path.normpath(reference.written)).parts)
     return os.path.normpath(reference.folder.joinpath(*ups))

@@ -18,7 +18,7 @@ from openpyxl.utils import get_column_letter
 
 from dcnios.errors import suggestion
 from dcnios.workflow.package.archive import is_zip, read_zip, zipped
-from dcnios.workflow.values.source import HEADER_ADVICE, Record, Unusable
+from dcnios.workflow.values.source import HEADER_ADVICE, Unusable, ValueRecord
 
 MOST_EMPTY_CELLS = 100_000
 
@@ -36,7 +36,7 @@ class _TooEmpty(Exception):
     """A few bytes can stand for any number of empty cells."""
 
 
-def excel_record(path: Path, sheet: str | None, header_row: int | None) -> Record:
+def excel_record(path: Path, sheet: str | None, header_row: int | None) -> ValueRecord:
     if not is_zip(path):
         raise ValueError(_NOT_A_WORKBOOK)
     # openpyxl would read through each sheet that states no size. The stated one is not used.
@@ -70,7 +70,7 @@ def excel_record(path: Path, sheet: str | None, header_row: int | None) -> Recor
         if not rows[1:]:
             raise ValueError(f"Its first sheet, '{title}', has no table. Choose one with 'sheet'.")
         advice += f" This is the sheet '{title}'; 'sheet' chooses another."
-    return Record(_fields(rows[0], rows[1], advice) if rows[1:] else None, advice)
+    return ValueRecord(_fields(rows[0], rows[1], advice) if rows[1:] else None, advice)
 
 
 def _fields(header: Row, first: Row, advice: str) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from dcnios.errors import suggestion
 from dcnios.workflow.elements import Inheritance
 from dcnios.workflow.fields import Field, Number, Raw, Table, Values, read_fields
 from dcnios.workflow.keys import EXTENDS, separator
-from dcnios.workflow.macros import Absent, Reported
-from dcnios.workflow.model import Kind, Objection
-from dcnios.workflow.reading import Reading
-from dcnios.workflow.values.source import Record, Source, first_record, is_at_hand, sample_of
+from dcnios.workflow.macros import MissingValue, Reported
+from dcnios.workflow.model import Diagnostic, Kind
+from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.values.source import Source, ValueRecord, first_record, is_at_hand, sample_of
 
 _LIKE_ENRICH = ("url", "password", "driver_tls", "query")
 _OF_A_QUERY = (*_LIKE_ENRICH, "timeout", "parameters", "sample")
@@ -45,24 +45,24 @@ def object_keys(kinds: Sequence[Kind]) -> tuple[Field, ...]:
     )
 
 
-def check_query(settings: Values, kinds: Sequence[Kind]) -> Iterator[Objection]:
+def check_query(settings: Values, kinds: Sequence[Kind]) -> Iterator[Diagnostic]:
     for field in _OF_A_FILE:
         if settings.mentions(field.name):
-            yield Objection(field.name, "This key is for a file, not a query.")
+            yield Diagnostic(field.name, "This key is for a file, not a query.")
     if not (settings.mentions("url") and settings.mentions("query")):
-        yield Objection("url", "Give 'file', or 'url' and 'query'.")
+        yield Diagnostic("url", "Give 'file', or 'url' and 'query'.")
     elif settings["url"] and settings["query"]:
         yield from _enrich(kinds).check({**settings, "table": None})
 
 
-def check_file(settings: Values, sort: str) -> Iterator[Objection]:
+def check_file(settings: Values, sort: str) -> Iterator[Diagnostic]:
     for key in filter(settings.mentions, _OF_A_QUERY):
-        yield Objection(key, "This key is for a query, not a file.")
+        yield Diagnostic(key, "This key is for a query, not a file.")
     for key, sorts in _ONLY_FOR.items():
         if settings.mentions(key) and sort not in sorts:
-            yield Objection(key, f"This key is only for the format {' or '.join(sorts)}.")
+            yield Diagnostic(key, f"This key is only for the format {' or '.join(sorts)}.")
     if settings.mentions("record") and sort in ("csv", "excel", "json"):
-        yield Objection("record", "This key is only for XML, and for a name under 'formats'.")
+        yield Diagnostic("record", "This key is only for XML, and for a name under 'formats'.")
 
 
 def _enrich(kinds: Sequence[Kind]) -> Kind:
@@ -82,7 +82,7 @@ _BY_ENDING |= dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel")
 
 class ValueObjects:
     def __init__(
-        self, top: Values, load_format: Callable[[Node], Format], kinds: Sequence[Kind], reading: Reading
+        self, top: Values, load_format: Callable[[Node], Format], kinds: Sequence[Kind], reading: LoadContext
     ) -> None:
         self._top = top
         self._load_format = load_format
@@ -91,7 +91,7 @@ class ValueObjects:
         self._macros = reading.macros
         self._entries = {name.text: (name, node) for name, node in reading.pairs(top["values"], "values")}
         self._sources: dict[str, Source | None] = {}
-        self._records: dict[str, Record | None] = {}
+        self._records: dict[str, ValueRecord | None] = {}
         self._chain: list[str] = []
 
     def check_keys(self) -> None:
@@ -117,7 +117,7 @@ class ValueObjects:
             raise ValueError(f"${{value:{key}}}: {error}") from None
         if not (text or has_default):
             reason = "The field is missing or empty." if record.fields else f"'{name}' has no record."
-            raise Absent(f"${{value:{key}}} has no value. {reason}{record.meant(path) or _DEFAULT}")
+            raise MissingValue(f"${{value:{key}}} has no value. {reason}{record.meant(path) or _DEFAULT}")
         return text
 
     def file_of(self, key: str) -> Path | None:
@@ -125,13 +125,13 @@ class ValueObjects:
         source = self._source(name) if name in self._entries else None
         return source.file if source else None
 
-    def _record(self, name: str, path: str) -> Record:
+    def _record(self, name: str, path: str) -> ValueRecord:
         if name == CONTEXT:
-            return Record({"Name": None, **self._reading.context}, " It has Name and Environment.")
+            return ValueRecord({"Name": None, **self._reading.context}, " It has Name and Environment.")
         if not (source := self._source(name)):
             raise Reported
         if source.file and not os.path.isfile(source.file):
-            raise Absent(f"'{name}' has no values, since there is no file {source.file}.")
+            raise MissingValue(f"'{name}' has no values, since there is no file {source.file}.")
         if not (source.file or self._reading.asks_servers or is_at_hand(source.settings)):
             return sample_of(name, path, source.settings)
         if name not in self._records:
@@ -143,7 +143,7 @@ class ValueObjects:
             raise Reported
         return record
 
-    def _read_once(self, source: Source) -> Record:
+    def _read_once(self, source: Source) -> ValueRecord:
         settings = source.settings
         parameters = tuple((settings["parameters"] or {}).items())
         rest = (value for key, value in settings.items() if key not in ("parameters", "sample"))
@@ -151,7 +151,7 @@ class ValueObjects:
             if not (source.file or self._reading.opens_databases):
                 raise ValueError("This command opens no database.")
             self._reading.records[same] = first_record(source)
-        record: Record = self._reading.records[same]
+        record: ValueRecord = self._reading.records[same]
         if self._reading.inventory and source.file:
             self._reading.inventory.records.append((source.file, record.fields))
         return record

@@ -25,12 +25,12 @@ from dcnios.sidecar.connectors.sql.database import new_session
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.types.exact_json import MAX_NESTING
 from dcnios.workflow.fields import Values
-from dcnios.workflow.values.source import HEADER_ADVICE, Record, hoisted
+from dcnios.workflow.values.source import HEADER_ADVICE, ValueRecord, hoisted
 
 _QUOTED_INPUT = re.compile(r",? found (?!the byte|the end|NaN$|-?Infinity$).*")
 
 
-def csv_record(path: Path, separator: str | None, header_row: int | None) -> Record:
+def csv_record(path: Path, separator: str | None, header_row: int | None) -> ValueRecord:
     try:
         with path.open("rb") as file:
             stream = text_stream(file.read)
@@ -50,23 +50,23 @@ def csv_record(path: Path, separator: str | None, header_row: int | None) -> Rec
         advice = f" {HEADER_ADVICE}" if "must name the columns" in message else ""
         raise ValueError(message.replace("The first row must", "A row must") + advice) from None
     cells = first[0][1][csv.BRANCH].items() if first else ()
-    return Record({name: cell.strip() for name, cell in cells} or None, f" {HEADER_ADVICE}")
+    return ValueRecord({name: cell.strip() for name, cell in cells} or None, f" {HEADER_ADVICE}")
 
 
-def json_record(path: Path) -> Record:
+def json_record(path: Path) -> ValueRecord:
     with _opened(path) as read:
         first = next(json.JsonCodec().read(read), None)
-    return Record(first[0][1][json.BRANCH] if first else None)
+    return ValueRecord(first[0][1][json.BRANCH] if first else None)
 
 
-def format_record(path: Path, format: Format, wanted: str | None) -> Record:
+def format_record(path: Path, format: Format, wanted: str | None) -> ValueRecord:
     if wanted and wanted not in (types := format.message_types()):
         raise ValueError(f"Its format has no message type '{wanted}'.{suggestion(wanted, types)}")
     with _opened(path) as read:
         for message, branches in chain.from_iterable(format.codec("read").read(read)):
             if wanted in (None, message):
-                return Record(hoisted({message: branches}))
-    return Record(None)
+                return ValueRecord(hoisted({message: branches}))
+    return ValueRecord(None)
 
 
 def _separator_in(header: str) -> str:
@@ -89,7 +89,7 @@ def _opened(path: Path) -> Iterator[Read]:
 _INSTALL = "Install them beside dcnios-cli. pip install 'dcnios[sql]' covers PostgreSQL and MySQL."
 
 
-def query_record(settings: Values) -> Record:
+def query_record(settings: Values) -> ValueRecord:
     answer: Future[list[dict[str, Any]]] = Future()
 
     def ask() -> None:
@@ -108,7 +108,7 @@ def query_record(settings: Values) -> Record:
         if str(error).startswith("NiFi's Python"):
             raise ValueError(f"This database needs SQLAlchemy 2 and a driver. {_INSTALL}") from None
         raise ValueError(str(error).partition("\nLINE ")[0]) from None
-    return Record(rows[0] if rows else None, "")
+    return ValueRecord(rows[0] if rows else None, "")
 
 
 def _rows(settings: Values) -> list[dict[str, Any]]:
@@ -127,7 +127,7 @@ def _rows(settings: Values) -> list[dict[str, Any]]:
 FURTHEST_MB = 2
 
 
-def xml_record(path: Path, wanted: str | None) -> Record:
+def xml_record(path: Path, wanted: str | None) -> ValueRecord:
     """The first element of that name, or else the root."""
     with path.open("rb") as file:
         content = file.read(FURTHEST_MB << 20)
@@ -149,9 +149,9 @@ def xml_record(path: Path, wanted: str | None) -> Record:
             f"line {line}, column {column + 1}: this is not XML: {ErrorString(error.code)}."
         ) from None
     if found is None:
-        return Record(None)
+        return ValueRecord(None)
     fields = _attributes(found) | hoisted(_children(found))
-    return Record(fields or {_local(found.tag): _text(found)})
+    return ValueRecord(fields or {_local(found.tag): _text(found)})
 
 
 def _first(content: bytes, wanted: str | None) -> Element | None:

@@ -24,7 +24,7 @@ class Unusable(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Record:
+class ValueRecord:
     fields: dict[str, Any] | None
     """None if there is no record."""
     lacking: str | None = None
@@ -88,7 +88,7 @@ class Source:
     """For a sort that is a name under `formats`."""
 
 
-def first_record(source: Source) -> Record:
+def first_record(source: Source) -> ValueRecord:
     """Each reader is imported here, since most commands need none."""
     settings, file = source.settings, source.file
     if not file:
@@ -122,14 +122,14 @@ def is_at_hand(settings: Values) -> bool:
     return url.startswith("sqlite:///") and os.path.isfile(url.removeprefix("sqlite:///"))
 
 
-def sample_of(name: str, path: str, settings: Values) -> Record:
+def sample_of(name: str, path: str, settings: Values) -> ValueRecord:
     columns = settings["query"].columns
-    selected = Record(dict.fromkeys(columns or ()), "" if columns else None)
+    selected = ValueRecord(dict.fromkeys(columns or ()), "" if columns else None)
     try:
         selected.text_at(path)
     except ValueError:
         raise ValueError(f"The query of '{name}' has no column '{path}'.{selected.meant(path)}") from None
-    sample = Record(settings["sample"] or {})
+    sample = ValueRecord(settings["sample"] or {})
     if not sample.text_at(path):
         raise Unasked(
             f"This command asks no database server. Give '{name}' a 'sample' with the field {path}."

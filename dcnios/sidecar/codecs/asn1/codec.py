@@ -11,8 +11,8 @@ from dcnios.sidecar.codecs.asn1.decoding import Decoder, wrong_tag
 from dcnios.sidecar.codecs.asn1.framing import (
     MAX_VALUE_BYTES,
     TOO_LONG,
+    Asn1Shape,
     BadEncoding,
-    Shape,
     TopLevelItems,
     framed,
     identifier,
@@ -41,7 +41,7 @@ Encode = Callable[[Any, int], bytes]
 
 
 class Encoder:
-    def __init__(self, shapes: Sequence[Shape]) -> None:
+    def __init__(self, shapes: Sequence[Asn1Shape]) -> None:
         self._shapes = shapes
         self.function = cache(self._make_function)
 
@@ -77,7 +77,7 @@ class Encoder:
 
         return encode
 
-    def _elements(self, shape: Shape) -> Encode:
+    def _elements(self, shape: Asn1Shape) -> Encode:
         def encode(value: object, depth: int) -> bytes:
             element = self.function(shape.detail)
             if shape.kind == "EXPLICIT":
@@ -93,7 +93,7 @@ class Encoder:
 
         return encode
 
-    def _members(self, shape: Shape) -> Encode:
+    def _members(self, shape: Asn1Shape) -> Encode:
         components: dict[str, Any] = {each.name: (*each, self._is_null(each.shape)) for each in shape.detail}
 
         def encode(value: object, depth: int) -> bytes:
@@ -119,7 +119,7 @@ class Encoder:
         return self._is_null(shape.detail) if shape.kind == "EXPLICIT" else shape.kind == "NULL"
 
 
-def _simple(shape: Shape) -> Callable[[Any], bytes] | None:
+def _simple(shape: Asn1Shape) -> Callable[[Any], bytes] | None:
     if shape.kind == "ENUMERATED":
         return lambda value: signed(shape.detail[checks.one_of(value, shape.detail)])
     return PRIMITIVES[shape.kind].encode if shape.kind in PRIMITIVES else None
@@ -131,7 +131,7 @@ class Asn1Codec(Codec):
 
     is_binary = True
 
-    shapes: tuple[Shape, ...]
+    shapes: tuple[Asn1Shape, ...]
     paths: tuple[Path, ...]
     roots: tuple[int, ...]
 

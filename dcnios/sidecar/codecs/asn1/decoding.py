@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from dcnios.sidecar.codecs.asn1.framing import BadEncoding, Component, Item, Shape, limited, show_tag
+from dcnios.sidecar.codecs.asn1.framing import Asn1Shape, BadEncoding, Item, ShapeMember, limited, show_tag
 from dcnios.sidecar.codecs.asn1.primitives import PRIMITIVES, read_integer
 from dcnios.sidecar.types.exact_json import ValidationError
 
@@ -21,7 +21,7 @@ def wrong_tag(item: Item, wanted: Iterable[int]) -> BadEncoding:
 
 
 class Decoder:
-    def __init__(self, shapes: Sequence[Shape]) -> None:
+    def __init__(self, shapes: Sequence[Asn1Shape]) -> None:
         self._shapes = shapes
         self._function = cache(self._make_function)
 
@@ -58,11 +58,11 @@ class Decoder:
         check = limited(shape)
         return (lambda content: check(decode(content))) if shape.limits else decode
 
-    def _alternative(self, choice: Shape, key: int) -> Component:
-        alternatives: Sequence[Component] = choice.detail
+    def _alternative(self, choice: Asn1Shape, key: int) -> ShapeMember:
+        alternatives: Sequence[ShapeMember] = choice.detail
         return next(each for each in alternatives if key >> 1 in self._shapes[each.shape].tags)
 
-    def _constructed(self, shape: Shape) -> Decode:
+    def _constructed(self, shape: Asn1Shape) -> Decode:
         def explicit(children: list[Item]) -> object:
             if len(children) != 1:
                 raise ValidationError(f"expected one value inside an explicit tag, found {len(children)}")
@@ -86,8 +86,8 @@ class Decoder:
             return lambda pieces: primitive.decode(_joined(pieces, shape.kind))
         return _refusing("expected a primitive value, found a constructed one")
 
-    def _members(self, shape: Shape) -> Decode:
-        components: Sequence[Component] = shape.detail
+    def _members(self, shape: Asn1Shape) -> Decode:
+        components: Sequence[ShapeMember] = shape.detail
         in_order = shape.kind == "SEQUENCE"
         # For each place in the components, what a key means there. In a SET the place stays 0.
         steps: list[dict[int, tuple[str, int, Decode, int]]] = [{} for _ in range(len(components) + 1)]
@@ -124,7 +124,7 @@ def _no_member(child: Item) -> BadEncoding:
     return BadEncoding(child[1], f"the module has no member with the tag {tag} here. Is it an older version?")
 
 
-def _completed(components: Sequence[Component], found: dict[str, object]) -> dict[str, object]:
+def _completed(components: Sequence[ShapeMember], found: dict[str, object]) -> dict[str, object]:
     """Return the members in the module's order, with the defaults filled in."""
     members = {}
     for name, _, optional, default in components:
@@ -137,7 +137,7 @@ def _completed(components: Sequence[Component], found: dict[str, object]) -> dic
     return members
 
 
-def _primitive(shape: Shape) -> Decode:
+def _primitive(shape: Asn1Shape) -> Decode:
     if shape.kind in PRIMITIVES:
         return PRIMITIVES[shape.kind].decode
     if shape.kind != "ENUMERATED":

@@ -11,14 +11,14 @@ from dcnios.sidecar.types.exact_json import MAX_NESTING, TOO_DEEP, ValidationErr
 Ranges = Sequence[tuple["int | None", "int | None"]]
 
 
-class Component(NamedTuple):
+class ShapeMember(NamedTuple):
     name: str
     shape: int
     optional: bool
     default: object
 
 
-class Shape(NamedTuple):
+class Asn1Shape(NamedTuple):
     """`kind` is an ASN.1 type, or EXPLICIT for a tag around another. Only a CHOICE has several `tags`.
 
     `detail` is the components, the inner shape, or an enumeration's numbers by name.
@@ -31,7 +31,7 @@ class Shape(NamedTuple):
     limits: Sequence[Ranges]
 
 
-def limited(shape: Shape) -> Callable[[Any], Any]:
+def limited(shape: Asn1Shape) -> Callable[[Any], Any]:
     """Return a function that passes a value on if it is within the shape's limits."""
     noun = "an integer" if shape.kind == "INTEGER" else "a size"
     measures: dict[str, Callable[[Any], int]] = {"INTEGER": int, "OCTET STRING": _size_of_base64}

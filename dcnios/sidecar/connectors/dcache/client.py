@@ -21,11 +21,11 @@ _ADVICE = {
 }
 
 
-class Fault(Exception):
+class DcacheError(Exception):
     """Its text is for the operator, and never repeats what the server sent."""
 
 
-class Refused(Fault):
+class DcacheRefused(DcacheError):
     """Of this one request, which would be refused again."""
 
 
@@ -66,7 +66,7 @@ class Rest:
         try:
             content = json.loads(data) if response.status == 200 or data.startswith(b"{") else {}
         except ValueError:
-            raise Fault(
+            raise DcacheError(
                 f"{self.endpoint} does not answer as dCache's API does. Check the endpoint."
             ) from None
         return Answer(response.status, response.getheader("Location", ""), content)
@@ -107,13 +107,13 @@ class Rest:
         try:
             yield
         except ssl.SSLCertVerificationError as error:
-            raise Fault(
+            raise DcacheError(
                 f"The certificate of {self.endpoint} is not trusted: {error.verify_message}. "
                 "Name its authority as 'ca_file'."
             ) from None
         except (OSError, HTTPException) as error:
             why = (error.strerror or error) if isinstance(error, OSError) else type(error).__name__
-            raise Fault(f"dCache at {self.endpoint} gave no answer: {why}.") from None
+            raise DcacheError(f"dCache at {self.endpoint} gave no answer: {why}.") from None
 
 
 def _check(response: HTTPResponse, tolerate: Collection[int]) -> None:
@@ -121,7 +121,9 @@ def _check(response: HTTPResponse, tolerate: Collection[int]) -> None:
     if status >= 300 and status not in tolerate:
         advice = " Redirects are not followed: give the final address." if status < 400 else ""
         is_lasting = 400 <= status < 500 and status not in (401, 408, 429)
-        raise (Refused if is_lasting else Fault)(_ADVICE.get(status, f"dCache answered {status}.{advice}"))
+        raise (DcacheRefused if is_lasting else DcacheError)(
+            _ADVICE.get(status, f"dCache answered {status}.{advice}")
+        )
 
 
 _LISTING_SECONDS = 240
@@ -190,7 +192,7 @@ class Gap(Exception):
     """The channel cannot tell all that has happened."""
 
 
-class Event(NamedTuple):
+class ChannelEvent(NamedTuple):
     id: str
     type: str
     data: dict[str, Any]
@@ -233,10 +235,10 @@ class Channel:
         answer = self._rest.ask("GET", subscription, tolerate=_GONE)
         return answer.content["path"] if answer.status == 200 else None
 
-    def listen(self, after: str | None, seconds: float, silence_seconds: float) -> list[Event]:
+    def listen(self, after: str | None, seconds: float, silence_seconds: float) -> list[ChannelEvent]:
         """Reads until files' events pause, or for `seconds`. Returns nothing if even the ticks stay away."""
         headers = {"Accept": "text/event-stream", **({"Last-Event-ID": after} if after else {})}
-        events: list[Event] = []
+        events: list[ChannelEvent] = []
         with self._rest.stream(self.path, headers, _GONE, silence_seconds) as (response, line):
             if response.status in _GONE:
                 raise Gap
@@ -265,7 +267,7 @@ class Channel:
             raise FileNotFoundError
         if detail.startswith("Permission denied:"):
             raise PermissionError
-        raise Fault(f"dCache refused to watch {selector['path']} (400).")
+        raise DcacheError(f"dCache refused to watch {selector['path']} (400).")
 
     def _unsubscribe(self, subscription: str) -> None:
         self._rest.ask("DELETE", subscription, tolerate=_GONE)
@@ -281,7 +283,7 @@ def own_path(url: str) -> str:
     """What to append to the endpoint. Behind a proxy, dCache's URLs may have another host and prefix."""
     _, found, rest = url.partition(f"{_CHANNELS}/")
     if not found:
-        raise Fault("dCache named no event channel in its answer. Check the endpoint.")
+        raise DcacheError("dCache named no event channel in its answer. Check the endpoint.")
     return found + rest
 
 
@@ -291,7 +293,7 @@ def _wait_on(line: socket.socket, end: float, heard: int) -> bool:
     return left > 0 and heard < _MOST_EVENTS
 
 
-def _events(response: HTTPResponse) -> Iterator[Event]:
+def _events(response: HTTPResponse) -> Iterator[ChannelEvent]:
     """A server-sent event counts once its closing blank line has come."""
     fields: dict[str, str] = {}
     while (line := response.readline()).endswith(b"\n"):
@@ -299,5 +301,5 @@ def _events(response: HTTPResponse) -> Iterator[Event]:
             name, _, value = text.partition(":")
             fields[name] = fields.get(name, "") + value.removeprefix(" ")
         elif "data" in fields:
-            yield Event(fields.get("id", ""), fields.get("event", ""), json.loads(fields["data"]))
+            yield ChannelEvent(fields.get("id", ""), fields.get("event", ""), json.loads(fields["data"]))
             fields = {}

@@ -18,17 +18,17 @@ from typing import Any, NamedTuple
 
 from dcnios.sidecar.connectors.dcache.client import (
     Channel,
+    ChannelEvent,
+    DcacheError,
+    DcacheRefused,
     Entry,
-    Event,
-    Fault,
     Gap,
     Namespace,
-    Refused,
     Rest,
     join,
     own_path,
 )
-from dcnios.sidecar.connectors.dcache.position import Memory, Position, remove_unused
+from dcnios.sidecar.connectors.dcache.position import DcachePosition, Memory, remove_unused
 from dcnios.sidecar.host import secrets
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
 
@@ -46,8 +46,8 @@ class Arrival(NamedTuple):
     subscription: str
 
 
-class Poll:
-    def __init__(self, rest: Rest, position: Position, settings: Settings) -> None:
+class DcachePoll:
+    def __init__(self, rest: Rest, position: DcachePosition, settings: Settings) -> None:
         self.arrivals: list[Arrival] = []
         self.notices: list[str] = []
         self._rest = rest
@@ -65,13 +65,13 @@ class Poll:
                 self._position.channel = ""
                 self._advance()
         except Gap:
-            raise Fault(
+            raise DcacheError(
                 "dCache has lost a new event channel. Does the endpoint lead to one frontend?"
             ) from None
         except FileNotFoundError:
-            raise Fault(f"dCache has no folder {self._settings['folder']}.") from None
+            raise DcacheError(f"dCache has no folder {self._settings['folder']}.") from None
         except PermissionError:
-            raise Fault(f"dCache does not let this user read {self._settings['folder']}.") from None
+            raise DcacheError(f"dCache does not let this user read {self._settings['folder']}.") from None
 
     def _advance(self) -> None:
         position = self._position
@@ -99,12 +99,12 @@ class Poll:
         position.channel = self._channel.path
         self._note_gap()
 
-    def _listen(self, after: str | None, seconds: float) -> list[Event]:
+    def _listen(self, after: str | None, seconds: float) -> list[ChannelEvent]:
         if events := self._channel.listen(after, seconds, self._settings["silence_seconds"]):
             return events
         if self._position.faults:
             self._position.channel = ""
-        raise Fault("dCache's event stream is silent. If that lasts, a proxy may be holding it back.")
+        raise DcacheError("dCache's event stream is silent. If that lasts, a proxy may be holding it back.")
 
     def _follow_events(self) -> None:
         position = self._position
@@ -145,7 +145,7 @@ class Poll:
             entry = self._namespace.look_at(name)
         except FileNotFoundError:
             return
-        except (PermissionError, Refused):  # It cannot be checked, and must not hold up the rest.
+        except (PermissionError, DcacheRefused):  # It cannot be checked, and must not hold up the rest.
             self.arrivals += [] if is_hint else [Arrival(name, event, subscription)]
             return
         is_seen = entry in memory or entry.created < memory.blind_before
@@ -248,8 +248,8 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     stored, now = message.read(message.size), int(message.attributes["dcnios.polled_at"])
     place = f"{settings['endpoint']} {settings['folder']}"
     try:
-        position = Position.resume(stored, place, settings["recursive"], now)
-    except Fault as fault:
+        position = DcachePosition.resume(stored, place, settings["recursive"], now)
+    except DcacheError as fault:
         outputs.notice(str(fault))
         return
     remove_unused(settings["state"], position.memory.overflow)
@@ -259,7 +259,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 
     authorities = importlib.import_module(AUTHORITIES).PEM
     with closing(Rest(settings["endpoint"], secrets.reveal("authorization"), authorities)) as rest:
-        poll = Poll(rest, position, settings)
+        poll = DcachePoll(rest, position, settings)
         trouble = _run(poll, outputs)
     position.faults, position.last_fault = (position.faults + 1, now) if trouble else (0, 0)
     position.memory.trim(settings["most_remembered"], settings["state"])
@@ -277,7 +277,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
             write(moved)
 
 
-def _run(poll: Poll, outputs: Outputs) -> str | None:
+def _run(poll: DcachePoll, outputs: Outputs) -> str | None:
     """Every request has a time limit of its own, and a large listing takes longer than a stall may."""
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(poll.run)
@@ -286,7 +286,7 @@ def _run(poll: Poll, outputs: Outputs) -> str | None:
     error = running.exception()
     if error is None:
         return None
-    if isinstance(error, Fault):
+    if isinstance(error, DcacheError):
         return str(error)
     return f"dCache's answer was not understood ({type(error).__name__}). Check the endpoint."
 

@@ -13,7 +13,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dcnios.sidecar.connectors.dcache.client import Entry, Fault
+from dcnios.sidecar.connectors.dcache.client import DcacheError, Entry
 
 
 class Overflow(NamedTuple):
@@ -143,7 +143,7 @@ def _unpacked(data: bytes) -> dict[bytes, bytes]:
 
 
 @dataclass
-class Position:
+class DcachePosition:
     place: str
     """The endpoint and folder that all the rest is about."""
     recursive: bool
@@ -162,10 +162,10 @@ class Position:
     memory: Memory = field(default_factory=Memory)
 
     @classmethod
-    def resume(cls, stored: bytes, place: str, recursive: bool, now: int) -> Position:
+    def resume(cls, stored: bytes, place: str, recursive: bool, now: int) -> DcachePosition:
         values = json.loads(stored or b"{}")
         if (stored_format := values.pop("format", FORMAT)) > FORMAT:
-            raise Fault("A newer DCNiOS has stored this source's position. Apply with that version.")
+            raise DcacheError("A newer DCNiOS has stored this source's position. Apply with that version.")
         if values.get("place") != place:
             return cls(place, recursive, since=now, subfolders_since=now)
         values["scans"] = {name: tuple(cursor) for name, cursor in values["scans"].items()}

@@ -14,7 +14,7 @@ from typing import Any
 
 from dcnios.sidecar.connectors.files import claims, selection
 from dcnios.sidecar.connectors.files.claims import State
-from dcnios.sidecar.connectors.files.selection import Found
+from dcnios.sidecar.connectors.files.selection import FoundFile
 from dcnios.sidecar.connectors.files.store import Store
 from dcnios.sidecar.host.messages import Settings
 
@@ -58,12 +58,12 @@ class Growth:
                 log.unlink()
         self._state.write("checked", {"at": now} if logs else {})
 
-    def grown_files(self) -> list[Found]:
+    def grown_files(self) -> list[FoundFile]:
         """Return those that are still to be taken again, under the names that they first had."""
         names, found = self._state.read("grown"), []
         for path, name in names.items():
             with suppress(FileNotFoundError):
-                found.append(Found(path, name, self._store.look(path)))
+                found.append(FoundFile(path, name, self._store.look(path)))
         if len(found) < len(names):
             self._state.write("grown", {file.path: file.name for file in found})
         return found

@@ -12,7 +12,13 @@ from urllib.parse import quote
 
 from dcnios.sidecar.connectors.files import claims
 from dcnios.sidecar.connectors.files.growth import Growth
-from dcnios.sidecar.connectors.files.selection import ARCHIVE_MARK, ErrorFolder, Found, Selection, list_files
+from dcnios.sidecar.connectors.files.selection import (
+    ARCHIVE_MARK,
+    ErrorFolder,
+    FoundFile,
+    Selection,
+    list_files,
+)
 from dcnios.sidecar.connectors.files.store import Store
 from dcnios.sidecar.host.messages import Outputs, Retry, Settings
 from dcnios.sidecar.host.supervisor import describe
@@ -21,7 +27,7 @@ FILES_PER_POLL = 5000
 BYTES_PER_POLL = 256 << 20
 
 
-class Poll(ABC):
+class FolderPoll(ABC):
     def __init__(self, store: Store, name: str, settings: Settings, outputs: Outputs) -> None:
         self.store = store
         self.name = name
@@ -36,7 +42,7 @@ class Poll(ABC):
         self._has_noted = False
 
     @abstractmethod
-    def ready(self, candidates: list[Found]) -> list[Found]:
+    def ready(self, candidates: list[FoundFile]) -> list[FoundFile]:
         """Those that are no longer being written."""
 
     @abstractmethod
@@ -62,10 +68,10 @@ class Poll(ABC):
         with self._noting(f"Cannot report what lies in {self.settings['error']}"):
             ErrorFolder(self.store, self.settings, self.outputs).report(self.outputs)
 
-    def waiting(self) -> list[Found]:
+    def waiting(self) -> list[FoundFile]:
         return [*self._selection.announced(self._listing()), *self._growth.grown_files()]
 
-    def _listing(self) -> list[Found]:
+    def _listing(self) -> list[FoundFile]:
         top = self.store.real(self.settings["input"])
         return list(list_files(self.store, top, self.outputs, self.settings["recursive"]))
 
@@ -79,7 +85,7 @@ class Poll(ABC):
                 self.outputs.notice(f"{failure}. {describe(error)}")
             self._has_noted = True
 
-    def _remove_markers(self, taken: list[Found]) -> None:
+    def _remove_markers(self, taken: list[FoundFile]) -> None:
         """Otherwise an old marker would vouch for the next upload of the same name."""
         if self.settings["marker"]:
             for marker in self._selection.spent_markers(taken, self._listing()):
@@ -114,7 +120,7 @@ class Poll(ABC):
                 with suppress(FileExistsError):
                     self.store.write(mark, lambda _: None)
 
-    def _claim(self, found: Found) -> int:
+    def _claim(self, found: FoundFile) -> int:
         self.outputs.alive()
         target = os.path.join(self.claimed, found.name)
         try:
@@ -152,7 +158,7 @@ class Poll(ABC):
             return []
         return [os.path.join(parent, name) for name, facts in entries.items() if facts is None]
 
-    def _hand_over(self, found: Found) -> None:
+    def _hand_over(self, found: FoundFile) -> None:
         folder, filename = os.path.split(found.name)
         attributes = {
             "filename": filename,
@@ -182,13 +188,13 @@ class Poll(ABC):
         self._growth.note_taken(attributes["dcnios.input"], checksum)
         self.outputs.counts["files"] += 1
 
-    def _reject_unreadable(self, found: Found) -> None:
+    def _reject_unreadable(self, found: FoundFile) -> None:
         target = os.path.join(self.settings["error"], found.name)
         rejected, _ = claims.settle(self.store, found.path, target, self.name, self.outputs.alive)
         claims.explain(self.store, rejected, "NiFi's user has no permission to read this file.", self.name)
         self.outputs.notice(f"No permission to read {found.name}. It is now {rejected}.")
 
-    def _in_order(self, found: list[Found]) -> list[Found]:
+    def _in_order(self, found: list[FoundFile]) -> list[FoundFile]:
         order = self.settings["order"]
         by_name = sorted(found, key=lambda file: file.name, reverse=order == "name_descending")
         if order in ("oldest", "newest"):

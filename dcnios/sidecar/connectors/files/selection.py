@@ -19,14 +19,14 @@ ARCHIVE_MARK = ".dcnios-archive"
 PARTIAL_SUFFIXES = (".part", ".filepart", ".tmp", ".crdownload")
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: str
     name: str
     """The path under the folder that was searched."""
     stat: Facts
 
 
-def list_files(store: Store, top: str, outputs: Outputs, recursive: bool = True) -> Iterator[Found]:
+def list_files(store: Store, top: str, outputs: Outputs, recursive: bool = True) -> Iterator[FoundFile]:
     """Yield regular files only, and no hidden ones: that is how most programs name an unfinished upload."""
     folders = [""]
     while folders:
@@ -44,7 +44,7 @@ def list_files(store: Store, top: str, outputs: Outputs, recursive: bool = True)
             if name.startswith("."):
                 continue
             if facts is not None:
-                yield Found(place + name, os.path.join(folder, name), facts)
+                yield FoundFile(place + name, os.path.join(folder, name), facts)
             elif recursive:
                 folders.append(os.path.join(folder, name))
 
@@ -64,11 +64,11 @@ class Selection:
             return False
         return bool(self._matches(name))
 
-    def announced(self, listing: list[Found]) -> list[Found]:
+    def announced(self, listing: list[FoundFile]) -> list[FoundFile]:
         """Return the wanted files, except those whose neighbours show that they are not complete."""
         names = {file.name.lower() for file in listing}
 
-        def is_complete(file: Found) -> bool:
+        def is_complete(file: FoundFile) -> bool:
             if self._marker:
                 return not names.isdisjoint(self._markers_of(file))
             # A browser holds the final name with an empty file while it downloads.
@@ -77,13 +77,13 @@ class Selection:
 
         return [file for file in listing if self.wants(file.name) and is_complete(file)]
 
-    def spent_markers(self, taken: list[Found], listing: list[Found]) -> list[Found]:
+    def spent_markers(self, taken: list[FoundFile], listing: list[FoundFile]) -> list[FoundFile]:
         """Return the markers of the taken files that no waiting file still needs."""
         spent = {marker for file in taken for marker in self._markers_of(file)}
         spent -= {marker for file in listing if self.wants(file.name) for marker in self._markers_of(file)}
         return [file for file in listing if file.name.lower() in spent]
 
-    def _markers_of(self, file: Found) -> tuple[str, str]:
+    def _markers_of(self, file: FoundFile) -> tuple[str, str]:
         name = file.name.lower()
         return f"{name}{self._marker}", f"{os.path.splitext(name)[0]}{self._marker}"
 
@@ -142,20 +142,20 @@ class ErrorFolder:
         """Sources with different patterns may share the folder. A name that was taken there got a number."""
         return self._selection.wants(name) or self._selection.wants(_NUMBER.sub("", name, count=1))
 
-    def _problems(self) -> list[health.Problem]:
+    def _problems(self) -> list[health.HealthProblem]:
         folder, problems = self._settings["error"], []
         if self.rejected:
             detail = (
                 f"Rejected, and now in {folder}: {_some(self.rejected)}. "
                 f"Each has its reason in NAME{claims.REASON_SUFFIX}. Move it back or delete it."
             )
-            problems.append(health.Problem(health.REJECTED, detail, len(self.rejected)))
+            problems.append(health.HealthProblem(health.REJECTED, detail, len(self.rejected)))
         if self._grown:
             detail = (
                 f"Grew after it was taken, so a cut copy came before the whole one: {_some(self._grown)}. "
                 f"Raise 'stable_seconds' or use 'marker', and delete NAME{GROWTH_SUFFIX} in {folder}."
             )
-            problems.append(health.Problem("taken too early", detail, len(self._grown)))
+            problems.append(health.HealthProblem("taken too early", detail, len(self._grown)))
         return problems
 
 

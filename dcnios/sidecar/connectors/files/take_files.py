@@ -7,8 +7,8 @@ import stat
 from contextlib import suppress
 from glob import iglob
 
-from dcnios.sidecar.connectors.files.poller import Poll, last_boot
-from dcnios.sidecar.connectors.files.selection import Found
+from dcnios.sidecar.connectors.files.poller import FolderPoll, last_boot
+from dcnios.sidecar.connectors.files.selection import FoundFile
 from dcnios.sidecar.connectors.files.store import DISK, Facts
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
 
@@ -17,8 +17,8 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     _LocalPoll(DISK, message.attributes["dcnios.poll"], settings, outputs).run()
 
 
-class _LocalPoll(Poll):
-    def ready(self, candidates: list[Found]) -> list[Found]:
+class _LocalPoll(FolderPoll):
+    def ready(self, candidates: list[FoundFile]) -> list[FoundFile]:
         if not candidates:
             return []
         self.store.make_folders(self.claimed)

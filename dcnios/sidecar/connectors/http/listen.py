@@ -21,7 +21,7 @@ import threading
 import time
 from pathlib import Path
 
-from dcnios.sidecar.connectors.http.server import Server
+from dcnios.sidecar.connectors.http.server import HttpListener
 from dcnios.sidecar.host.messages import Settings
 from dcnios.sidecar.host.secrets import reveal
 
@@ -124,7 +124,7 @@ def serve(settings: Settings) -> None:
         if settings["token"] or settings["stores"]:
             _receive_secrets(folder / SECRETS_PIPE)
         tls = settings["stores"] and server_context(settings["stores"], java_home=Path(sys.argv[2]))
-        server = Server(settings, folder, tls)
+        server = HttpListener(settings, folder, tls)
     except (OSError, StoreError) as error:
         print(f"It cannot listen on {settings['host']}:{settings['port']}: {error}", flush=True)
         time.sleep(_SECONDS_BEFORE_NEXT_TRY)

@@ -42,7 +42,7 @@ _LONGEST_LINE = 8192
 _LONGEST_PART_HEADERS = 1 << 16
 
 
-class Refusal(Exception):
+class RequestError(Exception):
     def __init__(self, status: HTTPStatus, reason: str) -> None:
         super().__init__(reason)
         self.status = status
@@ -52,7 +52,9 @@ def copy_body(headers: Message, connection: io.BufferedIOBase, target: IO[bytes]
     """Write the unpacked body to the target, and return its size."""
     encoding = ",".join(headers.get_all("Content-Encoding", ["identity"])).strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
-        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "The only Content-Encoding that is taken is gzip.")
+        raise RequestError(
+            HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "The only Content-Encoding that is taken is gzip."
+        )
     body: Any = io.BufferedReader(_Body(headers, connection))
     limit, size = LARGEST_GB, 0
     if encoding.endswith("gzip"):
@@ -83,7 +85,7 @@ def form_parts(body: mmap.mmap, boundary: str) -> list[tuple[Message, int, int]]
             headers = BytesHeaderParser(policy=policy.HTTP).parsebytes(body[start:blank])
             parts.append((headers, min(blank + 4, end), end))
         if len(parts) > MOST_PARTS:
-            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A form may have {MOST_PARTS} parts.")
+            raise RequestError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A form may have {MOST_PARTS} parts.")
         if found[1] and parts:
             return parts
         start = found.end()
@@ -135,11 +137,11 @@ class _Body(io.RawIOBase):
 def _check_size(size: int, gigabytes: int) -> None:
     if size > gigabytes << 30:
         limits = f"A body may have {LARGEST_GB} GB, or unpack to {LARGEST_UNPACKED_GB} GB."
-        raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, limits)
+        raise RequestError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, limits)
 
 
-def _bad(reason: str) -> Refusal:
-    return Refusal(HTTPStatus.BAD_REQUEST, reason)
+def _bad(reason: str) -> RequestError:
+    return RequestError(HTTPStatus.BAD_REQUEST, reason)
 
 
 MOST_CONNECTIONS = 1000
@@ -159,7 +161,7 @@ _ABBREVIATIONS = {
 }
 
 
-class Server(ThreadingTCPServer):
+class HttpListener(ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
     block_on_close = False
@@ -202,12 +204,12 @@ def _linger(connection: socket.socket) -> None:
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: Server
+    server: HttpListener
 
     def do_POST(self) -> None:
         try:
             self._store(self._admit())
-        except Refusal as refusal:
+        except RequestError as refusal:
             self._answer(refusal.status, f"{refusal}\n")
         else:
             self._answer(HTTPStatus.OK)
@@ -225,13 +227,13 @@ class _Handler(BaseHTTPRequestHandler):
         settings = self.server.settings
         path, query = self._target()
         if self.command not in ("POST", "PUT"):
-            raise Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "Use POST or PUT.")
+            raise RequestError(HTTPStatus.METHOD_NOT_ALLOWED, "Use POST or PUT.")
         if self.server.token:
             scheme, _, token = self.headers.get("Authorization", "").encode("latin-1").partition(b" ")
             if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self.server.token):
-                raise Refusal(HTTPStatus.UNAUTHORIZED, "The bearer token is missing or wrong.")
+                raise RequestError(HTTPStatus.UNAUTHORIZED, "The bearer token is missing or wrong.")
         if settings["path"] and path.rstrip("/") != settings["path"].rstrip("/"):
-            raise Refusal(HTTPStatus.NOT_FOUND, "There is nothing at this path.")
+            raise RequestError(HTTPStatus.NOT_FOUND, "There is nothing at this path.")
         headers = ((name, self.headers.get_all(name)) for name in settings["headers"])
         return {
             "http.method": self.command,
@@ -253,7 +255,7 @@ class _Handler(BaseHTTPRequestHandler):
             pairs = parse_qsl(query, keep_blank_values=True, errors="strict")
             return unquote(path, errors="strict"), dict(pairs)
         except ValueError:
-            raise Refusal(HTTPStatus.BAD_REQUEST, "The address is not percent-encoded UTF-8.") from None
+            raise RequestError(HTTPStatus.BAD_REQUEST, "The address is not percent-encoded UTF-8.") from None
 
     def _certificate(self) -> dict[str, str]:
         certificate = isinstance(self.connection, ssl.SSLSocket) and self.connection.getpeercert()
@@ -271,14 +273,14 @@ class _Handler(BaseHTTPRequestHandler):
                 deadline = time.monotonic() + STORE_SECONDS + frames.seek(0, os.SEEK_END) / 1e7
             draft.rename(ready)
         except OSError as error:
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The request could not be stored.") from error
+            raise RequestError(HTTPStatus.SERVICE_UNAVAILABLE, "The request could not be stored.") from error
         finally:
             draft.unlink(missing_ok=True)
         pause = 0.002
         while ready.exists():
             if time.monotonic() > deadline:
                 ready.unlink(missing_ok=True)
-                raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The flow is backed up. Try again later.")
+                raise RequestError(HTTPStatus.SERVICE_UNAVAILABLE, "The flow is backed up. Try again later.")
             time.sleep(pause)
             pause = min(pause * 1.1, 0.1)
 
@@ -292,7 +294,7 @@ class _Handler(BaseHTTPRequestHandler):
         with tempfile.TemporaryFile(dir=self.server.folder, prefix=".") as file:
             boundary = self.headers.get_boundary()
             if not copy_body(self.headers, self.rfile, file) or not boundary:
-                raise Refusal(HTTPStatus.BAD_REQUEST, "The form is empty, or has no boundary.")
+                raise RequestError(HTTPStatus.BAD_REQUEST, "The form is empty, or has no boundary.")
             file.flush()
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as body:
                 parts = form_parts(body, boundary)

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import sys
 
-from dcnios.sidecar.connectors.remote.server import Server, Session
+from dcnios.sidecar.connectors.remote.server import RemoteSession, RemoteStore
 from dcnios.sidecar.host.messages import Outputs, Park, Settings
 
-_server: Server | None = None
+_server: RemoteStore | None = None
 
 
-def connected(settings: Settings, outputs: Outputs) -> Server:
+def connected(settings: Settings, outputs: Outputs) -> RemoteStore:
     global _server
-    _server = _server or Server(_session_type(settings["server"]["protocol"]), settings["server"], outputs)
+    _server = _server or RemoteStore(
+        _session_type(settings["server"]["protocol"]), settings["server"], outputs
+    )
     _server.begin(outputs)
     return _server
 
 
-def _session_type(protocol: str) -> type[Session]:
+def _session_type(protocol: str) -> type[RemoteSession]:
     if protocol == "FTP":
         from dcnios.sidecar.connectors.remote.ftp import Ftp
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from dcnios.sidecar.connectors.files.store import Facts, Fill, Write
-from dcnios.sidecar.connectors.remote.server import Listed, Refusal, Session
+from dcnios.sidecar.connectors.remote.server import Listed, RemoteSession, ServerError
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.host.secrets import reveal
@@ -50,7 +50,7 @@ class _Client(ftplib.FTP_TLS):
         return self.data, size
 
 
-class Ftp(Session):
+class Ftp(RemoteSession):
     protocol = "FTP"
     unsendable = "\0\r\n"
     _client: _Client | None = None
@@ -89,7 +89,7 @@ class Ftp(Session):
         if self._has_mlsd:
             try:
                 return dict(filter(None, map(_machine_entry, self._lines("MLSD"))))
-            except Refusal as refusal:
+            except ServerError as refusal:
                 if refusal.args[0] != errno.ENOTSUP:
                     raise
                 self._has_mlsd = False
@@ -109,7 +109,7 @@ class Ftp(Session):
         for command in ("SIZE", "CWD"):
             try:
                 self._command(command, path, errno.ENOENT)
-            except Refusal as refusal:
+            except ServerError as refusal:
                 if refusal.args[0] not in (errno.ENOENT, errno.EACCES):
                     raise
             else:
@@ -160,7 +160,7 @@ class Ftp(Session):
             return self._client.sendcmd(f"{verb} {_sent(path)}")
 
     def _modified(self, path: str) -> int:
-        with suppress(Refusal):
+        with suppress(ServerError):
             return _time(self._command("MDTM", path)[4:])
         return 0
 
@@ -204,7 +204,7 @@ def _refusals(meaning: int = errno.EACCES) -> Iterator[None]:
             meaning = errno.ENOTSUP
         elif re.search("permission denied|access is denied", said, re.IGNORECASE):
             meaning = errno.EACCES
-        raise Refusal(meaning, f"The server says '{said}'") from None
+        raise ServerError(meaning, f"The server says '{said}'") from None
 
 
 def _machine_entry(line: str) -> tuple[str, Listed | None] | None:
@@ -212,7 +212,7 @@ def _machine_entry(line: str) -> tuple[str, Listed | None] | None:
     facts = dict(fact.partition("=")[::2] for fact in written.lower().split(";"))
     if facts.get("type") == "file":
         if "size" not in facts:
-            raise Refusal(errno.ENOTSUP, "MLSD gives no sizes")
+            raise ServerError(errno.ENOTSUP, "MLSD gives no sizes")
         return name, Listed(int(facts["size"]), _time(facts.get("modify", "")))
     return (name, None) if facts.get("type") == "dir" else None
 
@@ -224,7 +224,7 @@ def plain_entry(line: str) -> tuple[str, int | None] | None:
     if found := _UNIX_LINE.fullmatch(line):
         return {"-": (found["name"], int(found["size"])), "d": (found["name"], None)}.get(found["kind"])
     if line.strip() and not line.startswith("total "):
-        raise Refusal(errno.EIO, f"The server lists files in an unknown form, {line!r}")
+        raise ServerError(errno.EIO, f"The server lists files in an unknown form, {line!r}")
     return None
 
 

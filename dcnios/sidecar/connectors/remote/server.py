@@ -32,11 +32,11 @@ class Listed(NamedTuple):
         return self.st_mtime_ns
 
 
-class Refusal(Exception):
+class ServerError(Exception):
     """An errno and a text. The server said no, and the connection is as good as before."""
 
 
-class Session(ABC):
+class RemoteSession(ABC):
     """One connection. Paths are absolute. Any other exception than a Refusal ends it."""
 
     protocol: ClassVar[str]
@@ -86,21 +86,21 @@ class Session(ABC):
     def replace(self, source: str, target: str) -> None:
         try:
             self.rename(source, target)
-        except Refusal:
+        except ServerError:
             if not (self.exists(source) and self.exists(target)):
                 raise
             self.remove(target)
             self.rename(source, target)
 
 
-class Server:
+class RemoteStore:
     """Its connection lasts as long as the worker, and so for one batch of messages."""
 
-    def __init__(self, kind: type[Session], settings: Settings, outputs: Outputs) -> None:
+    def __init__(self, kind: type[RemoteSession], settings: Settings, outputs: Outputs) -> None:
         self._kind = kind
         self._settings = settings
         self._outputs = outputs
-        self._session: Session | None = None
+        self._session: RemoteSession | None = None
         self._home = ""
         self._faults = 0
         self._fault: Exception | None = None
@@ -216,7 +216,7 @@ class Server:
         self._progress()
         try:
             return action(session, *real)
-        except Refusal as refusal:
+        except ServerError as refusal:
             if paths:
                 raise OSError(*refusal.args, real[-1]) from None
             raise self._ended(Retry(f"{session.title} refused: {refusal.args[1]}.")) from None
@@ -225,7 +225,7 @@ class Server:
         finally:
             self._deadline = None
 
-    def _verdict(self, session: Session, error: Exception) -> Exception:
+    def _verdict(self, session: RemoteSession, error: Exception) -> Exception:
         if self._has_timed_out:
             return Retry(f"{session.title} did not answer within {self._settings['timeout']} seconds.")
         if isinstance(error, Park):

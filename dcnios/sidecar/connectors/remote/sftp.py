@@ -25,7 +25,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from paramiko import sftp
 
 from dcnios.sidecar.connectors.files.store import Facts, Fill, Write
-from dcnios.sidecar.connectors.remote.server import Listed, Refusal, Session
+from dcnios.sidecar.connectors.remote.server import Listed, RemoteSession, ServerError
 from dcnios.sidecar.host.messages import Park, Settings
 from dcnios.sidecar.host.secrets import reveal
 
@@ -131,7 +131,7 @@ class _Answers(dict[int, tuple[int, paramiko.Message]]):
         self[request] = kind, answer
 
 
-class Sftp(Session):
+class Sftp(RemoteSession):
     protocol = "SFTP"
     unsendable = "\0"
     _socket: socket.socket | None = None
@@ -164,7 +164,7 @@ class Sftp(Session):
     def exists(self, path: str) -> bool:
         try:
             self.look(path)
-        except Refusal as refusal:
+        except ServerError as refusal:
             if refusal.args[0] != errno.ENOENT:
                 raise
             return False
@@ -237,8 +237,8 @@ class Sftp(Session):
         handle = self._call(*request).get_string()
         try:
             yield handle
-        except Refusal:
-            with suppress(Refusal):
+        except ServerError:
+            with suppress(ServerError):
                 self._call(sftp.CMD_CLOSE, handle)
             self._answers.clear()
             raise
@@ -248,7 +248,7 @@ class Sftp(Session):
         """False if the server lacks it."""
         try:
             self._call(sftp.CMD_EXTENDED, *request)
-        except Refusal as refusal:
+        except ServerError as refusal:
             if refusal.args[0] not in (errno.ENOTSUP, errno.EINVAL):
                 raise
             return False
@@ -272,7 +272,7 @@ class Sftp(Session):
         if (code := answer.get_int()) in (sftp.SFTP_OK, sftp.SFTP_EOF):
             return None
         said = answer.get_string().decode(errors="replace").rstrip(".")
-        raise Refusal(_ERRORS.get(code, errno.EIO), f"The server says '{said}'")
+        raise ServerError(_ERRORS.get(code, errno.EIO), f"The server says '{said}'")
 
 
 def _attributes(answer: paramiko.Message) -> tuple[int, Listed]:

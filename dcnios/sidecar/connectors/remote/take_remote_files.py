@@ -9,10 +9,10 @@ from pathlib import Path
 
 from dcnios.sidecar.connectors.files import claims
 from dcnios.sidecar.connectors.files.claims import State
-from dcnios.sidecar.connectors.files.poller import Poll, last_boot
-from dcnios.sidecar.connectors.files.selection import Found
+from dcnios.sidecar.connectors.files.poller import FolderPoll, last_boot
+from dcnios.sidecar.connectors.files.selection import FoundFile
 from dcnios.sidecar.connectors.remote.connection import connected
-from dcnios.sidecar.connectors.remote.server import Server
+from dcnios.sidecar.connectors.remote.server import RemoteStore
 from dcnios.sidecar.host.messages import Message, Outputs, Park, Retry, Settings
 
 LONGEST_WATCH_SECONDS = 10
@@ -39,15 +39,15 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
         missed.unlink(missing_ok=True)
 
 
-class _RemotePoll(Poll):
+class _RemotePoll(FolderPoll):
     def __init__(
-        self, server: Server, name: str, settings: Settings, outputs: Outputs, missed: set[str]
+        self, server: RemoteStore, name: str, settings: Settings, outputs: Outputs, missed: set[str]
     ) -> None:
         super().__init__(server, name, settings, outputs)
         self._server = server
         self._missed = missed
 
-    def ready(self, candidates: list[Found]) -> list[Found]:
+    def ready(self, candidates: list[FoundFile]) -> list[FoundFile]:
         """A server does not show who writes a file, so each must be seen unchanged for long enough."""
         seconds = self.settings["stable_seconds"]
         if seconds > LONGEST_WATCH_SECONDS:
@@ -67,7 +67,7 @@ class _RemotePoll(Poll):
         """With rare polls, waiting for a second sight of a file would hold it back for too long."""
         return bool(self.settings["longest_poll_gap"] > self.settings["stable_seconds"])
 
-    def _long_unchanged(self, candidates: list[Found], seconds: float) -> list[Found]:
+    def _long_unchanged(self, candidates: list[FoundFile], seconds: float) -> list[FoundFile]:
         """Compare with earlier polls, since a sender can set any time and some servers update it late."""
         state, now = State(self.settings), time.time()
         before, seen = state.read("seen"), {}

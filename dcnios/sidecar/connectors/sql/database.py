@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from dcnios.sidecar.connectors.sql.conversions import shown
 from dcnios.sidecar.connectors.sql.hosts import lacking
-from dcnios.sidecar.connectors.sql.session import Session
+from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.connectors.sql.sqlite import SqliteSession
 from dcnios.sidecar.connectors.sql.statements import Sql
 from dcnios.sidecar.host.messages import Park, Retry
@@ -21,7 +21,7 @@ from dcnios.sidecar.transforms.formula import Row
 
 Result = TypeVar("Result")
 Alive = Callable[[], None]
-Work = Callable[[Session, Sequence[Row]], Result]
+Work = Callable[[DatabaseSession, Sequence[Row]], Result]
 
 _FAULTS_IN_A_ROW = 2
 _REST_SECONDS = 5
@@ -41,7 +41,7 @@ class _SlowBatch(Retry):
     """Several rows together took longer than the timeout, which each of them might have kept."""
 
 
-def new_session(url: str, password: str | None, writes: bool, timeout: int) -> Session:
+def new_session(url: str, password: str | None, writes: bool, timeout: int) -> DatabaseSession:
     """Return a session that has not connected yet."""
     if url.startswith("sqlite:///"):
         return SqliteSession(url.removeprefix("sqlite:///"), writes, timeout)
@@ -64,7 +64,7 @@ class Database:
         self._secrets = (url, password)
         self._writes = writes
         self._timeout = timeout
-        self._session: Session | None = None
+        self._session: DatabaseSession | None = None
         self._faults: list[Exception] = []
         self._rests_until = 0.0
         self._batch_size = 1
@@ -98,7 +98,7 @@ class Database:
         return self._call(lambda session: list(self._batches(session, work, rows, largest)), alive)
 
     def _batches(
-        self, session: Session, work: Work[Result], rows: Sequence[Row], largest: int
+        self, session: DatabaseSession, work: Work[Result], rows: Sequence[Row], largest: int
     ) -> Iterator[Result]:
         """Batches grow while they are quick. One that fails is undone and halved, to find the bad row."""
         start = 0
@@ -124,7 +124,7 @@ class Database:
             affordable = len(batch) * self._timeout * _SHARE_OF_TIMEOUT / (self._answered_at - began + 1e-6)
             self._batch_size = max(1, min(int(affordable), max(self._batch_size, len(batch) * 8)))
 
-    def _call(self, work: Callable[[Session], Result], alive: Alive) -> Result:
+    def _call(self, work: Callable[[DatabaseSession], Result], alive: Alive) -> Result:
         session = self._session
         assert session
         results: list[Result] = []
@@ -196,7 +196,7 @@ class Query:
         with self._database.transaction(alive):
             return self._database.in_batches(self._rows, lookups, alive, largest)
 
-    def _rows(self, session: Session, lookups: Sequence[Row]) -> list[list[Row]]:
+    def _rows(self, session: DatabaseSession, lookups: Sequence[Row]) -> list[list[Row]]:
         return session.find(self.sql, self.kinds, lookups)
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dcnios.sidecar.codecs.base import Batch, Read, Record
 from dcnios.sidecar.codecs.records import read_records
-from dcnios.sidecar.connectors.sql.session import Session
+from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.connectors.sql.statements import Sql
 from dcnios.sidecar.connectors.sql.tables import insert
 from dcnios.sidecar.transforms.base import FILTERED, Context
@@ -55,7 +55,7 @@ class Load:
                 values = self.bindings.of_records(batch, context.attributes, numbers)
                 yield Rows(list(map(self.bindings.row, values)), batch, numbers)
 
-    def send(self, first: Record | None, session: Session, rows: Sequence[Row]) -> int:
+    def send(self, first: Record | None, session: DatabaseSession, rows: Sequence[Row]) -> int:
         """Return the row count. One record's statements all run before the next record's."""
         if self.table:
             cells: frozenset[str] | None = self.cells
@@ -65,7 +65,7 @@ class Load:
         turns = [rows] if len(self.statements) == 1 else [[row] for row in rows]
         return sum(self._run(session, sql, turn) for turn in turns for sql in self.statements)
 
-    def _run(self, session: Session, sql: Sql, rows: Sequence[Row]) -> int:
+    def _run(self, session: DatabaseSession, sql: Sql, rows: Sequence[Row]) -> int:
         try:
             return session.run(sql, self.bindings.kinds, rows)
         except Exception as error:

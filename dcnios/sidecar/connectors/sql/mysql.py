@@ -11,7 +11,7 @@ from typing import Any
 from dcnios.sidecar.connectors.sql.columns import Column, mysql_column
 from dcnios.sidecar.connectors.sql.hosts import is_remote, lacking
 from dcnios.sidecar.connectors.sql.server import ServerSession
-from dcnios.sidecar.connectors.sql.tables import Table
+from dcnios.sidecar.connectors.sql.tables import DatabaseTable
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import decode
 
@@ -120,12 +120,12 @@ class MysqlSession(ServerSession):
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
 
-    def check_undoable(self, table: Table) -> None:
+    def check_undoable(self, table: DatabaseTable) -> None:
         if engine := _WITHOUT_TRANSACTIONS.search(self._definition(table.name)):
             advice = f"Run ALTER TABLE {table.name} ENGINE=InnoDB"
             raise ValueError(f"a {engine[1]} table would keep part of an input that fails. {advice}")
 
-    def insert_ending(self, table: Table, keys: Sequence[str], others: Sequence[str]) -> str:
+    def insert_ending(self, table: DatabaseTable, keys: Sequence[str], others: Sequence[str]) -> str:
         if not keys:
             return ""
         unique: dict[str, set[str]] = {}

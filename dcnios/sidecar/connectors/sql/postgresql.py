@@ -13,7 +13,7 @@ import sqlalchemy
 from dcnios.sidecar.connectors.sql.columns import Column, postgresql_column
 from dcnios.sidecar.connectors.sql.hosts import is_remote
 from dcnios.sidecar.connectors.sql.server import ServerSession
-from dcnios.sidecar.connectors.sql.session import Session
+from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.types.exact_json import decode
 
 _TEMPORARY_STATES = ("08", "40", "53", "55P03", "57", "58")
@@ -73,7 +73,7 @@ class PostgresqlSession(ServerSession):
         return "", ()
 
     def quote(self, name: str) -> str:
-        return Session.quote(self, name)
+        return DatabaseSession.quote(self, name)
 
     def literal(self, value: Any) -> Any:
         # By itself psycopg sends 200 as a smallint, whose square overflows.

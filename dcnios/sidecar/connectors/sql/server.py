@@ -11,7 +11,7 @@ from sqlalchemy import exc
 
 from dcnios.sidecar.connectors.sql.columns import Column, standard_column
 from dcnios.sidecar.connectors.sql.hosts import lacking
-from dcnios.sidecar.connectors.sql.session import Session
+from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.transforms.enrich import column_named
 
@@ -34,7 +34,7 @@ def read_url(url: str, password: str | None) -> sqlalchemy.URL:
     return parsed.set(password=password) if password else parsed
 
 
-class ServerSession(Session):
+class ServerSession(DatabaseSession):
     """Serves as it is for a database that has no subclass."""
 
     tls_advice = ""

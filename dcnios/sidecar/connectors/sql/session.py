@@ -11,7 +11,7 @@ from typing import Any
 from dcnios.sidecar.connectors.sql.columns import Column
 from dcnios.sidecar.connectors.sql.conversions import from_driver, shown
 from dcnios.sidecar.connectors.sql.statements import Prepared, Sql, prepare
-from dcnios.sidecar.connectors.sql.tables import Table
+from dcnios.sidecar.connectors.sql.tables import DatabaseTable
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.transforms.formula import Row
 
@@ -19,7 +19,7 @@ _PLAIN_TYPES = {str, int, bool, type(None)}
 _DEFINITION = re.compile(r"\s*(CREATE|ALTER|DROP|RENAME|DO|CALL|SET|USE)\b", re.IGNORECASE)
 
 
-class Session(ABC):
+class DatabaseSession(ABC):
     """A subclass holds what is special to one sort of database."""
 
     connection: Any
@@ -32,7 +32,7 @@ class Session(ABC):
     def __init__(self, writes: bool, timeout: int) -> None:
         self.writes = writes
         self.timeout = timeout
-        self._tables: dict[tuple[str, str], Table | None] = {}
+        self._tables: dict[tuple[str, str], DatabaseTable | None] = {}
         self._prepared: dict[Sql, Prepared] = {}
 
     @abstractmethod
@@ -72,11 +72,11 @@ class Session(ABC):
             return False
         return True
 
-    def table(self, schema: str, name: str) -> Table | None:
+    def table(self, schema: str, name: str) -> DatabaseTable | None:
         if (schema, name) not in self._tables:
             own, columns = self.describe(schema, name)
             self._tables[schema, name] = (
-                Table(own, {each.name: each for each in columns}) if columns else None
+                DatabaseTable(own, {each.name: each for each in columns}) if columns else None
             )
         return self._tables[schema, name]
 
@@ -87,10 +87,10 @@ class Session(ABC):
         """Return a parameter that the database will treat as it treats the same value written in SQL."""
         return value
 
-    def check_undoable(self, table: Table) -> None:  # noqa: B027 - most databases have none
+    def check_undoable(self, table: DatabaseTable) -> None:  # noqa: B027 - most databases have none
         """Raise ValueError for a table that takes no part in transactions."""
 
-    def insert_ending(self, table: Table, keys: Sequence[str], others: Sequence[str]) -> str:
+    def insert_ending(self, table: DatabaseTable, keys: Sequence[str], others: Sequence[str]) -> str:
         """Return what must follow an INSERT, so that it updates the row that has these keys."""
         if not keys:
             return ""

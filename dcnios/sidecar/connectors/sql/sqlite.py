@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from dcnios.sidecar.connectors.sql.columns import Column, sqlite_column
-from dcnios.sidecar.connectors.sql.session import Session
+from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.host.messages import Park
 
 _TEMPORARY = re.compile("database (table )?is locked|database or disk is full|disk I/O")
@@ -18,7 +18,7 @@ _TEMPORARY = re.compile("database (table )?is locked|database or disk is full|di
 _PLAIN_CHANGE = re.compile(r"(INSERT|UPDATE|DELETE|REPLACE)\b(?!.*\bRETURNING\b)", re.IGNORECASE | re.DOTALL)
 
 
-class SqliteSession(Session):
+class SqliteSession(DatabaseSession):
     style = "qmark"
     is_sqlite = True
 

@@ -16,7 +16,7 @@ from dcnios.sidecar.transforms.formula import Row
 from dcnios.sidecar.types.exact_json import is_number
 
 if TYPE_CHECKING:
-    from dcnios.sidecar.connectors.sql.session import Session
+    from dcnios.sidecar.connectors.sql.session import DatabaseSession
 
 Convert = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -50,7 +50,7 @@ class Sql(NamedTuple):
     """Its file and line, if it comes from a script."""
 
 
-class Parameter(NamedTuple):
+class SqlParameter(NamedTuple):
     source: str
     """The key of its value in a row."""
     label: str
@@ -58,7 +58,7 @@ class Parameter(NamedTuple):
 
 
 class Prepared:
-    def __init__(self, texts: Sequence[str], parameters: Sequence[Parameter], style: str) -> None:
+    def __init__(self, texts: Sequence[str], parameters: Sequence[SqlParameter], style: str) -> None:
         """`style` is the driver's `paramstyle`. There is one parameter between each two texts."""
         is_numbered = "{}" in _MARKERS[style]
         self.parameters = list(dict.fromkeys(parameters) if is_numbered else parameters)
@@ -76,17 +76,17 @@ class Prepared:
         return values if self._names is None else [dict(zip(self._names, each)) for each in values]
 
 
-def prepare(session: Session, sql: Sql, kinds: Mapping[str, str]) -> Prepared:
+def prepare(session: DatabaseSession, sql: Sql, kinds: Mapping[str, str]) -> Prepared:
     """`kinds` has the type of each parameter."""
     places = [(slot, _column(session, slot)) for slot in sql.slots]
-    made: dict[tuple[str, Column | None], Parameter] = {}
+    made: dict[tuple[str, Column | None], SqlParameter] = {}
     # PostgreSQL infers a parameter's type from its other places only if they share one marker.
-    shared: dict[str, Parameter] = {}
+    shared: dict[str, SqlParameter] = {}
     for slot, column in sorted(places, key=lambda place: (place[0].use != "stored", not place[1])):
         name = slot.parameter
         is_computed_with = any(each.parameter == name and not its for each, its in places)
         convert = _converter(session, slot, column, kinds[name], is_computed_with)
-        own = Parameter(name, column.label if column else f":{name}", convert)
+        own = SqlParameter(name, column.label if column else f":{name}", convert)
         own = made.setdefault((name, column), own if column or slot.use == "array" else shared.get(name, own))
         if not column or column.kind not in ("JSON", "ByteString", "Array"):
             shared.setdefault(name, own)
@@ -97,7 +97,7 @@ def _each(convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
     return list(map(convert, values))
 
 
-def _column(session: Session, slot: Slot) -> Column | None:
+def _column(session: DatabaseSession, slot: Slot) -> Column | None:
     found = []
     for table in filter(None, (session.table(*each) for each in slot.tables)):
         if isinstance(slot.column, int):
@@ -108,7 +108,7 @@ def _column(session: Session, slot: Slot) -> Column | None:
 
 
 def _converter(
-    session: Session, slot: Slot, column: Column | None, kind: str, is_computed_with: bool
+    session: DatabaseSession, slot: Slot, column: Column | None, kind: str, is_computed_with: bool
 ) -> Convert:
     name, is_sqlite = slot.parameter, session.is_sqlite
 

@@ -10,22 +10,26 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dcnios.sidecar.codecs.errors import quoted
 from dcnios.sidecar.connectors.sql.columns import Column
-from dcnios.sidecar.connectors.sql.statements import Parameter, Prepared
+from dcnios.sidecar.connectors.sql.statements import Prepared, SqlParameter
 from dcnios.sidecar.transforms.enrich import column_named
 from dcnios.sidecar.transforms.formula import Row
 
 if TYPE_CHECKING:
-    from dcnios.sidecar.connectors.sql.session import Session
+    from dcnios.sidecar.connectors.sql.session import DatabaseSession
 
 
-class Table(NamedTuple):
+class DatabaseTable(NamedTuple):
     name: str
     """With its schema, and quoted, as it stands in SQL."""
     columns: dict[str, Column]
 
 
 def insert(
-    session: Session, name: str, key: tuple[str, ...], cells: frozenset[str] | None, rows: Sequence[Row]
+    session: DatabaseSession,
+    name: str,
+    key: tuple[str, ...],
+    cells: frozenset[str] | None,
+    rows: Sequence[Row],
 ) -> int:
     """Insert the rows, or update those whose `key` is there already. A failure of ours is a ValueError.
 
@@ -41,7 +45,11 @@ def insert(
 
 @lru_cache(256)
 def _statement(
-    session: Session, name: str, key: tuple[str, ...], cells: frozenset[str] | None, fields: tuple[str, ...]
+    session: DatabaseSession,
+    name: str,
+    key: tuple[str, ...],
+    cells: frozenset[str] | None,
+    fields: tuple[str, ...],
 ) -> Prepared:
     schema, _, own_name = name.rpartition(".")
     if not (table := session.table(schema, own_name)):
@@ -62,7 +70,7 @@ def _statement(
     for field, own in zip(fields, names):
         column = replace(table.columns[own], reads_json=cells is None or field in cells)
         convert = partial(_key_values, column) if own in keys else column.convert_all
-        parameters.append(Parameter(field, column.label, convert))
+        parameters.append(SqlParameter(field, column.label, convert))
     texts = [f"INSERT INTO {table.name} ({', '.join(map(session.quote, names))}) VALUES ("]
     texts += [", "] * (len(names) - 1)
     texts.append(")" + session.insert_ending(table, keys, [each for each in names if each not in keys]))

@@ -9,7 +9,7 @@ from dcnios.cli.main import cli
 from dcnios.compiler.dictionary import Simple
 from dcnios.errors import InvalidFile
 from dcnios.kinds import all_kinds
-from dcnios.workflow.load import Request, load_workflow
+from dcnios.workflow.load import LoadRequest, load_workflow
 from tests.support.project import BANK
 
 WORKFLOW = """
@@ -60,7 +60,7 @@ def test_formats_merge_into_one_tree(project):
 
 
 def test_paths_have_types(project):
-    dictionary = load_workflow(Request(project / "w.yaml"), all_kinds()).dictionary
+    dictionary = load_workflow(LoadRequest(project / "w.yaml"), all_kinds()).dictionary
     assert dictionary.find(["Detail", "BT_IN", "BALANCE"]) is Simple.DECIMAL
     assert dictionary.find(["Row", "CSV", "anything"]) is Simple.STRING
     assert dictionary.find(["Detail", "BT_IN", "BALANCE", "x"]) is None

@@ -3,7 +3,7 @@ BIN := .venv/bin
 CLI := $(BIN)/python -m dcnios
 BANK := examples/bank
 
-.PHONY: demo test test-cluster lint docs
+.PHONY: demo test test-quick test-cluster lint docs
 
 demo: .venv/has-local
 	$(CLI) local up
@@ -16,6 +16,9 @@ demo: .venv/has-local
 
 test: lint .venv/java17
 	$(BIN)/python -m pytest -n 2 --dist loadgroup $(TESTS)
+
+test-quick: .venv/has-dev
+	$(BIN)/python -m pytest -n auto -m "not nifi" $(TESTS)
 
 test-cluster: .venv/java17
 	$(BIN)/python -m pytest -rP tests/cluster

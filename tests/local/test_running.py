@@ -21,7 +21,7 @@ from dcnios.nifi.client import Client
 from dcnios.sidecar.host.probe import SYNC_KEYS
 from tests.support.servers import start_nifi
 
-pytestmark = pytest.mark.xdist_group("private NiFi")
+pytestmark = [pytest.mark.nifi, pytest.mark.xdist_group("private NiFi")]
 NEW = {"version": 0}
 
 

@@ -1,4 +1,4 @@
-"""The failures a user can act on. Anything else that escapes is a bug."""
+"""This module defines the errors that a user can act on. Any other exception that escapes is a bug."""
 
 import difflib
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ class DcniosError(Exception):
 
 @dataclass(frozen=True, order=True)
 class Position:
-    """A place in a user's file. Lines and columns count from 1; 0 means unknown."""
+    """This is a place in a user's file. Lines and columns count from 1; 0 means unknown."""
 
     file: str
     line: int = 0
@@ -39,11 +39,16 @@ class Problem:
 
 
 class InvalidFile(DcniosError):
-    """Everything that is wrong with a file, in the file's order."""
+    """This lists everything that is wrong with a file, in the file's order."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(set(problems))
         super().__init__("\n".join(map(str, self.problems)))
+
+
+def invalid_file(position: Position, message: str, key: str = "") -> InvalidFile:
+    """Return the error for a file with one problem, after which reading cannot go on."""
+    return InvalidFile([Problem(position, key, message)])
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
@@ -54,7 +59,7 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about an unknown word: the nearest known one, or the choices."""
+    """Return a sentence that names the nearest known word, or the choices, to append to a message."""
     names = list(dict.fromkeys(islice(known, _MOST_COMPARED)))
     if meant := nearest(word, names):
         return f" Did you mean '{meant}'?"

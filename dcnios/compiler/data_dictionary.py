@@ -1,8 +1,7 @@
-"""A data-dictionary format: types that are declared in YAML, and encoded as JSON."""
+"""This module reads a data-dictionary format, whose types are declared in YAML and encoded as JSON."""
 
 import json
 import re
-from collections.abc import Sequence
 
 from dcnios.compiler.dictionary import (
     Array,
@@ -15,63 +14,10 @@ from dcnios.compiler.dictionary import (
     Type,
 )
 from dcnios.compiler.format import CodecFormat, Format
+from dcnios.config.keys import KeyReader
 from dcnios.config.nodes import Node, Pairs, Scalar
-from dcnios.errors import InvalidFile, Problem, suggestion
+from dcnios.errors import suggestion
 from dcnios.sidecar.codecs.typed_json import JsonMessage, TypedJsonCodec
-
-
-class Keys:
-    def __init__(self) -> None:
-        self._problems: list[Problem] = []
-
-    def report(self, node: Node, key: str, message: str) -> None:
-        self._problems.append(Problem(node.position, key, message))
-
-    def stop_if_wrong(self) -> None:
-        if self._problems:
-            raise InvalidFile(self._problems)
-
-    def entries(self, node: Node, key: str) -> list[tuple[Scalar, Node]]:
-        if not isinstance(node, Pairs) or not (node.pairs or node.inherited):
-            self.report(node, key, "Expected keys with values, like 'name: value'.")
-            return []
-        found: dict[str, tuple[Scalar, Node]] = {}
-        for name, value in node.pairs:
-            if earlier := found.get(name.text):
-                self.report(name, name.text, f"This key is on line {earlier[0].position.line} too.")
-            found.setdefault(name.text, (name, value))
-        for name, value in node.inherited:
-            found.setdefault(name.text, (name, value))
-        return list(found.values())
-
-    def section(
-        self, node: Node, key: str, required: Sequence[str], optional: Sequence[str] = ()
-    ) -> dict[str, Node]:
-        known = (*required, *optional)
-        entries = self.entries(node, key)
-        for name, _ in entries:
-            if name.text not in known:
-                self.report(name, name.text, f"There is no such key here.{suggestion(name.text, known)}")
-        given = {name.text: value for name, value in entries if name.text in known}
-        for missing in required:
-            if entries and missing not in given:
-                self.report(node, missing, "This key is required.")
-        return given
-
-    def text(self, node: Node, key: str) -> str:
-        if not isinstance(node, Scalar) or not node.text:
-            self.report(node, key, "Expected a single value.")
-            return ""
-        return node.text
-
-    def message_paths(self, node: Node) -> list[tuple[tuple[str, ...], Scalar, Node]]:
-        """The entries under `messages`, each with its key taken apart."""
-        entries = self.entries(node, "messages")
-        for name, _ in entries:
-            if not re.fullmatch(r"[\w-]+(\.[\w-]+){1,8}", name.text):
-                self.report(name, name.text, "Expected a message type and a branch, like Order.SHOP.")
-        return [(tuple(name.text.split(".")), name, value) for name, value in entries]
-
 
 _KINDS = ("sequence", "choice", "enumeration", "array")
 _OPTIONAL = "optional "
@@ -79,15 +25,24 @@ _OPTIONAL = "optional "
 Conditions = list[tuple[tuple[str, ...], str]]
 
 
+def message_paths(keys: KeyReader, node: Node) -> list[tuple[tuple[str, ...], Scalar, Node]]:
+    """Return the entries under `messages`, each with its key split at the dots."""
+    entries = keys.entries(node, "messages")
+    for name, _ in entries:
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+){1,8}", name.text):
+            keys.report(name, name.text, "Expected a message type and a branch, like Order.SHOP.")
+    return [(tuple(name.text.split(".")), name, value) for name, value in entries]
+
+
 def data_dictionary_format(document: Node) -> Format:
-    keys = Keys()
+    keys = KeyReader()
     top = keys.section(document, "", ("namespace", "types", "messages"))
     if len(top) < 3:
         keys.stop_if_wrong()
     reader = _TypeReader(keys, keys.text(top["namespace"], "namespace"), keys.entries(top["types"], "types"))
     declarations: list[Declaration] = []
     messages: list[JsonMessage] = []
-    for path, name, node in keys.message_paths(top["messages"]):
+    for path, name, node in message_paths(keys, top["messages"]):
         of, conditions = reader.message(node, name.text)
         for earlier, _, its_conditions in messages:
             if set(its_conditions) <= set(conditions):
@@ -103,7 +58,7 @@ def data_dictionary_format(document: Node) -> Format:
 
 
 class _TypeReader:
-    def __init__(self, keys: Keys, namespace: str, entries: list[tuple[Scalar, Node]]) -> None:
+    def __init__(self, keys: KeyReader, namespace: str, entries: list[tuple[Scalar, Node]]) -> None:
         self._keys = keys
         self._known: dict[str, Type] = {simple.value: simple for simple in Simple}
         for name, _ in entries:

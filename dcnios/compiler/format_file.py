@@ -1,14 +1,16 @@
-"""A YAML format file: a data dictionary, or the options of another sort of format."""
+"""This module defines the built-in formats, and reads YAML format files.
+
+Every `format` command imports it, so YAML and ASN.1 are imported only where they are used.
+"""
 
 import os
 from pathlib import Path
 
-from dcnios.compiler.asn1.format import Wanted, asn1_format
-from dcnios.compiler.data_dictionary import Keys, data_dictionary_format
 from dcnios.compiler.dictionary import Declaration, Member, RecordType, Simple
 from dcnios.compiler.format import CodecFormat, Format, read_text
-from dcnios.config.nodes import Items, Node, Pairs, parse_document
-from dcnios.errors import InvalidFile, Position, Problem
+from dcnios.config.keys import KeyReader
+from dcnios.config.nodes import Items, Node, Pairs
+from dcnios.errors import Position, invalid_file
 from dcnios.sidecar.codecs import csv, json, lines
 
 
@@ -29,6 +31,9 @@ BUILT_IN: dict[str, Format] = {
 
 
 def yaml_format(text: str, file: str, folder: Path) -> Format:
+    from dcnios.compiler.data_dictionary import data_dictionary_format
+    from dcnios.config.yaml import parse_document
+
     document = parse_document(text.encode(), file)
     given = {key.text for key, _ in document.pairs} if isinstance(document, Pairs) else set()
     if "csv" in given:
@@ -37,13 +42,13 @@ def yaml_format(text: str, file: str, folder: Path) -> Format:
         return _asn1(document, folder)
     if given & {"types", "namespace"}:
         return data_dictionary_format(document)
-    message = "A YAML format file has the key 'types', 'asn1' or 'csv'."
-    raise InvalidFile([Problem(document.position, "", message)])
+    raise invalid_file(document.position, "A YAML format file has the key 'types', 'asn1' or 'csv'.")
 
 
 def _csv(document: Node) -> Format:
-    keys = Keys()
-    options = keys.section(keys.section(document, "", ("csv",))["csv"], "csv", ("separator",))
+    keys = KeyReader()
+    top = keys.section(document, "", ("csv",))
+    options = keys.section(top["csv"], "csv", ("separator",)) if top else {}
     keys.stop_if_wrong()
     separator = keys.text(options["separator"], "separator")
     if len(separator) > 1 or separator in ('"', "\r", "\n", "\0"):
@@ -54,11 +59,16 @@ def _csv(document: Node) -> Format:
 
 
 def _asn1(document: Node, folder: Path) -> Format:
-    keys = Keys()
+    from dcnios.compiler.asn1.format import Wanted, asn1_format
+    from dcnios.compiler.data_dictionary import message_paths
+
+    keys = KeyReader()
     top = keys.section(document, "", ("asn1",), ("messages",))
+    if "asn1" not in top:
+        keys.stop_if_wrong()
     nodes = top["asn1"].items if isinstance(top["asn1"], Items) and top["asn1"].items else (top["asn1"],)
     names = [keys.text(node, "asn1") for node in nodes]
-    entries = keys.message_paths(top["messages"]) if "messages" in top else []
+    entries = message_paths(keys, top["messages"]) if "messages" in top else []
     wanted = [Wanted(path, keys.text(node, name.text), name.position) for path, name, node in entries]
     keys.stop_if_wrong()
     shown = {name: os.path.normpath(Path(document.position.file).parent / name) for name in names}

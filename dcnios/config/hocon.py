@@ -1,4 +1,4 @@
-"""HOCON text to values, and to the place in the file of each."""
+"""This module reads a grammar's HOCON text into values, and finds the position of each key."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,14 @@ from typing import NoReturn
 
 import hocon
 
-# The library's public values carry no positions; its syntax tree does.
+# Only the library's private syntax tree has positions. So setup.py pins the exact version, and
+# tests/formats/test_hocon_pin.py checks what we need from it.
 from hocon._internal.lexer.lexer import tokenize
 from hocon._internal.lexer.token import Token
 from hocon._internal.parser import ast
 from hocon._internal.parser.parser import parse_tokens
 
-from dcnios.errors import InvalidFile, Position, Problem
+from dcnios.errors import Position, invalid_file
 
 KeyPath = tuple[str | int, ...]
 
@@ -28,7 +29,7 @@ class Document:
     substitutions: list[tuple[KeyPath, KeyPath]]
 
     def position(self, path: KeyPath) -> Position:
-        """Where the key is written, through any substitutions. Failing that, the nearest key above it."""
+        """Return where a key is written, following substitutions, or else the nearest key above it."""
         candidates = [path]
         for candidate in candidates:
             if candidate in self.positions:
@@ -66,14 +67,14 @@ def parse_document(text: str, file: str) -> Document:
         config = hocon.parse(text, env={}, read_file=_refuse_file)
     except (hocon.ParseError, hocon.ResolveError) as error:
         position = Position(file, error.line, error.col)
-        raise _invalid(position, f"This is not valid HOCON: {error}.{_advice(text, error)}") from None
+        raise invalid_file(position, f"This is not valid HOCON: {error}.{_advice(text, error)}") from None
     except hocon.ConfigError:
-        raise _invalid(Position(file, 1, 1), "A grammar is an object: format { ... }.") from None
+        raise invalid_file(Position(file, 1, 1), "A grammar is an object: format { ... }.") from None
     except RecursionError:
-        raise _invalid(Position(file, 1, 1), "The file nests too deep to be read.") from None
+        raise invalid_file(Position(file, 1, 1), "The file nests too deep to be read.") from None
     found = config.get_value("format")
     if found is None:
-        raise _invalid(Position(file, 1, 1), "There is no 'format' object. A grammar is: format { ... }.")
+        raise invalid_file(Position(file, 1, 1), "There is no 'format' object. A grammar is: format { ... }.")
     positions = {path: place for path, place in nodes if isinstance(place, Position)}
     substitutions = [(path, place) for path, place in nodes if not isinstance(place, Position)]
     return Document(
@@ -87,19 +88,19 @@ def _without_block_comment(match: re.Match[str]) -> str:
 
 
 def _refuse_stray_brace(tokens: list[Token], file: str) -> None:
-    """The library would take it for the end of the file, and ignore the rest."""
+    """The library would take a stray brace for the end of the file, and ignore the rest."""
     depth = 0
     for token in tokens:
         depth += {"lbrace": 1, "rbrace": -1}.get(token.kind, 0)
         if depth < 0:
-            raise _invalid(Position(file, token.line, token.col), "This '}' closes nothing.")
+            raise invalid_file(Position(file, token.line, token.col), "This '}' closes nothing.")
 
 
 def _walk(node: ast.AstNode, path: KeyPath, file: str) -> Iterator[tuple[KeyPath, Position | KeyPath]]:
-    """Each key with its position, and each substitution with the key that it copies."""
+    """Yield each key with its position, and each substitution with the key that it copies."""
     if isinstance(node, ast.AstInclude):
         position = Position(file, node.pos.line, node.pos.col)
-        raise _invalid(position, "'include' is not supported. A grammar is one file.")
+        raise invalid_file(position, "'include' is not supported. A grammar is one file.")
     if isinstance(node, ast.AstSubst):
         yield path, tuple(segment.text for segment in node.segments)
     elif isinstance(node, ast.AstObject):
@@ -129,7 +130,3 @@ def _advice(text: str, error: hocon.ParseError | hocon.ResolveError) -> str:
 
 def _refuse_file(path: str) -> NoReturn:
     raise PermissionError(f"A grammar may not read {path}.")
-
-
-def _invalid(position: Position, message: str) -> InvalidFile:
-    return InvalidFile([Problem(position, "", message)])

@@ -1,26 +1,15 @@
-"""YAML as nodes that know their place and keep their text as it was typed."""
+"""A node is a value from a user's file. It knows its position, and keeps its text as it was typed."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import starmap
-from pathlib import Path
-from typing import Any
 
-import yaml
+from dcnios.errors import Position
 
-from dcnios.errors import InvalidFile, Position, Problem
-
-LARGEST_FILE = 1 << 20
-DEEPEST = 40
 MOST_NODES = 200_000
 NOT_IN_A_FLOW = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-_CHARACTERS_PER_NODE = 100
-_NO_BREAK_SPACE = re.compile(rb"(?m)^[ \w-]*:?\xc2\xa0")
-_STANDARD_TAGS = "tag:yaml.org,2002:"
-_QUOTE_IT = "Put a value in quotes if it starts with one of ! & * @ ` % { [, or holds ': ' or ' #'."
+CHARACTERS_PER_NODE = 100
 
 
 @dataclass(frozen=True)
@@ -45,32 +34,37 @@ class Pairs:
     position: Position
     pairs: tuple[tuple[Scalar, "Node"], ...]
     inherited: tuple[tuple[Scalar, "Node"], ...] = ()
-    """From YAML's `<<`, `extends` or `include`. The earlier of two wins."""
+    """These come from YAML's `<<`, `extends` or `include`. The earlier of two wins."""
 
 
 Node = Scalar | Items | Pairs
 
 
+def is_empty(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.plain and node.text in ("", "~", "null")
+
+
 def fold(name: str) -> str:
+    """Return a name without what spellings may differ in: letter case, hyphens and underscores."""
     return re.sub(r"[-_]", "", name.casefold())
 
 
 def value_of(node: Node, key: str) -> Node | None:
-    """Of a fixed key, however it is spelt."""
+    """Return the value of a fixed key, however the key is spelt."""
     pairs = (*node.pairs, *node.inherited) if isinstance(node, Pairs) else ()
     found = next((value for name, value in pairs if fold(name.text) == key), None)
     return None if isinstance(found, Scalar) and found.is_absent else found
 
 
 def merged(own: Node, other: Node, same: Callable[[str], str] = fold) -> Node:
-    """With the other's keys where it has none, at every level. A list is never merged."""
+    """Add the keys of `other` that `own` lacks, at every level. A list is never merged."""
     if not isinstance(own, Pairs) or not isinstance(other, Pairs):
         return own
     others = (*other.pairs, *other.inherited)
     theirs = {same(name.text): value for name, value in reversed(others)}
 
     def completed(name: Scalar, value: Node) -> tuple[Scalar, Node]:
-        # Further down stand names that users choose, in which letter case counts.
+        # Deeper keys are names that users choose, so their letter case counts.
         return name, merged(value, theirs[same(name.text)], str) if same(name.text) in theirs else value
 
     inherited = (*starmap(completed, own.inherited), *others)
@@ -78,148 +72,9 @@ def merged(own: Node, other: Node, same: Callable[[str], str] = fold) -> Node:
 
 
 def size_of(node: Node) -> int:
-    """As it counts towards MOST_NODES."""
+    """Return how much the node counts towards MOST_NODES."""
     if isinstance(node, Scalar):
-        return 1 + len(node.text) // _CHARACTERS_PER_NODE
+        return 1 + len(node.text) // CHARACTERS_PER_NODE
     pairs = (*node.pairs, *node.inherited) if isinstance(node, Pairs) else ()
     children = node.items if isinstance(node, Items) else (each for pair in pairs for each in pair)
     return 1 + sum(map(size_of, children))
-
-
-def read_document(path: Path, shown_as: str) -> Node:
-    try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise _invalid(Position(shown_as), f"Cannot read it: {error.strerror}.") from None
-    if len(content) > LARGEST_FILE:
-        raise _invalid(Position(shown_as), f"A workflow file may have up to {LARGEST_FILE >> 20} MB.")
-    return parse_document(content, shown_as)
-
-
-def parse_document(content: bytes, file: str) -> Node:
-    # libyaml is many times as fast, and PyYAML's own parser says more exactly what is wrong.
-    if yaml.__with_libyaml__:
-        with suppress(yaml.YAMLError, ValueError):
-            return _Composer(yaml.parse(content, yaml.CBaseLoader), file).document()
-    try:
-        return _Composer(yaml.parse(content, yaml.BaseLoader), file).document()
-    except yaml.reader.ReaderError as error:
-        if error.encoding == "unicode":
-            line = content.decode(errors="replace").count("\n", 0, error.position) + 1
-            message = f"YAML does not allow the control character U+{error.character:04X}. Remove it."
-            raise _invalid(Position(file, line), message) from None
-        position = Position(file, content.count(b"\n", 0, error.position) + 1)
-        raise _invalid(position, "This is not UTF-8 text. Save the file as UTF-8.") from None
-    except yaml.MarkedYAMLError as error:
-        if pasted := _NO_BREAK_SPACE.search(content):
-            position = Position(file, content.count(b"\n", 0, pasted.start()) + 1)
-            raise _invalid(position, "This line has a no-break space. Type an ordinary one.") from None
-        raise _invalid(_position(file, error.problem_mark), _explain(error)) from None
-    except (ValueError, OverflowError):  # PyYAML's own, for a number that is out of range
-        raise _invalid(
-            Position(file), "Not valid YAML: a \\U escape or %YAML line is out of range."
-        ) from None
-
-
-def _explain(error: yaml.MarkedYAMLError) -> str:
-    """Without the text that PyYAML quotes, which may be part of a password."""
-    problem = error.problem or ""
-    if "'\\t'" in problem:
-        return "YAML does not allow a tab here. Use spaces."
-    if "tag" in f"{error.context} {problem}":
-        return f"YAML reads this as a tag. {_QUOTE_IT}"
-    problem = re.sub(r", but (found|got) .*", "", re.sub(r"character ['\"].*['\"]", "a character", problem))
-    if "escape" in problem:
-        return "Between double quotes, a backslash starts an escape. Use single quotes."
-    if "quoted" in (error.context or "") and error.context_mark:
-        return f"The quote that opens on line {error.context_mark.line + 1} is never closed."
-    if "flow" in (error.context or ""):
-        return f"Not valid YAML: {problem}. Inside {{…}} and […], a value with a macro needs quotes."
-    return f"Not valid YAML: {problem}. Check the indentation. {_QUOTE_IT}"
-
-
-class _Composer:
-    def __init__(self, events: Iterator[Any], file: str) -> None:
-        self._events = events
-        self._file = file
-        self._anchors: dict[str, tuple[Node, int]] = {}
-        self._count = 0
-
-    def document(self) -> Node:
-        documents = []
-        for event in self._events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                documents.append(self._node(next(self._events), 0))
-        filled = [node for node in documents if not (isinstance(node, Scalar) and node.is_absent)]
-        if len(filled) > 1:
-            raise _invalid(filled[1].position, "A second YAML document starts here. A file holds only one.")
-        if not filled:
-            raise _invalid(Position(self._file), "The file is empty.")
-        return filled[0]
-
-    def _node(self, event: Any, depth: int) -> Node:
-        position, count_before = _position(self._file, event.start_mark), self._count
-        if depth > DEEPEST:
-            raise _invalid(position, f"The file may nest up to {DEEPEST} levels deep.")
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise _invalid(position, f"No anchor of this name ends before here. {_QUOTE_IT}")
-            node, count = self._anchors[str(event.anchor)]
-            self._spend(count, position)
-            return node
-        if event.tag and not event.tag.startswith(_STANDARD_TAGS):
-            raise _invalid(position, f"YAML reads this as a tag. {_QUOTE_IT}")
-        self._spend(1, position)
-        if isinstance(event, yaml.ScalarEvent):
-            self._spend(len(event.value) // _CHARACTERS_PER_NODE, position)
-            if event.anchor and not event.value and not event.style:
-                raise _invalid(position, f"YAML reads this as an anchor. {_QUOTE_IT}")
-            node = Scalar(position, event.value, not event.style)
-        else:
-            children = []
-            while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
-                children.append(self._node(child, depth + 1))
-            is_list = isinstance(event, yaml.SequenceStartEvent)
-            node = (
-                Items(position, tuple(children)) if is_list else _pairs(position, children, event.flow_style)
-            )
-        if event.anchor:
-            self._anchors[event.anchor] = (node, self._count - count_before)
-        return node
-
-    def _spend(self, count: int, position: Position) -> None:
-        self._count += count
-        if self._count > MOST_NODES:
-            limit = f"{MOST_NODES:,} values or {MOST_NODES * _CHARACTERS_PER_NODE // 10**6} MB"
-            raise _invalid(position, f"With its aliases filled in, a file may have up to {limit}.")
-
-
-def _pairs(position: Position, children: list[Node], in_braces: bool) -> Pairs:
-    own: list[tuple[Scalar, Node]] = []
-    inherited: list[tuple[Scalar, Node]] = []
-    for key, value in zip(children[::2], children[1::2], strict=True):
-        if not isinstance(key, Scalar):
-            raise _invalid(key.position, f"A key must be text. {_QUOTE_IT}")
-        if NOT_IN_A_FLOW.search(key.text):
-            raise _invalid(key.position, "This key holds a control character.")
-        if in_braces and isinstance(value, Scalar) and value.is_absent:
-            # Reporting it as an unknown key would print what may be part of a password.
-            advice = "Inside {…}, put a space after each colon, and quotes around a value with a comma."
-            raise _invalid(key.position, f"YAML reads this as a key without a value. {advice}")
-        if key.text != "<<" or not key.plain:
-            own.append((key, value))
-            continue
-        for merged in value.items if isinstance(value, Items) else [value]:
-            if not isinstance(merged, Pairs):
-                raise _invalid(key.position, "'<<' takes keys and values from an alias of a mapping.")
-            inherited += merged.pairs + merged.inherited
-    return Pairs(position, tuple(own), tuple(inherited))
-
-
-def _position(file: str, mark: Any) -> Position:
-    return Position(file, mark.line + 1, mark.column + 1) if mark else Position(file)
-
-
-def _invalid(position: Position, message: str) -> InvalidFile:
-    return InvalidFile([Problem(position, "", message)])

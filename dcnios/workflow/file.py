@@ -7,14 +7,14 @@ from pathlib import Path
 
 from dcnios.compiler.format import Format
 from dcnios.compiler.format_file import BUILT_IN
-from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold, merged, value_of
+from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold, is_empty, merged, value_of
 from dcnios.errors import InvalidFile, suggestion
 from dcnios.workflow import keys
 from dcnios.workflow.elements import Inheritance
 from dcnios.workflow.fields import Raw, Values, read_fields
 from dcnios.workflow.macros import Macros, Parameter, Reported
 from dcnios.workflow.model import Kind, Role
-from dcnios.workflow.reading import LoadContext, is_empty
+from dcnios.workflow.reading import LoadContext
 from dcnios.workflow.values.objects import ValueObjects
 
 _SHARED = tuple(Raw(key.name, "") for key in keys.TOP if key.name in keys.SHARED)

@@ -8,7 +8,8 @@ from typing import Any
 
 from dcnios.compiler.dictionary import Dictionary, extended
 from dcnios.compiler.format import dictionary_of
-from dcnios.config.nodes import Node, read_document
+from dcnios.config.nodes import Node
+from dcnios.config.yaml import read_document
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.workflow import keys
 from dcnios.workflow.connections import check_graph

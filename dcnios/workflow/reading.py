@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from dcnios.compiler.format import Format
-from dcnios.config.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, read_document, size_of
+from dcnios.config.keys import read_entries
+from dcnios.config.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, size_of
+from dcnios.config.nodes import is_empty as is_empty
+from dcnios.config.yaml import read_document
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Lookup, Text
 from dcnios.workflow.macros import PLACEHOLDER, Macros, MissingValue, Places, Reported, Runaway, Unasked
@@ -198,19 +201,7 @@ class LoadContext:
     def pairs(
         self, node: Node | None, key: str, same: Callable[[str], str] = str
     ) -> list[tuple[Scalar, Node]]:
-        """Without repeats. Two keys are one if `same` makes them equal."""
-        if not isinstance(node, Pairs):
-            if node and not is_empty(node):
-                self.report(node.position, key, "Expected keys with values, like 'name: value'.")
-            return []
-        found: dict[str, tuple[Scalar, Node]] = {}
-        for name, value in node.pairs:
-            if earlier := found.get(same(name.text)):
-                self.report(name.position, name.text, f"This key is on line {earlier[0].position.line} too.")
-            found.setdefault(same(name.text), (name, value))
-        for name, value in node.inherited:
-            found.setdefault(same(name.text), (name, value))
-        return list(found.values())
+        return read_entries(node, key, self.report, same)
 
     def refuse_repeats(self, node: Node) -> None:
         """At every level of what will be inherited, where a repeat would pass for an override."""
@@ -228,7 +219,3 @@ def _spelt(part: str | Lookup) -> str:
 def _refuse_unprintable(text: str) -> None:
     if NOT_IN_A_FLOW.search(text):
         raise ValueError("This value holds a control character, or bytes that are not UTF-8.")
-
-
-def is_empty(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.plain and node.text in ("", "~", "null")

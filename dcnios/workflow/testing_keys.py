@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dcnios.config.nodes import Items, Node, Pairs, Scalar
+from dcnios.config.nodes import Items, Node, Pairs, Scalar, is_empty
 from dcnios.errors import Position
 from dcnios.sidecar.types.exact_json import parse_number
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, OwnFile, Section, Sections, Table, object_schema, read_fields
-from dcnios.workflow.reading import LoadContext, is_empty
+from dcnios.workflow.reading import LoadContext
 
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 

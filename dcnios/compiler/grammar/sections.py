@@ -9,6 +9,8 @@ from dcnios.compiler.grammar.model import GrammarExpression, Pattern
 from dcnios.compiler.regex.java import PatternError, parse_java
 from dcnios.compiler.regex.tree import literal
 from dcnios.config.hocon import Document, KeyPath
+from dcnios.config.keys import Key, read_keys
+from dcnios.config.nodes import Pairs, Scalar
 from dcnios.errors import Position, Problem, suggestion
 from dcnios.sidecar.codecs.errors import visible
 
@@ -23,14 +25,13 @@ class HoconSection:
         self._path = path
         self._fields = {key: field for key, field in value.fields.items() if not hocon.is_null(field)}
         self._problems = problems
-        self._known: list[str] = []
-        self._missing: list[str] = []
+        self._keys: dict[str, Key] = {}
 
     def position(self, key: str | None = None) -> Position:
         return self._document.position(self._path if key is None else (*self._path, key))
 
     def complain(self, key: str, message: str) -> None:
-        self._problems.append(Problem(self.position(key), visible(key), visible(message)))
+        self._report(self.position(key), key, message)
 
     def has(self, key: str) -> bool:
         return key in self._fields
@@ -139,19 +140,18 @@ class HoconSection:
         ]
 
     def finish(self, others: Iterable[str] = ()) -> None:
-        """Reports missing keys, and any that neither was asked for nor is among `others`."""
-        known = [*self._known, *others]
-        advice = {key: suggestion(key, known) for key in self._fields if key not in known}
-        for key, sentence in advice.items():
-            self.complain(key, f"Unknown key.{sentence}")
-        for key in self._missing:
-            if not any(f"'{key}'" in sentence for sentence in advice.values()):
-                self.complain(key, "This key is required.")
+        """Report missing keys, and those that no getter asked for and that are not among `others`."""
+        keys = [*self._keys.values(), *map(Key, others)]
+        names = [Scalar(self.position(key), key, plain=False) for key in self._fields]
+        # The getters have checked the values, so each key stands in for its own value.
+        read_keys(Pairs(self.position(), tuple((name, name) for name in names)), keys, self._report)
+
+    def _report(self, position: Position, key: str, message: str) -> None:
+        self._problems.append(Problem(position, visible(key), visible(message)))
 
     def _get(self, key: str, required: bool) -> hocon.HoconValue | None:
-        self._known.append(key)
-        if required and key not in self._fields:
-            self._missing.append(key)
+        if required or key not in self._keys:
+            self._keys[key] = Key(key, required)
         return self._fields.get(key)
 
     def _scalar(self, key: str, required: bool) -> str | None:

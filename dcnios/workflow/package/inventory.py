@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dcnios.config.nodes import Items, Node, Scalar, read_document, value_of
+from dcnios.config.nodes import Items, Node, Scalar, value_of
+from dcnios.config.yaml import read_document
 from dcnios.errors import Position
 from dcnios.workflow.macros import DEEPEST, Macro, Macros, Places, pieces
 

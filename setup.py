@@ -41,7 +41,7 @@ setup(
         "boto3>=1.34",
         "click>=8.2",
         "defusedxml>=0.7",
-        "hocon-parser>=1.14,<1.15",
+        "hocon-parser==1.14.2",
         "lark>=1.2,<2",
         "nipyapi>=1.8,<2",
         "openpyxl>=3.1,<4",

@@ -1,45 +1,32 @@
-"""From an expression's text to its tree."""
+"""Parses the text of an expression into a tree."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, reduce
-from typing import TYPE_CHECKING, Any
+from typing import NoReturn
 
 from dcnios.errors import Position
 from dcnios.sidecar.codecs.errors import quoted
 
-if TYPE_CHECKING:
-    from lark import Lark
-
 MAX_LENGTH = 4000
 MAX_DEPTH = 50
 
-_GRAMMAR = r"""
-?start: either
-!?either: both | either "||" both -> binary
-!?both: bit_or | both "&&" bit_or -> binary
-!?bit_or: bit_xor | bit_or "|" bit_xor -> binary
-!?bit_xor: bit_and | bit_xor "^" bit_and -> binary
-!?bit_and: equality | bit_and "&" equality -> binary
-!?equality: order | equality ("==" | "===" | "!=") order -> binary
-!?order: shift | order ("<" | ">" | "<=" | ">=") shift -> binary
-!?shift: sum | shift ("<<" | ">>") sum -> binary
-!?sum: product | sum ("+" | "-") product -> binary
-!?product: prefixed | product ("*" | "/" | "%") prefixed -> binary
-!?prefixed: atom | ("~" | "!" | "-") prefixed -> unary
-?atom: NUMBER -> number
-    | STRING -> string
-    | NAME -> name
-    | NAME "(" (either ("," either)*)? ")" -> call
-    | atom "[" either "]" -> index
-    | atom "." NAME -> member
-    | "(" either ")"
-NUMBER: /0[xX][0-9A-Fa-f]+|[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?/
-STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/
-NAME: /[^\W\d]\w*(\.\w+)*/
-%ignore /\s+/
-"""
+_TOO_DEEP = f"a formula may be at most {MAX_DEPTH} operations deep"
+_MOST_BRACKETS = 4 * MAX_DEPTH
+# Each group of binary operators binds more tightly than the one before it.
+_GROUPS = ("||", "&&", "|", "^", "&", "== === !=", "< > <= >=", "<< >>", "+ -", "* / %")
+_PRECEDENCE = {operator: level for level, group in enumerate(_GROUPS, 1) for operator in group.split()}
+_PREFIXES = ("~", "!", "-")
+_TOKEN = re.compile(
+    r"""\s*(?:
+      (?P<number> 0[xX][0-9A-Fa-f]+ | [0-9]+ (?:\.[0-9]+)? (?:[eE][+-]?[0-9]{1,3})? )
+    | (?P<string> "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' )
+    | (?P<name> [^\W\d]\w* (?:\.\w+)* )
+    | (?P<sign> === | [=!<>]= | << | >> | && | \|\| | \S )
+    | (?P<end> \Z )
+    )""",
+    re.VERBOSE,
+)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", '"': '"', "'": "'", "\\": "\\"}
 
 
@@ -88,19 +75,12 @@ class Written:
 
 
 def parse(text: str) -> Node:
-    """Raises ValueError."""
-    # Most grammars have no formula, and should not wait for this import.
-    from lark import UnexpectedInput, UnexpectedToken
-
+    """Return the tree of an expression. A mistake is a ValueError."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"a formula may be at most {MAX_LENGTH} characters long")
-    try:
-        return _node(_parser().parse(text), 0)
-    except UnexpectedInput as error:
-        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
-            raise ValueError("the formula ends too soon") from None
-        place = error.pos_in_stream or 0
-        raise ValueError(f"did not expect {quoted(text[place:])} at character {place + 1}") from None
+    tree = _Parser(text).whole()
+    _check_depth(tree, 0)
+    return tree
 
 
 def nodes_in(node: Node) -> Iterator[Node]:
@@ -119,33 +99,81 @@ def spelt(path: Sequence[str]) -> str:
     return "".join(steps).removeprefix(".")
 
 
-@cache
-def _parser() -> "Lark":
-    from lark import Lark
+class _Parser:
+    """This parser works by precedence climbing. Its `depth` arguments only bound the recursion."""
 
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic")
+    def __init__(self, text: str) -> None:
+        self._tokens = _TOKEN.finditer(text)
+        self._whole_text = text
+        self._kind = self._text = ""
+        self._advance()
+
+    def whole(self) -> Node:
+        tree = self._expression(0)
+        return tree if self._kind == "end" else self._refuse()
+
+    def _expression(self, depth: int, lowest: int = 1) -> Node:
+        tree = self._operand(depth)
+        while (level := _PRECEDENCE.get(self._text, 0)) >= lowest:
+            operator = self._advance().replace("===", "==")
+            tree = Call(operator, (tree, self._expression(depth + 1, level + 1)))
+        return tree
+
+    def _operand(self, depth: int) -> Node:
+        if depth > _MOST_BRACKETS:
+            raise ValueError(_TOO_DEEP)
+        if self._text in _PREFIXES:
+            return Call(self._advance(), (self._operand(depth + 1),))
+        tree = self._atom(depth + 1)
+        while self._text in ("[", "."):
+            if self._advance() == "[":
+                tree = _indexed(tree, self._before("]", self._expression(depth + 1)))
+                continue
+            for step in self._advance().split(".") if self._kind == "name" else self._refuse():
+                tree = _indexed(tree, TextLiteral(step))
+        return tree
+
+    def _atom(self, depth: int) -> Node:
+        if self._kind == "number":
+            return NumberLiteral(self._advance())
+        if self._kind == "string":
+            return TextLiteral(_unescaped(self._advance()[1:-1]))
+        if self._takes("("):
+            return self._before(")", self._expression(depth))
+        name = self._advance() if self._kind == "name" else self._refuse()
+        if not self._takes("("):
+            return Name(tuple(name.split(".")))
+        arguments = [] if self._text == ")" else [self._expression(depth)]
+        while self._takes(","):
+            arguments.append(self._expression(depth))
+        return self._before(")", Call(name, tuple(arguments)))
+
+    def _before(self, bracket: str, tree: Node) -> Node:
+        """Return the tree, which this closing bracket must follow."""
+        return tree if self._takes(bracket) else self._refuse()
+
+    def _takes(self, sign: str) -> bool:
+        return self._text == sign and bool(self._advance())
+
+    def _advance(self) -> str:
+        """Return the text of the token at hand, and move to the next."""
+        passed, token = self._text, next(self._tokens)
+        self._kind = str(token.lastgroup)
+        self._text, self._start = token[self._kind], token.start(self._kind)
+        return passed
+
+    def _refuse(self) -> NoReturn:
+        if self._kind == "end":
+            raise ValueError("the formula ends too soon")
+        rest = self._whole_text[self._start :]
+        raise ValueError(f"did not expect {quoted(rest)} at character {self._start + 1}")
 
 
-def _node(tree: Any, depth: int) -> Node:
+def _check_depth(node: Node, depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise ValueError(f"a formula may be at most {MAX_DEPTH} operations deep")
-    match str(tree.data), tree.children:
-        case "number", [digits]:
-            return NumberLiteral(str(digits))
-        case "string", [text]:
-            return TextLiteral(_unescaped(text[1:-1]))
-        case "name", [path]:
-            return Name(tuple(path.split(".")))
-        case "member", [owner, path]:
-            steps = path.split(".")
-            return reduce(_indexed, map(TextLiteral, steps), _node(owner, depth + len(steps)))
-        case "index", [owner, index]:
-            return _indexed(_node(owner, depth + 1), _node(index, depth + 1))
-        case "binary", [left, operator, right]:
-            name, operands = str(operator).replace("===", "=="), [left, right]
-        case _:
-            name, operands = str(tree.children[0]), tree.children[1:]
-    return Call(name, tuple(_node(operand, depth + 1) for operand in operands))
+        raise ValueError(_TOO_DEEP)
+    for argument in node.arguments if isinstance(node, Call) else ():
+        _check_depth(argument, depth + 1)
 
 
 def _indexed(owner: Node, index: Node) -> Node:

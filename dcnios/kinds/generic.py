@@ -12,7 +12,7 @@ from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in, ssl_servi
 from dcnios.flow.schedule import MisfiringCron, nifi_cron
 from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, check_stores
 from dcnios.workflow.fields import Field, Names, Table
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step
+from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step, Trait
 from dcnios.workflow.reading import LoadContext
 
 
@@ -55,6 +55,7 @@ class Generic(Kind):
     role = Role.EITHER
     name = "generic"
     flat = ("generic",)
+    traits = Trait.IMPORTED
     can_fail = False
     is_serial = True
     group_type = ImportedGroup

@@ -260,7 +260,9 @@ class ElementReader:
         fields = (*common, *kind.fields)
         values = read_fields(node, fields, self._reading, kind.name, outward=kind.outward_fields())
         absent = tuple(self._reading.excused[excused_before:])
-        settings = {field.name: values[field.name] for field in kind.fields}
+        settings: Any = {field.name: values[field.name] for field in kind.fields}
+        if kind.fields is kind.settings_type.fields:
+            settings = kind.settings_type(values)
         kind = kind.settled(settings)
         if self._reading.errors == errors_before and not absent:
             for key, message, severity in kind.check(settings):

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from typing import Any, ClassVar, NamedTuple
+from enum import Flag, StrEnum, auto
+from typing import Any, ClassVar, Generic, NamedTuple, get_args
+
+from typing_extensions import TypeVar
 
 from dcnios.compiler.dictionary import Declaration, Dictionary
 from dcnios.compiler.expressions.syntax import Written
@@ -13,10 +15,12 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Lookup
+from dcnios.workflow import setting
 from dcnios.workflow.fields import Field, Values
 from dcnios.workflow.messages import Result, SimulatedMessage
 
 Settings = Mapping[str, Any]
+S = TypeVar("S", bound=setting.Settings, default=Any)
 
 
 class Role(StrEnum):
@@ -25,6 +29,23 @@ class Role(StrEnum):
     DESTINATION = "Destination"
     EITHER = "Either"
     """Until the element's own keys have been read."""
+
+
+class Trait(Flag):
+    """Commands treat a step with one of these traits in a special way."""
+
+    IMPORTED = auto()
+    """The step is the user's own NiFi flow."""
+    TRIGGERED = auto()
+    """The source has a trigger, which `start` and `run` fire."""
+    STARTS_AT_FIRST_RUN = auto()
+    """The source sees only what happens after its first run, so `start` waits for that run."""
+    PARSES = auto()
+    """The alteration reads each message as records."""
+    SPLITS = auto()
+    """The alteration makes many messages of one."""
+    MERGES = auto()
+    """The alteration holds messages back, to join them."""
 
 
 class Content(StrEnum):
@@ -76,134 +97,246 @@ class Requirement(NamedTuple):
     """As pip takes it."""
 
 
-class Kind(ABC):
-    """A subclass's docstring is its page in the reference."""
-
-    role: ClassVar[Role]
-    name: ClassVar[str]
-    aliases: ClassVar[tuple[str, ...]] = ()
-    flat: ClassVar[tuple[str, ...]] = ()
-    """The names under which it may stand directly under `nifi`, as in the original's first layouts."""
-    fields: ClassVar[tuple[Field, ...]]
-    components: ClassVar[Mapping[str, str]]
-    """The names that users may schedule, each with the processor that it stands for."""
-    example: ClassVar[str]
+class _Unconverted:
     is_record_step: ClassVar[bool] = False
-    """Whether it reads a whole input as records, and so can reject it."""
     regroups: ClassVar[bool] = False
-    """Whether one message that comes out is no longer one input."""
-    can_fail: ClassVar[bool] = True
-    """Whether it has failures to send along an error link."""
-    can_send: ClassVar[bool] = True
-    is_serial: ClassVar[bool] = False
-    """Whether `instances` leaves it alone."""
     claims_on_disk: ClassVar[bool] = False
-    """Whether its inputs are files of one NiFi host, which other nodes may not see."""
     splits_records: ClassVar[bool] = False
-    """Whether this destination sends each record by itself, so that ${msg:…} values may differ."""
     has_statuses: ClassVar[bool] = False
-    """Whether its answers have HTTP status codes, which `retry` can name."""
     stand_in: ClassVar[str | None] = None
-    """For a destination in `test`: a job that takes its own job's settings, and outputs `shown` and `out`."""
-    group_type: ClassVar[type[StepGroup]] = StepGroup
+    stub: ClassVar[str | None] = None
 
-    def settled(self, settings: Settings) -> "Kind":
-        """For a kind whose role and components depend on an element's keys: the kind of that element."""
-        return self
-
-    @abstractmethod
-    def describe(self, settings: Settings) -> str:
-        """One sentence for the canvas, without secrets."""
-
-    @abstractmethod
-    def build(self, settings: Settings, group: StepGroup) -> None: ...
-
-    def check(self, settings: Settings) -> Iterable[Diagnostic]:
-        """What is wrong with values that are each valid alone."""
-        return ()
-
-    def declarations(self, settings: Settings) -> Iterable[Declaration]:
+    def declarations(self, settings: Any) -> Iterable[Declaration]:
         """The branches that it adds to records, unless a format declares them. `*` is any message type."""
         return ()
-
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        """Runs once the whole file has been read, to check and compile expressions."""
-        return settings
 
     def joined(self, own: "Step", following: "Step") -> "Step | None":
         """One step that does the work of this alteration and the next, if there can be one."""
         return None
 
-    def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
+    def partitioned(self, settings: Any, lookups: Sequence[Lookup]) -> Any | None:
         """If this step writes documents, return its settings for one document per value of these macros."""
         return None
 
-    def can_empty(self, settings: Settings) -> bool:
+    def can_empty(self, settings: Any) -> bool:
         """Whether it may leave out the whole of a message."""
         return False
 
-    def secret_keys(self, settings: Settings) -> Collection[str]:
-        """The paths of keys that hold a secret, though their fields do not say so."""
-        return ()
-
-    def occupies(self, settings: Settings) -> Occupied | None:
-        return None
-
-    def packages(self, settings: Settings) -> Iterable[Requirement]:
-        return ()
-
-    def prepare(self, settings: Settings) -> Settings:
-        """Runs at apply only, and may ask another service."""
-        return settings
-
-    def effect(self, settings: Settings) -> str:
+    def effect(self, settings: Any) -> str:
         """For an alteration: differs whenever it would make something else of the same message."""
         return repr(sorted(settings.items()))
 
-    def feeds(self, settings: Settings, source: "Step") -> bool:
+    def feeds(self, settings: Any, source: "Step") -> bool:
         """For a destination: whether that source would take all that it delivers."""
         return False
 
-    def can_replace(self, settings: Settings) -> bool:
+    def can_replace(self, settings: Any) -> bool:
         """Return whether one write of this destination can replace another, so that order matters."""
         return False
 
-    def asks_service(self, settings: Settings) -> bool:
+    def asks_service(self, settings: Any) -> bool:
         """Return whether this alteration asks a server, so that an outage makes it retry messages."""
         return False
 
-    def competes_with(self, settings: Settings, source: "Step") -> str | None:
+    def competes_with(self, settings: Any, source: "Step") -> str | None:
         """For a source, name an input that the other source could take too, if there is one."""
         return None
 
-    def with_mentions(self, settings: Settings, texts: Sequence[str]) -> Settings:
+    def with_mentions(self, settings: Any, texts: Sequence[str]) -> Any:
         """Return a source's settings, given the text of every key and condition in the workflow."""
         return settings
+
+    def imitate(
+        self, settings: Any, parcels: Iterator[SimulatedMessage], gets: Content
+    ) -> Iterator[Result] | None:
+        """For `test`: what its stock processors make of these messages. Sidecar jobs need no imitation."""
+        return None
+
+    def outcome(self, settings: Any, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+        """For a destination in `test`: its results with these `outcomes`, and why they are a failure."""
+        return {}, None
+
+
+class Kind(ABC, _Unconverted, Generic[S]):
+    """This is what all kinds share. Derive yours from SourceKind, AlterationKind or DestinationKind.
+
+    Name its Settings class as the type argument. Its docstring becomes its page in the reference.
+    """
+
+    role: ClassVar[Role]
+    name: ClassVar[str]
+    example: ClassVar[str]
+    components: ClassVar[Mapping[str, str]]
+    """These are the names that users may schedule, each with the processor that it stands for."""
+    aliases: ClassVar[tuple[str, ...]] = ()
+    flat: ClassVar[tuple[str, ...]] = ()
+    """Under these names the kind may stand directly under `nifi`."""
+    traits: ClassVar[Trait] = Trait(0)
+    can_fail: ClassVar[bool] = True
+    """It has failures to send along an error link."""
+    can_send: ClassVar[bool] = True
+    """A connection may start at it."""
+    is_serial: ClassVar[bool] = False
+    """It does one thing at a time, whatever `instances` says."""
+    group_type: ClassVar[type[StepGroup]] = StepGroup
+    settings_type: ClassVar[type[setting.Settings]] = setting.Settings
+    fields: ClassVar[tuple[Field, ...]] = ()
+    """These two are filled in from the type argument."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for base in vars(cls).get("__orig_bases__", ()):
+            for argument in get_args(base):
+                if isinstance(argument, type) and issubclass(argument, setting.Settings):
+                    cls.settings_type, cls.fields = argument, argument.fields
+        for pair in (("imitate", "simulate"), ("stand_in", "stub")):
+            for one, other in (pair, pair[::-1]):
+                if one in vars(cls):
+                    setattr(cls, other, vars(cls)[one])
+
+    @abstractmethod
+    def describe(self, settings: S) -> str:
+        """Return one sentence for the canvas, without secrets."""
+
+    @abstractmethod
+    def build(self, settings: S, group: StepGroup) -> None:
+        """Add the step's processors to its group."""
+
+    def check(self, settings: S) -> Iterable[Diagnostic]:
+        """Report what is wrong with values that are each valid alone."""
+        return ()
+
+    def compiled(self, settings: S, context: CompileContext, /) -> S:
+        """Check and compile expressions, once the whole file has been read."""
+        return settings
+
+    def prepare(self, settings: S) -> S:
+        """Complete the settings at `apply`. Only this method may ask another service."""
+        return settings
+
+    def packages(self, settings: S) -> Iterable[Requirement]:
+        """List the packages that the step's job imports on the NiFi host."""
+        return ()
+
+    def occupies(self, settings: S) -> Occupied | None:
+        """Name what no other element may use too, such as a port."""
+        return None
+
+    def secret_keys(self, settings: S) -> Collection[str]:
+        """List the paths of keys that hold a secret, though they are not declared as secrets."""
+        return ()
 
     def likely_cause(self, error: str) -> tuple[str, str] | None:
         """Return a short label and advice for `status`, if this error's text reveals its cause."""
         return None
 
     def gives_records(self, gets_records: bool) -> bool:
+        """Return whether the step's output is records."""
         return gets_records
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def simulate(
+        self, settings: S, messages: Iterator[SimulatedMessage], gets: Content, /
     ) -> Iterator[Result] | None:
-        """For `test`: what its stock processors make of these messages. Sidecar jobs need no imitation."""
+        """Do for `test` what the step's NiFi processors would do. A sidecar job needs no simulation."""
         return None
 
-    def outcome(self, settings: Settings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
-        """For a destination in `test`: its results with these `outcomes`, and why they are a failure."""
-        return {}, None
-
     def outward_fields(self) -> Sequence[Field]:
-        """Those that only serve to reach a service. For `test`, their values may be absent, and are None."""
+        """List the keys that only serve to reach a service. In `test` their values may be None."""
         return () if self.role is Role.ALTERATION else self.fields
 
+    def settled(self, settings: S) -> "Kind":
+        """Return the kind of one element, if its role and components depend on its keys."""
+        return self
+
     def steps(self, own: "Step", alterations: Sequence["Step"]) -> Sequence["Step"]:
-        """An element's groups, in the order that a message passes them."""
+        """List an element's steps in the order that a message passes them."""
         return (own, *alterations) if self.role is Role.SOURCE else (*alterations, own)
+
+
+class SourceKind(Kind[S]):
+    """A source brings messages into the workflow."""
+
+    role = Role.SOURCE
+    claims_on_disk: ClassVar[bool] = False
+    """Its inputs are files of one NiFi host, which other nodes may not see."""
+
+    def settle_seconds(self, settings: S) -> float | None:
+        """Return how long an input must stay unchanged, if `run` can poll this source until it is empty."""
+        return None
+
+    def competes_with(self, settings: S, source: "Step") -> str | None:
+        """Name an input that the other source could take too, if there is one."""
+        return None
+
+    def with_mentions(self, settings: S, texts: Sequence[str]) -> S:
+        """Complete the settings, given the text of every key and condition in the workflow."""
+        return settings
+
+
+class AlterationKind(Kind[S]):
+    """An alteration changes messages on their way."""
+
+    role = Role.ALTERATION
+    is_record_step: ClassVar[bool] = False
+    """It reads a whole input as records, and so can reject it."""
+    regroups: ClassVar[bool] = False
+    """A message that comes out of it is no longer one whole input."""
+
+    def effect(self, settings: S) -> str:
+        """Return text that differs whenever the step would make something else of the same message."""
+        return repr(sorted(settings.items()))
+
+    def declarations(self, settings: S) -> Iterable[Declaration]:
+        """List the branches that the step adds to records. `*` stands for any message type."""
+        return ()
+
+    def can_empty(self, settings: S) -> bool:
+        """Return whether the step may leave out the whole of a message."""
+        return False
+
+    def asks_service(self, settings: S) -> bool:
+        """Return whether the step asks a server, so that an outage makes it retry messages."""
+        return False
+
+    def joined(self, own: "Step", following: "Step") -> "Step | None":
+        """Return one step that does the work of this one and the next, if there can be one."""
+        return None
+
+    def partitioned(self, settings: S, lookups: Sequence[Lookup]) -> S | None:
+        """If this step writes documents, return its settings for one document per value of these macros."""
+        return None
+
+    def stub_names(self, step: "Step") -> Sequence[str]:
+        """List the names under which a test's `lookups` may give this step its rows."""
+        return ()
+
+    def stubbed(self, step: "Step", lookups: Mapping[str, list[dict[str, Any]]]) -> "Step":
+        """Return the step as `test` runs it. Raise a DcniosError if it would have to ask a server."""
+        return step
+
+
+class DestinationKind(Kind[S]):
+    """A destination delivers messages."""
+
+    role = Role.DESTINATION
+    splits_records: ClassVar[bool] = False
+    """It sends each record by itself, so the values of `${msg:…}` may differ within a message."""
+    has_statuses: ClassVar[bool] = False
+    """Its answers have HTTP status codes, which `retry` can name."""
+    stub: ClassVar[str | None] = None
+    """`test` runs this job in place of the real one, with the same settings. It outputs `shown` and `out`."""
+
+    def can_replace(self, settings: S) -> bool:
+        """Return whether one write can replace another, so that order matters."""
+        return False
+
+    def feeds(self, settings: S, source: "Step") -> bool:
+        """Return whether that source would take all that this destination delivers."""
+        return False
+
+    def outcome(self, settings: S, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+        """Return the attributes that a test's `outcomes` lead to, and the reason if they mean a failure."""
+        return {}, None
 
 
 @dataclass(frozen=True)
@@ -212,7 +345,8 @@ class Step:
 
     name: str
     kind: Kind
-    settings: Settings
+    settings: Any
+    """This is an instance of the kind's Settings class."""
     schedules: Mapping[str, Schedule] = field(default_factory=dict)
     rejects_to: str | None = None
     """The step that takes its failures, and hears of the messages that it empties."""

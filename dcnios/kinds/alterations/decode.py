@@ -1,16 +1,18 @@
+"""The Decode alteration, which checks its input more strictly than NiFi's own decoders do."""
+
 import base64
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from dcnios.flow.group import CHECKED, StepGroup
-from dcnios.kinds.alterations.encode import Recoding
+from dcnios.kinds.alterations.encode import CodingSettings, Recoding
 from dcnios.workflow.messages import Result, SimulatedMessage
-from dcnios.workflow.model import Content, Settings
+from dcnios.workflow.model import Content
 
 LARGEST_MB = 16
 
-# Per encoding: its alphabet, the characters in a block, and how many of them a padded last block may have.
+# Each encoding has an alphabet, a block length, and the lengths that a padded last block may have.
 _BLOCKS = {
     "base64": ("[A-Za-z0-9+/_-]", 4, (2, 3)),
     "base32": ("[A-Za-z2-7]", 8, (2, 4, 5, 7)),
@@ -26,7 +28,7 @@ _INVALID = "This message is not valid {}."
 
 
 def invalid_pattern(encoding: str) -> str:
-    """NiFi's decoders skip or stop at what they cannot read. This never backtracks."""
+    """Return a pattern for invalid text, which NiFi's decoders would skip. It never backtracks."""
     alphabet, block, short_blocks = _BLOCKS[encoding]
     breaks = r"[\r\n]*+"
 
@@ -47,12 +49,12 @@ class Decode(Recoding):
     name = "Decode"
     example = "{action: Decode, Encoding: hex}"
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def simulate(
+        self, settings: CodingSettings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        encoding = settings["Encoding"]
+        encoding = settings.encoding
         invalid = re.compile(invalid_pattern(encoding).replace(r"\z", r"\Z").encode())
-        for attributes, content in parcels:
+        for attributes, content in messages:
             if content.size > LARGEST_MB << 20:
                 yield Result(attributes, content, _TOO_LARGE)
             elif invalid.match(text := b"".join(content)):
@@ -60,8 +62,8 @@ class Decode(Recoding):
             else:
                 yield Result(attributes, [_DECODERS[encoding](b"".join(text.split()))])
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        encoding, longest = settings["Encoding"], f"{LARGEST_MB} MB"
+    def build(self, settings: CodingSettings, group: StepGroup) -> None:
+        encoding, longest = settings.encoding, f"{LARGEST_MB} MB"
         reason = _INVALID.format(encoding)
         group.add(
             "parts/guard",

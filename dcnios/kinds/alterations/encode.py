@@ -1,28 +1,33 @@
-"""What Encode and Decode share."""
+"""The Encode alteration, and the base that it shares with Decode."""
 
 import base64
 from collections.abc import Iterator
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
-from dcnios.workflow.fields import Choice
+from dcnios.workflow import setting
 from dcnios.workflow.messages import Result, SimulatedMessage
-from dcnios.workflow.model import Content, Kind, Role, Settings
+from dcnios.workflow.model import AlterationKind, Content
+from dcnios.workflow.setting import Settings
 
 
-class Recoding(Kind):
-    role = Role.ALTERATION
-    fields = (Choice("Encoding", "The alphabet.", ("base64", "base32", "hex"), default="base64"),)
+class CodingSettings(Settings):
+    encoding = (
+        setting.choice("The alphabet.", ("base64", "base32", "hex")).default("base64").named("Encoding")
+    )
+
+
+class Recoding(AlterationKind[CodingSettings]):
     components: ClassVar = {"EncodeContent": "EncodeContent"}
 
-    def describe(self, settings: Settings) -> str:
-        return f"{self.name}s each message ({settings['Encoding']})."
+    def describe(self, settings: CodingSettings) -> str:
+        return f"{self.name}s each message ({settings.encoding})."
 
     def gives_records(self, gets_records: bool) -> bool:
         return False
 
     def add_coder(self, encoding: str, reason: str, group: StepGroup) -> None:
-        """The first releases that we support have a processor for base64 alone."""
+        """Add the processor. The oldest supported NiFi releases have one for base64 only."""
         if group.target.has("EncodeContent"):
             group.add("parts/recode", type="EncodeContent", mode=self.name, encoding=encoding, reason=reason)
         elif encoding == "base64":
@@ -40,14 +45,14 @@ class Encode(Recoding):
     name = "Encode"
     example = "{action: Encode, Encoding: base64}"
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def simulate(
+        self, settings: CodingSettings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        encode = _ENCODERS[settings["Encoding"]]
-        return (Result(attributes, map(encode, content)) for attributes, content in parcels)
+        encode = _ENCODERS[settings.encoding]
+        return (Result(attributes, map(encode, content)) for attributes, content in messages)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        encoding = settings["Encoding"]
+    def build(self, settings: CodingSettings, group: StepGroup) -> None:
+        encoding = settings.encoding
         self.add_coder(encoding, "NiFi could not encode this message.", group)
         if group.target.is_1x and encoding == "base64":
             # NiFi 1.x always wraps it.

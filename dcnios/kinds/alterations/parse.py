@@ -2,7 +2,7 @@ from typing import ClassVar
 
 from dcnios.kinds.shared.record_steps import RecordStep
 from dcnios.workflow.fields import FormatName
-from dcnios.workflow.model import Settings
+from dcnios.workflow.model import Settings, Trait
 
 
 class Parse(RecordStep):
@@ -13,6 +13,7 @@ class Parse(RecordStep):
     """
 
     name = "Parse"
+    traits = Trait.PARSES
     opens_pass = True
     fields = (FormatName("format", "A name under `formats`, or `json`, `csv` or `lines`.", required=True),)
     components: ClassVar = {"Parse": "Parse"}

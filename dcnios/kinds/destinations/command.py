@@ -13,7 +13,7 @@ from dcnios.flow.text import Lookup, Secret, Text, short_hash
 from dcnios.sidecar.host.messages import NONE
 from dcnios.workflow.fields import Field, Flag, NifiPath, Number, Table
 from dcnios.workflow.macros import embedded, kept_inside
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
+from dcnios.workflow.model import DestinationKind, Diagnostic, Kind, Settings
 from dcnios.workflow.reading import LoadContext
 
 _LAUNCHER = re.compile("env|sudo|doas|nice|ionice|nohup|setsid|timeout|flock|xargs|busybox")
@@ -143,14 +143,13 @@ def _variable_name(name: str) -> str:
     return name
 
 
-class Command(Kind):
+class Command(DestinationKind):
     """Runs a program on NiFi's host for each message, with the message on stdin and without a shell.
 
     An exit code that is not a success is a failure, and its reason has the end of stderr. Either way the
     code is in `attr.exit_code`. See [tasks](tasks.md#command).
     """
 
-    role = Role.DESTINATION
     name = "Command"
     fields = (
         CommandField("command", "A list of the program and its arguments.", required=True, per_message=True),

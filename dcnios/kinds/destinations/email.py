@@ -11,7 +11,7 @@ from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.sidecar.connectors.mail import LARGEST_ATTACHMENT, address_of
 from dcnios.sidecar.connectors.sql.hosts import is_remote
 from dcnios.workflow.fields import Choice, Field, Number
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
+from dcnios.workflow.model import DestinationKind, Diagnostic, Settings
 from dcnios.workflow.reading import LoadContext
 
 _PORTS = {"starttls": 587, "implicit": 465, "none": 25}
@@ -63,14 +63,13 @@ def _attachment(name: Text) -> Text | None:
     return None if str(name).lower() in ("false", "no", "off", "") else name
 
 
-class Email(Kind):
+class Email(DestinationKind):
     """Sends a mail for each message, through an SMTP server.
 
     A 4xx answer or a lost connection is retried. A 5xx answer, a wrong login or a certificate that is not
     trusted is a failure. See [tasks](tasks.md#email).
     """
 
-    role = Role.DESTINATION
     name = "Email"
     fields = (
         Field("host", "The SMTP server.", required=True, check=host_name),

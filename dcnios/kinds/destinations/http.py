@@ -9,7 +9,7 @@ from dcnios.kinds.shared.checks import add_guard, missing_values
 from dcnios.kinds.shared.http import Url, basic_login, basic_user, header_value, origin_of, outcome_of_request
 from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.workflow.fields import Choice, Field, Number, Table
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
+from dcnios.workflow.model import DestinationKind, Diagnostic, Settings
 
 
 def _header_name(name: str) -> str:
@@ -21,7 +21,7 @@ def _header_name(name: str) -> str:
     return name.lower() if name.lower().startswith(("content-", "user", "idempotency-")) else name
 
 
-class HttpDestination(Kind):
+class HttpDestination(DestinationKind):
     """Sends each message as the body of a request.
 
     A 2xx answer is success. A refused connection, a timeout, 408, 429 and 5xx are retried, and so are the
@@ -38,7 +38,6 @@ class HttpDestination(Kind):
     sidecar sends those requests. It trusts the authorities that the host's Python does, or `ca_file`.
     """
 
-    role = Role.DESTINATION
     name = "HTTP"
     has_statuses = True
     fields = (

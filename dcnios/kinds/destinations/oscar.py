@@ -20,7 +20,7 @@ from dcnios.kinds.shared.http import (
 from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.workflow.fields import Choice, Field
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
+from dcnios.workflow.model import DestinationKind, Diagnostic, Settings
 
 _ODD_TOKEN = "OSCAR takes a service token of 64 characters or an OIDC token, and this is neither."
 _EXPIRED = "The OIDC token expired"
@@ -67,7 +67,7 @@ def _answers(token: Secret, is_job: bool) -> Answers:
     return Answers("OSCAR", {**advice, status: NifiExpression(cause)}, outages=[status])
 
 
-class Oscar(Kind):
+class Oscar(DestinationKind):
     """Invokes an OSCAR service with each message.
 
     With `user` and `password`, which win over `token`, `apply` fetches the service's token and gives NiFi
@@ -81,7 +81,6 @@ class Oscar(Kind):
     Answers are retried as for [HTTP](#http-destination). If an OIDC token expires, `status` says so.
     """
 
-    role = Role.DESTINATION
     name = "OSCAR"
     flat = ("OSCAR",)
     has_statuses = True

@@ -23,20 +23,25 @@ from dcnios.kinds.shared.sql_text import SqlFile, SqlList, check_parameters
 from dcnios.sidecar.connectors.sql.loading import Load
 from dcnios.sidecar.transforms.enrich import column_named
 from dcnios.workflow.fields import ExpressionField, Field, Names, Table
-from dcnios.workflow.model import CompileContext, Diagnostic, Kind, Requirement, Role, Settings
+from dcnios.workflow.model import (
+    CompileContext,
+    DestinationKind,
+    Diagnostic,
+    Requirement,
+    Settings,
+)
 
 _SQL = ("statement", "script")
 _FOR_A_TABLE = ("table", "branch", "columns", "key")
 
 
-class SqlDestination(Kind):
+class SqlDestination(DestinationKind):
     """Loads records into a table, or runs statements with bound values, in one transaction per message.
 
     An outage is retried. What passes on has `attr.row_count`. If no key names or reads a record, it runs
     once per message, whatever that holds. See [databases](databases.md#the-sql-destination).
     """
 
-    role = Role.DESTINATION
     name = "SQL"
     stand_in = "show_sql_rows"
     fields = (

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
+from typing_extensions import TypeVar
+
 from dcnios.compiler.dictionary import Declaration
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Secret
 from dcnios.sidecar.transforms.base import Transform
-from dcnios.workflow.model import CompileContext, Content, Kind, Role, Settings, Step
+from dcnios.workflow import setting
+from dcnios.workflow.model import AlterationKind, CompileContext, Content, Settings, Step
 
 ARRIVING = "arriving"
 """In the settings that a step is compiled with: the message types that can come, if they are known."""
@@ -26,22 +29,29 @@ class Stage:
     """Whether it may find a problem for `status` to show."""
 
 
-class RecordStep(Kind):
+class RecordSettings(setting.Settings):
+    arriving = setting.Derived[frozenset[str] | None](None)
+    """These message types can come to the step. They are None if they are not known."""
+
+
+R = TypeVar("R", bound=setting.Settings, default=Any)
+
+
+class RecordStep(AlterationKind[R]):
     """An alteration that works on records. It shares the group and processor of one just before it."""
 
-    role = Role.ALTERATION
     is_record_step = True
     opens_pass: ClassVar[bool] = False
     closes_pass: ClassVar[bool] = False
 
-    def stage(self, settings: Settings) -> Stage:
+    def stage(self, settings: R) -> Stage:
         raise NotImplementedError
 
-    def made_types(self, settings: Settings) -> Iterable[str]:
+    def made_types(self, settings: R) -> Iterable[str]:
         """Return the message types that the step may give without having been given them."""
         return ()
 
-    def can_empty(self, settings: Settings) -> bool:
+    def can_empty(self, settings: R) -> bool:
         return not (self.opens_pass or self.closes_pass) and self.stage(settings).can_empty
 
     def gives_records(self, gets_records: bool) -> bool:
@@ -61,7 +71,7 @@ class RecordStep(Kind):
             schedules=schedules,
         )
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: R, group: StepGroup) -> None:
         _add_pass([Step(group.name, self, settings)], group)
 
 
@@ -84,12 +94,16 @@ class _Pass(RecordStep):
         for step in settings["members"]:
             yield from step.kind.declarations(step.settings)
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
+    def compiled(self, settings: Settings, context: CompileContext) -> Settings:
         done: list[Step] = []
         for step in settings["members"]:
-            own = {**step.settings, ARRIVING: _types_given(done)}
-            done.append(replace(step, settings=step.kind.compiled(own, replace(setting, step=step))))
-            setting = replace(setting, gets=Content.RECORDS)
+            own = step.settings
+            if isinstance(own, RecordSettings):
+                own = own.replace(arriving=_types_given(done))
+            elif isinstance(own, dict):
+                own = {**own, ARRIVING: _types_given(done)}
+            done.append(replace(step, settings=step.kind.compiled(own, replace(context, step=step))))
+            context = replace(context, gets=Content.RECORDS)
         return {"members": tuple(done)}
 
     def prepare(self, settings: Settings) -> Settings:

@@ -11,7 +11,7 @@ from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.file import STATE_FOLDER
 from dcnios.workflow.fields import Field, Flag
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step
+from dcnios.workflow.model import Diagnostic, Settings, SourceKind, Step, Trait
 
 LIMITS = {"listen_seconds": 3, "silence_seconds": 15, "most_remembered": 20_000, "most_at_once": 5_000}
 """A remembered file takes 19 bytes of NiFi's state, and ZooKeeper allows a processor 1 MB."""
@@ -28,7 +28,7 @@ def _folder(text: str) -> str:
     return posixpath.normpath("/" + text.lstrip("/"))
 
 
-class DCache(Kind):
+class DCache(SourceKind):
     """Makes a message of each file that is uploaded to, or moved into, a folder of dCache.
 
     The message is the storage event, as OSCAR reads it:
@@ -50,8 +50,8 @@ class DCache(Kind):
     tries again with pauses of up to 30 seconds, and `status` gives the reason.
     """
 
-    role = Role.SOURCE
     name = "dCache"
+    traits = Trait.STARTS_AT_FIRST_RUN
     is_serial = True
     flat = ("dCache",)
     can_fail = False

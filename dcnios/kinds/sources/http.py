@@ -9,7 +9,7 @@ from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.tls import SSL_CONTEXT, check_stores, store_values
 from dcnios.sidecar.host import secrets
 from dcnios.workflow.fields import Field, Names, Number
-from dcnios.workflow.model import Diagnostic, Kind, Occupied, Role, Settings
+from dcnios.workflow.model import Diagnostic, Occupied, Settings, SourceKind
 
 # None is every address.
 _ADDRESSES = {"0.0.0.0": None, "::": None, "localhost": "127.0.0.1"}
@@ -23,7 +23,7 @@ _GIVE_SECRETS = (
 )
 
 
-class HttpSource(Kind):
+class HttpSource(SourceKind):
     """Makes a message of each POST or PUT.
 
     The answer is 200 once NiFi has stored the message, and 503 if it has not within 15 seconds because the
@@ -43,7 +43,6 @@ class HttpSource(Kind):
     once, and closes one that is silent for a minute.
     """
 
-    role = Role.SOURCE
     name = "HTTP"
     can_fail = False
     is_serial = True

@@ -10,7 +10,7 @@ from dcnios.flow.text import argument
 from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, check_client_stores, store_values
 from dcnios.workflow.fields import Choice, Field, Number
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings
+from dcnios.workflow.model import Diagnostic, Settings, SourceKind
 
 _PLAIN_PORT, _TLS_PORT = 5672, 5671
 _CHECKS_HOST_NAMES = (2, 11)
@@ -24,7 +24,7 @@ def _event_types(text: str) -> str:
     return ",".join(names)
 
 
-class Rucio(Kind):
+class Rucio(SourceKind):
     """Makes a message of each Rucio event in an AMQP 0-9-1 queue.
 
     Rucio itself speaks STOMP, so the broker must speak both, as RabbitMQ can. An event is acknowledged once
@@ -35,7 +35,6 @@ class Rucio(Kind):
     check needs NiFi's scripting bundle.
     """
 
-    role = Role.SOURCE
     name = "Rucio"
     fields = (
         Field("host", "The broker.", required=True, check=host_name),

@@ -7,7 +7,7 @@ from dcnios.kinds.aws.keys import DOT_SEGMENT, add_queue_reader, bucket_values
 from dcnios.kinds.aws.provider import AWS
 from dcnios.kinds.aws.resources import queue_of
 from dcnios.workflow.fields import Field, Flag
-from dcnios.workflow.model import Diagnostic, Kind, Occupied, Role, Settings
+from dcnios.workflow.model import Diagnostic, Occupied, Settings, SourceKind
 from dcnios.workflow.resources import UsesResources
 
 _IS_TEST = "dcnios.s3Event:equals('s3:TestEvent')"
@@ -16,7 +16,7 @@ _HAS_SEVERAL = "dcnios.s3Records:replaceEmpty('0'):gt(1)"
 _HAS_KEY = "dcnios.s3Key:isEmpty():not():and(${dcnios.s3Key:find('%(?![0-9A-Fa-f][0-9A-Fa-f])'):not()})"
 
 
-class S3Source(UsesResources, Kind):
+class S3Source(UsesResources, SourceKind):
     """Emits the event for each new object in a bucket, or with `fetch` the object itself.
 
     The events come through an SQS queue, as for the SQS source, so an `endpoint` must serve both S3 and SQS.
@@ -33,7 +33,6 @@ class S3Source(UsesResources, Kind):
     of different folders apart.
     """
 
-    role = Role.SOURCE
     name = "S3"
     aliases = ("GetS3",)
     flat = ("S3", "GetS3")

@@ -6,11 +6,11 @@ from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import add_queue_reader
 from dcnios.kinds.aws.provider import AWS
 from dcnios.workflow.fields import Field
-from dcnios.workflow.model import Diagnostic, Kind, Occupied, Role, Settings
+from dcnios.workflow.model import Diagnostic, Occupied, Settings, SourceKind
 from dcnios.workflow.resources import UsesResources
 
 
-class SqsSource(UsesResources, Kind):
+class SqsSource(UsesResources, SourceKind):
     """Takes the messages of an Amazon SQS queue.
 
     A message leaves the queue once NiFi has stored it. If NiFi dies in between, the message comes again 30
@@ -21,7 +21,6 @@ class SqsSource(UsesResources, Kind):
     For this the CLI uses the file's keys, or else your own AWS configuration.
     """
 
-    role = Role.SOURCE
     name = "SQS"
     aliases = ("GetSQS",)
     flat = ("SQS", "GetSQS")

@@ -1,0 +1,17 @@
+"""Finds the traits of a deployed group, whose mark holds only the role and the name of its kind."""
+
+from dcnios.flow.marks import StepMark
+from dcnios.kinds import all_kinds
+from dcnios.workflow.model import Kind, Role, Trait
+
+
+def kind_of(mark: StepMark) -> Kind | None:
+    """Return None for a step that DCNiOS adds itself, and for a plug-in that is not installed here."""
+    named = (kind for kind in all_kinds() if kind.name == mark.kind)
+    return next((kind for kind in named if kind.role in (mark.role, Role.EITHER)), None)
+
+
+def has_trait(mark: StepMark, trait: Trait) -> bool:
+    """Return whether the group's kind has this trait, or one of several that are joined by `|`."""
+    kind = kind_of(mark)
+    return bool(kind and kind.traits & trait)

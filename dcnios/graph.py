@@ -76,8 +76,8 @@ def as_mermaid(picture: Picture) -> str:
     ids = _ids(picture)
 
     def label(*lines: str) -> str:
-        spelt = (re.sub(r"[^\w ,./]|_", lambda found: f"#{ord(found[0])};", line) for line in lines)
-        return f'"{"<br>".join(spelt)}"'
+        escaped = (re.sub(r"[^\w ,./]|_", lambda found: f"#{ord(found[0])};", line) for line in lines)
+        return f'"{"<br>".join(escaped)}"'
 
     def node(box: Box) -> str:
         text = label(box.name, *box.details)
@@ -96,8 +96,8 @@ def as_dot(picture: Picture) -> str:
     ids = _ids(picture)
 
     def label(*lines: str) -> str:
-        spelt = (re.sub(r'[\\"]', r"\\\g<0>", line).replace("&", "&amp;") for line in lines)
-        return 'label="' + "\\n".join(spelt) + '"'
+        escaped = (re.sub(r'[\\"]', r"\\\g<0>", line).replace("&", "&amp;") for line in lines)
+        return 'label="' + "\\n".join(escaped) + '"'
 
     def node(box: Box) -> str:
         return f"{ids[box.name]} [{label(box.name, *box.details)}, shape={'box' if box.details else 'oval'}]"
@@ -209,8 +209,8 @@ def _write(
 
 
 def _add(parent: Shape, tag: str, **attributes: object) -> Shape:
-    spelt = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
-    return ElementTree.SubElement(parent, tag, spelt)
+    escaped = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
+    return ElementTree.SubElement(parent, tag, escaped)
 
 
 def as_text(picture: Picture) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from dcnios.cli.common import ask_password, json_option, print_json, printable, table, tell, workflow_options
+from dcnios.cli.common import ask_password, json_option, workflow_options
+from dcnios.cli.output import notify, print_json, printable, table
 from dcnios.deploy import discovery
 from dcnios.deploy.connect import connect
 from dcnios.flow.counting import DELIVERED
@@ -79,11 +80,11 @@ def audit(
     else:
         click.echo("No such input." if name or since or until or outcomes else "No input so far.")
     for note in report.notes:
-        tell(printable(note))
+        notify(printable(note))
     if report.has_more:
-        tell(f"These are the latest {limit}. `--limit 0` shows all.")
+        notify(f"These are the latest {limit}. `--limit 0` shows all.")
     elif report.reaches_back_to and report.reaches_back_to > (since or 0):
-        tell(f"NiFi's provenance reaches back to {_local(report.reaches_back_to)}.")
+        notify(f"NiFi's provenance reaches back to {_local(report.reaches_back_to)}.")
 
 
 def _row(trail: Trail) -> tuple[str, ...]:

@@ -1,19 +1,25 @@
 """The options that name a workflow, and printing."""
 
 import functools
-import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from dcnios.cli.output import notify
+from dcnios.cli.output import print_json as print_json
+from dcnios.cli.output import printable as printable
+from dcnios.cli.output import table as table
 from dcnios.kinds import all_kinds
+from dcnios.log import timed
 from dcnios.workflow.load import LoadRequest, load_workflow
 from dcnios.workflow.model import Workflow
 from dcnios.workflow.package.archive import places_of
+
+tell = notify
 
 Command = Callable[..., None]
 
@@ -51,6 +57,7 @@ def workflow_options(required: bool = True) -> Callable[[Command], Command]:
     return decorate
 
 
+@timed("Reading the workflow")
 def load(request: LoadRequest) -> Workflow:
     workflow = load_workflow(request, all_kinds())
     warn(workflow)
@@ -59,36 +66,7 @@ def load(request: LoadRequest) -> Workflow:
 
 def warn(workflow: Workflow) -> None:
     for warning in workflow.warnings:
-        tell(str(warning))
-
-
-def tell(text: str) -> None:
-    click.echo(text, err=True)
-
-
-def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
-
-
-def printable(text: str) -> str:
-    """Messages come from outside, and must not drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
-
-
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Plain text whose lines are never cut, so that it can be searched and piped."""
-    from rich.cells import cell_len
-
-    body = list(rows)
-    cells = [list(columns), *([printable(str(value)).partition("\n")[0] for value in row] for row in body)]
-    for index in range(len(columns)):
-        width = max(cell_len(row[index]) for row in cells)
-        is_number = bool(body) and isinstance(body[0][index], int)
-        for row in cells:
-            padding = " " * (width - cell_len(row[index]))
-            row[index] = padding + row[index] if is_number else row[index] + padding
-    lines = ["  ".join(row).rstrip() for row in cells]
-    return "\n".join([click.style(lines[0], bold=True), *lines[1:]])
+        notify(str(warning))
 
 
 def ask_password(prompt: str) -> str | None:

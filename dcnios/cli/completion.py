@@ -56,8 +56,8 @@ def _elements(context: click.Context, begun: str) -> list[CompletionItem]:
         return []
     # The other shells quote a word themselves.
     is_bash = os.environ[VARIABLE].startswith("bash")
-    spelt: Callable[[str], str] = partial(re.sub, r"[^\w./-]", r"\\\g<0>") if is_bash else str
-    return [CompletionItem(spelt(name)) for name in names if name.startswith(begun)]
+    escaped: Callable[[str], str] = partial(re.sub, r"[^\w./-]", r"\\\g<0>") if is_bash else str
+    return [CompletionItem(escaped(name)) for name in names if name.startswith(begun)]
 
 
 _OFFERS = {"file": _files, "elements": _elements, "element": _elements}

@@ -10,20 +10,12 @@ from typing import Any
 
 import click
 
-from dcnios.cli.common import (
-    ask_password,
-    json_option,
-    load,
-    print_json,
-    printable,
-    table,
-    tell,
-    workflow_options,
-)
-from dcnios.cli.deployments import Reach, reach_options
+from dcnios.cli.common import ask_password, json_option, load, workflow_options
+from dcnios.cli.deployments import NifiScope, scope_options
+from dcnios.cli.output import notify, print_json, printable, table
 from dcnios.deploy import discovery, resources
 from dcnios.deploy.apply import commands, lifecycle
-from dcnios.deploy.apply.commands import Applied, Applying, Console, preview_of
+from dcnios.deploy.apply.commands import Applied, Applier, Console, preview_of
 from dcnios.deploy.apply.recording import TIMESTAMP
 from dcnios.deploy.connect import connect
 from dcnios.deploy.lock import locked
@@ -96,7 +88,7 @@ def _value(text: str | None) -> str:
     return shown if len(shown) <= _LONGEST_VALUE else f"{shown[:_LONGEST_VALUE]}..."
 
 
-CONSOLE = Console(show, click.echo, tell)
+CONSOLE = Console(show, click.echo, notify)
 
 start_option = click.option("--start", "then_start", is_flag=True, help="Start the workflow afterwards.")
 drop_data_option = click.option(
@@ -115,7 +107,7 @@ def finish(applied: Applied, identity: Identity, verb: str, then_start: bool) ->
     is_running = all(each.running or each.is_idle for each in watch.latest.components)
     if then_start and (applied.changed or not is_running):
         # Another apply may have begun meanwhile, and its flow must not start half wired.
-        with locked(watch.nifi, identity, tell):
+        with locked(watch.nifi, identity, notify):
             watch = Watch(watch.nifi, watch.id)
             running_now = set(current_run_state(watch.latest).running)
             lifecycle.start(watch, (), running_now - applied.added)
@@ -167,7 +159,7 @@ def apply(
         raise click.UsageError("--no-activate changes no flow. Give --start and --drop-data to `activate`.")
     workflow = load(request)
     nifi = connect(workflow.identity.login, ask_password)
-    applying = Applying(nifi, workflow, tag, CONSOLE)
+    applying = Applier(nifi, workflow, tag, CONSOLE)
     if no_activate:
         tag = applying.record_only().tag
         click.echo(f"Recorded '{title(workflow.identity)}' as {tag}. `activate {tag}` deploys it.")
@@ -202,7 +194,7 @@ def delete(request: LoadRequest, drop_data: bool) -> None:
     """Remove the workflow, its secrets and what it made in AWS. Refuses while it holds messages."""
     identity = load_identity(request, all_kinds())
     nifi = connect(identity.login, ask_password)
-    with locked(nifi, identity, tell):
+    with locked(nifi, identity, notify):
         _delete(nifi, request, identity, drop_data)
 
 
@@ -219,7 +211,7 @@ def _delete(nifi: Nifi, request: LoadRequest, identity: Identity, drop_data: boo
         # An interrupted apply or delete may have left them.
         lifecycle.delete_secrets(nifi, mark)
         click.echo(f"'{title(identity)}' is not deployed.{discovery.other_environments(root, identity)}")
-    outside = resources.Outside(resources.owner_of(mark, root), click.echo, tell)
+    outside = resources.Outside(resources.owner_of(mark, root), click.echo, notify)
     outside.remove_all(_whole_file(request, warn=bool(mark.resources)), mark.resources)
 
 
@@ -229,7 +221,7 @@ def _whole_file(request: LoadRequest, warn: bool) -> Workflow | None:
         return load_workflow(replace(request, opens_databases=warn), all_kinds())
     except InvalidFile as error:
         if warn:
-            tell(
+            notify(
                 f"warning: The clean-up uses your own credentials, since the file's cannot be read:\n{error}"
             )
         return None
@@ -292,7 +284,7 @@ def _through(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Pa
 
 
 @click.command("changeSchedule")
-@reach_options
+@scope_options
 @click.option("--processGroup", "-pg", "group", required=True, help="An element's or process group's name.")
 @click.option("--component", "-c", required=True, help="The processor's name.")
 @click.option("--seconds", "-s", callback=_through(keys.SECONDS.convert), help="The pause between two runs.")
@@ -300,7 +292,7 @@ def _through(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Pa
 @click.option("--node", type=click.Choice(["ALL", "PRIMARY"], case_sensitive=False))
 @click.option("--instances", type=click.IntRange(1, 100), help="How many run at once.")
 def change_schedule(
-    reach: Reach,
+    scope: NifiScope,
     group: str,
     component: str,
     seconds: Decimal | None,
@@ -312,7 +304,7 @@ def change_schedule(
     schedule = Schedule(seconds, cron, node, instances)
     if schedule == Schedule() or (seconds is not None and cron):
         raise click.UsageError("Give one of --seconds and --cron, or --node or --instances.")
-    nifi, identity = reach.nifi, reach.identity
+    nifi, identity = scope.nifi, scope.identity
     deployment = discovery.find(nifi, discovery.read_root(nifi), identity) if identity else None
     path = scheduling.change_schedule(nifi, group, component, schedule, deployment.id if deployment else "")
     changes = {"every {} s": seconds, "at '{}'": cron, "on node {}": node, "{} at a time": instances}

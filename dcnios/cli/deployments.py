@@ -11,7 +11,6 @@ from dcnios.cli.common import Command, ask_password, workflow_options
 from dcnios.deploy import discovery
 from dcnios.deploy.connect import connect
 from dcnios.kinds import all_kinds
-from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi
 from dcnios.workflow.keys import LOCAL, nifi_address
 from dcnios.workflow.load import LoadRequest, load_identity
@@ -21,7 +20,7 @@ _KEYS = ("endpoint", "profile", "user", "password", "ca_file")
 
 
 @dataclass(frozen=True)
-class Reach:
+class NifiScope:
     nifi: Nifi
     identity: Identity | None
     is_local: bool
@@ -34,7 +33,7 @@ class Reach:
         return [each.id for each in sorted(deployments, key=lambda each: (each.title, each.id))]
 
 
-def reach_options(command: Callable[..., None]) -> Command:
+def scope_options(command: Callable[..., None]) -> Command:
     """Hands the command a `Reach`."""
 
     @workflow_options(required=False)
@@ -50,7 +49,7 @@ def reach_options(command: Callable[..., None]) -> Command:
         given = {key: value for key in _KEYS if (value := options.pop(key))}
         identity = load_identity(request, all_kinds()) if request else None
         login = _login(identity, given)
-        command(Reach(connect(login, ask_password), identity, login.get("endpoint") == LOCAL), **options)
+        command(NifiScope(connect(login, ask_password), identity, login.get("endpoint") == LOCAL), **options)
 
     return run
 
@@ -66,6 +65,8 @@ def _login(identity: Identity | None, given: dict[str, Any]) -> dict[str, Any]:
         return {**identity.login, **given}
     if given.keys() & {"endpoint", "profile"}:
         return given
+    from dcnios.local.instance import LocalNifi
+
     if given or LocalNifi.default().state != "running":
         raise click.UsageError("Say which NiFi, with -f, --host or --profile, or run `dcnios-cli local up`.")
     return {"endpoint": LOCAL}

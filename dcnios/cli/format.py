@@ -14,11 +14,12 @@ from typing import IO, Any
 
 import click
 
-from dcnios.cli.common import table
+from dcnios.cli.output import table
 from dcnios.compiler.format import Format, dictionary_of
 from dcnios.compiler.format_file import BUILT_IN
 from dcnios.compiler.load import load_format
 from dcnios.errors import DcniosError, InvalidFile, Problem, count
+from dcnios.log import timed
 from dcnios.sidecar.codecs.base import Read, Write
 from dcnios.sidecar.codecs.errors import visible
 from dcnios.sidecar.codecs.records import read_records
@@ -145,6 +146,7 @@ def write(name: str, file: str, each: bool) -> None:
         _print(output)
 
 
+@timed("Reading the format")
 def _load(name: str) -> Format:
     loaded = BUILT_IN.get(name) or load_format(Path(name))
     for warning in loaded.warnings:
@@ -157,7 +159,7 @@ def _converted(file: str, convert: Callable[[Read, Write], object]) -> Iterator[
     gc.freeze()  # What is loaded stays, and need not be searched for garbage, now or at exit.
     with click.open_file(file, "rb") as source, tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
         try:
-            with _showing_progress(source) as read:
+            with timed("Converting"), _showing_progress(source) as read:
                 convert(read, spool.write)
         except Park as error:
             raise DcniosError(str(error) if file == "-" else f"{file}: {error}") from error

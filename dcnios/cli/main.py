@@ -32,12 +32,12 @@ COMMANDS = {
     "rollback": "deploy:rollback",
     "changeSchedule": "deploy:change_schedule",
     "delete": "deploy:delete",
-    "graph": "project:graph",
+    "graph": "graph:graph",
     "render": "project:render",
     "pack": "project:pack",
     "schema": "project:schema",
     "format": "format:format_group",
-    "dictionary": "project:dictionary",
+    "dictionary": "dictionary:dictionary",
     "local": "local:local_group",
     "completion": "completion:completion",
 }
@@ -46,7 +46,32 @@ _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
 FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table", "--sync", "--retrying"}
 FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live", "--no-sync", "--out-of-order"}
+FLAGS |= {"-v", "--verbose"}
 """The options that take no value."""
+
+
+def _show_log(context: click.Context, _option: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted:
+        from dcnios.cli.verbose import show_log
+
+        show_log(context)
+
+
+_VERBOSE = click.Option(
+    ["-v", "--verbose"],
+    is_flag=True,
+    expose_value=False,
+    callback=_show_log,
+    help="Show each NiFi request and each step's time.",
+)
+
+
+def _add_verbose(command: click.Command) -> None:
+    if isinstance(command, click.Group):
+        for inner in command.commands.values():
+            _add_verbose(inner)
+    elif _VERBOSE not in command.params:
+        command.params.append(_VERBOSE)
 
 
 class _Commands(click.Group):
@@ -59,6 +84,7 @@ class _Commands(click.Group):
             ctx.fail(f"No such command '{cmd_name}'.{suggestion(cmd_name, COMMANDS)}")
         module, function = COMMANDS[cmd_name].split(":")
         command: click.Command = getattr(importlib.import_module(f"dcnios.cli.{module}"), function)
+        _add_verbose(command)
         if ctx.resilient_parsing:
             importlib.import_module("dcnios.cli.completion").offer_values(command)
         return command
@@ -81,7 +107,7 @@ def _docstrings(module: str) -> dict[str, str | None]:
     return {each.name: ast.get_docstring(each) for each in source.body if isinstance(each, ast.FunctionDef)}
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, params=[_VERBOSE], context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--debug", is_flag=True, help="Show a traceback when something fails.")
 @click.version_option(package_name="dcnios")
 def cli(debug: bool) -> None:

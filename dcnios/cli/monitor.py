@@ -16,17 +16,9 @@ from typing import Any
 
 import click
 
-from dcnios.cli.common import (
-    ask_password,
-    json_option,
-    load,
-    print_json,
-    printable,
-    table,
-    tell,
-    workflow_options,
-)
-from dcnios.cli.deployments import Reach, reach_options
+from dcnios.cli.common import ask_password, json_option, load, workflow_options
+from dcnios.cli.deployments import NifiScope, scope_options
+from dcnios.cli.output import notify, print_json, printable, table
 from dcnios.deploy.connect import connect
 from dcnios.errors import DcniosError, count
 from dcnios.flow.counting import FILTERED, TALLIES
@@ -51,15 +43,15 @@ _FIGURES = ("In (5 min)", "Out (5 min)", "Queued", "Retrying", "Parked", "Reject
 
 
 @click.command()
-@reach_options
+@scope_options
 @click.option("--watch", "repeat", is_flag=True, help="Keep showing it, until Ctrl-C.")
 @click.option("--check", is_flag=True, help="Exit with 1 if anything is unhealthy, and say why.")
 @json_option
-def status(reach: Reach, repeat: bool, check: bool, as_json: bool) -> None:
+def status(scope: NifiScope, repeat: bool, check: bool, as_json: bool) -> None:
     """Show how each element is doing or, without a file, each workflow."""
     if repeat and check:
         raise click.UsageError("Give --watch or --check, not both.")
-    view = _View(reach)
+    view = _View(scope)
     statuses = view.read()
     if repeat:
         with suppress(KeyboardInterrupt):
@@ -71,17 +63,17 @@ def status(reach: Reach, repeat: bool, check: bool, as_json: bool) -> None:
 
 
 class _View:
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
+    def __init__(self, scope: NifiScope) -> None:
+        self._scope = scope
         self._verifier = Verifier()
         self._ui: Callable[[str], str] = cache(self._ui_of)
 
     def read(self) -> list[WorkflowStatus]:
-        nifi = self._reach.nifi
+        nifi = self._scope.nifi
         statuses = [
-            self._verifier.verified(nifi, each) for each in read_statuses(nifi, self._reach.group_ids())
+            self._verifier.verified(nifi, each) for each in read_statuses(nifi, self._scope.group_ids())
         ]
-        if not self._reach.identity:
+        if not self._scope.identity:
             return statuses
         if not statuses:
             raise DcniosError("The workflow has just been deleted.")
@@ -92,18 +84,18 @@ class _View:
             click.echo(self.text(statuses))
             return
         listed = [_workflow_json(each, self._ui(each.live.id)) for each in statuses]
-        print_json(listed[0] if self._reach.identity else {"workflows": listed})
+        print_json(listed[0] if self._scope.identity else {"workflows": listed})
 
     def text(self, statuses: Sequence[WorkflowStatus]) -> str:
-        if self._reach.identity:
+        if self._scope.identity:
             return _elements_text(statuses[0], self._ui(statuses[0].live.id))
         if not statuses:
-            return f"No workflow is deployed on {self._reach.nifi.client.access.url}."
+            return f"No workflow is deployed on {self._scope.nifi.client.access.url}."
         return table(("Workflow", "State", *_FIGURES, "Health"), map(_workflow_row, statuses))
 
     def _ui_of(self, group: str) -> str:
-        is_local = self._reach.is_local
-        return f"dcnios-cli local ui --group {group}" if is_local else ui_link(self._reach.nifi, group)
+        is_local = self._scope.is_local
+        return f"dcnios-cli local ui --group {group}" if is_local else ui_link(self._scope.nifi, group)
 
 
 def _watch(view: _View, first: Sequence[WorkflowStatus], as_json: bool) -> None:
@@ -113,7 +105,7 @@ def _watch(view: _View, first: Sequence[WorkflowStatus], as_json: bool) -> None:
         try:
             statuses = view.read()
         except DcniosError as error:
-            tell(f"error: {error}")
+            notify(f"error: {error}")
             continue
         if not as_json:
             click.echo(f"\n{time.strftime('%X')}")
@@ -222,20 +214,20 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str | N
 
 
 @click.command()
-@reach_options
+@scope_options
 @click.option(
     "--listen", metavar="[HOST:]PORT", callback=_address, help=f"Serve /metrics. Default host: {LOOPBACK}."
 )
-def metrics(reach: Reach, listen: Address | None) -> None:
+def metrics(scope: NifiScope, listen: Address | None) -> None:
     """Print or serve counters and gauges for Prometheus."""
-    statuses = list(read_statuses(reach.nifi, reach.group_ids()))
+    statuses = list(read_statuses(scope.nifi, scope.group_ids()))
     if any(each.totals is None for status in statuses for each in status.elements):
-        tell(NO_ACCESS)
+        notify(NO_ACCESS)
     for status in statuses:
         if uncounted(status.live):
-            tell(f"'{status.live.title}' does not count its messages until its next `apply`.")
+            notify(f"'{status.live.title}' does not count its messages until its next `apply`.")
     if listen:
-        _serve(listen, lambda: exposition(list(read_statuses(reach.nifi, reach.group_ids()))))
+        _serve(listen, lambda: exposition(list(read_statuses(scope.nifi, scope.group_ids()))))
     else:
         click.echo(exposition(statuses).encode(), nl=False)
 
@@ -253,7 +245,7 @@ def _serve(address: Address, scrape: Callable[[], str]) -> None:
                 with one_at_a_time:
                     text = scrape()
             except DcniosError as error:
-                tell(f"error: {error}")
+                notify(f"error: {error}")
                 return self._answer(HTTPStatus.SERVICE_UNAVAILABLE, "NiFi could not be read.\n")
             return self._answer(HTTPStatus.OK, text)
 
@@ -280,7 +272,7 @@ def _serve(address: Address, scrape: Callable[[], str]) -> None:
     except OSError as error:
         raise DcniosError(f"Cannot listen on {shown}:{port}: {error.strerror}.") from None
     with server, suppress(KeyboardInterrupt):
-        tell(f"Serving http://{shown}:{server.server_port}/metrics until Ctrl-C.")
+        notify(f"Serving http://{shown}:{server.server_port}/metrics until Ctrl-C.")
         server.serve_forever()
 
 

@@ -1,48 +1,23 @@
-"""`dictionary`: the merged tree of a workflow's formats."""
+"""These commands need only files: `init`, `validate`, `render`, `schema` and `pack`."""
 
 import json
 import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
-from dcnios.cli.common import (
-    ask_password,
-    json_option,
-    load,
-    print_json,
-    printable,
-    table,
-    tell,
-    warn,
-    workflow_options,
-)
-from dcnios.compiler.dictionary import (
-    Array,
-    Branches,
-    Dictionary,
-    Enumeration,
-    Member,
-    NamedType,
-    RecordType,
-    Type,
-)
-from dcnios.deploy import discovery
-from dcnios.deploy.connect import connect
+from dcnios.cli.common import json_option, load, warn, workflow_options
+from dcnios.cli.output import notify, print_json, printable
 from dcnios.errors import DcniosError, InvalidFile, Problem, count
 from dcnios.flow.target import FOLDER, Target
-from dcnios.graph import as_dot, as_mermaid, as_svg, as_text, picture_of
 from dcnios.kinds import all_kinds
-from dcnios.operate.status import ElementStatus, read_statuses
 from dcnios.testing.cases import load_with_cases
 from dcnios.workflow.build import build, new_mark
-from dcnios.workflow.load import LoadRequest, load_identity
+from dcnios.workflow.load import LoadRequest
 from dcnios.workflow.package import pack as packing
 from dcnios.workflow.package.archive import is_zip
 from dcnios.workflow.schema import workflow_schema
@@ -144,7 +119,7 @@ def pack(request: LoadRequest, output: Path | None, as_json: bool) -> None:
     output = output or request.path.with_suffix(".zip")
     _write(output, packed)
     for warning in packed.warnings:
-        tell(str(warning))
+        notify(str(warning))
     if as_json:
         left_out = [{"file": str(path), "reason": reason} for path, reason in packed.left_out.items()]
         print_json({"zip": str(output), "files": list(packed.files), "left_out": left_out})
@@ -171,98 +146,3 @@ def _write(output: Path, packed: packing.Packed) -> None:
         draft.replace(output)
     finally:
         draft.unlink(missing_ok=True)
-
-
-_FORMS = {"text": as_text, "mermaid": as_mermaid, "dot": as_dot, "svg": as_svg}
-
-
-@click.command()
-@workflow_options()
-@click.option("--format", "form", type=click.Choice(list(_FORMS), case_sensitive=False), default="text")
-@click.option("--live", is_flag=True, help="Add each element's counts, from NiFi.")
-def graph(request: LoadRequest, form: str, live: bool) -> None:
-    """Draw the workflow in the terminal, or as Mermaid, DOT or SVG."""
-    workflow = load(replace(request, is_offline=True))
-    counts = {}
-    if live:
-        identity = load_identity(request, all_kinds())
-        nifi = connect(identity.login, ask_password)
-        statuses = read_statuses(nifi, [discovery.require(nifi, identity).id])
-        counts = {element.name: "not deployed" for element in workflow.elements}
-        counts |= {element.name: _counts(element) for status in statuses for element in status.elements}
-    click.echo(_FORMS[form](picture_of(workflow, counts)))
-
-
-def _counts(element: ElementStatus) -> str:
-    passed = f"{element.recent_in} in" + ("" if element.recent_out is None else f", {element.recent_out} out")
-    return ", ".join([passed, *[f"{element.queued} queued"] * bool(element.queued), *element.problems])
-
-
-Row = tuple[str, str]
-
-
-@click.command()
-@workflow_options()
-@json_option
-def dictionary(request: LoadRequest, as_json: bool) -> None:
-    """Show what the records of each message type hold."""
-    merged = load(request).dictionary
-    if as_json:
-        messages = {member.name: _described(member.type) for member in merged.messages.members}
-        print_json({"messages": messages, "types": {name: _described(t) for name, t in merged.types.items()}})
-    elif merged.messages.members:
-        click.echo(table(("NAME", "TYPE"), _rows(merged)))
-    else:
-        click.echo(f"{request.path} has no format that gives messages.")
-
-
-def _rows(merged: Dictionary) -> Iterator[Row]:
-    opened: set[str] = set()
-    pending = [(member, "", "") for member in reversed(merged.messages.members)]
-    while pending:
-        member, lead, indent = pending.pop()
-        words, children = _opened(merged, member.type, opened)
-        yield lead + member.name, ", ".join(filter(None, [words, "optional" if member.optional else ""]))
-        for place, child in enumerate(reversed(children)):
-            pending.append(
-                (child, indent + ("├─ " if place else "└─ "), indent + ("│  " if place else "   "))
-            )
-
-
-def _opened(merged: Dictionary, of: Type, opened: set[str]) -> tuple[str, tuple[Member, ...]]:
-    """A type in words, and its members. Those of a named type are given only once."""
-    match of:
-        case NamedType(name) if name in opened:
-            return f"{name}, as above", ()
-        case NamedType(name):
-            opened.add(name)
-            words, members = _opened(merged, merged.types[name], opened)
-            return f"{name}: {words}" if words else name, members
-        case Array(item):
-            words, members = _opened(merged, item, opened)
-            return f"array of {words or 'sequences'}", members
-        case Enumeration(values):
-            return " | ".join(name for name, _ in values), ()
-        case RecordType(members, is_choice, others, label):
-            words = ": ".join(filter(None, [label, "one of" if is_choice else ""]))
-            return words, (*members, Member("*", others)) if others else members
-        case Branches(members):
-            return "", members
-    return str(of), ()
-
-
-def _described(of: Type) -> dict[str, Any]:
-    match of:
-        case NamedType(name):
-            return {"type": "named", "name": name}
-        case Array(item):
-            return {"type": "array", "item": _described(item)}
-        case Enumeration(values):
-            return {"type": "enumeration", "values": dict(values)}
-        case RecordType(members, is_choice, others):
-            listed = {each.name: _described(each.type) | {"optional": each.optional} for each in members}
-            described = {"type": "choice" if is_choice else "sequence", "members": listed}
-            return described | ({"others": _described(others)} if others else {})
-        case Branches(members):
-            return {"type": "branches", "members": {each.name: _described(each.type) for each in members}}
-    return {"type": str(of)}

@@ -10,16 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dcnios.cli import deploy
-from dcnios.cli.common import (
-    ask_password,
-    json_option,
-    load,
-    print_json,
-    printable,
-    table,
-    tell,
-    workflow_options,
-)
+from dcnios.cli.common import ask_password, json_option, load, workflow_options
+from dcnios.cli.output import notify, print_json, printable, table
 from dcnios.deploy.apply.commands import Console
 from dcnios.deploy.connect import connect
 from dcnios.deploy.plan.preview import Preview
@@ -70,7 +62,7 @@ class _Lines:
             last, then = self._last.get(task.name, ("", -_LINE_SECONDS))
             if line and line != last and progress.seconds - then >= _LINE_SECONDS:
                 self._last[task.name] = (line, progress.seconds)
-                tell(f"{progress.seconds:5.0f} s  {printable(task.name)}: {line}")
+                notify(f"{progress.seconds:5.0f} s  {printable(task.name)}: {line}")
 
 
 def _picture(progress: RunProgress) -> "RenderableType":
@@ -190,7 +182,9 @@ def _verdict(summary: RunProgress) -> str:
 def run(request: LoadRequest, timeout: float | None, as_json: bool) -> None:
     """Apply, run once until nothing is in flight, and stop."""
     workflow = load(request)
-    job = Job(connect(workflow.identity.login, ask_password), workflow, Console(_show, tell, tell), timeout)
+    job = Job(
+        connect(workflow.identity.login, ask_password), workflow, Console(_show, notify, notify), timeout
+    )
     with _interruptible(job), progress_view() as show:
         summary = job.run(show)
     if as_json:
@@ -202,7 +196,7 @@ def run(request: LoadRequest, timeout: float | None, as_json: bool) -> None:
 
 def _show(preview: Preview) -> None:
     for line in deploy.lines_of(preview):
-        tell(line)
+        notify(line)
 
 
 @contextmanager

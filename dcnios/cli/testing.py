@@ -10,7 +10,8 @@ from pathlib import Path
 
 import click
 
-from dcnios.cli.common import json_option, load, print_json, printable, warn, workflow_options
+from dcnios.cli.common import json_option, load, warn, workflow_options
+from dcnios.cli.output import print_json, printable
 from dcnios.errors import DcniosError, suggestion
 from dcnios.testing.cases import Case, load_with_cases
 from dcnios.testing.run import Run, chunks_of
@@ -101,7 +102,7 @@ def _print_altered(request: LoadRequest, element: str, file: str) -> None:
         if run.failures:
             raise DcniosError(printable(f"{run.failures[0].step} failed: {run.failures[0].reason}"))
         with click.open_file("-", "wb") as stdout:
-            for parcel in altered:
-                stdout.writelines(parcel.content)
+            for message in altered:
+                stdout.writelines(message.content)
             # A closed pipe must show here, where click ends quietly.
             stdout.flush()

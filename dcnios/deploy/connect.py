@@ -8,7 +8,6 @@ from typing import Any
 from dcnios.errors import DcniosError
 from dcnios.flow.target import OLDEST, Target
 from dcnios.flow.text import Secret
-from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Access, Client
 from dcnios.nifi.profiles import profile_access
@@ -41,6 +40,8 @@ def read_target(nifi: Nifi, python: str) -> Target:
 
 def _access(login: Mapping[str, Any]) -> Access:
     if login.get("endpoint") == LOCAL:
+        from dcnios.local.instance import LocalNifi
+
         return LocalNifi.default().access()
     keys = ("user", "password", "token", "certificate", "key", "key_password", "ca_file")
     given: dict[str, Any] = {"url": login.get("endpoint"), **{key: login.get(key) for key in keys}}

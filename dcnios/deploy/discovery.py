@@ -9,6 +9,7 @@ from dcnios.errors import DcniosError
 from dcnios.flow import marks
 from dcnios.flow.definition import CONTEXT_DESCRIPTION
 from dcnios.flow.marks import WorkflowMark
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json
 from dcnios.workflow.build import new_mark
@@ -128,13 +129,14 @@ class DeployedState:
         context = {"name": self.mark.context, "description": CONTEXT_DESCRIPTION}
         return replace(self, context=self.nifi.create("/parameter-contexts", context))
 
-    def seen_through(self, watch: Watch) -> "DeployedState":
+    def refreshed(self, watch: Watch) -> "DeployedState":
         """After a change."""
         live = watch.look()
         context = self.nifi.client.get(f"/parameter-contexts/{self.context_id}")["component"]
         return replace(self, mark=replace(live.mark, resume=None), context=context, watch=watch, live=live)
 
 
+@timed("Reading the deployed state")
 def read_situation(nifi: Nifi, identity: Identity) -> DeployedState:
     root = read_root(nifi)
     deployment = find(nifi, root, identity)

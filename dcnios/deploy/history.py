@@ -74,13 +74,13 @@ def history_in(group: Json) -> History | None:
     return History(group["instanceIdentifier"], mark, sorted(recorded, key=lambda each: each.mark.number))
 
 
-TRIAL = "A copy that `--drop-data` has NiFi validate first. The next change removes it."
+DRY_RUN = "A copy that `--drop-data` has NiFi validate first. The next change removes it."
 
 
 class LiveCall(NamedTuple):
     id: str
     contents: Json
-    has_strangers: bool
+    has_foreign_components: bool
 
 
 class WorkflowParts:
@@ -89,7 +89,7 @@ class WorkflowParts:
         self.calls: dict[str, LiveCall] = {}
         self.connections: list[Json] = []
         self.strangers: list[str] = []
-        self.trials: list[str] = []
+        self.dry_runs: list[str] = []
         self.history = next(filter(None, map(history_in, workflow["processGroups"])), History())
         self._group_names: dict[str, str] = {}
         self._port_names: dict[str, str] = {}
@@ -139,8 +139,8 @@ class WorkflowParts:
                 self.steps[name], self._group_names[group["identifier"]] = (group, mark), name
             elif (call := marks.read(CallMark, group.get("comments"))) and call.name not in self.calls:
                 self._sort_call(call.name, group)
-            elif marks.description(group.get("comments") or "") == TRIAL:
-                self.trials.append(group["instanceIdentifier"])
+            elif marks.description(group.get("comments") or "") == DRY_RUN:
+                self.dry_runs.append(group["instanceIdentifier"])
             else:
                 self.strangers.append(group["name"])
 
@@ -152,7 +152,9 @@ class WorkflowParts:
         return next((known[p["identifier"]] for p in group["processors"] if p["identifier"] in known), None)
 
     def _sort_call(self, name: str, group: Json) -> None:
-        strangers_before = len(self.strangers)
+        foreign_before = len(self.strangers)
         self.calls[name] = LiveCall(group["instanceIdentifier"], group, False)
         self._sort(group)
-        self.calls[name] = self.calls[name]._replace(has_strangers=len(self.strangers) > strangers_before)
+        self.calls[name] = self.calls[name]._replace(
+            has_foreign_components=len(self.strangers) > foreign_before
+        )

@@ -18,6 +18,7 @@ from pathlib import Path
 from dcnios.deploy.apply.recording import local_user
 from dcnios.errors import DcniosError
 from dcnios.flow.text import short_hash
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Client, Json, NifiError, NotFound, StaleRevision, WrongState
 from dcnios.workflow.model import Identity
@@ -35,13 +36,13 @@ class LockLost(DcniosError):
 
 
 @contextmanager
-def locked(nifi: Nifi, identity: Identity, tell: Callable[[str], None]) -> Iterator[None]:
+def locked(nifi: Nifi, identity: Identity, notify: Callable[[str], None]) -> Iterator[None]:
     """Files without a name share one lock, since any two may turn out to be one workflow."""
     name = f"dcnios lock {identity.name or ''} {short_hash(repr((identity.name, identity.environment)))}"
     cluster = nifi.cluster()
     cluster.require_whole()
     lock = _Lock(nifi.client.twin(), name)
-    lock.acquire(tell)
+    lock.acquire(notify)
     done = threading.Event()
     renewing = threading.Thread(target=lock.renew_until, args=(done,), daemon=True)
     renewing.start()
@@ -71,7 +72,8 @@ class _Lock:
         self._renewed = 0.0
         self._busy = threading.Lock()
 
-    def acquire(self, tell: Callable[[str], None]) -> None:
+    @timed("Taking the lock")
+    def acquire(self, notify: Callable[[str], None]) -> None:
         seen, since, misses = None, 0.0, count(1)
         while refusal := self._create():
             if not (entity := self._find()):
@@ -80,7 +82,7 @@ class _Lock:
                 continue
             holder = _holder_of(entity)
             if seen is None:
-                tell(f"Waiting for a change by {holder.get('user')} on {holder.get('host')} to end")
+                notify(f"Waiting for a change by {holder.get('user')} on {holder.get('host')} to end")
             if holder != seen:
                 seen, since = holder, time.monotonic()
             if _has_ended(holder) or time.monotonic() - since > LEASE_SECONDS:

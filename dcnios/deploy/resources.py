@@ -48,15 +48,15 @@ class Outside:
 
     owner: Owner
     report: Callable[[str], None]
-    tell: Callable[[str], None]
+    notify: Callable[[str], None]
     made: list[str] = field(default_factory=list)
 
     def carry_out(self, survey: Survey) -> None:
         for note in survey.notes:
-            self.tell(note)
+            self.notify(note)
         for change in survey.changes:
             if reason := change.make():
-                self.tell(reason)
+                self.notify(reason)
             else:
                 self.made.append(change.text)
                 self.report(change.text)
@@ -70,7 +70,7 @@ class Outside:
             try:
                 left += self._remove(workflow, record, in_use)
             except DcniosError as error:
-                self.tell(f"warning: Not cleaned up; the next apply tries again. {error}")
+                self.notify(f"warning: Not cleaned up; the next apply tries again. {error}")
                 left.append(record)
         return left
 

@@ -167,7 +167,7 @@ class Live:
     calls: Mapping[str, LiveCall]
     """Each before those within it."""
     foreign: tuple[Foreign, ...]
-    trials: tuple[str, ...]
+    dry_runs: tuple[str, ...]
     """The ids of those in its group."""
 
     @cached_property
@@ -263,7 +263,7 @@ def live_of(contents: Json, snapshot: Json) -> Live:
         parts.history,
         parts.calls,
         tuple(Foreign(link, _queue(each, status)) for link, each in foreign),
-        tuple(parts.trials),
+        tuple(parts.dry_runs),
     )
 
 

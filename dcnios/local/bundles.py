@@ -18,6 +18,7 @@ from dcnios.local import files
 from dcnios.local.downloads import Downloads
 from dcnios.local.lock import Artifact, Lock, PackedBundle
 from dcnios.local.process import wait_for
+from dcnios.log import timed
 from dcnios.nifi.client import Client
 
 MANIFEST = "META-INF/MANIFEST.MF"
@@ -85,7 +86,7 @@ def pack(bundle: PackedBundle, downloaded: Mapping[Artifact, Path], target: Path
 REMEMBER_SECONDS = 600
 
 
-class Misses:
+class FailedDownloads:
     def __init__(self, file: Path, repository: str) -> None:
         self._file = file
         self._repository = repository
@@ -204,6 +205,7 @@ def _is_outdated(file: Path, wanted: dict[Path, Nar]) -> bool:
     return any(bundle.artifact.filename == file.name for bundle in wanted.values())
 
 
+@timed("Installing NiFi")
 def install(lock: Lock, downloads: Downloads, folder: Path) -> None:
     """An intact library is left alone, so a home starts with no network and no cache."""
     receipt = folder / "receipt"

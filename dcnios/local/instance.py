@@ -17,12 +17,13 @@ from requests import ReadTimeout
 
 from dcnios.errors import DcniosError
 from dcnios.local import bundles, files, ports, scratch
-from dcnios.local.bundles import Extensions, Misses, Nar
+from dcnios.local.bundles import Extensions, FailedDownloads, Nar
 from dcnios.local.downloads import SILENT, DownloadError, Downloads, Progress
 from dcnios.local.home import Home, Settings
 from dcnios.local.lock import NIFI_GROUP, Artifact
 from dcnios.local.process import START_SECONDS, NifiProcess
 from dcnios.local.release import Release
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Access, Client, NifiError, Unreachable, polls
 
@@ -114,7 +115,7 @@ class LocalNifi:
             folders = [Path(folder) for folder in settings.extensions]
             own_bundles = self._extensions(downloads).adopt(folders, may_remove=not is_alive)
             self.home.save(settings)
-            self._misses(downloads).forget()
+            self._failed_downloads(downloads).forget()
             if self.state != "running":
                 progress.step(f"Starting NiFi {self._release.lock.version}")
                 self._start(settings.port, settings.heap)
@@ -123,6 +124,7 @@ class LocalNifi:
                 bundles.wait_until_loaded(bundle, Client(self.access()))
         return self.access()
 
+    @timed("Stopping NiFi")
     def down(self) -> bool:
         """Tells whether there was anything to stop. Flows and queues stay."""
         was_alive = self._process.is_alive
@@ -166,6 +168,7 @@ class LocalNifi:
                         return flow
         return None
 
+    @timed("Starting NiFi")
     def _start(self, port: int, heap: str) -> None:
         if not self._process.is_alive:
             self._ready_mark.unlink(missing_ok=True)
@@ -188,7 +191,7 @@ class LocalNifi:
 
     def _bundle(self, name: str, progress: Progress) -> Nar:
         downloads = self._downloads(progress)
-        extensions, misses = self._extensions(downloads), self._misses(downloads)
+        extensions, misses = self._extensions(downloads), self._failed_downloads(downloads)
         with self.home.changing():
             for bundle in extensions.installed():
                 if bundle.artifact.name == name:
@@ -209,8 +212,8 @@ class LocalNifi:
     def _extensions(self, downloads: Downloads) -> Extensions:
         return Extensions(self.home.extensions, self._release.lock, downloads)
 
-    def _misses(self, downloads: Downloads) -> Misses:
-        return Misses(self.home.run / "missing-bundles.json", downloads.repository_name)
+    def _failed_downloads(self, downloads: Downloads) -> FailedDownloads:
+        return FailedDownloads(self.home.run / "missing-bundles.json", downloads.repository_name)
 
 
 def _checked_heap(heap: str) -> str:

@@ -18,6 +18,7 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from dcnios.errors import DcniosError
+from dcnios.log import LOG
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ WRONG_HOST = (
     "The endpoint's host must be in NiFi's certificate and, behind a proxy, in nifi.web.proxy.host. "
     "Turning certificate checks off would not help."
 )
+# NiFi gives many refusals the same status and no code, so only their texts tell them apart.
 _CLUSTER_IS_FORMING = re.compile(
     "is currently connecting|are currently connecting|trying to connect to the cluster"
     "|is initializing the Data Flow|voting on the appropriate Data Flow"
@@ -93,6 +95,8 @@ _SILENT_NODE = re.compile(
     r"^java\.net\.ConnectException: Failed to connect to \S*/(\S+)|^java\.net\.\w+Exception"
     r"|^Node (\S+) is unable to fulfill this request due to: (?:Unexpected Response Code 500|java\.net\.)"
 )
+_NAME_MISMATCHES = (62, 64)
+"""OpenSSL gives these codes when a certificate is for another host name or IP address."""
 _CHECK_TLS = "Check whether it speaks https, and whether it wants a client 'certificate' and 'key'."
 
 
@@ -176,11 +180,15 @@ class Client:
         url = f"{self.access.url}/nifi-api{path}"
         options = {"timeout": TIMEOUT, "allow_redirects": False, "auth": authorize, **options}
         for pause in (*BUSY_PAUSES, None):
+            began, outcome = time.monotonic(), "no answer"
             try:
                 response = self._session.request(method, url, verify=self.access.ca_file or True, **options)
+                outcome = str(response.status_code)
             except requests.RequestException as error:
                 raise self._unreachable(error) from error
-            if not _is_put_off(response) or pause is None:
+            finally:
+                LOG.debug("%s %s: %s in %.0f ms", method, path, outcome, (time.monotonic() - began) * 1000)
+            if not _is_busy(response) or pause is None:
                 break
             self._sleep(pause)
         return response
@@ -199,7 +207,7 @@ class Client:
     def _unreachable(self, error: requests.RequestException) -> Unreachable:
         cause, url = _unwrapped(error), self.access.url
         if isinstance(cause, ssl.SSLCertVerificationError):
-            wrong_name = "mismatch" in cause.verify_message
+            wrong_name = cause.verify_code in _NAME_MISMATCHES
             advice = WRONG_HOST if wrong_name else "Name the authority that signed it as 'ca_file'."
             return Unreachable(f"The certificate of {url} is not trusted: {cause.verify_message}. {advice}")
         if isinstance(cause, ssl.SSLError):
@@ -252,7 +260,7 @@ def _unwrapped(error: BaseException) -> BaseException:
     return error
 
 
-def _is_put_off(response: requests.Response) -> bool:
+def _is_busy(response: requests.Response) -> bool:
     """The request was not carried out, so even a POST may be sent again."""
     status = response.status_code
     return status == 503 or (status == 409 and bool(_CLUSTER_IS_FORMING.search(response.text)))

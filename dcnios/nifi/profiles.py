@@ -1,5 +1,6 @@
 """Logins from nipyapi's profiles and NIFI_* variables."""
 
+import os
 import re
 from typing import Any
 
@@ -34,10 +35,11 @@ def _read_profile(name: str, file: str | None) -> dict[str, Any]:
     import nipyapi  # Slow to import.
 
     try:
+        _require_profile(name, file)
         config: dict[str, Any] = nipyapi.profiles.resolve_profile_config(name, file)
     except Exception as error:  # nipyapi lets whatever a malformed file causes escape.
         # Other texts may quote the file, passwords included.
-        is_safe = isinstance(error, OSError) or str(error).startswith("Profile '")
+        is_safe = isinstance(error, OSError | DcniosError)
         reason = error if is_safe else "Its file must be YAML, with keys and values under each name."
         raise DcniosError(f"Cannot read the nipyapi profile '{name}'. {reason}") from None
     for key in _TEXTS:
@@ -50,6 +52,16 @@ def _read_profile(name: str, file: str | None) -> dict[str, Any]:
     if re.match(r"[^/]*//[^/]*@", config["nifi_url"]):
         raise DcniosError(f"The nipyapi profile '{name}' has a login inside nifi_url. Use its own keys.")
     return config
+
+
+def _require_profile(name: str, file: str | None) -> None:
+    import nipyapi
+
+    if name == "env":
+        if not os.environ.get("NIFI_API_ENDPOINT"):
+            raise DcniosError("It needs the environment variable NIFI_API_ENDPOINT.")
+    elif name not in (known := nipyapi.profiles.list_profiles(file)):
+        raise DcniosError(f"Profile '{name}' not found. Available: {known}")
 
 
 def _oidc_token(config: dict[str, Any]) -> str:
@@ -66,7 +78,7 @@ def _oidc_token(config: dict[str, Any]) -> str:
             verify_ssl=config["resolved_nifi_ca_path"] or True,
         )
     except ValueError as error:
-        # The provider's own words may repeat what it was sent.
+        # nipyapi gives the status only in this text, whose rest may repeat the password.
         refused = re.search(r"acquisition failed: (\d+)", str(error))
         reason = refused and f"It answered {refused[1]}. Check the profile's client, user and password."
         endpoint = config["oidc_token_endpoint"]

@@ -19,6 +19,7 @@ from dcnios.flow.marks import ProbeMark
 from dcnios.flow.target import Target, component_types
 from dcnios.flow.text import NifiExpression
 from dcnios.kinds.shared.record_steps import members
+from dcnios.log import timed
 from dcnios.nifi.api import REMEDY, Nifi, connected_nodes
 from dcnios.nifi.client import Json, NifiError, polls
 from dcnios.sidecar.host.probe import ANSWER, NEEDS, SYNC_KEYS, TEMPORARY
@@ -126,6 +127,7 @@ class Probe(NamedTuple):
     processor: str
     queue: str
 
+    @timed("Asking NiFi's Python")
     def answers(self) -> dict[str, Json | str]:
         """By node, which is "" outside a cluster. Text is what came in place of an answer."""
         client, path = self.nifi.client, f"/processors/{self.processor}"

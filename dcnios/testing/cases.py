@@ -7,6 +7,7 @@ from typing import Any
 from dcnios.config.nodes import Node
 from dcnios.errors import Position, suggestion
 from dcnios.kinds import all_kinds
+from dcnios.log import timed
 from dcnios.testing.run import Rows, lookup_names
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import Values
@@ -27,6 +28,7 @@ class Case:
     outcomes: Mapping[str, Values]
 
 
+@timed("Reading the workflow and its tests")
 def load_with_cases(request: LoadRequest) -> tuple[Workflow, list[Case]]:
     cases: list[Case] = []
 

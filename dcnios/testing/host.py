@@ -56,7 +56,7 @@ class _Capture(StepGroup):
     def __init__(self, step: Step, gets: Content) -> None:
         around = StepContext("", step.name, False, True, False, None, gets is Content.RECORDS)
         super().__init__(step.name, Target(), around)
-        self._stand_in = step.kind.stand_in
+        self._stub_job = step.kind.stand_in
         self.programs: list[dict[str, str]] = []
         self.has_stock_processors = False
 
@@ -74,8 +74,8 @@ class _Capture(StepGroup):
         *_: Any,
         **__: Any,
     ) -> None:
-        if self._stand_in:
-            job, secrets = self._stand_in, None
+        if self._stub_job:
+            job, secrets = self._stub_job, None
         own, parts = tables.without_parts(secrets or {})
         if parts:
             table_store.store({key: str(each.value) for key, each in parts.items()})
@@ -84,7 +84,7 @@ class _Capture(StepGroup):
 
 
 def run_sidecar(
-    step: Step, parcels: Iterator[SimulatedMessage], gets: Content
+    step: Step, messages: Iterator[SimulatedMessage], gets: Content
 ) -> Iterator[tuple[str, Result]]:
     """Each result comes with the name of its output, and can be read until the next is asked for."""
     capture = _Capture(step, gets)
@@ -93,8 +93,8 @@ def run_sidecar(
         raise Untestable(f"'{step.name}' runs only in NiFi, and cannot be tested offline.")
     while True:
         with closing(Spool()) as batch, closing(Spool()) as answers:
-            for parcel in islice(parcels, _BATCH):
-                batch.add(*parcel)
+            for message in islice(messages, _BATCH):
+                batch.add(*message)
             if not batch.messages:
                 return
             _serve(step, capture.programs[0], batch, answers)

@@ -13,6 +13,7 @@ from dcnios.flow.links import Link
 from dcnios.kinds.alterations.enrich import Enrich
 from dcnios.kinds.shared.database import dialect_of
 from dcnios.kinds.shared.record_steps import members
+from dcnios.log import timed
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import RESULTS
 from dcnios.testing.host import Spool, Untestable, run_sidecar
@@ -96,7 +97,8 @@ class Run:
             leaving[link.source].append(link)
         for name in order.static_order():
             if name in self._waiting:
-                self._pass(name, leaving[name])
+                with timed(f"Step '{name}'"):
+                    self._pass(name, leaving[name])
 
     def alter(self, element: str, attributes: Mapping[str, str], content: Iterable[bytes]) -> Spool:
         """Runs one element's alterations, and nothing else."""
@@ -127,20 +129,20 @@ class Run:
                 content = self._waiting[target].add(attributes, content)
         self._waiting.pop(name).close()
 
-    def _results(self, step: Step, parcels: Iterator[SimulatedMessage]) -> Iterator[tuple[str, Result]]:
+    def _results(self, step: Step, messages: Iterator[SimulatedMessage]) -> Iterator[tuple[str, Result]]:
         kind, gets = step.kind, self._gets[step.name]
         if kind.role is Role.SOURCE:
-            return ((OUT, result) for result in unchanged(parcels))
+            return ((OUT, result) for result in unchanged(messages))
         if kind.group_type is ImportedGroup and kind.can_send:
             raise Untestable(f"'{step.name}' is a {kind.name} step, and cannot be tested offline.")
-        imitated = kind.imitate(step.settings, parcels, gets)
+        simulated = kind.imitate(step.settings, messages, gets)
         if kind.role is Role.ALTERATION:
-            if imitated:
-                return ((OUT, result) for result in imitated)
-            return run_sidecar(stubbed(step, self._lookups), parcels, gets)
+            if simulated:
+                return ((OUT, result) for result in simulated)
+            return run_sidecar(stubbed(step, self._lookups), messages, gets)
         if kind.stand_in:
-            return self._deliver(step, run_sidecar(step, parcels, gets), _SHOWN)
-        return self._deliver(step, ((OUT, result) for result in imitated or unchanged(parcels)), OUT)
+            return self._deliver(step, run_sidecar(step, messages, gets), _SHOWN)
+        return self._deliver(step, ((OUT, result) for result in simulated or unchanged(messages)), OUT)
 
     def _deliver(
         self, step: Step, results: Iterator[tuple[str, Result]], noted: str

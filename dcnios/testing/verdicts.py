@@ -77,11 +77,11 @@ def _first_hunk(expected: list[str], got: list[str]) -> Iterator[str]:
 
 
 def _visible(data: bytes) -> str:
-    text = "".join(map(_spelt, data.decode(errors="surrogateescape")))
+    text = "".join(map(_escaped, data.decode(errors="surrogateescape")))
     return re.sub(r" \Z", r"\\x20", text)
 
 
-def _spelt(character: str) -> str:
+def _escaped(character: str) -> str:
     if "\udc80" <= character <= "\udcff":
         return f"\\x{ord(character) - 0xDC00:02x}"
     if character.isprintable() and character != "\\":

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dcnios.deploy.apply import lifecycle, recording, run_state
 from dcnios.deploy.apply.drain import Undrained
-from dcnios.deploy.apply.execute import Execution, Invalid, note_run_state, remove_trials
+from dcnios.deploy.apply.execute import Execution, Invalid, note_run_state, remove_dry_runs
 from dcnios.deploy.apply.recording import HistoryUpdate
 from dcnios.deploy.apply.run_state import ComponentFault
 from dcnios.deploy.discovery import DeployedState
@@ -23,7 +23,7 @@ from dcnios.flow.stored import stored_definition
 from dcnios.nifi.client import Refused
 
 
-def blamed(fault: ComponentFault, outline: Outline) -> str:
+def located_in_file(fault: ComponentFault, outline: Outline) -> str:
     keys = outline.elements.get(fault.element, {})
     path = _by_value(fault.reason, keys) or _by_name(fault.reason, keys)
     named = keys.get(path or "name")
@@ -60,44 +60,44 @@ class Undone(DcniosError):
     """NiFi would not take a change, and the workflow is as it was."""
 
 
-def with_history(situation: DeployedState) -> DeployedState:
+def with_history(deployed: DeployedState) -> DeployedState:
     """Records a workflow that has no history yet as it stands, so that a change to it can be undone."""
-    nifi, live = situation.nifi, situation.live
+    nifi, live = deployed.nifi, deployed.live
     if not live or live.history.id or live.mark.resume is not None or not live.groups:
-        return situation
-    deployed = recording.as_deployed(live, sorted(situation.parameters))
-    earlier = recording.new_deployment(nifi, live.history, deployed, Outline(), _EARLIER_TAG)
+        return deployed
+    definition = recording.as_deployed(live, sorted(deployed.parameters))
+    earlier = recording.new_deployment(nifi, live.history, definition, Outline(), _EARLIER_TAG)
     recording.write(nifi, live, HistoryUpdate(earlier, [earlier.tag]), "")
-    return situation.seen_through(Watch(nifi, live.id))
+    return deployed.refreshed(Watch(nifi, live.id))
 
 
 class Change:
     def __init__(
         self,
-        situation: DeployedState,
+        deployed: DeployedState,
         wanted: Definition,
         outline: Outline,
         drop_data: bool,
-        tell: Callable[[str], None],
+        notify: Callable[[str], None],
     ) -> None:
-        self._situation = situation
-        self._nifi = situation.nifi
+        self._deployed = deployed
+        self._nifi = deployed.nifi
         self._wanted = wanted
         self._outline = outline
         self._drop_data = drop_data
-        self._tell = tell
-        self._before = current_run_state(situation.live) if situation.live else RunState((), ())
+        self._notify = notify
+        self._before = current_run_state(deployed.live) if deployed.live else RunState((), ())
 
     def make(self, decided: Plan, record: HistoryUpdate, is_rollback: bool = False) -> Watch:
         assert decided.run_state
         if decided.losses and not self._drop_data:
             raise Undrained(decided.losses, decided.finishes_earlier)
-        if live := self._situation.live:
+        if live := self._deployed.live:
             both = sorted({*self._before.running, *decided.run_state.running})
             state = RunState(tuple(both), self._before.paused)
             note_run_state(self._nifi, live, state, record.trail if is_rollback else None)
-            remove_trials(self._nifi, live)
-        after = self._execute(self._situation, decided)
+            remove_dry_runs(self._nifi, live)
+        after = self._execute(self._deployed, decided)
         if decided.finishes_earlier and (again := self._left_to_do(after, self._wanted)).steps:
             # NiFi may still have been at work for the command that was cut off.
             after = self._execute(after, again)
@@ -110,57 +110,57 @@ class Change:
             )
         return after.watch
 
-    def _execute(self, situation: DeployedState, decided: Plan) -> DeployedState:
-        execution = Execution(situation, self._wanted, self._drop_data, self._tell)
+    def _execute(self, deployed: DeployedState, decided: Plan) -> DeployedState:
+        execution = Execution(deployed, self._wanted, self._drop_data, self._notify)
         try:
             execution.run(decided)
         except Undrained as undrained:
             if decided.finishes_earlier:
                 raise Undrained(undrained.losses, is_unfinished=True) from None
-            self._finish(situation.seen_through(execution.watch), None, self._before, None)
+            self._finish(deployed.refreshed(execution.watch), None, self._before, None)
             raise
         except Invalid as invalid:
-            reasons = "\n".join(blamed(fault, self._outline) for fault in invalid.faults)
+            reasons = "\n".join(located_in_file(fault, self._outline) for fault in invalid.faults)
             raise self._undo(execution, decided, f"NiFi finds this invalid:\n{reasons}") from None
         except Refused as refusal:
             raise self._undo(execution, decided, str(refusal)) from None
-        return situation.seen_through(execution.watch)
+        return deployed.refreshed(execution.watch)
 
     def _undo(self, execution: Execution, decided: Plan, why: str) -> DcniosError:
-        active = self._situation.history.active
-        if not self._situation.live or not self._situation.live.groups:
+        active = self._deployed.history.active
+        if not self._deployed.live or not self._deployed.live.groups:
             self._remove_again(execution)
             return Undone(f"{why}\nNothing was deployed.")
-        if execution.is_at_trial and not decided.finishes_earlier:
-            untouched = self._situation.seen_through(Watch(self._nifi, execution.watch.id))
+        if execution.is_in_dry_run and not decided.finishes_earlier:
+            untouched = self._deployed.refreshed(Watch(self._nifi, execution.watch.id))
             self._finish(untouched, None, self._before, None)
             return Undone(f"{why}\nNothing was changed.")
         if not active:
             return DcniosError(f"{why}\nCorrect that, and run `apply` again.")
-        self._tell(f"Going back to {active.tag}")
-        now = self._situation.seen_through(Watch(self._nifi, execution.watch.id))
+        self._notify(f"Going back to {active.tag}")
+        now = self._deployed.refreshed(Watch(self._nifi, execution.watch.id))
         earlier = stored_definition(active.stored, now.mark, self._nifi.bundles())
         back = plan(earlier, now.live, now.parameters)
         # No message has moved since the way was cleared for the change, unless that was long ago.
         skipped = (steps.Verify,) if decided.finishes_earlier else (steps.Verify, steps.Drain, steps.Rewind)
-        undoing = Execution(now, earlier, False, self._tell)
+        undoing = Execution(now, earlier, False, self._notify)
         undoing.run(replace(back, steps=tuple(step for step in back.steps if not isinstance(step, skipped))))
         self._finish(
-            now.seen_through(undoing.watch), earlier, self._before, HistoryUpdate(None, now.history.trail)
+            now.refreshed(undoing.watch), earlier, self._before, HistoryUpdate(None, now.history.trail)
         )
         return Undone(f"{why}\nThe change was undone, and '{earlier.title}' is as it was.")
 
     def _remove_again(self, execution: Execution) -> None:
-        if not self._situation.live:
+        if not self._deployed.live:
             if execution.has_workflow:
                 lifecycle.delete(execution.watch, drop_data=False)
             return
         # The workflow's group holds only recorded deployments, and those stay.
-        now = self._situation.seen_through(Watch(self._nifi, self._situation.live.id))
+        now = self._deployed.refreshed(Watch(self._nifi, self._deployed.live.id))
         nothing = replace(self._wanted, groups={}, links=[])
-        undoing = Execution(now, nothing, False, self._tell)
+        undoing = Execution(now, nothing, False, self._notify)
         undoing.run(self._left_to_do(now, nothing))
-        self._finish(now.seen_through(undoing.watch), None, self._before, None)
+        self._finish(now.refreshed(undoing.watch), None, self._before, None)
 
     def _finish(
         self, now: DeployedState, made: Definition | None, state: RunState, record: HistoryUpdate | None

@@ -1,6 +1,6 @@
 """`activate` and `rollback`: makes NiFi match a recorded deployment. Neither needs the file's secrets."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from dcnios.deploy import discovery, resources
@@ -9,6 +9,7 @@ from dcnios.deploy.apply.change import Change, Undone, with_history
 from dcnios.deploy.apply.drain import Undrained
 from dcnios.deploy.apply.execute import trail_to_return_to, write_mark
 from dcnios.deploy.apply.recording import HistoryUpdate, write
+from dcnios.deploy.bundles import fetch_bundles, lacking, require_bundles
 from dcnios.deploy.connect import read_target
 from dcnios.deploy.discovery import DeployedState, read_situation
 from dcnios.deploy.lock import locked
@@ -18,49 +19,12 @@ from dcnios.deploy.plan.preview import Preview, preview
 from dcnios.deploy.plan.proposal import Proposal, prepared, refuse_shared_files
 from dcnios.deploy.state import Live, Watch
 from dcnios.errors import DcniosError
-from dcnios.flow.definition import Definition
 from dcnios.flow.marks import ResourceRecord
 from dcnios.flow.stored import store, stored_definition, stored_outline
-from dcnios.flow.target import Target, component_types
 from dcnios.kinds.shared.record_steps import members
-from dcnios.local.downloads import Progress
-from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import Nifi
 from dcnios.workflow.keys import LOCAL
 from dcnios.workflow.model import Identity, Workflow
-
-
-class _Told(Progress):
-    def __init__(self, tell: Callable[[str], None]) -> None:
-        self._tell = tell
-
-    def step(self, description: str, total_bytes: int | None = None) -> None:
-        self._tell(description)
-
-
-def fetch_bundles(
-    wanted: Definition, target: Target, tell: Callable[[str], None]
-) -> tuple[bool, dict[str, str]]:
-    """Whether the private NiFi has gained any, and why it could not get the others."""
-    groups = wanted.groups.values()
-    bundles = {bundle for group in groups for bundle in group.missing}
-    if not target.has("ExecuteScript") and any(group.uses_sidecar for group in groups):
-        bundles.add(component_types()["ExecuteScript"].artifact)
-    reasons = LocalNifi.default().add_bundles(sorted(bundles), _Told(tell)) if bundles else {}
-    return bool(bundles - reasons.keys()), reasons
-
-
-def lacking(wanted: Definition, reasons: Mapping[str, str], otherwise: str) -> list[str]:
-    return [
-        f"'{group.name}' needs the bundle {bundle}. {reasons.get(bundle, otherwise)}"
-        for group in wanted.groups.values()
-        for bundle in sorted(group.missing)
-    ]
-
-
-def require_bundles(wanted: Definition, reasons: Mapping[str, str]) -> None:
-    if lines := lacking(wanted, reasons, "Have it added to this NiFi."):
-        raise DcniosError("\n".join(lines))
 
 
 @dataclass(frozen=True)
@@ -69,7 +33,7 @@ class Console:
     """Gets what is about to be changed in NiFi."""
     report: Callable[[str], None]
     """Gets each change outside NiFi, once it is made."""
-    tell: Callable[[str], None]
+    notify: Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -83,9 +47,9 @@ class Applied:
 
 
 def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
-    situation = read_situation(nifi, workflow.identity)
-    workflow = sparing_parked(workflow, situation.live)
-    proposal = Proposal(prepared(workflow), read_target(nifi, workflow.python), situation)
+    deployed = read_situation(nifi, workflow.identity)
+    workflow = keeping_parked_groups(workflow, deployed.live)
+    proposal = Proposal(prepared(workflow), read_target(nifi, workflow.python), deployed)
     if workflow.identity.login["endpoint"] != LOCAL:
         require_bundles(proposal.wanted, {})
     found = proposal.preview()
@@ -95,7 +59,7 @@ def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
     return replace(found, notes=notes)
 
 
-def sparing_parked(workflow: Workflow, live: Live | None) -> Workflow:
+def keeping_parked_groups(workflow: Workflow, live: Live | None) -> Workflow:
     """Return the workflow with no step joined to another while its own group holds parked messages."""
     steps = (step for element in workflow.elements for step in element.steps)
     joined = {each.name for step in steps for each in members(step)[1:]}
@@ -103,7 +67,7 @@ def sparing_parked(workflow: Workflow, live: Live | None) -> Workflow:
     return workflow.with_own_groups(parked) if parked and workflow.with_own_groups else workflow
 
 
-class Applying:
+class Applier:
     def __init__(self, nifi: Nifi, workflow: Workflow, tag: str | None, console: Console) -> None:
         self._nifi = nifi
         self._target = read_target(nifi, workflow.python)
@@ -113,13 +77,13 @@ class Applying:
 
     def apply(self, drop_data: bool) -> Applied:
         """Outside NiFi, it adds first and removes last."""
-        situation = read_situation(self._nifi, self._workflow.identity)
-        if situation.watch and (proposal := self._propose(situation)).is_empty:
+        deployed = read_situation(self._nifi, self._workflow.identity)
+        if deployed.watch and (proposal := self._propose(deployed)).is_empty:
             for note in (note for survey in proposal.surveys for note in survey.notes):
-                self._console.tell(note)
-            run_state.require_valid(situation.watch)
-            active = situation.history.active
-            return Applied(situation.watch, False, active.tag if active else None)
+                self._console.notify(note)
+            run_state.require_valid(deployed.watch)
+            active = deployed.history.active
+            return Applied(deployed.watch, False, active.tag if active else None)
         return self._under_lock(lambda proposal: self._change(proposal, drop_data))
 
     def record_only(self) -> Applied:
@@ -127,25 +91,25 @@ class Applying:
 
     def _under_lock(self, act: Callable[[Proposal], Applied]) -> Applied:
         identity = self._workflow.identity
-        with locked(self._nifi, identity, self._console.tell):
-            situation = read_situation(self._nifi, identity)
+        with locked(self._nifi, identity, self._console.notify):
+            deployed = read_situation(self._nifi, identity)
             try:
-                return act(self._propose(with_history(situation.with_context())))
+                return act(self._propose(with_history(deployed.with_context())))
             except DcniosError:
-                if not situation.live and not read_situation(self._nifi, identity).live:
-                    lifecycle.delete_secrets(self._nifi, situation.mark)
+                if not deployed.live and not read_situation(self._nifi, identity).live:
+                    lifecycle.delete_secrets(self._nifi, deployed.mark)
                 raise
 
-    def _propose(self, situation: DeployedState) -> Proposal:
-        if (spared := sparing_parked(self._workflow, situation.live)) is not self._workflow:
+    def _propose(self, deployed: DeployedState) -> Proposal:
+        if (spared := keeping_parked_groups(self._workflow, deployed.live)) is not self._workflow:
             self._workflow = prepared(spared)
-        proposal = Proposal(self._workflow, self._target, situation)
+        proposal = Proposal(self._workflow, self._target, deployed)
         reasons: dict[str, str] = {}
         if self._workflow.identity.login["endpoint"] == LOCAL:
-            gained, reasons = fetch_bundles(proposal.wanted, self._target, self._console.tell)
+            gained, reasons = fetch_bundles(proposal.wanted, self._target, self._console.notify)
             if gained:
                 self._target = read_target(self._nifi, self._workflow.python)
-                proposal = Proposal(self._workflow, self._target, situation)
+                proposal = Proposal(self._workflow, self._target, deployed)
         require_bundles(proposal.wanted, reasons)
         return proposal
 
@@ -153,31 +117,31 @@ class Applying:
         if proposal.plan.losses and not drop_data:
             raise Undrained(proposal.plan.losses, proposal.plan.finishes_earlier)
         record = None if proposal.plan.is_empty else self._record_of(proposal)
-        outside = resources.Outside(proposal.owner, self._console.report, self._console.tell)
-        situation = _set_up(outside, proposal)
-        if situation is not proposal.situation or outside.made:  # Only now is a new queue's address known.
-            proposal = Proposal(self._workflow, self._target, situation, proposal.surveys)
+        outside = resources.Outside(proposal.owner, self._console.report, self._console.notify)
+        deployed = _set_up(outside, proposal)
+        if deployed is not proposal.deployed or outside.made:  # Only now is a new queue's address known.
+            proposal = Proposal(self._workflow, self._target, deployed, proposal.surveys)
             record = None if proposal.plan.is_empty else self._record_of(proposal)
-        watch, in_use = situation.watch, proposal.wanted.mark.resources
+        watch, in_use = deployed.watch, proposal.wanted.mark.resources
         if record:
             self._console.show(proposal.preview(with_outside=False))
-            change = Change(situation, proposal.wanted, proposal.outline, drop_data, self._console.tell)
+            change = Change(deployed, proposal.wanted, proposal.outline, drop_data, self._console.notify)
             try:
                 watch = change.make(proposal.plan, record)
             except Undone:
                 # Those of a deployed workflow are in its mark, and the next apply removes them.
-                outside.remove_unused(self._workflow, [] if situation.live else in_use, ())
+                outside.remove_unused(self._workflow, [] if deployed.live else in_use, ())
                 raise
         assert watch
         if proposal.unused:
             watch = _note_resources(
                 watch, [*in_use, *outside.remove_unused(self._workflow, proposal.unused, in_use)]
             )
-        trail = record.trail if record else situation.history.trail
+        trail = record.trail if record else deployed.history.trail
         return Applied(watch, bool(outside.made or record), trail[-1] if trail else None, proposal.plan.added)
 
     def _record_of(self, proposal: Proposal) -> HistoryUpdate:
-        history = proposal.situation.history
+        history = proposal.deployed.history
         if self._tag and recording.TIMESTAMP not in self._tag:
             same = history.by_tag.get(self._tag)  # A tag may be used again for the same flow.
         elif history.active and history.active.stored == store(proposal.wanted, proposal.outline):
@@ -190,40 +154,40 @@ class Applying:
         return HistoryUpdate(new, history.trail_after(new.tag))
 
     def _record(self, proposal: Proposal) -> Applied:
-        nifi, situation, wanted = self._nifi, proposal.situation, proposal.wanted
-        if proposal.sets_up_outside or any(r not in situation.mark.resources for r in wanted.mark.resources):
+        nifi, deployed, wanted = self._nifi, proposal.deployed, proposal.wanted
+        if proposal.sets_up_outside or any(r not in deployed.mark.resources for r in wanted.mark.resources):
             raise DcniosError(
                 "This file needs changes outside NiFi, which only a full `apply` makes. See `plan`."
             )
-        if not situation.live and not situation.mark.name:
+        if not deployed.live and not deployed.mark.name:
             raise DcniosError(
                 "A file without a name is known by its deployed elements, so `activate` would not find this. "
                 "Add a top-level 'name', or leave out --no-activate."
             )
         record = self._record_of(proposal)
-        tag, record = record.trail[-1], replace(record, trail=situation.history.trail)
-        if new := {name: value for name, value in wanted.secrets.items() if name not in situation.parameters}:
-            nifi.set_parameters(situation.context_id, new)
-        watch = situation.watch
+        tag, record = record.trail[-1], replace(record, trail=deployed.history.trail)
+        if new := {name: value for name, value in wanted.secrets.items() if name not in deployed.parameters}:
+            nifi.set_parameters(deployed.context_id, new)
+        watch = deployed.watch
         if not watch:
             empty = replace(wanted, groups={}, links=[]).snapshot()
-            watch = Watch(nifi, nifi.upload(situation.root.id, wanted.title, situation.root.free_spot, empty))
-        recording.write(nifi, watch.look(), record, situation.history.mark.baseline)
+            watch = Watch(nifi, nifi.upload(deployed.root.id, wanted.title, deployed.root.free_spot, empty))
+        recording.write(nifi, watch.look(), record, deployed.history.mark.baseline)
         return Applied(watch, bool(record.new), tag)
 
 
 def _set_up(outside: resources.Outside, proposal: Proposal) -> DeployedState:
     """Records the resources even after a fault, since some of them may exist by then."""
-    situation = proposal.situation
+    deployed = proposal.deployed
     try:
         for survey in proposal.surveys:
             outside.carry_out(survey)
     finally:
-        known = situation.mark.resources
+        known = deployed.mark.resources
         new = [record for record in resources.records_of(proposal.surveys) if record not in known]
-        if situation.watch and new:
-            situation = situation.seen_through(_note_resources(situation.watch, [*known, *new]))
-    return situation
+        if deployed.watch and new:
+            deployed = deployed.refreshed(_note_resources(deployed.watch, [*known, *new]))
+    return deployed
 
 
 def _note_resources(watch: Watch, records: list[ResourceRecord]) -> Watch:
@@ -235,22 +199,20 @@ def _note_resources(watch: Watch, records: list[ResourceRecord]) -> Watch:
 def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, console: Console) -> Applied:
     """Without a tag, it returns to the deployment before the active one."""
     discovery.require(nifi, identity)
-    with locked(nifi, identity, console.tell):
-        situation = read_situation(nifi, identity)
-        if not situation.live or not situation.watch:
+    with locked(nifi, identity, console.notify):
+        deployed = read_situation(nifi, identity)
+        if not deployed.live or not deployed.watch:
             raise DcniosError(f"{identity.file} was deleted meanwhile.")
         trail = (
-            situation.history.trail_after(situation.history.require(tag).tag)
-            if tag
-            else _rolled_back(situation)
+            deployed.history.trail_after(deployed.history.require(tag).tag) if tag else _rolled_back(deployed)
         )
-        deployment = situation.history.require(trail[-1])
-        wanted = stored_definition(deployment.stored, situation.mark, nifi.bundles())
-        refuse_shared_files(wanted, situation)
-        decided, record = plan(wanted, situation.live, situation.parameters), HistoryUpdate(None, trail)
+        deployment = deployed.history.require(trail[-1])
+        wanted = stored_definition(deployment.stored, deployed.mark, nifi.bundles())
+        refuse_shared_files(wanted, deployed)
+        decided, record = plan(wanted, deployed.live, deployed.parameters), HistoryUpdate(None, trail)
         require_bundles(wanted, {})
         lacks_secrets = any(isinstance(step, steps.AddSecrets) for step in decided.steps)
-        if lacks_secrets or any(each not in situation.mark.resources for each in wanted.mark.resources):
+        if lacks_secrets or any(each not in deployed.mark.resources for each in wanted.mark.resources):
             what = (
                 "a secret that was deleted in NiFi"
                 if lacks_secrets
@@ -258,23 +220,23 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
             )
             raise DcniosError(f"'{deployment.tag}' needs {what}. Apply the file that it came from instead.")
         if decided.is_empty:
-            write(nifi, situation.live, record, situation.history.mark.baseline)
-            return Applied(situation.watch, trail != situation.history.trail, deployment.tag)
+            write(nifi, deployed.live, record, deployed.history.mark.baseline)
+            return Applied(deployed.watch, trail != deployed.history.trail, deployment.tag)
         outline = stored_outline(deployment.stored)
-        console.show(preview(wanted, outline, situation.live, decided, ()))
-        watch = Change(situation, wanted, outline, drop_data, console.tell).make(decided, record, not tag)
+        console.show(preview(wanted, outline, deployed.live, decided, ()))
+        watch = Change(deployed, wanted, outline, drop_data, console.notify).make(decided, record, not tag)
         return Applied(watch, True, deployment.tag, decided.added)
 
 
-def _rolled_back(situation: DeployedState) -> list[str]:
+def _rolled_back(deployed: DeployedState) -> list[str]:
     """An interrupted change is taken back, unless it is a rollback, which is finished."""
-    assert situation.live
-    history = situation.history
-    earlier = trail_to_return_to(situation.live)
-    if situation.live.mark.resume is None and history.active:
+    assert deployed.live
+    history = deployed.history
+    earlier = trail_to_return_to(deployed.live)
+    if deployed.live.mark.resume is None and history.active:
         # One flow may be recorded under several tags.
         while earlier and history.by_tag[earlier[-1]].digest == history.active.digest:
             earlier.pop()
     if not earlier:
-        raise DcniosError(f"'{situation.live.title}' has no earlier deployment to return to. See `history`.")
+        raise DcniosError(f"'{deployed.live.title}' has no earlier deployment to return to. See `history`.")
     return earlier

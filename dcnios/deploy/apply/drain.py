@@ -33,7 +33,7 @@ class Undrained(DcniosError):
         )
 
 
-def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None]) -> None:
+def drain(watch: Watch, step: Drain, drop_data: bool, notify: Callable[[str], None]) -> None:
     live = watch.look()
     groups = [live.groups[name] for name in step.groups]
     feeding = [
@@ -64,8 +64,8 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
     if not (left := _left(watch.recount(), step)):
         return
     if waiting := sum(queue.messages for queue in left if not queue.is_parking):
-        tell(f"Letting {count(waiting, 'queued message')} move on before the change")
-    with _room_made(watch, step, entrances), _merges_hurried(watch, step):
+        notify(f"Letting {count(waiting, 'queued message')} move on before the change")
+    with _back_pressure_lifted(watch, step, entrances), _merge_windows_shortened(watch, step):
         invalid = run_state.find_faults(watch, movers)
         moving = True
         while moving and any(not queue.is_parking for queue in left):
@@ -81,7 +81,7 @@ def drain(watch: Watch, step: Drain, drop_data: bool, tell: Callable[[str], None
             watch.nifi.empty_queue(queue.id)
         left = [queue for queue in _left(watch.recount(), step) if queue.is_balanced]
     if dropped:
-        tell(f"Discarded {count(dropped, 'message')}")
+        notify(f"Discarded {count(dropped, 'message')}")
 
 
 def _wait_until_empty(watch: Watch, step: Drain) -> bool:
@@ -104,7 +104,7 @@ def _wait_until_empty(watch: Watch, step: Drain) -> bool:
 
 
 @contextmanager
-def _room_made(watch: Watch, step: Drain, entrances: list[Component]) -> Iterator[None]:
+def _back_pressure_lifted(watch: Watch, step: Drain, entrances: list[Component]) -> Iterator[None]:
     """Lifts back pressure where the messages are headed, so that they fit even if nothing takes them on."""
     live, ports = watch.look(), {port.identifier for port in entrances}
     inner = (queue for group in live.groups.values() for queue in group.queues)
@@ -128,7 +128,7 @@ def _room_made(watch: Watch, step: Drain, entrances: list[Component]) -> Iterato
 
 
 @contextmanager
-def _merges_hurried(watch: Watch, step: Drain) -> Iterator[None]:
+def _merge_windows_shortened(watch: Watch, step: Drain) -> Iterator[None]:
     """A Merge would otherwise sit out its window."""
     live = watch.look()
     merges = [live.groups[name].contents for name in step.groups if live.groups[name].mark.kind == "Merge"]
@@ -160,7 +160,7 @@ def _describe(live: Live, left: list[Queue]) -> list[str]:
 _PATHS = {"PROCESSOR": "processors", "INPUT_PORT": "input-ports", "OUTPUT_PORT": "output-ports"}
 
 
-def unplug(watch: Watch, drop_data: bool, tell: Callable[[str], None]) -> None:
+def remove_foreign_connections(watch: Watch, drop_data: bool, notify: Callable[[str], None]) -> None:
     """NiFi removes only an empty connection whose ends are at rest."""
     live = watch.look()
     sources = [live.groups[f.link.source].port(f.link.source_port) for f in live.foreign if f.link.source]
@@ -176,7 +176,7 @@ def unplug(watch: Watch, drop_data: bool, tell: Callable[[str], None]) -> None:
             raise Undrained([f"{each.queue.count} in {each.label}, which was added in NiFi" for each in left])
         for each in left:
             watch.nifi.empty_queue(each.queue.id)
-            tell(f"Discarded {count(each.queue.count, 'message')}")
+            notify(f"Discarded {count(each.queue.count, 'message')}")
         for each in live.foreign:
             watch.nifi.remove(f"/connections/{each.queue.id}")
 

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from dcnios.deploy.apply import run_state
-from dcnios.deploy.apply.drain import Undrained, drain, unplug
+from dcnios.deploy.apply.drain import Undrained, drain, remove_foreign_connections
 from dcnios.deploy.apply.rewind import rewind
 from dcnios.deploy.discovery import DeployedState
-from dcnios.deploy.history import TRIAL
+from dcnios.deploy.history import DRY_RUN
 from dcnios.deploy.plan import steps
 from dcnios.deploy.plan.drift import by_identifier, drift
 from dcnios.deploy.plan.steps import Plan, RunState, Step
@@ -22,6 +22,7 @@ from dcnios.flow import marks
 from dcnios.flow.components import empty_group, link_settings, nested, point
 from dcnios.flow.definition import Definition, Group, call_comments
 from dcnios.flow.links import Link, innermost, is_entrance, is_port, port_node
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi, runnables
 from dcnios.nifi.client import Json, Unreachable
 
@@ -50,18 +51,18 @@ _CORNER = (-656, 240)
 
 
 @contextmanager
-def trial_of(nifi: Nifi, workflow_id: str, wanted: Definition, names: Sequence[str]) -> Iterator[Watch]:
+def dry_run_copy(nifi: Nifi, workflow_id: str, wanted: Definition, names: Sequence[str]) -> Iterator[Watch]:
     """After a fault it stays, for `remove_trials`."""
     groups = {name: wanted.groups[name] for name in names}
-    copy = replace(wanted, title=_NAME, description=TRIAL, groups=groups, links=[])
+    copy = replace(wanted, title=_NAME, description=DRY_RUN, groups=groups, links=[])
     watch = Watch(nifi, nifi.upload(workflow_id, _NAME, point(_CORNER), copy.snapshot()))
     yield watch
     _remove(watch)
 
 
-def remove_trials(nifi: Nifi, live: Live) -> None:
+def remove_dry_runs(nifi: Nifi, live: Live) -> None:
     """Those that an interrupted change has left."""
-    for group_id in live.trials:
+    for group_id in live.dry_runs:
         _remove(Watch(nifi, group_id))
 
 
@@ -100,21 +101,21 @@ class Execution:
     """After a fault, what was stopped stays so: a half-wired flow could lose messages."""
 
     def __init__(
-        self, situation: DeployedState, wanted: Definition, drop_data: bool, tell: Callable[[str], None]
+        self, deployed: DeployedState, wanted: Definition, drop_data: bool, notify: Callable[[str], None]
     ) -> None:
-        self._situation = situation
-        self._nifi = situation.nifi
+        self._deployed = deployed
+        self._nifi = deployed.nifi
         self._wanted = wanted
         self._drop_data = drop_data
-        self._tell = tell
-        self.is_at_trial = False
+        self._notify = notify
+        self.is_in_dry_run = False
         """If so, the flow itself is untouched."""
-        self._watch = situation.watch
-        self._id = situation.watch.id if situation.watch else ""
-        groups = situation.live.groups if situation.live else {}
+        self._watch = deployed.watch
+        self._id = deployed.watch.id if deployed.watch else ""
+        groups = deployed.live.groups if deployed.live else {}
         self._ids = {name: group.id for name, group in groups.items()}
         """For a call's port: its own."""
-        calls = situation.live.calls if situation.live else {}
+        calls = deployed.live.calls if deployed.live else {}
         self._holders = {"": self._id} | {name: call.id for name, call in calls.items()}
 
     @property
@@ -129,41 +130,44 @@ class Execution:
 
     def run(self, plan: Plan) -> None:
         checked = [name for step in plan.steps if isinstance(step, steps.Verify) for name in step.groups]
-        untried = [
+        unchecked = [
             name for name in checked if self._drop_data and not is_port(self._wanted.groups[name].mark)
         ]
         for step in plan.steps:
-            if isinstance(step, steps.Drain | steps.Unplug):
-                if untried:
-                    self._try_out(untried)
-                    untried = []
-                self._clear_way(step)
-            elif isinstance(step, steps.Stop | steps.Rewind | steps.Verify):
-                self._operate(step)
-            elif isinstance(step, steps.AddSecrets):
-                values = self._wanted.secrets
-                self._nifi.set_parameters(
-                    self._situation.context_id, {name: values[name] for name in step.names}
-                )
-            else:
-                self._watch = None
-                self._edit(step)
+            if unchecked and isinstance(step, steps.Drain | steps.RemoveForeignConnections):
+                self._dry_run(unchecked)
+                unchecked = []
+            with timed(steps.label(step)):
+                self._take(step)
 
-    def _try_out(self, names: Sequence[str]) -> None:
+    def _take(self, step: Step) -> None:
+        if isinstance(step, steps.Drain | steps.RemoveForeignConnections):
+            self._clear_way(step)
+        elif isinstance(step, steps.Stop | steps.Rewind | steps.Verify):
+            self._operate(step)
+        elif isinstance(step, steps.AddSecrets):
+            values = {name: self._wanted.secrets[name] for name in step.names}
+            self._nifi.set_parameters(self._deployed.context_id, values)
+        else:
+            self._watch = None
+            self._edit(step)
+
+    @timed("The dry run")
+    def _dry_run(self, names: Sequence[str]) -> None:
         """An undo would not bring back the messages that were discarded."""
-        self.is_at_trial = True
-        with trial_of(self._nifi, self._id, self._wanted, names) as copy:
+        self.is_in_dry_run = True
+        with dry_run_copy(self._nifi, self._id, self._wanted, names) as copy:
             faults = _faults_in(copy, names)
         if faults:
             raise Invalid(faults)
-        self.is_at_trial = False
+        self.is_in_dry_run = False
 
-    def _clear_way(self, step: steps.Drain | steps.Unplug) -> None:
+    def _clear_way(self, step: steps.Drain | steps.RemoveForeignConnections) -> None:
         try:
             if isinstance(step, steps.Drain):
-                drain(self.watch, step, self._drop_data, self._tell)
+                drain(self.watch, step, self._drop_data, self._notify)
             else:
-                unplug(self.watch, self._drop_data, self._tell)
+                remove_foreign_connections(self.watch, self._drop_data, self._notify)
                 self._watch = None
         except Undrained:
             self._watch = None  # It is older than the mark that says what to start again.
@@ -178,11 +182,11 @@ class Execution:
             raise Invalid(faults)
 
     def _edit(self, step: Step) -> None:
-        nifi, wanted, live = self._nifi, self._wanted, self._situation.live
+        nifi, wanted, live = self._nifi, self._wanted, self._deployed.live
         if live is None:
             # Marked as unfinished until it has been verified and recorded.
             snapshot = replace(wanted, mark=replace(wanted.mark, resume=asdict(RunState((), ())))).snapshot()
-            root = self._situation.root
+            root = self._deployed.root
             self._id = nifi.upload(root.id, wanted.title, root.free_spot, snapshot)
             return
         match step:
@@ -248,7 +252,7 @@ class Execution:
         # NiFi would keep any other context, and add our parameters to it without their values.
         for each in nested(live.groups[name].contents):
             if each.get("parameterContextName") != self._wanted.mark.context:
-                context = {"parameterContext": {"id": self._situation.context_id}}
+                context = {"parameterContext": {"id": self._deployed.context_id}}
                 self._nifi.update(f"/process-groups/{each['instanceIdentifier']}", context)
         snapshot = self._wanted.snapshot_of(name, applied=False)
         snapshot["flowContents"]["position"] = live.groups[name].contents["position"]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from dcnios.deploy.apply import execute, run_state
-from dcnios.deploy.apply.execute import note_run_state, remove_trials
+from dcnios.deploy.apply.execute import note_run_state, remove_dry_runs
 from dcnios.deploy.discovery import find_context
 from dcnios.deploy.plan.planner import current_run_state
 from dcnios.deploy.plan.steps import RunState
@@ -11,10 +11,12 @@ from dcnios.deploy.state import Live, Watch
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import WorkflowMark
 from dcnios.flow.schedule import ONCE
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import NodeMissing
 
 
+@timed("Starting")
 def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) -> None:
     """Fires the `once` sources among them, except those in `fired`."""
     watch.nifi.cluster().require_whole()
@@ -32,6 +34,7 @@ def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) ->
         run_state.start(watch, group.components)
 
 
+@timed("Stopping")
 def stop(watch: Watch, elements: Sequence[str]) -> None:
     live = watch.look()
     groups = run_state.groups_of(live, elements)
@@ -48,6 +51,7 @@ def stop(watch: Watch, elements: Sequence[str]) -> None:
         )
 
 
+@timed("Deleting")
 def delete(watch: Watch, drop_data: bool) -> int:
     """Returns how many messages were discarded."""
     nifi, live = watch.nifi, watch.look()
@@ -66,7 +70,7 @@ def delete(watch: Watch, drop_data: bool) -> int:
         if live.mark.resume is None:
             run_state.restore(watch, before)
         raise _holds_messages(live)
-    remove_trials(nifi, live)
+    remove_dry_runs(nifi, live)
     execute.remove(watch)
     delete_secrets(nifi, live.mark)
     return held

@@ -15,6 +15,7 @@ from dcnios.flow.marks import DeploymentMark, HistoryMark
 from dcnios.flow.outline import Outline
 from dcnios.flow.stored import store
 from dcnios.flow.target import Json
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 
 TIMESTAMP = "${build-timestamp}"
@@ -83,6 +84,7 @@ def as_deployed(live: Live, parameters: Sequence[str]) -> Definition:
     return Definition(live.title, marks.description(live.comments), live.mark, groups, list(live.links))
 
 
+@timed("Recording the deployment")
 def write(nifi: Nifi, live: Live, record: HistoryUpdate, baseline: str) -> None:
     """Each write leaves a history that makes sense."""
     history, mark = live.history, HistoryMark(record.trail, baseline)

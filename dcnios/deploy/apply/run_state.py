@@ -10,6 +10,7 @@ from dcnios.errors import DcniosError, suggestion
 from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.graph import SET_UP
 from dcnios.flow.schedule import ONCE, TIMER
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi, bulletin_key, bulletin_text
 from dcnios.nifi.client import Json, polls
 
@@ -108,6 +109,7 @@ def wind_down(watch: Watch, groups: Collection[LiveGroup]) -> None:
     stop(watch, (each for group in groups for each in group.components))
 
 
+@timed("Restoring the run state")
 def restore(watch: Watch, state: RunState) -> None:
     """The caller has just looked."""
     live = watch.latest

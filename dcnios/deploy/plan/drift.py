@@ -52,7 +52,9 @@ def drift(group: Group, live: Json, baseline: Baseline | None = None) -> Iterato
                 yield from _changes(component, theirs[identifier], keys, is_export)
     digest, noted = (baseline or {}).get(group.name, ("", {}))
     if digest == group.mark.digest:
-        yield from _departures({} if is_export else _configured(group.contents), _configured(live), noted)
+        yield from _baseline_changes(
+            {} if is_export else _configured(group.contents), _configured(live), noted
+        )
 
 
 def read_baseline(text: str) -> Baseline:
@@ -86,7 +88,7 @@ def _checksums(component: Json) -> dict[str, int]:
     return {key: crc32(value.encode(errors="replace")) for key, value in values.items() if value}
 
 
-def _departures(ours: Mapping[str, Json], theirs: Mapping[str, Json], noted: Json) -> Iterator[str]:
+def _baseline_changes(ours: Mapping[str, Json], theirs: Mapping[str, Json], noted: Json) -> Iterator[str]:
     """In what the definition cannot settle: NiFi's defaults and renames, and an export, which it rewrites."""
     for identifier, component in theirs.items():
         then, now = noted.get(identifier, {}), _checksums(component)
@@ -100,7 +102,7 @@ def _departures(ours: Mapping[str, Json], theirs: Mapping[str, Json], noted: Jso
 def _changes(wanted: Json, live: Json, keys: tuple[str, ...], is_export: bool) -> Iterator[str]:
     name = _name(wanted)
     for key in keys:
-        if key in wanted and _essence(wanted[key]) != _essence(live.get(key)):
+        if key in wanted and _normalized(wanted[key]) != _normalized(live.get(key)):
             is_plain = isinstance(live.get(key), str | int)
             yield f"{key} of {name} was changed" + (f" to {live[key]}" if is_plain else "")
     is_off = live.get("scheduledState") == "DISABLED" and live["componentType"] not in _NEVER_ON
@@ -113,12 +115,12 @@ def _changes(wanted: Json, live: Json, keys: tuple[str, ...], is_export: bool) -
         if (
             key in properties
             and not key.startswith(bundler.PACKED)
-            and _essence(value) != _essence(properties[key])
+            and _normalized(value) != _normalized(properties[key])
         ):
             yield f"'{key}' of {name} was changed"
 
 
-def _essence(value: Any) -> Any:
+def _normalized(value: Any) -> Any:
     if isinstance(value, dict):
         return value["id"]
     if isinstance(value, list):

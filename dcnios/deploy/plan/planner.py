@@ -40,7 +40,11 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
     changes: list[Step] = [
         *secrets,
         *rewiring.drain(),
-        *([steps.Unplug(tuple(each.label for each in live.foreign))] if live.foreign else []),
+        *(
+            [steps.RemoveForeignConnections(tuple(each.label for each in live.foreign))]
+            if live.foreign
+            else []
+        ),
         *([steps.Stop(tuple(sorted(stopped)))] if stopped else []),
         *map(steps.Disconnect, rewiring.removed_links),
         *(steps.AddCall(call) for call in wanted.calls if call not in live.calls),
@@ -74,7 +78,7 @@ def _call_changes(wanted: Definition, live: Live, rearrange: bool) -> Iterator[S
             renamed = call.contents["name"] if call.contents["name"] != name else None
             if move or renamed:
                 yield steps.AnnotateCall(name, move, renamed)
-        elif not call.has_strangers:
+        elif not call.has_foreign_components:
             yield steps.RemoveCall(name)
 
 

@@ -100,7 +100,7 @@ def pending_edits(plan: Plan) -> Iterator[str]:
     for step in plan.steps:
         if isinstance(step, steps.Replace):
             yield from (f"{step.group}: {edit}" for edit in step.undone or ["it was replaced"])
-        elif isinstance(step, steps.Unplug):
+        elif isinstance(step, steps.RemoveForeignConnections):
             yield from step.connections
         elif not isinstance(step, steps.Stop | steps.Verify | steps.Drain):
             yield f"{type(step).__name__.lower()}: {next(iter(vars(step).values()))}"

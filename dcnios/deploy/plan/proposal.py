@@ -19,6 +19,7 @@ from dcnios.flow.text import Secret
 from dcnios.kinds import all_kinds
 from dcnios.kinds.shared.file_overlap import shared_file
 from dcnios.kinds.sources.file import TAKE_FILES, FileSource
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json, NotFound
 from dcnios.workflow.build import build, outline_of
@@ -26,16 +27,16 @@ from dcnios.workflow.model import Element, Role, Step, Workflow
 from dcnios.workflow.resources import Survey
 
 
-def refuse_shared_files(wanted: Definition, situation: DeployedState) -> None:
+def refuse_shared_files(wanted: Definition, deployed: DeployedState) -> None:
     ours = [
         (name, settings)
         for name, group in wanted.groups.items()
         if _takes_files(group.mark)
         for settings in _job_settings(p["properties"] for p in group.contents["processors"] if _is_job(p))
     ]
-    own_id = situation.live and situation.live.id
-    for other in (each for each in situation.root.deployments if ours and each.id != own_id):
-        for their_name, theirs in _deployed_sources(situation.nifi, other.id):
+    own_id = deployed.live and deployed.live.id
+    for other in (each for each in deployed.root.deployments if ours and each.id != own_id):
+        for their_name, theirs in _deployed_sources(deployed.nifi, other.id):
             for name, settings in ours:
                 if path := shared_file(settings, theirs):
                     raise DcniosError(
@@ -84,25 +85,26 @@ def _job_settings(properties: Iterable[Json]) -> Iterator[Json]:
 
 
 class Proposal:
+    @timed("Planning")
     def __init__(
         self,
         workflow: Workflow,
         target: Target,
-        situation: DeployedState,
+        deployed: DeployedState,
         surveys: list[Survey] | None = None,
     ) -> None:
         """`surveys` are given once their changes have been made."""
-        _refuse_second_consumer(workflow, situation.root)
+        _refuse_second_consumer(workflow, deployed.root)
         self.workflow = workflow
-        self.situation = situation
-        self.target = replace(target, deployment=situation.context_id)
-        self.owner = resources.owner_of(situation.mark, situation.root)
+        self.deployed = deployed
+        self.target = replace(target, deployment=deployed.context_id)
+        self.owner = resources.owner_of(deployed.mark, deployed.root)
         self.surveys = resources.survey_set_up(workflow, self.owner) if surveys is None else surveys
-        mark = replace(situation.mark, resources=resources.records_of(self.surveys))
+        mark = replace(deployed.mark, resources=resources.records_of(self.surveys))
         self.wanted = build(resources.completed(workflow, self.surveys), self.target, mark)
-        refuse_shared_files(self.wanted, situation)
-        self.plan = plan(self.wanted, situation.live, situation.parameters)
-        self.unused = [record for record in situation.mark.resources if record not in mark.resources]
+        refuse_shared_files(self.wanted, deployed)
+        self.plan = plan(self.wanted, deployed.live, deployed.parameters)
+        self.unused = [record for record in deployed.mark.resources if record not in mark.resources]
 
     @property
     def sets_up_outside(self) -> bool:
@@ -110,7 +112,7 @@ class Proposal:
 
     @property
     def is_empty(self) -> bool:
-        unrecorded = self.wanted.mark.resources != self.situation.mark.resources
+        unrecorded = self.wanted.mark.resources != self.deployed.mark.resources
         return self.plan.is_empty and not self.sets_up_outside and not unrecorded
 
     @cached_property
@@ -121,7 +123,7 @@ class Proposal:
         surveys = [*self.surveys, *map(self._clean_up, self.unused)] if with_outside else []
         outside = [change.text + change.proviso for survey in surveys for change in survey.changes]
         outline = Outline() if self.plan.is_empty else self.outline
-        found = preview(self.wanted, outline, self.situation.live, self.plan, outside)
+        found = preview(self.wanted, outline, self.deployed.live, self.plan, outside)
         return replace(found, notes=[*found.notes, *(note for survey in surveys for note in survey.notes)])
 
     def _clean_up(self, record: dict[str, str]) -> Survey:

@@ -125,7 +125,7 @@ class Rewiring:
         routes = (name for name in replaced if live.groups[name].mark.kind in ROUTE_KINDS)
         rerouted = (name for name in routes if _is_bypassed_otherwise(name, wanted, live))
         self._emptied = {*self.removed_groups, *out_of_step(wanted, live), *rerouted}
-        self._doomed: dict[str, list[Queue]] = {}
+        self._to_drain: dict[str, list[Queue]] = {}
         self._restarted: dict[str, list[Queue]] = {}
         self.rewinds: list[Rewind] = []
         self.readmissions: list[Readmit] = []
@@ -135,31 +135,31 @@ class Rewiring:
     def _consider_replacing(self, group: LiveGroup, wanted: Json) -> None:
         if group.mark.kind in ROUTE_KINDS and _ways(wanted) != _ways(group.contents):
             # A message may already bear the name of a way that goes.
-            self._doomed[group.name] = [q for q in self._live.queues_of(group) if not q.is_parking]
+            self._to_drain[group.name] = [q for q in self._live.queues_of(group) if not q.is_parking]
             return
         kept = by_identifier(wanted, "connections")
-        doomed = [queue for queue in group.queues if queue.identifier not in kept]
+        to_drain = [queue for queue in group.queues if queue.identifier not in kept]
         again = again_queue(group.name)
         if again in kept and any(queue.identifier == again for queue in group.queues):
             unchanged = [
                 q for q in group.queues if q.name in (CHECKED, FAILED, RETRYING) and q.identifier != again
             ]
             stale = _checks(wanted) != _checks(group.contents)
-            rewound = [queue for queue in unchanged if queue in doomed or (stale and queue.name == CHECKED)]
+            rewound = [queue for queue in unchanged if queue in to_drain or (stale and queue.name == CHECKED)]
             if rewound and (is_ordered(wanted) or is_ordered(group.contents)):
                 # All must start again, or those that did would be overtaken.
                 self._restarted[group.name] = rewound = list(filter(can_start_again, oldest_first(group)))
-                doomed += [queue for queue in oldest_first(group) if queue not in doomed]
+                to_drain += [queue for queue in oldest_first(group) if queue not in to_drain]
                 if is_ordered(wanted):
                     self.readmissions.append(Readmit(group.name, (), by_age=not is_ordered(group.contents)))
             elif rewound:
                 self.rewinds.append(Rewind(group.name, tuple(sorted(queue.id for queue in rewound))))
-            doomed = [queue for queue in doomed if queue not in rewound]
-        if doomed:
-            self._doomed[group.name] = doomed
+            to_drain = [queue for queue in to_drain if queue not in rewound]
+        if to_drain:
+            self._to_drain[group.name] = to_drain
 
     def drain(self) -> Iterator[Drain]:
-        groups = self._emptied | self._doomed.keys()
+        groups = self._emptied | self._to_drain.keys()
         queues = {
             queue.id for name in groups for queue in (*self._queues(name), *self._restarted.get(name, ()))
         }
@@ -176,7 +176,7 @@ class Rewiring:
             )
 
     def leaving(self) -> Iterator[Leaving]:
-        held = {name: self._queues(name) for name in self._emptied | self._doomed.keys()}
+        held = {name: self._queues(name) for name in self._emptied | self._to_drain.keys()}
         for link in self.removed_links:
             if (queue := self._live.links[link]) not in held.setdefault(link.target, []):
                 held[link.target].append(queue)
@@ -187,7 +187,7 @@ class Rewiring:
 
     def losses(self) -> Iterator[str]:
         """What no amount of waiting would move."""
-        for name in sorted(self._emptied | self._doomed.keys()):
+        for name in sorted(self._emptied | self._to_drain.keys()):
             group, queues = self._live.groups[name], self._queues(name)
             if parked := sum(queue.count for queue in queues if queue.is_parking):
                 yield f"{parked} parked in '{name}' (see `failures retry` and `failures drop`)"
@@ -200,7 +200,7 @@ class Rewiring:
                     yield f"{waiting} waiting for '{name}', which is stopped (`start` delivers them)"
 
     def _queues(self, name: str) -> list[Queue]:
-        return list(self._doomed.get(name) or self._live.queues_of(self._live.groups[name]))
+        return list(self._to_drain.get(name) or self._live.queues_of(self._live.groups[name]))
 
 
 def _checks(contents: Json) -> dict[str, set[tuple[str, str]]]:

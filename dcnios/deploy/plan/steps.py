@@ -40,7 +40,7 @@ class Drain:
 
 
 @dataclass(frozen=True)
-class Unplug:
+class RemoveForeignConnections:
     """Removes the connections that were added in NiFi and are no links."""
 
     connections: tuple[str, ...]
@@ -147,7 +147,7 @@ Step = (
     AddSecrets
     | Create
     | Drain
-    | Unplug
+    | RemoveForeignConnections
     | Stop
     | Rewind
     | Disconnect
@@ -163,6 +163,22 @@ Step = (
     | Tune
     | Retitle
 )
+
+
+def label(step: Step) -> str:
+    """Return the step's name for the log, with the groups that it works on."""
+    match step:
+        case Connect(link) | Disconnect(link) | Tune(link):
+            subject = f"{link.source} -> {link.target}"
+        case Create(groups) | Drain(groups) | Stop(groups) | Verify(groups):
+            subject = ", ".join(groups)
+        case Add(name) | Replace(name) | Remove(name) | Annotate(name) | Rewind(name):
+            subject = name
+        case AddCall(name) | RemoveCall(name) | AnnotateCall(name):
+            subject = name
+        case _:
+            subject = ""
+    return f"Step {type(step).__name__}" + (f" ({subject})" if subject else "")
 
 
 class Leaving(NamedTuple):

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from dcnios.deploy.state import read_live
 from dcnios.errors import DcniosError
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.provenance import PAGE, Provenance, ProvenanceEvent
 from dcnios.operate.audit import in_flight, trails
@@ -53,8 +54,9 @@ class Audit:
         if absence := nifi.cluster().absence:
             self._notes.append(f"{absence} This leaves out the inputs that came there, and what ended there.")
 
+    @timed("Reading the provenance")
     def report(self, search: Search) -> Report:
-        self._check_equipment()
+        self._require_auditable()
         age = in_flight.age_of_oldest(self._nifi, self._live)
         # One more than is shown tells whether there are more.
         needed = search.limit + 1 if search.limit and not search.outcomes else None
@@ -65,7 +67,7 @@ class Audit:
         shown = found[: search.limit]
         return Report(self._live.title, shown[::-1], len(shown) < len(found), self._oldest, self._notes)
 
-    def _check_equipment(self) -> None:
+    def _require_auditable(self) -> None:
         if uncounted(self._live):
             raise DcniosError(
                 f"'{self._live.title}' keeps no trail of its inputs. It does from its next `apply` on."

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from dcnios.deploy import discovery
 from dcnios.deploy.apply import lifecycle, run_state
-from dcnios.deploy.apply.commands import Applying, Console
+from dcnios.deploy.apply.commands import Applier, Console
 from dcnios.deploy.apply.run_state import run_once
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan.planner import current_run_state
@@ -16,6 +16,7 @@ from dcnios.deploy.state import Changed, Component, Live, LiveGroup, Traffic, Wa
 from dcnios.errors import DcniosError
 from dcnios.flow.counting import REJECTED, TALLIES, TO_COUNT
 from dcnios.flow.schedule import POLL
+from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import NodeMissing, polls
 from dcnios.operate.counters import counting_processors, is_generic, read_counters
@@ -142,7 +143,7 @@ class Job:
         # A lock beside that of changes. Whoever gets it next finds the workflow running.
         own = replace(identity, environment=f"run of {identity.environment}")
         try:
-            with locked(Nifi(self._nifi.client.twin()), own, self._console.tell):
+            with locked(Nifi(self._nifi.client.twin()), own, self._console.notify):
                 self._apply()
                 self._has_started = True
                 self._start()
@@ -166,7 +167,7 @@ class Job:
                 f"'{before.title}' is running, by `start` or another `run`. Wait for that run, or `stop` it."
             )
         counters = read_counters(nifi)
-        applied = Applying(nifi, self._workflow, None, self._console).apply(drop_data=False)
+        applied = Applier(nifi, self._workflow, None, self._console).apply(drop_data=False)
         self._watch = Watch(nifi, applied.watch.id) if applied.changed else applied.watch
         self._tally = Tally(before, counters, self._watch.look())
         self._remarks = Remarks(nifi)
@@ -185,12 +186,13 @@ class Job:
         ]
         self._started = {each.id for each in chosen}
         if self._endless:
-            self._console.tell(f"Not started, since they have no end: {', '.join(self._endless)}")
+            self._console.notify(f"Not started, since they have no end: {', '.join(self._endless)}")
         run_state.start(self._watch, chosen)
         for group in filter(run_state.trigger_of, groups):
             if not self._is_interrupted:
                 run_state.fire(self._watch, group)
 
+    @timed("Running until idle")
     def _follow(self, show: Callable[[RunProgress], None]) -> str:
         stillness, read_at, retries_read_at = Stillness(), 0.0, 0.0
         while not self._is_interrupted:
@@ -245,7 +247,7 @@ class Job:
         groups = watch.look().groups.values()
         if busy := [group.name for group in groups if is_at_work(group)]:
             with suppress(OSError):  # The terminal may have gone.
-                self._console.tell(f"Stopping, as soon as this work has ended: {', '.join(busy)}")
+                self._console.notify(f"Stopping, as soon as this work has ended: {', '.join(busy)}")
         lifecycle.stop(watch, ())
 
     def _finish_counting(self) -> None:

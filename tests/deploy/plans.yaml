@@ -432,7 +432,7 @@ cases:
     wanted: *simple
     state: {connected: [[Archive of inbox, web], [Archive of inbox, tap]]}
     steps:
-      - Unplug a second connection from Archive of inbox to web, a connection from Archive of inbox to 'Funnel'
+      - RemoveForeignConnections a second connection from Archive of inbox to web, a connection from Archive of inbox to 'Funnel'
     says: |
       ~ inbox (File source)
           undoing an edit: Archive of inbox: a second connection from Archive of inbox to web was added

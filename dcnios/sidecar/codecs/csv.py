@@ -44,6 +44,10 @@ class CsvCodec(Codec):
         return found[0] if (found := _header_row(start)) else b""
 
 
+class BadHeader(BadInput):
+    """The first row does not name the columns, or a later row does not agree with it."""
+
+
 class _Reader:
     def __init__(self, read: Read, separator: str | None) -> None:
         self._separator = separator or ","
@@ -136,13 +140,14 @@ class _Reader:
         if not width <= len(row) <= len(header) + 1 or "".join(row[width:]).strip():
             raise self._error(
                 f"expected as many fields as the header has, {width}, found {len(row)}. "
-                f"{_FIRST_ROW}, and a field that holds {quoted(self._separator)} needs quotes."
+                f"{_FIRST_ROW}, and a field that holds {quoted(self._separator)} needs quotes.",
+                BadHeader,
             )
         return not _repeats_header(row[:width], names)
 
     def _names(self, header: list[str]) -> list[str]:
         if self._first_line().lower().startswith("sep="):
-            raise self._error(f'{_FIRST_ROW}. Remove the "sep=" line.')
+            raise self._error(f'{_FIRST_ROW}. Remove the "sep=" line.', BadHeader)
         likeliest = max(USUAL_SEPARATORS, key=self._unquoted_line().count)
         if self._is_assumed and likeliest != ",":
             raise self._error(
@@ -153,11 +158,11 @@ class _Reader:
         while len(names) > 1 and not names[-1]:
             names.pop()
         if "" in names:
-            raise self._error(f"column {names.index('') + 1} has no name. {_FIRST_ROW}.")
+            raise self._error(f"column {names.index('') + 1} has no name. {_FIRST_ROW}.", BadHeader)
         ((name, times),) = Counter(names).most_common(1)
         if times > 1:
             raise self._error(
-                f"{times} columns have the name {quoted(name)}. {_FIRST_ROW}, each differently."
+                f"{times} columns have the name {quoted(name)}. {_FIRST_ROW}, each differently.", BadHeader
             )
         return names
 
@@ -167,8 +172,8 @@ class _Reader:
     def _unquoted_line(self) -> str:
         return re.sub('"[^"]*"?', "x", self._first_line()).rstrip(" \r\n")
 
-    def _error(self, message: str) -> BadInput:
-        return line_error(self._passed + 1, self._first_line(), 0, message)
+    def _error(self, message: str, kind: type[BadInput] = BadInput) -> BadInput:
+        return line_error(self._passed + 1, self._first_line(), 0, message, kind)
 
 
 @lru_cache(16)

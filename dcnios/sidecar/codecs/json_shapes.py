@@ -161,7 +161,8 @@ def _printer(shape: Shape, levels: int) -> Any:
         keys, names = [key for key, _ in shape], [f"v{next(numbers)}" for _ in shape]
         is_other = f"len({name}) != 1" if len(keys) == 1 else f"(*{name},) != {tuple(keys)!a}"
         statements.append(f"if type({name}) is not dict or {is_other}: raise Unfit")
-        statements.extend(f"{each} = {name}[{key!a}]" for key, each in zip(keys, names))
+        source = f"{name}[{keys[0]!a}]" if len(keys) == 1 else f"{name}.values()"
+        statements.append(f"{', '.join(names)} = {source}")
         for index, (key, inner) in enumerate(shape):
             yield ascii(f"{',' if index else '{'}{encode_basestring(key)}:" * (level >= levels))
             yield from pieces(inner, names[index], level + 1)

@@ -71,6 +71,6 @@ def line_batches(read: Read) -> Iterator[list[str]]:
         before, length = before + len(lines), batch_length(len(block), len(lines))
 
 
-def line_error(number: int, line: str, index: int, message: str) -> BadInput:
+def line_error(number: int, line: str, index: int, message: str, kind: type[BadInput] = BadInput) -> BadInput:
     shown = re.sub("[\udc80-\udcff]", "\ufffd", line.rstrip("\r\n"))
-    return BadInput(number, index + 1, "", message, shown[:index], shown[index:])
+    return kind(number, index + 1, "", message, shown[:index], shown[index:])

@@ -1,1 +1,1 @@
-"""From a YAML file to an immutable Workflow, and from that to a flow definition."""
+"""This package loads a YAML file into an immutable Workflow, and builds a flow definition from that."""

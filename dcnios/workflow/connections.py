@@ -1,11 +1,11 @@
-"""Reads `connection`, and checks the graph that it makes."""
+"""This module reads the `connection` key, and checks the graph that the connections make."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 
-from dcnios.errors import Position, Problem, suggestion
+from dcnios.errors import Position, Problem, nearest, suggestion
 from dcnios.flow.links import INPUT, OUTPUT
 from dcnios.workflow.elements import ElementReader, NamedElement
 from dcnios.workflow.fields import Values
@@ -16,37 +16,38 @@ _CALLED_ONLY = " That name is for a file that a Workflow element calls, so give 
 
 
 @dataclass(frozen=True)
-class Ends:
-    """What can be connected to a name."""
+class Connectable:
+    """This says which connections a name accepts."""
 
     position: Position
     takes: bool = False
-    """Whether it is of no use unless a connection leads to it."""
+    """This is true if it is of no use unless a connection leads to it."""
     gives: bool = False
-    """Whether its messages wait unless a connection leads from it."""
+    """This is true if its messages wait unless a connection leads from it."""
     refusals: Mapping[str, str] = field(default_factory=dict)
-    """Why it cannot stand under `from` or `to`."""
+    """These are the reasons why it cannot stand under `from` or `to`."""
 
 
-def ends_of(name: str, named: NamedElement) -> Ends:
+def connectable(name: str, named: NamedElement) -> Connectable:
     kind, refusals = named.kind, {}
     if kind.role is Role.SOURCE:
         refusals["to"] = f"'{name}' is a source, and takes no messages."
     if not kind.can_send:
         refusals["from"] = f"The flow of '{name}' has no output port."
     gives = kind.role is Role.SOURCE and kind.can_send
-    return Ends(named.position, kind.role is Role.DESTINATION, gives, refusals)
+    return Connectable(named.position, kind.role is Role.DESTINATION, gives, refusals)
 
 
 def read_connections(
-    entries: Sequence[Values], named: Mapping[str, Ends], reading: LoadContext
+    entries: Sequence[Values], named: Mapping[str, Connectable], reading: LoadContext
 ) -> dict[Connection, Position]:
     found: dict[Connection, Position] = {}
     for entry in entries:
         for key in ("from", "to"):
             if entry[key] and entry[key] not in named:
                 advice = _CALLED_ONLY if entry[key] in (INPUT, OUTPUT) else suggestion(entry[key], named)
-                if advice.endswith("?") or not reading.lost_elements:
+                is_misspelt = advice != _CALLED_ONLY and nearest(entry[key], named)
+                if is_misspelt or not reading.lost_elements:
                     reading.report(entry.where(key), key, f"No element is named '{entry[key]}'.{advice}")
         if entry["from"] not in named or entry["to"] not in named:
             continue
@@ -66,7 +67,7 @@ def read_connections(
     return found
 
 
-def loose_ends(entries: Sequence[Values], named: Mapping[str, Ends]) -> Iterator[Problem]:
+def loose_ends(entries: Sequence[Values], named: Mapping[str, Connectable]) -> Iterator[Problem]:
     senders = {entry["from"] for entry in entries if entry["link"] != "error"}
     receivers = {entry["to"] for entry in entries}
     for name, ends in named.items():
@@ -89,7 +90,7 @@ def check_graph(
 
 
 def _links_outside_nifi(reader: ElementReader) -> dict[Connection, Position]:
-    """From a destination to a source that takes what it writes."""
+    """Return a connection from each destination to each source that takes what it writes."""
     steps = [step for element in reader.elements for step in element.steps if step.name in reader.named]
     sources = [step for step in steps if step.kind.role is Role.SOURCE]
     return {

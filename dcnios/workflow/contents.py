@@ -1,4 +1,7 @@
-"""Reads the elements and connections of a file, and of the files that it calls."""
+"""This module reads the elements and connections of a file, and of the subworkflows that it calls.
+
+It then replaces each call by connections to the ports of the subworkflow.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +10,7 @@ from dcnios.config.nodes import Node
 from dcnios.errors import Position, Problem
 from dcnios.flow.links import FAILURES, INPUT, OUTPUT, inside
 from dcnios.workflow import keys
-from dcnios.workflow.connections import Ends, ends_of, loose_ends, read_connections
+from dcnios.workflow.connections import Connectable, connectable, loose_ends, read_connections
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import Values, read_fields
 from dcnios.workflow.file import FileUse, Unreadable, WorkflowFile, read_parameters
@@ -18,20 +21,20 @@ from dcnios.workflow.subworkflows import Boundary, Called, Subworkflow, Subworkf
 Connections = Mapping[Connection, Position]
 
 
-def open_calls(
+def expand_calls(
     calls: Sequence[Called], connections: Connections, reader: ElementReader, reading: LoadContext
 ) -> Connections:
-    """Adds the ports to the reader's elements."""
+    """Return the connections with ports in place of calls, and add the ports to the reader's elements."""
     if not calls:
         return connections
     if reading.errors:
         return {
             each: at for each, at in connections.items() if reader.named.keys() >= {each.source, each.target}
         }
-    return _Opening(calls, connections, reader, reading).opened()
+    return _CallExpander(calls, connections, reader, reading).expanded()
 
 
-class _Opening:
+class _CallExpander:
     def __init__(
         self, calls: Sequence[Called], connections: Connections, reader: ElementReader, reading: LoadContext
     ) -> None:
@@ -43,7 +46,7 @@ class _Opening:
         self._routed = {each.source for each in connections if each.when and not each.on_error}
         self._sending = {each.source for each in connections if not each.on_error}
 
-    def opened(self) -> Connections:
+    def expanded(self) -> Connections:
         for call in self._calls.values():
             if call.name in self._handled:
                 self._pass_failures_on(call)
@@ -57,7 +60,7 @@ class _Opening:
                     self._reader.add_plumbing(ends[port], SubworkflowEnd(), call.path, call.position)
                 elif port in named:
                     self._reader.add_plumbing(port, Boundary(), call.path, call.position)
-        opened: dict[Connection, Position] = {}
+        expanded: dict[Connection, Position] = {}
         for each, position in self._connections.items():
             called = self._calls.get(each.target)
             each = replace(
@@ -67,8 +70,8 @@ class _Opening:
             if not found:
                 message = f"No message can fail in '{each.source}', so this link carries none."
                 self._reading.report(position, "link", message, "warning")
-            opened |= dict.fromkeys(found, position)
-        return opened
+            expanded |= dict.fromkeys(found, position)
+        return expanded
 
     def _from_ports(self, connection: Connection, ports: set[str]) -> list[Connection]:
         if not (call := self._calls.get(connection.source)):
@@ -90,7 +93,7 @@ class _Opening:
             self._connections[Connection(name, inside(call.path, FAILURES), True)] = call.position
 
     def _unhandled(self, call: Called) -> list[str]:
-        """What can fail directly within a call, and has no error link there."""
+        """Return the elements that can fail directly within a call, and have no error link there."""
         fallible = [
             each.name
             for each in self._reader.elements
@@ -114,28 +117,28 @@ class _Opening:
 
 
 class Contents:
-    """What a called file names `mail` is `notify/mail` here."""
+    """This gathers the elements of all files. The element `mail` of the call `notify` is `notify/mail`."""
 
     def __init__(self, kinds: Sequence[Kind], reading: LoadContext) -> None:
         self.reader = ElementReader(kinds, reading)
         self.calls: list[Called] = []
-        """Each before those within it."""
+        """Each call comes before the calls within it."""
         self.connections: dict[Connection, Position] = {}
         self.loose_ends: list[Problem] = []
         self._kinds = kinds
         self._reading = reading
 
-    def read(self, file: WorkflowFile, within: tuple[str, ...] = ()) -> dict[str, Ends]:
-        """Returns the file's own elements, and those of `input` and `output` that it connects."""
+    def read(self, file: WorkflowFile, within: tuple[str, ...] = ()) -> dict[str, Connectable]:
+        """Return the file's own elements, and those of `input` and `output` that it connects."""
         file.read_formats()
-        named: dict[str, Ends] = {}
+        named: dict[str, Connectable] = {}
         for kind, written in file.element_nodes():
             if not (node := file.inheritance.completed(written)):
                 self._reading.lost_elements = True
             elif isinstance(kind, Subworkflow):
                 named = self._read_call(kind, node, file, within) | named
             elif found := self.reader.read(kind, node, file.inheritance, within):
-                named.setdefault(found[0], ends_of(*found))
+                named.setdefault(found[0], connectable(*found))
         named = dict(sorted(named.items(), key=lambda item: (bool(item[1].takes), item[1].position)))
         ports = self._ports(named) if within else {}
         entries = file.nifi["connection"] or ()
@@ -147,19 +150,19 @@ class Contents:
         used = {name for each in found_connections for name in (each.source, each.target)}
         return named | {name: ends for name, ends in ports.items() if name in used}
 
-    def _ports(self, named: dict[str, Ends]) -> dict[str, Ends]:
+    def _ports(self, named: dict[str, Connectable]) -> dict[str, Connectable]:
         for name in named.keys() & {INPUT, OUTPUT}:
             message = f"In a called file, '{name}' stands for the caller. Choose another name."
             self._reading.report(named[name].position, "name", message)
         nowhere = Position("")
         return {
-            INPUT: Ends(nowhere, refusals={"to": "Messages come from 'input'. None can go there."}),
-            OUTPUT: Ends(nowhere, refusals={"from": "Messages go to 'output'. None come from there."}),
+            INPUT: Connectable(nowhere, refusals={"to": "Messages come from 'input'. None can go there."}),
+            OUTPUT: Connectable(nowhere, refusals={"from": "Messages go to 'output'. None come from there."}),
         }
 
     def _read_call(
         self, kind: Subworkflow, node: Node, caller: WorkflowFile, within: tuple[str, ...]
-    ) -> dict[str, Ends]:
+    ) -> dict[str, Connectable]:
         values = read_fields(node, (*keys.CALL, *kind.fields), self._reading, kind.name)
         name, position = values["name"], values.where("name")
         if not name:
@@ -172,21 +175,23 @@ class Contents:
         errors_before = self._reading.errors
         inner = self._read_called(values, call, caller) if values["file"] else None
         if inner is None or self._reading.errors > errors_before:
-            return {name: Ends(position)}
+            return {name: Connectable(position)}
         refusals = {
             "to": f"'{name}' takes no messages, since its file has no connection from '{INPUT}'.",
             "from": f"'{name}' sends no messages, since its file has no connection to '{OUTPUT}'.",
         }
         lacking = {key: refusals[key] for key, port in (("to", INPUT), ("from", OUTPUT)) if port not in inner}
-        return {name: Ends(position, takes=INPUT in inner, refusals=lacking)}
+        return {name: Connectable(position, takes=INPUT in inner, refusals=lacking)}
 
-    def _read_called(self, values: Values, call: Called, caller: WorkflowFile) -> dict[str, Ends] | None:
+    def _read_called(
+        self, values: Values, call: Called, caller: WorkflowFile
+    ) -> dict[str, Connectable] | None:
         reading = self._reading
         passed = read_parameters(values["parameters"], "parameters", reading, reading.macros)
-        if not (found := reading.read_further(values["file"], "file", caller.use.trail)):
+        if not (found := reading.read_named_file(values["file"], "file", caller.use.trail)):
             return None
         use = FileUse((*caller.use.trail, found[1]), caller.use.environment, passed=passed)
-        with reading.apart(call.name):
+        with reading.in_called_file(call.name):
             try:
                 file = WorkflowFile(found[0], use, self._kinds, reading, whole=True)
             except Unreadable:

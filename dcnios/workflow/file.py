@@ -1,4 +1,4 @@
-"""One workflow file: its parameters, formats and login, and where its elements stand."""
+"""This module reads one workflow file: its includes, parameters, formats, login and lists of elements."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,7 +28,7 @@ def with_included(document: Node, reading: LoadContext, trail: tuple[Path, ...])
         return document
     document = _without_bare_headings(document)
     for reference in reversed(named.items if isinstance(named, Items) else (named,)):
-        if found := reading.read_further(reference, "include", trail):
+        if found := reading.read_named_file(reference, "include", trail):
             shared, path = found
             read_fields(shared, _SHARED, reading, "An included file")
             reading.refuse_repeats(shared)
@@ -42,22 +42,24 @@ def with_included(document: Node, reading: LoadContext, trail: tuple[Path, ...])
 def _without_bare_headings(document: Pairs) -> Pairs:
     """A section, or an environment or asset in one, overrides nothing if nothing stands under it."""
 
-    def opened(name: Scalar, section: Node) -> Node:
+    def with_empty_tables(name: Scalar, section: Node) -> Node:
         if not isinstance(section, Pairs) or fold(name.text) not in _OF_TABLES:
             return section
         entries = ((key, Pairs(each.position, ()) if is_empty(each) else each) for key, each in section.pairs)
         return replace(section, pairs=tuple(entries))
 
-    pairs = ((name, opened(name, section)) for name, section in document.pairs if not is_empty(section))
+    pairs = (
+        (name, with_empty_tables(name, section)) for name, section in document.pairs if not is_empty(section)
+    )
     return replace(document, pairs=tuple(pairs))
 
 
 @dataclass(frozen=True)
 class FileUse:
-    """What the command line, or a calling file, says about a file."""
+    """This is what the command line, or a calling file, says about a file."""
 
     trail: tuple[Path, ...]
-    """The files that lead to it, and then itself."""
+    """These are the files that lead to it, and then the file itself."""
     environment: str | None
     given: Mapping[str, str] = field(default_factory=dict)
     passed: Mapping[str, Parameter] = field(default_factory=dict)
@@ -72,7 +74,7 @@ class Unreadable(Exception):
 
 
 class WorkflowFile:
-    """Makes its own macros those of the reading."""
+    """Creating one makes the file's macros the current ones of the LoadContext."""
 
     def __init__(
         self, document: Node, use: FileUse, kinds: Sequence[Kind], reading: LoadContext, whole: bool
@@ -84,7 +86,7 @@ class WorkflowFile:
         document = with_included(document, reading, use.trail)
         if reading.errors > errors_before:  # All that the included file has would seem to be missing.
             raise Unreadable
-        # A first look, for the parameters. The second reports the mistakes.
+        # The first pass only finds the parameters. The second one reports the mistakes.
         unreported = replace(reading, problems=[])
         raw = read_fields(document, [Raw(key.name, "") for key in keys.TOP], unreported, "A workflow file")
         self._parameters = self._read_parameters(raw)
@@ -147,7 +149,7 @@ class WorkflowFile:
         return loaded
 
     def unknown_parameters(self) -> dict[str, str]:
-        """Once all has been read: those that it was given and has no use for, each with advice."""
+        """Return the given parameters that the file never used, each with advice. Call this last."""
         known = sorted({*self._parameters, *self._macros.asked_for})
         names = (*self.use.given, *self.use.passed)
         return {name: suggestion(name, known) for name in names if name not in known}
@@ -214,7 +216,7 @@ class WorkflowFile:
         if chosen is not None and chosen not in environments and not self.use.is_called:
             message = f"The file has no environment '{chosen}'.{suggestion(chosen, environments)}"
             self._reading.report(top.where("environments"), "environments", message)
-            # So that a parameter of the environment that was meant does not seem to be missing too.
+            # Take the parameters of all environments, so that none is reported as missing too.
             of_any = {name: value for each in environments.values() for name, value in each.items()}
             return of_any | table(top["parameters"], "parameters")
         return table(top["parameters"], "parameters") | environments.get(chosen or "", {})

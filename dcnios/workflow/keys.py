@@ -1,4 +1,4 @@
-"""The keys of a workflow file that belong to no one kind."""
+"""This module declares the keys of a workflow file that belong to no one kind."""
 
 import re
 from collections.abc import Sequence
@@ -68,7 +68,7 @@ def web_address(text: str) -> str:
 
 
 def nifi_address(text: str) -> str:
-    """The server's root, also from an address that was copied out of a browser."""
+    """Return the server's root, also from an address that was copied out of a browser."""
     if text.lower() == LOCAL:
         return LOCAL
     parts = urlsplit(web_address(text))
@@ -95,7 +95,7 @@ TOP = (
 )
 
 SHARED = ("include", "parameters", "environments", "formats", "values", "assets")
-"""The keys of an included file."""
+"""An included file may have these keys."""
 
 EXTENDS = Field("extends", "An asset or element whose keys it has, unless it gives them itself.")
 
@@ -190,7 +190,7 @@ def role_keys(kinds: Sequence[Kind], role: Role) -> tuple[Raw, ...]:
 
 
 def element_keys(kinds: Sequence[Kind]) -> tuple[Raw, ...]:
-    """The keys under `nifi` that hold elements, in either layout."""
+    """Return the keys under `nifi` that hold elements, in either layout."""
     return (
         Raw("Source", "Where messages come from, by kind.", aliases=("Sources",)),
         Raw("Destination", "Where messages go, by kind.", aliases=("Destinations",)),

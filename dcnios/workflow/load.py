@@ -1,4 +1,4 @@
-"""Reads a workflow file with all that it calls, and reports all that is wrong with them at once."""
+"""This module loads a workflow file with all that it calls, and reports all their mistakes at once."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ from dcnios.config.yaml import read_document
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.workflow import keys
 from dcnios.workflow.connections import check_graph
-from dcnios.workflow.contents import Contents, open_calls
+from dcnios.workflow.contents import Contents, expand_calls
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import read_fields
 from dcnios.workflow.file import FileUse, Unreadable, WorkflowFile
@@ -55,28 +55,28 @@ def compile_elements(
         if not step.is_sound:
             return step
         content = gets.get(step.name, Content.EITHER)
-        setting = CompileContext(step, dictionary, content, reading.report, reach.upstream, reach.downstream)
-        return replace(step, settings=step.kind.compiled(step.settings, setting))
+        context = CompileContext(step, dictionary, content, reading.report, reach.upstream, reach.downstream)
+        return replace(step, settings=step.kind.compiled(step.settings, context))
 
     return tuple(element.with_steps(compiled) for element in elements)
 
 
 @dataclass(frozen=True)
 class LoadRequest:
-    """What the command line says."""
+    """This is what the command line says about the file to load."""
 
     path: Path
     environment: str | None = None
     given: Mapping[str, str] = field(default_factory=dict)
     is_offline: bool = False
-    """Whether what only serves to reach a service may be absent."""
+    """If this is true, values that only serve to reach a service may be absent."""
     opens_databases: bool = True
-    """If not, a value that needs a query is a mistake."""
+    """If this is false, a value that needs a query is a mistake."""
     places: Places = field(default_factory=Places)
     inventory: Inventory | None = None
-    """For `pack`: gathers what the file refers to."""
+    """`pack` passes this, to gather what the file refers to."""
     records: dict[object, Any] = field(default_factory=dict, repr=False)
-    """What `values` has read, since a command may load its file twice."""
+    """This keeps what `values` has read, since a command may load its file twice."""
     own_groups: frozenset[str] = frozenset()
     """These steps are not joined to the step before them."""
 
@@ -85,7 +85,7 @@ TestReader = Callable[[Node, ElementReader, LoadContext], None]
 
 
 def load_identity(request: LoadRequest, kinds: Sequence[Kind]) -> Identity:
-    """Leaves the elements' own keys unread, so that stopping a flow needs none of its secrets."""
+    """Leave the elements' own keys unread, so that stopping a flow needs none of its secrets."""
     file, reading = _open(request, kinds, whole=False)
     names = [
         read_fields(node, [keys.ELEMENT_NAME], reading, kind.name, only=True)["name"]
@@ -105,7 +105,7 @@ def load_workflow(
     contents = Contents(kinds, reading)
     names, reader = list(contents.read(file)), contents.reader
     connections = check_graph(
-        open_calls(contents.calls, contents.connections, reader, reading), reader, reading
+        expand_calls(contents.calls, contents.connections, reader, reading), reader, reading
     )
     if not reading.errors:
         reading.problems += contents.loose_ends

@@ -1,8 +1,8 @@
-"""Fills in ${param:…}, ${env:…}, ${file:…}, ${sys:…} and ${value:…}, and marks the per-message macros.
+"""This module fills in ${param:…}, ${env:…}, ${file:…}, ${sys:…} and ${value:…}, and marks per-message
+macros.
 
-Keeps a value from outside the workflow's files from changing the meaning of the text around it.
-
-No message repeats the value, which may be a secret.
+It records which parts of a text came from outside the workflow's files, so that they cannot change the
+meaning of the text around them. No error repeats a value, since that may be a secret.
 """
 
 import getpass
@@ -18,12 +18,30 @@ from typing import NamedTuple, Protocol
 from dcnios.errors import Position, suggestion
 from dcnios.flow.text import Interpolation, Lookup, Text, date_pattern
 
+LONGEST_VALUE = 1 << 20
+LONGEST_IN_ALL = 32 << 20
+DEEPEST = 20
+PLACEHOLDER = re.compile(r"(?<!\(\?P)<[A-Za-z][\w .-]*>|\(\w+ \| \w+\)")
+"""This matches the placeholders of sample files. `(?P<name>` belongs to a regular expression."""
+
+_OPENING = re.compile(r"\$\$\{|\$\{(param|lay|env|file|sys|value|attr|msg|date):")
+_BRACE = re.compile("[{}]")
+_COST_OF_A_MACRO = 32
+_SYSTEM: dict[str, Callable[[], str]] = {
+    "user.home": lambda: str(Path.home()),
+    "user.name": getpass.getuser,
+    "user.dir": os.getcwd,
+    "java.io.tmpdir": tempfile.gettempdir,
+    "os.name": platform.system,
+    "file.separator": lambda: os.sep,
+}
+
 
 class Places:
-    """Of a workflow in a folder. `folder` is that of the file in which a path is written."""
+    """This resolves the paths of an unpacked workflow. `folder` holds the file that names a path."""
 
     def workflow(self, named: Path) -> tuple[Path, str]:
-        """The file to read for `-f`, and its name in messages."""
+        """Return the file to read for `-f`, and its name in messages."""
         return named, str(named)
 
     def for_cli(self, folder: Path, written: str) -> Path:
@@ -37,7 +55,7 @@ class Places:
 
 
 def embedded(text: Text) -> Iterator[tuple[Interpolation, str]]:
-    """Each with its value. One that is all of the text is meant to be what the key takes."""
+    """Yield each interpolation that is only a part of the text, with its value."""
     whole = str(text)
     size = len(whole.strip())
     for each in text.fillings:
@@ -53,27 +71,8 @@ def kept_inside(path: Text) -> str:
     return str(path)
 
 
-LONGEST_VALUE = 1 << 20
-LONGEST_IN_ALL = 32 << 20
-DEEPEST = 20
-PLACEHOLDER = re.compile(r"(?<!\(\?P)<[A-Za-z][\w .-]*>|\(\w+ \| \w+\)")
-"""As sample files have them. `(?P<name>` belongs to a regular expression."""
-
-_OPENING = re.compile(r"\$\$\{|\$\{(param|lay|env|file|sys|value|attr|msg|date):")
-_BRACE = re.compile("[{}]")
-_COST_OF_A_MACRO = 32
-_SYSTEM: dict[str, Callable[[], str]] = {
-    "user.home": lambda: str(Path.home()),
-    "user.name": getpass.getuser,
-    "user.dir": os.getcwd,
-    "java.io.tmpdir": tempfile.gettempdir,
-    "os.name": platform.system,
-    "file.separator": lambda: os.sep,
-}
-
-
-class _Foreign(NamedTuple):
-    """Kept apart from the text around it, until it becomes a Filling."""
+class _External(NamedTuple):
+    """This is a value from outside the files. It stays apart until it becomes an Interpolation."""
 
     source: str
     key: str
@@ -83,31 +82,31 @@ class _Foreign(NamedTuple):
         return self.text
 
 
-Parts = list[str | Lookup | _Foreign]
+Parts = list[str | Lookup | _External]
 
 
-class Runaway(ValueError):
+class LimitExceeded(ValueError):
     """No further value can be filled in."""
 
 
 class MissingValue(ValueError):
-    """A value or file is not to be had on this machine."""
+    """A value or file is not available on this machine."""
 
 
 class Reported(Exception):
     """A macro has no value because of a mistake elsewhere, which has been reported there."""
 
 
-class Unasked(Exception):
+class NeedsDatabase(Exception):
     """Only a database server has the value, and this command reaches none."""
 
 
 class Objects(Protocol):
     def value(self, key: str, has_default: bool) -> str:
-        """Of `Object.Field`. It is empty only if there is a default."""
+        """Return the value of `Object.Field`. It is empty only if there is a default."""
 
     def file_of(self, key: str) -> Path | None:
-        """The file from which that value would come."""
+        """Return the file from which that value would come."""
 
 
 class Macro(NamedTuple):
@@ -119,9 +118,9 @@ class Macro(NamedTuple):
 class Parameter(NamedTuple):
     text: str
     folder: Path
-    """That of the file in which it stands."""
+    """This is the folder of the file that defines the parameter."""
     scope: "Macros | None" = None
-    """For one that a calling file passes: that file's macros."""
+    """If a calling file passes the parameter, these are that file's macros."""
     position: Position = Position("")
 
 
@@ -136,16 +135,16 @@ class Macros:
         self.parameters = parameters
         self._places = places or Places()
         self._known: dict[str, Parts] = {
-            name: [_Foreign("param", name, value)] for name, value in given.items()
+            name: [_External("param", name, value)] for name, value in given.items()
         }
         self._outside = cache(self._read_outside)
-        self._payer = self
+        self._budget_owner = self
         self._spent = 0
 
     def with_parameters(self, parameters: Mapping[str, Parameter], given: Mapping[str, str]) -> "Macros":
-        """For a further file. The limit in all is shared."""
+        """Return the macros of another file. All files share one limit on their size."""
         macros = Macros(parameters, given, self._places)
-        macros._payer = self._payer
+        macros._budget_owner = self._budget_owner
         return macros
 
     def expand(self, text: str, folder: Path) -> Text:
@@ -173,9 +172,11 @@ class Macros:
         return _joined(parts)
 
     def _spend(self, characters: int) -> None:
-        self._payer._spent += characters
-        if self._payer._spent > LONGEST_IN_ALL:
-            raise Runaway(f"With its macros filled in, a file may have up to {LONGEST_IN_ALL >> 20} MB.")
+        self._budget_owner._spent += characters
+        if self._budget_owner._spent > LONGEST_IN_ALL:
+            raise LimitExceeded(
+                f"With its macros filled in, a file may have up to {LONGEST_IN_ALL >> 20} MB."
+            )
 
     def _value(
         self, source: str, key: str, default: str | None, folder: Path, trail: tuple[str, ...]
@@ -194,10 +195,10 @@ class Macros:
                 raise ValueError(
                     "${value:…} cannot stand here, since 'values' may come from an included file."
                 )
-            found, advice = [_Foreign(source, key, self.objects.value(key, default is not None))], ""
+            found, advice = [_External(source, key, self.objects.value(key, default is not None))], ""
         else:
             text, advice = self._outside(source, key, folder)
-            found = None if text is None else [_Foreign(source, key, text) if source == "env" else text]
+            found = None if text is None else [_External(source, key, text) if source == "env" else text]
         if default is not None and not (found and any(map(str, found))):
             return self._expand(default, folder, (*trail, ""))
         if found is None:
@@ -268,10 +269,10 @@ def _as_text(parts: Parts) -> Text:
     fillings, end = [], 0
     for part in parts:
         start, end = end, end + len(str(part))
-        if isinstance(part, _Foreign):
+        if isinstance(part, _External):
             fillings.append(Interpolation(part.source, part.key, start, end))
-    joined = _joined([part.text if isinstance(part, _Foreign) else part for part in parts])
-    return Text(tuple(part for part in joined if not isinstance(part, _Foreign)), tuple(fillings))
+    joined = _joined([part.text if isinstance(part, _External) else part for part in parts])
+    return Text(tuple(part for part in joined if not isinstance(part, _External)), tuple(fillings))
 
 
 def _joined(parts: Parts) -> Parts:

@@ -1,4 +1,4 @@
-"""Messages as `test` passes them from step to step, without NiFi."""
+"""This module defines the messages that `test` passes from step to step, without NiFi."""
 
 import os
 import uuid
@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from dcnios.sidecar.host import wire
 
-_CHUNK = 15 << 14  # Whole blocks of base64 and base32.
+_CHUNK = 15 << 14  # This size holds whole blocks of base64 and base32.
 
 
 @dataclass(frozen=True)
 class Span:
-    """A part of an open file. It iterates in chunks, as often as needed."""
+    """This is a part of an open file. It iterates in chunks, as often as needed."""
 
     descriptor: int
     offset: int
@@ -39,11 +39,11 @@ class Result(NamedTuple):
     attributes: Mapping[str, str]
     content: Iterable[bytes]
     failure: str | None = None
-    """The reason, if this is a message that failed."""
+    """If the message failed, this is the reason."""
 
 
 def frames(stream: Span) -> Iterator[SimulatedMessage]:
-    """The messages in a stream of the sidecar's frames."""
+    """Yield the messages in a stream of the sidecar's frames."""
     position = 0
 
     def read(size: int) -> bytes:
@@ -58,12 +58,12 @@ def frames(stream: Span) -> Iterator[SimulatedMessage]:
         position += size
 
 
-def unchanged(parcels: Iterable[SimulatedMessage]) -> Iterator[Result]:
-    return (Result(*parcel) for parcel in parcels)
+def unchanged(messages: Iterable[SimulatedMessage]) -> Iterator[Result]:
+    return (Result(*message) for message in messages)
 
 
 def fresh_attributes(file: Path | None) -> dict[str, str]:
-    """Those that NiFi and a source give every input."""
+    """Return the attributes that NiFi and a source give every input."""
     identifier = str(uuid.uuid4())
     return {
         "uuid": identifier,

@@ -1,4 +1,4 @@
-"""What fields need while a file is read, and the list of what is wrong with it."""
+"""This module holds the state of loading a workflow, which fields use, and the problems found so far."""
 
 import os
 import re
@@ -15,7 +15,15 @@ from dcnios.config.nodes import is_empty as is_empty
 from dcnios.config.yaml import read_document
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Lookup, Text
-from dcnios.workflow.macros import PLACEHOLDER, Macros, MissingValue, Places, Reported, Runaway, Unasked
+from dcnios.workflow.macros import (
+    PLACEHOLDER,
+    LimitExceeded,
+    Macros,
+    MissingValue,
+    NeedsDatabase,
+    Places,
+    Reported,
+)
 from dcnios.workflow.package.inventory import Inventory
 
 MOST_ERRORS = 200
@@ -30,31 +38,31 @@ class LoadContext:
     """A mistake in one value is a ValueError, which `at` turns into a problem with a place."""
 
     folders: dict[str, Path]
-    """Of each file, by its name in positions."""
+    """This gives each file's folder, by the name that the file has in positions."""
     macros: Macros
     is_local: bool = True
     formats: dict[str, Format | None] = field(default_factory=dict)
     format_files: dict[str, Path] = field(default_factory=dict)
     filled: dict[Position, str] = field(default_factory=dict)
-    """Each value that has been read, with its macros filled in."""
+    """This holds each value that has been read, with its macros filled in."""
     secret_macros: dict[Position, str] = field(default_factory=dict)
     """These values hold an environment variable that is named like a secret."""
     problems: list[Problem] = field(default_factory=list)
     errors: int = 0
     lost_elements: bool = False
-    """Whether some elements could not be read, so that a connection to one is no further mistake."""
+    """This is true if some elements could not be read. A connection to one is then not reported."""
     is_offline: bool = False
-    """Whether no service will be reached, so that what only serves to reach one may be absent."""
+    """This is true if no service will be reached. Values that only serve to reach one may be absent."""
     excused: list[Problem] = field(default_factory=list)
     is_checking: bool = False
-    """Whether nothing will be built, so that a key may go unchecked for want of a database server."""
+    """This is true if nothing will be built. A key that needs a database server may go unchecked."""
     asks_servers: bool = True
-    """If not, an object's `sample` stands in for a database server."""
+    """If this is false, an object's `sample` replaces a database server."""
     opens_databases: bool = True
     context: dict[str, str | None] = field(default_factory=dict)
-    """The fields of the object Context."""
+    """These are the fields of the object Context."""
     records: dict[object, Any] = field(default_factory=dict)
-    """Of the objects under `values` that have been read, by their settings."""
+    """These are the records that objects under `values` have read, by their settings."""
     places: Places = field(default_factory=Places)
     inventory: Inventory | None = None
     own_groups: frozenset[str] = frozenset()
@@ -79,24 +87,24 @@ class LoadContext:
         self._is_excusing |= is_outward and self.is_offline
         try:
             yield
-        except Runaway as error:
+        except LimitExceeded as error:
             self.give_up(node.position, key, str(error))
         except Reported:
             self.errors += 1
-        except (ValueError, Unasked) as error:
-            if self._is_excusing and isinstance(error, MissingValue | Unasked):
+        except (ValueError, NeedsDatabase) as error:
+            if self._is_excusing and isinstance(error, MissingValue | NeedsDatabase):
                 self.excused.append(Problem(node.position, key, self.places.as_shown(str(error))))
-            elif self.is_checking and isinstance(error, Unasked):
+            elif self.is_checking and isinstance(error, NeedsDatabase):
                 self.report(node.position, key, f"Not checked. {error}", "warning")
-                self.errors += 1  # So that no later check counts on this value.
+                self.errors += 1  # No later check may rely on this value.
             else:
                 self.report(node.position, key, str(error))
         finally:
             self._is_excusing, self._keys = before
 
     @contextmanager
-    def aside(self, macros: Macros) -> Iterator[None]:
-        """For reading keys in the midst of another. The CLI itself opens the paths in them."""
+    def in_value_object(self, macros: Macros) -> Iterator[None]:
+        """Read an object's keys while another key is being read. The CLI itself opens their paths."""
         before = self.macros, self.is_local, self.excused, self._is_excusing, self._keys
         self.macros, self.is_local, self.excused, self._is_excusing, self._keys = macros, True, [], False, ()
         try:
@@ -118,9 +126,13 @@ class LoadContext:
         text = self.macros.expand(node.text, self.folder_of(node))
         _refuse_unprintable(str(text) + "".join(lookup.default or "" for lookup in text.lookups))
         self.filled[node.position] = "".join(map(_spelt, text.parts))
-        for filling in text.fillings:
-            if filling.source == "env" and filling.end > filling.start and _SECRET.search(filling.key):
-                self.secret_macros[node.position] = str(filling)
+        for interpolation in text.fillings:
+            if (
+                interpolation.source == "env"
+                and interpolation.end > interpolation.start
+                and _SECRET.search(interpolation.key)
+            ):
+                self.secret_macros[node.position] = str(interpolation)
         return text
 
     def text(self, node: Node, secret: bool = False) -> str:
@@ -136,7 +148,10 @@ class LoadContext:
         return self.folders[node.position.file]
 
     def own_file(self, node: Node, secret: bool = False) -> Path:
-        """The file that a value names, for the CLI to open. `pack` takes it along, unless it is secret."""
+        """Return the file that a value names, for the CLI to open.
+
+        `pack` takes it along, unless it is secret.
+        """
         folder, written = self.folder_of(node), self.text(node)
         if self.inventory:
             self.inventory.add_file(folder, written, node.position, secret)
@@ -146,14 +161,14 @@ class LoadContext:
         return os.path.normpath(Path(node.position.file).parent / os.path.expanduser(self.text(node)))
 
     def nifi_path(self, node: Node, written: str) -> str:
-        """A path in a value, for NiFi to open."""
+        """Return the path in a value, for NiFi to open."""
         path = os.path.normpath(self.places.for_nifi(self.folder_of(node), written))
         if self.inventory:
             self.inventory.nifi_paths.append(Path(path))
         return path
 
-    def read_further(self, node: Node, key: str, trail: tuple[Path, ...]) -> tuple[Node, Path] | None:
-        """The YAML file that a value names, and its real path. `trail` are those of the files before it."""
+    def read_named_file(self, node: Node, key: str, trail: tuple[Path, ...]) -> tuple[Node, Path] | None:
+        """Return the YAML file that a value names, and its real path. `trail` leads to that file."""
         with self.at(node, key):
             path, shown = self.own_file(node), self.shown_file(node)
             if not os.path.isfile(path):
@@ -176,14 +191,16 @@ class LoadContext:
         return None
 
     def repeat(self, node: Node, at_least: int = 0) -> None:
-        """Counts what is inherited, included or called, since a few lines can stand for any amount."""
+        """Count what is inherited, included or called, since a few lines can stand for any amount."""
         self._repeated += max(size_of(node), at_least)
         if self._repeated > MOST_NODES:
-            raise Runaway(f"A workflow may inherit, include and call up to {MOST_NODES:,} values in all.")
+            raise LimitExceeded(
+                f"A workflow may inherit, include and call up to {MOST_NODES:,} values in all."
+            )
 
     @contextmanager
-    def apart(self, call: str) -> Iterator[None]:
-        """For reading a called file, which has macros and format names of its own."""
+    def in_called_file(self, call: str) -> Iterator[None]:
+        """Read a called file, which has macros and format names of its own."""
         before = self.macros, self.formats, self.format_files, self.lost_elements
         self.formats, self.format_files, self.lost_elements = {}, {}, False
         yield
@@ -204,7 +221,9 @@ class LoadContext:
         return read_entries(node, key, self.report, same)
 
     def refuse_repeats(self, node: Node) -> None:
-        """At every level of what will be inherited, where a repeat would pass for an override."""
+        """Report repeated keys at every level of what will be inherited, where a repeat would pass for an
+        override.
+        """
         if isinstance(node, Pairs):
             for _, value in self.pairs(replace(node, inherited=()), ""):
                 self.refuse_repeats(value)

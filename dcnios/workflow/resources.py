@@ -1,4 +1,4 @@
-"""What a kind must say if it needs something outside NiFi, such as a queue."""
+"""This module defines what a kind provides if it needs a resource outside NiFi, such as a queue."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from dcnios.workflow.model import Settings, Step
 
 
 class Owner(NamedTuple):
-    """Two short hashes, fit for a tag or an id, that are the same from any machine."""
+    """These two short hashes fit in a tag or an id, and are the same from any machine."""
 
     workflow: str
     nifi: str
@@ -19,22 +19,22 @@ class Owner(NamedTuple):
 class ResourceChange(NamedTuple):
     text: str
     make: Callable[[], str | None]
-    """Returns why it left things as they were, if it did."""
+    """This makes the change. If it leaves things as they were, it returns the reason."""
     proviso: str = ""
-    """What `plan` adds to the text, where only making the change will tell."""
+    """`plan` adds this to the text if the outcome is known only once the change is made."""
 
 
 @dataclass
 class Survey:
-    """What was read, and what would be changed. Making the changes brings the rest up to date."""
+    """This lists the changes that resources need. Making the changes updates the other fields."""
 
     changes: list[ResourceChange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """What the user must be told even if nothing changes."""
+    """The user is told these even if nothing changes."""
     settings: dict[str, Settings] = field(default_factory=dict)
-    """By step, completed with what NiFi needs to know."""
+    """These are each step's settings, completed with what NiFi needs to know."""
     records: list[ResourceRecord] = field(default_factory=list)
-    """Enough to find the resources again without the file. Never a secret."""
+    """These are enough to find the resources again without the file. They never hold a secret."""
 
 
 class Provider(ABC):
@@ -44,7 +44,7 @@ class Provider(ABC):
 
     @abstractmethod
     def record(self, step: Step) -> ResourceRecord | None:
-        """What the file alone says about a step's resources. No I/O."""
+        """Return what the file alone says about a step's resources. This does no I/O."""
 
     @abstractmethod
     def set_up(self, owner: Owner, steps: Sequence[Step]) -> Survey: ...
@@ -61,6 +61,6 @@ class Provider(ABC):
 
 
 class UsesResources:
-    """A mixin for a Kind."""
+    """A Kind inherits from this if it has a provider."""
 
     provider: ClassVar[Provider]

@@ -1,4 +1,4 @@
-"""The step that decides for an element's connections that have a `when`."""
+"""This module adds the step that routes an element's messages when its connections have a `when`."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -29,17 +29,17 @@ def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> lis
     return [replace(e, route=route(e.name, False), error_route=route(e.name, True)) for e in reader.elements]
 
 
-def check_subject(conditions: Sequence[Written], setting: CompileContext) -> None:
+def check_subject(conditions: Sequence[Written], context: CompileContext) -> None:
     """A condition must read the sort of message that comes."""
     for condition in conditions:
-        if condition.reads("message") and setting.gets is Content.OTHER:
+        if condition.reads("message") and context.gets is Content.OTHER:
             advice = "Put a Parse before it, or read plain JSON as event.PATH."
-            setting.report(condition.position, condition.key, f"No records come here. {advice}")
+            context.report(condition.position, condition.key, f"No records come here. {advice}")
         elif condition.reads("event") and (
-            setting.gets is Content.RECORDS or any(each.reads("message") for each in conditions)
+            context.gets is Content.RECORDS or any(each.reads("message") for each in conditions)
         ):
             message = "Records come here, not plain JSON. Read them as message.TYPE.BRANCH.FIELD."
-            setting.report(condition.position, condition.key, message)
+            context.report(condition.position, condition.key, message)
 
 
 def subject_of(conditions: Collection[Written]) -> str:
@@ -63,17 +63,17 @@ class _Route(Kind):
     def effect(self, settings: Settings) -> str:
         return ""
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
+    def compiled(self, settings: Settings, context: CompileContext) -> Settings:
         ways = {way(way_to(target)): when for target, when in settings["conditions"].items()}
         otherwise = tuple(name for name, when in ways.items() if when.tree == Name(("otherwise",)))
         conditions = {name: when for name, when in ways.items() if name not in otherwise}
         if not conditions:
             message = "There is no other condition on this element's connections. Leave 'when' out."
-            setting.report(setting.step.position, "when", message)
-        check_subject(list(conditions.values()), setting)
+            context.report(context.step.position, "when", message)
+        check_subject(list(conditions.values()), context)
         labels = {way(way_to(target)): f"the connection to {target}" for target in settings["conditions"]}
         compiled = {
-            name: compile_condition(when, labels[name], setting.dictionary, setting.report)
+            name: compile_condition(when, labels[name], context.dictionary, context.report)
             for name, when in conditions.items()
         }
         rest = otherwise or (() if settings["rest_goes_elsewhere"] else None)

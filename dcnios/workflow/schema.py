@@ -1,4 +1,4 @@
-"""The JSON Schema of a workflow file, for editors."""
+"""This module builds the JSON Schema of a workflow file, for editors."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""The Workflow element, and the steps that stand for a called file's `input`, `output` and failures."""
+"""This module defines the Workflow element, and the steps for a called file's input, output and failures."""
 
 from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
@@ -43,7 +43,7 @@ class Subworkflow(Kind):
 
 class Called(NamedTuple):
     path: tuple[str, ...]
-    """The names of the calls around it, and then its own."""
+    """These are the names of the calls around it, and then its own."""
     position: Position
 
     @property
@@ -52,7 +52,7 @@ class Called(NamedTuple):
 
 
 class Plumbing(Kind):
-    """A step that the user has not written."""
+    """This is a step that the user has not written."""
 
     role = Role.ALTERATION
     can_fail = False
@@ -73,9 +73,9 @@ class Boundary(Plumbing):
         """The group is all there is to it."""
 
     def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+        self, settings: Settings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        return unchanged(parcels)
+        return unchanged(messages)
 
 
 class SubworkflowEnd(Plumbing):
@@ -89,6 +89,6 @@ class SubworkflowEnd(Plumbing):
         group.add("parts/end")
 
     def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+        self, settings: Settings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
         return iter(())

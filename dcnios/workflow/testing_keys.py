@@ -1,4 +1,4 @@
-"""The keys under `tests`. What they hold is data, so macros in it stay as they are typed."""
+"""This module declares the keys under `tests`. They hold data, so macros in them stay as they are typed."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 class Sample(NamedTuple):
-    """A message that a test gives or expects."""
+    """A test gives or expects this message."""
 
     content: bytes | Path
     attributes: dict[str, str]
@@ -36,7 +36,7 @@ class _Verbatim(Field):
 
 @dataclass(frozen=True)
 class _Samples(Section):
-    """One message or a list. A bare value is a message's text."""
+    """This is one message or a list. A bare value is a message's text."""
 
     def parse(self, node: Node, reading: LoadContext) -> Any:
         if isinstance(node, Scalar) and node.is_absent:

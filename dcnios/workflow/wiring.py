@@ -1,4 +1,4 @@
-"""The links between a workflow's steps, and what travels along them."""
+"""This module finds the links between a workflow's steps, and the sort of content that each step gets."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from dcnios.flow.group import EMPTIED, ERROR, IN, OUT, REJECTED, way_to
 from dcnios.flow.links import Link
-from dcnios.workflow.model import Connection, Content, Element, Step
+from dcnios.workflow.model import Connection, Content, Element, Role, Step
 
 
 def links_of(elements: Sequence[Element], connections: Sequence[Connection]) -> list[Link]:
@@ -44,7 +44,7 @@ def _exits(element: Element, on_error: bool, target: str) -> list[Link]:
 
 
 def contents_of(steps: Sequence[Step], links: Sequence[Link]) -> dict[str, Content]:
-    """What each step is given. The links must form no cycle."""
+    """Return the sort of content that each step gets. The links must form no cycle."""
     kinds = {step.name: step.kind for step in steps}
     incoming = defaultdict(list)
     for link in links:
@@ -61,12 +61,12 @@ def contents_of(steps: Sequence[Step], links: Sequence[Link]) -> dict[str, Conte
         if len(are_records) == 1:
             found[name] = Content.RECORDS if True in are_records else Content.OTHER
         else:
-            found[name] = Content.EITHER if kinds[name].role != "Source" else Content.OTHER
+            found[name] = Content.EITHER if kinds[name].role is not Role.SOURCE else Content.OTHER
     return found
 
 
 class Reachability:
-    """Finds the steps that a step's messages can come from, or go to."""
+    """This finds the steps that a step's messages can come from, or go to."""
 
     def __init__(self, steps: Sequence[Step], links: Sequence[Link]) -> None:
         self._steps = {step.name: step for step in steps}

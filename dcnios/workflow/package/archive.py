@@ -1,4 +1,4 @@
-"""The zip that `pack` writes, and how `-f` opens one."""
+"""This module writes the zip of `pack`, and opens such a zip for `-f`."""
 
 import io
 import json
@@ -29,6 +29,11 @@ _ENTRY = b"PK\x01\x02"
 _UNIX = 3
 _ENCRYPTED = 1
 
+MANIFEST = "dcnios-package.json"
+FORMAT = 1
+
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
 
 def is_zip(path: Path) -> bool:
     with path.open("rb") as file:
@@ -36,12 +41,12 @@ def is_zip(path: Path) -> bool:
 
 
 def read_zip(path: Path) -> dict[str, bytes]:
-    """What is damaged, unsafe or too large is a ValueError."""
+    """Return the files in a zip. Raise ValueError if it is damaged, unsafe or too large."""
     with path.open("rb") as file:
         content = file.read(_LARGEST_WITH_HEADERS + 1)
     if len(content) > _LARGEST_WITH_HEADERS:
         raise ValueError(_TOO_LARGE)
-    # Merely listing a million entries takes long. Those of zips within it count here too, hence the margin.
+    # Listing a million entries is slow. Entries of inner zips are counted too, so there is a margin.
     if content.count(_ENTRY) > 50 * MOST_FILES:
         raise ValueError(_TOO_MANY)
     try:
@@ -73,7 +78,7 @@ def check_contents(sizes: Sequence[tuple[str, int]]) -> None:
     for name, _ in sizes:
         if {"", ".", ".."} & set(name.split("/")) or "\\" in name or PureWindowsPath(name).drive:
             raise ValueError(f"The name {name!r} is not a plain path within the zip.")
-        # Some file systems take these for one.
+        # Some file systems treat names that differ only in case or normal form as one.
         if (folded := unicodedata.normalize("NFC", name).casefold()) in seen:
             raise ValueError(f"The name {name!r} is in the zip twice, letter case aside.")
         seen.add(folded)
@@ -88,15 +93,9 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
         raise zipfile.BadZipFile
     content = io.BytesIO()
     with archive.open(entry) as source:
-        # In blocks, since one read would inflate all of it, whatever size it claims.
+        # Copy in blocks, since one read would inflate all of it, whatever size it claims.
         shutil.copyfileobj(source, content)
     return content.getvalue()
-
-
-MANIFEST = "dcnios-package.json"
-FORMAT = 1
-
-_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class Package(Places):
 
     file: Path
     root: Path
-    """Where it is unpacked."""
+    """The zip is unpacked in this folder."""
     main: str
     names: Collection[str]
 
@@ -137,7 +136,7 @@ def manifest(workflow: str) -> bytes:
 
 @contextmanager
 def places_of(file: Path) -> Iterator[Places]:
-    """For what `-f` names."""
+    """Yield the Places of the file that `-f` names, and unpack it if it is a zip."""
     if not (os.path.isfile(file) and os.access(file, os.R_OK) and is_zip(file)):
         yield Places()
         return
@@ -170,7 +169,7 @@ def _main_of(files: Mapping[str, bytes]) -> str:
 
 @contextmanager
 def _scratch_folder() -> Iterator[Path]:
-    """It goes also when a signal ends the process, which skips `finally`."""
+    """Yield a folder that is deleted even when a signal ends the process, which skips `finally`."""
 
     def end(number: int, _: object) -> None:
         shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""What a workflow refers to, gathered while it is read for one environment."""
+"""This module gathers what a workflow refers to, while the workflow is read for one environment."""
 
 import os
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from dcnios.errors import Position
 from dcnios.workflow.macros import DEEPEST, Macro, Macros, Places, pieces
 
 OUTSIDE = "\0"
-"""Stands for what is not typed in a workflow file."""
+"""This character stands for text that is not typed in a workflow file."""
 
 _LONGEST = 1 << 16
 
@@ -22,12 +22,12 @@ _LONGEST = 1 << 16
 class Trace:
     text: str = ""
     files: dict[tuple[Path, str], bool] = field(default_factory=dict)
-    """Each `${file:…}` by its folder and path, and whether it may be missing."""
+    """This says for each `${file:…}`, by its folder and path, whether it may be missing."""
     object_files: set[Path] = field(default_factory=set)
     parameters: dict[Position, str] = field(default_factory=dict)
-    """Those that it uses, innermost first, each with its own text."""
+    """These are the parameters that it uses, innermost first, each with its own text."""
 
-    def take_in(self, other: "Trace") -> str:
+    def absorb(self, other: "Trace") -> str:
         self.files |= other.files
         self.object_files |= other.object_files
         self.parameters |= other.parameters
@@ -35,7 +35,7 @@ class Trace:
 
 
 class Tracer:
-    """It ignores `--set`, and follows every default, since the zip may be used with other values."""
+    """This ignores `--set` and follows every default, since the zip may be used with other values."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[Macros, str], Trace] = {}
@@ -54,9 +54,9 @@ class Tracer:
     def _follow(self, macro: Macro, folder: Path, macros: Macros, depth: int, found: Trace) -> str:
         source, key, default = macro
         fallback = self.trace(default, folder, macros, depth + 1) if default else Trace()
-        typed = found.take_in(replace(fallback, files=dict.fromkeys(fallback.files, True)))
+        typed = found.absorb(replace(fallback, files=dict.fromkeys(fallback.files, True)))
         if source in ("param", "lay") and key in macros.parameters:
-            return found.take_in(self._parameter(key, macros, depth)) or typed or OUTSIDE
+            return found.absorb(self._parameter(key, macros, depth)) or typed or OUTSIDE
         if source == "file":
             found.files[folder, key] = default is not None
         elif source == "value" and macros.objects and (file := macros.objects.file_of(key)):
@@ -65,7 +65,7 @@ class Tracer:
 
     def _parameter(self, name: str, macros: Macros, depth: int) -> Trace:
         if (macros, name) not in self._known:
-            self._known[macros, name] = Trace()  # For one that refers to itself.
+            self._known[macros, name] = Trace()  # This ends the search if it refers to itself.
             text, folder, scope, position = macros.parameters[name]
             found = self._known[macros, name] = self.trace(text, folder, scope or macros, depth + 1)
             found.parameters[position] = found.text
@@ -75,18 +75,18 @@ class Tracer:
 class FileReference(NamedTuple):
     path: Path
     folder: Path
-    """That of the file which names it."""
+    """This is the folder of the file that names it."""
     written: str
     position: Position
     is_optional: bool
 
 
 class Use(NamedTuple):
-    """A key's value."""
+    """This describes the value of one key."""
 
     position: Position
     keys: tuple[str, ...]
-    """Such as `headers` and `Accept`."""
+    """These keys lead to the value, such as `headers` and `Accept`."""
     is_secret: bool
     trace: Trace
     files: set[Path]
@@ -95,13 +95,13 @@ class Use(NamedTuple):
 class Inventory:
     def __init__(self, places: Places) -> None:
         self.documents: dict[Path, Node] = {}
-        """The workflow file first, and then those that it includes or calls."""
+        """The workflow file comes first, and then those that it includes or calls."""
         self.environments: list[str] = []
         self.references: list[FileReference] = []
         self.credentials: set[Path] = set()
         self.nifi_paths: list[Path] = []
         self.records: list[tuple[Path, object]] = []
-        """The first ones of the files under `values`."""
+        """These are the first records of the files under `values`."""
         self.uses: list[Use] = []
         self.filled: Collection[Position] = ()
         self._places = places

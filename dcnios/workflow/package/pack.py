@@ -1,4 +1,7 @@
-"""Reads a workflow for each of its environments, and makes a zip of the files that it refers to."""
+"""This module reads a workflow for each environment, and zips the files that it refers to.
+
+It leaves out files that hold a secret, and refuses secrets that are typed into a packed file.
+"""
 
 import os
 import re
@@ -33,7 +36,7 @@ _ADVICE = "The zip would hold this secret. Take it from ${env:NAME} or ${file:pa
 
 
 def secret_files(inventories: Sequence[Inventory], hidden: Collection[str]) -> set[Path]:
-    """By their real paths. `hidden` are the keys that hold a secret, though their fields do not say so."""
+    """Return the real paths of files with a secret. `hidden` keys are secret, though their fields are not."""
     found: set[Path] = set()
     for each in inventories:
         found |= each.credentials
@@ -54,13 +57,13 @@ def typed_secrets(
     for use in (use for each in inventories for use in each.uses):
         read |= {use.position, *use.trace.parameters}
         text, is_whole = use.trace.text, _path(use) in hidden or (use.is_secret and _is_all_secret(use.keys))
-        if (is_whole and _is_typed(text)) or (use.is_secret and _has_password(text)):
+        if (is_whole and _is_typed(text)) or (use.is_secret and _passwords(text)):
             typed = (place for place, own in use.trace.parameters.items() if _is_typed(own) and own in text)
             place = next(typed, use.position) if is_whole else _place_of_password(use)
             if place.file in files:
                 yield Problem(place, use.keys[-1] if use.keys else "", _ADVICE)
     for document in documents.values():
-        yield from _unread(document, (), read)
+        yield from _secrets_in_unread(document, (), read)
 
 
 def _has_secret_field(value: object) -> bool:
@@ -91,28 +94,24 @@ def _passwords(text: str) -> list[str]:
     return [each for found in _IN_AN_ADDRESS.finditer(text) if _is_typed(each := found[1] or found[2])]
 
 
-def _has_password(text: str) -> bool:
-    return bool(_passwords(text))
-
-
 def _place_of_password(use: Use) -> Position:
     password = _passwords(use.trace.text)[0]
     return next((place for place, text in use.trace.parameters.items() if password in text), use.position)
 
 
-def _unread(node: Node, keys: tuple[str, ...], read: Collection[Position]) -> Iterator[Problem]:
-    """An unused asset, an overridden key or a called file's login travels too. Only its name can tell."""
+def _secrets_in_unread(node: Node, keys: tuple[str, ...], read: Collection[Position]) -> Iterator[Problem]:
+    """Find secrets by their names in values that were not read, such as an unused asset."""
     if isinstance(node, Items):
         for item in node.items:
-            yield from _unread(item, keys, read)
+            yield from _secrets_in_unread(item, keys, read)
     elif isinstance(node, Pairs):
         for key, value in (*node.pairs, *node.inherited):
             if keys or fold(key.text) != "tests":
-                yield from _unread(value, (*keys, key.text), read)
+                yield from _secrets_in_unread(value, (*keys, key.text), read)
     elif isinstance(node, Scalar) and keys and node.position not in read:
         text = Tracer().trace(node.text, Path(), Macros({}, {})).text
         is_named = _NAMES_A_SECRET.search(fold(keys[-1])) or "secrets" in keys[-2:]
-        if (is_named and _is_typed(text)) or _has_password(text):
+        if (is_named and _is_typed(text)) or _passwords(text):
             yield Problem(node.position, keys[-1], _ADVICE)
 
 
@@ -120,9 +119,9 @@ def _unread(node: Node, keys: tuple[str, ...], read: Collection[Position]) -> It
 class Packed:
     content: bytes
     files: dict[str, Path]
-    """By their names in the zip."""
+    """These are the packed files, by their names in the zip."""
     left_out: dict[Path, str]
-    """Each with the reason."""
+    """This gives the reason for each file that is not packed."""
     warnings: list[Problem]
 
 
@@ -135,7 +134,7 @@ def pack(request: LoadRequest, load: Callable[[LoadRequest], Workflow]) -> Packe
         {key for each in workflows.values() for key in _hidden_keys(each)},
     )
     secret = secret_files(every, hidden)
-    taken, left_out, problems = _sort(main, references, secret, request)
+    taken, left_out, problems = _select_files(main, references, secret, request)
     if problems := [*problems, *typed_secrets(every, hidden, {main, *(each.path for each in taken)})]:
         raise InvalidFile(problems)
     for path in (path for name in workflows for path in inventories[name].nifi_paths if os.path.isfile(path)):
@@ -158,7 +157,7 @@ def pack(request: LoadRequest, load: Callable[[LoadRequest], Workflow]) -> Packe
 def _read_environments(
     request: LoadRequest, load: Callable[[LoadRequest], Workflow]
 ) -> tuple[dict[str | None, Inventory], dict[str | None, Workflow]]:
-    """All are searched for secrets. The workflows are those of the environments to pack."""
+    """Return every environment's inventory, to search for secrets, and the workflows to pack."""
     inventories: dict[str | None, Inventory] = {}
     workflows: dict[str | None, Workflow] = {}
     mistakes: dict[str | None, set[Problem]] = {}
@@ -200,10 +199,10 @@ def _hidden_keys(workflow: Workflow) -> Iterator[str]:
             yield from step.kind.secret_keys(step.settings)
 
 
-def _sort(
+def _select_files(
     main: Path, references: Sequence[FileReference], secret: set[Path], request: LoadRequest
 ) -> tuple[list[FileReference], dict[Path, str], list[Problem]]:
-    """A file comes before those that it names."""
+    """Return the files to pack, those left out and the problems. A file comes before those it names."""
     taken, left_out, problems, folders = [], {}, [], {main.parent}
     places = request.places
     for each in dict.fromkeys(references):

@@ -1,1 +1,1 @@
-"""`values`: the first record of a file or query, for `${value:Object.Field}`."""
+"""This package reads the first record of a file or query, for `${value:Object.Field}`."""

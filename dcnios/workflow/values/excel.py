@@ -1,4 +1,4 @@
-"""The first record of an Excel sheet. A mistake is a ValueError."""
+"""This module reads the first record of an Excel sheet. A mistake is a ValueError."""
 
 import io
 import re
@@ -88,7 +88,7 @@ def _fields(header: Row, first: Row, advice: str) -> dict[str, Any]:
 
 
 def _rows(results: Any, formulas: Any, start: int, is_calculated: bool) -> Iterator[Row]:
-    """Those that hold something."""
+    """Yield the rows that are not empty."""
     for sheet in (results, formulas):
         sheet.reset_dimensions()  # Some programs write wrong ones.
     both = (sheet.iter_rows(min_row=start) for sheet in (results, formulas))

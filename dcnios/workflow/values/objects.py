@@ -1,4 +1,4 @@
-"""The objects under one file's `values`. Each is read when a macro first asks for it."""
+"""This module resolves the objects under one file's `values`. Each is read when a macro first asks for it."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +14,7 @@ from dcnios.workflow.keys import EXTENDS, separator
 from dcnios.workflow.macros import MissingValue, Reported
 from dcnios.workflow.model import Diagnostic, Kind
 from dcnios.workflow.reading import LoadContext
-from dcnios.workflow.values.source import Source, ValueRecord, first_record, is_at_hand, sample_of
+from dcnios.workflow.values.source import Source, ValueRecord, first_record, is_local_database, sample_of
 
 _LIKE_ENRICH = ("url", "password", "driver_tls", "query")
 _OF_A_QUERY = (*_LIKE_ENRICH, "timeout", "parameters", "sample")
@@ -29,6 +29,15 @@ _OF_A_FILE = (
     Number("header_row", "The row that names the columns. Else the first that is not empty.", minimum=1),
     Field("record", "The XML element, or the format's message type, of which to take the first."),
 )
+
+CONTEXT = "Context"
+LONGEST_CHAIN = 5
+
+_DEFAULT = " If that may be, add a default after ':-'."
+_OWNER = "An object under 'values'"
+_SORTS = ("csv", "excel", "json", "xml")
+_BY_ENDING = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".xml": "xml"}
+_BY_ENDING |= dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel")
 
 
 def object_keys(kinds: Sequence[Kind]) -> tuple[Field, ...]:
@@ -66,18 +75,8 @@ def check_file(settings: Values, sort: str) -> Iterator[Diagnostic]:
 
 
 def _enrich(kinds: Sequence[Kind]) -> Kind:
-    """It has the keys of a query, and their checks."""
+    """Return the kind that has the keys of a query, and their checks."""
     return next(kind for kind in kinds if kind.name == "Enrich")
-
-
-CONTEXT = "Context"
-LONGEST_CHAIN = 5
-
-_DEFAULT = " If that may be, add a default after ':-'."
-_OWNER = "An object under 'values'"
-_SORTS = ("csv", "excel", "json", "xml")
-_BY_ENDING = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".xml": "xml"}
-_BY_ENDING |= dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel")
 
 
 class ValueObjects:
@@ -95,7 +94,9 @@ class ValueObjects:
         self._chain: list[str] = []
 
     def check_keys(self) -> None:
-        """Only their names, since a shared object that this file does not use must cost it nothing."""
+        """Check only the names of the keys, since a shared object that this file does not use must cost it
+        nothing.
+        """
         keys = [Raw(key.name, "") for key in object_keys(self._kinds)] if self._entries else []
         for name, node in self._entries.values():
             if name.text == CONTEXT or "." in name.text:
@@ -117,7 +118,9 @@ class ValueObjects:
             raise ValueError(f"${{value:{key}}}: {error}") from None
         if not (text or has_default):
             reason = "The field is missing or empty." if record.fields else f"'{name}' has no record."
-            raise MissingValue(f"${{value:{key}}} has no value. {reason}{record.meant(path) or _DEFAULT}")
+            raise MissingValue(
+                f"${{value:{key}}} has no value. {reason}{record.suggestion_for(path) or _DEFAULT}"
+            )
         return text
 
     def file_of(self, key: str) -> Path | None:
@@ -132,7 +135,7 @@ class ValueObjects:
             raise Reported
         if source.file and not os.path.isfile(source.file):
             raise MissingValue(f"'{name}' has no values, since there is no file {source.file}.")
-        if not (source.file or self._reading.asks_servers or is_at_hand(source.settings)):
+        if not (source.file or self._reading.asks_servers or is_local_database(source.settings)):
             return sample_of(name, path, source.settings)
         if name not in self._records:
             self._records[name] = None
@@ -157,7 +160,7 @@ class ValueObjects:
         return record
 
     def _source(self, name: str) -> Source | None:
-        """None after a mistake."""
+        """Return what an object reads, or None after a mistake."""
         if name in self._chain:
             raise ValueError(f"These need each other's values: {' -> '.join([*self._chain, name])}.")
         if name not in self._sources:
@@ -165,7 +168,7 @@ class ValueObjects:
                 raise ValueError(f"Up to {LONGEST_CHAIN} objects may each need a value of the next.")
             self._chain.append(name)
             errors_before = self._reading.errors
-            with self._reading.aside(self._macros):
+            with self._reading.in_value_object(self._macros):
                 source = self._read_keys(self._entries[name][1])
             self._sources[name] = source if self._reading.errors == errors_before else None
             self._chain.pop()
@@ -182,10 +185,10 @@ class ValueObjects:
             return None
         source = self._file(settings) if settings["file"] else Source(settings)
         if source:
-            objections = (
+            diagnostics = (
                 check_file(settings, source.sort) if source.file else check_query(settings, self._kinds)
             )
-            for key, message, severity in objections:
+            for key, message, severity in diagnostics:
                 reading.report(settings.where(key), key, message, severity)
         return source
 

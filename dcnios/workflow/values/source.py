@@ -1,4 +1,4 @@
-"""What an object under `values` reads, and the reader for it."""
+"""This module describes what an object under `values` reads, and finds a field in its record."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from dcnios.compiler.format import Format
 from dcnios.errors import nearest
 from dcnios.sidecar.types.exact_json import encode
 from dcnios.workflow.fields import Values
-from dcnios.workflow.macros import Unasked
+from dcnios.workflow.macros import NeedsDatabase
 
 HEADER_ADVICE = "If the columns' names are in a later row, give its number as 'header_row'."
 
@@ -18,7 +18,7 @@ _STEP = re.compile(r"(?:\[([0-9]{1,9})\])?(?:\.|\Z)")
 
 
 class Unusable(NamedTuple):
-    """A cell that is a mistake only if it is asked for."""
+    """This cell is a mistake only if it is asked for."""
 
     reason: str
 
@@ -26,17 +26,22 @@ class Unusable(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class ValueRecord:
     fields: dict[str, Any] | None
-    """None if there is no record."""
-    lacking: str | None = None
-    """Where all records have the same fields, so that another is a mistake even with a default: advice."""
+    """This is None if there is no record."""
+    unknown_field_advice: str | None = None
+    """This is set if all records have the same fields.
+
+    Another field is then a mistake, even with a default.
+    """
 
     def text_at(self, path: str) -> str:
-        """Empty if there is none."""
+        """Return the text of a field, which is empty if there is no such field."""
         value, rest = self.fields, path
         while rest and isinstance(value, dict):
             name, rest, index = _next_step(value, rest)
-            if name is None and self.lacking is not None and value is self.fields:
-                raise ValueError(f"There is no such field.{self.meant(path)}{self.lacking}")
+            if name is None and self.unknown_field_advice is not None and value is self.fields:
+                raise ValueError(
+                    f"There is no such field.{self.suggestion_for(path)}{self.unknown_field_advice}"
+                )
             value = _item(value[name], index) if name is not None else None
         if isinstance(value, Unusable):
             raise ValueError(value.reason)
@@ -48,15 +53,15 @@ class ValueRecord:
             value = value[""]
         return str(value) if isinstance(value, str) else encode(value)
 
-    def meant(self, path: str) -> str:
+    def suggestion_for(self, path: str) -> str:
         found = nearest(path, self.fields or ())
         return f" Did you mean '{found}'?" if found and not path.startswith(found) else ""
 
 
-def hoisted(fields: dict[str, Any]) -> dict[str, Any]:
+def with_sole_branch_lifted(fields: dict[str, Any]) -> dict[str, Any]:
     """The fields of a sole branch need not have its name before them."""
     inner = _item(next(iter(fields.values())), 0) if len(fields) == 1 else None
-    return hoisted(inner) | fields if isinstance(inner, dict) else fields
+    return with_sole_branch_lifted(inner) | fields if isinstance(inner, dict) else fields
 
 
 def _next_step(fields: dict[str, Any], path: str) -> tuple[str | None, str, int]:
@@ -85,14 +90,14 @@ class Source:
     file: Path | None = None
     sort: str = ""
     format: Format | None = None
-    """For a sort that is a name under `formats`."""
+    """This is set if the object names one of the workflow's `formats`."""
 
 
 def first_record(source: Source) -> ValueRecord:
     """Each reader is imported here, since most commands need none."""
     settings, file = source.settings, source.file
     if not file:
-        from dcnios.workflow.values.readers import query_record
+        from dcnios.workflow.values.query import query_record
 
         return query_record(settings)
     try:
@@ -101,7 +106,7 @@ def first_record(source: Source) -> ValueRecord:
 
             return excel_record(file, settings["sheet"], settings["header_row"])
         if source.sort == "xml":
-            from dcnios.workflow.values.readers import xml_record
+            from dcnios.workflow.values.xml import xml_record
 
             return xml_record(file, settings["record"])
         from dcnios.workflow.values.readers import csv_record, format_record, json_record
@@ -117,7 +122,7 @@ def first_record(source: Source) -> ValueRecord:
         raise ValueError(f"{file.name}: {error}") from None
 
 
-def is_at_hand(settings: Values) -> bool:
+def is_local_database(settings: Values) -> bool:
     url = settings["url"].value if settings["url"] else ""
     return url.startswith("sqlite:///") and os.path.isfile(url.removeprefix("sqlite:///"))
 
@@ -128,10 +133,12 @@ def sample_of(name: str, path: str, settings: Values) -> ValueRecord:
     try:
         selected.text_at(path)
     except ValueError:
-        raise ValueError(f"The query of '{name}' has no column '{path}'.{selected.meant(path)}") from None
+        raise ValueError(
+            f"The query of '{name}' has no column '{path}'.{selected.suggestion_for(path)}"
+        ) from None
     sample = ValueRecord(settings["sample"] or {})
     if not sample.text_at(path):
-        raise Unasked(
+        raise NeedsDatabase(
             f"This command asks no database server. Give '{name}' a 'sample' with the field {path}."
         )
     return sample

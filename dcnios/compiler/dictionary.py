@@ -1,4 +1,4 @@
-"""The data dictionary: what the records of each message type hold, merged over a workflow's formats."""
+"""The data dictionary says what the records of each message type hold. It merges a workflow's formats."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,19 +18,19 @@ class Simple(StrEnum):
     DATE_TIME = "DateTime"
     BYTE_STRING = "ByteString"
     ANY = "Any"
-    """Known only once a record has been read."""
+    """The type is known only once a record has been read."""
 
 
 @dataclass(frozen=True)
 class NamedType:
-    """Stands for an entry of `Dictionary.types`, which lets a type hold itself."""
+    """This stands for an entry of `Dictionary.types`, which lets a type hold itself."""
 
     name: str
 
 
 @dataclass(frozen=True)
 class Enumeration:
-    """A record holds the name."""
+    """A record holds a value's name, not its number."""
 
     values: tuple[tuple[str, int], ...]
 
@@ -50,7 +50,7 @@ class Member:
 
 @dataclass(frozen=True)
 class RecordType:
-    """A sequence, or a choice of one member. `others` is the type of members that are not listed, if any."""
+    """This is a sequence, or a choice of one member. `others` is the type of unlisted members, if any."""
 
     members: tuple[Member, ...]
     is_choice: bool = False
@@ -60,7 +60,7 @@ class RecordType:
 
 @dataclass(frozen=True)
 class Branches:
-    """A level above the formats' own types, to which every format may add."""
+    """This is a level above the formats' own types, to which every format may add."""
 
     members: tuple[Member, ...] = ()
 
@@ -88,7 +88,7 @@ class Dictionary:
         return of
 
     def find(self, path: Sequence[str]) -> Type | None:
-        """The type at a path that starts with a message type, or None if there is no such path."""
+        """Return the type at a path that starts with a message type, or None if there is none."""
         found: Type | None = self.messages
         for name in path:
             if isinstance(found, RecordType | Branches):
@@ -100,7 +100,7 @@ class Dictionary:
 
 
 def merge(declarations: Iterable[Declaration], types: Iterable[Member], clashes: list[Problem]) -> Dictionary:
-    """Of two that clash, the first stays."""
+    """Build a dictionary. If two definitions clash, the first one stays."""
     named: dict[str, Member] = {}
     for member in types:
         if (earlier := named.setdefault(member.name, member)) != member:
@@ -113,7 +113,7 @@ def merge(declarations: Iterable[Declaration], types: Iterable[Member], clashes:
 
 
 def extended(dictionary: Dictionary, declarations: Iterable[Declaration]) -> Dictionary:
-    """With those branches that it lacks. A path that starts with `*` is for every message type."""
+    """Add the branches that the dictionary lacks. A path that starts with `*` is for every message type."""
     messages = dictionary.messages
     for each in declarations:
         types = [member.name for member in messages.members] if each.path[0] == "*" else each.path[:1]

@@ -59,7 +59,7 @@ def _csv(document: Node) -> Format:
 
 
 def _asn1(document: Node, folder: Path) -> Format:
-    from dcnios.compiler.asn1.format import Wanted, asn1_format
+    from dcnios.compiler.asn1.format import MessageType, asn1_format
     from dcnios.compiler.data_dictionary import message_paths
 
     keys = KeyReader()
@@ -69,7 +69,7 @@ def _asn1(document: Node, folder: Path) -> Format:
     nodes = top["asn1"].items if isinstance(top["asn1"], Items) and top["asn1"].items else (top["asn1"],)
     names = [keys.text(node, "asn1") for node in nodes]
     entries = message_paths(keys, top["messages"]) if "messages" in top else []
-    wanted = [Wanted(path, keys.text(node, name.text), name.position) for path, name, node in entries]
+    wanted = [MessageType(path, keys.text(node, name.text), name.position) for path, name, node in entries]
     keys.stop_if_wrong()
     shown = {name: os.path.normpath(Path(document.position.file).parent / name) for name in names}
     return asn1_format({file: read_text(folder / name, file) for name, file in shown.items()}, wanted)

@@ -1,4 +1,4 @@
-"""A Python module under construction.
+"""This module builds the source of a generated Python module.
 
 A user's text enters the source only through `constant`, `instance` and `identifier`, so it is never code.
 """
@@ -25,7 +25,7 @@ class Module:
         self._shared: dict[str, str] = {}
 
     def runtime(self, module: str, name: str) -> str:
-        """Imports a name from the sidecar's record helpers."""
+        """Import a name from one of the sidecar's codec modules."""
         return self.library(f"dcnios.sidecar.codecs.{module}", name)
 
     def library(self, module: str, name: str) -> str:
@@ -55,6 +55,10 @@ class Module:
     def instance(self, value: object) -> str:
         """Define a copy of one of the sidecar's frozen dataclasses, whose fields are constants."""
         return self.shared(self.library(type(value).__module__, type(value).__name__), ascii(value))
+
+    def matcher(self, pattern: str, method: str) -> str:
+        """Define one method of a compiled regular expression."""
+        return self.shared(method, f"{self.library('re', 'compile')}({constant(pattern)}).{method}")
 
     def add(self, lines: Iterable[str]) -> None:
         self._definitions.append("\n".join(lines))

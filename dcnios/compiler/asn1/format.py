@@ -1,4 +1,7 @@
-"""An ASN.1 format: which types are messages, and what the dictionary says of them."""
+"""This module makes a format of ASN.1 modules.
+
+It chooses the types that are messages, builds the codec's table of shapes, and gives the dictionary's types.
+"""
 
 import base64
 import re
@@ -11,7 +14,7 @@ from dcnios.compiler.asn1.modules import (
     LISTS,
     RECORDS,
     Asn1Component,
-    Mistake,
+    ModuleError,
     Modules,
     ResolvedType,
 )
@@ -26,7 +29,7 @@ from dcnios.compiler.dictionary import (
     Type,
 )
 from dcnios.compiler.format import CodecFormat, Format
-from dcnios.errors import InvalidFile, Position, Problem, suggestion
+from dcnios.errors import InvalidFile, Position, Problem, invalid_file, suggestion
 from dcnios.sidecar.codecs.asn1 import framing
 from dcnios.sidecar.codecs.asn1.codec import Asn1Codec
 from dcnios.sidecar.codecs.asn1.framing import make_tag, show_tag
@@ -37,6 +40,16 @@ _UNIVERSAL |= {kind: primitive.number for kind, primitive in PRIMITIVES.items()}
 
 Ranges = tuple[tuple[int | None, int | None], ...]
 Limits = tuple[Ranges, ...]
+
+_SIMPLE = {
+    "BOOLEAN": Simple.BOOLEAN,
+    "INTEGER": Simple.LONG,
+    "REAL": Simple.DOUBLE,
+    "OCTET STRING": Simple.BYTE_STRING,
+    "NULL": Simple.ANY,
+    "UTCTime": Simple.DATE_TIME,
+    "GeneralizedTime": Simple.DATE_TIME,
+}
 
 
 @dataclass
@@ -54,7 +67,7 @@ class ShapeTable:
         self._rows: list[_Row] = []
         self._indexes: dict[tuple[int, int | None, Limits], int] = {}
         self._tags: dict[int, tuple[int, ...]] = {}
-        self.mistakes: list[Mistake] = []
+        self.mistakes: list[ModuleError] = []
 
     def add(self, typed: ResolvedType, automatic_tag: int | None = None) -> int:
         try:
@@ -65,7 +78,7 @@ class ShapeTable:
             if self._is_bare_choice(typed):
                 return self._append(_Row("EXPLICIT", tag, typed.module, (), self._tagged(typed, None, ())))
             return self._tagged(typed, tag, ())
-        except Mistake as mistake:
+        except ModuleError as mistake:
             self.mistakes.append(mistake)
             return self._append(_Row("CHOICE", None, typed.module, (), []))
 
@@ -128,7 +141,7 @@ class ShapeTable:
         return "tag" not in typed.spec and self._is_choice_within(typed)
 
     def _is_choice_within(self, typed: ResolvedType) -> bool:
-        """Whether an untagged CHOICE is under the type's own tag. It has no tag that could be replaced."""
+        """Say whether an untagged CHOICE, which has no tag to replace, is under the type's own tag."""
         if typed.kind in BUILT_IN:
             return typed.kind == "CHOICE"
         return self._is_bare_choice(self._modules.target(typed))
@@ -147,7 +160,7 @@ class ShapeTable:
 
         pairs = [each if isinstance(each, tuple) else (each, each) for each in written]
         if not all(re.fullmatch(r"[\w-]+", str(end)) for pair in pairs for end in pair):
-            return ()  # Not plain ranges.
+            return ()  # These are not plain ranges.
         return (tuple((bound(low), bound(top)) for low, top in pairs),)
 
     def _default(self, component: Asn1Component) -> object:
@@ -172,7 +185,7 @@ class ShapeTable:
             value = str(written)
         else:
             message = f"The DEFAULT of {component.name} is not supported in this form. Make it OPTIONAL."
-            raise Mistake(typed.module, component.name, message)
+            raise ModuleError(typed.module, component.name, message)
         return value
 
     def _check_tags(self, row: _Row) -> None:
@@ -183,7 +196,7 @@ class ShapeTable:
                     message = (
                         f"{rivals[tag]} and {name} cannot be told apart: both have the tag {show_tag(tag)}."
                     )
-                    self.mistakes.append(Mistake(row.module, name, message))
+                    self.mistakes.append(ModuleError(row.module, name, message))
                 rivals[tag] = name
             if row.kind == "SEQUENCE" and not optional:
                 rivals.clear()
@@ -199,22 +212,11 @@ def enumerated(modules: Modules, typed: ResolvedType) -> tuple[tuple[str, int], 
         number = modules.integer(written, typed)
         if (earlier := names.setdefault(number, name)) != name:
             message = f"{earlier} and {name} both have the number {number}. Give each its own."
-            raise Mistake(typed.module, name, message)
+            raise ModuleError(typed.module, name, message)
     return tuple((name, number) for number, name in names.items())
 
 
-_SIMPLE = {
-    "BOOLEAN": Simple.BOOLEAN,
-    "INTEGER": Simple.LONG,
-    "REAL": Simple.DOUBLE,
-    "OCTET STRING": Simple.BYTE_STRING,
-    "NULL": Simple.ANY,
-    "UTCTime": Simple.DATE_TIME,
-    "GeneralizedTime": Simple.DATE_TIME,
-}
-
-
-class Wanted(NamedTuple):
+class MessageType(NamedTuple):
     """Values of the type `name` go to the branch at `path`."""
 
     path: tuple[str, ...]
@@ -222,25 +224,25 @@ class Wanted(NamedTuple):
     position: Position
 
 
-def asn1_format(texts: Mapping[str, str], wanted: Sequence[Wanted] = ()) -> Format:
+def asn1_format(texts: Mapping[str, str], wanted: Sequence[MessageType] = ()) -> Format:
     """`texts` are by file name. With no `wanted`, the messages are the types that no other type uses."""
     modules = Modules(texts)
     whole = Position(next(iter(texts)))
     try:
         if not (wanted := wanted or list(_outermost(modules))):
             message = "No type stands out as the message. Name it under 'messages' in a YAML format file."
-            raise InvalidFile([Problem(whole, "", message)])
+            raise invalid_file(whole, message)
         return _format(modules, wanted)
-    except Mistake as mistake:
+    except ModuleError as mistake:
         raise InvalidFile([modules.problem(mistake)]) from None
     except RecursionError:
         message = "A definition here holds itself with no tag between, or the types nest too deeply."
-        raise InvalidFile([Problem(whole, "", message)]) from None
+        raise invalid_file(whole, message) from None
 
 
-def _format(modules: Modules, wanted: Sequence[Wanted]) -> Format:
+def _format(modules: Modules, wanted: Sequence[MessageType]) -> Format:
     table, problems = ShapeTable(modules), []
-    roots: list[tuple[Wanted, ResolvedType, int]] = []
+    roots: list[tuple[MessageType, ResolvedType, int]] = []
     for each in wanted:
         try:
             typed, automatic_tag = _find(modules, each.name)
@@ -249,7 +251,7 @@ def _format(modules: Modules, wanted: Sequence[Wanted]) -> Format:
         else:
             roots.append((each, typed, table.add(typed, automatic_tag)))
     rows = table.rows()
-    owners: dict[int, Wanted] = {}
+    owners: dict[int, MessageType] = {}
     for each, _, index in roots:
         for tag in table.tags(index):
             if (other := owners.setdefault(tag, each)) is not each:
@@ -267,7 +269,7 @@ def _format(modules: Modules, wanted: Sequence[Wanted]) -> Format:
     return CodecFormat(codec, identity, branches, tuple(types.named.values()))
 
 
-def _outermost(modules: Modules) -> Iterator[Wanted]:
+def _outermost(modules: Modules) -> Iterator[MessageType]:
     def used(spec: object) -> Iterator[object]:
         if isinstance(spec, dict):
             yield from (spec.get("type"), spec.get("components-of"))
@@ -279,7 +281,7 @@ def _outermost(modules: Modules) -> Iterator[Wanted]:
     inner = {other for (_, name), typed in definitions.items() for other in used(typed.spec) if other != name}
     for module, name in definitions:
         if name not in inner:
-            yield Wanted((name, module), f"{module}.{name}", modules.position(module, name))
+            yield MessageType((name, module), f"{module}.{name}", modules.position(module, name))
 
 
 def _find(modules: Modules, name: str) -> tuple[ResolvedType, int | None]:
@@ -330,7 +332,7 @@ class _Types:
             return self.of(target)
         name = f"{target.module}.{reference.kind}"
         if name not in self.named:
-            self.named[name] = Member(name, Simple.ANY)  # Holds its place while it refers to itself.
+            self.named[name] = Member(name, Simple.ANY)  # This holds its place while it refers to itself.
             position = self._modules.position(target.module, reference.kind)
             self.named[name] = Member(name, self.of(target), False, position)
         return NamedType(name)

@@ -1,4 +1,4 @@
-"""Parsed ASN.1 modules, and what their names stand for."""
+"""This module parses ASN.1 modules, and resolves the names in them."""
 
 import re
 from collections import Counter
@@ -6,40 +6,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dcnios.errors import InvalidFile, Position, Problem, suggestion
+from dcnios.errors import Position, Problem, invalid_file, suggestion
 from dcnios.sidecar.codecs.asn1.primitives import PRIMITIVES
 
 _SPACED_KEYWORD = re.compile(
     r"\b(BIT|OCTET|OBJECT|COMPONENTS|WITH|EXTENSIBILITY)(\s\s+|[^\S ])"
     r"(STRING|IDENTIFIER|OF|COMPONENTS?|IMPLIED)\b"
 )
-# Of such a union asn1tools keeps only a part, so checking that would refuse good values.
+# asn1tools keeps only a part of such a union, so checking that would refuse good values.
 _MIXED_UNION = re.compile(r"\)\s*(\||UNION\b)|(\||\bUNION)\s*(\(|SIZE\b)|\bINCLUDES\b")
-
-
-def for_asn1tools(text: str) -> str:
-    """Without comments. One that is never closed raises asn1tools's ParseSyntaxException."""
-    from asn1tools.parser import ignore_comments
-
-    text += "\n"
-    code = "".join(old if old == "\n" else new for old, new in zip(text, ignore_comments(text), strict=True))
-    for start, end in list(_constraints(code)):
-        if _MIXED_UNION.search(code, start, end):
-            code = code[:start] + re.sub(".", " ", code[start:end]) + code[end:]
-    return _SPACED_KEYWORD.sub(r"\1 \3\2", code)
-
-
-def _constraints(code: str) -> Iterator[tuple[int, int]]:
-    """The span of each outermost pair of brackets."""
-    opened = []
-    for token in re.finditer(r'"[^"]*"|((?:\bSIZE\s*)?\()|(\))', code):
-        if token[1]:
-            opened.append(token.start())
-        elif token[2] and opened:
-            start = opened.pop()
-            if not opened:
-                yield start, token.end()
-
 
 RECORDS = ("SEQUENCE", "SET", "CHOICE")
 LISTS = ("SEQUENCE OF", "SET OF")
@@ -51,8 +26,32 @@ _UNSUPPORTED = re.compile(
 )
 
 
-class Mistake(Exception):
-    """In a module. `word` helps to find its line."""
+def _prepared(text: str) -> str:
+    """Return text that asn1tools reads correctly. An unclosed comment raises its ParseSyntaxException."""
+    from asn1tools.parser import ignore_comments
+
+    text += "\n"
+    code = "".join(old if old == "\n" else new for old, new in zip(text, ignore_comments(text), strict=True))
+    for start, end in list(_constraints(code)):
+        if _MIXED_UNION.search(code, start, end):
+            code = code[:start] + re.sub(".", " ", code[start:end]) + code[end:]
+    return _SPACED_KEYWORD.sub(r"\1 \3\2", code)
+
+
+def _constraints(code: str) -> Iterator[tuple[int, int]]:
+    """Yield the span of each outermost pair of brackets."""
+    opened = []
+    for token in re.finditer(r'"[^"]*"|((?:\bSIZE\s*)?\()|(\))', code):
+        if token[1]:
+            opened.append(token.start())
+        elif token[2] and opened:
+            start = opened.pop()
+            if not opened:
+                yield start, token.end()
+
+
+class ModuleError(Exception):
+    """This is a mistake in a module. `word` helps to find its line."""
 
     def __init__(self, module: str, word: str, message: str) -> None:
         super().__init__(message)
@@ -62,7 +61,7 @@ class Mistake(Exception):
 
 @dataclass(frozen=True)
 class ResolvedType:
-    """asn1tools's description of a type, and the module whose names and tagging apply to it."""
+    """This is asn1tools's description of a type, and the module whose names and tagging apply to it."""
 
     spec: dict[str, Any]
     module: str
@@ -93,7 +92,7 @@ class Modules:
             for name, module in modules.items():
                 if name in self.parsed:
                     message = f"{self._files[name][0]} defines this module too."
-                    raise InvalidFile([Problem(Position(file), name, message)])
+                    raise invalid_file(Position(file), message, name)
                 self.parsed[name] = module
                 self._files[name] = file, code
 
@@ -102,7 +101,7 @@ class Modules:
         return [re.findall(r'"[^"]*"|[\w-]+|\S', code) for _, code in self._files.values()]
 
     def position(self, module: str, word: str) -> Position:
-        """Of the word's definition, or else of its first use. asn1tools keeps no places."""
+        """Find the word's definition, or else its first use. asn1tools keeps no positions."""
         file, code = self._files[module]
         name = rf"(?<![\w-]){re.escape(word)}(?![\w-])"
         found = re.search(rf"{name}\s*::=", code) or re.search(name, code)
@@ -113,7 +112,7 @@ class Modules:
         spellings = re.findall(rf'\bDEFAULT\s*("?){re.escape(text)}\1(?![\w"-])', self._files[module][1])
         return set(spellings) == {'"'}
 
-    def problem(self, mistake: Mistake) -> Problem:
+    def problem(self, mistake: ModuleError) -> Problem:
         return Problem(self.position(mistake.module, mistake.word), "", str(mistake))
 
     def definitions(self) -> dict[str, ResolvedType]:
@@ -126,23 +125,23 @@ class Modules:
     def target(self, reference: ResolvedType) -> ResolvedType:
         name = reference.kind
         if _UNSUPPORTED.fullmatch(name) and name not in self.parsed[reference.module]["types"]:
-            raise Mistake(reference.module, name.split()[0], f"The type {name} is not supported.")
+            raise ModuleError(reference.module, name.split()[0], f"The type {name} is not supported.")
         found = self._lookup("types", name, reference.module)
         if "parameters" in found.spec:
-            raise Mistake(found.module, name, f"{name} is a parameterized type, which is not supported.")
+            raise ModuleError(found.module, name, f"{name} is a parameterized type, which is not supported.")
         return found
 
     def resolve(self, typed: ResolvedType) -> ResolvedType:
         seen = set()
         while typed.kind not in BUILT_IN:
             if id(typed.spec) in seen:
-                raise Mistake(typed.module, typed.kind, f"{typed.kind} is defined as itself.")
+                raise ModuleError(typed.module, typed.kind, f"{typed.kind} is defined as itself.")
             seen.add(id(typed.spec))
             typed = self.target(typed)
         return typed
 
     def integer(self, written: object, typed: ResolvedType) -> int:
-        """A number, a named number of the type, or the name of a value."""
+        """Resolve a number, a named number of the type, or the name of a value."""
         if re.fullmatch("-?[0-9]+", str(written)):
             return int(str(written))
         resolved = self.resolve(typed)
@@ -155,7 +154,7 @@ class Modules:
         members = list(self._members(record))
         for name, times in Counter(typed.spec["name"] for typed, _ in members).items():
             if times > 1:
-                raise Mistake(record.module, name, f"Two members are called {name}. Rename one of them.")
+                raise ModuleError(record.module, name, f"Two members are called {name}. Rename one of them.")
         is_automatic = self.parsed[record.module].get("tags") == "AUTOMATIC" and not any(
             "tag" in spec for spec, _ in _flattened(record.spec["members"])
         )
@@ -179,7 +178,7 @@ class Modules:
                 continue
             other = self.resolve(ResolvedType({"type": spec["components-of"]}, record.module))
             if other.kind != record.kind:
-                raise Mistake(record.module, "COMPONENTS", f"COMPONENTS OF needs a {record.kind} here.")
+                raise ModuleError(record.module, "COMPONENTS", f"COMPONENTS OF needs a {record.kind} here.")
             yield from ((typed, is_addition) for typed, added in self._members(other) if not added)
 
     def _lookup(self, section: str, name: str, module: str) -> ResolvedType:
@@ -191,14 +190,14 @@ class Modules:
                 return self._lookup(section, name, source)
             if name in names:
                 advice = "List every module's file under 'asn1' in a YAML format file."
-                raise Mistake(
+                raise ModuleError(
                     module, source, f"{name} comes from the module {source}, which is missing. {advice}"
                 )
-        raise Mistake(module, name, f"'{name}' is not defined.{suggestion(name, content[section])}")
+        raise ModuleError(module, name, f"'{name}' is not defined.{suggestion(name, content[section])}")
 
 
 def _flattened(members: list[Any]) -> Iterator[tuple[dict[str, Any], bool]]:
-    """Each member, and whether it is an extension addition."""
+    """Yield each member, and whether it is an extension addition."""
     is_addition = False
     for member in members:
         if member is None:
@@ -208,22 +207,22 @@ def _flattened(members: list[Any]) -> Iterator[tuple[dict[str, Any], bool]]:
 
 
 def _parse(text: str, file: str) -> tuple[str, dict[str, Any]]:
-    """The text that was parsed, and its modules."""
+    """Return the text that was parsed, and its modules."""
     import asn1tools
 
     try:
-        code = for_asn1tools(text)
+        code = _prepared(text)
         return code, dict(asn1tools.parse_string(code))
     except asn1tools.parser.ParseSyntaxException as error:
         position = Position(file, error.lineno, error.column)
-        raise InvalidFile([Problem(position, "", "This comment is never closed.")]) from None
+        raise invalid_file(position, "This comment is never closed.") from None
     except asn1tools.ParseError as error:
         place = re.search(r"line (\d+), column (\d+)", str(error))
         position = Position(file, *map(int, place.groups())) if place else Position(file)
         message = f"This is not valid ASN.1. {str(error).rpartition(chr(39) + ': ')[2][:200]}"
-        raise InvalidFile([Problem(position, "", message)]) from None
+        raise invalid_file(position, message) from None
     except Exception as error:  # Its conversion of what it has parsed fails in many ways.
         message = (
             f"asn1tools cannot read this module ({error}). If a DEFAULT names a number, give the number."
         )
-        raise InvalidFile([Problem(Position(file), "", message)]) from None
+        raise invalid_file(Position(file), message) from None

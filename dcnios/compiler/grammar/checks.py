@@ -1,4 +1,4 @@
-"""Mistakes that show only when a grammar is taken as a whole."""
+"""This module finds the mistakes that show only when a grammar is taken as a whole."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,7 +23,7 @@ from dcnios.errors import Problem
 from dcnios.sidecar.codecs.errors import visible
 
 
-def find_record_errors(record: RecordElement, grammar: Grammar) -> Iterator[Problem]:
+def _record_errors(record: RecordElement, grammar: Grammar) -> Iterator[Problem]:
     if _can_read_nothing(record):
         advice = "a terminator" if isinstance(record, DelimitedRecord) else "a part that cannot be empty"
         yield Problem(record.position, "name", f"'{record.name}' can match no text at all. Give it {advice}.")
@@ -85,13 +85,13 @@ def _names_more_than_bytes(pattern: Pattern) -> bool:
 
 
 def find_errors(grammar: Grammar) -> Iterator[Problem]:
-    """Copes with references to missing elements, so that it can run beside other mistakes."""
+    """Yield the errors. Missing elements are tolerated, so that all mistakes are reported at once."""
     yield from _Nesting(grammar).problems
     structure = Structure(grammar)
     endless = structure.endless()
     for element in grammar.elements.values():
         if isinstance(element, RecordElement):
-            yield from find_record_errors(element, grammar)
+            yield from _record_errors(element, grammar)
         elif structure.begins_with_itself(element):
             message = f"'{element.name}' can begin with itself. A record must be read before it recurs."
             yield Problem(element.position, "name", message)
@@ -135,7 +135,7 @@ def _clashing_members(structure: Structure) -> Iterator[Problem]:
 
 
 class _Nesting:
-    """Finds chains of references that are too long. How deep a recursion goes shows only in the input."""
+    """This finds chains of references that are too long. The depth of a recursion depends on the input."""
 
     def __init__(self, grammar: Grammar) -> None:
         self.problems: list[Problem] = []

@@ -1,4 +1,4 @@
-"""The keys of a grammar and of its elements."""
+"""This module reads the keys of a grammar and of its elements."""
 
 import re
 from dataclasses import replace
@@ -34,16 +34,18 @@ _ACTION = re.compile(
     rf"\s*(?:(push)State\s*\(({_NAMES})\)|(change)State\s*\((\s*{_NAME}\s*)\)|popState(?:\s*\([\w.\s-]*\))?)[\s;,]*"
 )
 
+_POP = Action("pop", "")
 
-def read_states(section: HoconSection) -> tuple[str, ...]:
+
+def _read_states(section: HoconSection) -> tuple[str, ...]:
     texts = section.texts("states", or_single=True)
     for text in texts:
         if not re.fullmatch(_NAMES, text):
-            section.complain("states", f"Expected the name of a state, found '{text}'.")
+            section.report("states", f"Expected the name of a state, found '{text}'.")
     return tuple(state for text in texts for state in _states(text)) or (INITIAL_STATE,)
 
 
-def read_actions(section: HoconSection) -> tuple[Action, ...]:
+def _read_actions(section: HoconSection) -> tuple[Action, ...]:
     text = section.text("action", "").strip()
     actions = []
     position = 0
@@ -52,13 +54,8 @@ def read_actions(section: HoconSection) -> tuple[Action, ...]:
         actions += [Action(verb, state) for state in _states(match[2] or match[4])] if verb else [_POP]
         position = match.end()
     if position < len(text):
-        section.complain(
-            "action", f"Expected pushState(NAME), changeState(NAME) or popState, found '{text}'."
-        )
+        section.report("action", f"Expected pushState(NAME), changeState(NAME) or popState, found '{text}'.")
     return tuple(actions)
-
-
-_POP = Action("pop", "")
 
 
 def _states(text: str) -> list[str]:
@@ -67,12 +64,15 @@ def _states(text: str) -> list[str]:
 
 
 def read_grammar(document: Document, problems: list[Problem]) -> Grammar | None:
-    """Adds to `problems`. Elements that cannot be read are left out, though references to them remain."""
+    """Add the mistakes to `problems`.
+
+    Elements that cannot be read are left out, though references to them remain.
+    """
     section = HoconSection(document, (), document.root, problems).section("format")
     if section is None:
         problems.append(Problem(document.position(("format",)), "format", "Expected an object in { }."))
         return None
-    # These two are checked, and serve only whoever reads the file.
+    # These two keys are checked, but they are only for people who read the file.
     section.name("name")
     section.text("description", "")
     namespace = section.name("target-namespace")
@@ -93,14 +93,14 @@ def _distinct_names(sections: list[HoconSection], noun: str) -> list[str]:
     for name, section in zip(names, sections, strict=True):
         if name and first.setdefault(name, section) is not section:
             line = first[name].position("name").line
-            section.complain("name", f"The {noun} on line {line} is called '{name}' too.")
+            section.report("name", f"The {noun} on line {line} is called '{name}' too.")
     return names
 
 
 def _target(section: HoconSection, key: str, names: list[str]) -> str:
     name = section.name(key)
     if name and name not in names:
-        section.complain(key, f"No element is called '{name}'.{suggestion(name, filter(None, names))}")
+        section.report(key, f"No element is called '{name}'.{suggestion(name, filter(None, names))}")
     return name
 
 
@@ -110,7 +110,7 @@ def _read_element(section: HoconSection, name: str, names: list[str]) -> Element
         return None
     references = tuple(_read_reference(child, names) for child in section.sections("references"))
     if kind == "Choice" and not references:
-        section.complain("references", "A Choice needs at least one reference.")
+        section.report("references", "A Choice needs at least one reference.")
     mapping = _read_mapping(section.section("mapping"))
     element: Element
     if kind in ("Sequence", "Choice"):
@@ -128,8 +128,8 @@ def _read_record(section: HoconSection, name: str, kind: str) -> RecordElement:
         "parts": (_read_item(section),) if kind == "ListTerminal" else _read_parts(section),
         "mapping": None,
         "position": section.position("name"),
-        "states": read_states(section),
-        "actions": read_actions(section),
+        "states": _read_states(section),
+        "actions": _read_actions(section),
     }
     if kind == "MultiPart":
         return MultiPart(**keys, length=section.expression("token-group-length-formula"))
@@ -159,7 +159,7 @@ def _read_item(section: HoconSection) -> Part:
     item = section.section("element", required=True)
     part = read_part(item) if item else Part("item", 1, StringType(), "", "both")
     if item and isinstance(part.extent, Calculated):
-        item.complain("type", "A list's item has no other part to calculate from. Use Fixed or RegExpr.")
+        item.report("type", "A list's item has no other part to calculate from. Use Fixed or RegExpr.")
     return part
 
 
@@ -169,7 +169,7 @@ def _read_reference(section: HoconSection, names: list[str]) -> Reference:
     element = _target(section, "referenced-element", names)
     least, most = section.count("min-occurs", lowest=0, default=1), section.limit("max-occurs", default=1)
     if most is not None and least > most:
-        section.complain("min-occurs", f"This is more than max-occurs, which is {most}.")
+        section.report("min-occurs", f"This is more than max-occurs, which is {most}.")
     mapping = _read_mapping(section.section("mapping"))
     section.finish()
     return Reference(element, least, most, mapping, section.position("referenced-element"), name)
@@ -181,6 +181,6 @@ def _read_mapping(section: HoconSection | None) -> Mapping | None:
     message, element = section.name("message"), section.name("element", "")
     path = tuple(element.split(".")) if element else ()
     if not all(path):
-        section.complain("element", f"Expected names joined by dots, found '{element}'.")
+        section.report("element", f"Expected names joined by dots, found '{element}'.")
     section.finish()
     return Mapping(message, path)

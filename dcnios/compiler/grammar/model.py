@@ -1,4 +1,4 @@
-"""A grammar as its file gives it, with defaults filled in and patterns translated.
+"""These classes hold a grammar as its file gives it, with defaults filled in and patterns translated.
 
 The docstrings say what reading does. Writing is its inverse.
 """
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from dcnios.compiler.regex.tree import Node
 from dcnios.errors import Position
+from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE as INITIAL_STATE
 from dcnios.sidecar.types.binary import BinaryIntegerType as BinaryIntegerType
 from dcnios.sidecar.types.binary import BytesType as BytesType
 from dcnios.sidecar.types.dates import DateType as DateType
@@ -20,9 +21,13 @@ from dcnios.sidecar.types.numbers import IntegerType as IntegerType
 _NOT_CHARSETS = ("charmap", "idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7", "utf-8-sig")
 _ALL_BYTES = bytes(range(256))
 
+MAX_RECORD_LENGTH = 1 << 20
+MAX_RECORD_SECONDS = 5
+MAX_ELEMENT_NESTING = 64
+
 
 def codec_of(name: str) -> str:
-    """Raises ValueError with a sentence."""
+    """Return Python's name for an encoding. Raise ValueError with a sentence if it is not supported."""
     spelling = re.sub(r"^(?:x-)?(?:ibm|cp)-?0*(?=[0-9]{3})", "cp", name.lower()).removeprefix("x-")
     if spelling == CP1047:
         return CP1047
@@ -39,14 +44,8 @@ def codec_of(name: str) -> str:
 
 
 def can_be_searched(codec: str) -> bool:
-    """Whether one character's bytes never turn up inside another's."""
+    """Say whether one character's bytes never turn up inside another's."""
     return codec == "utf-8" or len(_ALL_BYTES.decode(codec, "replace")) == len(_ALL_BYTES)
-
-
-MAX_RECORD_LENGTH = 1 << 20
-MAX_RECORD_SECONDS = 5
-MAX_ELEMENT_NESTING = 64
-INITIAL_STATE = "INITIAL"
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class GrammarExpression:
-    """QuickScript over earlier parts of the same record."""
+    """This is QuickScript over earlier parts of the same record."""
 
     source: str
     position: Position
@@ -81,7 +80,7 @@ class Calculated:
 
 @dataclass(frozen=True)
 class Quoting:
-    """Each is "" if unset.
+    """Each field is "" if it is not set.
 
     A RegExpr part that opens with `quote` runs to the closing one, over delimiters and whatever its pattern.
     Inside, a doubled quote is one. `escape` is dropped before a member of `escaped`, or before any character
@@ -130,7 +129,7 @@ class Part:
 
     @property
     def is_plain(self) -> bool:
-        """Whether its extent and value need no more than a pattern or length, stripping and conversion."""
+        """Say whether its extent and value need only a pattern or length, stripping and conversion."""
         return not (
             isinstance(self.extent, Calculated)
             or self.is_binary
@@ -179,7 +178,7 @@ class Action:
 
 @dataclass(frozen=True)
 class GroupElement:
-    """A Sequence or a Choice."""
+    """This is a Sequence or a Choice."""
 
     name: str
     is_choice: bool
@@ -190,7 +189,7 @@ class GroupElement:
 
 @dataclass(frozen=True, kw_only=True)
 class RecordElement:
-    """An element that reads text. It is recognised only in `states`; then `actions` run, in order.
+    """This element reads text. It is recognised only in `states`; then `actions` run, in order.
 
     Its `references` follow its own text, terminator included, as in a Sequence.
     """
@@ -222,12 +221,12 @@ class Separated(DelimitedRecord):
 
 @dataclass(frozen=True, kw_only=True)
 class ListTerminal(DelimitedRecord):
-    """Its one part, any number of times. A terminator straight away is the empty list."""
+    """It holds its one part any number of times. A terminator straight away is the empty list."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class MultiPart(RecordElement):
-    """Adjacent parts, which must fill `length` exactly. With no parts, it is what its detection matches.
+    """Its parts are adjacent, and must fill `length` exactly. With none, it is what its detection matches.
 
     Unless the grammar is binary, a last part whose pattern is a newline takes LF or CRLF. At the end of the
     input it may be missing, and then reads as LF, unless its pattern allows no text.
@@ -251,12 +250,12 @@ class Grammar:
 
     @functools.cached_property
     def is_bytewise(self) -> bool:
-        """Whether lengths count bytes, and patterns and delimiters see each byte as U+0000 to U+00FF."""
+        """Say whether lengths count bytes, and patterns see each byte as U+0000 to U+00FF."""
         return any(part.encoding != "utf-8" for part in self._parts())
 
     @functools.cached_property
     def is_binary(self) -> bool:
-        """Whether nothing is forgiven: no CRLF, blank line, byte order mark or missing terminator."""
+        """Say whether reading is strict about CRLF, blank lines, byte order marks and terminators."""
         return any(part.is_binary or " \n".encode(part.encoding) != b" \n" for part in self._parts())
 
     def _parts(self) -> list[Part]:

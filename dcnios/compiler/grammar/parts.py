@@ -1,4 +1,4 @@
-"""The keys of a part, and those that all values share."""
+"""This module reads the keys of a record's parts and of their values."""
 
 import functools
 from collections.abc import Callable
@@ -34,13 +34,15 @@ _BYTE_ORDERS: dict[str, Literal["big", "little"]] = {
     **dict.fromkeys(("LITTLE_ENDIAN", "LITTLE-ENDIAN", "LSBF"), "little"),
 }
 
+_PADDED_SIDES = {"left": "right", "right": "left", "": "both"}
 
-def read_null_input(section: HoconSection, value: ValueType) -> str | None:
+
+def _read_null_input(section: HoconSection, value: ValueType) -> str | None:
     text = section.optional_text("null-input-value")
     try:
         return None if text is None else _as_in_a_record(text, value)
     except BadValue as error:
-        section.complain("null-input-value", f"Expected {error.expected}, found '{text}'.")
+        section.report("null-input-value", f"Expected {error.expected}, found '{text}'.")
         return None
 
 
@@ -78,9 +80,9 @@ def _decimal(section: HoconSection, exact: bool) -> ValueType:
     point, grouping = section.text("decimal-separator", "."), section.text("grouping-separator", "")
     for key, mark in (("decimal-separator", point), ("grouping-separator", grouping or ",")):
         if len(mark) != 1 or mark.isalnum() or mark in "+-\r\n":
-            section.complain(key, f"Expected one character that is no letter, digit or sign, found '{mark}'.")
+            section.report(key, f"Expected one character that is no letter, digit or sign, found '{mark}'.")
     if point == grouping:
-        section.complain("grouping-separator", f"'{point}' is the decimal-separator too. Set them apart.")
+        section.report("grouping-separator", f"'{point}' is the decimal-separator too. Set them apart.")
     use_grouping = section.flag("use-grouping")
     if use_grouping and not grouping:
         grouping = "." if point == "," else ","
@@ -88,9 +90,7 @@ def _decimal(section: HoconSection, exact: bool) -> ValueType:
         _digits(section, key) for key in ("fixed-precision", "min-fractional-digits", "max-fractional-digits")
     )
     if most is not None and (fewest or 0) > most:
-        section.complain(
-            "min-fractional-digits", f"This is more than max-fractional-digits, which is {most}."
-        )
+        section.report("min-fractional-digits", f"This is more than max-fractional-digits, which is {most}.")
     implied = bool(precision) and not section.has("decimal-separator")
     return DecimalType(point, grouping, exact, precision, implied, fewest or 0, most, use_grouping)
 
@@ -98,7 +98,7 @@ def _decimal(section: HoconSection, exact: bool) -> ValueType:
 def _digits(section: HoconSection, key: str) -> int | None:
     count = section.count(key, lowest=0, default=0)
     if count > _MAX_FRACTIONAL_DIGITS:
-        section.complain(key, f"Expected at most {_MAX_FRACTIONAL_DIGITS}, found '{count}'.")
+        section.report(key, f"Expected at most {_MAX_FRACTIONAL_DIGITS}, found '{count}'.")
     return count if section.has(key) else None
 
 
@@ -109,10 +109,10 @@ def _date(section: HoconSection, default: str, with_time: bool) -> ValueType:
         try:
             DatePattern(source)
         except ValueError as error:
-            section.complain(key, str(error))
+            section.report(key, str(error))
     base_year = section.count("base-year", lowest=1, default=BASE_YEAR)
     if base_year > _MAX_BASE_YEAR:
-        section.complain("base-year", f"Expected at most {_MAX_BASE_YEAR}, found '{base_year}'.")
+        section.report("base-year", f"Expected at most {_MAX_BASE_YEAR}, found '{base_year}'.")
     return DateType(tuple(source for _, source in formats), with_time, base_year)
 
 
@@ -120,7 +120,7 @@ def _binary_integer(section: HoconSection) -> ValueType:
     return BinaryIntegerType(_BYTE_ORDERS[section.one_of("byte-order", _BYTE_ORDERS, "BIG_ENDIAN")])
 
 
-VALUE_READERS: dict[str, Callable[[HoconSection], ValueType]] = {
+_VALUE_READERS: dict[str, Callable[[HoconSection], ValueType]] = {
     "Text.String": lambda _: StringType(),
     "Text.Integer": functools.partial(_integer, bits=32),
     "Text.Long": functools.partial(_integer, bits=64),
@@ -133,9 +133,6 @@ VALUE_READERS: dict[str, Callable[[HoconSection], ValueType]] = {
     "Binary.HexString": lambda _: BytesType(as_hex=True),
     "Binary.Long": _binary_integer,
 }
-
-
-_PADDED_SIDES = {"left": "right", "right": "left", "": "both"}
 
 
 def read_part(section: HoconSection) -> Part:
@@ -164,16 +161,16 @@ def read_part(section: HoconSection) -> Part:
 def _fixed(part: Part, section: HoconSection) -> Part:
     length = section.count("length", lowest=1)
     if isinstance(part.value, BinaryIntegerType) and length > MAX_INTEGER_BYTES:
-        section.complain("length", f"A Binary.Long holds at most {MAX_INTEGER_BYTES} bytes.")
+        section.report("length", f"A Binary.Long holds at most {MAX_INTEGER_BYTES} bytes.")
     elif length > MAX_RECORD_LENGTH:
-        section.complain("length", f"A record holds at most {MAX_RECORD_LENGTH} characters.")
+        section.report("length", f"A record holds at most {MAX_RECORD_LENGTH} characters.")
     return replace(part, extent=length)
 
 
 def _matched(part: Part, section: HoconSection) -> Part:
     least, most = section.count("min-length", lowest=0, default=0), section.limit("max-length", None)
     if least > (most or MAX_RECORD_LENGTH):
-        section.complain("min-length", f"This is more than max-length, which is {most or MAX_RECORD_LENGTH}.")
+        section.report("min-length", f"This is more than max-length, which is {most or MAX_RECORD_LENGTH}.")
     return replace(part, extent=section.pattern("regular-expression"), min_length=least, max_length=most)
 
 
@@ -188,11 +185,11 @@ _EXTENT_READERS = {"Fixed": _fixed, "RegExpr": _matched, "Calculated": _calculat
 
 
 def _with_value(part: Part, section: HoconSection | None) -> Part:
-    if section is None or not (kind := section.kind(VALUE_READERS)):
+    if section is None or not (kind := section.kind(_VALUE_READERS)):
         return part
-    part = replace(part, value=VALUE_READERS[kind](section))
+    part = replace(part, value=_VALUE_READERS[kind](section))
     encoding = "latin-1" if part.is_binary else _encoding(section)
-    quoting, null_input = _quoting(section, encoding), read_null_input(section, part.value)
+    quoting, null_input = _quoting(section, encoding), _read_null_input(section, part.value)
     section.finish()
     return replace(part, encoding=encoding, quoting=quoting, null_input=null_input)
 
@@ -201,7 +198,7 @@ def _encoding(section: HoconSection) -> str:
     try:
         return codec_of(section.text("encoding", "UTF-8"))
     except ValueError as error:
-        section.complain("encoding", str(error))
+        section.report("encoding", str(error))
         return "utf-8"
 
 
@@ -210,11 +207,11 @@ def _quoting(section: HoconSection, encoding: str) -> Quoting:
     texts["escape-set"] = section.text("escape-set", "")
     for key, text in texts.items():
         if text and not can_be_searched(encoding):
-            section.complain(key, f"This is not supported with the multi-byte encoding {encoding}.")
+            section.report(key, f"This is not supported with the multi-byte encoding {encoding}.")
         elif text.encode(encoding, "replace").decode(encoding) != text:
-            section.complain(key, f"'{text}' cannot be spelt in {encoding}.")
+            section.report(key, f"'{text}' cannot be spelt in {encoding}.")
     quote, escape, escaped = texts.values()
     if escaped and not escape:
-        section.complain("escape-set", "This needs an escape-char.")
+        section.report("escape-set", "This needs an escape-char.")
     # A quote that escapes itself is the doubled quote, which is always understood.
     return Quoting(quote) if escape == quote else Quoting(quote, escape, escaped)

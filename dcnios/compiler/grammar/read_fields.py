@@ -1,13 +1,8 @@
-"""The expressions that turn a part's text into its value, and the shortcuts for its commonest spellings.
+"""This module generates the expressions that turn a part's text into its value.
 
-The two things that a generated reader can make: Python values, or their JSON text directly.
-
-Every method takes and returns Python source. A message with references gathers in the variable `body`.
+It also finds shortcuts, which convert the most common spellings with less work.
 """
 
-import itertools
-import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -16,161 +11,22 @@ from dcnios.compiler.grammar.model import (
     DateType,
     DecimalType,
     IntegerType,
-    Mapping,
     Part,
     Quoting,
     StringType,
 )
+from dcnios.compiler.grammar.read_output import Output, ValueOutput
 from dcnios.compiler.grammar.read_patterns import RecordPatterns
 from dcnios.compiler.module import Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer, escape
 from dcnios.compiler.regex.tree import ANY, Chars, Charset, Repeat
 
-Shape = dict[str, "Shape"] | str
-"""This is an object whose members are known, or an expression for any value."""
-
-
-class Output(ABC):
-    body: str
-    """This is the expression for what has been gathered."""
-
-    def __init__(self, module: Module) -> None:
-        self._module = module
-
-    @abstractmethod
-    def text(self, value: str, nullable: bool) -> str: ...
-
-    @abstractmethod
-    def number(self, spelling: str) -> str:
-        """Convert JSON's spelling of a number, or None."""
-
-    @abstractmethod
-    def integer(self, digits: str, zero_filled: bool) -> str: ...
-
-    @abstractmethod
-    def decimal(self, spelling: str) -> str:
-        """Convert JSON's spelling of a number that has no exponent."""
-
-    @abstractmethod
-    def array(self, items: str) -> str: ...
-
-    @abstractmethod
-    def value(self, shape: Shape) -> str: ...
-
-    @abstractmethod
-    def message(self, mapping: Mapping, shape: Shape) -> str: ...
-
-    @abstractmethod
-    def opened(self, members: dict[str, Shape]) -> str:
-        """Return the first value of `body`."""
-
-    @abstractmethod
-    def add(self, name: str, value: str) -> str:
-        """Return the statement that adds a member to `body`."""
-
-
-class ValueOutput(Output):
-    body = "body"
-
-    def text(self, value: str, nullable: bool) -> str:
-        return value
-
-    def number(self, spelling: str) -> str:
-        return f"((held := {spelling}) and {self._parse_number()}(held))"
-
-    def integer(self, digits: str, zero_filled: bool) -> str:
-        return f"int({digits})"
-
-    def decimal(self, spelling: str) -> str:
-        exact = self._module.library("decimal", "Decimal")
-        return f'({exact}(held) if "." in (held := {spelling}) else {self._parse_number()}(held))'
-
-    def array(self, items: str) -> str:
-        return items
-
-    def value(self, shape: Shape) -> str:
-        if isinstance(shape, str):
-            return shape
-        return "{" + ", ".join(f"{constant(name)}: {self.value(each)}" for name, each in shape.items()) + "}"
-
-    def message(self, mapping: Mapping, shape: Shape) -> str:
-        return f"({constant(mapping.message)}, {self.value(_within(mapping.path, shape))})"
-
-    def opened(self, members: dict[str, Shape]) -> str:
-        return self.value(members)
-
-    def add(self, name: str, value: str) -> str:
-        return f"body[{constant(name)}] = {value}"
-
-    def _parse_number(self) -> str:
-        return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
-
-
-class JsonOutput(Output):
-    """Expressions go inside an f-string, so for Python 3.9 they must hold no single quote or backslash."""
-
-    # Each member in `body` has a comma before it.
-    body = '("{" + body[1:] + "}")'
-
-    def text(self, value: str, nullable: bool) -> str:
-        encode = self._module.library("json.encoder", "encode_basestring")
-        return (
-            f'("null" if (held := {value}) is None else {encode}(held))' if nullable else f"{encode}({value})"
-        )
-
-    def number(self, spelling: str) -> str:
-        return f'({spelling} or "null")'
-
-    def integer(self, digits: str, zero_filled: bool) -> str:
-        return f'({digits}.lstrip("0") or "0")' if zero_filled else digits
-
-    def decimal(self, spelling: str) -> str:
-        return spelling
-
-    def array(self, items: str) -> str:
-        return f'("[" + ",".join({items}) + "]")'
-
-    def value(self, shape: Shape) -> str:
-        return _joined(*_pieces(shape))
-
-    def message(self, mapping: Mapping, shape: Shape) -> str:
-        return _joined(*_pieces(_within((mapping.message, *mapping.path), shape)), constant("\n"))
-
-    def opened(self, members: dict[str, Shape]) -> str:
-        return _joined(*_members(members, ","))
-
-    def add(self, name: str, value: str) -> str:
-        return f"body += {self.opened({name: value})}"
-
-
-def _within(path: tuple[str, ...], shape: Shape) -> Shape:
-    for name in reversed(path):
-        shape = {name: shape}
-    return shape
-
-
-def _pieces(shape: Shape) -> list[str]:
-    return [f"f'{{({shape})}}'"] if isinstance(shape, str) else ["'{'", *_members(shape, ""), "'}'"]
-
-
-def _members(members: dict[str, Shape], first_comma: str) -> Iterator[str]:
-    commas = itertools.chain([first_comma], itertools.repeat(","))
-    for comma, (name, shape) in zip(commas, members.items(), strict=False):
-        yield constant(f"{comma}{json.dumps(name, ensure_ascii=False)}:")
-        yield from _pieces(shape)
-
-
-def _joined(*literals: str) -> str:
-    """Python compiles adjacent literals into one f-string, and only those with an `f` can hold code."""
-    return " ".join(literals) or "''"
-
-
 _DIGITS = "0123456789"
 # A longer number takes no shortcut, so that its length is checked.
 _MOST_DIGITS = 100
 _LONGEST_CODE = 2
-_STRIPS = {"left": "lstrip", "right": "rstrip", "both": "strip"}
+STRIP_METHODS = {"left": "lstrip", "right": "rstrip", "both": "strip"}
 
 
 @dataclass(frozen=True)
@@ -183,7 +39,10 @@ class Spelling:
 
 
 class Conversions:
-    """Writes the expressions for the parts of one record. They raise BadValue, and may assign to `held`."""
+    """This generates the expressions for one record's parts.
+
+    They raise BadValue, and may assign to `held`.
+    """
 
     def __init__(self, module: Module, patterns: RecordPatterns, output: Output | None = None) -> None:
         self._module = module
@@ -208,11 +67,10 @@ class Conversions:
             text = f"{module.shared('decode', f'{decoder}({constant(part.encoding)})')}({text})"
         stages = [text]
         if padding := _padding(part):
-            stripping = f".{_STRIPS[part.padded_side]}({module.shared('padding', constant(padding))})"
+            stripping = f".{STRIP_METHODS[part.padded_side]}({module.shared('padding', constant(padding))})"
             stages = [text, f"held{stripping}"] if part.null_pattern else [text + stripping]
         if part.null_pattern:
-            pattern = constant(Renderer()(part.null_pattern.tree))
-            is_null = module.shared("is null", f"{module.library('re', 'compile')}({pattern}).fullmatch")
+            is_null = module.matcher(Renderer()(part.null_pattern.tree), "fullmatch")
             tests = " or ".join(f"{is_null}(held := {stage})" for stage in stages)
             value = f"(None if {tests} else {self._typed(part, 'held')})"
         else:

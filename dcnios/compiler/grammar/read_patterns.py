@@ -1,4 +1,4 @@
-"""The patterns of a record's start and of each of its fields."""
+"""This module builds the patterns that match a record's start and each of its fields."""
 
 import re
 from dataclasses import dataclass, replace
@@ -20,10 +20,10 @@ from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import (
     ANY,
     DOT,
+    END,
     NEWLINE,
     Chars,
     Charset,
-    End,
     Lookahead,
     Node,
     Repeat,
@@ -37,9 +37,12 @@ from dcnios.sidecar.codecs.errors import quoted
 
 _ASCII = Charset.between("\x00\x7f")
 
+NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
+_ANY_BYTE = Chars(Charset.between("\x00\xff"))
+
 
 def keeping_pairs(content: Node, codec: str) -> Node:
-    """A repeat with a count is left alone, since that counts bytes."""
+    """Keep a repeat from splitting a two-byte character. One with a count is left alone: it counts bytes."""
     if not isinstance(content, Repeat) or content.most is not None or content.least > 1:
         return content
     if can_be_searched(codec) or "a".encode(codec) != b"a":
@@ -99,11 +102,6 @@ def _not(node: Node) -> Node:
     return Lookahead(node, negative=True)
 
 
-_NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
-_END = End(of_line=False)
-_ANY_BYTE = Chars(Charset.between("\x00\xff"))
-
-
 @dataclass(frozen=True)
 class FieldPatterns:
     content: str
@@ -119,7 +117,7 @@ def patterns_of(record: RecordElement, grammar: Grammar) -> "RecordPatterns":
 
 
 class RecordPatterns:
-    """For adjacent parts. `stop` is the character that a class does not run over."""
+    """These patterns are for adjacent parts. `stop` is the character that a class does not run over."""
 
     def __init__(self, record: RecordElement, bytewise: bool, binary: bool) -> None:
         self.record = record
@@ -140,7 +138,7 @@ class RecordPatterns:
         return [self.field(index, render) for index in range(len(self.parts))]
 
     def whole(self, render: Renderer) -> str:
-        """As much of the record as a pattern can tell."""
+        """Return a pattern for as much of the record as needs no formula."""
         pattern = render(Lookahead(self.detection))
         for part, field in zip(self.parts, self.fields(render), strict=True):
             if isinstance(part.extent, Calculated):
@@ -152,7 +150,7 @@ class RecordPatterns:
         """Return the field without its guard against splitting CRLF, if what follows refuses LF anyway."""
         field = self.field(index, render)
         if index + 1 < len(self.parts) and self._refuses_newline(self.parts[index + 1]):
-            return replace(field, content=field.content.removesuffix(_NOT_INSIDE_CRLF))
+            return replace(field, content=field.content.removesuffix(NOT_INSIDE_CRLF))
         return field
 
     def is_line_ending(self, part: Part) -> bool:
@@ -176,7 +174,7 @@ class RecordPatterns:
         if self.is_line_ending(part):
             ending = self._adjusted(part.extent)
             before = _before_newline(ending)
-            return tree.series(before, tree.either(NEWLINE, _END)) if before else tree.either(ending, _END)
+            return tree.series(before, tree.either(NEWLINE, END)) if before else tree.either(ending, END)
         content = keeping_pairs(stopping_at(part.extent.tree, self.stop), part.encoding)
         return with_quoting(content, part, self.bytewise, self.stop or "")
 
@@ -184,9 +182,9 @@ class RecordPatterns:
         part = self.parts[index]
         content, expected = self.content(part), self._expected(part)
         if self.is_line_ending(part):
-            plain = content == tree.either(NEWLINE, _END)
+            plain = content == tree.either(NEWLINE, END)
             return FieldPatterns(render(content), "", "the end of the line" if plain else expected, "")
-        return FieldPatterns(render(content) + (_NOT_INSIDE_CRLF if self.ends_line else ""), "", expected, "")
+        return FieldPatterns(render(content) + (NOT_INSIDE_CRLF if self.ends_line else ""), "", expected, "")
 
     def _refuses_newline(self, following: Part) -> bool:
         return isinstance(following.extent, int)
@@ -239,7 +237,7 @@ class DelimitedPatterns(RecordPatterns):
         super().__init__(record, bytewise, binary)
         self.separator = self._adjusted(record.separator)
         self.separator_char = "\n" if self.separator == NEWLINE else single_character(self.separator)
-        self._ending = self.terminator if binary else tree.either(self.terminator, _END)
+        self._ending = self.terminator if binary else tree.either(self.terminator, END)
 
     def has_plain_terminator(self) -> bool:
         return self.terminator == NEWLINE or single_character(self.terminator) is not None
@@ -281,7 +279,7 @@ class DelimitedPatterns(RecordPatterns):
         return FieldPatterns(render(self._ending), "", expected, "")
 
     def open_field(self, index: int, render: Renderer) -> FieldPatterns:
-        """A field that leaves its delimiter unread, since more than the pattern decides which one is due."""
+        """Return a field that leaves its delimiter unread, since a list or formula decides which is due."""
         part = self.parts[index]
         delimiter = render(Lookahead(tree.either(self.separator, self._ending)))
         expected = f"{_described(self.record.separator)} or {self.ending(render).expected}"
@@ -289,7 +287,7 @@ class DelimitedPatterns(RecordPatterns):
         return FieldPatterns(content, delimiter, self._expected(part), expected + self._after(part))
 
     def list_ends(self, render: Renderer) -> tuple[str, str]:
-        """What ends a list before its first item, and after any."""
+        """Return what ends a list before its first item, and after any."""
         if not tree.can_be_empty(self.terminator):
             return render(self._ending), render(self._ending)
         item = self.content(self.parts[0])
@@ -317,13 +315,13 @@ class DelimitedPatterns(RecordPatterns):
         return self.separator_char not in (None, "\n")
 
     def _guard(self) -> str:
-        return _NOT_INSIDE_CRLF if self.ends_line or self.separator == NEWLINE else ""
+        return NOT_INSIDE_CRLF if self.ends_line or self.separator == NEWLINE else ""
 
     def _delimiters(self) -> str:
         return f"{self.separator_char or ''}{self.stop or ''}"
 
     def _after(self, part: Part) -> str:
-        """Names the field's own pattern, if the fault may be that it stopped short."""
+        """Name the field's own pattern, if the cause of an error may be that it stopped short."""
         content = part.extent.tree if isinstance(part.extent, Pattern) else None
         if isinstance(content, Repeat) and isinstance(content.item, Chars) and content.most is None:
             takes_anything = content.item.members | Charset.of(self._delimiters()) | ~DOT == ANY

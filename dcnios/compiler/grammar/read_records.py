@@ -1,4 +1,4 @@
-"""Writes the code that reads one record: by one pattern if it can, and else field by field."""
+"""This module generates the code that reads one record: by one pattern if it can, and else field by field."""
 
 import functools
 import re
@@ -16,7 +16,8 @@ from dcnios.compiler.grammar.model import (
     Quoting,
     RecordElement,
 )
-from dcnios.compiler.grammar.read_fields import Conversions, Output, Shape
+from dcnios.compiler.grammar.read_fields import Conversions
+from dcnios.compiler.grammar.read_output import Output, Shape
 from dcnios.compiler.grammar.read_patterns import DelimitedPatterns, FieldPatterns, patterns_of
 from dcnios.compiler.grammar.record_types import compile_over
 from dcnios.compiler.module import Module, constant, indent
@@ -46,7 +47,9 @@ class RecordReader:
             isinstance(each, RecordElement) and each.actions for each in grammar.elements.values()
         )
         start = (record.name, Renderer()(self.patterns.detection), self.patterns.expected(), record.states)
-        self.start = module.define(f"start of {record.name}", self._call("Start", f"*{constant(start)}"))
+        self.start = module.define(
+            f"start of {record.name}", self._call("RecordStart", f"*{constant(start)}")
+        )
 
     def statements(self, template: Template, again: str) -> list[str]:
         """Read the record into `body`, or return None if it is not there. `again` starts over."""
@@ -120,7 +123,7 @@ class RecordReader:
             shortcuts = self._conversions.shortcuts(part, f"plain{index}")
             spellings = "".join(f"{each.pattern}|" for each in shortcuts)
             pending += f"(?:{spellings}(?P<{group}>{field.content})){field.delimiter}"
-            # Fields that can match in only one way share the next field's way out.
+            # Fields that can match in only one way share the next field's fallback.
             is_fixed = isinstance(part.extent, int) and not field.delimiter
             is_open = part.quoting == Quoting() and self.patterns.open_class(part)
             if shortcuts or part is self.patterns.parts[-1] or not (is_fixed or is_open):
@@ -141,7 +144,7 @@ class RecordReader:
             return self._define_measured()
         pairs = zip(self.patterns.parts, self.patterns.fields(Renderer()), strict=True)
         fields = self._define_tuple("fields", [self._field(part, patterns) for part, patterns in pairs])
-        return self._module.shared(f"layout of {self._record.name}", self._call("Fields", fields))
+        return self._module.shared(f"layout of {self._record.name}", self._call("RecordFields", fields))
 
     def _define_list(self) -> str:
         patterns, (part,) = self.patterns, self._record.parts
@@ -150,7 +153,7 @@ class RecordReader:
         separator = self._delimiter(part, patterns.separator_before(part.name, Renderer()))
         ends = map(constant, patterns.list_ends(Renderer()))
         return self._module.define(
-            f"items of {self._record.name}", self._call("Items", item, separator, *ends)
+            f"items of {self._record.name}", self._call("ListItems", item, separator, *ends)
         )
 
     def _define_measured(self) -> str:
@@ -164,7 +167,7 @@ class RecordReader:
         total = self._formula(self._total, parts, "Long")
         subject = constant(f"record {self._record.name}")
         arguments = (subject, steps, terminator, total, str(known_after), str(patterns.ends_line))
-        return self._module.define(f"layout of {self._record.name}", self._call("Measured", *arguments))
+        return self._module.define(f"layout of {self._record.name}", self._call("MeasuredRecord", *arguments))
 
     def _step(self, index: int) -> str:
         patterns, part = self.patterns, self.patterns.parts[index]
@@ -177,14 +180,14 @@ class RecordReader:
         if isinstance(part.extent, Calculated):
             length = self._formula(part.extent.length, patterns.parts[:index], "Long")
             exists = self._formula(part.extent.exists, patterns.parts[:index], "Boolean")
-        return self._call("Step", field, separator, length, exists, constant(part.null_input))
+        return self._call("MeasuredField", field, separator, length, exists, constant(part.null_input))
 
     def _formula(self, expression: GrammarExpression | None, parts: tuple[Part, ...], wanted: str) -> str:
         if expression is None:
             return "None"
         formula = compile_over(expression, parts, wanted)
         self._module.imports(formula.imports)
-        return self._call("Formula", constant(expression.source), f"lambda values: {formula.python}")
+        return self._call("FieldFormula", constant(expression.source), f"lambda values: {formula.python}")
 
     def _field(self, part: Part, patterns: FieldPatterns) -> str:
         convert = self._module.shared("convert", f"lambda text: {self._conversions.parsed(part, 'text')}")
@@ -195,7 +198,9 @@ class RecordReader:
 
     def _field_of(self, part: Part, convert: str, patterns: FieldPatterns) -> str:
         name = f"{self._record.name}.{part.name}" if part.name else self._record.name
-        return self._call("Field", constant(f"field {name}"), convert, *map(constant, astuple(patterns)))
+        return self._call(
+            "FieldReader", constant(f"field {name}"), convert, *map(constant, astuple(patterns))
+        )
 
     def _call(self, name: str, *arguments: str) -> str:
         return f"{self._module.runtime('grammar.read_fields', name)}({', '.join(arguments)})"

@@ -1,4 +1,7 @@
-"""Writes a reader: a function for each element, which reads it if it comes next, and else returns None."""
+"""This module generates a grammar's reader.
+
+Each element gets a function, which reads the element if it comes next, and otherwise returns None.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -17,7 +20,7 @@ from dcnios.compiler.grammar.model import (
     Reference,
     is_choice,
 )
-from dcnios.compiler.grammar.read_fields import JsonOutput, Output, ValueOutput
+from dcnios.compiler.grammar.read_output import JsonOutput, Output, ValueOutput
 from dcnios.compiler.grammar.read_records import RecordReader, Template
 from dcnios.compiler.grammar.structure import Structure
 from dcnios.compiler.module import Module, constant, indent

@@ -1,4 +1,4 @@
-"""A record's formulas as Python over `values`, the list of its parts' values so far."""
+"""This module gives the types of a grammar's messages and parts, and compiles formulas over those parts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +19,7 @@ from dcnios.compiler.grammar.model import (
     Part,
     Reference,
     ValueType,
+    is_choice,
 )
 from dcnios.compiler.grammar.structure import Structure
 
@@ -35,7 +36,7 @@ def declarations(structure: Structure) -> list[Declaration]:
 
 
 def named_types(structure: Structure) -> list[Member]:
-    """The elements that lie within a message."""
+    """Return the types of the elements that lie within a message."""
     references = (each for outer in structure.in_messages() for each in outer.references)
     names = dict.fromkeys(each.element for each in references if structure.is_member(each))
     return [
@@ -54,8 +55,7 @@ def _body(structure: Structure, element: Element) -> RecordType:
         members[:0] = [Member(part.name, Array(simple_type(part.value))) for part in element.parts]
     elif not isinstance(element, GroupElement):
         members[:0] = [Member(part.name, simple_type(part.value), part.is_nullable) for part in element.parts]
-    is_choice = isinstance(element, GroupElement) and element.is_choice
-    return RecordType(tuple(members), is_choice)
+    return RecordType(tuple(members), is_choice(element))
 
 
 def _reference(structure: Structure, reference: Reference) -> Member:
@@ -83,7 +83,7 @@ def formula_type(part: Part) -> str:
 
 
 def compile_over(expression: GrammarExpression, parts: Sequence[Part], wanted: str) -> GrammarFormula:
-    """Raises ValueError with what is wrong."""
+    """Compile a formula over `values`, the list of the parts' values. A mistake is a ValueError."""
     types = {part.name: formula_type(part) for part in parts}
     names = {
         part.name: (f"_operand({types[part.name]!a}, values[{index}])", types[part.name])

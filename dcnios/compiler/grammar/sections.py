@@ -1,4 +1,4 @@
-"""Typed access to one object of a grammar file. After a mistake reading goes on, to find the others."""
+"""This module reads typed values from one object of a grammar. It goes on after a mistake, to find others."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -30,7 +30,7 @@ class HoconSection:
     def position(self, key: str | None = None) -> Position:
         return self._document.position(self._path if key is None else (*self._path, key))
 
-    def complain(self, key: str, message: str) -> None:
+    def report(self, key: str, message: str) -> None:
         self._report(self.position(key), key, message)
 
     def has(self, key: str) -> bool:
@@ -43,34 +43,34 @@ class HoconSection:
     def name(self, key: str, default: str | None = None) -> str:
         found = self._scalar(key, required=default is None)
         if found is not None and not (found and found.isprintable()):
-            self.complain(key, "A name cannot be empty or hold control characters.")
+            self.report(key, "A name cannot be empty or hold control characters.")
         return found or default or ""
 
     def optional_text(self, key: str) -> str | None:
         return self._scalar(key, required=False)
 
     def character(self, key: str) -> str:
-        """One character, or "" if the key is unset."""
+        """Return one character, or "" if the key is unset."""
         found = self.text(key, "")
         if len(found) > 1:
-            self.complain(key, f"Expected one character, found '{found}'.")
+            self.report(key, f"Expected one character, found '{found}'.")
         return found[:1]
 
     def flag(self, key: str) -> bool:
         return self.one_of(key, ("true", "false", "yes", "no", "on", "off"), "false") in ("true", "yes", "on")
 
     def one_of(self, key: str, choices: Collection[str], default: str | None = None) -> str:
-        """The choice as `choices` spells it, whatever its case in the file."""
+        """Return the choice as `choices` spells it, whatever its case in the file."""
         found = self._scalar(key, required=default is None)
         if found is not None:
             for choice in choices:
                 if choice.lower() == found.lower():
                     return choice
-            self.complain(key, f"Unknown value '{found}'.{suggestion(found, choices)}")
+            self.report(key, f"Unknown value '{found}'.{suggestion(found, choices)}")
         return default or ""
 
     def kind(self, choices: Collection[str]) -> str | None:
-        """The `type`. If that is unusable, nothing can be said about the other keys."""
+        """Return the `type`. If that is unusable, nothing can be said about the other keys."""
         if kind := self.one_of("type", choices):
             return kind
         self.finish(self._fields)
@@ -85,18 +85,18 @@ class HoconSection:
         if found is not None:
             if re.fullmatch("[0-9]{1,18}", found) and int(found) >= lowest:
                 return int(found)
-            self.complain(key, f"Expected a whole number, {lowest} or more, found '{found}'.")
+            self.report(key, f"Expected a whole number, {lowest} or more, found '{found}'.")
         return lowest if default is None else default
 
     def limit(self, key: str, default: int | None) -> int | None:
-        """A count, or None for "unlimited"."""
+        """Return a count, or None for "unlimited"."""
         found = self._scalar(key, required=False)
         if found is None:
             return default
         if re.fullmatch("[0-9]{1,18}", found) and int(found):
             return int(found)
         if found.lower() != "unlimited":
-            self.complain(key, f"Expected a whole number, 1 or more, or \"unlimited\", found '{found}'.")
+            self.report(key, f"Expected a whole number, 1 or more, or \"unlimited\", found '{found}'.")
         return None
 
     def pattern(self, key: str, default: str | None = None) -> Pattern:
@@ -106,7 +106,7 @@ class HoconSection:
             if source is not None:
                 return Pattern(source, parse_java(source))
         except PatternError as error:
-            self.complain(key, str(error))
+            self.report(key, str(error))
         return Pattern("?", literal("?"))
 
     def optional_pattern(self, key: str) -> Pattern | None:
@@ -118,7 +118,7 @@ class HoconSection:
             return [self.text(key)]
         items = self._list(key)
         if not all(isinstance(item, hocon.HoconScalar) for item in items):
-            self.complain(key, "Expected a list of strings.")
+            self.report(key, "Expected a list of strings.")
         return [item.raw for item in items if isinstance(item, hocon.HoconScalar)]
 
     def section(self, key: str, required: bool = False) -> "HoconSection | None":
@@ -126,13 +126,13 @@ class HoconSection:
         if isinstance(found, hocon.HoconObject):
             return HoconSection(self._document, (*self._path, key), found, self._problems)
         if found is not None:
-            self.complain(key, "Expected an object in { }.")
+            self.report(key, "Expected an object in { }.")
         return None
 
     def sections(self, key: str) -> list["HoconSection"]:
         items = self._list(key)
         if not all(isinstance(item, hocon.HoconObject) for item in items):
-            self.complain(key, "Expected a list of objects, each in { }.")
+            self.report(key, "Expected a list of objects, each in { }.")
         return [
             HoconSection(self._document, (*self._path, key, index), item, self._problems)
             for index, item in enumerate(items)
@@ -143,7 +143,7 @@ class HoconSection:
         """Report missing keys, and those that no getter asked for and that are not among `others`."""
         keys = [*self._keys.values(), *map(Key, others)]
         names = [Scalar(self.position(key), key, plain=False) for key in self._fields]
-        # The getters have checked the values, so each key stands in for its own value.
+        # The getters have checked the values, so each key serves as its own value.
         read_keys(Pairs(self.position(), tuple((name, name) for name in names)), keys, self._report)
 
     def _report(self, position: Position, key: str, message: str) -> None:
@@ -160,10 +160,10 @@ class HoconSection:
             # The library leaves the two escapes of one character apart.
             text = found.raw.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
             if half := re.search("[\ud800-\udfff]", text):
-                self.complain(key, f"'{half[0]}' is half of a character.")
+                self.report(key, f"'{half[0]}' is half of a character.")
             return text.encode(errors="replace").decode()
         if found is not None:
-            self.complain(key, "Expected a single value. Put text that holds [ ] or { } in double quotes.")
+            self.report(key, "Expected a single value. Put text that holds [ ] or { } in double quotes.")
         return None
 
     def _list(self, key: str) -> list[hocon.HoconValue]:
@@ -171,5 +171,5 @@ class HoconSection:
         if isinstance(found, hocon.HoconArray):
             return found.items
         if found is not None:
-            self.complain(key, "Expected a list in [ ].")
+            self.report(key, "Expected a list in [ ].")
         return []

@@ -1,4 +1,4 @@
-"""What follows from the references between elements. Those to missing elements are ignored."""
+"""This module works out what follows from the references between elements. It ignores missing elements."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -40,7 +40,7 @@ class Structure:
         return [element for element in elements if isinstance(element, RecordElement)]
 
     def states(self) -> list[str]:
-        """Those that can be entered."""
+        """Return the states that can be entered."""
         entered = (action.state for record in self.records() for action in record.actions if action.state)
         return list(dict.fromkeys([INITIAL_STATE, *entered]))
 
@@ -49,19 +49,19 @@ class Structure:
         return reference.mapping or (element.mapping if element else None)
 
     def is_member(self, reference: Reference) -> bool:
-        """Whether it shows in the body of a message that surrounds it."""
+        """Say whether the reference shows in the body of a message that surrounds it."""
         return not self.mapping(reference) and reference.element in self._with_members
 
     def gives_messages(self, reference: Reference) -> bool:
         return bool(self.mapping(reference)) or reference.element in self._with_messages
 
     def in_messages(self) -> list[Element]:
-        """The elements that are the body of a message, or lie within one."""
+        """Return the elements that are the body of a message, or lie within one."""
         mapped = filter(self.mapping, self.references)
         return self._walk(mapped, lambda element: filter(self.is_member, element.references))
 
     def outside_messages(self) -> list[Element]:
-        """The elements that can be read with no message to hold them."""
+        """Return the elements that can be read with no message to hold them."""
 
         def unmapped(references: Iterable[Reference]) -> list[Reference]:
             return [reference for reference in references if not self.mapping(reference)]
@@ -72,18 +72,18 @@ class Structure:
         return any(inner is element for inner in self._walk(self._leading(element), self._leading))
 
     def endless(self) -> list[Element]:
-        """The reachable elements that no input of finite length can satisfy."""
+        """Return the reachable elements that no input of finite length can satisfy."""
         finite = self.closure(self._can_end)
         return [self.grammar.elements[name] for name in self.reachable() if name not in finite]
 
     def _first_records(self, name: str) -> tuple[RecordElement, ...]:
-        """The records that the element can begin with, in the order in which they are tried."""
+        """Return the records that the element can begin with, in the order in which they are tried."""
         element = self.grammar.elements[name]
         elements = [element, *self._walk(self._leading(element), self._leading)]
         return tuple(inner for inner in elements if isinstance(inner, RecordElement))
 
     def _leading(self, element: Element) -> list[Reference]:
-        """The references that can be followed before any text is read."""
+        """Return the references that can be followed before any text is read."""
         leading = []
         if isinstance(element, GroupElement):
             for reference in element.references:
@@ -95,7 +95,7 @@ class Structure:
     def _walk(
         self, roots: Iterable[Reference], follow: Callable[[Element], Iterable[Reference]]
     ) -> list[Element]:
-        """Each element once, depth first."""
+        """Return each element once, depth first."""
         found: dict[str, Element] = {}
         pending = list(roots)[::-1]
         while pending:
@@ -106,7 +106,7 @@ class Structure:
         return list(found.values())
 
     def closure(self, holds: Callable[[Element, set[str]], bool]) -> set[str]:
-        """The elements of which something holds, given those of which it is known. Copes with cycles."""
+        """Return the elements for which `holds` is true, given those found so far. Cycles are allowed."""
         known: set[str] = set()
         elements = self.grammar.elements.values()
         while more := {each.name for each in elements if each.name not in known and holds(each, known)}:

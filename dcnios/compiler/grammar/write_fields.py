@@ -1,4 +1,4 @@
-"""Works out which values of a part are sure to read back, and defines the FieldWriter for all others."""
+"""This module works out which values of a part are sure to read back, and defines its FieldWriter."""
 
 from dataclasses import dataclass, fields, replace
 
@@ -16,7 +16,7 @@ from dcnios.compiler.grammar.model import (
     can_be_searched,
 )
 from dcnios.compiler.grammar.read_fields import Conversions
-from dcnios.compiler.grammar.read_patterns import RecordPatterns
+from dcnios.compiler.grammar.read_patterns import NOT_INSIDE_CRLF, RecordPatterns
 from dcnios.compiler.module import Constant, Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
@@ -26,7 +26,6 @@ from dcnios.sidecar.codecs.grammar.write_fields import FieldWriter
 # A longer number takes no shortcut, since it may be more than a double or the reader can take.
 LONGEST_NUMBER = 300
 _ASCII = bytes(range(128))
-_NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ class PartFacts:
 
     def _bounds(self, guarded: bool) -> str:
         render, delimiters = Renderer(), self.around.delimiters
-        guard = _NOT_INSIDE_CRLF if guarded else ""
+        guard = NOT_INSIDE_CRLF if guarded else ""
         if isinstance(self.part.extent, Calculated):
             return guard
         following = render(write_patterns.ahead(tree.either(*delimiters))) if delimiters else ""

@@ -1,4 +1,4 @@
-"""Works out what a grammar's patterns say about the text to write, and about how it will be read."""
+"""This module works out what a grammar's patterns say about the text to write, and how it will be read."""
 
 import functools
 import operator
@@ -9,6 +9,7 @@ from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import (
     ANY,
+    END,
     Atomic,
     Chars,
     Charset,
@@ -22,8 +23,7 @@ from dcnios.compiler.regex.tree import (
 )
 from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
 
-_END = End(of_line=False)
-_LAST = tree.series(Repeat(Chars(ANY), 0, 1), _END)
+_LAST = tree.series(Repeat(Chars(ANY), 0, 1), END)
 _EVERYTHING = Repeat(Chars(ANY), 0, None)
 _NEWLINES = (
     tree.series(Repeat(tree.literal("\r"), 0, 1), tree.literal("\n")),
@@ -104,7 +104,7 @@ def surely(node: Node) -> Node:
     """Return a pattern that matches such a text only if it is not empty, and the given one is sure to."""
     matching = node if is_plain(node) else Atomic(partial(node))
     filled = [Lookahead(Repeat(Chars(ANY), 2, 2))] if tree.can_be_empty(node) else []
-    return tree.series(*filled, matching, Lookahead(_END, negative=True))
+    return tree.series(*filled, matching, Lookahead(END, negative=True))
 
 
 def ahead(node: Node) -> Node:
@@ -127,5 +127,5 @@ def _partial(node: Node) -> Node:
         case Repeat(Chars() as item, _, most):
             return tree.either(tree.series(Repeat(item, 0, most and most - 1), _LAST), node)
         case Lookahead(item):
-            return tree.either(tree.series(Lookahead(tree.series(_partial(item), _END)), _EVERYTHING), node)
+            return tree.either(tree.series(Lookahead(tree.series(_partial(item), END)), _EVERYTHING), node)
     return tree.with_children(node, _partial)

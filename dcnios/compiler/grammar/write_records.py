@@ -1,4 +1,4 @@
-"""Generates the function that writes one record of a grammar."""
+"""This module generates the function that writes one record of a grammar."""
 
 import itertools
 import json
@@ -24,7 +24,7 @@ from dcnios.compiler.grammar.model import (
 from dcnios.compiler.grammar.read_patterns import DelimitedPatterns, patterns_of
 from dcnios.compiler.grammar.record_types import formula_type
 from dcnios.compiler.grammar.write_fields import Neighbors, PartFacts
-from dcnios.compiler.grammar.write_shortcuts import PartWriter, compiled
+from dcnios.compiler.grammar.write_shortcuts import PartWriter
 from dcnios.compiler.module import Module, constant, indent
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
@@ -35,7 +35,7 @@ DOUBT = "document.in_doubt = True"
 
 
 class RecordWriter:
-    """Making one raises ValueError, with a sentence on why the record cannot be written."""
+    """Creating one can raise ValueError, with a sentence on why the record cannot be written."""
 
     def __init__(self, module: Module, grammar: Grammar, record: RecordElement) -> None:
         self._module, self._grammar, self._record = module, grammar, record
@@ -154,7 +154,7 @@ class RecordWriter:
     def _list(self, layout: str) -> list[str]:
         (writer,), reading = self._parts, self._reading
         assert isinstance(reading, DelimitedPatterns)
-        is_ending = compiled(self._module, Renderer()(write_patterns.partial(reading.terminator)), "match")
+        is_ending = self._module.matcher(Renderer()(write_patterns.partial(reading.terminator)), "match")
         return [
             f"items = body[{constant(self._record.parts[0].name)}]",
             "if type(items) is not list:",
@@ -176,7 +176,7 @@ class RecordWriter:
         if record.parts and record.parts[0].quoting.quote and isinstance(record.parts[0].extent, Pattern):
             first = "''.join(texts[:1])" if self._is_list else self._encoded(0, "t0")
             is_alone = "len(texts) == 1" if has_texts else len(self._parts) == 1
-            starts = compiled(self._module, self._start[0] if self._start else "", "match")
+            starts = self._module.matcher(self._start[0] if self._start else "", "match")
             yield f"if not {starts}(line) or ({is_alone} and not {first}):"
             yield from indent([f"first, is_alone = {first}, {is_alone}", requoting])
         if isinstance(record, MultiPart) and record.length:
@@ -266,7 +266,7 @@ class RecordWriter:
             return None
         found = re.match(Renderer()(pattern), separator)
         chars = Renderer()(Chars(write_patterns.characters(pattern)))
-        return compiled(self._module, chars, "match") if found and found[0] == separator else None
+        return self._module.matcher(chars, "match") if found and found[0] == separator else None
 
     def _delimiter(self, key: str, pattern: Pattern, given: str, default: str) -> str:
         text = write_patterns.delimiter_text(pattern, given, default)

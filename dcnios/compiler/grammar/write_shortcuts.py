@@ -1,4 +1,4 @@
-"""Generates the expression that writes one part.
+"""This module generates the expression that writes one part.
 
 Its guards let the usual values through, which are sure to read back. All others go to the part's FieldWriter.
 """
@@ -12,13 +12,13 @@ from dcnios.compiler.grammar.model import (
     IntegerType,
     can_be_searched,
 )
+from dcnios.compiler.grammar.read_fields import STRIP_METHODS
 from dcnios.compiler.grammar.write_fields import LONGEST_NUMBER, PartFacts
 from dcnios.compiler.module import Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import Atomic, Chars, Node, Repeat
 
-_STRIPS = {"left": "lstrip", "right": "rstrip", "both": "strip"}
 # With more forbidden characters than this, one pattern is quicker than a search for each.
 _MOST_SEARCHES = 6
 _WHOLE = "-?(?:[1-9][0-9]{0,99}|0)"
@@ -92,7 +92,7 @@ class PartWriter:
                 part.encoding.startswith("utf-") or can_be_searched(part.encoding)
             ):
                 given.append(f"{text}.isascii()")
-            strip = "strip" if part.quoting.quote else _STRIPS[part.padded_side]
+            strip = "strip" if part.quoting.quote else STRIP_METHODS[part.padded_side]
             guards += [f"{text}.{strip}({constant(part.strip_chars)}) == {text}"] if part.strip_chars else []
         guards += self._searches(self.facts.marks, text)
         fitting, fitted = self._fitting(text)
@@ -110,7 +110,7 @@ class PartWriter:
             )
         exact = self._module.library("decimal", "Decimal")
         tests = f"type({value}) is {exact} and 'E' not in (text := str({value}))"
-        fewest, most = _fraction_digits(kind)
+        fewest, most = kind.fraction_digits
         if places := most or fewest:
             tests += f" and text[{-places - 1}:{-places}] == '.'"
         return f"({_with_point(kind, 'text')} if {tests} else {formatted})"
@@ -180,15 +180,7 @@ class PartWriter:
         return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
 
     def _matcher(self, node: Node) -> str:
-        return compiled(self._module, Renderer()(node), "fullmatch")
-
-
-def compiled(module: Module, pattern: str, method: str) -> str:
-    return module.shared(method, f"{module.library('re', 'compile')}({constant(pattern)}).{method}")
-
-
-def _fraction_digits(kind: DecimalType) -> tuple[int, int | None]:
-    return (kind.fewest_digits, kind.most_digits) if kind.precision is None else (kind.precision,) * 2
+        return self._module.matcher(Renderer()(node), "fullmatch")
 
 
 def _with_point(kind: IntegerType | DecimalType, text: str) -> str:
@@ -204,7 +196,7 @@ def _usual_spelling(kind: object) -> str | None:
         return f"-?[1-9][0-9]{{0,{len(str(1 << (kind.bits or 64) - 1)) - 2}}}|0"
     if not isinstance(kind, DecimalType) or kind.use_grouping:
         return None
-    fewest, most = _fraction_digits(kind)
+    fewest, most = kind.fraction_digits
     most = 100 if most is None else most
     fraction = rf"\.[0-9]{{{max(fewest, 1)},{most}}}"
     return _WHOLE + (fraction if fewest else f"(?:{fraction}|)") if max(fewest, 1) <= most <= 100 else None

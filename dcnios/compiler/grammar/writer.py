@@ -1,4 +1,7 @@
-"""Generates a writer: a function for each element with references, steered by the next record."""
+"""This module generates a grammar's writer.
+
+Each element with references gets a function, in which the next record decides which reference to follow.
+"""
 
 import functools
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Reads Java's regular expression syntax. What has no exact translation is refused by name."""
+"""This module parses Java's regular expressions. It refuses, by name, what has no exact translation."""
 
 import contextlib
 import re
@@ -34,7 +34,7 @@ _LINE_BREAK = either(series(literal("\r"), literal("\n")), Chars(tree.SHORTHANDS
 
 
 class PatternError(Exception):
-    """Says what is wrong with a pattern, as a sentence."""
+    """Its text is a sentence that says what is wrong with a pattern."""
 
 
 def parse_java(source: str) -> Node:
@@ -62,7 +62,7 @@ def _word_boundary(present: bool) -> Node:
 
 
 def _lookbehind(body: Node, negative: bool) -> Node:
-    """Python takes one length at a time."""
+    """Split a lookbehind into its alternatives, since Python allows only one length in each."""
     looks = []
     for branch in body.items if isinstance(body, Either) else (body,):
         length = only_length(branch)
@@ -97,15 +97,15 @@ class _Parser:
         return match
 
     def _token(self, pattern: str) -> re.Match[str] | None:
-        """Like `_take`, but under (?x) it first passes over spaces and comments."""
+        """Take a token. Under (?x), skip spaces and comments first."""
         if "x" in self._flags:
             self._take(r"(?:[ \t-\r]|#[^\n\r]*)*")
         return self._take(pattern)
 
-    def _next(self, complaint: str) -> str:
+    def _next(self, message: str) -> str:
         if match := self._take("."):
             return match[0]
-        raise PatternError(complaint)
+        raise PatternError(message)
 
     def _descend(self) -> None:
         self._depth += 1
@@ -217,7 +217,7 @@ class _Parser:
         return Atomic(body) if kind == "?>" else Lookahead(body, negative=kind == "?!")
 
     def _group_opening(self) -> tuple[str, int]:
-        """The mark of a special group, and the number of one that captures."""
+        """Return the mark of a special group, and the number of one that captures."""
         if kind := self._take(r"\?(?:<?[=!]|>)"):
             return kind[0], 0
         if flags := self._take(r"\?([a-zA-Z]*)(?:-([a-zA-Z]*))?:"):
@@ -277,7 +277,7 @@ class _Parser:
         return members.in_any_unicode_case() if "u" in self._flags else members.in_either_case()
 
     def _member(self) -> str | Charset:
-        """A character or a predefined class; these read the same inside brackets and out."""
+        """Read a character or a predefined class. These read the same inside brackets and out."""
         char = self._next("The pattern ends too early.")
         if char != "\\":
             return char

@@ -1,4 +1,4 @@
-"""Writes a tree as a pattern for Python's `re`, version 3.9 and later."""
+"""This module writes a pattern's tree in the syntax of Python's `re`, version 3.9 and later."""
 
 import itertools
 import sys

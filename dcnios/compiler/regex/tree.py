@@ -1,4 +1,7 @@
-"""Adjusts patterns to the delimiters around them."""
+"""This module defines the tree of a regular expression, with functions that inspect and adjust it.
+
+Its leaves are sets of characters. The adjustments fit a field's pattern to the delimiters around it.
+"""
 
 import functools
 import itertools
@@ -11,7 +14,7 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Charset:
-    """Inclusive ranges of code points: sorted, and not touching."""
+    """This holds inclusive ranges of code points, which are sorted and do not touch."""
 
     ranges: tuple[tuple[int, int], ...] = ()
 
@@ -41,13 +44,13 @@ class Charset:
         return self & ~other
 
     def only(self) -> str | None:
-        """The one member, if there is just one."""
+        """Return the one member, if there is just one."""
         if len(self.ranges) == 1 and self.ranges[0][0] == self.ranges[0][1]:
             return chr(self.ranges[0][0])
         return None
 
     def in_either_case(self) -> "Charset":
-        """Like Java, folds ASCII letters only."""
+        """Add the other case of each letter. As in Java, only ASCII letters count."""
         letters = (self & _ALPHA).ranges
         return self | _merged((low ^ 0x20, high ^ 0x20) for low, high in letters)
 
@@ -99,7 +102,7 @@ _LAST_CASED = 0x1EFFF
 
 
 def named_class(name: str) -> Charset | None:
-    """A POSIX class or a Unicode general category, as in \\p{name}."""
+    """Return a POSIX class or a Unicode general category, as in \\p{name}."""
     if name in _POSIX:
         return _POSIX[name]
     name = re.sub("^(?:Is|gc=|general_category=)", "", _PROPERTIES.get(name, name))
@@ -124,7 +127,7 @@ def _categories() -> list[tuple[str, int, int]]:
 
 @functools.cache
 def _cases() -> list[str]:
-    """The groups of characters that differ only in case."""
+    """Return the groups of characters that differ only in case."""
     groups: dict[str, str] = {}
     for char in map(chr, range(_LAST_CASED + 1)):
         folded = (char.upper() if len(char.upper()) == 1 else char).lower()[0]
@@ -135,7 +138,7 @@ def _cases() -> list[str]:
 
 @dataclass(frozen=True)
 class Chars:
-    """One character of a set. `named` are those spelt out, not those in a range or a negation."""
+    """This matches one character of a set. `named` are those spelt out, not in a range or a negation."""
 
     members: Charset
     named: frozenset[str] = field(default=frozenset(), compare=False)
@@ -175,7 +178,7 @@ class Lookahead:
 
 @dataclass(frozen=True)
 class Capture:
-    """A group that is referred back to."""
+    """A back reference refers to this group."""
 
     item: "Node"
     number: int
@@ -189,7 +192,7 @@ class BackReference:
 
 @dataclass(frozen=True)
 class End:
-    """The end of the input or, with `of_line`, of a line as well."""
+    """This matches the end of the input or, with `of_line`, of a line as well."""
 
     of_line: bool
 
@@ -253,7 +256,7 @@ def looks_back(node: Node) -> bool:
 
 
 def only_length(node: Node) -> int | None:
-    """The length of all that the pattern matches, if that is always the same."""
+    """Return the length of all that the pattern matches, if that is always the same."""
     match node:
         case Chars():
             return 1
@@ -278,7 +281,7 @@ def names(node: Node, char: str) -> bool:
 
 
 def literal_text(node: Node) -> str | None:
-    """The only text that the pattern matches, if it is plain text."""
+    """Return the only text that the pattern matches, if it is plain text."""
     items = node.items if isinstance(node, Series) else (node,)
     chars = [item.members.only() if isinstance(item, Chars) else None for item in items]
     return None if None in chars else "".join(filter(None, chars))
@@ -288,6 +291,7 @@ _CR, _LF = literal("\r"), literal("\n")
 _OPTIONAL_CR = Repeat(_CR, 0, 1)
 
 NEWLINE = series(_OPTIONAL_CR, _LF)
+END = End(of_line=False)
 
 
 def single_character(node: Node) -> str | None:
@@ -299,7 +303,7 @@ def is_class_repeat(node: Node) -> bool:
 
 
 def accepting_crlf(node: Node) -> Node:
-    """Makes a newline, however the pattern spells it, match both LF and CRLF."""
+    """Make a newline, however the pattern spells it, match both LF and CRLF."""
     if node == _LF:
         return NEWLINE
     if isinstance(node, Lookahead) and node.behind:
@@ -311,7 +315,7 @@ def accepting_crlf(node: Node) -> Node:
 
 
 def stopping_at(node: Node, delimiter: str | None) -> Node:
-    """Keeps classes such as [^,] from running over a delimiter that the pattern does not spell out."""
+    """Keep classes such as [^,] from running over a delimiter that the pattern does not spell out."""
     if delimiter is None or isinstance(node, Lookahead):
         return node
     if isinstance(node, Chars) and delimiter not in node.named:
@@ -320,7 +324,7 @@ def stopping_at(node: Node, delimiter: str | None) -> Node:
 
 
 def stopping_before(node: Node, delimiters: list[Node]) -> Node:
-    """The same for a repeated class and delimiters that are more than one plain character."""
+    """Keep a repeated class from running over delimiters that are more than one plain character."""
     if not (isinstance(node, Repeat) and isinstance(node.item, Chars)):
         return node
     stops = [

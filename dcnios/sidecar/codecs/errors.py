@@ -1,4 +1,4 @@
-"""How a reader says where its input went wrong."""
+"""These errors let a reader say where its input went wrong."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class BadInput(Park):
 
 
 class BadBytes(Park):
-    """The same for binary input, which has offsets and no lines."""
+    """Binary input does not follow its format. It has offsets and no lines."""
 
     def __init__(self, offset: int, subject: str, message: str, before: str, after: str) -> None:
         self.offset = offset
@@ -45,7 +45,7 @@ class BadValue(ValueError):
 
 
 def visible(text: str) -> str:
-    """Spells out what a terminal would hide or obey."""
+    """Spell out what a terminal would hide or obey."""
     return "".join(char if char.isprintable() else _escape(char) for char in text)
 
 

@@ -1,4 +1,4 @@
-"""Values made of bytes. Their text has a character from U+0000 to U+00FF for each byte."""
+"""This module parses and formats bytes. In their text, each byte is a character from U+0000 to U+00FF."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LONG = IntegerType(bits=64)
 
 @dataclass(frozen=True)
 class BytesType:
-    """A record holds bytes in base64 or, with `as_hex`, as two upper-case digits each."""
+    """A record holds bytes in base64 or, with `as_hex`, in upper-case hex. Formatting raises BadValue."""
 
     as_hex: bool = False
 
@@ -29,7 +29,6 @@ class BytesType:
         return data.hex().upper() if self.as_hex else binascii.b2a_base64(data, newline=False).decode()
 
     def format(self, value: object) -> str:
-        """Raises BadValue."""
         if not isinstance(value, str):
             raise BadValue("text")
         try:
@@ -41,19 +40,18 @@ class BytesType:
 
 @dataclass(frozen=True)
 class BinaryIntegerType:
-    """One to seven bytes are unsigned, eight are two's complement, and none is null."""
+    """One to seven bytes are unsigned, eight are two's complement, and none is null. Errors are BadValue."""
 
     byte_order: Literal["big", "little"]
 
     def parse(self, text: str) -> str | None:
-        """Return the number in JSON's spelling. Raises BadValue."""
+        """Return the number in JSON's spelling."""
         if len(text) > MAX_INTEGER_BYTES:
             raise BadValue(f"an integer of at most {MAX_INTEGER_BYTES} bytes")
         signed = len(text) == MAX_INTEGER_BYTES
         return str(int.from_bytes(text.encode("latin-1"), self.byte_order, signed=signed)) if text else None
 
     def format(self, value: object, size: int) -> str:
-        """Raises BadValue."""
         try:
             data = _LONG.checked(value).to_bytes(size, self.byte_order, signed=size == MAX_INTEGER_BYTES)
         except OverflowError:

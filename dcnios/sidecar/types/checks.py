@@ -1,4 +1,4 @@
-"""Checks that a record's value is of a type, and raises ValidationError if it is not."""
+"""Each function here checks that a record's value is of a type, and raises ValidationError if it is not."""
 
 from __future__ import annotations
 

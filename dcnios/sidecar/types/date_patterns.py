@@ -1,4 +1,4 @@
-"""Java's DateTimeFormatter patterns: for each run of letters, what it matches and how it is written."""
+"""This module translates Java's DateTimeFormatter patterns: what each run of letters matches and writes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ GROUPS: tuple[str, ...] = ("year", "month", "day", "ordinal", "weekday")
 GROUPS += ("hour", "half", "minute", "second", "fraction", "offset")
 
 Writer = Callable[[datetime, str], str]
-"""Takes a time and the digits of its fraction of a second, of which a datetime holds only six."""
+"""A writer takes a time and the digits of its fraction of a second, since a datetime holds only six."""
 
 _MAX_NESTING = 20
 _TOKEN = re.compile(r"(?s)(?P<letters>(?:pp)?([A-Za-z])\2*)|'(?P<quoted>|(?:[^']|'')*)'|.")
@@ -113,7 +113,7 @@ _FIELDS = _known_fields()
 
 
 def tokens(source: str) -> Iterator[Token]:
-    """Split a pattern. Raises ValueError with a sentence."""
+    """Split a pattern. A mistake raises ValueError with a sentence."""
     for match in _TOKEN.finditer(source):
         text = match[0]
         if text in _FIELDS:
@@ -134,7 +134,7 @@ def format_time(source: str, time: datetime) -> str:
 
 
 class DatePattern:
-    """A pattern that gives a whole date. Raises ValueError with a sentence if `source` is not one.
+    """This pattern gives a whole date. Any other `source` raises ValueError with a sentence.
 
     A match has all of GROUPS. `letters` are those of each group that the pattern gives.
     """

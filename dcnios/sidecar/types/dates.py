@@ -1,4 +1,4 @@
-"""Dates and times. A record holds them as ISO 8601 text, and a file spells them by a pattern."""
+"""This module parses and formats dates and times. Records hold them in ISO 8601, and files use a pattern."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SIXTIETHS = {text: f"{number:02}" for number in range(60) for text in (str(numb
 
 @lru_cache(CACHE_ENTRIES)
 def parse_iso(text: str) -> datetime:
-    """Read a date or time in ISO 8601. Without an offset it is in UTC. Raises ValueError with a reason."""
+    """Read a date or time in ISO 8601. Without an offset it is in UTC. This raises ValueError."""
     try:
         time, fraction = parse_iso_exact(text)
     except BadValue:
@@ -38,7 +38,10 @@ def parse_iso(text: str) -> datetime:
 
 
 def parse_iso_exact(text: str) -> tuple[datetime, str]:
-    """Return the whole seconds, and the digits of their fraction as they were written. Raises BadValue."""
+    """Return the whole seconds, and the digits of their fraction as they were written.
+
+    This raises BadValue.
+    """
     # The pattern makes every Python read the same spellings.
     match = _ISO(text)
     if match is None:
@@ -63,7 +66,7 @@ class DateType:
     base_year: int = BASE_YEAR
 
     def parse(self, text: str) -> str | None:
-        """Return ISO 8601 text, or None for a blank. Raises BadValue."""
+        """Return ISO 8601 text, or None for a blank. This raises BadValue."""
         text = text.strip(" \t")
         if not text:
             return None
@@ -85,7 +88,7 @@ class DateType:
         raise BadValue(f"{expected} as {' or '.join(map(quoted, self.formats))}")
 
     def format(self, value: object) -> str:
-        """Write ISO 8601 text in the first format, in UTC unless that has an offset. Raises BadValue."""
+        """Write ISO 8601 text in the first format, in UTC unless that has an offset. This raises BadValue."""
         if not isinstance(value, str):
             raise BadValue("an ISO 8601 date")
         return self.copied(value) or "".join(self._texts(value))

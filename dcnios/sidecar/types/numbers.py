@@ -1,4 +1,7 @@
-"""Numbers in text. Parsing gives JSON's spelling, so a number that is only passed on costs no object."""
+"""This module parses and formats numbers in text.
+
+Parsing gives JSON's spelling, so a number that is only passed on needs no Python object.
+"""
 
 from __future__ import annotations
 
@@ -94,9 +97,7 @@ class DecimalType:
 
     def format(self, value: object) -> str:
         text = _spelling(value)
-        fewest, most = (
-            (self.fewest_digits, self.most_digits) if self.precision is None else [self.precision] * 2
-        )
+        fewest, most = self.fraction_digits
         grouping = self.grouping if self.use_grouping else ""
         if not grouping and not fewest and most is None:
             return text.replace(".", self.point)
@@ -105,7 +106,7 @@ class DecimalType:
             whole, _, fraction = format(self.rounded(value), "f").partition(".")
             if most is not None and fraction[most:].strip("0"):
                 raise BadValue(f"at most {most} digits after the point")
-        fraction = fraction[:most].ljust(fewest or 0, "0")
+        fraction = fraction[:most].ljust(fewest, "0")
         if self.implied_point:
             return str(int(whole + fraction))
         if grouping:
@@ -119,6 +120,11 @@ class DecimalType:
         if most is not None and -int(number.as_tuple().exponent) > most:
             return number.quantize(Decimal(1).scaleb(-most), context=_EXACT)
         return number
+
+    @cached_property
+    def fraction_digits(self) -> tuple[int, int | None]:
+        """Return the fewest and the most digits that are written after the point."""
+        return (self.fewest_digits, self.most_digits) if self.precision is None else (self.precision,) * 2
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:

@@ -1,1 +1,1 @@
-"""Reads ASN.1 values in the Basic Encoding Rules, and writes them in the Distinguished ones."""
+"""This package reads ASN.1 values in the Basic Encoding Rules, and writes them in the Distinguished ones."""

@@ -1,4 +1,4 @@
-"""Reads and writes any number of ASN.1 values in a row, each of them a record."""
+"""This codec reads and writes any number of ASN.1 values in a row. Each value is a record."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Turns BER items into a record's values, with a function for each type that is made when first needed."""
+"""This module turns BER items into a record's values.
+
+It makes each type's function when that is first needed.
+"""
 
 from __future__ import annotations
 

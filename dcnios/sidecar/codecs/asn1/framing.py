@@ -1,4 +1,7 @@
-"""Handles tags and lengths. A tag is its number times four, plus its class."""
+"""This module reads and writes BER's tags and lengths, and describes the shapes of types.
+
+A tag is held as its number times four, plus its class.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,17 @@ from dcnios.sidecar.codecs.base import Read
 from dcnios.sidecar.types.exact_json import MAX_NESTING, TOO_DEEP, ValidationError
 
 Ranges = Sequence[tuple["int | None", "int | None"]]
+
+CLASSES = ("UNIVERSAL", "APPLICATION", "CONTEXT", "PRIVATE")
+MAX_VALUE_BYTES = 1 << 20
+TOO_LONG = f"expected a value of at most {MAX_VALUE_BYTES} bytes, found a longer one"
+
+Item = tuple[int, int, Any]
+"""An item is a key, an offset, and bytes or items. The key is twice the tag, plus 1 if constructed."""
+
+_MOST_TAG_BYTES = 5
+_KEYS = [(first & 31) << 3 | first >> 5 for first in range(256)]
+_LONG_FORM = 31 << 3
 
 
 class ShapeMember(NamedTuple):
@@ -59,18 +73,6 @@ def _show(low: int | None, top: int | None) -> str:
     return str(low) if low == top else f"{'MIN' if low is None else low}..{'MAX' if top is None else top}"
 
 
-CLASSES = ("UNIVERSAL", "APPLICATION", "CONTEXT", "PRIVATE")
-MAX_VALUE_BYTES = 1 << 20
-TOO_LONG = f"expected a value of at most {MAX_VALUE_BYTES} bytes, found a longer one"
-
-Item = tuple[int, int, Any]
-"""An item is a key, an offset, and bytes or items. The key is twice the tag, plus 1 if constructed."""
-
-_MOST_TAG_BYTES = 5
-_KEYS = [(first & 31) << 3 | first >> 5 for first in range(256)]
-_LONG_FORM = 31 << 3
-
-
 class BadEncoding(ValidationError):
     """Its offset counts from the start of the top-level value."""
 
@@ -114,7 +116,7 @@ def tag_order(encoded: bytes) -> tuple[int, int]:
 
 
 class TopLevelItems:
-    """Iterates over the top-level values of an input, with their lengths. `offset` is the current one's."""
+    """This yields an input's top-level values, with their lengths. `offset` is that of the current one."""
 
     def __init__(self, read: Read) -> None:
         self.offset = 0

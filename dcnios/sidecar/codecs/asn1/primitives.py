@@ -1,4 +1,4 @@
-"""Reads and writes the contents of simple values. A fault is a ValueError or a ValidationError."""
+"""This module reads and writes the contents of simple values. It raises ValueError or ValidationError."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reads and writes with the code that was generated from a grammar."""
+"""This codec reads and writes with the code that was generated from a grammar."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs a generated writer over records, and keeps the state of the document that it writes.
+"""This module runs a generated writer over records, and keeps the state of the document that it writes.
 
 The writer shows for each field and each line that reading would give it back. Where it cannot tell, it puts
 the document in doubt, and then the grammar's reader reads the finished output.
@@ -95,11 +95,11 @@ class OutputDocument:
                     with self.watchdog():
                         self.repeating = next(walk, None)
                     self._send()
-            except Park as fault:
+            except Park as error:
                 # An earlier record may be in doubt, and the first bad one is to be named.
                 if not self.in_doubt:
                     raise
-                failure = fault
+                failure = error
                 self._send()
             if self.in_doubt:
                 self._proof.read_back(self._writer.read, failure, self._writer.nests)

@@ -1,4 +1,4 @@
-"""Turns JSON lines of the usual spelling straight into a grammar's lines, which is quicker than decoding."""
+"""This module turns usual JSON lines straight into a grammar's lines, which is quicker than decoding them."""
 
 from __future__ import annotations
 
@@ -41,9 +41,9 @@ def batches_of_json(read: Read, links: Sequence[ElementLink], document: OutputDo
 
 def _converted(link: ElementLink, text: str) -> list[str]:
     """Return nothing unless all the lines suit the link, and are sure to read back."""
-    trial = SimpleNamespace(in_doubt=False)
-    lines: list[str] = link.convert(trial, text)
-    return [] if trial.in_doubt else lines
+    scratch = SimpleNamespace(in_doubt=False)
+    lines: list[str] = link.convert(scratch, text)
+    return [] if scratch.in_doubt else lines
 
 
 def _written_already(by_type: dict[str, ElementLink], text: str) -> Batch:

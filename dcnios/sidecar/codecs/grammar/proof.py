@@ -1,4 +1,4 @@
-"""Reads a document back with the grammar's own reader, and compares it with the records that were written."""
+"""This module reads a document back with the grammar's reader, and compares it with what was written."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class _Expected(NamedTuple):
 
 
 class Proof:
-    """It keeps the output, and the records from the first doubt on. Large amounts go to temporary files."""
+    """This keeps the output, and the records from the first doubt on. Large amounts go to temporary files."""
 
     def __init__(self, links: Sequence[ElementLink], encoding: str, before: int) -> None:
         self._links = links
@@ -57,7 +57,7 @@ class Proof:
         self._output.write(data)
 
     def read_back(self, read: Callable[[Read], Iterator[Batch]], failure: Park | None, nests: bool) -> None:
-        """Raise the first fault. `failure` is what cut the writing short."""
+        """Raise the first error. `failure` is what cut the writing short."""
         size, failed = self._output.tell(), getattr(failure, "number", self._last + 1)
         self._output.seek(0)
         try:

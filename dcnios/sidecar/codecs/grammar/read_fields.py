@@ -1,4 +1,4 @@
-"""Reads a record field by field, which words an error exactly and follows lists and formulas.
+"""This module reads a record field by field, to place an error exactly or to follow lists and formulas.
 
 Patterns arrive as source, and most are never compiled. A value is JSON's spelling of a number, text, or None.
 """
@@ -26,6 +26,8 @@ _OPERANDS: dict[str, Callable[[str], object]] = {
     "ByteString": a2b_base64,
     "DateTime": parse_iso,
 }
+
+Matcher = Callable[[str, int, int], "re.Match[str] | None"]
 
 
 class Cache(dict[str, object]):
@@ -72,11 +74,8 @@ def operand(kind: str, value: str | None) -> object:
     return None if value is None else _OPERANDS[kind](value)
 
 
-Matcher = Callable[[str, int, int], "re.Match[str] | None"]
-
-
 @dataclass(eq=False)
-class Start:
+class RecordStart:
     """This tells whether a record comes next."""
 
     name: str
@@ -95,7 +94,7 @@ class Start:
 
 
 @dataclass(eq=False)
-class Field:
+class FieldReader:
     subject: str
     convert: Callable[[str], str | None]
     content: str
@@ -108,8 +107,8 @@ class Field:
         return re.compile(f"({self.content}){self.delimiter}").match
 
 
-class Fields:
-    def __init__(self, fields: Sequence[Field]) -> None:
+class RecordFields:
+    def __init__(self, fields: Sequence[FieldReader]) -> None:
         self._fields = fields
 
     def read(self, scan: Scanner) -> list[str | None]:
@@ -122,10 +121,10 @@ class Fields:
         return values
 
 
-class Items:
+class ListItems:
     """`empty` is the terminator in place of the first item, and `end` the one after any."""
 
-    def __init__(self, item: Field, separator: Field, empty: str, end: str) -> None:
+    def __init__(self, item: FieldReader, separator: FieldReader, empty: str, end: str) -> None:
         self._item = item
         self._separator = separator
         self._empty = re.compile(empty).match
@@ -148,7 +147,7 @@ class Items:
         return values
 
 
-class Formula:
+class FieldFormula:
     def __init__(self, source: str, compute: Callable[[list[str | None]], int]) -> None:
         self.shown = f'"{visible(source)}"'
         self._compute = compute
@@ -169,24 +168,24 @@ class Formula:
         return length
 
 
-class Step(NamedTuple):
+class MeasuredField(NamedTuple):
     """`separator` is due unless this is the first field there. `absent` is its value if it is not there."""
 
-    field: Field
-    separator: Field | None
-    length: Formula | None
-    exists: Formula | None
+    field: FieldReader
+    separator: FieldReader | None
+    length: FieldFormula | None
+    exists: FieldFormula | None
     absent: str | None
 
 
 @dataclass(eq=False)
-class Measured:
+class MeasuredRecord:
     """`total` is the whole record's length, which is known once `known_after` fields have been read."""
 
     _subject: str
-    _steps: Sequence[Step]
-    _terminator: Field | None
-    _total: Formula | None
+    _steps: Sequence[MeasuredField]
+    _terminator: FieldReader | None
+    _total: FieldFormula | None
     _known_after: int
     _ends_line: bool
 
@@ -221,7 +220,9 @@ class Measured:
         scan.end_record(position, self._subject)
         return values
 
-    def _require_filled(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> None:
+    def _require_filled(
+        self, total: FieldFormula, values: list[str | None], scan: Scanner, position: int
+    ) -> None:
         end = self._end(total, values, scan, position)
         given = f"the {scan.counted(end - scan.position)} given by {total.shown}"
         if position < end:
@@ -230,7 +231,7 @@ class Measured:
         if self._ends_line and end < len(scan.text) and scan.text[end - 1] != "\n":
             raise scan.error(position, self._subject, f"expected a line ending within {given}, found none")
 
-    def _end(self, total: Formula, values: list[str | None], scan: Scanner, position: int) -> int:
+    def _end(self, total: FieldFormula, values: list[str | None], scan: Scanner, position: int) -> int:
         start = scan.position
         end = start + total.length(values, scan, start, self._subject)
         if self._ends_line and scan.text[end - 1 : end + 1] == "\r\n":

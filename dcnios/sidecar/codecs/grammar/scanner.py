@@ -1,4 +1,4 @@
-"""Keeps a generated reader's place in its input, gathers its records, and words its errors."""
+"""This module keeps a generated reader's place in its input, gathers its records, and words its errors."""
 
 from __future__ import annotations
 
@@ -21,6 +21,17 @@ _READ_SIZE = 1 << 16
 # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise every megabyte of input
 # is paid for in page faults. The block itself is never touched.
 bytes(1 << 24)
+
+if TYPE_CHECKING:
+    from dcnios.sidecar.codecs.grammar.read_fields import FieldReader, RecordStart
+
+INITIAL_STATE = "INITIAL"
+MAX_SAVED_STATES = 1000
+# A message may be this many times as long as the longest record.
+_MESSAGE_REACH = 4
+# Both are small enough for the records to stay in the processor's cache.
+_BATCH_LENGTH = 1 << 15
+_RUN_RECORDS = 200
 
 
 class Window:
@@ -84,7 +95,7 @@ class Window:
         self.position -= count
 
     def _next_block(self) -> bytes:
-        """Always the same number of bytes, so that short reads do not change which fault is met first."""
+        """Read a block of fixed size, so that short reads do not change which error comes first."""
         pieces = []
         missing = self.reach
         while missing > 0 and not self.exhausted:
@@ -116,7 +127,7 @@ def _can_watch() -> bool:
 
 
 class Watchdog:
-    """Raises an input error once the window has stood still for `seconds` of processor time."""
+    """This raises an input error once the window has stood still for `seconds` of processor time."""
 
     def __init__(self, window: Window, seconds: float) -> None:
         self._window = window
@@ -145,18 +156,6 @@ class Watchdog:
             raise Stalled
 
 
-if TYPE_CHECKING:
-    from dcnios.sidecar.codecs.grammar.read_fields import Field, Start
-
-INITIAL_STATE = "INITIAL"
-MAX_SAVED_STATES = 1000
-# In times the limit on a record.
-_MESSAGE_REACH = 4
-# Both are small enough for the records to stay in the processor's cache.
-_BATCH_LENGTH = 1 << 15
-_RUN_RECORDS = 200
-
-
 class Scanner(Window):
     """Generated code takes a record itself if the record's pattern matches and ends before the `horizon`.
 
@@ -180,9 +179,9 @@ class Scanner(Window):
         self.out: list[Any] = []
         # Once the position is here, the reader yields, so that `out` is handed on.
         self.pause = 0
-        # What was looked for in vain since the last record: the latest Start, paired with those before it.
+        # This is a linked list of the starts that did not match since the last record, latest first.
         self.tried: Any = None
-        # The outermost message of several records that is open: its element, offset and index in `out`.
+        # These are the element, offset and index in `out` of the outermost unfinished message.
         self.message: tuple[str, int, int] | None = None
         self._saved_states: list[str] = []
         self._blank_line = re.compile(blank_line).match
@@ -239,7 +238,7 @@ class Scanner(Window):
             self.position, self.tried = matches[-1].end(), None
         return len(matches)
 
-    def sees(self, *starts: Start) -> bool:
+    def sees(self, *starts: RecordStart) -> bool:
         """Say whether one of these records comes next."""
         self.settle()
         for start in starts:
@@ -263,7 +262,7 @@ class Scanner(Window):
             expected.insert(0, start.described(self.state))
         return self.mismatch(self.position, "", " or ".join(dict.fromkeys(expected)))
 
-    def refuse_deeper(self, most: int, *starts: Start) -> None:
+    def refuse_deeper(self, most: int, *starts: RecordStart) -> None:
         if self.sees(*starts):
             raise self.error(self.position, "", f"expected elements nested at most {most} deep, found more")
 
@@ -284,11 +283,11 @@ class Scanner(Window):
         self.state = state
 
     def limit(self) -> int:
-        """How far the patterns of the next record may look. One that gets there is too long."""
+        """Return how far the patterns of the next record may look. One that gets there is too long."""
         return self.position + self.reach + 1
 
-    def field(self, field: Field, position: int, limit: int) -> tuple[str | None, int]:
-        """Its value, and where it ends."""
+    def field(self, field: FieldReader, position: int, limit: int) -> tuple[str | None, int]:
+        """Return a field's value, and where it ends."""
         match = field.match(self.text, position, limit)
         if match is None:
             raise self._diagnose(field, position, limit)
@@ -297,7 +296,7 @@ class Scanner(Window):
             raise self._too_long(field.subject)
         return self.value(field, position, match.end(1)), end
 
-    def value(self, field: Field, start: int, end: int) -> str | None:
+    def value(self, field: FieldReader, start: int, end: int) -> str | None:
         try:
             return field.convert(self.text[start:end])
         except BadValue as error:
@@ -331,7 +330,7 @@ class Scanner(Window):
     def _end_of_message(self, message: tuple[str, int, int]) -> int:
         return message[1] - self.dropped + _MESSAGE_REACH * self.reach
 
-    def _diagnose(self, field: Field, position: int, limit: int) -> Park:
+    def _diagnose(self, field: FieldReader, position: int, limit: int) -> Park:
         content = re.compile(field.content).match(self.text, position, limit)
         if content is None:
             return self.mismatch(position, field.subject, field.expected)

@@ -1,4 +1,4 @@
-"""Describes a grammar's records and references, for what a generated writer does not do itself."""
+"""These classes describe a grammar's records and references, for the checks that a generated writer calls."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from dcnios.sidecar.codecs.base import Path, Record
 from dcnios.sidecar.codecs.errors import quoted
-from dcnios.sidecar.codecs.grammar.write_fields import Doubting, FieldWriter
+from dcnios.sidecar.codecs.grammar.write_fields import FieldWriter, HasDoubt
 from dcnios.sidecar.types.exact_json import ValidationError, shown
 
 Body = dict[str, Any]
@@ -22,7 +22,7 @@ Match = Callable[[str], object]
 
 @dataclass(eq=False)
 class RecordLayout:
-    """A record of the grammar. `line` is the generated function that returns its text.
+    """This is a record of the grammar. `line` is the generated function that returns its text.
 
     Whatever follows a text, reading takes it for this record if `sure_start` matches it, and cannot unless
     `possible_start` does. `start` is the detection for Python, and as the grammar gives it.
@@ -63,7 +63,7 @@ class RecordLayout:
         for each, value in self.cells(body):
             each.text(value)
 
-    def recognizable(self, document: Doubting, body: Body, line: str, first: str, is_alone: bool) -> str:
+    def recognizable(self, document: HasDoubt, body: Body, line: str, first: str, is_alone: bool) -> str:
         """Quote the first field if reading would otherwise take the line for a blank or another record."""
         if self._start(line) and not (is_alone and not first and (self.is_list or not self.start)):
             return line
@@ -92,10 +92,10 @@ class RecordLayout:
         if not (self.is_list or self.required <= body.keys()):
             return False
         try:
-            trial = SimpleNamespace(in_doubt=False)
-            if not self._start(self.line(trial, body)):
+            scratch = SimpleNamespace(in_doubt=False)
+            if not self._start(self.line(scratch, body)):
                 return False
-            if trial.in_doubt:
+            if scratch.in_doubt:
                 self.check_readable(body)
         except ValidationError:
             return False
@@ -114,7 +114,7 @@ class RecordLayout:
 
 @dataclass(eq=False)
 class ElementLink:
-    """A reference to an element. It has a `path` if it has a mapping, and may share that with other elements.
+    """This is a reference to an element. With a mapping it has a `path`, which other elements may share.
 
     `first` are the records that it can begin with, and `openers` the links with a mapping that it can.
     """

@@ -1,4 +1,7 @@
-"""Writes any value of one part. Generated code writes the usual values, and brings the others here."""
+"""This module writes any value of one part.
+
+Generated code writes the usual values, and calls it for others.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ UNKNOWN = "\n"
 _LONGEST_REMEMBERED = 200
 
 
-class Doubting(Protocol):
+class HasDoubt(Protocol):
     in_doubt: bool
 
 
@@ -72,7 +75,7 @@ class FieldWriter:
             c for c in self.quote + self.delimiters + "\r\n" if ord(c) not in self._escapes
         }
 
-    def write(self, document: Doubting, value: Any, length: int | None = None) -> str:
+    def write(self, document: HasDoubt, value: Any, length: int | None = None) -> str:
         """Return the text, and put the document in doubt unless the text is sure to read back."""
         remembers = length is None and (value is None or (self._remembers and type(value) is str))
         if remembers and value in self.proven:
@@ -120,7 +123,7 @@ class FieldWriter:
         pads_left = self.pads_left or (self._is_number and self.pad == "0")
         return filler * missing + data if pads_left else data + filler * missing
 
-    def operand(self, document: Doubting, value: Any) -> object:
+    def operand(self, document: HasDoubt, value: Any) -> object:
         """Return the value as a formula sees it."""
         if value is None:
             # Reading may see empty text here, or the text that stands for null.

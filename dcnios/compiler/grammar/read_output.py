@@ -1,0 +1,152 @@
+"""A generated reader makes either Python values or their JSON text. This module has the code for each.
+
+Every method takes and returns Python source. A message with references gathers in the variable `body`.
+"""
+
+import itertools
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from dcnios.compiler.grammar.model import (
+    Mapping,
+)
+from dcnios.compiler.module import Module, constant
+
+Shape = dict[str, "Shape"] | str
+"""This is an object whose members are known, or an expression for any value."""
+
+
+class Output(ABC):
+    body: str
+    """This is the expression for what has been gathered."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+
+    @abstractmethod
+    def text(self, value: str, nullable: bool) -> str: ...
+
+    @abstractmethod
+    def number(self, spelling: str) -> str:
+        """Convert JSON's spelling of a number, or None."""
+
+    @abstractmethod
+    def integer(self, digits: str, zero_filled: bool) -> str: ...
+
+    @abstractmethod
+    def decimal(self, spelling: str) -> str:
+        """Convert JSON's spelling of a number that has no exponent."""
+
+    @abstractmethod
+    def array(self, items: str) -> str: ...
+
+    @abstractmethod
+    def value(self, shape: Shape) -> str: ...
+
+    @abstractmethod
+    def message(self, mapping: Mapping, shape: Shape) -> str: ...
+
+    @abstractmethod
+    def opened(self, members: dict[str, Shape]) -> str:
+        """Return the first value of `body`."""
+
+    @abstractmethod
+    def add(self, name: str, value: str) -> str:
+        """Return the statement that adds a member to `body`."""
+
+
+class ValueOutput(Output):
+    body = "body"
+
+    def text(self, value: str, nullable: bool) -> str:
+        return value
+
+    def number(self, spelling: str) -> str:
+        return f"((held := {spelling}) and {self._parse_number()}(held))"
+
+    def integer(self, digits: str, zero_filled: bool) -> str:
+        return f"int({digits})"
+
+    def decimal(self, spelling: str) -> str:
+        exact = self._module.library("decimal", "Decimal")
+        return f'({exact}(held) if "." in (held := {spelling}) else {self._parse_number()}(held))'
+
+    def array(self, items: str) -> str:
+        return items
+
+    def value(self, shape: Shape) -> str:
+        if isinstance(shape, str):
+            return shape
+        return "{" + ", ".join(f"{constant(name)}: {self.value(each)}" for name, each in shape.items()) + "}"
+
+    def message(self, mapping: Mapping, shape: Shape) -> str:
+        return f"({constant(mapping.message)}, {self.value(_within(mapping.path, shape))})"
+
+    def opened(self, members: dict[str, Shape]) -> str:
+        return self.value(members)
+
+    def add(self, name: str, value: str) -> str:
+        return f"body[{constant(name)}] = {value}"
+
+    def _parse_number(self) -> str:
+        return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
+
+
+class JsonOutput(Output):
+    """Expressions go inside an f-string, so for Python 3.9 they must hold no single quote or backslash."""
+
+    # Each member in `body` has a comma before it.
+    body = '("{" + body[1:] + "}")'
+
+    def text(self, value: str, nullable: bool) -> str:
+        encode = self._module.library("json.encoder", "encode_basestring")
+        return (
+            f'("null" if (held := {value}) is None else {encode}(held))' if nullable else f"{encode}({value})"
+        )
+
+    def number(self, spelling: str) -> str:
+        return f'({spelling} or "null")'
+
+    def integer(self, digits: str, zero_filled: bool) -> str:
+        return f'({digits}.lstrip("0") or "0")' if zero_filled else digits
+
+    def decimal(self, spelling: str) -> str:
+        return spelling
+
+    def array(self, items: str) -> str:
+        return f'("[" + ",".join({items}) + "]")'
+
+    def value(self, shape: Shape) -> str:
+        return _joined(*_pieces(shape))
+
+    def message(self, mapping: Mapping, shape: Shape) -> str:
+        return _joined(*_pieces(_within((mapping.message, *mapping.path), shape)), constant("\n"))
+
+    def opened(self, members: dict[str, Shape]) -> str:
+        return _joined(*_members(members, ","))
+
+    def add(self, name: str, value: str) -> str:
+        return f"body += {self.opened({name: value})}"
+
+
+def _within(path: tuple[str, ...], shape: Shape) -> Shape:
+    for name in reversed(path):
+        shape = {name: shape}
+    return shape
+
+
+def _pieces(shape: Shape) -> list[str]:
+    return [f"f'{{({shape})}}'"] if isinstance(shape, str) else ["'{'", *_members(shape, ""), "'}'"]
+
+
+def _members(members: dict[str, Shape], first_comma: str) -> Iterator[str]:
+    commas = itertools.chain([first_comma], itertools.repeat(","))
+    for comma, (name, shape) in zip(commas, members.items(), strict=False):
+        yield constant(f"{comma}{json.dumps(name, ensure_ascii=False)}:")
+        yield from _pieces(shape)
+
+
+def _joined(*literals: str) -> str:
+    """Python compiles adjacent literals into one f-string, and only those with an `f` can hold code."""
+    return " ".join(literals) or "''"

@@ -159,8 +159,8 @@ ELEMENT = (
     COMPONENTS,
     Flag(
         "ordered",
-        "For a destination: while a message is retried, [later ones wait](operating.md#order). "
-        "Default: true if one write can replace another.",
+        "While a message is retried, [later ones wait](operating.md#order). Default: true for a destination "
+        "where one write can replace another, and for every element on the way to one.",
     ),
     Section(
         "retry",

@@ -10,7 +10,14 @@ from dcnios.flow.group import StepGroup, way, way_to
 from dcnios.flow.links import ERROR_ROUTE
 from dcnios.sidecar.transforms.route import Routes
 from dcnios.workflow.elements import ElementReader
-from dcnios.workflow.model import CompileContext, Connection, Content, Element, Kind, Role, Settings, Step
+from dcnios.workflow.model import AlterationKind, CompileContext, Connection, Content, Element, Step
+from dcnios.workflow.setting import Derived, Settings
+
+
+class _RouteSettings(Settings):
+    conditions = Derived[dict[str, Written]]()
+    rest_goes_elsewhere = Derived[bool]()
+    routes = Derived[Routes]()
 
 
 def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> list[Element]:
@@ -23,7 +30,9 @@ def with_routes(reader: ElementReader, connections: Sequence[Connection]) -> lis
         name = f"{kind.name} of {element}"
         position = next(iter(conditions.values())).position
         reader.claim(name, position)
-        settings = {"conditions": conditions, "rest_goes_elsewhere": len(own) > len(conditions)}
+        settings = _RouteSettings().replace(
+            conditions=conditions, rest_goes_elsewhere=len(own) > len(conditions)
+        )
         return Step(name, kind, settings, position=position)
 
     return [replace(e, route=route(e.name, False), error_route=route(e.name, True)) for e in reader.elements]
@@ -52,37 +61,36 @@ def add_routes(group: StepGroup, name: str, routes: Routes, ways: Sequence[str] 
     group.sidecar(name, "route", {"routes": routes}, notices=can_report, filters=routes.rest == (), ways=ways)
 
 
-class _Route(Kind):
-    role = Role.ALTERATION
+class _Route(AlterationKind[_RouteSettings]):
     name = "Route"
     components: ClassVar = {"Route": "Route"}
 
-    def describe(self, settings: Settings) -> str:
-        return " ".join(f"To {name} when {when.text}." for name, when in settings["conditions"].items())
+    def describe(self, settings: _RouteSettings) -> str:
+        return " ".join(f"To {name} when {when.text}." for name, when in settings.conditions.items())
 
-    def effect(self, settings: Settings) -> str:
+    def effect(self, settings: _RouteSettings) -> str:
         return ""
 
-    def compiled(self, settings: Settings, context: CompileContext) -> Settings:
-        ways = {way(way_to(target)): when for target, when in settings["conditions"].items()}
+    def compiled(self, settings: _RouteSettings, context: CompileContext) -> _RouteSettings:
+        ways = {way(way_to(target)): when for target, when in settings.conditions.items()}
         otherwise = tuple(name for name, when in ways.items() if when.tree == Name(("otherwise",)))
         conditions = {name: when for name, when in ways.items() if name not in otherwise}
         if not conditions:
             message = "There is no other condition on this element's connections. Leave 'when' out."
             context.report(context.step.position, "when", message)
         check_subject(list(conditions.values()), context)
-        labels = {way(way_to(target)): f"the connection to {target}" for target in settings["conditions"]}
+        labels = {way(way_to(target)): f"the connection to {target}" for target in settings.conditions}
         compiled = {
             name: compile_condition(when, labels[name], context.dictionary, context.report)
             for name, when in conditions.items()
         }
-        rest = otherwise or (() if settings["rest_goes_elsewhere"] else None)
+        rest = otherwise or (() if settings.rest_goes_elsewhere else None)
         routes = Routes(compiled, rest, subject_of(conditions.values()), self.name == ERROR_ROUTE)
-        return {**settings, "routes": routes}
+        return settings.replace(routes=routes)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: _RouteSettings, group: StepGroup) -> None:
         group.results_on_error.clear()  # What meets no condition still has its task's result.
-        add_routes(group, "Route", settings["routes"], list(map(way_to, settings["conditions"])))
+        add_routes(group, "Route", settings.routes, list(map(way_to, settings.conditions)))
 
 
 class _ErrorRoute(_Route):

@@ -8,7 +8,8 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.links import BOUNDARY, BoundaryPort
 from dcnios.workflow.fields import Field, Raw, Table
 from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
-from dcnios.workflow.model import Content, Kind, Role, Settings
+from dcnios.workflow.model import AlterationKind, Content, Kind, Role
+from dcnios.workflow.setting import Settings
 
 
 class _Passed(Raw):
@@ -51,10 +52,9 @@ class Called(NamedTuple):
         return self.path[-1]
 
 
-class Plumbing(Kind):
+class Plumbing(AlterationKind[Settings]):
     """This is a step that the user has not written."""
 
-    role = Role.ALTERATION
     can_fail = False
     components: ClassVar = {}
 
@@ -72,7 +72,7 @@ class Boundary(Plumbing):
     def build(self, settings: Settings, group: StepGroup) -> None:
         """The group is all there is to it."""
 
-    def imitate(
+    def simulate(
         self, settings: Settings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
         return unchanged(messages)
@@ -88,7 +88,7 @@ class SubworkflowEnd(Plumbing):
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add("parts/end")
 
-    def imitate(
+    def simulate(
         self, settings: Settings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
         return iter(())

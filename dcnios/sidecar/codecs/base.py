@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from dcnios.sidecar.codecs.errors import visible
@@ -37,8 +37,10 @@ class EncodeError(Park):
 class Codec(ABC):
     """A codec is a frozen dataclass whose fields are its options, so that it can travel in a flow."""
 
-    requires: ClassVar[tuple[str, ...]] = ()
-    """These packages must be installed on the host. The methods import them when they are called."""
+    branches: ClassVar[Mapping[str, Mapping[str, str]]] = {}
+    """A codec that is used by name lists each `TYPE.BRANCH` with its fields' types. `*` is any other."""
+    requires: ClassVar[Mapping[str, str]] = {}
+    """The host needs these modules, each with its name for pip. The methods import them when called."""
     mime_type: ClassVar[str] = "application/octet-stream"
     is_binary = False
     """This is true if a newline between two documents would corrupt them."""

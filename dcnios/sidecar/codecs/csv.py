@@ -12,7 +12,7 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, compress, count
 from operator import itemgetter
-from typing import Any
+from typing import Any, ClassVar
 
 from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, objects_of, write_batches
 from dcnios.sidecar.codecs.errors import BadInput, quoted, visible
@@ -32,6 +32,7 @@ class CsvCodec(Codec):
     separator: str | None = None
     """None stands for a comma, and refuses a header that seems to use another separator."""
 
+    branches: ClassVar = {f"{MESSAGE}.{BRANCH}": {"*": "String"}}
     mime_type = "text/csv"
 
     def read(self, read: Read) -> Iterator[Batch]:
@@ -294,3 +295,6 @@ def _cell(value: Any) -> str:
 
 def _in_quotes(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
+
+
+CODEC = CsvCodec

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from json import JSONDecodeError
-from typing import Any
+from typing import Any, ClassVar
 
 from dcnios.sidecar.codecs.base import (
     BATCH_LENGTH,
@@ -45,6 +45,7 @@ _LENGTH_READ_SINGLY = 8 * BATCH_LENGTH
 
 @dataclass(frozen=True)
 class JsonCodec(Codec):
+    branches: ClassVar = {f"{MESSAGE}.{BRANCH}": {"*": "Any"}}
     mime_type = "application/jsonl"
 
     def read(self, read: Read) -> Iterator[Batch]:
@@ -212,3 +213,6 @@ class JsonReader:
         lines, columns = self._place(position)
         before = self._text[max(position - min(columns, 100), 0) : position]
         return BadInput(lines + 1, columns + 1, subject, message, before, self._rest_of_line(position))
+
+
+CODEC = JsonCodec

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, own_or_only_branch, write_batches
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH, TOO_LONG, line_batches
@@ -14,6 +15,7 @@ MESSAGE, BRANCH, FIELD = "Line", "LINES", "TEXT"
 
 @dataclass(frozen=True)
 class LinesCodec(Codec):
+    branches: ClassVar = {f"{MESSAGE}.{BRANCH}": {FIELD: "String"}}
     mime_type = "text/plain"
 
     def read(self, read: Read) -> Iterator[Batch]:
@@ -37,3 +39,6 @@ def _encode(batch: Batch) -> bytes:
             raise ValidationError(TOO_LONG)
         lines.append(text)
     return "\n".join([*lines, ""]).encode()
+
+
+CODEC = LinesCodec

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count
+from operator import not_
 from typing import Any, Protocol
 
 from dcnios.sidecar.codecs.base import Batch
@@ -123,23 +126,25 @@ class EnrichTransform(Transform):
         into = self.into
         for batch, numbers in numbered(batches):
             places: Sequence[int] = range(len(batch))
-            records, own_numbers = batch, list(numbers)
+            own_numbers: Sequence[int] = numbers
+            records = batch
             if self.message and {message for message, _ in batch} != {self.message}:
                 places = [place for place in places if batch[place][0] == self.message]
                 records, own_numbers = [batch[p] for p in places], [numbers[p] for p in places]
             found = self._found(records, own_numbers, cache, context)
             given = batch.copy()
             for place, (message, body), branch in zip(places, records, found):
-                body = body.copy()
-                if body.pop(into, None) is not None:
-                    reason = f"it has a branch {into}, which would be lost. Choose another 'into'"
-                    raise self.bindings.failure(batch[place], numbers[place], reason)
-                if branch is not None:
-                    body[into] = branch
-                given[place] = message, body
+                if into in body:
+                    if body[into] is not None:
+                        reason = f"it has a branch {into}, which would be lost. Choose another 'into'"
+                        raise self.bindings.failure(batch[place], numbers[place], reason)
+                    body = {name: each for name, each in body.items() if name != into}
+                given[place] = message, body if branch is None else {**body, into: branch}
             yield given
 
-    def _found(self, records: Batch, numbers: list[int], cache: _Cache, context: Context) -> list[Row | None]:
+    def _found(
+        self, records: Batch, numbers: Sequence[int], cache: _Cache, context: Context
+    ) -> list[Row | None]:
         values = self.bindings.of_records(records, context.attributes, numbers)
         # Unlike other values, their spelling tells 1 from 1.0 and from true, and can always be hashed.
         is_plain = _EQUAL_ONLY_IF_SAME.issuperset(self.bindings.kinds.values())
@@ -147,22 +152,22 @@ class EnrichTransform(Transform):
         if cache.size > _CACHE_SIZE:
             cache.branches, cache.size = {}, 0
         branches = cache.branches
+        with suppress(KeyError):
+            return list(map(branches.__getitem__, keys))
         wanted: dict[Hashable, int] = {}
-        for index, key in enumerate(keys):
-            if key not in branches:
-                wanted.setdefault(key, index)
+        for index in compress(count(), map(not_, map(branches.__contains__, keys))):
+            wanted.setdefault(keys[index], index)
         lookups = [self.bindings.row(values[index]) for index in wanted.values()]
-        answers = self.finder.find(lookups, context.alive) if lookups else []
-        new: dict[Hashable, Row | None] = {}
-        for (key, index), lookup, rows in zip(wanted.items(), lookups, answers):
+        new: list[Row | None] = []
+        for index, lookup, rows in zip(wanted.values(), lookups, self.finder.find(lookups, context.alive)):
             try:
-                new[key] = self._branch(rows)
+                new.append(self._branch(rows))
             except ValueError as error:
                 asked = ", ".join(f"{name} = {visible(encode(each)[:80])}" for name, each in lookup.items())
                 reason = f"for {asked}, {error}" if asked else str(error)
                 raise self.bindings.failure(records[index], numbers[index], reason) from None
-        branches.update(new)
-        cache.size += _SIZE_OF_AN_ENTRY * len(new) + len(repr(new))
+        branches.update(zip(wanted, new))
+        cache.size += _SIZE_OF_AN_ENTRY * len(new) + len(repr((list(wanted), new)))
         return list(map(branches.__getitem__, keys))
 
     def _branch(self, rows: list[Row]) -> Row | None:

@@ -15,7 +15,14 @@ from typing import Any, Optional, Union
 from dcnios.sidecar.expressions.conversions import as_type, recorded
 from dcnios.sidecar.expressions.functions import MAX_DIGITS
 from dcnios.sidecar.types.dates import CACHE_ENTRIES, parse_iso
-from dcnios.sidecar.types.exact_json import MAX_NESTING, TOO_DEEP, ValidationError, is_number, number_text
+from dcnios.sidecar.types.exact_json import (
+    MAX_NESTING,
+    TOO_DEEP,
+    ValidationError,
+    is_number,
+    number_text,
+    to_text,
+)
 
 Shape = Union[str, dict[Optional[str], "Shape"], list["Shape"], tuple[str]]
 """A shape is a simple type's name; members, with None for all others; an array's item; or a named type."""
@@ -102,12 +109,22 @@ class Converter:
             if (of := type(value)) in same:
                 continue
             inner = listed.get(key, others) if listed else others
+            if of is int and inner.takes_int and _LOWEST < value < _HIGHEST:
+                continue
+            if of is Decimal and inner.takes_decimal:
+                text = to_text(value)
+                # A short, plain fraction is the same on both sides, unless it is a negative zero.
+                if (
+                    "." in text
+                    and len(text) <= _PYTHON_PRECISION
+                    and "E" not in text
+                    and (value or text[0] != "-")
+                ):
+                    continue
             try:
                 if of is dict and inner.takes_dict:
                     copy[key] = inner.copied(value, convert, depth + 1)
-                elif of is Decimal and inner.takes_decimal and _is_plain_fraction(value):
-                    continue
-                elif not ((of is int and inner.takes_int and _LOWEST < value < _HIGHEST) or of in inner.same):
+                elif of not in inner.same:
                     copy[key] = convert(value, inner, depth + 1)
             except ValidationError as error:
                 raise _in_member(error, owner, key) from None
@@ -159,12 +176,6 @@ def _in_member(error: ValidationError, owner: Any, key: Any) -> ValidationError:
             if (value := value[step]) is owner:
                 return _TooDeep("this value holds itself", *error.path[:length])
     return error
-
-
-def _is_plain_fraction(number: Decimal) -> bool:
-    text = str(number)
-    is_short = len(text) <= _PYTHON_PRECISION and "E" not in text
-    return is_short and "." in text and not (text[0] == "-" and number.is_zero())
 
 
 def _make_room_for(number: str) -> None:

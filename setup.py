@@ -49,6 +49,7 @@ setup(
         "PyYAML>=6",
         "requests>=2.32",
         "rich>=13",
+        "typing_extensions>=4.4",
     ],
     extras_require={
         "local": LOCAL + SQL + SFTP,

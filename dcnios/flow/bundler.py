@@ -1,22 +1,51 @@
-"""Packs a sidecar job, with the modules it imports, into environment variables."""
+"""Packs a sidecar job, with the modules that it imports, into environment variables.
+
+The sidecar's loader unpacks them on the NiFi host, which therefore needs neither DCNiOS nor a plug-in.
+"""
 
 import base64
 import dataclasses
 import json
 import re
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import dcnios.sidecar
+from dcnios.compiler import imports
+from dcnios.errors import DcniosError, InvalidFile, Position, Problem
 from dcnios.flow.text import Secret, short_hash
 from dcnios.sidecar.host import secrets
 from dcnios.sidecar.host.code import Code
 from dcnios.sidecar.host.loader import EMBEDDED
+from dcnios.sidecar.host.messages import Job
 
+JobName = ModuleType | Job | str
+"""A job is a function, or a module that defines `handle` or `serve`. Text is the file name of one of ours."""
+
+PACKED = "DCNIOS_PROGRAM_"
+"""These differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
+START = "import os,binascii;exec(binascii.a2b_base64(os.environ.pop('DCNIOS_LOADER')))"
+
+_PACKAGE = "dcnios.sidecar"
+_PUBLIC = "dcnios.plugin"
+FOLDER = Path(dcnios.sidecar.__file__).parent
+_PART_SIZE = 100_000  # Linux refuses a variable of 128 KiB.
+# Parsing every module would take a tenth of a second.
+_IMPORT = re.compile(r"from (dcnios\.sidecar[\w.]*) import (\([^)]*\)|.*)")
+_STRING_OR_COMMENT = re.compile(
+    r"""
+    ^[ ]*+ "{3} (?:[^"]++|"(?!""))*+ "{3} \n
+    | ( "{3} (?:[^"]++|"(?!""))*+ "{3} | "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' )
+    | \#.*
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 _LITERALS = (type(None), bool, int, float, str, bytes)
 
 
@@ -30,13 +59,13 @@ def holds_object(value: object) -> bool:
 
 
 class Embedding:
-    """Its `source` defines SETTINGS. Text enters it only as a literal, so it is never code."""
+    """This writes settings as Python. Its `source` defines SETTINGS. Users' text enters only as a literal."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.codes: list[Code] = []
-        self._classes: dict[type, str] = {}
+        self.classes: dict[type, str] = {}
         spelt = self._spelt(dict(settings))
-        imports = (f"from {of.__module__} import {of.__name__} as {n}\n" for of, n in self._classes.items())
+        imports = (f"from {of.__module__} import {of.__name__} as {n}\n" for of, n in self.classes.items())
         self.source = f"{''.join(imports)}SETTINGS = {spelt}\n"
 
     def _spelt(self, value: Any) -> str:
@@ -49,7 +78,7 @@ class Embedding:
             return f"[{items}]" if type(value) is list else f"({items})"
         if type(value) is frozenset:
             return f"frozenset([{','.join(sorted(map(self._spelt, value)))}])"
-        name = self._classes.setdefault(type(value), f"_{len(self._classes)}")
+        name = self.classes.setdefault(type(value), f"_{len(self.classes)}")
         if isinstance(value, Code):
             self.codes.append(value)
             return f"{name}({value.source!a}).precompiled()"
@@ -59,36 +88,20 @@ class Embedding:
         return f"{name}({','.join(f'{key}={self._spelt(getattr(value, key))}' for key in keys)})"
 
 
-PACKED = "DCNIOS_PROGRAM_"
-"""These differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
-START = "import os,binascii;exec(binascii.a2b_base64(os.environ.pop('DCNIOS_LOADER')))"
-
-_PACKAGE = "dcnios.sidecar"
-FOLDER = Path(dcnios.sidecar.__file__).parent
-_PART_SIZE = 100_000  # Linux refuses a variable of 128 KiB.
-# Parsing every module would take a tenth of a second.
-_IMPORT = re.compile(r"from (dcnios\.sidecar[\w.]*) import (\([^)]*\)|.*)")
-_STRING_OR_COMMENT = re.compile(
-    r"""
-    ^[ ]*+ "{3} (?:[^"]++|"(?!""))*+ "{3} \n
-    | ( "{3} (?:[^"]++|"(?!""))*+ "{3} | "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' )
-    | \#.*
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
-
-
-def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
-    """Settings may hold frozen dataclasses of the sidecar's, which the job then gets as they are."""
-    module = job_module(job)
-    sources = {"dcnios": "", **generated}
+def environment(job: JobName, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
+    """Return a job's variables. Settings may hold frozen dataclasses, which the job gets as they are."""
+    module, entry = job_sources(job)
+    sources = {"dcnios": "", **generated, **entry}
     essences: dict[str, str] = {}
-    importers = list(generated.values())
+    importers = list(sources.values())
     if objects := {key: value for key, value in settings.items() if holds_object(value)}:
         embedding = Embedding(objects)
         sources[EMBEDDED] = embedding.source
         importers += [embedding.source, *(code.source for code in embedding.codes)]
+        for each in embedding.classes:
+            sources |= _plugin_sources(each.__module__)
         settings = {key: value for key, value in settings.items() if key not in objects}
+    importers += [sources.get(_PUBLIC, "")]
     wanted = [module, f"{_PACKAGE}.host.supervisor", *(name for each in importers for name in _imports(each))]
     while wanted:
         name = wanted.pop()
@@ -105,6 +118,68 @@ def environment(job: str, settings: Mapping[str, Any], generated: Mapping[str, s
     }
 
 
+def job_sources(job: JobName) -> tuple[str, dict[str, str]]:
+    """Return the name of the module that the loader starts, and the modules that the sidecar lacks for it."""
+    if isinstance(job, str):
+        return job_module(job), {}
+    module, function = (
+        (job.__name__, "handle") if isinstance(job, ModuleType) else (job.__module__, job.__name__)
+    )
+    if _is_ours(module) and function == "handle":
+        return module, {}
+    if not isinstance(job, ModuleType) and getattr(sys.modules[module], function, None) is not job:
+        raise DcniosError(f"A job must be a function at the top level of its module, and {job!r} is not.")
+    source = f"from {module} import {function} as handle\n"
+    if not _is_ours(module):
+        source = f"from {_PACKAGE}.host.plugin_job import plugin_job\n"
+        source += f"handle = plugin_job({module!a}, {function!a})\n"
+    entry = f"{_PACKAGE}.job_{function}"
+    return entry, {entry: source, **_plugin_sources(module)}
+
+
+def with_receipt(job: JobName, generated: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """Return a job that also leaves a receipt for each delivery, and the generated modules that it needs."""
+    module, sources = job_sources(job)
+    name = f"receipted_{module.rpartition('.')[2]}"
+    source = (
+        f"from {module} import handle as deliver\n"
+        f"from {_PACKAGE}.host.messages import with_receipt\n"
+        "handle = with_receipt(deliver)\n"
+    )
+    return name, {**generated, **sources, f"{_PACKAGE}.{name}": source}
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] in ("dcnios", *sys.stdlib_module_names)
+
+
+@cache
+def _plugin_sources(name: str) -> dict[str, str]:
+    """Return a plug-in's module, and those that it imports from its own package."""
+    if _is_ours(name):
+        return {}
+    from dcnios.sidecar.plugin import __all__ as offered
+
+    file, package = Path(sys.modules[name].__file__ or ""), name.partition(".")[0]
+    folder = file.parents[name.count(".") + (file.stem == imports.PACKAGE_FILE)]
+    try:
+        modules = imports.find_modules(folder, [name], folder, lambda first: first == package)
+    except ValueError as error:
+        raise DcniosError(str(error)) from None
+    if name not in modules:
+        raise DcniosError(f"{name} must travel in the flow, and {file} is not a Python source file.")
+    allowed = {_PUBLIC, f"{_PUBLIC}.*", *(f"{_PUBLIC}.{each}" for each in offered)}
+    advice = "This module travels in the flow, where that is missing. Keep jobs and codecs apart from kinds."
+    if problems := [
+        Problem(Position(str(folder / module.file), line), imported, advice)
+        for module in modules.values()
+        for imported, line in imports.imported_names(module)
+        if imported.partition(".")[0] == "dcnios" and imported not in allowed
+    ]:
+        raise InvalidFile(problems)
+    return {**imports.sources_of(modules), _PUBLIC: f"from {_PACKAGE}.plugin import *\n"}
+
+
 @cache
 def job_module(job: str) -> str:
     """Return the full name of a job's module. A generated job has no file."""
@@ -113,7 +188,7 @@ def job_module(job: str) -> str:
 
 
 def encoded(module: str) -> str:
-    """For START to run."""
+    """Return a module of the host package in the form that START runs."""
     return base64.b64encode(without_comments(str(_source(f"{_PACKAGE}.host.{module}"))).encode()).decode()
 
 
@@ -131,7 +206,7 @@ def packed(sources: Mapping[str, str]) -> dict[str, str]:
 
 
 def without_program(properties: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
-    """A processor's other properties, and its packed program, if it has one."""
+    """Return a processor's other properties, and its packed program, if it has one."""
     others = {key: value for key, value in properties.items() if not key.startswith(PACKED)}
     return others, "".join(properties[key] or "" for key in sorted(properties.keys() - others.keys()))
 
@@ -154,6 +229,8 @@ def secret_environment(by_name: Mapping[str, Secret]) -> dict[str, Secret]:
 
 @cache
 def _source(module: str) -> str | None:
+    if not f"{module}.".startswith(f"{_PACKAGE}."):
+        return None
     path = FOLDER.joinpath(*module.split(".")[2:])
     file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     return file.read_text(encoding="utf-8") if file.is_file() else None

@@ -173,7 +173,7 @@ invalid:
     says: "s.py:1: error: process: This function gives nothing."
   a relative import:
     script: "from . import tools\ndef process(record): return record"
-    says: "s.py:1: error: import: Only the script goes into the flow"
+    says: "s.py:1: error: import: The script's folder is not a package"
   a misspelt added field:
     after: [{action: Filter, where: message.R.T.hole > 1}]
     says: "did you mean whole?"

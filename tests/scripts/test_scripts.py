@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dcnios.compiler.mapping.script import MOST_KILOBYTES
+from dcnios.compiler.imports import MOST_KILOBYTES
 from dcnios.flow.bundler import environment
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.transforms import script as script_step

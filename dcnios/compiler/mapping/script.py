@@ -1,11 +1,9 @@
-"""Makes a step for the sidecar of a user's script, which it holds as text."""
+"""Reads and checks a user's script, and makes the transform that runs it in the sidecar."""
 
 import ast
 import sys
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from importlib.util import decode_source
 from pathlib import Path
 
 from dcnios.compiler.dictionary import (
@@ -18,12 +16,11 @@ from dcnios.compiler.dictionary import (
     Simple,
     Type,
 )
+from dcnios.compiler.imports import PythonModule, find_modules, imported_names, read_module, sources_of
 from dcnios.compiler.mapping.program import Report
-from dcnios.errors import Position, nearest
+from dcnios.errors import InvalidFile, Position, nearest
 from dcnios.sidecar.transforms.script import END, PROCESS, START, ScriptTransform
 from dcnios.sidecar.transforms.script_values import ANY, Shape
-
-MOST_KILOBYTES = 256
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _PARAMETERS = {START: [], PROCESS: ["record"], END: []}
@@ -34,37 +31,33 @@ class ScriptFile:
     name: str
     text: str
     functions: dict[str, tuple[int, bool]]
-    """Each one's line, and whether it takes the context."""
+    """This gives each function's line, and whether it takes the context."""
     imports: tuple[str, ...]
-    """The packages beyond Python's own that it cannot start without."""
+    """The script cannot start without these packages, which are not part of Python."""
+    modules: dict[str, PythonModule]
+    """The script imports these from the files beside it."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.text, *(module.text for module in self.modules.values())]
 
 
 def read_script(path: Path, shown_as: str, report: Report) -> ScriptFile | None:
-    """A fault of the file as a whole is a ValueError."""
+    """Read a script and the files that it imports. A fault of a file as a whole is a ValueError."""
+    shown_folder = Path(shown_as).parent
     try:
-        with path.open("rb") as file:
-            content = file.read(MOST_KILOBYTES * 1024 + 1)
-    except OSError as error:
-        raise ValueError(f"Cannot read {shown_as}: {error.strerror}.") from None
-    if len(content) > MOST_KILOBYTES * 1024:
-        raise ValueError(f"A script may have up to {MOST_KILOBYTES} KB, and {shown_as} has more.")
-    try:
-        text = decode_source(content)
-    except (SyntaxError, UnicodeError, LookupError):
-        advice = "nor in an encoding that a coding line names. Save it as UTF-8"
-        raise ValueError(f"{shown_as} is not UTF-8 text, {advice}.") from None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text, path.name, feature_version=(3, 9))
-            compile(tree, path.name, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        position = Position(shown_as, error.lineno or 0, error.offset or 0)
-        report(position, "", f"This is not Python 3.9: {error.msg.removesuffix('.')}.")
+        script = read_module(path.parent, path.name, shown_folder)
+        names = [name for name, _ in imported_names(script)]
+        # A script may be named after the library that it imports.
+        modules = find_modules(path.parent, names, shown_folder, lambda name: name != path.stem)
+    except InvalidFile as invalid:
+        for problem in invalid.problems:
+            report(problem.position, problem.key, problem.message)
         return None
-    except (ValueError, RecursionError, MemoryError):
-        raise ValueError(f"Python cannot read {shown_as}: it nests too deeply, or holds a NUL.") from None
-    _check_imports(tree, path, shown_as, report)
-    return ScriptFile(path.name, text, _functions(tree, shown_as, report), _packages(tree))
+    for module in (script, *modules.values()):
+        _check_relative_imports(module, str(shown_folder / module.file), report)
+    functions = _functions(script.tree, shown_as, report)
+    return ScriptFile(path.name, script.text, functions, _packages(script, modules), modules)
 
 
 def _functions(tree: ast.Module, shown_as: str, report: Report) -> dict[str, tuple[int, bool]]:
@@ -111,29 +104,23 @@ def _check_result(function: _Function) -> None:
         raise ValueError("This function gives nothing. End it with 'return record'.")
 
 
-def _packages(tree: ast.Module) -> tuple[str, ...]:
-    modules = [each.name for node in tree.body if isinstance(node, ast.Import) for each in node.names]
-    modules += [node.module for node in tree.body if isinstance(node, ast.ImportFrom) and node.module]
-    return tuple(sorted({module.partition(".")[0] for module in modules} - sys.stdlib_module_names))
+def _packages(script: PythonModule, modules: dict[str, PythonModule]) -> tuple[str, ...]:
+    nodes = [node for each in (script, *modules.values()) for node in each.tree.body]
+    names = [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
+    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    carried = {name.partition(".")[0] for name in modules}
+    return tuple(sorted({name.partition(".")[0] for name in names} - sys.stdlib_module_names - carried))
 
 
-def _check_imports(tree: ast.Module, path: Path, shown_as: str, report: Report) -> None:
-    beside = {each.stem for each in path.parent.glob("*.py")} - {path.stem, *sys.stdlib_module_names}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            names = [each.name for each in node.names] if isinstance(node, ast.Import) else [node.module]
-            is_relative = getattr(node, "level", 0)
-            if is_relative or beside.intersection(names):
-                message = (
-                    "Only the script goes into the flow, not the files beside it. Move that code into it."
-                )
-                report(
-                    Position(shown_as, node.lineno), "import", message, "error" if is_relative else "warning"
-                )
+def _check_relative_imports(module: PythonModule, shown_as: str, report: Report) -> None:
+    for node in ast.walk(module.tree):
+        if isinstance(node, ast.ImportFrom) and node.level > len(module.package):
+            message = "The script's folder is not a package. Leave out the dots, as in 'import helpers'."
+            report(Position(shown_as, node.lineno), "import", message)
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    """In the file's order, without the insides of functions and classes."""
+    """Yield the nodes in the file's order, without the insides of functions and classes."""
     ahead = [scope]
     while ahead:
         yield (node := ahead.pop())
@@ -144,20 +131,21 @@ def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
 def compile_script(
     label: str, file: ScriptFile, settings: Mapping[str, str], secrets: Mapping[str, str], known: Dictionary
 ) -> ScriptTransform:
-    """`secrets` has the sidecar's name for each."""
+    """Return the script's transform. `secrets` maps each secret's name to the sidecar's name for it."""
     used: list[str] = []
     messages, named = _shape(known.messages, used), {}
     assert isinstance(messages, dict)
     for name in used:  # It grows meanwhile.
         if name not in named:
             named[name] = _shape(known.types[name], used)
+    modules = sources_of(file.modules)
     return ScriptTransform(
-        label, file.name, file.text, file.functions, dict(settings), secrets, messages, named
+        label, file.name, file.text, file.functions, dict(settings), secrets, messages, named, modules
     )
 
 
 def _shape(of: Type, used: list[str]) -> Shape:
-    """Adds the named types that it holds to `used`."""
+    """Return the shape of a type, and add the named types that it holds to `used`."""
     match of:
         case NamedType(name):
             used.append(name)

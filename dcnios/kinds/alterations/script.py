@@ -1,25 +1,33 @@
-"""The keys that name a script, and the branches that it adds."""
+"""Defines the Script alteration, which passes records through a user's Python file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, RecordType, Simple
-from dcnios.compiler.mapping.script import MOST_KILOBYTES, compile_script, read_script
+from dcnios.compiler.imports import MOST_KILOBYTES
+from dcnios.compiler.mapping.script import ScriptFile, compile_script, read_script
 from dcnios.config.nodes import Node
-from dcnios.flow.text import short_hash
-from dcnios.kinds.shared.record_steps import ARRIVING, RecordStep, Stage
+from dcnios.flow.text import Secret, short_hash
+from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
+from dcnios.sidecar.transforms.script import ScriptTransform
+from dcnios.workflow import setting
 from dcnios.workflow.fields import Choice, Field, OwnFile, Table
-from dcnios.workflow.model import CompileContext, Requirement, Settings
+from dcnios.workflow.model import CompileContext, Requirement
 from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.setting import Derived, OptionalSetting
 
 
 @dataclass(frozen=True)
 class PythonFile(OwnFile):
     def parse(self, node: Node, reading: LoadContext) -> Any:
         path = Path(super().parse(node, reading))
-        return read_script(path, reading.shown_file(node), reading.report)
+        script = read_script(path, reading.shown_file(node), reading.report)
+        if script and reading.inventory:
+            for module in script.modules.values():
+                reading.inventory.add_file(path.parent, module.file, node.position)
+        return script
 
 
 @dataclass(frozen=True)
@@ -39,25 +47,34 @@ class AddedBranches(Table):
         return tuple(declared)
 
 
-class Script(RecordStep):
+class ScriptSettings(RecordSettings):
+    file = OptionalSetting[ScriptFile](
+        PythonFile("", f"The script: Python 3.9, of up to {MOST_KILOBYTES} KB.")
+    ).required()
+    settings = setting.table(
+        "Names with text, which the script reads in `context.settings`.", setting.text("")
+    )
+    secrets = setting.table("The same for `context.secrets`.", setting.secret("").changed(required=True))
+    adds = OptionalSetting[tuple[Declaration, ...]](
+        AddedBranches(
+            "",
+            "The branches that the script adds, as `TYPE.BRANCH`, each with its fields and their types, "
+            "or with `{}` for any.",
+        )
+    ).default(())
+    transform = Derived[ScriptTransform]()
+    stored = Derived[Mapping[str, Secret]]()
+    """These are the secrets under the sidecar's names for them."""
+
+
+class Script(RecordStep[ScriptSettings]):
     """Passes each record to the function `process` of a Python file, and sends on what that gives.
 
-    The file is carried into the flow. An input is all or nothing, and a failure names the script's line and
-    the record. See [scripts](scripts.md).
+    The file is carried into the flow, with the files beside it that it imports. An input is all or nothing,
+    and a failure names the script's line and the record. See [scripts](scripts.md).
     """
 
     name = "Script"
-    fields = (
-        PythonFile("file", f"The script: Python 3.9, of up to {MOST_KILOBYTES} KB.", required=True),
-        Table("settings", "Names with text, which the script reads in `context.settings`."),
-        Table("secrets", "The same for `context.secrets`.", Field("", "", required=True, secret=True)),
-        AddedBranches(
-            "adds",
-            "The branches that the script adds, as `TYPE.BRANCH`, each with its fields and their types, "
-            "or with `{}` for any.",
-            default=(),
-        ),
-    )
     components: ClassVar = {"Script": "Script"}
     example = """action: Script
 file: risk.py
@@ -65,44 +82,45 @@ settings: {limit: 10000}
 adds:
   Detail.RISK: {SHARE: Decimal, LARGE: Boolean}"""
 
-    def describe(self, settings: Settings) -> str:
-        return f"Passes each record through {settings['file'].name}."
+    def describe(self, settings: ScriptSettings) -> str:
+        return f"Passes each record through {settings.file.name}."
 
-    def declarations(self, settings: Settings) -> Iterable[Declaration]:
-        return tuple(settings["adds"])
+    def declarations(self, settings: ScriptSettings) -> Iterable[Declaration]:
+        return settings.adds
 
-    def packages(self, settings: Settings) -> Iterable[Requirement]:
-        return (Requirement(module, module) for module in settings["file"].imports)
+    def packages(self, settings: ScriptSettings) -> Iterable[Requirement]:
+        return (Requirement(module, module) for module in settings.file.imports)
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        setting.require_records()
-        for added in settings["adds"]:
-            if added.type.members and setting.dictionary.find(added.path) not in (None, added.type):
+    def compiled(self, settings: ScriptSettings, context: CompileContext) -> ScriptSettings:
+        context.require_records()
+        for added in settings.adds:
+            has_fields = isinstance(added.type, RecordType) and added.type.members
+            if has_fields and context.dictionary.find(added.path) not in (None, added.type):
                 message = "A format or another step gives this branch other fields. Choose another name."
-                setting.report(added.position, ".".join(added.path), message)
-        label, secrets = setting.step.name, settings["secrets"] or {}
+                context.report(added.position, ".".join(added.path), message)
+        label, secrets = context.step.name, settings.secrets or {}
         stored = {name: f"script_{short_hash(repr((label, name)))}" for name in secrets}
-        known = _met_with(settings, setting.dictionary)
-        step = compile_script(label, settings["file"], settings["settings"] or {}, stored, known)
-        return {**settings, "transform": step, "stored": {stored[name]: secrets[name] for name in secrets}}
+        known = _relevant_types(settings, context.dictionary)
+        transform = compile_script(label, settings.file, settings.settings or {}, stored, known)
+        return settings.replace(transform=transform, stored={stored[name]: secrets[name] for name in secrets})
 
-    def effect(self, settings: Settings) -> str:
-        return repr((settings["file"].text, settings["settings"], [each.path for each in settings["adds"]]))
+    def effect(self, settings: ScriptSettings) -> str:
+        return repr((*settings.file.texts, settings.settings, [each.path for each in settings.adds]))
 
-    def made_types(self, settings: Settings) -> Iterable[str]:
-        return filter(None, settings["transform"].messages)
+    def made_types(self, settings: ScriptSettings) -> Iterable[str]:
+        return filter(None, settings.transform.messages)
 
-    def stage(self, settings: Settings) -> Stage:
-        return Stage(settings["transform"], settings["stored"], can_empty=True)
+    def stage(self, settings: ScriptSettings) -> Stage:
+        return Stage(settings.transform, settings.stored, can_empty=True)
 
 
-def _met_with(settings: Settings, dictionary: Dictionary) -> Dictionary:
-    """Only the types that come to the script or that it names, so that no other format restarts it."""
-    if (arriving := settings.get(ARRIVING)) is None:
+def _relevant_types(settings: ScriptSettings, dictionary: Dictionary) -> Dictionary:
+    """Keep only the types that come to the script or that it names, so that no other format restarts it."""
+    if settings.arriving is None:
         return dictionary
-    added = {each.path[0] for each in settings["adds"]}
-    text = " ".join([settings["file"].text, *(settings["settings"] or {}).values()])
-    types = (m for m in dictionary.messages.members if m.name in {*arriving, *added} or m.name in text)
+    given = {*settings.arriving, *(each.path[0] for each in settings.adds)}
+    text = " ".join([*settings.file.texts, *(settings.settings or {}).values()])
+    types = (each for each in dictionary.messages.members if each.name in given or each.name in text)
     return replace(dictionary, messages=Branches(tuple(types)))
 
 

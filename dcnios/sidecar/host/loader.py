@@ -17,7 +17,7 @@ EMBEDDED = "dcnios.embedded"
 """This module holds those of a job's settings that are objects."""
 
 
-class Carried:
+class FlowImporter:
     """Imports from the sources that came with the flow."""
 
     def __init__(self, sources: dict[str, str], folder: str | None = None) -> None:
@@ -27,7 +27,9 @@ class Carried:
         self._compiled: dict[str, CodeType] = {}
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=True) if name in self._sources else None  # type: ignore[arg-type]
+        if name not in self._sources:
+            return None
+        return ModuleSpec(name, self, is_package=self._is_package(name))  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -36,11 +38,15 @@ class Carried:
         exec(self._code(module.__name__), module.__dict__)
 
     def prepare(self) -> None:
-        """Does once what each worker would repeat. Generated code may hold a user's, so it is not run."""
+        """Do once what each worker would repeat. Generated code may hold a user's, so it is not run."""
         for name in self._sources:
             # The worker meets the same fault, and reports it with a message.
             with suppress(Exception):
                 (importlib.import_module if name.startswith("dcnios.sidecar") else self._code)(name)
+
+    def _is_package(self, name: str) -> bool:
+        """Only a user's modules need the exact answer, since ours have no relative imports."""
+        return name.partition(".")[0] == "dcnios" or f"{name}.__init__" in self._sources
 
     def _code(self, name: str) -> CodeType:
         if self._folder and name.startswith("dcnios.sidecar."):
@@ -60,8 +66,8 @@ def main() -> None:
     parts = sorted(name for name in os.environ if name.startswith("DCNIOS_PROGRAM_"))
     packed = "".join(os.environ.pop(name) for name in parts)
     sources = json.loads(zlib.decompress(binascii.a2b_base64(packed)))
-    carried = Carried(sources, *sys.argv[3:])
-    sys.meta_path.insert(0, carried)
+    importer = FlowImporter(sources, *sys.argv[3:])
+    sys.meta_path.insert(0, importer)
 
     job = importlib.import_module(os.environ["DCNIOS_JOB"])
     objects = importlib.import_module(EMBEDDED).SETTINGS if EMBEDDED in sources else {}
@@ -77,7 +83,7 @@ def main() -> None:
         supervisor.serve_once(int(sys.argv[2]))
         gc.freeze()  # The host waits for the exit.
     else:
-        carried.prepare()
+        importer.prepare()
         supervisor.serve_forever()
 
 

@@ -1,20 +1,13 @@
-"""The Script step: runs a user's file afresh for each input, and calls its functions.
-
-Keeps secrets out of the text of a script's exception.
-
-A script can cut, encode or decode a secret in ways that no list of spellings foresees. So a word is shown
-only if it is ordinary language or is known from elsewhere, and has nothing in common with a secret.
-"""
+"""Runs the file of a Script step afresh for each input, and calls its functions."""
 
 from __future__ import annotations
 
 import decimal
-import re
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import redirect_stdout, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -24,65 +17,25 @@ from typing import Any, NamedTuple
 from dcnios.sidecar.codecs.base import BATCH_RECORDS, Batch, Record
 from dcnios.sidecar.codecs.errors import quoted, visible
 from dcnios.sidecar.codecs.records import excerpt
+from dcnios.sidecar.host.loader import FlowImporter
+from dcnios.sidecar.host.masking import mask_secrets, mask_unknown_words
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.host.secrets import reveal, reveal_all
 from dcnios.sidecar.transforms.base import FILTERED, Context, Transform
 from dcnios.sidecar.transforms.script_values import Converter, Shape, for_script, from_script, type_of
 from dcnios.sidecar.types.exact_json import ValidationError
 
-MASK = "***"
-
-_WORD = re.compile(r"""[^\s'"()\[\]{}<>,:;=&?]+""")
-_PART = re.compile(r"[^\W_]+")
-_ESCAPE = re.compile(r"\\|%\w")
-_ORDINARY = re.compile(r"[A-Za-z][a-z]{1,19}|[A-Z]{2,5}|[A-Z]{0,5}(?:[A-Z][a-z]{2,}){2,}")
-# A status or a position follows a word, as in "Error 401". The bytes or letters of a list do not.
-_SHORT = re.compile(r"(?<=[A-Za-z]{2} )(?:[0-9]{1,3}|a)\b|(?<=: )a(?= )|(?<=[a-z]\()s\)|b['\"]")
-_SHARED_LENGTH = 4
-
-
-def mask_secrets(text: str, secrets: Collection[str]) -> str:
-    """Hide the secrets where they stand whole."""
-    forms = {spell(secret) for secret in secrets for spell in (str, visible, lambda s: repr(s)[1:-1])}
-    for form in sorted(filter(None, forms), key=len, reverse=True):
-        text = text.replace(form, MASK)
-    return text
-
-
-def mask_unknown_words(text: str, secrets: Collection[str], known: str) -> str:
-    """Hide whatever may have been made from a secret. The words of `known` were not."""
-    if not secrets:
-        return text
-    hidden = "\0".join(spelling for secret in secrets for spelling in (secret, secret[::-1])).casefold()
-    known_words = {word for word in _WORD.findall(known) + _PART.findall(known) if len(word) > 2}
-
-    def is_safe(word: re.Match[str]) -> bool:
-        folded = word[0].casefold()
-        pieces = [folded[at : at + _SHARED_LENGTH] for at in range(len(folded) - _SHARED_LENGTH + 1)]
-        is_quoted = word.string.endswith(("'", '"'), 0, word.start())
-        if is_quoted or len(folded) > 2:
-            pieces.append(folded)
-        if _ESCAPE.search(folded) or any(piece in hidden for piece in pieces):
-            return False
-        return word[0] in known_words or all(
-            part[0] in known_words or _ORDINARY.fullmatch(part[0]) or _SHORT.match(word.string, part.start())
-            for part in _PART.finditer(word.string, *word.span())
-        )
-
-    return _WORD.sub(lambda word: word[0] if is_safe(word) else MASK, mask_secrets(text, secrets))
-
-
 START, PROCESS, END = "start", "process", "end"
 MOST_FROM_A_CALL = 1_000_000
-"""Beyond those that have come in. A generator without end shows progress, and would fill the disk."""
+"""A call may give this many more records than came in. An endless generator would fill the disk."""
 
 _MODULE = "dcnios_script"
-_PASSING = (Retry, ConnectionError, TimeoutError, socket.timeout)
+_TEMPORARY = (Retry, ConnectionError, TimeoutError, socket.timeout)
 _LONGEST_CAUSE = 1000
 
 
 class ScriptContext(NamedTuple):
-    """What a script's functions get as `context`."""
+    """A script's functions get this as `context`."""
 
     attributes: Mapping[str, str]
     settings: dict[str, str]
@@ -98,12 +51,14 @@ class ScriptTransform(Transform):
     file: str
     text: str
     functions: Mapping[str, tuple[int, bool]]
-    """Each one's line, and whether it takes the context."""
+    """This gives each function's line, and whether it takes the context."""
     settings: Mapping[str, str]
     secrets: Mapping[str, str]
-    """The script's name for each, and the sidecar's."""
+    """This maps the script's name for each secret to the sidecar's."""
     messages: dict[str | None, Shape]
     named_types: Mapping[str, Shape]
+    modules: dict[str, str]
+    """This holds the text of each module that the script imports from the files beside it."""
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
         run = _Run(self, context)
@@ -113,12 +68,43 @@ class ScriptTransform(Transform):
         yield from run.guarded(run.hook(END))
 
 
+class _Neighbors(FlowImporter):
+    """Imports the files beside one script. Two scripts in one process may each have a `helpers.py`."""
+
+    def __init__(self, sources: dict[str, str]) -> None:
+        super().__init__(sources)
+        self.files = {self._file_of(name) for name in sources}
+        self._loaded: dict[str, ModuleType] = {}
+
+    @contextmanager
+    def importable(self) -> Iterator[None]:
+        hidden = self._swap(self._loaded)
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            self._loaded = self._swap(hidden)
+
+    def _swap(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
+        before = {name: sys.modules.pop(name) for name in self._sources if name in sys.modules}
+        sys.modules.update(modules)
+        return before
+
+    def _file_of(self, name: str) -> str:
+        return name.replace(".", "/") + ("/__init__.py" if self._is_package(name) else ".py")
+
+    def _code(self, name: str) -> CodeType:
+        return _compiled(self._sources[name], self._file_of(name))
+
+
 class _Run:
     def __init__(self, script: ScriptTransform, context: Context) -> None:
         self._script = script
         self._context = context
         self._all_types = Converter(script.messages, script.named_types)
         self._module = ModuleType(_MODULE)
+        self._neighbors = _Neighbors(script.modules)
         self._arithmetic = decimal.Context()
         secrets = {name: reveal(stored) for name, stored in script.secrets.items()}
         attributes = MappingProxyType(context.attributes)
@@ -135,7 +121,11 @@ class _Run:
         """Other steps run between batches, so the script's surroundings are set up for each."""
         while True:
             sys.modules[_MODULE] = self._module  # Dataclasses look for it there.
-            with decimal.localcontext(self._arithmetic), redirect_stdout(sys.stderr):
+            with (
+                decimal.localcontext(self._arithmetic),
+                redirect_stdout(sys.stderr),
+                self._neighbors.importable(),
+            ):
                 try:
                     batch = list(islice(given, BATCH_RECORDS))
                 except KeyboardInterrupt:
@@ -214,22 +204,24 @@ class _Run:
     def _verdict(self, error: BaseException) -> Exception:
         if type(error) is RuntimeError and isinstance(error.__cause__, StopIteration):
             error = error.__cause__  # Python wraps one that passes through a generator.
-        script, line = self._script, self._line
+        script, file, line = self._script, self._script.file, self._line
         for frame, number in traceback.walk_tb(error.__traceback__):
-            line = number if frame.f_code.co_filename == script.file else line
+            if frame.f_code.co_filename in (script.file, *self._neighbors.files):
+                file, line = frame.f_code.co_filename, number
         if isinstance(error, SyntaxError) and error.filename == script.file:
             line = error.lineno or line
         moment = f"record {self._seen}" if self._record else self._moment
-        place = f"{script.label}, {script.file}{f' line {line}' if line else ''}, {moment}"
+        place = f"{script.label}, {file}{f' line {line}' if line else ''}, {moment}"
         shown = f"\n  {excerpt(self._record)}" if self._record and line else ""
         # The environment also holds the secrets of the other steps in this pass.
         secrets = reveal_all()
         known = repr((script.settings, script.messages, self._context.attributes, self._record, type(error)))
         cause = _cause(error)[:_LONGEST_CAUSE]
-        cause = mask_unknown_words(cause, secrets, f"{script.text} {known} {sys.executable}")
+        texts = " ".join((script.text, *script.modules.values(), known, sys.executable))
+        cause = mask_unknown_words(cause, secrets, texts)
         # urllib wraps a refused connection.
-        is_passing = isinstance(error, _PASSING) or isinstance(getattr(error, "reason", None), _PASSING)
-        return (Retry if is_passing else Park)(f"{place}: {visible(cause)}{mask_secrets(shown, secrets)}")
+        is_temporary = isinstance(error, _TEMPORARY) or isinstance(getattr(error, "reason", None), _TEMPORARY)
+        return (Retry if is_temporary else Park)(f"{place}: {visible(cause)}{mask_secrets(shown, secrets)}")
 
 
 @cache

@@ -1,0 +1,47 @@
+"""Holds the names of `dcnios.plugin` that jobs and codecs use. In a flow, that module has only these."""
+
+from __future__ import annotations
+
+from dcnios.sidecar.codecs.base import (
+    Batch,
+    Codec,
+    EncodeError,
+    Read,
+    Record,
+    Write,
+    batched,
+    own_or_only_branch,
+    write_batches,
+)
+from dcnios.sidecar.codecs.errors import BadInput
+from dcnios.sidecar.codecs.records import read_records
+from dcnios.sidecar.codecs.text import line_batches
+from dcnios.sidecar.host.messages import Message, Outputs, Park, Retry
+from dcnios.sidecar.host.secrets import reveal
+from dcnios.sidecar.transforms.macros import filled
+from dcnios.sidecar.types.exact_json import ValidationError, is_number, number_text, parse_number
+
+__all__ = [
+    "BadInput",
+    "Batch",
+    "Codec",
+    "EncodeError",
+    "Message",
+    "Outputs",
+    "Park",
+    "Read",
+    "Record",
+    "Retry",
+    "ValidationError",
+    "Write",
+    "batched",
+    "filled",
+    "is_number",
+    "line_batches",
+    "number_text",
+    "own_or_only_branch",
+    "parse_number",
+    "read_records",
+    "reveal",
+    "write_batches",
+]

@@ -1,7 +1,7 @@
-"""What every sort of format offers."""
+"""Defines what every sort of format offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -39,10 +39,14 @@ class Format(ABC):
 
     @abstractmethod
     def declarations(self) -> Sequence[Declaration]:
-        """The branches that it reads into, and writes from."""
+        """Return the branches that the format reads into, and writes from."""
 
     def named_types(self) -> Sequence[Member]:
         return ()
+
+    def requirements(self) -> Mapping[str, str]:
+        """Return the modules that the codec imports on the NiFi host, each with its name for pip."""
+        return {}
 
     def message_types(self) -> list[str]:
         return list(dict.fromkeys(declaration.path[0] for declaration in self.declarations()))
@@ -68,6 +72,9 @@ class CodecFormat(Format):
 
     def named_types(self) -> tuple[Member, ...]:
         return self.types
+
+    def requirements(self) -> Mapping[str, str]:
+        return self.only_codec.requires or {}  # type: ignore[return-value, unused-ignore]
 
 
 def dictionary_of(formats: Iterable[Format], clashes: list[Problem]) -> Dictionary:

@@ -1,4 +1,4 @@
-"""From a file to a format that can be compiled and run."""
+"""Loads a format file: a grammar, an ASN.1 module, or a YAML file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,7 @@ class GrammarFormat(Format):
 
 
 def load_format(path: Path, shown_as: str | None = None) -> Format:
-    """Raises InvalidFile with every problem. `shown_as` is the file's name in messages."""
+    """Return a file's format, or raise InvalidFile. `shown_as` is the file's name in messages."""
     file = shown_as or str(path)
     text = read_text(path, file)
     if path.suffix.lower() in (".yaml", ".yml"):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import select
 import selectors
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
+from dcnios.sidecar.host import timeouts
 from dcnios.sidecar.host.messages import Park, Retry
 
 Alive = Callable[[], None]
@@ -30,10 +30,6 @@ class ChildProcess(NamedTuple):
     environment: dict[str, str]
     folder: str
     timeout: int
-
-
-class Overdue(Exception):
-    pass
 
 
 class Running:
@@ -83,7 +79,7 @@ class Running:
             os.killpg(self._group, signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_GRACE_SECONDS)
-            raise Overdue
+            raise timeouts.TimedOut
 
 
 def _offer(pipe: int, piece: bytes) -> tuple[bytes, bytes]:
@@ -147,9 +143,7 @@ def start_in_background(program: ChildProcess, stdin: IO[bytes], label: str, ali
     os.close(told)
     os.waitpid(child, 0)
     with open(heard, "rb") as news:
-        while not select.select([news], [], [], 0.2)[0]:
-            alive()
-        answer = news.read()
+        answer = timeouts.call(news.read, alive)
     if answer != _STARTED:
         verdict = Park if answer.startswith(_REFUSED) else Retry
         raise verdict(answer[1:].decode(errors="replace") or f"{program.arguments[0]} was not started.")

@@ -11,8 +11,8 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
-from dcnios.sidecar.connectors.programs import ChildProcess, Overdue, running, start_in_background
-from dcnios.sidecar.host import supervisor, wire
+from dcnios.sidecar.connectors.programs import ChildProcess, running, start_in_background
+from dcnios.sidecar.host import supervisor, timeouts, wire
 from dcnios.sidecar.host.messages import NONE, Message, Outputs, Park, Settings
 from dcnios.sidecar.host.secrets import reveal
 from dcnios.sidecar.transforms.macros import filled, look_up, spelt
@@ -90,7 +90,7 @@ def _run(
         ) as started:
             started.exchange(message.read, out, errors.add)
             status = started.wait()
-    except Overdue:
+    except timeouts.TimedOut:
         raise Park(f"{name} was ended at its timeout of {program.timeout} seconds.{errors}") from None
     if status in settings["success_codes"]:
         return status

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from threading import Thread
 from typing import Any
 
-from dcnios.sidecar.connectors import mail as smtp
+from dcnios.sidecar.connectors import smtp
 from dcnios.sidecar.connectors.mail import LARGEST_ATTACHMENT, Attachment, Mailbox, address_of, compose
+from dcnios.sidecar.host import timeouts
 from dcnios.sidecar.host.messages import Message, Outputs, Park, Retry, Settings
 from dcnios.sidecar.host.secrets import reveal
 from dcnios.sidecar.transforms.macros import filled, spelt
@@ -27,7 +26,11 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     if settings["pass_on"]:  # First, so that a full spool holds the mail back.
         outputs.pass_on(message)
     seconds = server.timeout * _TIMEOUTS_PER_MAIL
-    _within(seconds, lambda: smtp.send(server, sender.address, recipients, mail), outputs.alive)
+    end = time.monotonic() + seconds
+    try:
+        timeouts.call(lambda: smtp.send(server, sender.address, recipients, mail), outputs.alive, lambda: end)
+    except timeouts.TimedOut:
+        raise Retry(f"The mail server did not take the mail within {seconds} seconds.") from None
 
 
 def _mailbox(message: Message, name: str, parts: list[Any]) -> Mailbox:
@@ -48,25 +51,3 @@ def _attachment(name: list[Any] | None, message: Message) -> Attachment | None:
     content = bytearray()
     message.copy_to(content.extend)
     return Attachment(filled(name, message), bytes(content))
-
-
-def _within(seconds: int, work: Callable[[], None], alive: Callable[[], None]) -> None:
-    """In a thread, since waiting for a server must not look like a stall."""
-    errors: list[Exception] = []
-
-    def run() -> None:
-        try:
-            work()
-        except Exception as error:
-            errors.append(error)
-
-    thread = Thread(target=run, daemon=True)
-    thread.start()
-    deadline = time.monotonic() + seconds
-    while thread.is_alive():
-        alive()
-        if time.monotonic() > deadline:
-            raise Retry(f"The mail server did not take the mail within {seconds} seconds.")
-        thread.join(0.2)
-    if errors:
-        raise errors[0]

@@ -11,7 +11,6 @@ import importlib
 import json
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
@@ -29,7 +28,7 @@ from dcnios.sidecar.connectors.dcache.client import (
     own_path,
 )
 from dcnios.sidecar.connectors.dcache.position import DcachePosition, Memory, remove_unused
-from dcnios.sidecar.host import secrets
+from dcnios.sidecar.host import secrets, timeouts
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
 
 _TOP = ""
@@ -278,17 +277,14 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 
 
 def _run(poll: DcachePoll, outputs: Outputs) -> str | None:
-    """Every request has a time limit of its own, and a large listing takes longer than a stall may."""
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(poll.run)
-        while not wait([running], timeout=1).done:
-            outputs.alive()
-    error = running.exception()
-    if error is None:
-        return None
-    if isinstance(error, DcacheError):
+    """Run the poll, and return the reason if it failed. Each of its requests has a timeout of its own."""
+    try:
+        timeouts.call(poll.run, outputs.alive)
+    except DcacheError as error:
         return str(error)
-    return f"dCache's answer was not understood ({type(error).__name__}). Check the endpoint."
+    except Exception as error:
+        return f"dCache's answer was not understood ({type(error).__name__}). Check the endpoint."
+    return None
 
 
 def _event(arrival: Arrival) -> bytes:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import ssl
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from dcnios.sidecar.host import wire
+from dcnios.sidecar.host import timeouts, wire
 from dcnios.sidecar.host.messages import NONE, Message, Outputs, Park, Retry, Settings
 from dcnios.sidecar.host.secrets import reveal
 from dcnios.sidecar.transforms.macros import filled, look_up
@@ -26,12 +25,10 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     content_type = message.attributes.get("mime.type") or "application/octet-stream"
     headers = {name: filled(parts, message) for name, parts in request["headers"].items()}
     outputs.reserve(message.size)
-    with ThreadPoolExecutor(1) as thread:
-        sending = thread.submit(_send, settings, target, {"content-type": content_type, **headers}, message)
-        while wait([sending], 0.2).not_done:
-            outputs.alive()
+    headers = {"content-type": content_type, **headers}
     try:
-        answer = sending.result()
+        # The socket has the timeout, so a large upload may take as long as it keeps moving.
+        answer = timeouts.call(lambda: _send(settings, target, headers, message), outputs.alive)
     except ssl.SSLCertVerificationError as error:
         raise Park(f"The server's certificate is not trusted: {error.verify_message}.") from None
     except OSError as error:

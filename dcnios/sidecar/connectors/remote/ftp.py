@@ -29,6 +29,7 @@ _UNIX_LINE = re.compile(
     re.DOTALL,
 )
 _WINDOWS_LINE = re.compile(r"[\d-]{8,10} +\d\d:\d\d(?:[AP]M)? +(?:<DIR> +|(?P<size>\d+) )(?P<name>.+)")
+_FILE_BUSY = ("450", "451", "452")
 _UNKNOWN_COMMAND = ("500", "502")
 
 
@@ -68,7 +69,7 @@ class Ftp(RemoteSession):
             client.login(_sent(settings["user"]), _sent(reveal("password")), secure=False)
         except ftplib.error_perm as error:
             # Not the server's own words, which may repeat the password.
-            user, code = settings["user"], str(error)[:3]
+            user, code = settings["user"], _reply_code(error)
             raise Park(f"{self.title} refused the login of user '{user}' with code {code}.") from None
         with _refusals():
             if settings["tls"]:
@@ -191,20 +192,29 @@ class Ftp(RemoteSession):
 
 @contextmanager
 def _refusals(meaning: int = errno.EACCES) -> Iterator[None]:
-    """FTP has one code for a missing and a forbidden file. `meaning` is the likelier one."""
+    """Turn a refusal into a ServerError.
+
+    FTP has one code, 550, for a missing and a forbidden file. So the errno is `meaning`, the likelier one,
+    unless the server's text says that access is denied.
+    """
     try:
         yield
     except (ftplib.error_perm, ftplib.error_temp) as error:
         said = _received(str(error)).rstrip(".")
-        if said.startswith("45"):  # One file is busy, which must not hold up the others.
+        if _reply_code(error) in _FILE_BUSY:  # One file is busy, which must not hold up the others.
             meaning = errno.EBUSY
-        elif said.startswith("4"):
+        elif isinstance(error, ftplib.error_temp):
             raise
-        elif said.startswith(_UNKNOWN_COMMAND):
+        elif _reply_code(error) in _UNKNOWN_COMMAND:
             meaning = errno.ENOTSUP
         elif re.search("permission denied|access is denied", said, re.IGNORECASE):
             meaning = errno.EACCES
         raise ServerError(meaning, f"The server says '{said}'") from None
+
+
+def _reply_code(error: ftplib.Error) -> str:
+    """Return the three digits that open every FTP reply, which ftplib keeps only as the error's argument."""
+    return str(error)[:3]
 
 
 def _machine_entry(line: str) -> tuple[str, Listed | None] | None:

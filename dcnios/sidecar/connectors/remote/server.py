@@ -8,11 +8,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Thread
 from typing import ClassVar, NamedTuple, TypeVar
 
 from dcnios.sidecar.connectors.files.store import Facts, Fill, Write, taken
-from dcnios.sidecar.host import supervisor
+from dcnios.sidecar.host import supervisor, timeouts
 from dcnios.sidecar.host.messages import Outputs, Park, Retry, Settings
 
 Result = TypeVar("Result")
@@ -104,10 +103,8 @@ class RemoteStore:
         self._home = ""
         self._faults = 0
         self._fault: Exception | None = None
-        self._deadline: float | None = None
-        self._has_timed_out = False
+        self._deadline = 0.0
         self._refused: set[str] = set()
-        Thread(target=self._watch, daemon=True).start()
 
     def begin(self, outputs: Outputs) -> None:
         """Before each message."""
@@ -212,21 +209,20 @@ class RemoteStore:
         if not (session := self._session):
             assert self._fault
             raise self._fault.with_traceback(None)
-        self._has_timed_out = False
         self._progress()
         try:
-            return action(session, *real)
+            return timeouts.call(
+                lambda: action(session, *real), self._outputs.alive, lambda: self._deadline, self._abort
+            )
         except ServerError as refusal:
             if paths:
                 raise OSError(*refusal.args, real[-1]) from None
             raise self._ended(Retry(f"{session.title} refused: {refusal.args[1]}.")) from None
         except Exception as error:
             raise self._ended(self._verdict(session, error)) from None
-        finally:
-            self._deadline = None
 
     def _verdict(self, session: RemoteSession, error: Exception) -> Exception:
-        if self._has_timed_out:
+        if isinstance(error, timeouts.TimedOut):
             return Retry(f"{session.title} did not answer within {self._settings['timeout']} seconds.")
         if isinstance(error, Park):
             return error
@@ -249,15 +245,3 @@ class RemoteStore:
     def _progress(self) -> None:
         self._deadline = time.monotonic() + self._settings["timeout"]
         self._outputs.alive()
-
-    def _watch(self) -> None:
-        """Gives signs of life while an answer is awaited, and cuts off a call that gets none."""
-        while True:
-            time.sleep(0.2)
-            if (deadline := self._deadline) is None:
-                continue
-            if time.monotonic() < deadline:
-                self._outputs.alive()
-            else:
-                self._has_timed_out = True
-                self._abort()

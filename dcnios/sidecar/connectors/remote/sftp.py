@@ -1,7 +1,7 @@
-"""SFTP, by paramiko's requests.
+"""Logs in to an SSH server with paramiko, and sends it the requests of SFTP version 3.
 
-Its file calls will not do: they ignore a failed write or close, read ahead without limit, and give up on a
-whole listing for one name that is not UTF-8.
+The SFTP client of paramiko is not used. It ignores a failed write or close, reads ahead without limit, and
+gives up on a whole listing for one name that is not UTF-8.
 """
 
 from __future__ import annotations
@@ -13,16 +13,17 @@ import io
 import os
 import socket
 import stat
+import struct
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from enum import IntEnum
 from typing import Any
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
-from paramiko import sftp
 
 from dcnios.sidecar.connectors.files.store import Facts, Fill, Write
 from dcnios.sidecar.connectors.remote.server import Listed, RemoteSession, ServerError
@@ -31,6 +32,17 @@ from dcnios.sidecar.host.secrets import reveal
 
 _FOREVER = 1 << 20
 """In place of paramiko's own time limits, which it reports as a refused login."""
+
+_VERSION = 3
+_PIECE = 32_768  # Every server must accept this size.
+_PIECES_AT_ONCE = 64
+_LARGEST_PACKET = 1 << 24
+_NOT_SFTP = "its answer is not SFTP"
+_FOR_READING, _FOR_WRITING, _CREATE, _TRUNCATE = 0x1, 0x2, 0x8, 0x10
+_NO_ATTRIBUTES, _HAS_SIZE, _HAS_OWNER, _HAS_MODE, _HAS_TIMES, _HAS_EXTENSIONS = 0, 0x1, 0x2, 0x4, 0x8, 1 << 31
+_OK, _END_OF_FILE = 0, 1
+_ERRORS = {2: errno.ENOENT, 3: errno.EACCES, 5: errno.EINVAL, 8: errno.ENOTSUP}
+"""These are the status codes for no such file, permission denied, a bad message and an unknown request."""
 
 
 def logged_in(title: str, settings: Settings, dial: Callable[[], socket.socket]) -> paramiko.Transport:
@@ -116,19 +128,95 @@ def _private_key(text: str, password: str | None) -> paramiko.PKey:
         ) from None
 
 
-_PIECE = 32_768  # What every server must accept.
-_PIECES_AT_ONCE = 64
-_ERRORS = {
-    sftp.SFTP_NO_SUCH_FILE: errno.ENOENT,
-    sftp.SFTP_PERMISSION_DENIED: errno.EACCES,
-    sftp.SFTP_BAD_MESSAGE: errno.EINVAL,
-    sftp.SFTP_OP_UNSUPPORTED: errno.ENOTSUP,
-}
+class _Packet(IntEnum):
+    """These are the types of packet, as draft-ietf-secsh-filexfer-02 numbers them."""
+
+    INIT = 1
+    VERSION = 2
+    OPEN = 3
+    CLOSE = 4
+    READ = 5
+    WRITE = 6
+    LSTAT = 7
+    OPENDIR = 11
+    READDIR = 12
+    REMOVE = 13
+    MKDIR = 14
+    RMDIR = 15
+    REALPATH = 16
+    RENAME = 18
+    STATUS = 101
+    EXTENDED = 200
 
 
-class _Answers(dict[int, tuple[int, paramiko.Message]]):
-    def _async_response(self, kind: int, answer: paramiko.Message, request: int) -> None:
-        self[request] = kind, answer
+class _Offset(int):
+    """An offset in a file is sent in 64 bits, and any other number in 32."""
+
+
+class _Requests:
+    """Sends requests on an SSH channel, and matches the answers, which may come in any order."""
+
+    def __init__(self, transport: paramiko.Transport, progress: Callable[[], None]) -> None:
+        self._channel = transport.open_session()
+        self._channel.invoke_subsystem("sftp")
+        self._progress = progress
+        self._last_id = 0
+        self._answers: dict[int, tuple[int, paramiko.Message]] = {}
+        self._send_packet(_Packet.INIT, _VERSION)
+        if self._read_packet()[0] != _Packet.VERSION:
+            raise ConnectionError(_NOT_SFTP)
+
+    def call(self, kind: _Packet, *fields: str | bytes | int) -> Any:
+        return self.answer(self.send(kind, *fields))
+
+    def send(self, kind: _Packet, *fields: str | bytes | int) -> int:
+        """Send a request without waiting, and return its id."""
+        self._last_id = (self._last_id + 1) % (1 << 32)
+        self._send_packet(kind, self._last_id, *fields)
+        return self._last_id
+
+    def answer(self, request: int) -> paramiko.Message | None:
+        """Wait for a request's answer. Return None for a plain yes, and at the end of a file or listing."""
+        while request not in self._answers:
+            kind, answer = self._read_packet()
+            self._answers[answer.get_int()] = kind, answer
+            self._progress()
+        kind, answer = self._answers.pop(request)
+        if kind != _Packet.STATUS:
+            return answer
+        if (code := answer.get_int()) in (_OK, _END_OF_FILE):
+            return None
+        said = answer.get_string().decode(errors="replace").rstrip(".")
+        raise ServerError(_ERRORS.get(code, errno.EIO), f"The server says '{said}'")
+
+    def discard_answers(self) -> None:
+        self._answers.clear()
+
+    def _send_packet(self, kind: _Packet, *fields: str | bytes | int) -> None:
+        body = b"".join(map(_encoded, fields))
+        self._channel.sendall(struct.pack(">IB", len(body) + 1, kind) + body)
+
+    def _read_packet(self) -> tuple[int, paramiko.Message]:
+        size, kind = struct.unpack(">IB", self._read(5))
+        # Text that a login script prints would be taken for a huge size.
+        if not 0 < size < _LARGEST_PACKET:
+            raise ConnectionError(_NOT_SFTP)
+        return kind, paramiko.Message(self._read(size - 1))
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            if not (piece := self._channel.recv(size - len(data))):
+                raise EOFError
+            data += piece
+        return bytes(data)
+
+
+def _encoded(field: str | bytes | int) -> bytes:
+    if isinstance(field, int):
+        return field.to_bytes(8 if isinstance(field, _Offset) else 4, "big")
+    data = os.fsencode(field)
+    return len(data).to_bytes(4, "big") + data
 
 
 class Sftp(RemoteSession):
@@ -137,9 +225,8 @@ class Sftp(RemoteSession):
     _socket: socket.socket | None = None
 
     def connect(self) -> str:
-        self._client: Any = logged_in(self.title, self.settings, self._dial).open_sftp_client()
-        self._answers = _Answers()
-        home = self._call(sftp.CMD_REALPATH, ".")
+        self._requests = _Requests(logged_in(self.title, self.settings, self._dial), self.progress)
+        home = self._requests.call(_Packet.REALPATH, ".")
         home.get_int()
         return os.fsdecode(home.get_string())
 
@@ -149,8 +236,8 @@ class Sftp(RemoteSession):
 
     def entries(self, folder: str) -> dict[str, Facts | None]:
         found: dict[str, Facts | None] = {}
-        with self._opened(sftp.CMD_OPENDIR, folder) as handle:
-            while names := self._call(sftp.CMD_READDIR, handle):
+        with self._opened(_Packet.OPENDIR, folder) as handle:
+            while names := self._requests.call(_Packet.READDIR, handle):
                 for _ in range(names.get_int()):
                     name, _ = os.fsdecode(names.get_string()), names.get_string()
                     mode, facts = _attributes(names)
@@ -159,7 +246,7 @@ class Sftp(RemoteSession):
         return found
 
     def look(self, path: str) -> Listed:
-        return _attributes(self._call(sftp.CMD_LSTAT, path))[1]
+        return _attributes(self._requests.call(_Packet.LSTAT, path))[1]
 
     def exists(self, path: str) -> bool:
         try:
@@ -171,14 +258,14 @@ class Sftp(RemoteSession):
         return True
 
     def read(self, path: str, write: Write) -> None:
-        with self._opened(sftp.CMD_OPEN, path, sftp.SFTP_FLAG_READ, paramiko.SFTPAttributes()) as handle:
+        with self._opened(_Packet.OPEN, path, _FOR_READING, _NO_ATTRIBUTES) as handle:
             asked: deque[int] = deque()
             done, piece, at_once = 0, _PIECE, 1
             while True:
                 while len(asked) < at_once:
                     offset = done + len(asked) * piece
-                    asked.append(self._ask(sftp.CMD_READ, handle, sftp.int64(offset), piece))
-                answer = self._answer(asked.popleft())
+                    asked.append(self._requests.send(_Packet.READ, handle, _Offset(offset), piece))
+                answer = self._requests.answer(asked.popleft())
                 if not (data := answer and answer.get_string()):
                     return
                 write(data)
@@ -186,11 +273,11 @@ class Sftp(RemoteSession):
                 at_once = min(at_once * 2, _PIECES_AT_ONCE)
                 if len(data) < piece:  # The end, or a server with smaller pieces.
                     while asked:
-                        self._answer(asked.popleft())
+                        self._requests.answer(asked.popleft())
                     piece, at_once = max(len(data), 1024), 1
 
     def write(self, path: str, fill: Fill) -> None:
-        flags = sftp.SFTP_FLAG_WRITE | sftp.SFTP_FLAG_CREATE | sftp.SFTP_FLAG_TRUNC
+        flags = _FOR_WRITING | _CREATE | _TRUNCATE
         asked: deque[int] = deque()
         done = 0
 
@@ -198,32 +285,32 @@ class Sftp(RemoteSession):
             nonlocal done
             for start in range(0, len(data), _PIECE):
                 if len(asked) == _PIECES_AT_ONCE:
-                    self._answer(asked.popleft())
-                offset = sftp.int64(done + start)
-                asked.append(self._ask(sftp.CMD_WRITE, handle, offset, data[start : start + _PIECE]))
+                    self._requests.answer(asked.popleft())
+                offset = _Offset(done + start)
+                asked.append(self._requests.send(_Packet.WRITE, handle, offset, data[start : start + _PIECE]))
             done += len(data)
 
-        with self._opened(sftp.CMD_OPEN, path, flags, paramiko.SFTPAttributes()) as handle:
+        with self._opened(_Packet.OPEN, path, flags, _NO_ATTRIBUTES) as handle:
             fill(send)
             for request in asked:
-                self._answer(request)
+                self._requests.answer(request)
             self._extension("fsync@openssh.com", handle)
 
     def make_folder(self, path: str) -> None:
-        self._call(sftp.CMD_MKDIR, path, paramiko.SFTPAttributes())
+        self._requests.call(_Packet.MKDIR, path, _NO_ATTRIBUTES)
 
     def rename(self, source: str, target: str) -> None:
-        self._call(sftp.CMD_RENAME, source, target)
+        self._requests.call(_Packet.RENAME, source, target)
 
     def replace(self, source: str, target: str) -> None:
         if not self._extension("posix-rename@openssh.com", source, target):
             super().replace(source, target)
 
     def remove(self, path: str) -> None:
-        self._call(sftp.CMD_REMOVE, path)
+        self._requests.call(_Packet.REMOVE, path)
 
     def remove_folder(self, path: str) -> None:
-        self._call(sftp.CMD_RMDIR, path)
+        self._requests.call(_Packet.RMDIR, path)
 
     def _dial(self) -> socket.socket:
         self.progress()
@@ -234,47 +321,35 @@ class Sftp(RemoteSession):
 
     @contextmanager
     def _opened(self, *request: Any) -> Iterator[bytes]:
-        handle = self._call(*request).get_string()
+        handle = self._requests.call(*request).get_string()
         try:
             yield handle
         except ServerError:
             with suppress(ServerError):
-                self._call(sftp.CMD_CLOSE, handle)
-            self._answers.clear()
+                self._requests.call(_Packet.CLOSE, handle)
+            self._requests.discard_answers()
             raise
-        self._call(sftp.CMD_CLOSE, handle)
+        self._requests.call(_Packet.CLOSE, handle)
 
     def _extension(self, *request: Any) -> bool:
         """False if the server lacks it."""
         try:
-            self._call(sftp.CMD_EXTENDED, *request)
+            self._requests.call(_Packet.EXTENDED, *request)
         except ServerError as refusal:
             if refusal.args[0] not in (errno.ENOTSUP, errno.EINVAL):
                 raise
             return False
         return True
 
-    def _call(self, *request: Any) -> Any:
-        return self._answer(self._ask(*request))
-
-    def _ask(self, *request: Any) -> int:
-        encoded = (os.fsencode(part) if isinstance(part, str) else part for part in request)
-        return int(self._client._async_request(self._answers, *encoded))
-
-    def _answer(self, request: int) -> paramiko.Message | None:
-        """None for a plain yes, and at the end of a file or listing."""
-        while request not in self._answers:
-            self._client._read_response()
-            self.progress()
-        kind, answer = self._answers.pop(request)
-        if kind != sftp.CMD_STATUS:
-            return answer
-        if (code := answer.get_int()) in (sftp.SFTP_OK, sftp.SFTP_EOF):
-            return None
-        said = answer.get_string().decode(errors="replace").rstrip(".")
-        raise ServerError(_ERRORS.get(code, errno.EIO), f"The server says '{said}'")
-
 
 def _attributes(answer: paramiko.Message) -> tuple[int, Listed]:
-    given: Any = paramiko.SFTPAttributes._from_msg(answer)  # type: ignore[attr-defined]
-    return given.st_mode or 0, Listed(given.st_size or 0, (given.st_mtime or 0) * 10**9)
+    """Read a file's attributes, and return its mode and its facts. What the server leaves out is 0."""
+    flags = answer.get_int()
+    size = answer.get_int64() if flags & _HAS_SIZE else 0
+    if flags & _HAS_OWNER:
+        answer.get_bytes(8)
+    mode = answer.get_int() if flags & _HAS_MODE else 0
+    _accessed, modified = (answer.get_int(), answer.get_int()) if flags & _HAS_TIMES else (0, 0)
+    for _ in range(2 * answer.get_int() if flags & _HAS_EXTENSIONS else 0):
+        answer.get_string()
+    return mode, Listed(size, modified * 10**9)

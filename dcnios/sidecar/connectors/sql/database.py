@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Thread
 from typing import TypeVar
 
 from dcnios.sidecar.connectors.sql.conversions import shown
@@ -15,6 +14,7 @@ from dcnios.sidecar.connectors.sql.hosts import lacking
 from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.connectors.sql.sqlite import SqliteSession
 from dcnios.sidecar.connectors.sql.statements import Sql
+from dcnios.sidecar.host import timeouts
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.host.secrets import reveal
 from dcnios.sidecar.transforms.formula import Row
@@ -127,31 +127,28 @@ class Database:
     def _call(self, work: Callable[[DatabaseSession], Result], alive: Alive) -> Result:
         session = self._session
         assert session
-        results: list[Result] = []
-        errors: list[Exception] = []
 
-        def run() -> None:
+        def run() -> Result:
             try:
-                results.append(work(session))
+                return work(session)
             except Exception as error:
-                errors.append(session.verdict(error))
-            if self._session is not session:
-                session.close()
+                raise session.verdict(error) from None
+            finally:
+                if self._session is not session:  # The call timed out, and nobody else will close it.
+                    session.close()
 
         self._answered_at, self._rows_sent = time.monotonic(), 0
-        thread = Thread(target=run, daemon=True)
-        thread.start()
-        while thread.is_alive():
-            alive()
+        try:
             # The database gets a second more, in which it can give its own reason.
-            if time.monotonic() > self._answered_at + self._timeout + 1:
-                self._session = None
-                verdict = _SlowBatch if self._rows_sent > 1 else Retry
-                raise self._noted(verdict(f"The database did not answer within {self._timeout} seconds."))
-            thread.join(0.2)
-        if errors:
-            raise self._noted(errors[0]) if isinstance(errors[0], Retry) else errors[0]
-        return results[0]
+            return timeouts.call(run, alive, lambda: self._answered_at + self._timeout + 1)
+        except timeouts.TimedOut:
+            self._session = None
+            verdict = _SlowBatch if self._rows_sent > 1 else Retry
+            reason = f"The database did not answer within {self._timeout} seconds."
+            raise self._noted(verdict(reason)) from None
+        except Retry as error:
+            self._noted(error)
+            raise
 
     def _connect(self, alive: Alive) -> None:
         url, password = self._secrets

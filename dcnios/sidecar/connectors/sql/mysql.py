@@ -10,7 +10,7 @@ from typing import Any
 
 from dcnios.sidecar.connectors.sql.columns import Column, mysql_column
 from dcnios.sidecar.connectors.sql.hosts import is_remote, lacking
-from dcnios.sidecar.connectors.sql.server import ServerSession
+from dcnios.sidecar.connectors.sql.server import ConnectFailure, ServerSession
 from dcnios.sidecar.connectors.sql.tables import DatabaseTable
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import decode
@@ -18,7 +18,10 @@ from dcnios.sidecar.types.exact_json import decode
 _LOCKS = (1020, 1205, 1213, 3572)
 _OUTAGES = (1047, 1053, 1152, 1158, 1159, 1160, 1161, 1180, 1317, 1927, 2006, 2013, 2055, 4031)
 _SHORTAGES = (1021, 1037, 1038, 1040, 1041, 1114, 1203, 1226, 1969, 3024)
-_READ_ONLY = (1290, 1792, 1836)
+_READ_ONLY = (1792, 1836)
+_FORBIDDEN_BY_OPTION = 1290
+_LOGIN_REFUSED = (1044, 1045, 1049, 1130, 1227, 1698, 3118, 3159, 3955, 4151)
+_TLS_REFUSED = 2026
 _CHANGED_VALUE = (1264, 1265, 1292, 1366, 1406)
 _NOT_UNDONE = 1196
 _SEVERAL_ROWS = 1242
@@ -88,6 +91,14 @@ class MysqlSession(ServerSession):
         self._execute = self.cursor.execute
         self.cursor.execute = self._execute_strictly
 
+    def connect_failure(self, error: BaseException) -> ConnectFailure:
+        code, cause = _code(error), getattr(error, "original_exception", None)
+        # OpenSSL's `reason` is the name of its code, such as CERTIFICATE_VERIFY_FAILED.
+        is_bad_certificate = isinstance(cause, ssl.SSLError) and "CERTIFICATE" in (cause.reason or "")
+        if code == _TLS_REFUSED or is_bad_certificate:
+            return "tls"
+        return "login" if code in _LOGIN_REFUSED else "outage"
+
     def _execute_strictly(self, text: Any, arguments: Any = None) -> Any:
         """Fail where MySQL changed a value and only warned, as it does in a comparison or after IGNORE."""
         count = self._execute(text, arguments)
@@ -144,7 +155,7 @@ class MysqlSession(ServerSession):
         try:
             return super().send(text, arguments)
         except self.driver_error as error:
-            if _OTHER_ROW not in text or error.args[0] != _SEVERAL_ROWS:
+            if _OTHER_ROW not in text or _code(error) != _SEVERAL_ROWS:
                 raise
         # Without the update, the database says which unique key it is.
         return super().send(text.rpartition(" ON DUPLICATE KEY UPDATE ")[0], arguments)
@@ -166,8 +177,10 @@ class MysqlSession(ServerSession):
         return super().ask(text, arguments) if warnings else answers
 
     def is_temporary(self, error: Exception) -> bool:
-        code = error.args[0] if error.args else None
-        is_replica = self.writes and code in _READ_ONLY and bool(re.search("(?i)read.only", str(error)))
+        code = _code(error)
+        # One code serves all of the server's options, and only the text says which one it is.
+        is_read_only_option = code == _FORBIDDEN_BY_OPTION and bool(re.search("(?i)read.only", str(error)))
+        is_replica = self.writes and (code in _READ_ONLY or is_read_only_option)
         return is_replica or code in (*_LOCKS, *_OUTAGES, *_SHORTAGES) or super().is_temporary(error)
 
     def told(self, error: Exception) -> str:
@@ -187,6 +200,11 @@ class MysqlSession(ServerSession):
                 raise
             return []
         return list(self.cursor.fetchall())
+
+
+def _code(error: BaseException) -> object:
+    """Return the error's number, which some drivers give as `errno` and others as the first argument."""
+    return getattr(error, "errno", None) or next(iter(error.args), None)
 
 
 def _text(value: str | bytes) -> str:

@@ -94,16 +94,25 @@ class PostgresqlSession(ServerSession):
             self.cursor = self.connection.cursor("first_rows")
 
     def is_temporary(self, error: Exception) -> bool:
-        state = str(getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or "")
+        state = _sqlstate(error)
         # During a failover, the address leads to a standby for a while.
         is_standby = self.writes and state == _READ_ONLY
         return is_standby or state.startswith(_TEMPORARY_STATES) or super().is_temporary(error)
 
     def blamed_parameter(self, error: Exception) -> int | None:
+        # The server has no field for this number. It only adds a column's name to the reason.
         found = re.search(
             r"parameter \$([0-9]+)", getattr(getattr(error, "diag", None), "context", None) or ""
         )
         return int(found[1]) - 1 if found else None
+
+    def may_refuse_nul(self, error: Exception) -> bool:
+        return isinstance(error, (ValueError, self._dialect.loaded_dbapi.DataError)) and not _sqlstate(error)
+
+
+def _sqlstate(error: Exception) -> str:
+    """Return the server's code for the error. It is empty if the driver itself raised the error."""
+    return str(getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or "")
 
 
 def _exact_json(text: str | bytes) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy
 from sqlalchemy import exc
@@ -15,15 +15,16 @@ from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.transforms.enrich import column_named
 
-# Drivers give no code for a connection that fails.
-_LASTING_REFUSAL = re.compile(
+_LOGIN_REFUSED = re.compile(
     "authentication failed|no password supplied|does not exist|pg_hba|permission denied|not permitted"
-    "|certificate|support SSL|SSL is required|invalid .*value|Access denied|not allowed to connect"
-    "|insecure transport|Unknown database|Login failed",
+    "|invalid .*value|Access denied|not allowed to connect|insecure transport|Unknown database|Login failed",
     re.IGNORECASE,
 )
-_TLS_REFUSAL = re.compile("certificate|support SSL|SSL is required")
+_TLS_REFUSED = re.compile("certificate|support SSL|SSL is required", re.IGNORECASE)
+_QUOTED_NAME = re.compile(r"(?<!\w)([\"']).*?\1")
 _SECRET_OPTION = re.compile("pass|pwd|secret|token|odbc_connect", re.IGNORECASE)
+
+ConnectFailure = Literal["login", "tls", "outage"]
 
 
 def read_url(url: str, password: str | None) -> sqlalchemy.URL:
@@ -53,15 +54,24 @@ class ServerSession(DatabaseSession):
         except (ImportError, exc.NoSuchModuleError) as error:
             raise lacking(f"driver for {self.url.drivername}", error) from None
         except exc.DBAPIError as error:
-            told = self.told(error)
-            verdict = Park if _LASTING_REFUSAL.search(told) else Retry
-            advice = f"\n{self.tls_advice}" if self.tls_advice and _TLS_REFUSAL.search(told) else ""
-            raise verdict(f"Cannot connect to the database: {told}{advice}") from None
+            failure = self.connect_failure(error.orig or error)
+            verdict = Retry if failure == "outage" else Park
+            advice = f"\n{self.tls_advice}" if self.tls_advice and failure == "tls" else ""
+            raise verdict(f"Cannot connect to the database: {self.told(error)}{advice}") from None
         self._dialect = engine.dialect
         self.style = engine.dialect.paramstyle
         self.driver_error = engine.dialect.loaded_dbapi.Error
         self.connection = self._opened.connection.dbapi_connection
         self.cursor = self.connection.cursor()
+
+    def connect_failure(self, error: BaseException) -> ConnectFailure:
+        """Return why the driver could not connect.
+
+        This reads the text, because PostgreSQL's client library and the DB-API give no code at this point.
+        The names of hosts and users are left out, since they may hold any word.
+        """
+        text = _QUOTED_NAME.sub("", str(error))
+        return "tls" if _TLS_REFUSED.search(text) else "login" if _LOGIN_REFUSED.search(text) else "outage"
 
     def begin(self) -> None:
         """The driver begins a transaction by itself."""

@@ -162,6 +162,10 @@ class DatabaseSession(ABC):
         """Return the index of the parameter at fault, if the error gives it in place of a column's name."""
         return None
 
+    def may_refuse_nul(self, error: Exception) -> bool:
+        """Return whether the driver raises this type of error for a NUL character in a value."""
+        return False
+
     def _prepare(self, sql: Sql, kinds: Mapping[str, str]) -> Prepared:
         if sql not in self._prepared:
             changed = {table for slot in sql.slots if slot.use == "stored" for table in slot.tables}
@@ -181,6 +185,6 @@ class DatabaseSession(ABC):
             value = rows[0][each.source]
             if isinstance(error, UnicodeError) and re.search(r"\\ud[89a-f]", ascii(value)):
                 return Park(f"{shown(value)} is not valid Unicode, as it must be for {each.label}")
-            if "NUL (0x00)" in str(error) and r"\x00" in ascii(value):
+            if self.may_refuse_nul(error) and r"\x00" in ascii(value):
                 return Park(f"For {each.label}: {verdict}")
         return verdict

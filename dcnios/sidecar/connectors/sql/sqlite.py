@@ -13,7 +13,8 @@ from dcnios.sidecar.connectors.sql.columns import Column, sqlite_column
 from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.host.messages import Park
 
-_TEMPORARY = re.compile("database (table )?is locked|database or disk is full|disk I/O")
+_BUSY, _LOCKED, _IOERR, _FULL = 5, 6, 10, 13
+_TEMPORARY_TEXT = re.compile("database (table )?is locked|database or disk is full|disk I/O")
 # Python's sqlite3 runs nothing else for many rows at once, or not with a count.
 _PLAIN_CHANGE = re.compile(r"(INSERT|UPDATE|DELETE|REPLACE)\b(?!.*\bRETURNING\b)", re.IGNORECASE | re.DOTALL)
 
@@ -60,7 +61,12 @@ class SqliteSession(DatabaseSession):
         return own, [sqlite_column(*each) for each in found]
 
     def is_temporary(self, error: Exception) -> bool:
-        return bool(_TEMPORARY.match(str(error)))
+        import sqlite3
+
+        if code := getattr(error, "sqlite_errorcode", None):
+            return code & 0xFF in (_BUSY, _LOCKED, _IOERR, _FULL)
+        # Python gives the code only from 3.11 on. A trigger's own text has another type of error.
+        return isinstance(error, sqlite3.OperationalError) and bool(_TEMPORARY_TEXT.match(str(error)))
 
     def send(self, text: str, arguments: list[Any]) -> int:
         if _PLAIN_CHANGE.match(text):

@@ -18,6 +18,10 @@ class Park(Exception):
     """What the task gave although it failed, such as an exit code."""
 
 
+class MissingPackage(Park):
+    """This Python lacks a package that the job needs."""
+
+
 class Retry(Exception):
     """The fault may pass."""
 

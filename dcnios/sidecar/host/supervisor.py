@@ -70,6 +70,8 @@ def advice(error: OSError) -> str:
 
 ORDERED = "dcnios.ordered"
 """With this setting, no message of a batch is tried after one that must be retried."""
+HELD = "dcnios.held"
+"""With this setting, a temporary error fails the whole batch, which NiFi then offers again in its place."""
 
 _LASTING_FAULTS = {errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EISDIR, errno.ELOOP}
 _LONGEST_REASON = 4000
@@ -238,6 +240,8 @@ class Supervisor:
                 # The results up to `sent` are dealt with. Those of many short messages go in one piece.
                 sent = end = 0
                 for entry in self._work(batch[answered:], inputs, results):
+                    if entry.get("verdict") == "retry" and HELD in self._settings:
+                        sys.exit(entry["reason"])
                     went_through = "counts" in entry
                     if went_through:
                         end = entry["end"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from dcnios.sidecar.connectors.remote.server import RemoteSession, RemoteStore
-from dcnios.sidecar.host.messages import Outputs, Park, Settings
+from dcnios.sidecar.host.messages import MissingPackage, Outputs, Settings
 
 _server: RemoteStore | None = None
 
@@ -27,7 +27,7 @@ def _session_type(protocol: str) -> type[RemoteSession]:
     try:
         from dcnios.sidecar.connectors.remote.sftp import Sftp
     except ImportError as error:
-        raise Park(
+        raise MissingPackage(
             f"NiFi's Python, {sys.executable}, has no paramiko ({error}). Install it there with pip, or name "
             "another Python with the key 'python'. For the private NiFi: pip install 'dcnios[sftp]'."
         ) from None

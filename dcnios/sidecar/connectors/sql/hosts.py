@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 
-from dcnios.sidecar.host.messages import Park
+from dcnios.sidecar.host.messages import MissingPackage
 
 _NAMES_A_HOST = re.compile("host|server|dsn|odbc_connect", re.IGNORECASE)
 # A path is a Unix socket's folder, and no name is the driver's default.
@@ -20,8 +20,8 @@ def is_remote(host: str | None, options: Mapping[str, Sequence[str]]) -> bool:
     )
 
 
-def lacking(what: str, error: Exception) -> Park:
-    return Park(
+def lacking(what: str, error: Exception) -> MissingPackage:
+    return MissingPackage(
         f"NiFi's Python, {sys.executable}, has no {what} ({error}). Install it there with pip, or name "
         "another Python with the key 'python'. For the private NiFi, install it beside dcnios-cli: "
         "pip install 'dcnios[sql]' brings SQLAlchemy and the drivers of PostgreSQL and MySQL."

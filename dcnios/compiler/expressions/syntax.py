@@ -12,7 +12,7 @@ MAX_LENGTH = 4000
 MAX_DEPTH = 50
 
 _TOO_DEEP = f"a formula may be at most {MAX_DEPTH} operations deep"
-_MOST_BRACKETS = 4 * MAX_DEPTH
+_MOST_RECURSION = 3 * MAX_DEPTH
 # Each group of binary operators binds more tightly than the one before it.
 _GROUPS = ("||", "&&", "|", "^", "&", "== === !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {operator: level for level, group in enumerate(_GROUPS, 1) for operator in group.split()}
@@ -112,19 +112,22 @@ class _Parser:
         tree = self._expression(0)
         return tree if self._kind == "end" else self._refuse()
 
-    def _expression(self, depth: int, lowest: int = 1) -> Node:
-        tree = self._operand(depth)
+    def _expression(self, depth: int, lowest: int = 1, first: Node | None = None) -> Node:
+        """Parse the operators of this precedence or higher. `first` is an atom that was parsed already."""
+        tree = self._with_indexes(first, depth) if first else self._operand(depth)
         while (level := _PRECEDENCE.get(self._text, 0)) >= lowest:
             operator = self._advance().replace("===", "==")
             tree = Call(operator, (tree, self._expression(depth + 1, level + 1)))
         return tree
 
     def _operand(self, depth: int) -> Node:
-        if depth > _MOST_BRACKETS:
+        if depth > _MOST_RECURSION:
             raise ValueError(_TOO_DEEP)
         if self._text in _PREFIXES:
             return Call(self._advance(), (self._operand(depth + 1),))
-        tree = self._atom(depth + 1)
+        return self._with_indexes(self._atom(depth + 1), depth)
+
+    def _with_indexes(self, tree: Node, depth: int) -> Node:
         while self._text in ("[", "."):
             if self._advance() == "[":
                 tree = _indexed(tree, self._before("]", self._expression(depth + 1)))
@@ -139,7 +142,7 @@ class _Parser:
         if self._kind == "string":
             return TextLiteral(_unescaped(self._advance()[1:-1]))
         if self._takes("("):
-            return self._before(")", self._expression(depth))
+            return self._bracketed(depth)
         name = self._advance() if self._kind == "name" else self._refuse()
         if not self._takes("("):
             return Name(tuple(name.split(".")))
@@ -147,6 +150,16 @@ class _Parser:
         while self._takes(","):
             arguments.append(self._expression(depth))
         return self._before(")", Call(name, tuple(arguments)))
+
+    def _bracketed(self, depth: int) -> Node:
+        """Brackets that open together are counted, since they add no depth to the tree."""
+        further = 0
+        while self._takes("("):
+            further += 1
+        tree = self._before(")", self._expression(depth))
+        for _ in range(further):
+            tree = self._before(")", self._expression(depth, first=tree))
+        return tree
 
     def _before(self, bracket: str, tree: Node) -> Node:
         """Return the tree, which this closing bracket must follow."""

@@ -5,14 +5,15 @@ because its documents no longer have the fields.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import ClassVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import ClassVar, TypeVar
 
 from dcnios.compiler.dictionary import Dictionary
+from dcnios.compiler.format import Format
 from dcnios.flow.group import ERROR, IN, StepGroup
 from dcnios.flow.links import Link
-from dcnios.flow.text import Lookup, Secret, Text
+from dcnios.flow.text import Lookup
 from dcnios.workflow.messages import Result, SimulatedMessage, frames
 from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Settings, Step
 from dcnios.workflow.reading import LoadContext
@@ -20,6 +21,8 @@ from dcnios.workflow.wiring import contents_of, links_of
 
 # Records of these built-in branches may have any message type.
 _FREE_BRANCHES = ("CSV", "JSON")
+
+_Found = TypeVar("_Found")
 
 
 class Documents(Kind):
@@ -58,9 +61,9 @@ class Partition(Kind):
         return repr([(each.key, each.default) for each in settings["lookups"]])
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        fields = [each.for_sidecar() for each in settings["lookups"]]
+        macros = [each.for_sidecar() for each in settings["lookups"]]
         group.sidecar(
-            "Partition", "partition", {"fields": fields, "splits_records": settings["splits_records"]}
+            "Partition", "partition", {"fields": macros, "splits_records": settings["splits_records"]}
         )
 
 
@@ -74,7 +77,7 @@ def with_partitions(
         step.name: found
         for element in elements
         for step in element.steps
-        if step.kind.role is Role.DESTINATION and (found := tuple(dict.fromkeys(_lookups(step.settings))))
+        if step.kind.role is Role.DESTINATION and (found := tuple(dict.fromkeys(_field_macros(step))))
     }
     if not lookups or reading.errors:
         return tuple(elements)
@@ -203,12 +206,21 @@ def _writes(step: Step) -> bool:
     return step.kind.partitioned(step.settings, ()) is not None
 
 
-def _lookups(value: object) -> Iterator[Lookup]:
-    """Yield the ${msg:…} macros anywhere in a step's settings."""
-    if isinstance(value, Secret):
-        value = value.value
-    if isinstance(value, Text):
-        yield from (each for each in value.lookups if each.source == "msg")
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _lookups(item)
+def _field_macros(step: Step) -> Iterator[Lookup]:
+    return (each for each in found_in(step.settings, Lookup) if each.source == "msg")
+
+
+def found_in(value: object, wanted: type[_Found]) -> Iterator[_Found]:
+    """Yield the objects of one class, such as macros or expressions, anywhere in a step's settings."""
+    if isinstance(value, wanted):
+        yield value
+        return
+    items: Iterable[object] = ()
+    if isinstance(value, Mapping):
+        items = value.values()
+    elif isinstance(value, list | tuple):
+        items = value
+    elif is_dataclass(value) and not isinstance(value, Format):
+        items = (getattr(value, each.name) for each in fields(value))
+    for item in items:
+        yield from found_in(item, wanted)

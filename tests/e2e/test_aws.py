@@ -237,7 +237,9 @@ def test_a_key_that_is_taken_is_replaced_only_on_request(aws, project):
     del stores[0]["on_collision"]
     for bucket in buckets.values():
         aws.s3.put_object(Bucket=bucket, Key="old $1.csv", Body=b"yesterday")
-    source = project.file_source(alterations=[{"action": "Split"}])
+    for store in stores[:2]:
+        store["alterations"] = [{"action": "Split"}]
+    source = project.file_source()
     parts = [b"%d\n" % number for number in range(20)]
     project.put("export.csv", b"".join(parts))
     project.put("old $1.csv", b"today")
@@ -256,7 +258,8 @@ def test_a_key_that_is_taken_is_replaced_only_on_request(aws, project):
         f"{key} exists already, and on_collision is 'fail'." for key in ("export.csv", "old $1.csv")
     }
     assert aws.objects(buckets["fail"]) == {"export.csv": parts[0], "old $1.csv": b"yesterday"}
-    until(lambda: aws.objects(buckets["overwrite"]) == {"export.csv": parts[-1], "old $1.csv": b"today"})
+    replaced = {"export.csv": b"".join(parts), "old $1.csv": b"today"}
+    until(lambda: aws.objects(buckets["overwrite"]) == replaced)
 
 
 def test_an_older_object_does_not_replace_a_newer_one_after_an_outage(aws, project):

@@ -2,7 +2,7 @@ from tests.support.project import until
 
 
 def test_status_names_a_field_that_no_record_has(project):
-    misspelt = {"action": "Filter", "where": 'message.Object.JSON.stauts == "paid"'}
+    misspelt = {"action": "Filter", "where": 'message.Object.JSON.stauts != "open"'}
     sources = [
         project.file_source(alterations=[{"action": "Parse", "format": "json"}, misspelt]),
         project.file_source("events"),

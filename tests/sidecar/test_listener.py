@@ -143,3 +143,11 @@ def test_forms_and_chunks_arrive_as_they_were_sent(source, contents):
     assert parts == [(f"é {number}.csv", each) for number, each in enumerate(contents)]
     assert source.post(data=iter(contents)) == 200
     assert source.messages[0][1] == b"".join(contents)
+
+
+@pytest.mark.parametrize("target", ["/in;jsessionid=SECRET", "/in;a=SECRET;b=SECRET/;c=SECRET?day=1"])
+def test_path_parameters_are_dropped(source, target):
+    assert source.send(target, "Content-Length: 1", b"x") == 200
+    ((attributes, _),) = source.messages
+    assert attributes["http.request.uri"].rstrip("/") == "/in"
+    assert "SECRET" not in repr(attributes)

@@ -1,4 +1,4 @@
-"""A condition that nothing meets is reported if nothing has a field that it reads."""
+"""A condition is reported if nothing has a field that it reads."""
 
 import json
 
@@ -26,7 +26,10 @@ def reports(text, group, *inputs):
         ("X.late == 1", None),
         ('X.kind == "c" && X.only_in_c > 1', None),
         ('X.kind == "b" && X.no == 1', "X.no"),
-        ('X.kind == "b" || X.no == 1', None),
+        ('X.kind == "b" || X.no == 1', "X.no"),
+        ('X.kidn != "cancelled"', "X.kidn"),
+        ('X.kidn == "a" || X.user.id == 1', "X.kidn"),
+        ('X.kind != "c" || X.only_in_c == 1', None),
         ("msgExists(X.no) && X.no > 1", None),
     ],
 )
@@ -34,7 +37,7 @@ def test_a_filter(condition, missing):
     where = condition.replace("X", "message.Object.JSON")
     text = workflow_text(f"{PARSE}- {{action: Filter, where: '{where}'}}\n")
     found = reports(text, "Parse of web", (OBJECTS, {"filename": "a.json"}))
-    fault = f'Filter of web: nothing in "a.json" meets the condition, or has {missing}. Check the spelling.'
+    fault = f'Filter of web: nothing in "a.json" has {missing}, which the condition reads.'
     assert [each.replace("message.Object.JSON", "X")[: len(fault)] for each in found] == [fault] * bool(
         missing
     )
@@ -46,13 +49,13 @@ def test_a_scenario():
     )
     text = workflow_text(f"{PARSE}- {{action: Map, scenarios: {scenarios}}}\n")
     (found,) = reports(text, "Parse of web", OBJECTS)
-    assert found.startswith("Map of web, scenario 2: nothing in an input") and "source.JSON.no." in found
+    assert found.startswith("Map of web, scenario 2: nothing in an input") and "source.JSON.no," in found
 
 
 def test_a_connection():
     connections = "- {from: web, to: a, when: message.Object.JSON.no == 1}\n- {from: web, to: b}\n"
     (found,) = reports(workflow_text(PARSE, connections), "Route of web", b'{"Object":{"JSON":{"id":1}}}\n')
-    assert found.startswith("the connection to a: nothing") and "message.Object.JSON.no." in found
+    assert found.startswith("the connection to a: nothing") and "message.Object.JSON.no," in found
 
 
 def test_a_stream_of_events_is_reported_once_for_each_batch():

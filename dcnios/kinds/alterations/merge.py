@@ -1,15 +1,30 @@
-from collections.abc import Iterator, Sequence
-from typing import ClassVar
+"""Defines the Merge alteration, and decides which messages it must keep apart."""
 
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+from dcnios.compiler.expressions.syntax import Written, names_in
 from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Lookup, NifiExpression, value_of
+from dcnios.kinds.shared.neighbours import has_header, next_readers
+from dcnios.kinds.shared.target_names import NamesTargets
+from dcnios.sidecar.codecs.base import BATCH_LENGTH
 from dcnios.sidecar.transforms.documents import BINARY, HEADER, MERGE_KEY
+from dcnios.sidecar.transforms.merge_key import merge_attributes
+from dcnios.sidecar.transforms.partitions import reader_of
 from dcnios.workflow.fields import Number
 from dcnios.workflow.messages import Result, SimulatedMessage, fresh_attributes
-from dcnios.workflow.model import Content, Kind, Role, Settings
+from dcnios.workflow.model import CompileContext, Content, Kind, Role, Settings, Step
+from dcnios.workflow.partitioning import found_in
 
 # These mark a joint until it is tidied. They are long enough never to occur in data.
 _END, _START = "5be1c07d3a9f4e62end", "8d24f6a1c9e7b035start"
+_BIN = "dcnios.merge_bin"
+# NiFi names a merged message after this attribute of its first part.
+_KEPT_NAME = "segment.original.filename"
+_NEW_NAME = "${now():toNumber():append(${nextInt():mod(1000000):padLeft(6, '0')})}"
+_GIVEN_ANEW = ("uuid", "dcnios.input", "merge.")
 
 
 class Merge(Kind):
@@ -17,10 +32,15 @@ class Merge(Kind):
 
     It sends when it has `maxMessages`, or when the first has waited `windowSeconds`. A newline is put between
     two messages unless the first ends in one, and none is added at the end. A line may have 32 MB.
-    Attributes that all the messages share are kept.
+    Attributes that all the messages share are kept. What is joined of several inputs gets a number as its
+    `filename`.
 
-    After `Write`, a CSV header is kept only once, and binary documents are joined with nothing between them.
-    Messages with other columns, or other `${msg:…}` values, are joined apart.
+    Messages are joined apart if they differ in an attribute that a later macro or expression reads, except
+    for `uuid` and `${attr:filename}`. So are documents that `Write` made for other `${msg:…}` values, and
+    records that lack such a value.
+
+    After `Write` or before `Parse`, CSV files with other headers are joined apart, a header is kept only
+    once, and binary documents are joined with nothing between them.
     """
 
     role = Role.ALTERATION
@@ -43,24 +63,45 @@ class Merge(Kind):
     def effect(self, settings: Settings) -> str:
         return ""
 
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
+        later = list(setting.downstream(setting.step))
+        readers = next_readers(setting)
+        macros = dict.fromkeys(each for step in later for each in found_in(step.settings, Lookup))
+        job = {
+            "reader": next((codec for _, codec in readers if has_header(codec)), None),
+            "fields": [each.for_sidecar() for each in macros if each.source == "msg"],
+        }
+        return {
+            **settings,
+            "attributes": sorted({name for step in later for name in _attributes_read(step)}),
+            "job": job if any(job.values()) else None,
+            "is_binary": any(codec.is_binary for _, codec in readers),
+        }
+
     def imitate(
         self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        bins: dict[str | None, list[SimulatedMessage]] = {}
-        for parcel in parcels:
-            key = parcel.attributes.get(MERGE_KEY) or None
-            bins.setdefault(key, []).append(parcel)
+        bins: dict[tuple[str, ...], list[SimulatedMessage]] = {}
+        for message in parcels:
+            message = _with_notes(message, settings["job"])
+            key = tuple(message.attributes.get(name, "") for name in (MERGE_KEY, *settings["attributes"]))
+            bins.setdefault(key, []).append(message)
             if len(bins[key]) == settings["maxMessages"]:
-                yield _merged(bins.pop(key))
-        yield from map(_merged, bins.values())
+                yield _merged(bins.pop(key), settings["is_binary"])
+        yield from (_merged(each, settings["is_binary"]) for each in bins.values())
 
     def build(self, settings: Settings, group: StepGroup) -> None:
-        is_binary, has_joints = f"{BINARY}:equals('true')", not group.surroundings.gets_records
+        is_binary = f"{BINARY}:equals('true')"
+        has_joints = not group.surroundings.gets_records and not settings["is_binary"]
+        if settings["job"]:
+            group.sidecar("Read content", "merge_key", settings["job"])
+        if settings["attributes"]:
+            group.add("alterations/merge-bin", attributes=_bin_attributes(settings["attributes"]))
         group.add(
             "alterations/merge",
             messages=settings["maxMessages"],
             window=f"{settings['windowSeconds']} sec",
-            key=MERGE_KEY,
+            key=_BIN if settings["attributes"] else MERGE_KEY,
             separator=f"${{{is_binary}:ifElse('', '{_END}\\n{_START}')}}" if has_joints else None,
             # The messages being joined still count as queued.
             queue=max(QUEUE_LIMIT, 2 * settings["maxMessages"]),
@@ -68,23 +109,48 @@ class Merge(Kind):
         if has_joints:
             pattern = rf"^(?:{_START}(?:${{{HEADER}}})?)?{_END}\n|^{_START}(?:${{{HEADER}}})?|{_END}(?=\n)"
             group.add("alterations/merge-joints", is_binary=f"${{{is_binary}}}", pattern=pattern)
-        group.add("parts/stamp")
+        is_one_input = f"merge.count:equals(1):or(${{{_KEPT_NAME}:notNull()}})"
+        filename = NifiExpression(f"${{{is_one_input}:ifElse(${{filename}}, {_NEW_NAME})}}")
+        group.add("alterations/merge-stamp", filename=filename)
 
 
-def _merged(parcels: Sequence[SimulatedMessage]) -> Result:
-    first, *others = parcels
+def _attributes_read(step: Step) -> set[str]:
+    """Return the attributes that a step reads, and that it would miss if Merge dropped them."""
+    name = step.kind.target_name(step.settings) if isinstance(step.kind, NamesTargets) else None
+    macros = {each.key for each in found_in((step.settings, name), Lookup) if each.source == "attr"}
+    paths = (each.path for written in found_in(step.settings, Written) for each in names_in(written.tree))
+    in_expressions = {".".join(path[1:]) for path in paths if path[0] == "attr" and path[1:]}
+    return {each for each in (macros - {"filename"}) | in_expressions if not each.startswith(_GIVEN_ANEW)}
+
+
+def _bin_attributes(names: Sequence[str]) -> dict[str, NifiExpression]:
+    values = (f"${{{value_of(Lookup('attr', name))}:urlEncode()}}" for name in (MERGE_KEY, *names))
+    kept_name = {_KEPT_NAME: NifiExpression("${filename}")} if "filename" in names else {}
+    return {_BIN: NifiExpression("/".join(values)), **kept_name}
+
+
+def _with_notes(message: SimulatedMessage, job: dict[str, Any] | None) -> SimulatedMessage:
+    if not job:
+        return message
+    attributes, content = message
+    noted = merge_attributes(attributes, content.read(0, BATCH_LENGTH), reader_of(iter(content)), job)
+    return SimulatedMessage({**attributes, **noted}, content)
+
+
+def _merged(messages: Sequence[SimulatedMessage], is_binary: bool) -> Result:
+    first, *others = messages
     shared = dict(set(first.attributes.items()).intersection(*(each.attributes.items() for each in others)))
     header = shared.get(HEADER, "").encode("latin-1")
+    adds_newlines = not is_binary and shared.get(BINARY) != "true"
 
     def pieces() -> Iterator[bytes]:
         yield from (last := first.content)
         for _, content in others:
-            if last.size and shared.get(BINARY) != "true" and last.read(last.size - 1, 1) not in b"\r\n":
+            if adds_newlines and last.size and last.read(last.size - 1, 1) not in b"\r\n":
                 yield b"\n"
             repeated = len(header) if content.read(0, len(header)) == header else 0
             yield from (last := content.part(repeated, content.size))
 
-    # NiFi names what it joins of several files by a number.
     return Result({**fresh_attributes(None), **shared}, pieces())
 
 

@@ -1,13 +1,21 @@
-"""Where NiFi's SplitText cuts a message."""
+"""Defines the Split alteration, and cuts a message for `test` where NiFi's SplitText would."""
 
 import re
+import uuid
 from collections.abc import Iterator
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
+from dcnios.kinds.shared.neighbours import has_header, last_writers, next_readers
+from dcnios.kinds.shared.target_names import refuse_replacing_parts
+from dcnios.sidecar.codecs.json import JsonCodec
+from dcnios.sidecar.codecs.lines import LinesCodec
 from dcnios.workflow.fields import Number
 from dcnios.workflow.messages import Result, SimulatedMessage, Span
-from dcnios.workflow.model import Content, Kind, Role, Settings
+from dcnios.workflow.model import CompileContext, Content, Kind, Role, Settings
+
+_PARTS_AT_ONCE = 1000
+_ONE_RECORD_A_LINE = (JsonCodec.mime_type, LinesCodec.mime_type)
 
 
 def split_lines(content: Span, lines: int) -> Iterator[Span]:
@@ -29,15 +37,16 @@ def _line_ends(content: Span) -> Iterator[int]:
         offset += len(chunk)
 
 
-_PARTS_AT_ONCE = 1000
-
-
 class Split(Kind):
     """Sends a message's records on singly, or in batches of `size`, in their order.
 
     Each record keeps its newline. Other text is split into lines in the same way, and an empty message gives
     none. The steps after `Split` judge each batch alone, so one may fail while the others go on. A message
     is split in two stages, so NiFi holds a thousandth of its batches in memory, and a thousand more.
+
+    Cutting a document into lines would damage it. So `Split` goes before `Write`, unless that writes `json`
+    or `lines`, and after the `Parse` of a CSV or binary format. A destination with `on_collision: overwrite`
+    must give each part a name of its own.
     """
 
     role = Role.ALTERATION
@@ -51,11 +60,26 @@ class Split(Kind):
         size = settings["size"]
         return "Sends records singly." if size == 1 else f"Sends records in batches of {size}."
 
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
+        position = setting.step.position
+        for writer, codec in last_writers(setting):
+            if codec.mime_type not in _ONE_RECORD_A_LINE:
+                advice = "Put Split before that Write, which then writes a whole document for each batch."
+                message = f"This would cut the documents of '{writer.name}' at every newline. {advice}"
+                setting.report(position, self.name, message)
+        for reader, codec in next_readers(setting):
+            if codec.is_binary or has_header(codec):
+                message = f"'{reader.name}' needs whole documents, not lines. Put Split after that Parse."
+                setting.report(position, self.name, message)
+        refuse_replacing_parts(setting, are_single_records=settings["size"] == 1)
+        return settings
+
     def imitate(
         self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
         for attributes, content in parcels:
-            yield from (Result(attributes, part) for part in split_lines(content, settings["size"]))
+            for part in split_lines(content, settings["size"]):
+                yield Result({**attributes, "uuid": str(uuid.uuid4())}, part)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.add("alterations/split", size=settings["size"], coarse=settings["size"] * _PARTS_AT_ONCE)

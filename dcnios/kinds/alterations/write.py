@@ -4,8 +4,9 @@ from typing import ClassVar
 from dcnios.errors import InvalidFile
 from dcnios.flow.text import Lookup
 from dcnios.kinds.shared.record_steps import RecordStep
+from dcnios.kinds.shared.target_names import refuse_replacing_parts
 from dcnios.workflow.fields import Flag, FormatName
-from dcnios.workflow.model import Diagnostic, Settings, Step
+from dcnios.workflow.model import CompileContext, Diagnostic, Settings, Step
 from dcnios.workflow.partitioning import Documents
 
 
@@ -47,7 +48,14 @@ class Write(RecordStep):
         return {**settings, "partition_by": lookups}
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
-        return (own, Step(f"Documents of {own.name}", Documents(), {})) if own.settings["each"] else (own,)
+        documents = Step(f"Documents of {own.name}", _SingleRecords(), {})
+        return (own, documents) if own.settings["each"] else (own,)
+
+
+class _SingleRecords(Documents):
+    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
+        refuse_replacing_parts(setting, are_single_records=True)
+        return settings
 
 
 KIND = Write()

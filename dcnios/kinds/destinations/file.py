@@ -3,9 +3,10 @@ from typing import Any, ClassVar
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Text
+from dcnios.kinds.shared.target_names import NamesTargets
 from dcnios.kinds.sources.file import FileSource, takes_again
 from dcnios.workflow.fields import Choice, Field, NifiPath
-from dcnios.workflow.model import Kind, Role, Settings, Step
+from dcnios.workflow.model import Role, Settings, Step
 
 
 def _inside_output(name: Text) -> Text:
@@ -15,7 +16,7 @@ def _inside_output(name: Text) -> Text:
     return name
 
 
-class FileDestination(Kind):
+class FileDestination(NamesTargets):
     """Writes each message to a file.
 
     The file is written under a hidden name and appears whole. Missing folders are created. A full disk or a
@@ -50,8 +51,9 @@ class FileDestination(Kind):
     def feeds(self, settings: Settings, source: Step) -> bool:
         return type(source.kind) is FileSource and is_taken_again(settings, source)
 
-    def can_replace(self, settings: Settings) -> bool:
-        return bool(settings["on_collision"] == "overwrite")
+    def target_name(self, settings: Settings) -> Text | None:
+        name: Text | None = settings["filename"]
+        return name
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         group.sidecar("Write file", "write_file", writing_settings(settings, group))

@@ -10,8 +10,9 @@ from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import DOT_SEGMENT, add_credentials, bucket_values
 from dcnios.kinds.aws.provider import AWS
 from dcnios.kinds.shared.checks import add_guard, missing_values
+from dcnios.kinds.shared.target_names import NamesTargets
 from dcnios.workflow.fields import Choice, Field
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step
+from dcnios.workflow.model import Diagnostic, Role, Settings, Step
 from dcnios.workflow.resources import UsesResources
 
 _CHOSEN_KEY = NifiExpression("${dcnios.objectKey}")
@@ -32,7 +33,7 @@ def _key(key: Text) -> Text:
     return key
 
 
-class S3Destination(UsesResources, Kind):
+class S3Destination(UsesResources, NamesTargets):
     """Stores each message as an object in a bucket of S3, MinIO or another compatible store.
 
     The object's content type is the message's `mime.type`.
@@ -101,8 +102,8 @@ AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
         matches = start.startswith(theirs["prefix"] or "") and end.endswith(theirs["suffix"] or "")
         return matches and keys.endpoint_of(theirs) == keys.endpoint_of(settings)
 
-    def can_replace(self, settings: Settings) -> bool:
-        return bool(settings["on_collision"] == "overwrite")
+    def target_name(self, settings: Settings) -> Text | None:
+        return _key_of(settings)
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         key = _key_of(settings)

@@ -2,12 +2,14 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Text
 from dcnios.kinds.destinations.file import FileDestination, is_taken_again, writing_settings
 from dcnios.kinds.shared.remote_files import PARAMIKO, SFTP, is_same_login, on_a_server
-from dcnios.workflow.model import Diagnostic, Kind, Requirement, Role, Settings, Step
+from dcnios.kinds.shared.target_names import NamesTargets
+from dcnios.workflow.model import Diagnostic, Requirement, Role, Settings, Step
 
 
-class SftpDestination(Kind):
+class SftpDestination(NamesTargets):
     """Uploads each message as a file, as the File destination writes one.
 
     The file has a hidden name until it is complete. An outage, a full disk or a folder that cannot be
@@ -40,8 +42,9 @@ output: incoming"""
         is_same = source.kind.name == self.name and is_same_login(settings, source.settings)
         return is_same and is_taken_again(settings, source)
 
-    def can_replace(self, settings: Settings) -> bool:
-        return bool(settings["on_collision"] == "overwrite")
+    def target_name(self, settings: Settings) -> Text | None:
+        name: Text | None = settings["filename"]
+        return name
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         SFTP.add_job(group, "Upload file", "upload_file", settings, writing_settings(settings, group))

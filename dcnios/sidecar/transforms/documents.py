@@ -23,7 +23,7 @@ from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Outputs, Park
 from dcnios.sidecar.transforms.macros import WRITTEN_VALUES, MessageField
-from dcnios.sidecar.transforms.partitions import Partitioner, Partitions, Values
+from dcnios.sidecar.transforms.partitions import Partitioner, Partitions, Values, needs_records
 
 PACKED = {"mime.type": "application/octet-stream"}
 
@@ -67,6 +67,10 @@ BINARY, HEADER, MERGE_KEY = "dcnios.binary", "dcnios.header", "dcnios.merge_key"
 OF_DOCUMENT = (BINARY, HEADER, MERGE_KEY, WRITTEN_VALUES)
 
 _BYTES_IN_MEMORY = 1 << 20
+
+
+def merge_key(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
 
 
 class DocumentWriter:
@@ -121,6 +125,8 @@ class DocumentWriter:
                 whole.write(lines := encode_records(batch))
                 for (message, body), line in zip(batch, lines.splitlines(keepends=True)):
                     parts.add(partitioner.values_in({message: body}), line)
+            if not whole.tell() and needs_records(self._lookups):
+                return 0
             if shared := partitioner.shared_values():
                 whole.seek(0)
                 return self._document(open_document, shared, partial(self._codec.write_json, whole.read))
@@ -156,6 +162,6 @@ class DocumentWriter:
             BINARY: "true" if self._codec.is_binary else "",
             HEADER: header,
             WRITTEN_VALUES: written,
-            MERGE_KEY: (header or written) and sha256(f"{header}{written}".encode()).hexdigest()[:16],
+            MERGE_KEY: (header or written) and merge_key(header + written),
         }
         return {"mime.type": self._codec.mime_type, **{name: text for name, text in noted.items() if text}}

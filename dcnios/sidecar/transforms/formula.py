@@ -32,7 +32,7 @@ class OpenField(NamedTuple):
 
 
 class MissingFields:
-    """Watches one condition during one input. It costs nothing once a record has met the condition."""
+    """Watches one condition during one input. It costs nothing once each field has been seen."""
 
     def __init__(self, label: str, fields: Iterable[OpenField], reached: set[str]) -> None:
         """The condition adds each field's key to `reached`, unless an earlier test has already decided."""
@@ -40,16 +40,15 @@ class MissingFields:
         self._label = label
         self._unseen = list(fields)
 
-    def look_in(self, records: Sequence[tuple[str | None, Any]], is_met: bool) -> None:
-        unseen = (each for each in self._unseen if not any(_has(record, each) for record in records))
-        self._unseen = [] if is_met else list(unseen)
+    def look_in(self, records: Sequence[tuple[str | None, Any]], _: bool = False) -> None:
+        self._unseen = [each for each in self._unseen if not any(_has(record, each) for record in records)]
 
     def problems(self, attributes: dict[str, str]) -> list[tuple[str, str]]:
         """Return what `status` must show, once the input has ended."""
         if not (names := [field.spelling for field in self._unseen if field.key in self.reached]):
             return []
         subject = quoted(attributes["filename"]) if "filename" in attributes else "an input"
-        fault = f"{self._label}: nothing in {subject} meets the condition, or has {' or '.join(names)}."
+        fault = f"{self._label}: nothing in {subject} has {' or '.join(names)}, which the condition reads."
         return [("missing field", f"{fault} Check the spelling. If it may be left out, ask with msgExists.")]
 
 
@@ -128,7 +127,7 @@ class FilterTransform(Transform):
         for batch, numbers in numbered(batches):
             met = self.condition.of_records(batch, context.attributes, numbers, missing.reached)
             kept = list(compress(batch, met))
-            missing.look_in(batch, bool(kept))
+            missing.look_in(batch)
             context.counts[FILTERED] += len(batch) - len(kept)
             if kept:
                 yield kept

@@ -10,7 +10,9 @@ from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
 from dcnios.sidecar.transforms.documents import PACKED, bundled
 from dcnios.sidecar.transforms.macros import NotJson, documents
-from dcnios.sidecar.transforms.partitions import Partitioner, Partitions
+from dcnios.sidecar.transforms.partitions import Partitioner, Partitions, needs_records
+
+_WRITTEN_JSON = "application/jsonl"
 
 
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
@@ -24,7 +26,10 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 
 
 def _parts(message: Message, outputs: Outputs, settings: Settings) -> Iterator[Read]:
-    is_split_later = settings["splits_records"] and message.attributes.get("mime.type") == MIME_TYPE
+    mime_type = message.attributes.get("mime.type")
+    if not message.size and mime_type in (MIME_TYPE, _WRITTEN_JSON) and needs_records(settings["fields"]):
+        return
+    is_split_later = settings["splits_records"] and mime_type == MIME_TYPE
     if is_split_later or _stays_whole(message, Partitioner(settings["fields"])):
         message.rewind()
         yield message.read

@@ -19,6 +19,11 @@ _BYTES_FOR_A_VALUE = 200
 _SIGN_OF_LIFE_STEPS = 100_000
 
 
+def needs_records(lookups: Sequence[Mapping[str, Any]]) -> bool:
+    """Return whether an input without records has no target, and so gives no message."""
+    return any(each["default"] is None for each in lookups)
+
+
 class Partitioner:
     """It is shown every record of an input, and says which part each would go to."""
 
@@ -90,7 +95,7 @@ class Partitions:
         execute("CREATE INDEX by_part ON chunks (part)")
         for (part,) in execute("SELECT part FROM chunks GROUP BY part ORDER BY min(rowid)"):
             chunks = execute("SELECT lines FROM chunks WHERE part = ? ORDER BY rowid", (part,))
-            yield tuple(json.loads(part)), _reader(chunks)
+            yield tuple(json.loads(part)), reader_of(lines for (lines,) in chunks)
 
     def _store(self) -> None:
         if not self._database:
@@ -108,14 +113,14 @@ class Partitions:
         self._held, self._size = {}, 0
 
 
-def _reader(rows: Iterator[tuple[bytes]]) -> Read:
+def reader_of(chunks: Iterator[bytes]) -> Read:
     chunk = io.BytesIO()
 
     def read(size: int) -> bytes:
         nonlocal chunk
         if data := chunk.read(size):
             return data
-        chunk = io.BytesIO(next(rows, (b"",))[0])
+        chunk = io.BytesIO(next(chunks, b""))
         return chunk.read(size)
 
     return read

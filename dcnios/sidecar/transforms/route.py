@@ -62,7 +62,7 @@ def _whole(message: Message, outputs: Outputs, routes: Routes, missing: dict[str
     for name, condition in routes.conditions.items():
         if condition.of_message(message.attributes, event, missing[name].reached):
             met.append(name)
-        missing[name].look_in([(None, event)], name in met)
+        missing[name].look_in([(None, event)])
     _send_whole(message, outputs, met or routes.rest, "This message")
 
 
@@ -108,8 +108,8 @@ def _by_record(
                 name: each.of_records(batch, message.attributes, numbers, missing[name].reached)
                 for name, each in routes.conditions.items()
             }
-            for name, fields in missing.items():
-                fields.look_in(batch, any(met[name]))
+            for fields in missing.values():
+                fields.look_in(batch)
             left = [not any(verdicts) for verdicts in zip(*met.values())]
             for name, chosen in {**met, **dict.fromkeys(rest, left)}.items():
                 if any(chosen):

@@ -102,7 +102,7 @@ def test_reports_and_selection(tmp_path):
 
 
 def test_one_input_is_printed_whole_or_not_at_all(tmp_path):
-    steps = "{action: Parse, format: bank}, {action: Write, format: bank}, {action: Split, size: 999}"
+    steps = "{action: Parse, format: bank}, {action: Write, format: bank}, {action: Merge}"
     file = plain_file(tmp_path, f"formats: {{bank: {BANK}/bank-in.conf}}", steps)
     sample, content = tmp_path / "sample", statement(8000)
     arguments = ("test", "-f", file, "--element", "inbox", "--input", sample)

@@ -87,10 +87,23 @@ class FolderPoll(ABC):
 
     def _remove_markers(self, taken: list[FoundFile]) -> None:
         """Otherwise an old marker would vouch for the next upload of the same name."""
-        if self.settings["marker"]:
-            for marker in self._selection.spent_markers(taken, self._listing()):
-                with suppress(FileNotFoundError):
-                    self.store.remove(marker.path)
+        if not self.settings["marker"]:
+            return
+        listing = self._listing()
+        spent = self._selection.spent_markers(taken, listing)
+        for file in self._selection.relying_on(spent, listing):
+            self._give_own_marker(file)
+        for marker in spent:
+            with suppress(FileNotFoundError):
+                self.store.remove(marker.path)
+
+    def _give_own_marker(self, file: FoundFile) -> None:
+        marker = file.path + self.settings["marker"]
+        with suppress(FileExistsError):
+            self.store.write(marker, lambda _: None)
+        if not self.store.exists(file.path):  # Another source has just taken it, and may miss this marker.
+            with suppress(FileNotFoundError):
+                self.store.remove(marker)
 
     def _has_claims(self) -> bool:
         with suppress(PermissionError):  # Taking reports it.

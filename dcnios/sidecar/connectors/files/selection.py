@@ -83,6 +83,17 @@ class Selection:
         spent -= {marker for file in listing if self.wants(file.name) for marker in self._markers_of(file)}
         return [file for file in listing if file.name.lower() in spent]
 
+    def relying_on(self, markers: list[FoundFile], listing: list[FoundFile]) -> list[FoundFile]:
+        """Return the other files that only these markers announce. Another source may want them."""
+        spent, names = ({file.name.lower() for file in each} for each in (markers, listing))
+        return [
+            file
+            for file in listing
+            if not file.name.lower().endswith((self._marker or "", *PARTIAL_SUFFIXES))
+            and (own := names.intersection(self._markers_of(file)))
+            and own <= spent
+        ]
+
     def _markers_of(self, file: FoundFile) -> tuple[str, str]:
         name = file.name.lower()
         return f"{name}{self._marker}", f"{os.path.splitext(name)[0]}{self._marker}"

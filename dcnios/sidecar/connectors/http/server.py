@@ -232,7 +232,7 @@ class _Handler(BaseHTTPRequestHandler):
             scheme, _, token = self.headers.get("Authorization", "").encode("latin-1").partition(b" ")
             if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self.server.token):
                 raise RequestError(HTTPStatus.UNAUTHORIZED, "The bearer token is missing or wrong.")
-        if settings["path"] and path.rstrip("/") != settings["path"].rstrip("/"):
+        if settings["path"] and path.rstrip("/") != _without_parameters(settings["path"]).rstrip("/"):
             raise RequestError(HTTPStatus.NOT_FOUND, "There is nothing at this path.")
         headers = ((name, self.headers.get_all(name)) for name in settings["headers"])
         return {
@@ -253,7 +253,7 @@ class _Handler(BaseHTTPRequestHandler):
                 raise ValueError
             path, _, query = target.partition("?")
             pairs = parse_qsl(query, keep_blank_values=True, errors="strict")
-            return unquote(path, errors="strict"), dict(pairs)
+            return unquote(_without_parameters(path), errors="strict"), dict(pairs)
         except ValueError:
             raise RequestError(HTTPStatus.BAD_REQUEST, "The address is not percent-encoded UTF-8.") from None
 
@@ -337,3 +337,8 @@ def _distinguished_name(name: Any) -> str:
     pairs = (pair for group in reversed(name) for pair in group)
     escaped = ((key, re.sub(r'[,+"\\<>;]', r"\\\g<0>", value)) for key, value in pairs)
     return ",".join(f"{_ABBREVIATIONS.get(key, key)}={value}" for key, value in escaped)
+
+
+def _without_parameters(path: str) -> str:
+    """Drop what follows `;` in each step of a path, because it may be a secret, such as a session's id."""
+    return re.sub(";[^/]*", "", path)

@@ -1,0 +1,55 @@
+"""Answers questions about the steps before and after a step, for those that join or split messages."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from dcnios.compiler.format import Use
+from dcnios.errors import InvalidFile
+from dcnios.kinds.shared.record_steps import members
+from dcnios.sidecar.codecs.base import Codec
+from dcnios.workflow.model import CompileContext, Content, Role, Step
+
+
+def next_readers(context: CompileContext) -> list[tuple[Step, Codec]]:
+    """Return each Parse that is the first to read this step's messages, with its codec."""
+    steps = _nearest_changes(context, context.downstream)
+    return [each for step in steps if _opens(step) for each in _with_codec(members(step)[0], "read")]
+
+
+def last_writers(context: CompileContext) -> list[tuple[Step, Codec]]:
+    """Return each Write whose documents this step gets, with its codec."""
+    steps = _nearest_changes(context, context.upstream)
+    return [each for step in steps if _closes(step) for each in _with_codec(members(step)[-1], "write")]
+
+
+def has_header(codec: Codec) -> bool:
+    return bool(codec.header(b"name\n"))
+
+
+def _nearest_changes(context: CompileContext, walk: Callable[[Step], Iterable[Step]]) -> list[Step]:
+    """Return the first steps in one direction that may change the format of a message."""
+    if context.gets is Content.RECORDS:
+        return []
+    changes = list(filter(_may_change_format, walk(context.step)))
+    hidden = {each.name for step in changes for each in walk(step)}
+    return [step for step in changes if step.name not in hidden]
+
+
+def _may_change_format(step: Step) -> bool:
+    kind = step.kind
+    if kind.is_record_step:
+        return _opens(step) or _closes(step)
+    return kind.role is not Role.ALTERATION or (not kind.regroups and bool(kind.effect(step.settings)))
+
+
+def _opens(step: Step) -> bool:
+    return getattr(members(step)[0].kind, "opens_pass", False)
+
+
+def _closes(step: Step) -> bool:
+    return getattr(members(step)[-1].kind, "closes_pass", False)
+
+
+def _with_codec(step: Step, use: Use) -> Iterator[tuple[Step, Codec]]:
+    with suppress(InvalidFile):  # The step reports that itself.
+        yield step, step.settings["format"].codec(use)

@@ -15,8 +15,9 @@ from dcnios.flow.group import ERROR, IN, StepGroup
 from dcnios.flow.links import Link
 from dcnios.flow.text import Lookup
 from dcnios.workflow.messages import Result, SimulatedMessage, frames
-from dcnios.workflow.model import Connection, Content, Element, Kind, Role, Settings, Step
+from dcnios.workflow.model import AlterationKind, Connection, Content, Element, Kind, Role, Step
 from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.setting import Derived, Settings
 from dcnios.workflow.wiring import contents_of, links_of
 
 # Records of these built-in branches may have any message type.
@@ -25,10 +26,9 @@ _FREE_BRANCHES = ("CSV", "JSON")
 _Found = TypeVar("_Found")
 
 
-class Documents(Kind):
+class Documents(AlterationKind[Settings]):
     """Documents leave a step packed in one message, so that a source can still tell how its input ended."""
 
-    role = Role.ALTERATION
     name = "Documents"
     regroups = True
     can_fail = False
@@ -37,10 +37,10 @@ class Documents(Kind):
     def describe(self, settings: Settings) -> str:
         return "Sends each document that the step before it packed as a message of its own."
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def simulate(
+        self, settings: Settings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        for attributes, content in parcels:
+        for attributes, content in messages:
             for bundle in frames(content):
                 for document in frames(bundle.content):
                     yield Result({**attributes, **document.attributes}, document.content)
@@ -49,22 +49,26 @@ class Documents(Kind):
         group.add("alterations/unpack-documents")
 
 
-class Partition(Kind):
-    role = Role.ALTERATION
+class PartitionSettings(Settings):
+    lookups = Derived[Sequence[Lookup]]()
+    splits_records = Derived[bool]()
+
+
+class Partition(AlterationKind[PartitionSettings]):
+    """This step sorts an input's records by the values of the next destination's macros."""
+
     name = "Partition"
     components: ClassVar = {}
 
-    def describe(self, settings: Settings) -> str:
-        return f"Makes a message for each value of {', '.join(map(str, settings['lookups']))}."
+    def describe(self, settings: PartitionSettings) -> str:
+        return f"Makes a message for each value of {', '.join(map(str, settings.lookups))}."
 
-    def effect(self, settings: Settings) -> str:
-        return repr([(each.key, each.default) for each in settings["lookups"]])
+    def effect(self, settings: PartitionSettings) -> str:
+        return repr([(each.key, each.default) for each in settings.lookups])
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        macros = [each.for_sidecar() for each in settings["lookups"]]
-        group.sidecar(
-            "Partition", "partition", {"fields": macros, "splits_records": settings["splits_records"]}
-        )
+    def build(self, settings: PartitionSettings, group: StepGroup) -> None:
+        macros = [each.for_sidecar() for each in settings.lookups]
+        group.sidecar("Partition", "partition", {"fields": macros, "splits_records": settings.splits_records})
 
 
 def with_partitions(
@@ -112,9 +116,11 @@ class _Planner:
         while remaining:
             step = remaining.pop(0)
             if step.name in self._lookups and self._needs_partition(step):
-                settings = {"lookups": self._lookups[step.name], "splits_records": step.kind.splits_records}
+                settings = PartitionSettings().replace(
+                    lookups=self._lookups[step.name], splits_records=step.kind.splits_records
+                )
                 yield self._added(f"Partition of {step.name}", Partition(), settings, step)
-                yield self._added(f"Parts of {step.name}", Documents(), {}, step)
+                yield self._added(f"Parts of {step.name}", Documents(), Settings(), step)
             if _writes(step) and (lookups := self._lookups_after(step)):
                 step = replace(step, settings=step.kind.partitioned(step.settings, lookups) or {})
                 if not any(isinstance(each.kind, Documents) for each in self._after_filing(step)):
@@ -123,7 +129,7 @@ class _Planner:
                     others = [replace(each, rejects_to=None) for each in remaining if each not in filing]
                     remaining = [
                         *filing,
-                        self._added(f"Documents of {step.name}", Documents(), {}, step),
+                        self._added(f"Documents of {step.name}", Documents(), Settings(), step),
                         *others,
                     ]
             yield step

@@ -2,5 +2,5 @@
 processors:
   Choose bin:
     type: UpdateAttribute
-    properties: !value attributes
+    dynamic: !value attributes
     to: {success: next}

@@ -83,9 +83,9 @@ def test_raw_files_with_other_headers_are_joined_apart(inputs, written):
 @pytest.mark.parametrize("steps", [f"{PARSE}, {MERGE}", f"{PARSE}, {SPLIT}, {MERGE}"])
 def test_a_record_without_a_value_does_not_fail_another_input(steps):
     inputs = [b"customer,n\na,1\nb,2\n", b"customer,n\n,3\n", b"customer,n\na,4\n"]
-    contents, (failure,) = run(workflow(steps, WRITE), *inputs)
-    assert contents == [b"customer,n\na,1\na,4\n", b"customer,n\nb,2\n"]
-    assert CUSTOMER in failure
+    contents, failures = run(workflow(steps, WRITE), *inputs)
+    assert contents == [b"customer,n\na,1\na,4\n", b"customer,n\nb,2\n", inputs[1]]
+    assert not failures
 
 
 @pytest.mark.parametrize(

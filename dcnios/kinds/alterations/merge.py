@@ -13,10 +13,11 @@ from dcnios.sidecar.codecs.base import BATCH_LENGTH
 from dcnios.sidecar.transforms.documents import BINARY, HEADER, MERGE_KEY
 from dcnios.sidecar.transforms.merge_key import merge_attributes
 from dcnios.sidecar.transforms.partitions import reader_of
-from dcnios.workflow.fields import Number
+from dcnios.workflow import setting
 from dcnios.workflow.messages import Result, SimulatedMessage, fresh_attributes
-from dcnios.workflow.model import CompileContext, Content, Kind, Role, Settings, Step
+from dcnios.workflow.model import AlterationKind, CompileContext, Content, Step, Trait
 from dcnios.workflow.partitioning import found_in
+from dcnios.workflow.setting import Derived, Settings
 
 # These mark a joint until it is tidied. They are long enough never to occur in data.
 _END, _START = "5be1c07d3a9f4e62end", "8d24f6a1c9e7b035start"
@@ -27,7 +28,24 @@ _NEW_NAME = "${now():toNumber():append(${nextInt():mod(1000000):padLeft(6, '0')}
 _GIVEN_ANEW = ("uuid", "dcnios.input", "merge.")
 
 
-class Merge(Kind):
+class MergeSettings(Settings):
+    max_messages = (
+        setting.integer("The most messages to join.", minimum=1, maximum=100_000)
+        .default(10_000)
+        .named("maxMessages")
+    )
+    window_seconds = (
+        setting.integer("The longest that a message waits.", minimum=1).default(60).named("windowSeconds")
+    )
+    attributes = Derived[Sequence[str]](())
+    """Messages that differ in one of these are joined apart."""
+    job = Derived[dict[str, Any] | None](None)
+    """These are the settings of the sidecar's job, if the content decides what is joined."""
+    is_binary = Derived[bool](False)
+    """A later Parse reads a binary format."""
+
+
+class Merge(AlterationKind[MergeSettings]):
     """Joins messages into one, in the order they came.
 
     It sends when it has `maxMessages`, or when the first has waited `windowSeconds`. A newline is put between
@@ -43,68 +61,60 @@ class Merge(Kind):
     once, and binary documents are joined with nothing between them.
     """
 
-    role = Role.ALTERATION
     name = "Merge"
+    traits = Trait.MERGES
     regroups = True
     can_fail = False
     is_serial = True
-    fields = (
-        Number("maxMessages", "The most messages to join.", minimum=1, maximum=100_000, default=10_000),
-        Number("windowSeconds", "The longest that a message waits.", minimum=1, default=60),
-    )
     components: ClassVar = {"MergeContent": "MergeContent"}
     example = "{action: Merge, maxMessages: 10, windowSeconds: 7}"
 
-    def describe(self, settings: Settings) -> str:
-        return (
-            f"Joins up to {settings['maxMessages']} messages, waiting {settings['windowSeconds']} s at most."
-        )
+    def describe(self, settings: MergeSettings) -> str:
+        return f"Joins up to {settings.max_messages} messages, waiting {settings.window_seconds} s at most."
 
-    def effect(self, settings: Settings) -> str:
+    def effect(self, settings: MergeSettings) -> str:
         return ""
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        later = list(setting.downstream(setting.step))
-        readers = next_readers(setting)
+    def compiled(self, settings: MergeSettings, context: CompileContext) -> MergeSettings:
+        later = list(context.downstream(context.step))
+        readers = next_readers(context)
         macros = dict.fromkeys(each for step in later for each in found_in(step.settings, Lookup))
         job = {
             "reader": next((codec for _, codec in readers if has_header(codec)), None),
             "fields": [each.for_sidecar() for each in macros if each.source == "msg"],
         }
-        return {
-            **settings,
-            "attributes": sorted({name for step in later for name in _attributes_read(step)}),
-            "job": job if any(job.values()) else None,
-            "is_binary": any(codec.is_binary for _, codec in readers),
-        }
+        return settings.replace(
+            attributes=sorted({name for step in later for name in _attributes_read(step)}),
+            job=job if any(job.values()) else None,
+            is_binary=any(codec.is_binary for _, codec in readers),
+        )
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def simulate(
+        self, settings: MergeSettings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
         bins: dict[tuple[str, ...], list[SimulatedMessage]] = {}
-        for message in parcels:
-            message = _with_notes(message, settings["job"])
-            key = tuple(message.attributes.get(name, "") for name in (MERGE_KEY, *settings["attributes"]))
+        for message in (_with_notes(each, settings.job) for each in messages):
+            key = tuple(message.attributes.get(name, "") for name in (MERGE_KEY, *settings.attributes))
             bins.setdefault(key, []).append(message)
-            if len(bins[key]) == settings["maxMessages"]:
-                yield _merged(bins.pop(key), settings["is_binary"])
-        yield from (_merged(each, settings["is_binary"]) for each in bins.values())
+            if len(bins[key]) == settings.max_messages:
+                yield _merged(bins.pop(key), settings.is_binary)
+        yield from (_merged(each, settings.is_binary) for each in bins.values())
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: MergeSettings, group: StepGroup) -> None:
         is_binary = f"{BINARY}:equals('true')"
-        has_joints = not group.surroundings.gets_records and not settings["is_binary"]
-        if settings["job"]:
-            group.sidecar("Read content", "merge_key", settings["job"])
-        if settings["attributes"]:
-            group.add("alterations/merge-bin", attributes=_bin_attributes(settings["attributes"]))
+        has_joints = not group.surroundings.gets_records and not settings.is_binary
+        if settings.job:
+            group.sidecar("Read content", "merge_key", settings.job)
+        if settings.attributes:
+            group.add("alterations/merge-bin", attributes=_bin_attributes(settings.attributes))
         group.add(
             "alterations/merge",
-            messages=settings["maxMessages"],
-            window=f"{settings['windowSeconds']} sec",
-            key=_BIN if settings["attributes"] else MERGE_KEY,
+            messages=settings.max_messages,
+            window=f"{settings.window_seconds} sec",
+            key=_BIN if settings.attributes else MERGE_KEY,
             separator=f"${{{is_binary}:ifElse('', '{_END}\\n{_START}')}}" if has_joints else None,
             # The messages being joined still count as queued.
-            queue=max(QUEUE_LIMIT, 2 * settings["maxMessages"]),
+            queue=max(QUEUE_LIMIT, 2 * settings.max_messages),
         )
         if has_joints:
             pattern = rf"^(?:{_START}(?:${{{HEADER}}})?)?{_END}\n|^{_START}(?:${{{HEADER}}})?|{_END}(?=\n)"

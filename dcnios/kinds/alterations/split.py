@@ -10,9 +10,10 @@ from dcnios.kinds.shared.neighbours import has_header, last_writers, next_reader
 from dcnios.kinds.shared.target_names import refuse_replacing_parts
 from dcnios.sidecar.codecs.json import JsonCodec
 from dcnios.sidecar.codecs.lines import LinesCodec
-from dcnios.workflow.fields import Number
+from dcnios.workflow import setting
 from dcnios.workflow.messages import Result, SimulatedMessage, Span
-from dcnios.workflow.model import CompileContext, Content, Kind, Role, Settings
+from dcnios.workflow.model import AlterationKind, CompileContext, Content, Trait
+from dcnios.workflow.setting import Settings
 
 _PARTS_AT_ONCE = 1000
 _ONE_RECORD_A_LINE = (JsonCodec.mime_type, LinesCodec.mime_type)
@@ -37,7 +38,11 @@ def _line_ends(content: Span) -> Iterator[int]:
         offset += len(chunk)
 
 
-class Split(Kind):
+class SplitSettings(Settings):
+    size = setting.integer("The most records in a message.", minimum=1, maximum=1_000_000).default(1)
+
+
+class Split(AlterationKind[SplitSettings]):
     """Sends a message's records on singly, or in batches of `size`, in their order.
 
     Each record keeps its newline. Other text is split into lines in the same way, and an empty message gives
@@ -49,40 +54,39 @@ class Split(Kind):
     must give each part a name of its own.
     """
 
-    role = Role.ALTERATION
     name = "Split"
+    traits = Trait.SPLITS
     regroups = True
-    fields = (Number("size", "The most records in a message.", minimum=1, maximum=1_000_000, default=1),)
     components: ClassVar = {"Split": "Split"}
     example = "{action: Split, size: 500}"
 
-    def describe(self, settings: Settings) -> str:
-        size = settings["size"]
+    def describe(self, settings: SplitSettings) -> str:
+        size = settings.size
         return "Sends records singly." if size == 1 else f"Sends records in batches of {size}."
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        position = setting.step.position
-        for writer, codec in last_writers(setting):
+    def compiled(self, settings: SplitSettings, context: CompileContext) -> SplitSettings:
+        position = context.step.position
+        for writer, codec in last_writers(context):
             if codec.mime_type not in _ONE_RECORD_A_LINE:
                 advice = "Put Split before that Write, which then writes a whole document for each batch."
                 message = f"This would cut the documents of '{writer.name}' at every newline. {advice}"
-                setting.report(position, self.name, message)
-        for reader, codec in next_readers(setting):
+                context.report(position, self.name, message)
+        for reader, codec in next_readers(context):
             if codec.is_binary or has_header(codec):
                 message = f"'{reader.name}' needs whole documents, not lines. Put Split after that Parse."
-                setting.report(position, self.name, message)
-        refuse_replacing_parts(setting, are_single_records=settings["size"] == 1)
+                context.report(position, self.name, message)
+        refuse_replacing_parts(context, are_single_records=settings.size == 1)
         return settings
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def simulate(
+        self, settings: SplitSettings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        for attributes, content in parcels:
-            for part in split_lines(content, settings["size"]):
+        for attributes, content in messages:
+            for part in split_lines(content, settings.size):
                 yield Result({**attributes, "uuid": str(uuid.uuid4())}, part)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        group.add("alterations/split", size=settings["size"], coarse=settings["size"] * _PARTS_AT_ONCE)
+    def build(self, settings: SplitSettings, group: StepGroup) -> None:
+        group.add("alterations/split", size=settings.size, coarse=settings.size * _PARTS_AT_ONCE)
 
 
 KIND = Split()

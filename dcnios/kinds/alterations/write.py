@@ -5,6 +5,7 @@ from dcnios.errors import InvalidFile
 from dcnios.flow.text import Lookup
 from dcnios.kinds.shared.record_steps import RecordStep
 from dcnios.kinds.shared.target_names import refuse_replacing_parts
+from dcnios.workflow import setting
 from dcnios.workflow.fields import Flag, FormatName
 from dcnios.workflow.model import CompileContext, Diagnostic, Settings, Step
 from dcnios.workflow.partitioning import Documents
@@ -48,13 +49,13 @@ class Write(RecordStep):
         return {**settings, "partition_by": lookups}
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
-        documents = Step(f"Documents of {own.name}", _SingleRecords(), {})
+        documents = Step(f"Documents of {own.name}", _SingleRecords(), setting.Settings())
         return (own, documents) if own.settings["each"] else (own,)
 
 
 class _SingleRecords(Documents):
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        refuse_replacing_parts(setting, are_single_records=True)
+    def compiled(self, settings: setting.Settings, context: CompileContext) -> setting.Settings:
+        refuse_replacing_parts(context, are_single_records=True)
         return settings
 
 

@@ -3,19 +3,19 @@
 from abc import abstractmethod
 
 from dcnios.flow.text import Lookup, Text
-from dcnios.workflow.model import CompileContext, Kind, Settings
+from dcnios.workflow.model import CompileContext, DestinationKind, S
 
 _MESSAGE_ID = Lookup("attr", "uuid")
 
 
-class NamesTargets(Kind):
+class NamesTargets(DestinationKind[S]):
     """Such a destination has the key `on_collision`."""
 
     @abstractmethod
-    def target_name(self, settings: Settings) -> Text | None:
+    def target_name(self, settings: S) -> Text | None:
         """Return the name that a message gets, also if it is a default. In `test` it may be unknown."""
 
-    def can_replace(self, settings: Settings) -> bool:
+    def can_replace(self, settings: S) -> bool:
         return bool(settings["on_collision"] == "overwrite")
 
 

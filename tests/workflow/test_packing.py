@@ -109,7 +109,7 @@ def test_an_example_gives_the_same_flow_from_its_zip_alone(name, monkeypatch):
     assert (rendered(after), outline_of(after, Target())) == (rendered(before), outline_of(before, Target()))
 
 
-def test_all_environments_files_go_in_and_secrets_stay_beside_it(tmp_path, monkeypatch):
+def test_all_environments_files_go_in_and_secrets_stay_out():
     write_files(PROJECT)
     result = packed("orders/w.yaml")
     assert list(result.files) == [
@@ -121,9 +121,17 @@ def test_all_environments_files_go_in_and_secrets_stay_beside_it(tmp_path, monke
     assert SECRET.encode() not in result.content
     assert "orders/prod.py" not in packed("orders/w.yaml", "test").files
 
+
+def test_a_copy_of_the_project_gives_the_same_zip(tmp_path):
+    write_files(PROJECT)
+    result = packed("orders/w.yaml")
     shutil.copytree(tmp_path, "copy", ignore=shutil.ignore_patterns("copy"), copy_function=shutil.copyfile)
     assert packed("copy/orders/w.yaml").content == result.content
 
+
+def test_a_zip_finds_its_secrets_beside_it(tmp_path, monkeypatch):
+    write_files(PROJECT)
+    result = packed("orders/w.yaml")
     monkeypatch.setenv("UNSET", "t")
     beside = {f"site/{name}": "other" for name in ("a/token.txt", "a/me.pem", "a/me.key", "a/path.txt")}
     write_files({**beside, "site/a/w.zip": result.content})

@@ -38,7 +38,7 @@ def csv_record(path: Path, separator: str | None, header_row: int | None) -> Val
             first = next(codec.read(io.BytesIO(start.encode(errors="surrogateescape")).read), None)
     except Park as error:
         message = str(error).partition("\n")[0].replace("in a format file", "with 'separator'")
-        advice = f" {HEADER_ADVICE}" if "must name the columns" in message else ""
+        advice = f" {HEADER_ADVICE}" if isinstance(error, csv.BadHeader) else ""
         raise ValueError(message.replace("The first row must", "A row must") + advice) from None
     cells = first[0][1][csv.BRANCH].items() if first else ()
     return ValueRecord({name: cell.strip() for name, cell in cells} or None, f" {HEADER_ADVICE}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dcnios.compiler.format import Format
 from dcnios.compiler.format_file import BUILT_IN
+from dcnios.config.entry_points import why_missing
 from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold, is_empty, merged, value_of
 from dcnios.errors import InvalidFile, suggestion
 from dcnios.workflow import keys
@@ -161,7 +162,11 @@ class WorkflowFile:
             if fold(key.text) in by_key:
                 yield by_key[fold(key.text)], node
             else:
-                advice = self._belongs(key) or suggestion(key.text, (kind.name for kind in kinds))
+                advice = (
+                    why_missing(key.text)
+                    or self._belongs(key)
+                    or suggestion(key.text, (kind.name for kind in kinds))
+                )
                 self._reading.report(
                     key.position, key.text, f"There is no such kind of {role.lower()}.{advice}"
                 )

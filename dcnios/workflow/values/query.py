@@ -1,12 +1,12 @@
 """This module reads the first row of a query. A mistake is a ValueError."""
 
-from concurrent.futures import Future
+import time
 from contextlib import closing
-from threading import Thread
 from typing import Any
 
 from dcnios.sidecar.connectors.sql.database import new_session
-from dcnios.sidecar.host.messages import Park, Retry
+from dcnios.sidecar.host import timeouts
+from dcnios.sidecar.host.messages import MissingPackage, Park, Retry
 from dcnios.workflow.fields import Values
 from dcnios.workflow.values.source import ValueRecord
 
@@ -14,23 +14,15 @@ _INSTALL = "Install them beside dcnios-cli. pip install 'dcnios[sql]' covers Pos
 
 
 def query_record(settings: Values) -> ValueRecord:
-    answer: Future[list[dict[str, Any]]] = Future()
-
-    def ask() -> None:
-        try:
-            answer.set_result(_rows(settings))
-        except Exception as error:
-            answer.set_exception(error)
-
-    # A driver may hang for ever, and is then left behind.
-    Thread(target=ask, daemon=True).start()
+    deadline = time.monotonic() + settings["timeout"] + 1
     try:
-        rows = answer.result(settings["timeout"] + 1)
-    except TimeoutError:
+        # A driver may hang for ever, and is then left behind.
+        rows = timeouts.call(lambda: _rows(settings), lambda: None, lambda: deadline)
+    except timeouts.TimedOut:
         raise ValueError(f"The database did not answer within {settings['timeout']} seconds.") from None
+    except MissingPackage:
+        raise ValueError(f"This database needs SQLAlchemy 2 and a driver. {_INSTALL}") from None
     except (Park, Retry) as error:
-        if str(error).startswith("NiFi's Python"):
-            raise ValueError(f"This database needs SQLAlchemy 2 and a driver. {_INSTALL}") from None
         raise ValueError(str(error).partition("\nLINE ")[0]) from None
     return ValueRecord(rows[0] if rows else None, "")
 

@@ -1,4 +1,4 @@
-"""A tree for the terminal. A box that several arrows lead to is drawn in full once."""
+"""This module draws a workflow as a tree for the terminal, or as Mermaid, DOT or SVG."""
 
 import re
 import textwrap
@@ -17,12 +17,22 @@ from dcnios.workflow.build import title
 from dcnios.workflow.model import Connection, Element, Role, Workflow
 from dcnios.workflow.subworkflows import Plumbing
 
+ERROR_COLOUR = "#d9480f"
+
+_WIDTH, _LINE, _MARGIN = 260, 17, 24
+_CHARACTERS = 34
+"""This many characters fit on a line."""
+_LABEL_LINES = 3
+_INK = "#343a40"
+
+Shape = ElementTree.Element
+
 
 @dataclass(frozen=True)
 class Box:
     name: str
     details: tuple[str, ...]
-    """Its kind, its alterations and its counts. A call's port has none."""
+    """These are its kind, its alterations and its counts. A call's port has none."""
     within: tuple[str, ...]
 
 
@@ -67,9 +77,6 @@ def _details(element: Element, counts: Mapping[str, str]) -> tuple[str, ...]:
     alterations = ", ".join(step.kind.name for step in steps if step.kind.role is Role.ALTERATION)
     kind = f"{element.kind.name} {element.kind.role.lower()}"
     return tuple(filter(None, (kind, alterations, counts.get(element.name))))
-
-
-ERROR_COLOUR = "#d9480f"
 
 
 def as_mermaid(picture: Picture) -> str:
@@ -117,7 +124,7 @@ def _ids(picture: Picture) -> dict[str, str]:
 def _nested(
     picture: Picture, node: Callable[[Box], str], opening: Callable[[int, str], str], closing: str
 ) -> Iterator[str]:
-    """The boxes, with those of a call between its opening and closing lines."""
+    """Yield the boxes, with those of a call between its opening and closing lines."""
     calls: list[str] = []
     for number, box in enumerate(sorted(picture.boxes, key=lambda box: box.within)):
         while tuple(calls) != box.within[: len(calls)]:
@@ -128,15 +135,6 @@ def _nested(
             calls.append(call)
         yield "  " * len(calls) + node(box)
     yield from ("  " * depth + closing for depth in reversed(range(len(calls))))
-
-
-_WIDTH, _LINE, _MARGIN = 260, 17, 24
-_CHARACTERS = 34
-"""What fits on a line."""
-_LABEL_LINES = 3
-_INK = "#343a40"
-
-Shape = ElementTree.Element
 
 
 def as_svg(picture: Picture) -> str:

@@ -1,1 +1,1 @@
-"""Arguments, printing and exit status."""
+"""This package reads the command line, prints results and sets the exit status."""

@@ -1,4 +1,4 @@
-"""`audit`."""
+"""The `audit` command shows what became of each input."""
 
 import re
 from dataclasses import asdict
@@ -102,7 +102,7 @@ def _ending_text(ending: Ending) -> str:
 
 
 def _in_order(trail: Trail) -> list[Ending]:
-    """Those with a reason last, since it may be long."""
+    """Return the endings with those that have a reason last, since a reason may be long."""
     return sorted(trail.endings.values(), key=lambda each: (bool(each.reason), each.outcome, each.element))
 
 

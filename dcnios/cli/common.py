@@ -1,4 +1,4 @@
-"""The options that name a workflow, and printing."""
+"""Most commands share these options and helpers, which name a workflow and load it."""
 
 import functools
 import re
@@ -27,7 +27,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def workflow_options(required: bool = True) -> Callable[[Command], Command]:
-    """Hands the command a `request`, which is None if no file was given."""
+    """Add -f, -e and --set. The command gets a `request`, which is None if no file was given."""
 
     def decorate(command: Command) -> Command:
         @click.option(

@@ -1,4 +1,4 @@
-"""`completion`, and what the shell is offered for a value."""
+"""The `completion` command prints a shell's script, and this module answers that script's questions."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import click
 from click.shell_completion import CompletionItem, get_completion_class
 
 VARIABLE = "_DCNIOS_CLI_COMPLETE"
-"""Set while a shell asks."""
+"""The shell sets this variable when it asks for completions."""
 
 
 @click.command()

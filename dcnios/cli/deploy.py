@@ -1,4 +1,4 @@
-"""`changeSchedule`, with the original's flags."""
+"""These commands plan and change a deployment, start and stop it, and show its history."""
 
 import json
 import re
@@ -36,6 +36,13 @@ _SIGNS = {ADD: ("+", "green"), CHANGE: ("~", "yellow"), REMOVE: ("-", "red")}
 _SECRET = {ADD: "set", CHANGE: "changed", REMOVE: "removed"}
 _LONGEST_VALUE = 400
 _LONGEST_PAIR = 70
+
+start_option = click.option("--start", "then_start", is_flag=True, help="Start the workflow afterwards.")
+drop_data_option = click.option(
+    "--drop-data", is_flag=True, help="Discard messages that the change has no place for."
+)
+
+_SHOWN = ("tag", "time", "user", "digest")
 
 
 def show(preview: Preview) -> None:
@@ -90,11 +97,6 @@ def _value(text: str | None) -> str:
 
 CONSOLE = Console(show, click.echo, notify)
 
-start_option = click.option("--start", "then_start", is_flag=True, help="Start the workflow afterwards.")
-drop_data_option = click.option(
-    "--drop-data", is_flag=True, help="Discard messages that the change has no place for."
-)
-
 
 def watch_deployment(identity: Identity) -> Watch:
     nifi = connect(identity.login, ask_password)
@@ -102,7 +104,10 @@ def watch_deployment(identity: Identity) -> Watch:
 
 
 def finish(applied: Applied, identity: Identity, verb: str, then_start: bool) -> None:
-    """A `once` source that is running is not fired again. One that this change added runs unfired."""
+    """Start the workflow if that was asked for, and print its state.
+
+    A `once` source that is running is not fired again, unless this change added it.
+    """
     watch = applied.watch
     is_running = all(each.running or each.is_idle for each in watch.latest.components)
     if then_start and (applied.changed or not is_running):
@@ -216,7 +221,7 @@ def _delete(nifi: Nifi, request: LoadRequest, identity: Identity, drop_data: boo
 
 
 def _whole_file(request: LoadRequest, warn: bool) -> Workflow | None:
-    """Deleting needs only names and the login, but the rest may hold keys for what is outside NiFi."""
+    """Load the whole file if possible, since it may hold the logins for resources outside NiFi."""
     try:
         return load_workflow(replace(request, opens_databases=warn), all_kinds())
     except InvalidFile as error:
@@ -225,9 +230,6 @@ def _whole_file(request: LoadRequest, warn: bool) -> Workflow | None:
                 f"warning: The clean-up uses your own credentials, since the file's cannot be read:\n{error}"
             )
         return None
-
-
-_SHOWN = ("tag", "time", "user", "digest")
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""The options of commands that look at one workflow or, without a file, at all of a NiFi's."""
+"""These options choose one workflow or, without a file, all workflows of a NiFi."""
 
 import functools
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class NifiScope:
     is_local: bool
 
     def group_ids(self) -> list[str]:
-        """Found anew each time, since a workflow may come, go or be deployed again."""
+        """Look the groups up on each call, since a workflow may be added, deleted or deployed again."""
         if self.identity:
             return [discovery.require(self.nifi, self.identity).id]
         deployments = discovery.read_root(self.nifi).deployments
@@ -34,7 +34,7 @@ class NifiScope:
 
 
 def scope_options(command: Callable[..., None]) -> Command:
-    """Hands the command a `Reach`."""
+    """Add the options that name a NiFi. The command gets a `NifiScope`."""
 
     @workflow_options(required=False)
     @click.option("--host", "endpoint", metavar="URL", help="NiFi's address. Default: the private NiFi.")

@@ -51,7 +51,7 @@ def _rows(merged: Dictionary) -> Iterator[Row]:
 
 
 def _opened(merged: Dictionary, of: Type, opened: set[str]) -> tuple[str, tuple[Member, ...]]:
-    """A type in words, and its members. Those of a named type are given only once."""
+    """Describe a type, and return its members. The members of a named type are returned only once."""
     match of:
         case NamedType(name) if name in opened:
             return f"{name}, as above", ()

@@ -1,4 +1,4 @@
-"""`format`: formats on their own, with no NiFi."""
+"""The `format` commands check a format, and read or write with it, without NiFi."""
 
 import gc
 import json
@@ -27,9 +27,15 @@ from dcnios.sidecar.host.messages import Park
 
 MOST_SHOWN = 200
 
+_SPOOL_IN_MEMORY = 1 << 20
+_PROGRESS_AFTER_BYTES = 4 << 20
+
+_format_argument = click.argument("name", metavar="FORMAT")
+_file_argument = click.argument("file", default="-", type=click.Path(allow_dash=True))
+
 
 class _Number(str):
-    """Keeps its digits."""
+    """A JSON number is kept as text, so that it keeps all of its digits."""
 
 
 def record_tables(lines: Iterable[bytes]) -> str:
@@ -78,13 +84,6 @@ def _table(rows: list[dict[str, object]]) -> str:
         columns.append(cells)
     header, *body = zip(*columns, strict=True)
     return table(header, body)
-
-
-_SPOOL_IN_MEMORY = 1 << 20
-_PROGRESS_AFTER_BYTES = 4 << 20
-
-_format_argument = click.argument("name", metavar="FORMAT")
-_file_argument = click.argument("file", default="-", type=click.Path(allow_dash=True))
 
 
 @click.group("format")

@@ -1,4 +1,4 @@
-"""`dcnios-cli local`: the private NiFi."""
+"""The `local` commands start, stop and inspect the private NiFi."""
 
 import contextlib
 import dataclasses
@@ -124,7 +124,7 @@ def _nifi() -> "LocalNifi":
 
 @contextlib.contextmanager
 def shown_progress() -> Iterator[Progress]:
-    """On stderr: a bar on a terminal, and otherwise a line for each step."""
+    """Show progress on standard error, as a bar on a terminal and otherwise as a line for each step."""
     if not sys.stderr.isatty():
         yield _Lines()
         return

@@ -1,4 +1,4 @@
-"""The entry point: finds the command, and turns failures into a message and an exit status."""
+"""This is the entry point. It finds the command, and turns an error into a message and an exit status."""
 
 import ast
 import gc
@@ -12,7 +12,7 @@ import click
 
 from dcnios.errors import DcniosError, InvalidFile, suggestion
 
-# Command -> "module:function". A module is imported only when one of its commands runs.
+# Each command maps to "module:function". A module is imported only when one of its commands runs.
 COMMANDS = {
     "init": "project:init",
     "validate": "project:validate",
@@ -47,7 +47,7 @@ FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--wat
 FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table", "--sync", "--retrying"}
 FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live", "--no-sync", "--out-of-order"}
 FLAGS |= {"-v", "--verbose"}
-"""The options that take no value."""
+"""These options take no value."""
 
 
 def _show_log(context: click.Context, _option: click.Parameter, is_wanted: bool) -> None:
@@ -90,13 +90,13 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """From the commands' source, since importing them all takes several times as long."""
+        """Read each command's help from its source, since importing them all is several times slower."""
         width = formatter.width - 6 - max(map(len, COMMANDS))
         rows = []
         for name, target in COMMANDS.items():
             module, function = target.split(":")
-            stand_in = click.Command(name, help=_docstrings(module)[function])
-            rows.append((name, stand_in.get_short_help_str(width)))
+            summary = click.Command(name, help=_docstrings(module)[function])
+            rows.append((name, summary.get_short_help_str(width)))
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
@@ -127,7 +127,7 @@ def main() -> None:
 
 
 def command_first(arguments: list[str]) -> list[str]:
-    """The original takes options before the command word too."""
+    """Move the command's words to the front, since the original DCNiOS accepts options before them."""
     words: list[str] = []
     rest = list(arguments)
     index = 0
@@ -139,7 +139,7 @@ def command_first(arguments: list[str]) -> list[str]:
             has_value = "=" in argument or (argument[1:2] != "-" and len(argument) > 2 and argument != "-pg")
             index += 1 if has_value or argument in FLAGS else 2
     if not words and not {"-h", "--help", "--version"} & set(rest):
-        return []  # Shows the commands, where click would call the first option unknown.
+        return []  # This shows the commands, where click would call the first option unknown.
     return [*words, *rest]
 
 

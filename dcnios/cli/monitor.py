@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""The commands `status`, `metrics` and `doctor` report on a NiFi and its workflows."""
 
 import re
 import socket
@@ -40,6 +40,11 @@ from dcnios.workflow.load import LoadRequest
 WATCH_SECONDS = 2
 
 _FIGURES = ("In (5 min)", "Out (5 min)", "Queued", "Retrying", "Parked", "Rejected")
+
+Address = tuple[str, int]
+
+_COLOURS = {OK: "green", LIMITED: "yellow", LACKING: "red"}
+_INDENT = 9
 
 
 @click.command()
@@ -199,9 +204,6 @@ def _element_json(element: ElementStatus) -> dict[str, Any]:
     }
 
 
-Address = tuple[str, int]
-
-
 def _address(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Address | None:
     if text is None:
         return None
@@ -274,10 +276,6 @@ def _serve(address: Address, scrape: Callable[[], str]) -> None:
     with server, suppress(KeyboardInterrupt):
         notify(f"Serving http://{shown}:{server.server_port}/metrics until Ctrl-C.")
         server.serve_forever()
-
-
-_COLOURS = {OK: "green", LIMITED: "yellow", LACKING: "red"}
-_INDENT = 9
 
 
 @click.command()

@@ -16,12 +16,12 @@ def print_json(value: object) -> None:
 
 
 def printable(text: str) -> str:
-    """Messages come from outside, and must not drive the terminal."""
+    """Replace control characters, so that text from outside cannot control the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Plain text whose lines are never cut, so that it can be searched and piped."""
+    """Return plain text whose lines are never cut, so that it can be searched and piped."""
     from rich.cells import cell_len
 
     body = list(rows)

@@ -23,6 +23,9 @@ from dcnios.workflow.package.archive import is_zip
 from dcnios.workflow.schema import workflow_schema
 from dcnios.workflow.subworkflows import Plumbing
 
+_PROJECTS = FOLDER / "projects"
+_WORKFLOW, _SCHEMA = "workflow.yaml", "workflow.schema.json"
+
 
 @click.command()
 @workflow_options()
@@ -62,10 +65,6 @@ def render(request: LoadRequest, nifi: str) -> None:
 def schema() -> None:
     """Print the JSON Schema of workflow files, for an editor."""
     print_json(workflow_schema(all_kinds()))
-
-
-_PROJECTS = FOLDER / "projects"
-_WORKFLOW, _SCHEMA = "workflow.yaml", "workflow.schema.json"
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""`run`."""
+"""The `run` command runs a workflow once, and shows its progress and a summary."""
 
 import signal
 import sys
@@ -26,6 +26,14 @@ if TYPE_CHECKING:
 
 _LINE_SECONDS = 2
 
+_SHOWN = 10
+_OUTCOMES = {
+    LINKED: "took the error link",
+    PARKED: "was parked",
+    REJECTED: "went to the error folder",
+    NOT_TAKEN: "a poll failed",
+}
+
 
 @contextmanager
 def progress_view() -> Iterator[Callable[[RunProgress], None]]:
@@ -38,7 +46,7 @@ def progress_view() -> Iterator[Callable[[RunProgress], None]]:
     screen = Live(console=Console(stderr=True), transient=True, auto_refresh=False)
 
     def show(progress: RunProgress) -> None:
-        screen.start()  # Only now, so that the apply's lines, and a prompt, come as they are.
+        screen.start()  # Starting only now leaves the apply's lines and prompts alone.
         screen.update(_picture(progress), refresh=True)
 
     try:
@@ -48,7 +56,7 @@ def progress_view() -> Iterator[Callable[[RunProgress], None]]:
 
 
 class _Lines:
-    """A line for a task that has changed, and no more of them than a log can bear."""
+    """This view prints a line when a task changes, at most every two seconds for each task."""
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[str, float]] = {}
@@ -94,15 +102,6 @@ def _sign(task: Task, has_remark: bool, seconds: float) -> tuple[str, str]:
 
 def _remark(progress: RunProgress, task: Task) -> str:
     return printable(progress.remarks.get(task.name, "")).partition("\n")[0]
-
-
-_SHOWN = 10
-_OUTCOMES = {
-    LINKED: "took the error link",
-    PARKED: "was parked",
-    REJECTED: "went to the error folder",
-    NOT_TAKEN: "a poll failed",
-}
 
 
 def as_text(summary: RunProgress) -> str:

@@ -1,4 +1,4 @@
-"""The `test` command."""
+"""The `test` command runs a workflow's tests, or one element's alterations, without NiFi."""
 
 import gc
 import sys

@@ -1,1 +1,1 @@
-"""Reads what NiFi holds, decides what to change, and changes it."""
+"""This package reads what NiFi holds, decides what to change, and changes it."""

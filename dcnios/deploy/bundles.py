@@ -10,7 +10,7 @@ from dcnios.flow.target import Target, component_types
 def fetch_bundles(
     wanted: Definition, target: Target, notify: Callable[[str], None]
 ) -> tuple[bool, dict[str, str]]:
-    """Whether the private NiFi has gained any, and why it could not get the others."""
+    """Return whether the private NiFi has gained any, and why it could not get the others."""
     from dcnios.local.downloads import Progress
     from dcnios.local.instance import LocalNifi
 

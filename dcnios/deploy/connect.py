@@ -1,4 +1,4 @@
-"""From a file's login keys to a NiFi that we can work with."""
+"""This module turns a file's login keys into a connection to NiFi."""
 
 import os
 from collections.abc import Callable, Mapping

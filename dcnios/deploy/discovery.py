@@ -1,4 +1,4 @@
-"""All that NiFi holds of one workflow, read at one time."""
+"""This module finds a workflow's deployment in NiFi, and reads its deployed state."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -70,7 +70,7 @@ def require(nifi: Nifi, identity: Identity) -> Deployment:
 
 
 def other_environments(root: Root, identity: Identity) -> str:
-    """A sentence for a user who may have forgotten -e."""
+    """Return a sentence for a user who may have forgotten -e."""
     same_name = [each.mark for each in root.deployments if identity.name and each.mark.name == identity.name]
     ways = [f"with -e {mark.environment}" if mark.environment else "without -e" for mark in same_name]
     return f" It is deployed {', and '.join(sorted(ways))}." if ways else ""
@@ -106,7 +106,7 @@ class DeployedState:
     nifi: Nifi
     root: Root
     mark: WorkflowMark
-    """The deployment's, or the one that it would get. Without a run state."""
+    """This is the deployment's mark, or the one that it would get. It has no run state."""
     context: Json | None
     watch: Watch | None
     live: Live | None
@@ -130,7 +130,7 @@ class DeployedState:
         return replace(self, context=self.nifi.create("/parameter-contexts", context))
 
     def refreshed(self, watch: Watch) -> "DeployedState":
-        """After a change."""
+        """Return the state as it is after a change."""
         live = watch.look()
         context = self.nifi.client.get(f"/parameter-contexts/{self.context_id}")["component"]
         return replace(self, mark=replace(live.mark, resume=None), context=context, watch=watch, live=live)

@@ -1,4 +1,7 @@
-"""A workflow's recorded deployments. Each is an empty group, whose comment holds it. No I/O."""
+"""This module finds a workflow's parts and its history in the downloaded flow. It does no I/O.
+
+Each recorded deployment is an empty group, whose comment holds the definition.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +19,8 @@ KEPT = 10
 KEPT_TABLE_PARTS = 300
 """NiFi holds these in memory, so fewer deployments are kept if their tables are large and differ."""
 
+DRY_RUN = "A copy that `--drop-data` has NiFi validate first. The next change removes it."
+
 
 class Recorded(NamedTuple):
     id: str
@@ -25,10 +30,10 @@ class Recorded(NamedTuple):
 @dataclass(frozen=True)
 class History:
     id: str | None = None
-    """None until something has been recorded."""
+    """This is None until something has been recorded."""
     mark: HistoryMark = field(default_factory=HistoryMark)
     recorded: Sequence[Recorded] = ()
-    """Oldest first."""
+    """The oldest comes first."""
 
     @property
     def by_tag(self) -> dict[str, DeploymentMark]:
@@ -51,7 +56,7 @@ class History:
         return [*(each for each in self.trail if each != tag), tag]
 
     def surplus(self, new: DeploymentMark | None, trail: Sequence[str]) -> list[Recorded]:
-        """The oldest go, but never the active one or the one that `rollback` would return to."""
+        """Return the oldest deployments, to be removed. The active one and the one before it always stay."""
         others = [each for each in self.recorded if each.mark.tag not in trail[-2:]]
         count = max(0, len(self.recorded) + bool(new) - KEPT)
         needed = _table_parts([new, *(self.by_tag.get(tag) for tag in trail[-2:])])
@@ -66,15 +71,12 @@ def _table_parts(deployments: Iterable[DeploymentMark | None]) -> set[str]:
 
 
 def history_in(group: Json) -> History | None:
-    """None unless this is the group that holds a history."""
+    """Return the history that this group holds, or None for any other group."""
     if not (mark := marks.read(HistoryMark, group.get("comments"))):
         return None
     found = ((each, marks.read(DeploymentMark, each.get("comments"))) for each in group["processGroups"])
     recorded = [Recorded(each["instanceIdentifier"], noted) for each, noted in found if noted]
     return History(group["instanceIdentifier"], mark, sorted(recorded, key=lambda each: each.mark.number))
-
-
-DRY_RUN = "A copy that `--drop-data` has NiFi validate first. The next change removes it."
 
 
 class LiveCall(NamedTuple):
@@ -96,7 +98,7 @@ class WorkflowParts:
         self._sort(workflow)
 
     def wiring(self) -> tuple[dict[Link, Json], list[tuple[Link, Json]]]:
-        """The links, and what else is connected to a step. Of those, an end that is not ours is ''."""
+        """Return our links, and the foreign connections to our steps. An end that is not ours is ''."""
         links: dict[Link, Json] = {}
         foreign = []
         for each in self.connections:
@@ -112,7 +114,10 @@ class WorkflowParts:
         return links, foreign
 
     def _end(self, reference: Json, own_port: str) -> tuple[str, str, Json]:
-        """Its step and port. A call's port that was added by itself has an identifier of NiFi's."""
+        """Return the step and the port at one end.
+
+        A call's port that was added alone has an identifier from NiFi.
+        """
         if name := self._port_names.get(reference["id"]):
             return name, own_port, {**reference, "id": port_node(name).identifier}
         return self._group_names.get(reference["groupId"], ""), reference.get("name") or "", reference
@@ -145,7 +150,10 @@ class WorkflowParts:
                 self.strangers.append(group["name"])
 
     def _erased_mark(self, group: Json) -> StepMark | None:
-        """Of a step whose comment was typed over. A second one beside it would take its messages."""
+        """Recover the mark of a step whose comment was overwritten.
+
+        A second copy of the step would take its messages.
+        """
         if not self.history.active or not group["processors"]:
             return None
         known = stored_marks(self.history.active.stored)

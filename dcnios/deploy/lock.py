@@ -1,4 +1,4 @@
-"""Lets one command at a time change a workflow, from whichever machine.
+"""This module lets one command at a time change a workflow, from whichever machine.
 
 The lock is a parameter context, since NiFi keeps their names unique. Its holder keeps renewing it. One that
 has not been renewed for a whole lease is taken over, and a holder that was too slow to renew it stops.
@@ -37,7 +37,10 @@ class LockLost(DcniosError):
 
 @contextmanager
 def locked(nifi: Nifi, identity: Identity, notify: Callable[[str], None]) -> Iterator[None]:
-    """Files without a name share one lock, since any two may turn out to be one workflow."""
+    """Hold the workflow's lock.
+
+    Files without a name share one lock, since any two may turn out to be one workflow.
+    """
     name = f"dcnios lock {identity.name or ''} {short_hash(repr((identity.name, identity.environment)))}"
     cluster = nifi.cluster()
     cluster.require_whole()
@@ -97,7 +100,7 @@ class _Lock:
                 self._renew()
 
     def ensure_held(self) -> None:
-        # By the wall clock, which goes on while a laptop sleeps.
+        # The wall clock is used, since it goes on while a laptop sleeps.
         if not 0 <= time.time() - self._renewed < LEASE_SECONDS / 2:
             self._renew()
 
@@ -106,7 +109,7 @@ class _Lock:
             self._client.delete(self._path, **self._client.revision(self._own()))
 
     def _create(self) -> NifiError | None:
-        """NiFi's refusal, if any."""
+        """Try to create the lock, and return NiFi's refusal, if any."""
         began = time.time()
         try:
             created = self._client.post("/parameter-contexts", self._body({}))
@@ -135,7 +138,10 @@ class _Lock:
         return entity
 
     def _write(self, entity: Json) -> None:
-        """NiFi refuses it if another has written since `entity` was read."""
+        """Write our name into the lock.
+
+        NiFi refuses this if another client has written since `entity` was read.
+        """
         began, self._path = time.time(), f"/parameter-contexts/{entity['id']}"
         self._client.put(self._path, self._body(entity))
         self._renewed = began
@@ -160,7 +166,7 @@ def _holder_of(entity: Json) -> Json:
 
 
 def _machine() -> str:
-    """Equal only where a process id means the same process. Empty where that cannot be told."""
+    """Return a text that is equal only where a process id means the same process, or '' if unknown."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()
         return short_hash(boot + os.readlink("/proc/self/ns/pid"))
@@ -169,7 +175,7 @@ def _machine() -> str:
 
 
 def _has_ended(holder: Json) -> bool:
-    """Spares the user who has just killed an apply the wait for its lease."""
+    """Return whether the holder was a process here that has ended, so that its lease need not run out."""
     if not holder.get("machine") or holder["machine"] != _machine():
         return False
     try:

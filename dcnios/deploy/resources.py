@@ -1,4 +1,7 @@
-"""A deployment's resources outside NiFi: surveying them changes nothing, and `Outside` does the rest."""
+"""This module manages a deployment's resources outside NiFi.
+
+A survey only reads; `Outside` makes the changes.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,7 +47,10 @@ def completed(workflow: Workflow, surveys: Iterable[Survey]) -> Workflow:
 
 @dataclass
 class Outside:
-    """Makes the changes of surveys. Each goes to `report` once it is made, and all else to `tell`."""
+    """This class makes the changes of surveys.
+
+    Each change goes to `report`, and other remarks go to `notify`.
+    """
 
     owner: Owner
     report: Callable[[str], None]
@@ -64,7 +70,7 @@ class Outside:
     def remove_unused(
         self, workflow: Workflow, unused: Sequence[ResourceRecord], in_use: Sequence[ResourceRecord]
     ) -> list[ResourceRecord]:
-        """Returns what stays behind, for the next apply or delete to try again."""
+        """Return what stays behind, for the next apply or delete to try again."""
         left = []
         for record in unused:
             try:
@@ -75,7 +81,7 @@ class Outside:
         return left
 
     def remove_all(self, workflow: Workflow | None, recorded: Sequence[ResourceRecord]) -> None:
-        """Also looks for what the file names, since an interrupted apply may not have recorded that."""
+        """Also remove what the file names, since an interrupted apply may not have recorded that."""
         named = (each.record(step) for each in _providers().values() for step in _steps(workflow, each))
         unrecorded = [new for new in named if new and not any(new.items() <= old.items() for old in recorded)]
         faults = []

@@ -1,4 +1,4 @@
-"""What NiFi holds of a workflow right now."""
+"""This module reads the groups, components and queues that NiFi holds of a workflow right now."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -32,23 +32,23 @@ class Changed(DcniosError):
 
 @dataclass(frozen=True)
 class Component:
-    """A processor or port."""
+    """A component is a processor or a port."""
 
     id: str
     group_id: str
     identifier: str
-    """Ours: the same in every NiFi, and across a replace."""
+    """We choose this, so it is the same in every NiFi, and after a replace."""
     name: str
     section: str
     type: str
     state: str
-    """Running, Stopped, Invalid, Validating or Disabled."""
+    """This is Running, Stopped, Invalid, Validating or Disabled."""
     threads: int
     tasks: int
     is_intake: bool
-    """A processor that nothing leads to: it brings messages into the flow."""
+    """This is true of a processor that nothing leads to, which brings messages into the flow."""
     is_idle: bool
-    """Off by design: part of the parking or the set-up, disabled, or a port that is connected to nothing."""
+    """It is off by design: it is part of the parking or the set-up, disabled, or an unconnected port."""
 
     @property
     def running(self) -> bool:
@@ -68,7 +68,7 @@ class Queue:
     count: int
     definition: Json
     entered: Traffic
-    """In the last five minutes."""
+    """This covers the last five minutes."""
     status: Json = field(default_factory=dict)
 
     @property
@@ -81,7 +81,7 @@ class Queue:
 
     @property
     def is_balanced(self) -> bool:
-        """Its messages travel between a cluster's nodes, even while all is stopped."""
+        """Return whether its messages travel between nodes, which they do even while all is stopped."""
         return self.definition.get("loadBalanceStrategy") in (
             "ROUND_ROBIN",
             "SINGLE_NODE",
@@ -94,7 +94,7 @@ class Queue:
 
 
 class Foreign(NamedTuple):
-    """A connection that someone has added: to or from what is not ours, or beside a link."""
+    """Someone added this connection in NiFi, either beside a link or to a component that is not ours."""
 
     link: Link
     queue: Queue
@@ -117,7 +117,7 @@ class LiveGroup:
     queues: tuple[Queue, ...]
     status: Json
     reports: tuple[Queue, ...] = ()
-    """The queues of health reports. They are not among `queues`, since nothing in them is a message."""
+    """These queues hold health reports. They are not among `queues`, since a report is not a message."""
 
     @property
     def processors(self) -> list[Component]:
@@ -133,7 +133,7 @@ class LiveGroup:
 
     @property
     def inner_queues(self) -> list[Queue]:
-        """Of a source that is polled: those in which a poll or its results are being worked on."""
+        """Return the queues in which a polled source works on a poll or on its results."""
         if all(queue.name != POLLS for queue in self.queues):
             return []
         working = [queue for queue in self.queues if not queue.is_parking and queue.name != RETRYING]
@@ -162,17 +162,17 @@ class Live:
     groups: Mapping[str, LiveGroup]
     links: Mapping[Link, Queue]
     strangers: tuple[str, ...]
-    """What others have put into the workflow's group."""
+    """These are the names of what other people have put into the workflow's group."""
     history: History
     calls: Mapping[str, LiveCall]
-    """Each before those within it."""
+    """A call comes before the calls within it."""
     foreign: tuple[Foreign, ...]
     dry_runs: tuple[str, ...]
-    """The ids of those in its group."""
+    """These are the ids of the copies that dry runs have left in its group."""
 
     @cached_property
     def elements(self) -> dict[str, list[LiveGroup]]:
-        """Each element's groups, in the order that a message passes them. Sources come first."""
+        """Return each element's groups, in the order that a message passes them. Sources come first."""
         elements: dict[str, list[LiveGroup]] = {}
         for group in sorted(self.groups.values(), key=lambda group: (group.mark.order, group.name)):
             elements.setdefault(group.mark.element, []).append(group)
@@ -183,7 +183,7 @@ class Live:
         return [component for group in self.groups.values() for component in group.components]
 
     def queues_of(self, group: LiveGroup) -> list[Queue]:
-        """Those inside it, and those that lead to it."""
+        """Return the queues inside the group, and those that lead to it."""
         return [*group.queues, *self._incoming.get(group.name, ())]
 
     @cached_property
@@ -195,7 +195,7 @@ class Live:
 
 
 class Watch:
-    """Reads a workflow's structure once, and its changing state as often as asked."""
+    """This class reads a workflow's structure once, and its changing state as often as asked."""
 
     def __init__(self, nifi: Nifi, group_id: str) -> None:
         self.nifi = nifi
@@ -212,7 +212,7 @@ class Watch:
         return self._see(self.nifi.status(self.id))
 
     def recount(self) -> Live:
-        """A look, of a flow at rest, in which an empty queue is empty.
+        """Look at a stopped flow so that a queue which reads as empty is really empty.
 
         Nodes are not read at one time, so a message on its way from one to another can be missed, once.
         """
@@ -228,7 +228,7 @@ class Watch:
 
     @property
     def latest(self) -> Live:
-        """Spares a request where nothing has been started or stopped since the last look."""
+        """Return the last look, which saves a request if nothing has been started or stopped since."""
         return self._latest or self.look()
 
     def _see(self, snapshot: Json) -> Live:
@@ -240,7 +240,7 @@ class Watch:
 
 
 def live_of(contents: Json, snapshot: Json) -> Live:
-    """From a workflow's download and its status."""
+    """Combine a workflow's download with its status."""
     status, parts = _by_id(snapshot), WorkflowParts(contents)
     own_links, foreign = parts.wiring()
     links = {link: _queue(each, status) for link, each in own_links.items()}

@@ -1,1 +1,1 @@
-"""A private Apache NiFi, assembled from Maven artifacts and kept in a folder of its own."""
+"""This package runs a private Apache NiFi, assembled from Maven artifacts and kept in a folder of its own."""

@@ -1,4 +1,4 @@
-"""Fills a home's lib/ with what the lock file lists."""
+"""This module installs the private NiFi's bundles, from the lock file, on demand and from the user."""
 
 import email
 import hashlib
@@ -24,6 +24,21 @@ from dcnios.nifi.client import Client
 MANIFEST = "META-INF/MANIFEST.MF"
 JAR_FOLDER = "META-INF/bundled-dependencies/"
 PARTS = ("Group", "Id", "Version")
+
+REMEMBER_SECONDS = 600
+
+LOAD_SECONDS = 90
+# Each entry has a Java interface, and the endpoint and key under which NiFi lists its implementations.
+LISTINGS = (
+    ("org.apache.nifi.processor.Processor", "/flow/processor-types", "processorTypes"),
+    (
+        "org.apache.nifi.controller.ControllerService",
+        "/flow/controller-service-types",
+        "controllerServiceTypes",
+    ),
+)
+
+OWN_PREFIX = "own-"
 
 
 @dataclass(frozen=True)
@@ -58,7 +73,7 @@ class Nar:
             return {Path(name).name for name in archive.namelist() if name.endswith(".jar")}
 
     def provides(self, interface: str) -> bool:
-        """Whether one of its jars declares an implementation of a Java interface."""
+        """Return whether one of its jars declares an implementation of a Java interface."""
         with zipfile.ZipFile(self.file) as archive:
             jars = (io.BytesIO(archive.read(name)) for name in archive.namelist() if name.endswith(".jar"))
             for jar in filter(zipfile.is_zipfile, jars):
@@ -69,7 +84,7 @@ class Nar:
 
 
 def pack(bundle: PackedBundle, downloaded: Mapping[Artifact, Path], target: Path) -> None:
-    """The same jars give the same bytes, so NiFi does not unpack them again."""
+    """Write a NAR. The same jars give the same bytes, so NiFi does not unpack them again."""
     manifest = "Manifest-Version: 1.0\n"
     for prefix, artifact in (("Nar", bundle.artifact), ("Nar-Dependency", bundle.parent)):
         for part, value in zip(PARTS, (artifact.group, artifact.name, artifact.version), strict=True):
@@ -81,9 +96,6 @@ def pack(bundle: PackedBundle, downloaded: Mapping[Artifact, Path], target: Path
         archive.mkdir(JAR_FOLDER)
         for jar in bundle.jars:
             archive.writestr(zipfile.ZipInfo(JAR_FOLDER + jar.filename), downloaded[jar].read_bytes())
-
-
-REMEMBER_SECONDS = 600
 
 
 class FailedDownloads:
@@ -107,34 +119,22 @@ class FailedDownloads:
         return json.loads(self._file.read_bytes()) if self._file.exists() else {}
 
 
-LOAD_SECONDS = 90
-# The Java interface, and the endpoint and key under which NiFi lists its implementations.
-LISTINGS = (
-    ("org.apache.nifi.processor.Processor", "/flow/processor-types", "processorTypes"),
-    (
-        "org.apache.nifi.controller.ControllerService",
-        "/flow/controller-service-types",
-        "controllerServiceTypes",
-    ),
-)
-
-
 def wait_until_loaded(bundle: Nar, client: Client) -> None:
-    """A bundle with neither processors nor services, such as a parent, shows no sign of being loaded."""
+    """Wait until NiFi lists the bundle.
+
+    A bundle with neither processors nor services, such as a parent, shows no sign of being loaded.
+    """
     for interface, path, key in LISTINGS:
 
         def is_listed(path: str = path, key: str = key) -> bool:
             return bool(client.get(path, bundleArtifactFilter=bundle.artifact.name)[key])
 
-        # Counted from its arrival, so that a bundle that never loads is waited for only once.
+        # Time counts from its arrival, so that a bundle that never loads is waited for only once.
         patience = bundle.file.stat().st_ctime + LOAD_SECONDS - time.time()
         if not is_listed() and bundle.provides(interface) and not wait_for(is_listed, patience):
             raise DcniosError(
                 f"NiFi did not load {bundle.artifact.filename}. `dcnios-cli local logs` shows the reason."
             )
-
-
-OWN_PREFIX = "own-"
 
 
 class Extensions:
@@ -147,13 +147,13 @@ class Extensions:
         return [Nar.read(file) for file in sorted(self._folder.glob("*.nar"))]
 
     def fetch(self, artifact: Artifact) -> Nar:
-        """Adds a bundle and its ancestors, or none of them if one cannot be had."""
+        """Add a bundle and its ancestors, or none of them if one cannot be had."""
         bundle = Nar.read(self._downloads.fetch(artifact))
         self._fetch_parent(bundle, self.installed())
         return self._place(bundle, self._folder / artifact.filename)
 
     def adopt(self, folders: Sequence[Path], may_remove: bool) -> list[Nar]:
-        """Makes the user's own bundles those in the folders. A running NiFi cannot give one up."""
+        """Make the user's own bundles those in the folders. A running NiFi cannot give one up."""
         wanted = {
             self._folder / f"{OWN_PREFIX}{bundle.artifact.group}-{bundle.artifact.filename}": bundle
             for folder in folders
@@ -207,7 +207,7 @@ def _is_outdated(file: Path, wanted: dict[Path, Nar]) -> bool:
 
 @timed("Installing NiFi")
 def install(lock: Lock, downloads: Downloads, folder: Path) -> None:
-    """An intact library is left alone, so a home starts with no network and no cache."""
+    """Fill the library folder. An intact one is left alone, so a home starts with no network and no cache."""
     receipt = folder / "receipt"
     if receipt.exists() and receipt.read_bytes() == _fingerprint(lock, folder):
         return

@@ -1,4 +1,4 @@
-"""A home's own certificate authority, and the two certificates it signs."""
+"""This module makes a home's own certificate authority, and the two certificates it signs."""
 
 import datetime
 import ipaddress
@@ -28,7 +28,10 @@ SIGNS_CERTIFICATES = x509.KeyUsage(
 
 
 def ensure(folder: Path) -> None:
-    """The authority's key is never saved, so nothing can be signed with it later."""
+    """Make the certificates, unless usable ones exist.
+
+    The authority's key is never saved, so nothing can be signed with it later.
+    """
     if _are_usable(folder):
         return
     # Written last, it marks a complete set.

@@ -1,4 +1,4 @@
-"""File operations that leave nothing half done, and locks between processes."""
+"""These file operations leave nothing half done, and these locks work between processes."""
 
 import contextlib
 import fcntl
@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def digest(file: Path, algorithm: str = "sha256") -> str | None:
-    """None if there is no such file."""
+    """Return the file's checksum, or None if there is no such file."""
     try:
         with file.open("rb") as stream:
             return hashlib.file_digest(stream, algorithm).hexdigest()
@@ -20,7 +20,7 @@ def digest(file: Path, algorithm: str = "sha256") -> str | None:
 
 @contextlib.contextmanager
 def replacing(file: Path) -> Iterator[Path]:
-    """Yields a hidden path to fill, which then takes the file's place in one step."""
+    """Yield a hidden path to fill, which then takes the file's place in one step."""
     draft = file.with_name(f".{file.name}.part")
     draft.unlink(missing_ok=True)
     try:
@@ -54,7 +54,7 @@ def empty_folder(folder: Path) -> None:
 
 @contextlib.contextmanager
 def locked(file: Path) -> Iterator[int]:
-    """Waits for its turn. The lock lasts until every copy of the yielded descriptor is closed."""
+    """Wait for the lock, and hold it until every copy of the yielded descriptor is closed."""
     with file.open("a") as stream:
         fcntl.flock(stream, fcntl.LOCK_EX)
         yield stream.fileno()

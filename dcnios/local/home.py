@@ -1,4 +1,4 @@
-"""The folder that holds one private NiFi, and the settings remembered in it."""
+"""A home is the folder that holds one private NiFi, and the settings remembered in it."""
 
 import contextlib
 import json
@@ -44,7 +44,7 @@ class Home:
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
-        """Creates the home if need be, and keeps other commands from changing it meanwhile."""
+        """Create the home if need be, and keep other commands from changing it meanwhile."""
         self._refuse_foreign_folder()
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         with files.locked(self._lock_file):
@@ -75,7 +75,7 @@ class Home:
         files.write_private(self._settings_file, json.dumps(asdict(settings), indent=1).encode())
 
     def secret(self, name: str) -> str:
-        """Random text that is made once and then kept."""
+        """Return random text that is made once and then kept."""
         file = self.data / name
         if not file.exists():
             files.write_private(file, secrets.token_hex(32).encode())
@@ -83,7 +83,7 @@ class Home:
 
     @property
     def ui_prefix(self) -> str:
-        """The path under which `local ui` serves NiFi. NiFi must know it from the start."""
+        """Return the path under which `local ui` serves NiFi. NiFi must know it from the start."""
         return "/" + self.secret("ui.key")[:24]
 
     def _refuse_foreign_folder(self) -> None:

@@ -1,4 +1,4 @@
-"""One private NiFi: bring it up, reach it, add bundles to it, take it down."""
+"""This module starts and stops one private NiFi, gives access to it, and adds bundles to it."""
 
 import contextlib
 import gzip
@@ -99,7 +99,10 @@ class LocalNifi:
         progress: Progress = SILENT,
         sync: bool | None = None,
     ) -> Access:
-        """Returns once NiFi is ready, whatever state it was in. None keeps a remembered setting."""
+        """Start NiFi if necessary, and wait until it is ready.
+
+        An argument of None keeps the remembered setting.
+        """
         downloads = self._downloads(progress)
         with self.home.changing():
             settings, is_alive = self.home.settings(), self._process.is_alive
@@ -126,7 +129,7 @@ class LocalNifi:
 
     @timed("Stopping NiFi")
     def down(self) -> bool:
-        """Tells whether there was anything to stop. Flows and queues stay."""
+        """Stop NiFi, and return whether it was running. Flows and queues are kept."""
         was_alive = self._process.is_alive
         flow = self.saved_flow() if self.state == "running" else None
         self._process.stop()
@@ -140,7 +143,7 @@ class LocalNifi:
         return was_alive
 
     def add_bundles(self, artifacts: Iterable[str], progress: Progress = SILENT) -> dict[str, str]:
-        """Returns once the running NiFi has these bundles, with the reason for each that it cannot have."""
+        """Add bundles to the running NiFi, and return the reason for each one that it cannot have."""
         client = Client(self.access())
         built_in = {artifact.name for artifact in self._release.lock.built_in}
         failures = {}

@@ -1,4 +1,4 @@
-"""The lock file: which artifacts make up a NiFi, and the SHA-256 of each."""
+"""The lock file lists the artifacts that make up a NiFi, and the SHA-256 of each."""
 
 import json
 import re
@@ -26,7 +26,7 @@ class Artifact:
 
     @classmethod
     def parse(cls, coordinates: str) -> "Artifact":
-        """Reads group:name:version:packaging, with an optional :classifier."""
+        """Read group:name:version:packaging, with an optional :classifier."""
         return cls(*coordinates.split(":"))
 
     def __str__(self) -> str:
@@ -38,7 +38,7 @@ class Artifact:
 
     @property
     def path(self) -> str:
-        """Its place in a Maven repository."""
+        """Return its place in a Maven repository."""
         return "/".join((*self.group.split("."), self.name, self.version, self.filename))
 
 
@@ -50,7 +50,7 @@ class Pin:
 
 @dataclass(frozen=True)
 class PackedBundle:
-    """A NAR that is put together here, from its jars."""
+    """This NAR is put together here, from its jars."""
 
     artifact: Artifact
     parent: Artifact
@@ -61,10 +61,10 @@ class PackedBundle:
 class Lock:
     version: str
     library: tuple[Artifact, ...]
-    """Jars and NARs that go into lib/ as they are."""
+    """These jars and NARs go into lib/ as they are."""
     packed: tuple[PackedBundle, ...]
     pins: dict[Artifact, Pin]
-    """Covers all of the above, and some bundles that are fetched only when needed."""
+    """The pins cover all of the above, and some bundles that are fetched only when needed."""
 
     @classmethod
     def read(cls, file: Path = LOCK_FILE) -> "Lock":
@@ -94,11 +94,11 @@ class Lock:
 
     @property
     def required(self) -> list[Artifact]:
-        """What must be downloaded before NiFi can start."""
+        """Return what must be downloaded before NiFi can start."""
         return list(dict.fromkeys([*self.library, *(jar for bundle in self.packed for jar in bundle.jars)]))
 
     @property
     def built_in(self) -> set[Artifact]:
-        """The bundles that NiFi has from the start."""
+        """Return the bundles that NiFi has from the start."""
         whole = {artifact for artifact in self.library if artifact.packaging == "nar"}
         return whole | {bundle.artifact for bundle in self.packed}

@@ -1,4 +1,4 @@
-"""Finds ports on the loopback address."""
+"""This module finds ports on the loopback address."""
 
 import socket
 

@@ -1,7 +1,7 @@
-"""Starts, finds and stops NiFi's process.
+"""This module starts, finds and stops NiFi's process, and reads its log.
 
-The process inherits a file lock, which the system releases however it ends. The pid file counts only
-while that lock is held, so a pid that has since gone to another program is never signalled.
+The process inherits a file lock, which the system releases however it ends. The pid file counts only while
+that lock is held, so a pid that has since gone to another program is never signalled.
 """
 
 import collections
@@ -24,6 +24,11 @@ from dcnios.local import files
 from dcnios.local.home import Home
 
 POLL_SECONDS = 0.2
+
+START_SECONDS = 300
+STOP_SECONDS = 60
+STARTED = "Started Application"
+INHERITED_VARIABLES = ("HOME", "USER", "LOGNAME", "TZ", "TMPDIR", "LD_LIBRARY_PATH")
 
 
 def read(log_folder: Path, last_lines: int, follow: bool) -> Iterator[bytes]:
@@ -51,12 +56,6 @@ def _is_rotated(file: Path, stream: BinaryIO) -> bool:
         return not os.path.samestat(file.stat(), os.fstat(stream.fileno()))
     except FileNotFoundError:
         return False
-
-
-START_SECONDS = 300
-STOP_SECONDS = 60
-STARTED = "Started Application"
-INHERITED_VARIABLES = ("HOME", "USER", "LOGNAME", "TZ", "TMPDIR", "LD_LIBRARY_PATH")
 
 
 class NifiProcess:
@@ -121,7 +120,7 @@ class NifiProcess:
         return self._console.read_text(encoding="utf-8", errors="replace")
 
     def _link_python(self) -> None:
-        """An environment of its own that borrows our packages, since ours may be deleted while NiFi runs."""
+        """Give NiFi its own Python environment with our packages, since ours may be deleted meanwhile."""
         files.empty_folder(self._home.python)
         venv.create(self._home.python, symlinks=True)
         packages = sysconfig.get_path("purelib", "venv", {"base": str(self._home.python)})
@@ -129,7 +128,7 @@ class NifiProcess:
         Path(packages, "dcnios.pth").write_text("\n".join(ours), encoding="locale")
 
     def _environment(self) -> dict[str, str]:
-        """Flows can read NiFi's environment, so the user's tokens and keys stay out of it."""
+        """Return NiFi's environment. Flows can read it, so the user's tokens and keys stay out of it."""
         search_path = [str(self._home.python / "bin"), *filter(os.path.isabs, os.get_exec_path())]
         # Java takes the encoding of file names from the locale.
         locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
@@ -138,7 +137,7 @@ class NifiProcess:
 
 
 def _root_cause(console: str) -> str:
-    """The innermost of Java's nested exceptions, or else the last thing said."""
+    """Return the innermost of Java's nested exceptions, or else the last line."""
     exceptions = re.findall(r"(?m)^(?:Caused by: )?([\w.$]+(?:Exception|Error)\b.*)", console)
     lines = exceptions or console.strip().splitlines() or ["it ended without a word."]
     return str(lines[-1][:600])

@@ -1,4 +1,4 @@
-"""For maintainers: `python -m dcnios.local.relock` writes the lock file anew from the recipe below."""
+"""Maintainers run `python -m dcnios.local.relock` to write the lock file from the recipe below."""
 
 import contextlib
 import re
@@ -15,7 +15,7 @@ from dcnios.local.lock import LOCK_FILE, NIFI_GROUP, Artifact, Lock, PackedBundl
 
 @dataclass(frozen=True)
 class Packing:
-    """A bundle made of some jars and all that they need at run time."""
+    """This describes a bundle that is made of some jars and all that they need at run time."""
 
     bundle: Artifact
     parent: Artifact
@@ -28,7 +28,7 @@ class Recipe:
     library: Sequence[Artifact]
     packings: Sequence[Packing]
     on_demand: Sequence[Artifact] = ()
-    """Pinned if the repository serves them."""
+    """These are pinned if the repository serves them."""
 
 
 def artifacts(group: str, version: str, names: str, packaging: str = "jar") -> list[Artifact]:

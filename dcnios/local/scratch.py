@@ -1,4 +1,4 @@
-"""The folder where NiFi unpacks its bundles and web applications."""
+"""This module manages the folder where NiFi unpacks its bundles and web applications."""
 
 import os
 import shutil
@@ -28,12 +28,12 @@ def prepare(home: Home) -> None:
 
 
 def path(home: Home) -> Path:
-    """As NiFi is to be told it: absolute if outside the home, and otherwise relative."""
+    """Return the folder as NiFi needs it: absolute if it is outside the home, and otherwise relative."""
     return home.work.readlink() if home.work.is_symlink() else home.work.relative_to(home.root)
 
 
 def release(home: Home) -> None:
-    """Removes a folder that `prepare` made outside the home."""
+    """Remove a folder that `prepare` made outside the home."""
     if not home.work.is_symlink():
         return
     target = home.work.readlink()

@@ -1,7 +1,7 @@
-"""Lets the owner's browser reach NiFi, by presenting the client certificate on its behalf.
+"""This module lets the owner's browser reach NiFi, by presenting the client certificate on its behalf.
 
-A link that works once is traded for a cookie. Browsers send a cookie to every port of a host, another
-user's server included, so this one is confined to a path that only the owner knows.
+A link that works once is traded for a cookie. Browsers send a cookie to every port of a host, another user's
+server included, so this one is confined to a path that only the owner knows.
 """
 
 import contextlib
@@ -25,7 +25,7 @@ from dcnios.nifi.client import Access
 COOKIE = "dcnios-ui"
 TIMEOUT_SECONDS = 120
 CHUNK_BYTES = 1 << 16
-# Listed one by one, because NiFi also takes identities and addresses from headers.
+# They are listed one by one, because NiFi also takes identities and addresses from headers.
 FORWARDED = (
     "Accept",
     "Accept-Encoding",
@@ -60,7 +60,7 @@ class UiProxy(socketserver.ThreadingTCPServer):
         self.entry_path = f"/enter/{secrets.token_urlsafe(24)}"
         self.link = self.origin + self.entry_path
         self.canvas = f"{prefix}/nifi/" + (f"#/process-groups/{quote(group, safe='')}" if group else "")
-        # Named after the port, so that two of these do not replace each other's cookie.
+        # It is named after the port, so that two proxies do not replace each other's cookie.
         self.cookie = f"{COOKIE}-{self.port}={secrets.token_urlsafe(32)}"
         self.nifi_url = access.url
         self._link_used = threading.Lock()
@@ -68,7 +68,7 @@ class UiProxy(socketserver.ThreadingTCPServer):
         self._tls.load_cert_chain(str(access.certificate), access.key)
 
     def use_link(self) -> bool:
-        """True for the first caller only."""
+        """Return True for the first caller only."""
         return self._link_used.acquire(blocking=False)
 
     def connect(self) -> http.client.HTTPSConnection:

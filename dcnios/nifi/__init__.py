@@ -1,1 +1,1 @@
-"""NiFi's REST API."""
+"""This package is a client for NiFi's REST API."""

@@ -1,8 +1,7 @@
-"""The calls that we make to NiFi, with its revisions and asynchronous requests taken care of.
+"""This module makes our calls to NiFi, and takes care of revisions and asynchronous requests.
 
-Whether a NiFi is a cluster, and whether all of its nodes take part.
-
-NiFi answers for the connected nodes alone, and takes changes without the others. It says neither.
+It also finds out whether all nodes of a cluster take part. NiFi answers for the connected nodes alone, and
+accepts changes without the others, but does not say so.
 """
 
 import json
@@ -26,17 +25,22 @@ from dcnios.nifi.client import (
 
 REMEDY = "Bring it back, or remove it from the cluster in NiFi's UI."
 
+LISTED = 100
+"""NiFi shows at most this many of a queue's messages."""
+STALE_TRIES = 5
+REQUEST_SECONDS = 600
+
 
 @dataclass(frozen=True)
 class Cluster:
     nodes: int = 0
-    """0 for a NiFi that is no cluster."""
+    """This is 0 for a NiFi that is no cluster."""
     missing: tuple[str, ...] = ()
-    """A phrase for each node that is not connected."""
+    """This has a phrase for each node that is not connected."""
 
     @property
     def absence(self) -> str:
-        """A sentence, unless all are there."""
+        """Return a sentence about the missing nodes, or '' if there are none."""
         return f"The cluster is not whole: {'; '.join(self.missing)}." if self.missing else ""
 
     def require_whole(self) -> None:
@@ -60,7 +64,7 @@ def read_cluster(client: Client) -> Cluster:
 
 
 def connected_nodes(client: Client) -> list[str]:
-    """Their addresses, as bulletins give them."""
+    """Return their addresses, as bulletins give them."""
     return sorted(each["address"] for each in client.get("/flow/cluster/search-results", q="")["nodeResults"])
 
 
@@ -77,12 +81,6 @@ def _missing(client: Client, absent: int) -> tuple[str, ...]:
         return (f"a node other than {', '.join(connected_nodes(client))} is not connected",) * absent
     away = (node for node in nodes if node["status"] != "CONNECTED")
     return tuple(sorted(f"node {address_of(node)} is {node['status'].lower()}" for node in away))
-
-
-LISTED = 100
-"""How many of a queue's messages NiFi shows."""
-STALE_TRIES = 5
-REQUEST_SECONDS = 600
 
 
 class Nifi:
@@ -104,13 +102,13 @@ class Nifi:
         return [*types, *self.client.get("/flow/controller-service-types")["controllerServiceTypes"]]
 
     def bundles(self) -> dict[str, Json]:
-        """For each processor and service class, its newest bundle."""
+        """Return the newest bundle of each processor and service class."""
         types = self.component_types()
         types.sort(key=lambda entry: [int(part) for part in re.findall(r"\d+", entry["bundle"]["version"])])
         return {entry["type"]: entry["bundle"] for entry in types}
 
     def canvas(self, group: str) -> Json:
-        """What lies directly in a group, with revisions."""
+        """Return what lies directly in a group, with revisions."""
         canvas: Json = self.client.get(f"/flow/process-groups/{group}")["processGroupFlow"]
         return canvas
 
@@ -124,25 +122,25 @@ class Nifi:
         return contents
 
     def services(self, group: str) -> list[Json]:
-        """Those of the group and below it. Unasked, NiFi lists its parents' too."""
+        """Return the services of the group and its children. By default, NiFi would list its parents' too."""
         query = {"includeAncestorGroups": "false", "includeDescendantGroups": "true"}
         found = self.client.get(f"/flow/process-groups/{group}/controller-services", **query)
         return list(found["controllerServices"])
 
     def bulletins(self) -> list[Json]:
-        """Oldest first."""
+        """Return the bulletins, oldest first."""
         board = self.client.get("/flow/bulletin-board", limit=1000)["bulletinBoard"]["bulletins"]
         found = [entry["bulletin"] for entry in board if entry.get("bulletin")]
         # A cluster gives them by time, and each of its nodes numbers its own.
         return found if any(b.get("nodeAddress") for b in found) else sorted(found, key=lambda b: b["id"])
 
     def tasks(self, processor: str) -> dict[str, int]:
-        """How often it has run in the last five minutes, by node as in `counters`."""
+        """Return how often the processor has run in the last five minutes, by node as in `counters`."""
         found = self.client.get(f"/flow/processors/{processor}/status", nodewise="true")["processorStatus"]
         return {node: each["taskCount"] for node, each in _by_node(found, "statusSnapshot").items()}
 
     def counters(self) -> dict[str, list[Json]]:
-        """By the address of each node. A NiFi that is no cluster has one, ''."""
+        """Return the counters by the address of each node. Outside a cluster, the only address is ''."""
         found = self.client.get("/counters", nodewise="true")["counters"]
         return {node: each.get("counters") or [] for node, each in _by_node(found, "snapshot").items()}
 
@@ -167,12 +165,12 @@ class Nifi:
         return str(response.json()["id"])
 
     def add_group(self, parent: str, group: Json) -> str:
-        """For one without parameters. NiFi's plain way to make a group drops its comments."""
+        """Add a group that has no parameters. NiFi's usual way to create a group drops its comments."""
         snapshot = {"flowContents": group, "parameterContexts": {}, "externalControllerServices": {}}
         return self.upload(parent, group["name"], group["position"], snapshot)
 
     def replace(self, group: str, snapshot: Json) -> None:
-        """Makes a group match a definition. Components that keep their identifier keep queues and state."""
+        """Make a group match a definition. Components that keep their identifier keep queues and state."""
 
         def submit(entity: Json) -> Json:
             body = {"processGroupRevision": self.client.revision(entity), "versionedFlowSnapshot": snapshot}
@@ -205,7 +203,7 @@ class Nifi:
         self.update(path, {"config": {"comments": ""}})
 
     def schedule(self, group: str, state: str, choose: Callable[[Json], bool]) -> None:
-        """Starts or stops, in one request, the processors and ports of a group that `choose` picks."""
+        """Start or stop, in one request, the processors and ports of a group that `choose` picks."""
 
         def put(canvas: Json) -> Json:
             chosen = [entity for entity in runnables(canvas["processGroupFlow"]) if choose(entity)]
@@ -216,7 +214,7 @@ class Nifi:
         self._with_entity(f"/flow/process-groups/{group}", put)
 
     def switch_services(self, group: str, state: str) -> None:
-        """NiFi orders them by their dependencies."""
+        """Enable or disable a group's services, which NiFi orders by their dependencies."""
         self.client.put(f"/flow/process-groups/{group}/controller-services", {"id": group, "state": state})
 
     def remove(self, path: str) -> None:
@@ -224,13 +222,13 @@ class Nifi:
             self._with_entity(path, lambda entity: self.client.delete(path, **self.client.revision(entity)))
 
     def set_parameters(self, context: str, secrets: Mapping[str, str], removed: Iterable[str] = ()) -> None:
-        """For parameters that no component uses, so that nothing restarts."""
+        """Add or remove secrets. No component may use them, so that nothing restarts."""
         parameters: list[Json] = [{"name": name} for name in removed]
         parameters += [{"name": name, "value": value, "sensitive": True} for name, value in secrets.items()]
         self.update(f"/parameter-contexts/{context}", {"parameters": [{"parameter": p} for p in parameters]})
 
     def list_queue(self, connection: str) -> list[Json]:
-        """Its first `LISTED` messages."""
+        """Return the queue's first `LISTED` messages."""
         path = f"/flowfile-queues/{connection}/listing-requests"
         request = self.client.post(path)["listingRequest"]
         return list(
@@ -292,18 +290,18 @@ def runnables(canvas: Json) -> list[Json]:
 
 
 def snapshots(status: Json, sort: str) -> list[Any]:
-    """The entries of one sort, such as 'processor', in a group's status."""
+    """Return the entries of one sort, such as 'processor', in a group's status."""
     key = "portStatusSnapshot" if sort.endswith("Port") else f"{sort}StatusSnapshot"
     return [entry[key] for entry in status.get(f"{sort}StatusSnapshots") or []]
 
 
 def bulletin_key(bulletin: Json) -> tuple[int, str | None]:
-    """Each node of a cluster numbers its own."""
+    """Return what identifies a bulletin. Each node of a cluster numbers its own."""
     return bulletin["id"], bulletin.get("nodeAddress")
 
 
 def bulletin_text(bulletin: Json) -> str:
-    """Without the processor's class and id."""
+    """Return the message without the processor's class and id."""
     return re.sub(r"^\w+\[id=[\w-]+\] ", "", bulletin["message"]).strip()
 
 

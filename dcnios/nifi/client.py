@@ -1,4 +1,4 @@
-"""The one request function: timeouts, retries, login, and what each refusal means."""
+"""Every request to NiFi passes through this module, which handles timeouts, retries, login and refusals."""
 
 import base64
 import http.client
@@ -20,16 +20,39 @@ from requests.adapters import HTTPAdapter
 from dcnios.errors import DcniosError
 from dcnios.log import LOG
 
+Json = dict[str, Any]
+
+TIMEOUT = (10.0, 120.0)
+"""These are the seconds to connect, and to wait for the next byte."""
+BUSY_PAUSES = (0.5, 1, 2, 4, 8, 15, 30)
+WRONG_HOST = (
+    "The endpoint's host must be in NiFi's certificate and, behind a proxy, in nifi.web.proxy.host. "
+    "Turning certificate checks off would not help."
+)
+# NiFi gives many refusals the same status and no code, so only their texts tell them apart.
+_CLUSTER_IS_FORMING = re.compile(
+    "is currently connecting|are currently connecting|trying to connect to the cluster"
+    "|is initializing the Data Flow|voting on the appropriate Data Flow"
+)
+# Until the cluster has missed enough of its heartbeats, NiFi passes on what its own HTTP client met.
+_SILENT_NODE = re.compile(
+    r"^java\.net\.ConnectException: Failed to connect to \S*/(\S+)|^java\.net\.\w+Exception"
+    r"|^Node (\S+) is unable to fulfill this request due to: (?:Unexpected Response Code 500|java\.net\.)"
+)
+_NAME_MISMATCHES = (62, 64)
+"""OpenSSL gives these codes when a certificate is for another host name or IP address."""
+_CHECK_TLS = "Check whether it speaks https, and whether it wants a client 'certificate' and 'key'."
+
 
 @dataclass(frozen=True)
 class Access:
     url: str
-    """The server's root, without /nifi-api."""
+    """This is the server's root, without /nifi-api."""
     user: str | None = None
     password: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
     fetch_token: Callable[[], str] | None = None
-    """Logs in elsewhere, as OIDC does."""
+    """This function logs in elsewhere, as OIDC does."""
     certificate: str | None = None
     key: str | None = None
     key_password: str | None = field(default=None, repr=False)
@@ -67,37 +90,13 @@ class WrongState(NifiError):
 
 
 def polls(seconds: float) -> Iterator[float]:
-    """Yields the time spent so far, quickly at first, until `seconds` have passed."""
+    """Yield the time spent so far, quickly at first, until `seconds` have passed."""
     start, pause = time.monotonic(), 0.02
     while (spent := time.monotonic() - start) < seconds:
         yield spent
         time.sleep(pause)
         pause = min(pause * 1.4, 0.5)
     yield spent
-
-
-Json = dict[str, Any]
-
-TIMEOUT = (10.0, 120.0)
-"""Seconds to connect, and to wait for the next byte."""
-BUSY_PAUSES = (0.5, 1, 2, 4, 8, 15, 30)
-WRONG_HOST = (
-    "The endpoint's host must be in NiFi's certificate and, behind a proxy, in nifi.web.proxy.host. "
-    "Turning certificate checks off would not help."
-)
-# NiFi gives many refusals the same status and no code, so only their texts tell them apart.
-_CLUSTER_IS_FORMING = re.compile(
-    "is currently connecting|are currently connecting|trying to connect to the cluster"
-    "|is initializing the Data Flow|voting on the appropriate Data Flow"
-)
-# Until the cluster has missed enough of its heartbeats, NiFi passes on what its own HTTP client met.
-_SILENT_NODE = re.compile(
-    r"^java\.net\.ConnectException: Failed to connect to \S*/(\S+)|^java\.net\.\w+Exception"
-    r"|^Node (\S+) is unable to fulfill this request due to: (?:Unexpected Response Code 500|java\.net\.)"
-)
-_NAME_MISMATCHES = (62, 64)
-"""OpenSSL gives these codes when a certificate is for another host name or IP address."""
-_CHECK_TLS = "Check whether it speaks https, and whether it wants a client 'certificate' and 'key'."
 
 
 class Client:
@@ -109,16 +108,16 @@ class Client:
         self._authorization: str | None = None
         self._session = _open_session(access)
         self.before_write: Callable[[], None] | None = None
-        """It may raise, and so keep the request from being sent."""
+        """This is called before each write. It may raise, and so keep the request from being sent."""
 
     def twin(self) -> "Client":
-        """Another client with the same login, for another thread."""
+        """Return another client with the same login, for another thread."""
         other = Client(self.access, self._sleep)
         other._authorization = self._authorization
         return other
 
     def revision(self, entity: Json) -> Json:
-        """What a write to this entity must carry."""
+        """Return what a write to this entity must carry."""
         return {"version": entity.get("revision", {}).get("version", 0), "clientId": self.client_id}
 
     def get(self, path: str, **query: Any) -> Json:
@@ -141,7 +140,7 @@ class Client:
                 raise Unreachable(f"The answer from {self.access.url} was cut short. Try again.") from error
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
-        """Sends one request to a path under /nifi-api, and raises unless NiFi accepts it."""
+        """Send one request to a path under /nifi-api, and raise unless NiFi accepts it."""
         if self.before_write and method != "GET":
             self.before_write()
         if self._authorization is None:
@@ -251,7 +250,7 @@ def _bearer(token: str) -> str:
 
 
 def _unwrapped(error: BaseException) -> BaseException:
-    """The system's error, inside those of requests and urllib3."""
+    """Return the system's error, inside those of requests and urllib3."""
     while type(error).__module__.startswith(("requests.", "urllib3.")):
         wrapped = [each for each in (error.__cause__, *error.args) if isinstance(each, BaseException)]
         if not wrapped:
@@ -261,7 +260,7 @@ def _unwrapped(error: BaseException) -> BaseException:
 
 
 def _is_busy(response: requests.Response) -> bool:
-    """The request was not carried out, so even a POST may be sent again."""
+    """Return whether NiFi did not carry the request out, so that even a POST may be sent again."""
     status = response.status_code
     return status == 503 or (status == 409 and bool(_CLUSTER_IS_FORMING.search(response.text)))
 
@@ -293,7 +292,7 @@ def _is_loopback(host: str) -> bool:
 
 
 class _ClientCertificate(HTTPAdapter):
-    """requests alone cannot open a key that has a password."""
+    """This adapter opens a key that has a password, which requests alone cannot do."""
 
     def __init__(self, certificate: str, key: str | None, password: str | None) -> None:
         self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -1,4 +1,4 @@
-"""Logins from nipyapi's profiles and NIFI_* variables."""
+"""This module reads logins from nipyapi's profiles and NIFI_* variables."""
 
 import os
 import re
@@ -11,7 +11,7 @@ _TEXTS = ("nifi_url", "nifi_user", "nifi_pass", "nifi_bearer_token", "oidc_clien
 
 
 def profile_access(name: str, file: str | None) -> Access:
-    """A profile that turns certificate checks off is not obeyed in that."""
+    """Return a profile's login. Certificates are checked even if the profile turns that off."""
     config = _read_profile(name, file)
 
     def may(method: str) -> bool:
@@ -32,7 +32,7 @@ def profile_access(name: str, file: str | None) -> Access:
 
 
 def _read_profile(name: str, file: str | None) -> dict[str, Any]:
-    import nipyapi  # Slow to import.
+    import nipyapi  # It is slow to import.
 
     try:
         _require_profile(name, file)

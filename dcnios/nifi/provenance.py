@@ -1,4 +1,4 @@
-"""Reads NiFi's provenance, however many events there are. Times are milliseconds since 1970."""
+"""This module reads NiFi's provenance, however many events there are. Times are milliseconds since 1970."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ _FORMAT = "%m/%d/%Y %H:%M:%S"
 class ProvenanceEvent:
     time: int
     number: int
-    """Rises within one node."""
+    """This number rises within one node."""
     type: str
     uuid: str
     size: int
@@ -50,7 +50,7 @@ class Provenance:
         return {field["id"] for field in options["searchableFields"]}
 
     def span(self) -> tuple[int | None, int]:
-        """When the oldest event is from that NiFi still has, and what time NiFi has now."""
+        """Return the time of the oldest event that NiFi still has, and NiFi's current time."""
         answer = self._probe(0)
         oldest = answer["results"].get("oldestEvent")
         return self._instant(oldest) if oldest else None, self._instant(answer["submissionTime"])
@@ -58,7 +58,10 @@ class Provenance:
     def events(
         self, terms: Mapping[str, str], start: int, end: int | None = None
     ) -> Iterator[ProvenanceEvent]:
-        """Newest first. NiFi has no paging, so a time with more events than a page holds is divided."""
+        """Yield events, newest first.
+
+        NiFi has no paging, so a period with more than a page of events is divided.
+        """
         # NiFi takes whole seconds. None leaves the end open.
         windows = [(start // 1000, None if end is None else end // 1000 + 1, self._page)]
         while windows:
@@ -77,7 +80,7 @@ class Provenance:
                 )
             else:
                 seconds = [each.time // 1000 for each in events]
-                if last is None:  # Or it would never catch up with a busy flow.
+                if last is None:  # An open end would never catch up with a busy flow.
                     last = max(self._instant(answer["submissionTime"]) // 1000, *seconds) + 1
                 windows += _divided(first, last, most, seconds)
 
@@ -126,7 +129,10 @@ class Provenance:
         )
 
     def _instant(self, text: str) -> int:
-        """NiFi names its zone by an ambiguous abbreviation, but repeats a query's date in that zone."""
+        """Parse one of NiFi's times.
+
+        NiFi names its zone by an ambiguous abbreviation, but repeats a query's date in that zone.
+        """
         on_clock, zone = _on_clock(text)
         for near in (on_clock, on_clock - _DAY, on_clock + _DAY):
             if zone not in self._offsets:
@@ -138,7 +144,7 @@ class Provenance:
 
 
 def _divided(first: int, last: int, most: int, seconds: Sequence[int]) -> list[tuple[int, int, int]]:
-    """At both ends of a full page, which holds the newest events on NiFi 2, and the oldest on 1.18."""
+    """Divide a period at both ends of a full page. NiFi 2 gives the newest events, and 1.18 the oldest."""
     if last <= first + 1:
         return [(first, last, most * 4)]
     cuts = {min(max(cut, first + 1), last - 1) for cut in (min(seconds) + 1, max(seconds))}

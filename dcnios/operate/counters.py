@@ -1,4 +1,4 @@
-"""What a deployment has counted since NiFi started."""
+"""This module reads what a deployment has counted since NiFi started."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ _TALLY_OF = {counting_processor(tally): tally for tally in TALLIES}
 
 
 class Counters:
-    """Those of a whole NiFi, read in one request."""
+    """These are the counters of a whole NiFi, read in one request."""
 
     def __init__(self, by_node: Mapping[str, Sequence[Json]]) -> None:
         self._by_node = {
@@ -23,7 +23,7 @@ class Counters:
         }
 
     def of(self, groups: Sequence[LiveGroup]) -> dict[str, Counter[str]]:
-        """For each tally that these groups keep, its count on each node."""
+        """Return the count on each node for each tally that these groups keep."""
         found: dict[str, Counter[str]] = {}
         for tally, processor in (pair for group in groups for pair in counting_processors(group)):
             key = (f"{processor.name} ({processor.id})", counter_name(tally))
@@ -33,7 +33,7 @@ class Counters:
 
 
 def read_counters(nifi: Nifi) -> Counters | None:
-    """None if this user may not read them."""
+    """Return NiFi's counters, or None if this user may not read them."""
     try:
         return Counters(nifi.counters())
     except NifiError as error:
@@ -48,17 +48,17 @@ def counting_processors(group: LiveGroup) -> Iterator[tuple[str, Component]]:
 
 
 def is_generic(group: LiveGroup) -> bool:
-    """A user's own flow, in which we count nothing."""
+    """Return whether the group is the user's own flow, in which nothing is counted."""
     return group.mark.kind == "generic"
 
 
 def own_group(groups: Sequence[LiveGroup]) -> LiveGroup:
-    """Of an element's groups, the one that is no alteration."""
+    """Return the one group of an element that is not an alteration."""
     return next((group for group in groups if group.name == group.mark.element), groups[0])
 
 
 def uncounted(live: Live) -> list[str]:
-    """The elements that a DCNiOS without counters deployed."""
+    """Return the elements that a DCNiOS without counters deployed."""
     own = (g for g in map(own_group, live.elements.values()) if g.mark.role != "Alteration")
     tallies = {g.name: {tally for tally, _ in counting_processors(g)} for g in own if not is_generic(g)}
     return [name for name, kept in tallies.items() if not kept & {RECEIVED, DELIVERED}]

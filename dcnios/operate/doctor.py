@@ -1,4 +1,7 @@
-"""Goes through what a workflow needs, in the order in which one thing depends on another."""
+"""This module checks whether a NiFi has what a workflow needs.
+
+A check comes after those that it depends on.
+"""
 
 import json
 import shlex
@@ -28,6 +31,21 @@ from dcnios.workflow.keys import LOCAL
 from dcnios.workflow.model import Requirement, Workflow
 
 OK, LIMITED, LACKING = "ok", "limited", "lacking"
+
+ANSWER_SECONDS = 60
+
+_NAME = "dcnios doctor"
+_LATE_SECONDS = 2
+"""NiFi reads stderr in a thread of its own, which may end after the processor."""
+_ABANDONED_SECONDS = 600
+# Any Python gets through this far, and one that is too old for the rest says its version.
+_START = (
+    "import json,sys;"
+    f"sys.version_info<(3,9) and sys.exit('{ANSWER}'+json.dumps(dict(version=sys.version.split()[0])));"
+    f"{bundler.START}"
+)
+
+_OTHER_PYTHON = "Install Python 3.9 or later there, or give its path under the key 'python'."
 
 
 @dataclass(frozen=True)
@@ -60,7 +78,7 @@ def may_use(user: Json, permission: str) -> bool:
 
 
 def data_rights(nifi: Nifi, empty_queue: str) -> Iterator[Finding]:
-    """NiFi tells these only to someone who tries."""
+    """Check the data policies by trying them, since NiFi does not list them."""
     has = _is_permitted(lambda: nifi.list_queue(empty_queue))
     yield _policy("view the data of the root process group", has, LIMITED, "`failures` and `audit`")
     has = _is_permitted(lambda: nifi.empty_queue(empty_queue))
@@ -108,20 +126,6 @@ def _policy(name: str, has: bool, otherwise: str, purpose: str) -> Finding:
     return Finding(OK, subject) if has else Finding(otherwise, subject, remedy)
 
 
-ANSWER_SECONDS = 60
-
-_NAME = "dcnios doctor"
-_LATE_SECONDS = 2
-"""NiFi reads stderr in a thread of its own, which may end after the processor."""
-_ABANDONED_SECONDS = 600
-# Any Python gets through this far, and one that is too old for the rest says its version.
-_START = (
-    "import json,sys;"
-    f"sys.version_info<(3,9) and sys.exit('{ANSWER}'+json.dumps(dict(version=sys.version.split()[0])));"
-    f"{bundler.START}"
-)
-
-
 class Probe(NamedTuple):
     nifi: Nifi
     processor: str
@@ -129,7 +133,10 @@ class Probe(NamedTuple):
 
     @timed("Asking NiFi's Python")
     def answers(self) -> dict[str, Json | str]:
-        """By node, which is "" outside a cluster. Text is what came in place of an answer."""
+        """Return Python's answer by node, which is '' outside a cluster.
+
+        Text is what came in place of an answer.
+        """
         client, path = self.nifi.client, f"/processors/{self.processor}"
         nodes = connected_nodes(client) if self.nifi.cluster().nodes else [""]
         for _ in polls(ANSWER_SECONDS):
@@ -162,7 +169,10 @@ class Probe(NamedTuple):
 
 @contextmanager
 def probing(nifi: Nifi, target: Target, needs: Sequence[str] | None) -> Iterator[Probe]:
-    """Without `needs`, it has only a queue, and so takes no right to run programs."""
+    """Deploy a temporary probe.
+
+    Without `needs` it has only a queue, and so needs no right to run programs.
+    """
     _remove_abandoned(nifi)
     graph = Graph(_NAME, target)
     graph.add("parts/empty-queue")
@@ -201,9 +211,6 @@ def _is_at_rest(nifi: Nifi, path: str) -> bool:
     return (
         now["component"]["state"] == "STOPPED" and not now["status"]["aggregateSnapshot"]["activeThreadCount"]
     )
-
-
-_OTHER_PYTHON = "Install Python 3.9 or later there, or give its path under the key 'python'."
 
 
 def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:

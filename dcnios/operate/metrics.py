@@ -1,4 +1,4 @@
-"""Statuses in Prometheus's text format."""
+"""This module writes statuses in Prometheus's text format."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -53,7 +53,10 @@ def exposition(statuses: Sequence[WorkflowStatus]) -> str:
 
 
 def _labelled(statuses: Sequence[WorkflowStatus]) -> Iterator[tuple[dict[str, str], WorkflowStatus]]:
-    """Prometheus refuses a series that comes twice, as that of a copied group would."""
+    """Give each workflow a unique label.
+
+    Prometheus refuses a series that comes twice, as a copied group's would.
+    """
     titles = Counter(status.live.title for status in statuses)
     for status in statuses:
         title = status.live.title

@@ -1,4 +1,4 @@
-"""`changeSchedule`: of a processor in any group, ours or not."""
+"""This module changes the schedule of a processor in any group, whether DCNiOS deployed it or not."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class FoundGroup(NamedTuple):
 
 
 def change_schedule(nifi: Nifi, group_name: str, component: str, schedule: Schedule, within: str = "") -> str:
-    """Returns the group's path. `within` is the id of a group to look in first."""
+    """Change the schedule, and return the group's path. `within` is the id of a group to look in first."""
     nifi.cluster().require_whole()
     group = _find_group(nifi, group_name, within)
     flow = nifi.canvas(group.id)["flow"]

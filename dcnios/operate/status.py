@@ -1,4 +1,4 @@
-"""How a deployment and each of its elements are doing."""
+"""This module reads how a deployment and each of its elements are doing."""
 
 import json
 import re
@@ -27,6 +27,11 @@ HIDDEN = HealthProblem(
 )
 
 _READINGS = 3
+
+UNFINISHED = "An apply is under way, or was interrupted. If so, run `apply` again."
+
+_WINDOW_SECONDS = 300
+"""NiFi's rates cover this period."""
 
 
 def reported_problems(nifi: Nifi, groups: Sequence[LiveGroup]) -> list[HealthProblem]:
@@ -65,41 +70,35 @@ def likely_causes(group: LiveGroup, errors: Iterable[str]) -> Iterator[HealthPro
                 yield HealthProblem(cause[0], cause[1])
 
 
-UNFINISHED = "An apply is under way, or was interrupted. If so, run `apply` again."
-
-_WINDOW_SECONDS = 300
-"""What NiFi's rates cover."""
-
-
 @dataclass(frozen=True)
 class ElementStatus:
     name: str
     role: str
     kind: str
     state: str
-    """running, stopped, partly running, or invalid."""
+    """This is running, stopped, partly running, or invalid."""
     recent: int
-    """Messages that a source gave, or a destination was given, in the last five minutes."""
+    """This counts the messages that a source gave, or a destination was given, in the last five minutes."""
     recent_in: int
     recent_out: int | None
-    """None where nothing counts deliveries."""
+    """This is None where nothing counts deliveries."""
     queued: int
     queued_bytes: int
     retrying: int
     parked: int
     tallies: frozenset[str]
-    """What it counts."""
+    """These are the tallies that it keeps."""
     totals: Mapping[str, Counter[str]] | None
-    """Since NiFi started, by tally and node. None if this user may not read counters."""
+    """These are the counts since NiFi started, by tally and node, or None without the right to read them."""
     back_pressure: bool
     """One of its queues is full, so what leads to it must wait."""
     stalled: bool
     bulletin: str | None
-    """NiFi's latest error about it. One is kept for five minutes."""
+    """This is NiFi's latest error about it. NiFi keeps one for five minutes."""
     reported: Sequence[health.HealthProblem]
-    """What the element says about itself, and the likely causes of its errors."""
+    """This is what the element says about itself, and the likely causes of its errors."""
     reason: str | None = None
-    """Why a message is retrying or parked."""
+    """This says why a message is retrying or parked."""
 
     @property
     def rejected(self) -> int | None:
@@ -174,7 +173,7 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
 
 
 def with_reasons(nifi: Nifi, status: WorkflowStatus) -> WorkflowStatus:
-    """Looks at one message of each element that has any retrying or parked."""
+    """Look at one message of each element that has any retrying or parked."""
     groups = status.live.elements
 
     def explained(element: ElementStatus) -> ElementStatus:
@@ -243,7 +242,10 @@ class _Reader:
         return _entered(q for q, end in ends if (end["type"], end["name"], end["groupId"]) == own)
 
     def _from_others(self, groups: Sequence[LiveGroup]) -> int:
-        """A link's figure goes with it when the flow is rewired, and that of the queue behind it stays."""
+        """Count the messages that came in.
+
+        A link's figure goes with it when the flow is rewired, and that of the queue behind it stays.
+        """
         first = groups[0]
         links = (q for k, q in self._live.links.items() if (k.target, k.target_port) == (first.name, IN))
         ports = {c.identifier for c in first.components if (c.group_id, c.name) == (first.id, IN)}
@@ -265,7 +267,7 @@ class _Reader:
         return used >= 100 and (queue.definition["backPressureObjectThreshold"] >= QUEUE_LIMIT)
 
     def _stands_still(self, own: LiveGroup, holding: Sequence[Queue]) -> bool:
-        """Whether a message has waited for five minutes, and not for a schedule."""
+        """Return whether a message has waited for five minutes, and not for a schedule."""
         in_own = {queue.id for queue in self._live.queues_of(own)}
         figures = ((queue.count, queue.status) for queue in holding if queue.id in in_own)
         waited = any(held > each["flowFilesIn"] and not each["flowFilesOut"] for held, each in figures)

@@ -1,4 +1,4 @@
-"""Has NiFi verify the processors that a kind has added for that purpose."""
+"""This module has NiFi verify the processors that a kind has added for that purpose."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ _REMEMBERED_SECONDS = 60
 
 
 class Verifier:
-    """Remembers its findings for a while, so that `status --watch` does not log in again and again."""
+    """A verifier remembers its findings for a while, so that `status --watch` does not keep logging in."""
 
     def __init__(self) -> None:
         self._found: dict[str, tuple[float, Mapping[str, list[HealthProblem]]]] = {}

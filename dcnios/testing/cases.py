@@ -1,4 +1,4 @@
-"""Reads `tests`, and checks the names in it against the workflow."""
+"""This module reads `tests`, and checks the names in it against the workflow."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass

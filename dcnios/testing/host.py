@@ -1,4 +1,4 @@
-"""Runs a step's sidecar program, as it is deployed, in a process of its own."""
+"""This module runs a step's sidecar program, as it is deployed, in a process of its own."""
 
 import os
 import subprocess
@@ -18,6 +18,8 @@ from dcnios.sidecar.host import table_store, wire
 from dcnios.workflow.messages import Result, SimulatedMessage, Span, frames
 from dcnios.workflow.model import Content, Step
 
+_BATCH = 10_000
+
 
 class Spool:
     def __init__(self) -> None:
@@ -25,7 +27,7 @@ class Spool:
         self.messages = 0
 
     def add(self, attributes: Mapping[str, str], content: Iterable[bytes]) -> Span:
-        """Gives the content back in a form that can be read again."""
+        """Store a message, and return its content in a form that can be read again."""
         self.file.write(wire.header(dict(attributes), 0))
         start = self.file.tell()
         self.file.writelines(content)
@@ -43,15 +45,12 @@ class Spool:
         self.file.close()
 
 
-_BATCH = 10_000
-
-
 class Untestable(DcniosError):
     """A step on the way cannot run offline."""
 
 
 class _Capture(StepGroup):
-    """Notes what a kind asks for, and builds nothing."""
+    """This class notes what a kind asks for, and builds nothing."""
 
     def __init__(self, step: Step, gets: Content) -> None:
         around = StepContext("", step.name, False, True, False, None, gets is Content.RECORDS)
@@ -86,7 +85,7 @@ class _Capture(StepGroup):
 def run_sidecar(
     step: Step, messages: Iterator[SimulatedMessage], gets: Content
 ) -> Iterator[tuple[str, Result]]:
-    """Each result comes with the name of its output, and can be read until the next is asked for."""
+    """Yield each result with the name of its output. A result can be read until the next one is asked for."""
     capture = _Capture(step, gets)
     step.kind.build(step.settings, capture)
     if capture.has_stock_processors or len(capture.programs) != 1:

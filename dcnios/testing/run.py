@@ -1,4 +1,4 @@
-"""Passes messages along the links that a deployment has, one step at a time."""
+"""This module passes messages along the links that a deployment has, one step at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,6 +23,8 @@ from dcnios.workflow.model import Element, Role, Step, Workflow
 from dcnios.workflow.wiring import contents_of, links_of
 
 Rows = list[dict[str, Any]]
+
+_SHOWN = "shown"
 
 
 def lookup_names(elements: Iterable[Element]) -> list[str]:
@@ -51,9 +53,6 @@ def _names(step: Step) -> list[str]:
     return list(filter(None, (step.name, step.settings["into"])))
 
 
-_SHOWN = "shown"
-
-
 class SimulatedFailure(NamedTuple):
     element: str
     step: str
@@ -70,7 +69,10 @@ def _without_results(attributes: Mapping[str, str]) -> dict[str, str]:
 
 
 class Run:
-    """Sources and destinations are not run: messages start after the one, and are noted at the other."""
+    """A run simulates the workflow.
+
+    Sources and destinations do not run: messages enter after a source, and are noted at a destination.
+    """
 
     def __init__(
         self, workflow: Workflow, lookups: Mapping[str, Rows], outcomes: Mapping[str, Values]
@@ -101,7 +103,7 @@ class Run:
                     self._pass(name, leaving[name])
 
     def alter(self, element: str, attributes: Mapping[str, str], content: Iterable[bytes]) -> Spool:
-        """Runs one element's alterations, and nothing else."""
+        """Run one element's alterations, and nothing else."""
         names = [step.name for step in self._elements[element].steps if step.name != element] + [element]
         self._waiting[names[0]].add(attributes, content)
         for name, following in pairwise(names):

@@ -1,4 +1,4 @@
-"""Verdicts as JUnit XML, which CI servers read."""
+"""This module compares a test's results with what it expects, and writes the verdicts as JUnit XML."""
 
 import difflib
 import re
@@ -24,9 +24,13 @@ _BEFORE, _AFTER = 400, 4000
 _WIDTH = 200
 _MOST_LINES = 20
 
+_MOST_SHOWN = 3
+
+_TAGS = {"failed": "failure", "untestable": "error"}
+
 
 def difference(expected: Span, got: Span) -> list[str]:
-    """Empty if they are the same. Only the surroundings of the first difference are held in memory."""
+    """Describe the first difference, if there is one. Only the bytes around it are held in memory."""
     offset, line, line_start = _first_difference(expected, got)
     if offset == expected.size == got.size:
         return []
@@ -46,7 +50,7 @@ def excerpt(content: Span) -> str:
 
 
 def _first_difference(expected: Span, got: Span) -> tuple[int, int, int]:
-    """Its offset, its line, and the offset of that line."""
+    """Return the offset of the first difference, its line, and the offset of that line."""
     offset, line, line_start = 0, 1, 0
     for ours, theirs in zip(expected, got, strict=False):
         same = len(ours) if ours == theirs else _common_length(ours, theirs)
@@ -64,7 +68,7 @@ def _common_length(ours: bytes, theirs: bytes) -> int:
 
 
 def _lines(data: bytes) -> list[str]:
-    """A long line is wrapped."""
+    """Split the data into printable lines, and wrap the long ones."""
     return [_visible(line) for line in re.findall(rb"[^\n]{0,%d}\n|[^\n]{1,%d}" % (_WIDTH, _WIDTH), data)]
 
 
@@ -87,9 +91,6 @@ def _escaped(character: str) -> str:
     if character.isprintable() and character != "\\":
         return character
     return character.encode("unicode_escape").decode() if character < "\x80" else f"\\u{ord(character):04x}"
-
-
-_MOST_SHOWN = 3
 
 
 class Verdict(NamedTuple):
@@ -124,7 +125,10 @@ def _content(sample: Sample) -> Iterator[bytes]:
 
 
 def _failures(case: Case, failures: Sequence[SimulatedFailure]) -> Iterator[str]:
-    """One that an error link carries shows at that link's destination, so the test need not name it."""
+    """Yield the missing and the unexpected failures.
+
+    One that takes an error link is checked at the link's destination.
+    """
     for element, parts in case.failures.items():
         reasons = [failure.reason for failure in failures if failure.element == element]
         for part in parts:
@@ -173,9 +177,6 @@ def _attributes(label: str, expected: Mapping[str, str], got: Mapping[str, str])
         if got.get(name) != value:
             found = repr(got[name]) if name in got else "none"
             yield f"{label}: expected the attribute {name} to be {value!r}, got {found}."
-
-
-_TAGS = {"failed": "failure", "untestable": "error"}
 
 
 def junit_report(suite_name: str, verdicts: Sequence[Verdict]) -> bytes:

@@ -1,4 +1,4 @@
-"""Makes a change whole or not at all, and records it. The caller holds the lock."""
+"""This module makes a change whole or not at all, and records it. The caller holds the lock."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -22,6 +22,8 @@ from dcnios.flow.outline import Key, Outline
 from dcnios.flow.stored import stored_definition
 from dcnios.nifi.client import Refused
 
+_EARLIER_TAG = "earlier"
+
 
 def located_in_file(fault: ComponentFault, outline: Outline) -> str:
     keys = outline.elements.get(fault.element, {})
@@ -33,7 +35,7 @@ def located_in_file(fault: ComponentFault, outline: Outline) -> str:
 
 
 def _by_value(reason: str, keys: Mapping[str, Key]) -> str | None:
-    """NiFi quotes what it refuses. The end of a path is enough, since NiFi has it in full."""
+    """Find the key whose value NiFi quotes. The end of a path is enough, since NiFi has it in full."""
     refused = re.findall(r"validated against '(.+?)' is invalid", reason)
     found = (
         path
@@ -45,7 +47,7 @@ def _by_value(reason: str, keys: Mapping[str, Key]) -> str | None:
 
 
 def _by_name(reason: str, keys: Mapping[str, Key]) -> str | None:
-    """A key such as Keystore_Password is named like the property that it fills."""
+    """Find the key that is named like the refused property, such as Keystore_Password."""
     said = re.sub(r"[^a-z]", "", reason.lower())
     names = {path: re.sub(r"[^a-z]", "", path.rpartition(".")[2].lower()) for path in keys if path != "name"}
     return max(
@@ -53,15 +55,12 @@ def _by_name(reason: str, keys: Mapping[str, Key]) -> str | None:
     )
 
 
-_EARLIER_TAG = "earlier"
-
-
 class Undone(DcniosError):
     """NiFi would not take a change, and the workflow is as it was."""
 
 
 def with_history(deployed: DeployedState) -> DeployedState:
-    """Records a workflow that has no history yet as it stands, so that a change to it can be undone."""
+    """Record a workflow that has no history yet as it stands, so that a change to it can be undone."""
     nifi, live = deployed.nifi, deployed.live
     if not live or live.history.id or live.mark.resume is not None or not live.groups:
         return deployed
@@ -165,7 +164,10 @@ class Change:
     def _finish(
         self, now: DeployedState, made: Definition | None, state: RunState, record: HistoryUpdate | None
     ) -> None:
-        """The mark goes last: until then, the next apply knows that there is a job to finish."""
+        """Record the change, and start what should run.
+
+        The mark goes last: until then, the next apply knows that there is a job to finish.
+        """
         assert now.watch and now.live
         live = now.live
         if made and record:

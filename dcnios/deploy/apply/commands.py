@@ -1,4 +1,4 @@
-"""`activate` and `rollback`: makes NiFi match a recorded deployment. Neither needs the file's secrets."""
+"""This module does the work of `plan`, `apply`, `activate` and `rollback`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,9 +30,9 @@ from dcnios.workflow.model import Identity, Workflow
 @dataclass(frozen=True)
 class Console:
     show: Callable[[Preview], None]
-    """Gets what is about to be changed in NiFi."""
+    """It gets what is about to be changed in NiFi."""
     report: Callable[[str], None]
-    """Gets each change outside NiFi, once it is made."""
+    """It gets each change outside NiFi, once it is made."""
     notify: Callable[[str], None]
 
 
@@ -40,10 +40,10 @@ class Console:
 class Applied:
     watch: Watch
     changed: bool
-    """Whether anything was, in NiFi or outside it."""
+    """This is true if anything was changed, in NiFi or outside it."""
     tag: str | None
     added: frozenset[str] = frozenset()
-    """The steps that are new."""
+    """These are the steps that are new."""
 
 
 def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
@@ -76,7 +76,7 @@ class Applier:
         self._console = console
 
     def apply(self, drop_data: bool) -> Applied:
-        """Outside NiFi, it adds first and removes last."""
+        """Make NiFi match the workflow. Resources outside NiFi are added first and removed last."""
         deployed = read_situation(self._nifi, self._workflow.identity)
         if deployed.watch and (proposal := self._propose(deployed)).is_empty:
             for note in (note for survey in proposal.surveys for note in survey.notes):
@@ -177,7 +177,7 @@ class Applier:
 
 
 def _set_up(outside: resources.Outside, proposal: Proposal) -> DeployedState:
-    """Records the resources even after a fault, since some of them may exist by then."""
+    """Record the resources even after a fault, since some of them may exist by then."""
     deployed = proposal.deployed
     try:
         for survey in proposal.surveys:
@@ -197,7 +197,7 @@ def _note_resources(watch: Watch, records: list[ResourceRecord]) -> Watch:
 
 
 def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, console: Console) -> Applied:
-    """Without a tag, it returns to the deployment before the active one."""
+    """Make NiFi match a recorded deployment, by default the one before the active one."""
     discovery.require(nifi, identity)
     with locked(nifi, identity, console.notify):
         deployed = read_situation(nifi, identity)
@@ -229,7 +229,10 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
 
 
 def _rolled_back(deployed: DeployedState) -> list[str]:
-    """An interrupted change is taken back, unless it is a rollback, which is finished."""
+    """Return the trail of tags after a rollback.
+
+    An interrupted change is taken back, unless it is a rollback, which is finished.
+    """
     assert deployed.live
     history = deployed.history
     earlier = trail_to_return_to(deployed.live)

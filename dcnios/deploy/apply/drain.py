@@ -1,4 +1,7 @@
-"""Removes the connections that someone has drawn to or from our groups. What they led to stays."""
+"""This module empties the queues that a change removes, so that no message is lost.
+
+It also removes foreign connections, which someone drew to or from our groups in NiFi's UI.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +21,9 @@ from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import WrongState, polls
 
 PATIENCE_SECONDS = 15
-"""How long a drain may stand still."""
+"""A drain gives up when nothing has moved for this long."""
+
+_PATHS = {"PROCESSOR": "processors", "INPUT_PORT": "input-ports", "OUTPUT_PORT": "output-ports"}
 
 
 class Undrained(DcniosError):
@@ -105,7 +110,7 @@ def _wait_until_empty(watch: Watch, step: Drain) -> bool:
 
 @contextmanager
 def _back_pressure_lifted(watch: Watch, step: Drain, entrances: list[Component]) -> Iterator[None]:
-    """Lifts back pressure where the messages are headed, so that they fit even if nothing takes them on."""
+    """Lift back pressure where the messages are headed, so that they fit even if nothing takes them on."""
     live, ports = watch.look(), {port.identifier for port in entrances}
     inner = (queue for group in live.groups.values() for queue in group.queues)
     queues = [queue for queue in inner if queue.definition["source"]["id"] in ports]
@@ -129,7 +134,7 @@ def _back_pressure_lifted(watch: Watch, step: Drain, entrances: list[Component])
 
 @contextmanager
 def _merge_windows_shortened(watch: Watch, step: Drain) -> Iterator[None]:
-    """A Merge would otherwise sit out its window."""
+    """Shorten the time window of each Merge, which would otherwise hold its messages to the end."""
     live = watch.look()
     merges = [live.groups[name].contents for name in step.groups if live.groups[name].mark.kind == "Merge"]
     processors = [each for contents in merges for each in by_identifier(contents, "processors").values()]
@@ -157,11 +162,8 @@ def _describe(live: Live, left: list[Queue]) -> list[str]:
     return [f"{held} in '{name}', which did not pass them on" for name, held in counts.items() if held]
 
 
-_PATHS = {"PROCESSOR": "processors", "INPUT_PORT": "input-ports", "OUTPUT_PORT": "output-ports"}
-
-
 def remove_foreign_connections(watch: Watch, drop_data: bool, notify: Callable[[str], None]) -> None:
-    """NiFi removes only an empty connection whose ends are at rest."""
+    """Empty and remove them. NiFi removes only an empty connection whose ends are stopped."""
     live = watch.look()
     sources = [live.groups[f.link.source].port(f.link.source_port) for f in live.foreign if f.link.source]
     targets = [live.groups[f.link.target].port(f.link.target_port) for f in live.foreign if f.link.target]

@@ -1,8 +1,7 @@
-"""Takes a plan's steps.
+"""This module carries out the steps of a plan.
 
-A copy of the groups that a change brings, so that NiFi can refuse them before any message is discarded.
-
-It is connected to nothing, and never started.
+Before `--drop-data` discards a message, a dry run has NiFi validate a copy of the new groups. That copy is
+connected to nothing, and is never started.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -26,9 +25,13 @@ from dcnios.log import timed
 from dcnios.nifi.api import Nifi, runnables
 from dcnios.nifi.client import Json, Unreachable
 
+_NAME = "Trial"
+_CORNER = (-656, 240)
+"""The dry run's copy is placed below the history."""
+
 
 def remove(watch: Watch) -> None:
-    """For one that is at rest, and that the caller has just counted."""
+    """Remove a stopped workflow with its messages, which the caller has just counted."""
     live = watch.latest
     # A funnel cannot be stopped, and may move a message into a queue that was just emptied.
     while queues := occupied(live):
@@ -45,14 +48,12 @@ def occupied(live: Live) -> list[Queue]:
     return [queue for queue in (*own, *(each.queue for each in live.foreign)) if queue.count]
 
 
-_NAME = "Trial"
-_CORNER = (-656, 240)
-"""Below the history."""
-
-
 @contextmanager
 def dry_run_copy(nifi: Nifi, workflow_id: str, wanted: Definition, names: Sequence[str]) -> Iterator[Watch]:
-    """After a fault it stays, for `remove_trials`."""
+    """Upload a copy of these groups, and remove it afterwards.
+
+    After an error, it is left for `remove_dry_runs`.
+    """
     groups = {name: wanted.groups[name] for name in names}
     copy = replace(wanted, title=_NAME, description=DRY_RUN, groups=groups, links=[])
     watch = Watch(nifi, nifi.upload(workflow_id, _NAME, point(_CORNER), copy.snapshot()))
@@ -61,7 +62,7 @@ def dry_run_copy(nifi: Nifi, workflow_id: str, wanted: Definition, names: Sequen
 
 
 def remove_dry_runs(nifi: Nifi, live: Live) -> None:
-    """Those that an interrupted change has left."""
+    """Remove the copies that an interrupted change has left."""
     for group_id in live.dry_runs:
         _remove(Watch(nifi, group_id))
 
@@ -77,16 +78,16 @@ class Invalid(Exception):
 
 
 def note_run_state(nifi: Nifi, live: Live, state: RunState | None, trail: list[str] | None = None) -> None:
-    """Kept in NiFi while a change is under way, so that the next one can finish an interrupted job.
+    """Save in NiFi what should run, so that the next change can finish an interrupted one.
 
-    `trail` is where `rollback` then goes. It defaults to that of before the change.
+    `trail` is where `rollback` then goes. By default, it is the trail from before the change.
     """
     resume = {"trail": trail or trail_to_return_to(live), **asdict(state)} if state else None
     write_mark(nifi, live, replace(live.mark, resume=resume))
 
 
 def trail_to_return_to(live: Live) -> list[str]:
-    """A change becomes the active deployment before it has started everything again."""
+    """Return the trail from before an unfinished change, which may already be the active deployment."""
     noted = (live.mark.resume or {}).get("trail", live.history.trail)
     return [tag for tag in noted if tag in live.history.by_tag]
 
@@ -98,7 +99,10 @@ def write_mark(nifi: Nifi, live: Live, mark: marks.WorkflowMark) -> None:
 
 
 class Execution:
-    """After a fault, what was stopped stays so: a half-wired flow could lose messages."""
+    """This class carries out a plan.
+
+    After an error nothing is restarted, since a half-wired flow could lose messages.
+    """
 
     def __init__(
         self, deployed: DeployedState, wanted: Definition, drop_data: bool, notify: Callable[[str], None]
@@ -109,18 +113,18 @@ class Execution:
         self._drop_data = drop_data
         self._notify = notify
         self.is_in_dry_run = False
-        """If so, the flow itself is untouched."""
+        """While this is true, the flow itself is untouched."""
         self._watch = deployed.watch
         self._id = deployed.watch.id if deployed.watch else ""
         groups = deployed.live.groups if deployed.live else {}
         self._ids = {name: group.id for name, group in groups.items()}
-        """For a call's port: its own."""
+        """These are the groups' ids. A call's port has no group, so it has its own id here."""
         calls = deployed.live.calls if deployed.live else {}
         self._holders = {"": self._id} | {name: call.id for name, call in calls.items()}
 
     @property
     def watch(self) -> Watch:
-        """Of the flow as it is after the steps so far."""
+        """Return a watch of the flow as it is after the steps so far."""
         self._watch = self._watch or Watch(self._nifi, self._id)
         return self._watch
 
@@ -154,7 +158,7 @@ class Execution:
 
     @timed("The dry run")
     def _dry_run(self, names: Sequence[str]) -> None:
-        """An undo would not bring back the messages that were discarded."""
+        """Have NiFi validate the new groups first, since an undo would not bring back discarded messages."""
         self.is_in_dry_run = True
         with dry_run_copy(self._nifi, self._id, self._wanted, names) as copy:
             faults = _faults_in(copy, names)
@@ -184,7 +188,7 @@ class Execution:
     def _edit(self, step: Step) -> None:
         nifi, wanted, live = self._nifi, self._wanted, self._deployed.live
         if live is None:
-            # Marked as unfinished until it has been verified and recorded.
+            # It is marked as unfinished until it has been verified and recorded.
             snapshot = replace(wanted, mark=replace(wanted.mark, resume=asdict(RunState((), ())))).snapshot()
             root = self._deployed.root
             self._id = nifi.upload(root.id, wanted.title, root.free_spot, snapshot)

@@ -1,4 +1,4 @@
-"""`start`, `stop` and `delete` of a deployment."""
+"""This module starts, stops and deletes a deployment."""
 
 from collections.abc import Collection, Sequence
 
@@ -18,7 +18,7 @@ from dcnios.nifi.client import NodeMissing
 
 @timed("Starting")
 def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) -> None:
-    """Fires the `once` sources among them, except those in `fired`."""
+    """Start the elements, and fire the `once` sources among them, except those in `fired`."""
     watch.nifi.cluster().require_whole()
     live = watch.look()
     if live.mark.resume is not None:
@@ -28,7 +28,7 @@ def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) ->
     groups = run_state.groups_of(live, elements)
     once = {g.name: g for g in groups if run_state.trigger_of(g, [ONCE]) and g.name not in fired}
     run_state.start(watch, (each for group in groups if group.name not in once for each in group.components))
-    # Last, and fired first, so that a source that runs has had its message, whatever failed.
+    # These start last, after they have fired, so that a running source has always sent its message.
     for group in once.values():
         run_state.fire(watch, group)
         run_state.start(watch, group.components)
@@ -53,7 +53,7 @@ def stop(watch: Watch, elements: Sequence[str]) -> None:
 
 @timed("Deleting")
 def delete(watch: Watch, drop_data: bool) -> int:
-    """Returns how many messages were discarded."""
+    """Delete the workflow, and return how many messages were discarded."""
     nifi, live = watch.nifi, watch.look()
     if live.strangers:
         names = ", ".join(map(repr, live.strangers))

@@ -1,4 +1,4 @@
-"""Writes a workflow's history."""
+"""This module writes a workflow's history."""
 
 import getpass
 from collections.abc import Sequence
@@ -23,13 +23,13 @@ TIMESTAMP = "${build-timestamp}"
 _NAME = "Deployments"
 _DESCRIPTION = "What `dcnios-cli history` lists, and `activate` and `rollback` return to."
 _CORNER = (-656, 0)
-"""Clear of the steps, whose first column is centred on 0."""
+"""The history is placed beside the steps, whose first column is centred on 0."""
 _ROW_HEIGHT = 200
 
 
 @dataclass(frozen=True)
 class HistoryUpdate:
-    """What the history is to say once a change has been made."""
+    """This is what the history is to say once a change has been made."""
 
     new: DeploymentMark | None
     trail: list[str]
@@ -56,7 +56,7 @@ def new_deployment(
 
 
 def user_of(nifi: Nifi) -> str:
-    """A NiFi without logins knows nobody."""
+    """Return the name of NiFi's user, or that of the local user if NiFi has no logins."""
     user = nifi.client.get("/flow/current-user")
     return local_user() if user.get("anonymous") else str(user["identity"])
 
@@ -64,12 +64,12 @@ def user_of(nifi: Nifi) -> str:
 def local_user() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # As in a container that runs under any number.
+    except (KeyError, OSError):  # A container's user may have no name.
         return "unknown"
 
 
 def as_deployed(live: Live, parameters: Sequence[str]) -> Definition:
-    """For a workflow that has no history: what NiFi holds, so that it can be returned to."""
+    """Return what NiFi holds of a workflow without a history, so that a rollback can return to it."""
 
     def group(name: str) -> Group:
         found = live.groups[name]
@@ -86,7 +86,7 @@ def as_deployed(live: Live, parameters: Sequence[str]) -> Definition:
 
 @timed("Recording the deployment")
 def write(nifi: Nifi, live: Live, record: HistoryUpdate, baseline: str) -> None:
-    """Each write leaves a history that makes sense."""
+    """Update the history, in an order that leaves it valid after each request."""
     history, mark = live.history, HistoryMark(record.trail, baseline)
     if history.id is None:
         group = _group(_NAME, marks.comment(_DESCRIPTION, mark), _CORNER)
@@ -102,7 +102,7 @@ def write(nifi: Nifi, live: Live, record: HistoryUpdate, baseline: str) -> None:
 
 
 def secrets_kept(history: History, record: HistoryUpdate) -> set[str]:
-    """Those that a deployment refers to once this has been written."""
+    """Return the secrets that the recorded deployments refer to after this update."""
     surplus = history.surplus(record.new, record.trail)
     kept = [each.mark for each in history.recorded if each not in surplus]
     return {name for mark in (*kept, record.new) if mark for name in mark.secrets}

@@ -1,4 +1,7 @@
-"""Has a source's first processor run one time, whatever its schedule."""
+"""This module starts and stops components, and waits until NiFi has done so.
+
+It also runs a processor once, whatever its schedule.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -27,6 +30,8 @@ _LISTENING = "listening"
 _TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
 _INTERRUPT_SECONDS = 10
 
+_OTHER_NODE_SECONDS = 15
+
 
 class ComponentFault(NamedTuple):
     element: str
@@ -50,7 +55,7 @@ def groups_of(live: Live, elements: Sequence[str]) -> list[LiveGroup]:
 
 
 def start(watch: Watch, components: Iterable[Component]) -> None:
-    """Starts all that can start, and then raises with NiFi's reasons for the rest."""
+    """Start all that can start, and then raise with NiFi's reasons for the rest."""
     chosen = [each for each in components if not each.is_idle and not each.running]
     if not chosen:
         return
@@ -75,7 +80,7 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
 
 
 def stop(watch: Watch, components: Iterable[Component]) -> None:
-    """NiFi says STOPPED while threads still run, so this waits for them."""
+    """Stop the components, and wait for their threads, which may still run when NiFi says STOPPED."""
     chosen = {each.id: each for each in components}
     unsettled = [each for each in watch.look().components if each.id in chosen and not _is_at_rest(each)]
     if not unsettled:
@@ -96,7 +101,7 @@ def stop(watch: Watch, components: Iterable[Component]) -> None:
 
 
 def wind_down(watch: Watch, groups: Collection[LiveGroup]) -> None:
-    """Stops the intake first, so that what is half-way through gets a moment to finish."""
+    """Stop the intake first, so that what is half-way through gets a moment to finish."""
     names = {group.name for group in groups}
     if intake := [each for group in groups for each in group.components if each.is_intake and each.running]:
         stop(watch, intake)
@@ -111,7 +116,7 @@ def wind_down(watch: Watch, groups: Collection[LiveGroup]) -> None:
 
 @timed("Restoring the run state")
 def restore(watch: Watch, state: RunState) -> None:
-    """The caller has just looked."""
+    """Start and stop components to match `state`. The caller has just refreshed the watch."""
     live = watch.latest
     wanted = {
         each.id
@@ -132,7 +137,7 @@ def switch_on(nifi: Nifi, components: Iterable[Component]) -> None:
 
 
 def find_faults(watch: Watch, components: Iterable[Component]) -> dict[str, str]:
-    """Enables the services that they need, and returns why NiFi finds any of them invalid."""
+    """Enable the services that they need, and return why NiFi finds any of them invalid."""
     chosen = {each.id: each for each in components if not each.is_idle}
     unusable = {}
     for group in watch.latest.groups.values():
@@ -150,7 +155,7 @@ def find_faults(watch: Watch, components: Iterable[Component]) -> dict[str, str]
 
 
 def _set_up(watch: Watch, group: LiveGroup) -> None:
-    """Runs, once, the processors that prepare what the group's services need."""
+    """Run, once, the processors that prepare what the group's services need."""
     helpers = [replace(each, is_idle=False) for each in group.components if each.name.startswith(SET_UP)]
     if not helpers or all(each["component"]["state"] == "ENABLED" for each in watch.nifi.services(group.id)):
         return
@@ -161,7 +166,7 @@ def _set_up(watch: Watch, group: LiveGroup) -> None:
             now = watch.look().groups[group.name]
             waiting = [replace(c, is_idle=False) for c in now.components if c.id in tasks_before]
             switch_on(watch.nifi, (each for each in waiting if each.state == "Stopped"))
-            # On every node, since each needs a copy of its own.
+            # They must run on every node, since each needs a copy of its own.
             all_ran = all(
                 before.items().isdisjoint(watch.nifi.tasks(k).items()) for k, before in tasks_before.items()
             )
@@ -174,7 +179,7 @@ def _set_up(watch: Watch, group: LiveGroup) -> None:
 
 
 def switch_services(nifi: Nifi, group: str, on: bool) -> str:
-    """Returns why that did not work, if so."""
+    """Enable or disable a group's services. Return the reason if that fails, and otherwise ''."""
     goal, start_from = ("ENABLED", "DISABLED") if on else ("DISABLED", "ENABLED")
     for spent in polls(SERVICE_SECONDS):
         behind = [each["component"] for each in nifi.services(group) if each["component"]["state"] != goal]
@@ -188,7 +193,7 @@ def switch_services(nifi: Nifi, group: str, on: bool) -> str:
 
 
 def require_valid(watch: Watch) -> None:
-    """The caller has just looked."""
+    """Raise if NiFi finds a component invalid. The caller has just refreshed the watch."""
     live = watch.latest
     if doubtful := [c for c in live.components if c.state in ("Invalid", "Validating") and not c.is_idle]:
         raise_faults(live, find_faults(watch, doubtful), "is deployed, but cannot run")
@@ -243,7 +248,7 @@ def _validation_errors(nifi: Nifi, component: Component) -> str:
 
 
 def _is_polling(group: LiveGroup) -> bool:
-    """A poll that a stop cut off would count as a held message."""
+    """Return whether a poll is under way. If a stop cut it off, it would count as a held message."""
     blocked = any(queue.count >= QUEUE_LIMIT for queue in group.queues)
     return group.mark.role == "Source" and not blocked and any(queue.count for queue in group.inner_queues)
 
@@ -256,14 +261,17 @@ def _listens(component: Component) -> bool:
 
 
 def _is_at_rest(component: Component) -> bool:
-    """An invalid processor may have been started all the same, and is then not."""
+    """Return whether it is surely stopped. An invalid processor may have been started."""
     if component.section != "processors":
         return not component.running and not component.threads
     return component.state in ("Stopped", "Disabled") and not component.threads
 
 
 def _may_run(entity: Json) -> bool:
-    """A processor that was started while invalid reads as stopped, and runs as soon as it is valid."""
+    """Return whether it runs, or will.
+
+    A processor that was started while invalid reads as stopped, and runs as soon as it is valid.
+    """
     is_invalid = entity["component"].get("validationStatus") == "INVALID"
     return _state(entity) == "RUNNING" or (_state(entity) == "STOPPED" and is_invalid)
 
@@ -272,17 +280,14 @@ def _state(entity: Json) -> str:
     return str(entity["component"]["state"])
 
 
-_OTHER_NODE_SECONDS = 15
-
-
 def trigger_of(group: LiveGroup, names: Collection[str] = (ONCE, TIMER)) -> Component | None:
-    """Of a Schedule source."""
+    """Return the processor that makes a triggered source's messages, or None for any other group."""
     own = group.components if group.mark.kind == "Schedule" else ()
     return next((each for each in own if each.name in names), None)
 
 
 def fire(watch: Watch, group: LiveGroup) -> None:
-    """Returns once the Schedule source's message is in NiFi."""
+    """Make a triggered source send one message, and wait until that message is in NiFi."""
     trigger = trigger_of(group)
     assert trigger
     queues = watch.look().groups[group.name].queues
@@ -303,7 +308,7 @@ def fire(watch: Watch, group: LiveGroup) -> None:
 
 
 def run_once(nifi: Nifi, processor: Component) -> None:
-    """Returns once it has run and is at rest again."""
+    """Run the processor once, and wait until it has stopped again."""
     path = f"/processors/{processor.id}"
     before = nifi.tasks(processor.id)
     nifi.set_run_status(path, "RUN_ONCE")
@@ -311,7 +316,7 @@ def run_once(nifi: Nifi, processor: Component) -> None:
         # A cluster gives the state of any one node, and the primary may not have begun.
         if len(before) > 1 and spent < _OTHER_NODE_SECONDS and nifi.tasks(processor.id) == before:
             continue
-        # Two requests, since NiFi does not read the state and the threads at one time.
+        # This takes two requests, since NiFi does not read the state and the threads at one time.
         has_run = nifi.client.get(path)["component"]["state"] == "STOPPED"
         if has_run and not nifi.client.get(path)["status"]["aggregateSnapshot"]["activeThreadCount"]:
             return

@@ -1,4 +1,4 @@
-"""How a group in NiFi differs from its definition, and from what NiFi made of it then."""
+"""This module finds the edits that were made in NiFi to a deployed group."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from dcnios.flow.stored import squeezed, unsqueezed
 from dcnios.nifi.client import Json
 
 Baseline = Mapping[str, Any]
-"""For each group, its digest and, by component, a checksum of each property as NiFi first had it."""
+"""A baseline holds each group's digest, and a checksum of each property as NiFi first had it."""
 
 _MANAGED = {
     "processors": (
@@ -62,7 +62,7 @@ def read_baseline(text: str) -> Baseline:
 
 
 def new_baseline(wanted: Definition, live: Mapping[str, Json], earlier: Baseline) -> str:
-    """Takes it from NiFi for the groups that are new since the earlier one, or since an upgrade."""
+    """Return the next baseline. Only groups that changed, or that NiFi upgraded, are taken from NiFi."""
     baseline = {}
     for name, group in wanted.groups.items():
         digest, before = earlier.get(name, ("", {}))
@@ -89,7 +89,7 @@ def _checksums(component: Json) -> dict[str, int]:
 
 
 def _baseline_changes(ours: Mapping[str, Json], theirs: Mapping[str, Json], noted: Json) -> Iterator[str]:
-    """In what the definition cannot settle: NiFi's defaults and renames, and an export, which it rewrites."""
+    """Yield the edits to NiFi's defaults, renamed properties and imported flows, from the baseline."""
     for identifier, component in theirs.items():
         then, now = noted.get(identifier, {}), _checksums(component)
         if then.get(_VERSION) != now[_VERSION]:  # An upgrade of NiFi brings new names and defaults.

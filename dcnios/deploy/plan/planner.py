@@ -1,4 +1,4 @@
-"""Decides the steps that make NiFi match a definition. No I/O."""
+"""This module decides the steps that make NiFi match a definition. It does no I/O."""
 
 from collections.abc import Iterator, Set
 

@@ -1,4 +1,4 @@
-"""Describes a plan in the file's own terms. No I/O."""
+"""This module describes a plan in the terms of the workflow file. It does no I/O."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,19 +21,19 @@ class KeyChange:
     action: str
     old: str | None
     new: str | None
-    """Both are None for a secret."""
+    """Both values are None for a secret."""
 
 
 @dataclass(frozen=True)
 class Difference:
-    """Of an element or a connection."""
+    """This is how one element or connection changes."""
 
     name: str
     action: str
     kind: str = ""
     keys: Sequence[KeyChange] = ()
     reverts: Sequence[str] = ()
-    """Edits that were made in NiFi."""
+    """These edits were made in NiFi, and are undone."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class Preview:
     elements: Sequence[Difference] = ()
     connections: Sequence[Difference] = ()
     outside: Sequence[str] = ()
-    """Changes to resources outside NiFi."""
+    """These are changes to resources outside NiFi."""
     restarts: Sequence[str] = ()
     messages: Sequence[Leaving] = ()
     refusals: Sequence[str] = ()
-    """What would be lost, so that the change needs --drop-data."""
+    """These messages would be lost, so the change needs --drop-data."""
     notes: Sequence[str] = ()
 
 
@@ -107,7 +107,7 @@ def pending_edits(plan: Plan) -> Iterator[str]:
 
 
 def _reverts(plan: Plan, live: Live, marks: Mapping[str, StepMark]) -> dict[str, list[str]]:
-    """By element or call."""
+    """Return the edits that the plan undoes, by element or call."""
     found: dict[str, list[str]] = {}
     for name, edit in (*_edits_within(plan), *_edits_between(plan, live)):
         mark = marks.get(name)
@@ -172,7 +172,10 @@ def _elements(
 
 
 def _is_reconnected(element: str, connections: Sequence[Difference]) -> bool:
-    """That rebuilds its route or its ports, which needs no line of its own."""
+    """Return whether its outgoing connections change.
+
+    That rebuilds its route or ports, which needs no line.
+    """
     return any(each.name.startswith(connection_label(element, "", False)) for each in connections)
 
 

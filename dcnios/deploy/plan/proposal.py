@@ -1,4 +1,7 @@
-"""What a workflow file asks of a NiFi, and of the services around it. Nothing here changes either."""
+"""This module works out what a workflow file would change in NiFi and in other services.
+
+It changes nothing.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -59,7 +62,7 @@ def _deployed_sources(nifi: Nifi, group_id: str) -> Iterator[tuple[str, Json]]:
 
 
 def _components(nifi: Nifi, group_id: str, section: str) -> Iterator[Json]:
-    """NiFi leaves out those that this user may not read."""
+    """Return a group's components, without those that this user may not read."""
     return filter(None, (entity.get("component") for entity in nifi.canvas(group_id)["flow"][section]))
 
 
@@ -134,7 +137,7 @@ class Proposal:
 
 
 def prepared(workflow: Workflow) -> Workflow:
-    """With what other services must be asked for, such as a token."""
+    """Return the workflow with the values that other services must be asked for, such as a token."""
 
     def prepare(step: Step) -> Step:
         return replace(step, settings=step.kind.prepare(step.settings))

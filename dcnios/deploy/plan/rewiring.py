@@ -1,4 +1,7 @@
-"""Which messages a change of wiring would strand, or lead past a step or through one twice. No I/O."""
+"""This module finds the messages that new wiring would strand, or lead past a step or through one twice.
+
+It does no I/O.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
@@ -17,11 +20,16 @@ from dcnios.flow.ordering import is_ordered
 from dcnios.nifi.client import Json
 
 Chain = list[tuple[str, str]]
-"""Steps, each with its effect."""
+"""A chain lists steps, each with its effect."""
+
+_CHECKING_PROPERTIES = ("fit", "dcnios.refused")
 
 
 def out_of_step(wanted: Definition, live: Live) -> set[str]:
-    """A message may stay if all behind it, or all ahead of it, is unchanged: it then takes one whole path."""
+    """Return the steps whose messages cannot stay.
+
+    A message may stay if all behind it, or all ahead of it, is unchanged, since it then takes one whole path.
+    """
     # An interrupted change may have left groups that are on no path.
     linked = {name for link in live.links for name in (link.source, link.target)}
     groups = (group for own in live.elements.values() for group in own if group.name in linked)
@@ -53,7 +61,7 @@ class _Paths:
                 self.preceding[target].add(source)
 
     def neighbours(self) -> set[tuple[str, ...]]:
-        """The elements that send to each other, with any calls' ports between them."""
+        """Return the elements that send to each other, with any calls' ports between them."""
         ports = {name for name, mark in self._marks.items() if is_port(mark)}
         paths: set[tuple[str, ...]] = {(a, b) for a, targets in self.following.items() for b in targets}
         new = set(paths)
@@ -67,7 +75,7 @@ class _Paths:
         return paths
 
     def work_of(self, elements: Set[str]) -> set[tuple[str, str]]:
-        """What these do to a message. Routes and ports only lead it."""
+        """Return what these elements do to a message. Routes and ports do nothing to it."""
         steps = ((name, effect, self._marks[name]) for each in elements for name, effect in self.chains[each])
         return {
             (n, effect) for n, effect, mark in steps if mark.kind not in ROUTE_KINDS and not is_port(mark)
@@ -91,7 +99,7 @@ def _may_stay(old: Chain, old_place: int, new: Chain, new_place: int) -> bool:
 
 
 def _is_displaced(element: str, old: _Paths, new: _Paths) -> bool:
-    """Whether it changes places with another element, or the way changes both before and after it."""
+    """Return whether it changes places with another element, or the way changes both before and after it."""
     behind = [_reached({element}, each.preceding) for each in (old, new)]
     ahead = [_reached({element}, each.following) for each in (old, new)]
     if behind[0] & ahead[1] or ahead[0] & behind[1]:
@@ -111,9 +119,6 @@ def _reached(starts: Set[str], edges: Mapping[str, set[str]]) -> set[str]:
     while newest := {further for each in newest for further in edges.get(each, ())} - found:
         found |= newest
     return found
-
-
-_CHECKING_PROPERTIES = ("fit", "dcnios.refused")
 
 
 class Rewiring:
@@ -186,7 +191,7 @@ class Rewiring:
                 yield Leaving(name, everything - parked, parked)
 
     def losses(self) -> Iterator[str]:
-        """What no amount of waiting would move."""
+        """Yield the messages that would not move on, however long the change waited."""
         for name in sorted(self._emptied | self._to_drain.keys()):
             group, queues = self._live.groups[name], self._queues(name)
             if parked := sum(queue.count for queue in queues if queue.is_parking):
@@ -204,7 +209,7 @@ class Rewiring:
 
 
 def _checks(contents: Json) -> dict[str, set[tuple[str, str]]]:
-    """What the processors in front of the `checked` queues test, by properties that NiFi never renames."""
+    """Return what the processors before the `checked` queues test. NiFi never renames these properties."""
     checkers = {each["source"]["id"] for each in contents["connections"] if each.get("name") == CHECKED}
     return {
         each["name"]: {

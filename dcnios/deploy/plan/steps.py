@@ -1,4 +1,4 @@
-"""What a change is made of. `plan` describes these, and `apply` takes them."""
+"""A change is made of these steps. `plan` describes them, and `apply` carries them out."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,9 +9,9 @@ from dcnios.flow.links import Link
 @dataclass(frozen=True)
 class RunState:
     running: tuple[str, ...]
-    """Groups, by name."""
+    """These are the names of the groups that run."""
     paused: tuple[str, ...]
-    """The identifiers of what was stopped within those."""
+    """These identify the components that were stopped within those groups."""
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,22 @@ class Create:
 
 @dataclass(frozen=True)
 class Drain:
-    """Lets messages move on, the old way, from where they cannot stay."""
+    """This step lets messages move on, the old way, from where they cannot stay."""
 
     groups: tuple[str, ...]
     queues: tuple[str, ...]
-    """The ids of the queues that must end up empty."""
+    """These are the ids of the queues that must end up empty."""
     links: tuple[Link, ...]
-    """Those that take no new messages meanwhile."""
+    """These links take no new messages meanwhile."""
     halted: tuple[str, ...]
-    """Destinations that the user has stopped, and that stay so."""
+    """The user has stopped these destinations, and they stay stopped."""
     restarted: tuple[str, ...] = ()
-    """The groups whose messages start their step again, in order, instead of moving on."""
+    """The messages of these groups start their step again, in order, instead of moving on."""
 
 
 @dataclass(frozen=True)
 class RemoveForeignConnections:
-    """Removes the connections that were added in NiFi and are no links."""
+    """This step removes the connections that were added in NiFi and are no links."""
 
     connections: tuple[str, ...]
 
@@ -53,7 +53,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Rewind:
-    """Sends messages back to the start of their group, because its checks change or their queue goes."""
+    """This step sends messages back to their group's start, since its checks change or their queue goes."""
 
     group: str
     queues: tuple[str, ...]
@@ -61,10 +61,10 @@ class Rewind:
 
 @dataclass(frozen=True)
 class Readmit(Rewind):
-    """Lets the messages that were sent back enter their ordered step ahead of any new one."""
+    """This step lets the messages that were sent back enter their ordered step ahead of any new one."""
 
     by_age: bool = False
-    """Whether retries may have shuffled them, so that they are sorted by when their inputs arrived."""
+    """If retries may have shuffled the messages, they are sorted by when their inputs arrived."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Disconnect:
 
 @dataclass(frozen=True)
 class AddCall:
-    """Makes the empty group of a called workflow."""
+    """This step makes the empty group of a called workflow."""
 
     call: str
 
@@ -100,12 +100,12 @@ class Add:
 class Replace:
     group: str
     undone: tuple[str, ...] | None
-    """The edits that were made outside the file, if those are the reason."""
+    """These are the edits that were made outside the file, if those are the reason."""
 
 
 @dataclass(frozen=True)
 class Verify:
-    """Asks NiFi whether these can run. If not, the change is undone."""
+    """This step asks NiFi whether these can run. If not, the change is undone."""
 
     groups: tuple[str, ...]
 
@@ -117,7 +117,7 @@ class Remove:
 
 @dataclass(frozen=True)
 class Annotate:
-    """Brings a group's name, comment and place up to date, without stopping it."""
+    """This step brings a group's name, comment and place up to date, without stopping it."""
 
     group: str
     move: bool
@@ -131,7 +131,7 @@ class Connect:
 
 @dataclass(frozen=True)
 class Tune:
-    """Brings a link's bends and limits up to date."""
+    """This step brings a link's bends and limits up to date."""
 
     link: Link
     undone: tuple[str, ...]
@@ -182,7 +182,7 @@ def label(step: Step) -> str:
 
 
 class Leaving(NamedTuple):
-    """Messages in a group, or on the way to it, that cannot stay there."""
+    """These messages are in a group, or on the way to it, and cannot stay there."""
 
     group: str
     queued: int
@@ -193,9 +193,9 @@ class Leaving(NamedTuple):
 class Plan:
     steps: tuple[Step, ...]
     run_state: RunState | None
-    """What is to run afterwards. None where there is nothing to do."""
+    """This is what should run afterwards, or None if there is nothing to do."""
     losses: tuple[str, ...] = ()
-    """Messages that the change has no place for."""
+    """The change has no place for these messages."""
     leaving: tuple[Leaving, ...] = ()
     finishes_earlier: bool = False
 
@@ -205,5 +205,5 @@ class Plan:
 
     @property
     def added(self) -> frozenset[str]:
-        """The steps that a deployed workflow gains."""
+        """Return the steps that a deployed workflow gains."""
         return frozenset(step.group for step in self.steps if isinstance(step, Add))

@@ -1,4 +1,4 @@
-"""Finds what is still on its way: the FlowFiles that NiFi has seen begin, and not end."""
+"""This module finds what is still on its way: the FlowFiles that NiFi has seen begin, and not end."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,11 +24,11 @@ class InFlightPart(NamedTuple):
     began: int
     uuid: str
     inputs: set[str]
-    """The ids of those that it holds."""
+    """These are the ids of the inputs that it holds."""
 
 
 def age_of_oldest(nifi: Nifi, live: Live) -> float:
-    """How many milliseconds ago, at most, the inputs came of which something is queued."""
+    """Return an upper bound, in milliseconds, for the age of the inputs that still have something queued."""
     oldest = 0.0
     for queue in _occupied(live):
         with suppress(NotFound):
@@ -48,7 +48,7 @@ def _occupied(live: Live) -> Iterator[Queue]:
 
 
 def turning_points(live: Live) -> Iterator[dict[str, str]]:
-    """Search terms for the events by which FlowFiles begin and end."""
+    """Yield search terms for the events by which FlowFiles begin and end."""
     for group in live.groups.values():
         is_source = group.mark.role == "Source"
         if is_source and is_generic(group):
@@ -79,7 +79,10 @@ def _runnables(group: LiveGroup) -> Iterator[Json]:
 
 
 def _after_batches(group: LiveGroup) -> set[str]:
-    """Only their events tell to which input each result of a batch belongs."""
+    """Return the components that follow a batch.
+
+    Only their events show which input each result belongs to.
+    """
     ends = ((queue.definition["source"], queue.definition["destination"]) for queue in group.queues)
     return {
         target["id"] for source, target in ends if source.get("name", "").startswith("Unpack results of ")
@@ -87,7 +90,7 @@ def _after_batches(group: LiveGroup) -> set[str]:
 
 
 def _ways(live: Live, group: LiveGroup) -> dict[str, list[str]]:
-    """For each component, a relationship for each connection that it takes."""
+    """Return, for each component, the relationships of its outgoing connections."""
     ways: dict[str, list[str]] = defaultdict(list)
     for queue in (*group.queues, *(q for link, q in live.links.items() if link.source == group.name)):
         ways[queue.definition["source"]["id"]] += queue.definition["selectedRelationships"] or [""]
@@ -102,7 +105,7 @@ def _multiplies_or_ends(component: Json, ways: list[str]) -> bool:
 
 
 def unended(events: Iterable[ProvenanceEvent]) -> list[InFlightPart]:
-    """Newest first."""
+    """Return the FlowFiles that began and have not ended, newest first."""
     named: dict[str, str] = {}
     parents: dict[str, Iterable[str]] = {}
     began: dict[str, int] = {}
@@ -120,7 +123,7 @@ def unended(events: Iterable[ProvenanceEvent]) -> list[InFlightPart]:
     found: dict[str, set[str]] = {}
 
     def inputs(uuid: str) -> set[str]:
-        """A batch holds those of all that went into it."""
+        """Return the inputs that a FlowFile holds. A batch holds those of all its parts."""
         if uuid not in found:
             inherited = map(inputs, parents.get(uuid, ()))
             found[uuid] = {named[uuid]} if uuid in named else set().union(*inherited)
@@ -133,7 +136,7 @@ def unended(events: Iterable[ProvenanceEvent]) -> list[InFlightPart]:
 
 
 def still_there(parts: Sequence[InFlightPart], live: Live, now: int) -> list[InFlightPart]:
-    """NiFi hides the events of a processor that was removed, so what ended there seems never to have.
+    """Leave out the parts that ended in a processor that was removed, whose events NiFi hides.
 
     Those parts are the oldest, and they are more than the queues hold.
     """

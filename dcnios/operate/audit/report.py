@@ -1,4 +1,4 @@
-"""Puts the trails together."""
+"""This module combines the trails of a workflow's inputs into the report of `audit`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,14 +21,14 @@ Item = TypeVar("Item")
 
 _ATTRIBUTES = ("dcnios.", "filename", "error", "fragment.index")
 _MARGIN = 5000
-"""Milliseconds by which an input's count may lag behind its other events."""
+"""An input's count may lag behind its other events by this many milliseconds."""
 
 
 @dataclass(frozen=True)
 class Report:
     workflow: str
     trails: Sequence[Trail]
-    """Oldest first."""
+    """The oldest comes first."""
     has_more: bool
     reaches_back_to: int | None
     notes: Sequence[str]
@@ -58,7 +58,7 @@ class Audit:
     def report(self, search: Search) -> Report:
         self._require_auditable()
         age = in_flight.age_of_oldest(self._nifi, self._live)
-        # One more than is shown tells whether there are more.
+        # Reading one extra shows whether there are more.
         needed = search.limit + 1 if search.limit and not search.outcomes else None
         found = list(islice(self._bounded(arrivals(self._provenance, self._live, search)), needed))
         if found:

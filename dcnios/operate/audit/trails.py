@@ -1,4 +1,4 @@
-"""Reads where the parts of inputs ended: at a count, in a failure, or in an emptied queue."""
+"""This module reads where the parts of inputs ended: at a count, in a failure, or in an emptied queue."""
 
 import heapq
 import re
@@ -37,19 +37,25 @@ OUTCOMES = (
 )
 """Where the parts of an input ended differently, the first of these that any has is the input's."""
 
+_FIRST_OF_A_SPLIT = ("Split coarsely", "Split into thousands", "Find documents")
+"""An empty message ends at these processors, and leaves no parts."""
+
+Read = Callable[[str], list[ProvenanceEvent]]
+"""Such a function returns the events of a component, oldest first."""
+
 
 @dataclass
 class Ending:
     outcome: str
     element: str
-    """Empty for what is in flight."""
+    """This is empty for what is in flight."""
     count: int = 0
-    """Of messages, or of the records that were filtered."""
+    """This counts messages, or the records that were filtered."""
     time: int = 0
-    """The latest."""
+    """This is the time of the latest one."""
     reason: str = ""
     merged: bool = False
-    """It is that of a message which the input shares with others."""
+    """The ending is that of a merged message, which the input shares with others."""
 
 
 @dataclass
@@ -77,7 +83,7 @@ class Trail:
 @dataclass(frozen=True)
 class Search:
     name: str | None = None
-    """A pattern for the input's name, or the beginning of its id."""
+    """This is a pattern for the input's name, or the beginning of its id."""
     since: int = 0
     until: int | None = None
     outcomes: tuple[str, ...] = ()
@@ -85,12 +91,15 @@ class Search:
 
 
 def input_of(event: ProvenanceEvent) -> str:
-    """A message that fails inside its source has no id yet. It gets its uuid for one if it goes on."""
+    """Return the input's id.
+
+    A message that fails inside its source has none yet, and later gets its uuid as id.
+    """
     return event.attributes.get(INPUT, event.uuid)
 
 
 def arrivals(provenance: Provenance, live: Live, search: Search) -> Iterator[Trail]:
-    """Newest first."""
+    """Yield a trail for each input that matches the search, newest first."""
     sources = (group for group in live.groups.values() if group.mark.role == "Source")
     streams = [_seen_at(provenance, g, processor, search) for g in sources for processor in _entrances(g)]
     matches = re.compile(translate(search.name or "*"), re.IGNORECASE).match
@@ -108,7 +117,7 @@ def _is_id(text: str | None, trail: Trail) -> bool:
 
 
 def _entrances(source: LiveGroup) -> list[str]:
-    """Each input is counted there, as received or filtered, or it fails there."""
+    """Return the processors at which a source counts an input, as received or filtered, or fails it."""
     failing = [each.id for each in source.components if each.name.startswith(EXPLAIN)]
     return [*(processor.id for _, processor in counting_processors(source)), *failing]
 
@@ -119,13 +128,6 @@ def _seen_at(provenance: Provenance, source: LiveGroup, processor: str, search: 
         if INPUT in attributes or "dcnios.poll" not in attributes:
             name = attributes.get("dcnios.folder", "") + attributes.get("filename", "")
             yield Trail(input_of(event), name, source.name, event.time, event.size)
-
-
-_FIRST_OF_A_SPLIT = ("Split coarsely", "Split into thousands", "Find documents")
-"""An empty message ends at these processors, and leaves no parts."""
-
-Read = Callable[[str], list[ProvenanceEvent]]
-"""The events of a component, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -142,11 +144,11 @@ class Endings:
         self._merged: dict[str, set[str]] = defaultdict(set)
         self._counts_whole = {name: _parses_whole(groups) for name, groups in live.elements.items()}
         self.retried: dict[str, TrailFailure] = {}
-        """By uuid, the messages whose last failure was a passing one."""
+        """These are the messages whose last error was temporary, by uuid."""
         self.settled: set[str] = set()
-        """The uuids of the messages that were parked, or thrown out of a queue."""
+        """These are the uuids of the messages that were parked, or thrown out of a queue."""
         self.sent_back: set[str] = set()
-        """The inputs of which `failures retry` sent something back."""
+        """These are the inputs of which `failures retry` sent something back."""
 
     def note_all(self) -> None:
         groups = self._live.groups.values()
@@ -164,7 +166,10 @@ class Endings:
             self._read_retries_of_source(source)
 
     def trails_of(self, input_id: str) -> Iterator[Trail]:
-        """A merged message has an id of its own, and stands for all that went into it."""
+        """Yield the trails of an input.
+
+        A merged message has an id of its own, and stands for all that went into it.
+        """
         if input_id in self._wanted:
             yield self._wanted[input_id]
         found = {each.id: each for part in self._merged.get(input_id, ()) for each in self.trails_of(part)}
@@ -211,7 +216,7 @@ class Endings:
                 self.note(EMPTY, group, event)
 
     def _read_generic(self, group: LiveGroup) -> None:
-        """What a user's own flow does with a message is its business."""
+        """Note the messages that were handed over to the user's own flow. They are not followed further."""
         if group.mark.role != "Source":
             ended = (event for event in self._events(group, lambda _: True) if event.type == "DROP")
             for event in {input_of(event): event for event in ended}.values():
@@ -277,6 +282,6 @@ def _parses_whole(groups: list[LiveGroup]) -> bool:
 
 
 def _may_hold_long(queue: Queue) -> bool:
-    """Only such a queue is worth a query: who empties a group, empties these."""
+    """Return whether the queue is worth a query. A user who empties a group empties such queues."""
     is_entrance = queue.definition["source"]["type"].endswith("_PORT")
     return is_entrance or queue.name in (names.PARKED, names.RETRYING, names.CHECKED, names.FAILED)

@@ -1,4 +1,4 @@
-"""Applies a workflow, sets it to work once, follows it until it is idle, and stops it."""
+"""This module applies a workflow, sets it to work once, follows it until it is idle, and stops it."""
 
 import time
 from collections import Counter
@@ -36,9 +36,21 @@ from dcnios.workflow.model import Element, Role, Workflow
 
 _PAUSE_SECONDS = 2
 
+FINISHED, TIMED_OUT, INTERRUPTED, DISTURBED = (
+    "finished",
+    "timed out",
+    "interrupted",
+    "stopped by another command",
+)
+
+_LOOK_SECONDS = 0.25
+_CONFIRMING_SECONDS = 0.05
+_READ_SECONDS = 1
+_RETRIES_READ_SECONDS = 5
+
 
 class Polling:
-    """Polls until the files that were there at the start have had time to settle, and a poll finds none."""
+    """This class polls until the files from before the start have had time to settle, and none is left."""
 
     def __init__(self, nifi: Nifi, group: LiveGroup, stable_seconds: float, began: float | None) -> None:
         """Without `began`, the wait starts when the first poll has seen the files."""
@@ -62,7 +74,7 @@ class Polling:
         self._has_failed = True
 
     def advance(self, live: Live) -> bool:
-        """Returns whether it has polled."""
+        """Poll if a poll is due, and return whether it was."""
         group, now = live.groups[self.name], time.monotonic()
         self._found_more |= _taken(group) != self._taken
         self._taken = _taken(group)
@@ -82,31 +94,18 @@ def _taken(group: LiveGroup) -> list[Traffic]:
     return [queue.entered for queue in group.queues if queue.name == TO_COUNT]
 
 
-FINISHED, TIMED_OUT, INTERRUPTED, DISTURBED = (
-    "finished",
-    "timed out",
-    "interrupted",
-    "stopped by another command",
-)
-
-_LOOK_SECONDS = 0.25
-_CONFIRMING_SECONDS = 0.05
-_READ_SECONDS = 1
-_RETRIES_READ_SECONDS = 5
-
-
 @dataclass(frozen=True)
 class RunProgress:
     workflow: str
     seconds: float
     tasks: Sequence[Task]
     remarks: Mapping[str, str]
-    """By element, why it is not done."""
+    """This says, by element, why it is not done."""
     left_off: Sequence[str]
-    """The sources that have no end."""
+    """These sources have no end, and were not started."""
     ending: str = ""
     failures: Mapping[str, Sequence[RunFailure]] = field(default_factory=dict)
-    """By element. They are read at the end."""
+    """These are listed by element, and are read at the end."""
 
     @property
     def succeeded(self) -> bool:
@@ -134,13 +133,13 @@ class Job:
             )
 
     def interrupt(self) -> bool:
-        """Returns whether the job will now stop its flow and end by itself. Safe in a signal handler."""
+        """Return whether the job will now stop its flow and end by itself. A signal handler may call this."""
         was_interrupted, self._is_interrupted = self._is_interrupted, True
         return self._has_started and not was_interrupted
 
     def run(self, show: Callable[[RunProgress], None]) -> RunProgress:
         identity = self._workflow.identity
-        # A lock beside that of changes. Whoever gets it next finds the workflow running.
+        # This lock is separate from that of changes. Whoever gets it next finds the workflow running.
         own = replace(identity, environment=f"run of {identity.environment}")
         try:
             with locked(Nifi(self._nifi.client.twin()), own, self._console.notify):
@@ -196,7 +195,7 @@ class Job:
     def _follow(self, show: Callable[[RunProgress], None]) -> str:
         stillness, read_at, retries_read_at = Stillness(), 0.0, 0.0
         while not self._is_interrupted:
-            # Before the look, or a source's message would be counted, not yet queued, and so seem done.
+            # Count before the look, or a source's message could be counted, not yet queued, and seem done.
             if time.monotonic() - read_at >= _READ_SECONDS:
                 self._read(self._watch.latest)
                 read_at = time.monotonic()
@@ -226,7 +225,7 @@ class Job:
         return INTERRUPTED
 
     def _look(self) -> Live | None:
-        """None once an apply has removed a part."""
+        """Return the flow's state, or None once an apply has removed a part."""
         try:
             live = self._watch.look()
         except Changed:
@@ -251,7 +250,7 @@ class Job:
         lifecycle.stop(watch, ())
 
     def _finish_counting(self) -> None:
-        """Or what ended in this run would be counted in the next."""
+        """Count all that has ended in this run, so that the next run does not count it."""
         groups = (self._look() or self._watch.latest).groups.values()
         behind = [c for g in groups for tally, c in counting_processors(g) if waits_to_be_counted(g, tally)]
         if not behind:
@@ -294,6 +293,9 @@ def _stable_seconds(source: Element) -> float | None:
 
 
 def _workers(group: LiveGroup) -> list[Component]:
-    """All but what makes messages by itself. A user's own destination may need that too."""
+    """Return the components that make no messages by themselves.
+
+    A user's own destination is started whole.
+    """
     is_whole = is_generic(group) and group.mark.role != "Source"
     return [each for each in group.components if not each.is_idle and (is_whole or not each.is_intake)]

@@ -1,11 +1,9 @@
-"""What NiFi says about the elements while a run lasts.
-
-Whether anything is in flight.
+"""This module follows a run: what each element has done, what failed, and whether anything is in flight.
 
 A message counts as queued until its processor has committed, so one in a long task, a Merge or a retry is in
 a queue. But NiFi reads its queues one after another, and can miss a message that moves meanwhile. Each move
-shows in the queues' figures before it is made. So a message that is missed twice running has changed them
-by the third look.
+shows in the queues' figures before it is made. So a message that is missed twice in a row has changed them by
+the third look.
 """
 
 import time
@@ -29,14 +27,27 @@ from dcnios.operate.status import read_statuses, with_reasons
 
 _LOOKS = 3
 
+WINDOW_SECONDS = 300
+
+LINKED, REJECTED, NOT_TAKEN = "error link", "rejected", "not taken"
+MOST_LISTED = 100
+"""At most this many failures are listed for each step."""
+
+_INDEXING_SECONDS = 5
+
+_REPORTER = "Report for "
+
 
 def on_the_way(live: Live, queues: Iterable[Queue]) -> list[Queue]:
-    """Those whose messages go on by themselves."""
+    """Return the queues whose messages move on by themselves."""
     return [q for q in queues if q.count and not q.is_parking and not _leads_nowhere(live, q)]
 
 
 def is_at_work(group: LiveGroup) -> bool:
-    """MergeContent runs even when it has nothing."""
+    """Return whether a processor is busy.
+
+    MergeContent is left out, since it runs even when it has nothing.
+    """
     return any(each.threads and each.type != "MergeContent" for each in group.processors)
 
 
@@ -52,7 +63,7 @@ def _leads_nowhere(live: Live, queue: Queue) -> bool:
 class Stillness:
     def __init__(self) -> None:
         self.looks = 0
-        """How many in a row have found nothing in flight, and the same figures."""
+        """This many looks in a row have found nothing in flight, and the same figures."""
         self._figures: object = None
 
     @property
@@ -69,11 +80,11 @@ class Stillness:
         self._figures = figures
 
 
-WINDOW_SECONDS = 300
-
-
 class Meter:
-    """Exact unless a message passes between the same two readings in which an earlier one is forgotten."""
+    """A meter turns NiFi's five-minute figure into a total.
+
+    It is exact unless a message passes between the same two readings in which an earlier one is forgotten.
+    """
 
     def __init__(self, figure: int, now: float) -> None:
         self.total = 0
@@ -83,7 +94,7 @@ class Meter:
         self._forgotten = 0
 
     def read(self, figure: int, now: float) -> None:
-        # Two seconds late, since NiFi forgets by whole seconds and a total must never be too high.
+        # Forget two seconds late, since NiFi forgets by whole seconds and a total must never be too high.
         while self._totals and self._totals[0][0] <= now - WINDOW_SECONDS - 2:
             self._forgotten = self._totals.popleft()[1]
         at_least = self._forgotten + figure if now - self._began > WINDOW_SECONDS + 2 else 0
@@ -100,10 +111,10 @@ class Task:
     came: int
     done: int
     waiting: int
-    """Queued, or being worked on."""
+    """These messages are queued, or being worked on."""
     retrying: int
     handled: int
-    """Failures that took an error link."""
+    """These failures took an error link."""
     unhandled: int
     parked_earlier: int
 
@@ -120,7 +131,7 @@ class Tally:
         self._earlier = Counter({name: g.parked for name, g in before.groups.items()} if before else {})
         self._last_parked = self._earlier.copy()
         self.parked: Counter[str] = Counter()
-        """By group, during this run."""
+        """This counts the messages that were parked during this run, by group."""
         self._rejecting: set[str] = set()
         self._counters_before = self.counters = counters
         self._meters = {
@@ -191,7 +202,7 @@ class Tally:
 
 
 def has_error_link(live: Live, group: LiveGroup) -> bool:
-    """The way from a File source's steps to its error folder is none."""
+    """Return whether the group has an error link. The way to a File source's error folder is not one."""
     return any(
         (link.source, link.source_port, link.target_port) == (group.name, ERROR, IN) for link in live.links
     )
@@ -220,23 +231,16 @@ def _queues_to(group: LiveGroup, name: str) -> list[Queue]:
 
 
 def _is_users(groups: Sequence[LiveGroup]) -> bool:
-    """A call's ports are not shown, unless a condition on them fails."""
+    """Return whether to show this element. A call's ports are not shown, unless a condition on them fails."""
     own = own_group(groups)
     is_plumbing = is_port(own.mark) or own.mark.role == "Alteration"
     return not is_plumbing or any(group.parked for group in groups)
 
 
-LINKED, REJECTED, NOT_TAKEN = "error link", "rejected", "not taken"
-MOST_LISTED = 100
-"""For each step."""
-
-_INDEXING_SECONDS = 5
-
-
 @dataclass(frozen=True)
 class RunFailure:
     outcome: str
-    """LINKED, PARKED, REJECTED, or NOT_TAKEN for a fault of a poll."""
+    """This is LINKED, PARKED, REJECTED, or NOT_TAKEN for an error in a poll."""
     filename: str
     reason: str
 
@@ -244,7 +248,10 @@ class RunFailure:
 def read_failures(
     nifi: Nifi, live: Live, expected: Mapping[str, int], parked: Mapping[str, int], began: float
 ) -> dict[str, list[RunFailure]]:
-    """By element. `expected` counts each element's failures, and `parked` those parked in each group."""
+    """Return the failures by element.
+
+    `expected` counts each element's, and `parked` those parked in each group.
+    """
     found: dict[str, list[RunFailure]] = {name: [] for name in expected}
     if not expected:
         return found
@@ -286,17 +293,17 @@ def _failure(outcome: str, attributes: Mapping[str, str]) -> RunFailure:
     return RunFailure(outcome, name, attributes.get("error", "").strip())
 
 
-_REPORTER = "Report for "
-
-
 class Remarks:
     def __init__(self, nifi: Nifi) -> None:
         self._nifi = nifi
         self._seen = {bulletin_key(bulletin) for bulletin in nifi.bulletins()}
         self.latest: dict[str, str] = {}
-        """By element, why it is held up."""
+        """This says, by element, why it is held up."""
         self.faults: dict[str, list[str]] = {}
-        """By element, those that belong to no message, such as a folder that cannot be read."""
+        """These errors belong to no message, such as a folder that cannot be read.
+
+        They are listed by element.
+        """
 
     def read_bulletins(self, live: Live) -> None:
         fresh = [

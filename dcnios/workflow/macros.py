@@ -1,5 +1,4 @@
-"""This module fills in ${param:…}, ${env:…}, ${file:…}, ${sys:…} and ${value:…}, and marks per-message
-macros.
+"""This module fills in macros such as ${param:…} and ${env:…}, and marks those that differ per message.
 
 It records which parts of a text came from outside the workflow's files, so that they cannot change the
 meaning of the text around them. No error repeats a value, since that may be a secret.

@@ -221,9 +221,7 @@ class LoadContext:
         return read_entries(node, key, self.report, same)
 
     def refuse_repeats(self, node: Node) -> None:
-        """Report repeated keys at every level of what will be inherited, where a repeat would pass for an
-        override.
-        """
+        """Report repeated keys at every level of what is inherited, where they would look like overrides."""
         if isinstance(node, Pairs):
             for _, value in self.pairs(replace(node, inherited=()), ""):
                 self.refuse_repeats(value)

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 from dataclasses import replace
 
 import pytest
@@ -86,6 +87,13 @@ def test_a_refused_login_does_not_show_the_password(postgres, tmp_path):
 
 def test_a_server_that_never_answers(silent_server, tmp_path):
     with pytest.raises(InvalidFile, match="did not answer within 1 seconds"):
+        output_of(written(tmp_path, {**silent_server[1], "query": "SELECT label FROM sites"}))
+
+
+def test_a_missing_driver_is_to_be_installed_beside_the_cli(silent_server, tmp_path, monkeypatch):
+    for driver in ("psycopg", "psycopg2", "pg8000"):
+        monkeypatch.setitem(sys.modules, driver, None)
+    with pytest.raises(InvalidFile, match="Install them beside dcnios-cli"):
         output_of(written(tmp_path, {**silent_server[1], "query": "SELECT label FROM sites"}))
 
 

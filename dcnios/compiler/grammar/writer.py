@@ -206,7 +206,7 @@ class _Generator:
             return [*lines, declining]
         if not others:
             return [*lines, refusal]
-        # One with no message of its own may need none. Otherwise the first one says what is missing.
+        # An alternative that gives no message needs no record. Otherwise the first says what is missing.
         if silent := [each for each in others if not self._openers(each)]:
             return lines + taking(silent[0], self._occurrences(silent[0], inside))
         return [*lines, declining, *self._occurrences(others[0], inside)]

@@ -90,7 +90,7 @@ def _fields(header: Row, first: Row, advice: str) -> dict[str, Any]:
 def _rows(results: Any, formulas: Any, start: int, is_calculated: bool) -> Iterator[Row]:
     """Yield the rows that are not empty."""
     for sheet in (results, formulas):
-        sheet.reset_dimensions()  # Some programs write wrong ones.
+        sheet.reset_dimensions()  # Some programs write wrong dimensions.
     both = (sheet.iter_rows(min_row=start) for sheet in (results, formulas))
     empty = 0
     for number, (row, written) in enumerate(zip(*both, strict=True), start):

@@ -32,7 +32,7 @@ def csv_record(path: Path, separator: str | None, header_row: int | None) -> Val
                 if header.strip(" \r\n,;\t|"):
                     break
                 above += 1
-            # Empty lines stand in for those above the header, so that a message names the right line.
+            # Empty lines replace those above the header, so that a message names the right line.
             start = "\n" * above + header + stream.read(2 * MAX_RECORD_LENGTH)
             codec = csv.CsvCodec(separator or _separator_in(header))
             first = next(codec.read(io.BytesIO(start.encode(errors="surrogateescape")).read), None)

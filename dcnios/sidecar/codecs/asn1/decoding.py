@@ -92,7 +92,7 @@ class Decoder:
     def _members(self, shape: Asn1Shape) -> Decode:
         components: Sequence[ShapeMember] = shape.detail
         in_order = shape.kind == "SEQUENCE"
-        # For each place in the components, what a key means there. In a SET the place stays 0.
+        # This says what a key means at each place in the components. In a SET the place stays 0.
         steps: list[dict[int, tuple[str, int, Decode, int]]] = [{} for _ in range(len(components) + 1)]
         required = max((place + 1 for place, each in enumerate(components) if not each.optional), default=0)
         is_plain = in_order and all(each.default is None for each in components)

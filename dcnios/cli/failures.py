@@ -18,7 +18,6 @@ from dcnios.flow.group import RETRYING
 from dcnios.kinds import all_kinds
 from dcnios.nifi.client import NotFound
 from dcnios.operate import failures as parked
-from dcnios.operate.retries import retrying_count
 from dcnios.workflow.load import LoadRequest, load_identity
 
 SHOWN_BYTES = 4096
@@ -181,7 +180,7 @@ def _require_all(ids: Sequence[str], found: int) -> None:
 
 
 def _retrying(places: Sequence[parked.Parking]) -> int:
-    return sum(retrying_count(place.group) for place in places)
+    return sum(place.retrying_count for place in places)
 
 
 def _state(failure: parked.FailedMessage) -> str:

@@ -96,7 +96,7 @@ _SPELT_OUT = {
     "RouteOnAttribute": {"Routing Strategy": "Route to Property name"},
     "UpdateAttribute": {"Store State": "Do not store state"},
 }
-_FOR_EVER = 1_000_000_000
+FOR_EVER = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -228,7 +228,7 @@ class Graph:
             self._open.append(edge)
         elif route["to"] == "hold":
             edge.target, edge.queue = edge.source, 0
-            node.settings |= {"retriedRelationships": edge.relationships, "retryCount": _FOR_EVER}
+            node.settings |= {"retriedRelationships": edge.relationships, "retryCount": FOR_EVER}
         else:
             edge.target = route["to"].format_map(values)
 

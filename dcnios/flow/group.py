@@ -6,7 +6,7 @@ from typing import Any
 
 from dcnios.flow import bundler, counting, retrying, tables
 from dcnios.flow.components import Edge, Node, queue_identifier
-from dcnios.flow.graph import FailureRoute, Graph
+from dcnios.flow.graph import FOR_EVER, FailureRoute, Graph
 from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_order
 from dcnios.flow.target import Target, read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
@@ -21,6 +21,7 @@ CHECKED, FAILED = "checked", "failed"
 TAKE, SELECT = "Take parked", "Select parked"
 # A route's condition must be of type boolean, which literal(true) is not.
 ALWAYS, NEVER = "${uuid:notNull()}", "${uuid:isNull()}"
+SORT_ATTEMPTS = "Sort attempts"
 EXPLAIN = "Explain "
 """Starts the name of a processor that notes a failure."""
 GIVEN_UP_TO = "dcnios.given_up_to"
@@ -59,11 +60,18 @@ class StepGroup(Graph):
         self.uses_sidecar = False
         self.results_on_error = dict.fromkeys(RESULTS, NONE)
         """What a failure carries along an error link."""
+        self.after_failure: dict[str, str] = {}
+        """These attributes are set on every message that fails."""
         self._delivery: Delivery | None = None
+        self._is_off_path = False
         self._preparing = 0
         """How many of `failures` belong to the steps that come before the delivery."""
         if surroundings.takes_input:
             self.add_port(IN, "Input")
+
+    @property
+    def _keeps_order(self) -> bool:
+        return self.surroundings.ordered and not self._is_off_path
 
     def sidecar(
         self,
@@ -88,7 +96,9 @@ class StepGroup(Graph):
         host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
         if settings.get("pass_on") is False:
             job, generated = _with_receipt(job, generated or {})
-        if self.surroundings.ordered and not self._delivery and not prepares:
+        # A source's job handles polls, and a job behind the port `out` handles copies. Neither has an order.
+        self._is_off_path = not prepares and (OUT in self.nodes or not self.surroundings.takes_input)
+        if self._keeps_order and not self._delivery and not prepares:
             first = name if self.target.has("ExecuteScript") else f"Batch for {name}"
             self._delivery = Delivery(first, 1 if singly else _BATCH, router=f"Route results of {name}")
             settings = {**settings, ORDERED: True}
@@ -98,6 +108,9 @@ class StepGroup(Graph):
         hidden = bundler.secret_environment(own)
         self._add_host(host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)})
         tables.add_stores(self, name, parts)
+        if self._keeps_order and prepares and not self.target.has("ExecuteScript"):
+            # This job runs outside the gates, so a batch that crashes must be tried again in its place.
+            self.nodes[name].settings |= {"retriedRelationships": ["nonzero status"], "retryCount": FOR_EVER}
         results = [] if filters or ways else self._take_results()
         if filters:
             self._add_leaving_out(name)
@@ -205,12 +218,25 @@ class StepGroup(Graph):
         if self.surroundings.has_error_link:
             self.add_port(ERROR, "Output")
         retried = [each.edge.source for each in self.failures[self._preparing :] if each.passing]
-        if self.surroundings.ordered and retried:
+        if self._keeps_order and retried:
             # Each node of a cluster has its own gates, so only one may deliver.
             on_one_node = self.target.is_cluster and self.surroundings.is_destination
             keep_order(self, self._delivery or Delivery(retried[0]), on_one_node)
+        elif retried:
+            self._sort_attempts()
         if self.failures:
             self._handle_failures()
+
+    def _sort_attempts(self) -> None:
+        """Separate retries from new messages again, if they have shared a queue to pass the step's checks."""
+        checked = [edge for edge in self.edges if edge.name == CHECKED]
+        waiting = [edge for edge in checked if edge.target == checked[-1].target]
+        if waiting and self.surroundings.is_destination:
+            is_retry = f"${{{retrying.attempts_attribute(self.name)}:gt(0)}}"
+            last = checked[-1]
+            self.add_aside("parts/sort-attempts", is_retry=is_retry, following=last.target, queue=last.queue)
+            for edge in waiting:
+                edge.target = SORT_ATTEMPTS
 
     def _add_counts(self) -> None:
         around = self.surroundings
@@ -249,6 +275,7 @@ class StepGroup(Graph):
         failure.edge.queue, failure.edge.name = 10, FAILED
         self.resume_from(failure.edge)
         notes = {
+            **self.after_failure,
             **retrying.notes(self.name, failure.passing, around.attempts),
             GIVEN_UP_TO: ERROR if around.has_error_link else PARKED,
             OF_FAILURE: f"${{literal({failure.result}):replaceEmpty('{NONE}')}}" if failure.result else NONE,

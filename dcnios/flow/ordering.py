@@ -5,7 +5,7 @@ when the one before has left. To keep that quick, a step may work on batches. A 
 then holds the next batch back, while what is left of this one waits between the two.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dcnios.flow.components import Edge
@@ -39,8 +39,8 @@ def is_ordered(contents: Json) -> bool:
 def keep_order(graph: Graph, delivery: Delivery, on_one_node: bool) -> None:
     """Build the gates. Whoever handles the failures inside them sends retries to `AGAIN_IN_ORDER`."""
     failing = [each.edge.source for each in graph.failures if each.passing]
-    inside = _reached(graph.edges, [delivery.first], lambda edge: (edge.source, edge.target))
-    inside &= _reached(graph.edges, failing, lambda edge: (edge.target, edge.source))
+    inside = reachable([(edge.source, edge.target) for edge in graph.edges], [delivery.first])
+    inside &= reachable([(edge.target, edge.source) for edge in graph.edges], failing)
     graph.depths |= dict.fromkeys(inside, 1)
     first = delivery.first
     if delivery.batch > 1:
@@ -100,10 +100,9 @@ def _hand_on(graph: Graph, failure: FailureRoute, target: str) -> None:
     failure.edge.target, failure.edge.name = target, "failed"
 
 
-def _reached(
-    edges: Sequence[Edge], start: Collection[str], ends: Callable[[Edge], tuple[str, str]]
-) -> set[str]:
+def reachable(arrows: Sequence[tuple[str, str]], start: Collection[str]) -> set[str]:
+    """Return the names in `start`, and all to which the arrows lead from them."""
     reached = set(start)
-    while further := {there for here, there in map(ends, edges) if here in reached} - reached:
+    while further := {there for here, there in arrows if here in reached} - reached:
         reached |= further
     return reached

@@ -50,13 +50,14 @@ class FailedMessage:
 class Parking:
     """Of one group."""
 
-    def __init__(self, watch: Watch, group: LiveGroup, has_lock: bool) -> None:
+    def __init__(self, watch: Watch, group: LiveGroup, retrying_count: int, has_lock: bool) -> None:
         """Without the workflow's lock, it moves nothing: all commands share the two processors."""
         self._has_lock = has_lock
         self._watch = watch
         self._nifi = watch.nifi
         self._readers = [watch.nifi]
         self.group = group
+        self.retrying_count = retrying_count
         self._parked = self._queue(PARKED).id
 
     def needs_moving(self, to_read: int | None) -> bool:
@@ -150,7 +151,7 @@ class Parking:
         failed_at = datetime.fromtimestamp(int(attributes.get("dcnios.failed_at", 0)) // 1000, UTC)
         is_parked = state == PARKED
         return FailedMessage(
-            id=summary["uuid"] if is_parked else retries.first_failure(self.group, attributes)[0],
+            id=retries.first_failure(self.group, attributes)[0],
             element=self.group.mark.element,
             step=self.group.name,
             state=state,
@@ -168,7 +169,7 @@ class Parking:
         """Park or drop these retrying messages, or all. Return how many they were."""
         self._recover()
         try:
-            retries.set_aside(self._watch, self.group, ids)
+            retries.set_aside(self._watch, self.group, ids, self.retrying_count)
         except BaseException:
             self._select("drop", NEVER)
             raise
@@ -180,7 +181,7 @@ class Parking:
             self._watch, self.group, self._first_failed(self.read(oldest))
         ):
             raise DcniosError(
-                f"'{self.group.name}' is ordered, and may have taken newer messages since, which "
+                f"'{self.group.name}' is ordered, and newer messages may have passed it since, which "
                 "these would overwrite. Nothing was sent back. Add --out-of-order to send them all the same."
             )
 
@@ -286,8 +287,9 @@ def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int,
 
 def parkings(watch: Watch, element: str | None, has_lock: bool) -> list[Parking]:
     """Return those of the groups that have failed messages."""
-    groups = run_state.groups_of(watch.look(), [element] if element else [])
-    return [Parking(watch, g, has_lock) for g in groups if g.parked or retries.retrying_count(g)]
+    counts = retries.retrying_counts(watch)
+    groups = run_state.groups_of(watch.latest, [element] if element else [])
+    return [Parking(watch, g, counts[g.name], has_lock) for g in groups if g.parked or counts[g.name]]
 
 
 class _Wanted:
@@ -329,12 +331,22 @@ def read_all(places: Sequence[Parking], prefixes: Sequence[str]) -> Generator[Fa
 def _parked_pages(
     places: Sequence[Parking], wanted: _Wanted
 ) -> Generator[tuple[Parking, list[Json]], None, None]:
-    for parking in (each for each in places if each.group.parked):
-        with closing(parking.pages()) as pages:
-            for page in pages:
-                yield parking, [summary for summary in page if wanted.takes(summary["uuid"])]
-                if wanted.is_complete:
-                    return
+    """Yield the wanted messages, page by page.
+
+    Most ids are the uuid that NiFi lists. A message that was retried may have another uuid by now, so the
+    ids that are left over are looked for in the attributes, which is slower.
+    """
+    for by_attributes in (False, True):
+        if by_attributes and not wanted.unmatched:
+            return
+        for parking in (each for each in places if each.group.parked):
+            with closing(parking.pages()) as pages:
+                for page in pages:
+                    read = parking.read_many(page) if by_attributes else ()
+                    ids = {each.attributes["uuid"]: each.id for each in read}
+                    yield parking, [s for s in page if wanted.takes(ids.get(s["uuid"], s["uuid"]))]
+                    if wanted.is_complete:
+                        return
 
 
 def _choose_parked(places: Sequence[Parking], wanted: _Wanted, in_order: bool) -> dict[Parking, list[str]]:
@@ -377,7 +389,7 @@ def drop(places: Sequence[Parking], prefixes: Sequence[str]) -> int:
 
 def take_out(places: Sequence[Parking], prefixes: Sequence[str], to_drop: bool) -> int:
     """Park or drop these retrying messages, or all. Return how many were found."""
-    busy = [each for each in places if retries.retrying_count(each.group)]
+    busy = [each for each in places if each.retrying_count]
     if not prefixes:
         return sum(parking.take_out((), to_drop) for parking in busy)
     wanted = _Wanted(prefixes)

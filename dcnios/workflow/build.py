@@ -109,13 +109,13 @@ def outline_of(workflow: Workflow, target: Target) -> Outline:
 
 
 def _ordered_steps(elements: Sequence[Element], links: Sequence[Link]) -> set[str]:
-    """Name the ordered destinations, and the steps before them whose retries would change the order."""
+    """Name the ordered destinations, and the steps before them unless their element gives up order."""
     reachability = Reachability([step for element in elements for step in element.groups], links)
     destinations = {e.name for e in elements if e.is_ordered}
-    asking = (s for e in elements if not e.is_parallel for s in e.steps if s.kind.asks_service(s.settings))
+    willing = (s for e in elements if e.ordered is not False and not e.is_parallel for s in e.groups)
     return destinations | {
         step.name
-        for step in asking
+        for step in willing
         if any(each.name in destinations for each in reachability.downstream(step))
     }
 

@@ -3,4 +3,5 @@ processors:
     type: UpdateAttribute
     properties:
       status_code: ${invokehttp.status.code}
+    dynamic: !value attributes
     to: {success: next}

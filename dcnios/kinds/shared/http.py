@@ -75,6 +75,7 @@ def _is_from_outside(node: Node, url: Text, reading: LoadContext) -> bool:
 
 
 _ANSWER_HEADER = "dcnios.answer."
+_KEPT = ("filename", "path", "dcnios.input")
 _OWN_PROPERTIES = {"content-type": "content_type", "user-agent": "user_agent"}
 _OUTAGES = (429, 502, 503, 504)
 _DATE = (
@@ -142,7 +143,9 @@ def add_request(group: StepGroup, name: str, request: HttpRequest, answers: Answ
     key = f"dcnios.idempotency.{short_hash(group.name)}"
     retry_after = [prefix + spelling for spelling in ("Retry-After", "retry-after", "Retry-after")]
     attributes = {key: f"${{{key}:replaceEmpty(${{UUID()}})}}", **dict.fromkeys(retry_after, NONE)}
-    group.add("parts/prepare-request", attributes=attributes)
+    before, after = ({}, {}) if isinstance(request.url, Secret) else _against_answer_headers(group, prefix)
+    group.after_failure |= after
+    group.add("parts/prepare-request", attributes={**attributes, **before})
     group.deliver_from("Prepare request")
     headers: dict[str, Secret | Text] = {"user-agent": Text(("dcnios",)), **request.headers}
     if "idempotency-key" not in headers:
@@ -175,7 +178,18 @@ def add_request(group: StepGroup, name: str, request: HttpRequest, answers: Answ
         )
     group.gives_result("status_code")
     if group.surroundings.passes_on:
-        group.add("parts/status")
+        group.add("parts/status", attributes=after)
+
+
+def _against_answer_headers(group: StepGroup, prefix: str) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the attributes to set before and after a request, so that the answer's headers do no harm.
+
+    InvokeHTTP copies all headers into attributes or none, and before NiFi 2.1 it gives them no prefix.
+    """
+    copies = {} if prefix else {name: f"dcnios.kept.{short_hash(group.name + name)}" for name in _KEPT}
+    before = {copy: f"${{{name}}}" for name, copy in copies.items()}
+    after = {name: f"${{{copy}:replaceNull(${{{name}}})}}" for name, copy in copies.items()}
+    return before, after | {prefix + spelling: NONE for spelling in ("Set-Cookie", "set-cookie")}
 
 
 def _add_sidecar(

@@ -9,8 +9,9 @@ from itertools import islice
 
 import click
 
-from dcnios.cli.common import json_option, print_json, printable, table, tell, workflow_options
+from dcnios.cli.common import json_option, workflow_options
 from dcnios.cli.deploy import watch_deployment
+from dcnios.cli.output import notify, print_json, printable, table
 from dcnios.deploy.lock import locked
 from dcnios.deploy.state import Watch
 from dcnios.errors import DcniosError, count
@@ -47,11 +48,11 @@ def _parkings(
     watch = watch_deployment(identity)
     places = parked.parkings(watch, element, has_lock=False)
     if to_change or any(place.needs_moving(to_read) for place in places):
-        with locked(watch.nifi, identity, tell):
+        with locked(watch.nifi, identity, notify):
             yield parked.parkings(Watch(watch.nifi, watch.id), element, has_lock=True)
         return
     if absence := watch.nifi.cluster().absence:
-        tell(printable(f"warning: {absence} This leaves out what is parked there."))
+        notify(printable(f"warning: {absence} This leaves out what is parked there."))
     yield places
 
 
@@ -81,10 +82,10 @@ def list_(
         rows = [(each.id, each.step, _state(each), each.time, each.size, each.reason) for each in found]
         click.echo(table(("Id", "Step", "State", "Time", "Bytes", "Reason"), rows))
     else:
-        tell("Nothing is parked or waiting for a retry.")
+        notify("Nothing is parked or waiting for a retry.")
     unlisted = _retrying(places) - sum(each.state == RETRYING for each in found)
     if unlisted > 0 and not ids and not limit:
-        tell(f"{unlisted} more are being retried. NiFi lists all of them only after `failures park --all`.")
+        notify(f"{unlisted} more are being retried. NiFi lists all of them only after `failures park --all`.")
 
 
 @failures.command()
@@ -132,7 +133,7 @@ def retry(request: LoadRequest, ids: Sequence[str], element: str | None, out_of_
     with _parkings(request, element, to_change=True) as places:
         click.echo(f"Sent {count(parked.retry(places, ids, not out_of_order), 'message')} back.")
     for stopped in (place.group for place in places if not place.group.running):
-        tell(f"'{stopped.name}' is stopped, so they wait there until `start`.")
+        notify(f"'{stopped.name}' is stopped, so they wait there until `start`.")
 
 
 @failures.command()
@@ -168,7 +169,7 @@ def drop(
         found += parked.take_out(places, (), to_drop=True) if all_retrying else 0
     click.echo(f"Discarded {count(found, 'message')}.")
     if all_parked and not all_retrying and (left := _retrying(places)):
-        tell(f"That leaves {count(left, 'message')} being retried. --retrying discards those.")
+        notify(f"That leaves {count(left, 'message')} being retried. --retrying discards those.")
     _require_all(ids, found)
 
 

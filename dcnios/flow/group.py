@@ -11,7 +11,7 @@ from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_order
 from dcnios.flow.target import Target, read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
 from dcnios.sidecar.host.messages import HANDED_OVER, NONE, OF_FAILURE, RECEIPT, RESULTS
-from dcnios.sidecar.host.supervisor import CLOSED, ORDERED
+from dcnios.sidecar.host.supervisor import CLOSED, HELD, ORDERED
 from dcnios.sidecar.transforms.base import AMOUNT
 
 IN, OUT, ERROR, REJECTED, EMPTIED = "in", "out", "error", "rejected", "emptied"
@@ -76,7 +76,7 @@ class StepGroup(Graph):
     def sidecar(
         self,
         name: str,
-        job: str,
+        job: bundler.JobName,
         settings: Mapping[str, Any],
         generated: Mapping[str, str] | None = None,
         notices: bool = False,
@@ -95,21 +95,23 @@ class StepGroup(Graph):
         """
         host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
         if settings.get("pass_on") is False:
-            job, generated = _with_receipt(job, generated or {})
+            job, generated = bundler.with_receipt(job, generated or {})
         # A source's job handles polls, and a job behind the port `out` handles copies. Neither has an order.
         self._is_off_path = not prepares and (OUT in self.nodes or not self.surroundings.takes_input)
         if self._keeps_order and not self._delivery and not prepares:
             first = name if self.target.has("ExecuteScript") else f"Batch for {name}"
             self._delivery = Delivery(first, 1 if singly else _BATCH, router=f"Route results of {name}")
             settings = {**settings, ORDERED: True}
+        # A job that prepares runs outside the gates. It keeps order by trying a failed batch again in place.
+        is_held = self._keeps_order and prepares
+        settings = {**settings, HELD: True} if is_held else settings
         plain = bundler.environment(job, settings, generated or {})
         plain |= {_SINGLY: "true"} if singly else {}
         own, parts = tables.without_parts(secrets or {})
         hidden = bundler.secret_environment(own)
         self._add_host(host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)})
         tables.add_stores(self, name, parts)
-        if self._keeps_order and prepares and not self.target.has("ExecuteScript"):
-            # This job runs outside the gates, so a batch that crashes must be tried again in its place.
+        if is_held and not self.target.has("ExecuteScript"):
             self.nodes[name].settings |= {"retriedRelationships": ["nonzero status"], "retryCount": FOR_EVER}
         results = [] if filters or ways else self._take_results()
         if filters:
@@ -138,7 +140,7 @@ class StepGroup(Graph):
     def positioned_sidecar(
         self,
         name: str,
-        job: str,
+        job: bundler.JobName,
         settings: Mapping[str, Any],
         generated: Mapping[str, str],
         secrets: Mapping[str, Secret],
@@ -287,15 +289,6 @@ class StepGroup(Graph):
             "parts/explain", name=name, reason=failure.reason, element=around.element, notes=notes, then=then
         )
         self.depths[EXPLAIN + name] = self.depths.get(failure.edge.source, 0)
-
-
-def _with_receipt(job: str, generated: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-    source = (
-        f"from {bundler.job_module(job)} import handle as deliver\n"
-        "from dcnios.sidecar.host.messages import with_receipt\n"
-        "handle = with_receipt(deliver)\n"
-    )
-    return f"receipted_{job}", {**generated, f"dcnios.sidecar.receipted_{job}": source}
 
 
 def way_to(element: str) -> str:

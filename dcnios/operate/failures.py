@@ -344,7 +344,7 @@ def _parked_pages(
                 for page in pages:
                     read = parking.read_many(page) if by_attributes else ()
                     ids = {each.attributes["uuid"]: each.id for each in read}
-                    yield parking, [s for s in page if wanted.takes(ids.get(s["uuid"], s["uuid"]))]
+                    yield parking, [s for s in page if wanted.takes(ids.get(s["uuid"]) or s["uuid"])]
                     if wanted.is_complete:
                         return
 

@@ -11,7 +11,7 @@ from dcnios.flow.outline import Key, Outline, connection_label
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
-from dcnios.workflow.model import Content, Element, Identity, Role, Step, Workflow
+from dcnios.workflow.model import Content, Element, Identity, Role, Step, Trait, Workflow
 from dcnios.workflow.subworkflows import Boundary
 from dcnios.workflow.wiring import Reachability, contents_of, links_of
 
@@ -25,7 +25,7 @@ def spread_steps(element: Element) -> set[str]:
         elif not is_spread and _gives_up_order(element, step) and not stays_with_its_file(element, step):
             chosen.add(step.name)
             is_spread = True
-        if step.kind.name == "Split":  # One large input has all of its parts on one node.
+        if Trait.SPLITS in step.kind.traits:  # One large input has all of its parts on one node.
             is_spread = False
     return chosen
 

@@ -3,6 +3,8 @@
 import json
 import time
 
+import pytest
+
 from tests.support.project import until
 
 SCRIPT = """
@@ -12,6 +14,17 @@ def process(record, context):
     if "10" in repr(record) and os.path.exists(context.settings["flag"]):
         raise context.Retry("The price list is busy.")
     return record
+"""
+
+CRASHING_PYTHON = """#!/bin/sh
+cd "$(dirname "$0")"
+cat > "batch.$$"
+crash="crash.${DCNIOS_JOB##*.}"
+if [ -e "$crash" ] && grep -qa older "batch.$$"; then
+    echo >> "$crash"
+    kill -9 $$
+fi
+exec python3 "$@" < "batch.$$"
 """
 
 
@@ -103,3 +116,23 @@ def test_a_new_message_passes_due_retries_and_an_answer_replaces_no_attribute(pr
     assert project.files(expected=1) == {"good": b"good"}
     assert seen.index("/good") - arrived < 20
     assert "/theirs" not in seen
+
+
+def test_a_batch_whose_sidecar_crashes_is_not_overtaken(project, web):
+    if project.engine.has("ExecuteScript"):
+        pytest.skip("ExecuteScript rolls a batch back into its place")
+    web.up()
+    (python := project.folder / "python").write_text(CRASHING_PYTHON)
+    python.chmod(0o755)
+    source = project.file_source(alterations=[{"action": "Parse", "format": "json"}])
+    put = {"name": "db", "method": "PUT", "url": web.url + "/${msg:Object.JSON.age}"}
+    project.deploy({"File": [source]}, {"HTTP": [put]}, python=str(python))
+    for number, job in enumerate(("record_pass", "read_fields"), 1):
+        (crashes := project.folder / f"crash.{job}").touch()
+        project.put(f"{job} 1", b'{"age": "older"}')
+        until(crashes.read_text)
+        project.put(f"{job} 2", b'{"age": "newer"}')
+        until(lambda crashes=crashes: len(crashes.read_text()) >= 4)
+        crashes.unlink()
+        until(lambda number=number: len(web.accepted) == 2 * number)
+    assert [each.path for each in web.requests] == ["/older", "/newer"] * 2

@@ -17,7 +17,6 @@ import click
 from dcnios.cli.output import table
 from dcnios.compiler.format import Format, dictionary_of
 from dcnios.compiler.format_file import BUILT_IN
-from dcnios.compiler.load import load_format
 from dcnios.errors import DcniosError, InvalidFile, Problem, count
 from dcnios.log import timed
 from dcnios.sidecar.codecs.base import Read, Write
@@ -147,7 +146,11 @@ def write(name: str, file: str, each: bool) -> None:
 
 @timed("Reading the format")
 def _load(name: str) -> Format:
-    loaded = BUILT_IN.get(name) or load_format(Path(name))
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    from dcnios.compiler.load import load_format
+
+    loaded = load_format(Path(name))
     for warning in loaded.warnings:
         click.echo(warning, err=True)
     return loaded

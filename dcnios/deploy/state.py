@@ -16,8 +16,10 @@ from dcnios.flow.group import PARKED, POLLS, PUT_BACK, RETRYING, SELECT, SET_ASI
 from dcnios.flow.links import Link, is_port, port_node
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.schedule import ONCE
+from dcnios.kinds.traits import has_trait
 from dcnios.nifi.api import Nifi, snapshots
 from dcnios.nifi.client import Json
+from dcnios.workflow.model import Trait
 
 _SORTS = {"processors": "processor", "inputPorts": "inputPort", "outputPorts": "outputPort"}
 _READINGS = 5
@@ -308,7 +310,8 @@ def _group(
 
 
 def _is_off(name: str, mark: StepMark) -> bool:
-    return name in (TAKE, SELECT) or name.startswith(SET_UP) or (mark.kind, name) == ("Schedule", ONCE)
+    is_trigger = name == ONCE and has_trait(mark, Trait.TRIGGERED)
+    return is_trigger or name in (TAKE, SELECT) or name.startswith(SET_UP)
 
 
 def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:

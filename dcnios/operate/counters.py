@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dcnios.deploy.state import Component, Live, LiveGroup
 from dcnios.flow.counting import DELIVERED, RECEIVED, TALLIES, counter_name, counting_processor
+from dcnios.kinds.traits import has_trait
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json, NifiError
+from dcnios.workflow.model import Trait
 
 NO_ACCESS = "Seeing the totals takes NiFi's 'access counters' policy."
 
@@ -49,7 +51,7 @@ def counting_processors(group: LiveGroup) -> Iterator[tuple[str, Component]]:
 
 def is_generic(group: LiveGroup) -> bool:
     """Return whether the group is the user's own flow, in which nothing is counted."""
-    return group.mark.kind == "generic"
+    return has_trait(group.mark, Trait.IMPORTED)
 
 
 def own_group(groups: Sequence[LiveGroup]) -> LiveGroup:

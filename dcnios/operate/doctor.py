@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dcnios.config import entry_points
 from dcnios.deploy import discovery
 from dcnios.deploy.connect import read_target
 from dcnios.errors import DcniosError, count
@@ -214,6 +215,8 @@ def _is_at_rest(nifi: Nifi, path: str) -> bool:
 
 
 def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:
+    for failure in entry_points.failures.values():
+        yield Finding(LIMITED, "A plug-in that this workflow does not use", failure)
     try:
         target = read_target(nifi, workflow.python)
     except DcniosError as error:

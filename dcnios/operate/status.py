@@ -14,7 +14,7 @@ from dcnios.flow.components import QUEUE_LIMIT, nested
 from dcnios.flow.group import IN, OUT, PARKED, RETRYING
 from dcnios.flow.health import EXPIRY_SECONDS
 from dcnios.flow.links import ROUTE_KINDS, is_port
-from dcnios.kinds import all_kinds
+from dcnios.kinds.traits import kind_of
 from dcnios.nifi.api import Cluster, Nifi, bulletin_text
 from dcnios.nifi.client import Json, NifiError, NotFound
 from dcnios.operate.counters import Counters, counting_processors, own_group, read_counters
@@ -64,10 +64,8 @@ def _newest_report(nifi: Nifi, queues: Sequence[Queue]) -> list[HealthProblem]:
 def likely_causes(group: LiveGroup, errors: Iterable[str]) -> Iterator[HealthProblem]:
     """Yield what the group's kind makes of the texts of its errors."""
     for error in errors:
-        for kind in all_kinds():
-            is_own = (kind.role, kind.name) == (group.mark.role, group.mark.kind)
-            if is_own and (cause := kind.likely_cause(error)):
-                yield HealthProblem(cause[0], cause[1])
+        if (kind := kind_of(group.mark)) and (cause := kind.likely_cause(error)):
+            yield HealthProblem(cause[0], cause[1])
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class _Capture(StepGroup):
     def __init__(self, step: Step, gets: Content) -> None:
         around = StepContext("", step.name, False, True, False, None, gets is Content.RECORDS)
         super().__init__(step.name, Target(), around)
-        self._stub_job = step.kind.stand_in
+        self._stub_job = step.kind.stub
         self.programs: list[dict[str, str]] = []
         self.has_stock_processors = False
 
@@ -65,7 +65,7 @@ class _Capture(StepGroup):
     def sidecar(
         self,
         name: str,
-        job: str,
+        job: bundler.JobName,
         settings: Mapping[str, Any],
         generated: Mapping[str, str] | None = None,
         notices: bool = False,

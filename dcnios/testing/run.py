@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import IO, Any, NamedTuple
 
 from dcnios.flow.group import ERROR, IN, OUT, way
-from dcnios.flow.imported import ImportedGroup
 from dcnios.flow.links import Link
 from dcnios.kinds.alterations.enrich import Enrich
 from dcnios.kinds.shared.database import dialect_of
@@ -19,7 +18,7 @@ from dcnios.sidecar.host.messages import RESULTS
 from dcnios.testing.host import Spool, Untestable, run_sidecar
 from dcnios.workflow.fields import Values
 from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
-from dcnios.workflow.model import Element, Role, Step, Workflow
+from dcnios.workflow.model import Element, Role, Step, Trait, Workflow
 from dcnios.workflow.wiring import contents_of, links_of
 
 Rows = list[dict[str, Any]]
@@ -135,14 +134,14 @@ class Run:
         kind, gets = step.kind, self._gets[step.name]
         if kind.role is Role.SOURCE:
             return ((OUT, result) for result in unchanged(messages))
-        if kind.group_type is ImportedGroup and kind.can_send:
+        if Trait.IMPORTED in kind.traits and kind.can_send:
             raise Untestable(f"'{step.name}' is a {kind.name} step, and cannot be tested offline.")
-        simulated = kind.imitate(step.settings, messages, gets)
+        simulated = kind.simulate(step.settings, messages, gets)
         if kind.role is Role.ALTERATION:
             if simulated:
                 return ((OUT, result) for result in simulated)
             return run_sidecar(stubbed(step, self._lookups), messages, gets)
-        if kind.stand_in:
+        if kind.stub:
             return self._deliver(step, run_sidecar(step, messages, gets), _SHOWN)
         return self._deliver(step, ((OUT, result) for result in simulated or unchanged(messages)), OUT)
 

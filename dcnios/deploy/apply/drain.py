@@ -17,8 +17,10 @@ from dcnios.errors import DcniosError, count
 from dcnios.flow.components import queue_settings
 from dcnios.flow.group import IN, RETRYING
 from dcnios.flow.links import is_port
+from dcnios.kinds.traits import has_trait
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import WrongState, polls
+from dcnios.workflow.model import Trait
 
 PATIENCE_SECONDS = 15
 """A drain gives up when nothing has moved for this long."""
@@ -136,7 +138,8 @@ def _back_pressure_lifted(watch: Watch, step: Drain, entrances: list[Component])
 def _merge_windows_shortened(watch: Watch, step: Drain) -> Iterator[None]:
     """Shorten the time window of each Merge, which would otherwise hold its messages to the end."""
     live = watch.look()
-    merges = [live.groups[name].contents for name in step.groups if live.groups[name].mark.kind == "Merge"]
+    groups = (live.groups[name] for name in step.groups)
+    merges = [group.contents for group in groups if has_trait(group.mark, Trait.MERGES)]
     processors = [each for contents in merges for each in by_identifier(contents, "processors").values()]
     windows = {p["instanceIdentifier"]: p["properties"].get("Max Bin Age") for p in processors}
 

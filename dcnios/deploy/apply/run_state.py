@@ -13,9 +13,11 @@ from dcnios.errors import DcniosError, suggestion
 from dcnios.flow.components import QUEUE_LIMIT
 from dcnios.flow.graph import SET_UP
 from dcnios.flow.schedule import ONCE, TIMER
+from dcnios.kinds.traits import has_trait
 from dcnios.log import timed
 from dcnios.nifi.api import Nifi, bulletin_key, bulletin_text
 from dcnios.nifi.client import Json, polls
+from dcnios.workflow.model import Trait
 
 THREADS_SECONDS = 360
 VALIDATION_SECONDS = 90
@@ -66,12 +68,11 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
     valid = [each for each in valid if each.id not in faults]
     switch_on(watch.nifi, [each for each in valid if each.is_intake])
     tasks_before = {each.id: each.tasks for each in valid}
+    late = {g.id for g in watch.latest.groups.values() if has_trait(g.mark, Trait.STARTS_AT_FIRST_RUN)}
     for spent in polls(VALIDATION_SECONDS):
         live = watch.look()
         now = [each for each in live.components if each.id in tasks_before]
-        # A dCache source counts files as new from its first run on.
-        dcache = {group.id for group in live.groups.values() if group.mark.kind == "dCache"}
-        awaited = [each for each in now if each.is_intake and each.group_id in dcache]
+        awaited = [each for each in now if each.is_intake and each.group_id in late]
         opening = spent < 10 and any(each.tasks == tasks_before[each.id] for each in awaited)
         if all(each.running for each in now) and not opening:
             break
@@ -282,7 +283,7 @@ def _state(entity: Json) -> str:
 
 def trigger_of(group: LiveGroup, names: Collection[str] = (ONCE, TIMER)) -> Component | None:
     """Return the processor that makes a triggered source's messages, or None for any other group."""
-    own = group.components if group.mark.kind == "Schedule" else ()
+    own = group.components if has_trait(group.mark, Trait.TRIGGERED) else ()
     return next((each for each in own if each.name in names), None)
 
 

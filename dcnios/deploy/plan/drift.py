@@ -9,7 +9,9 @@ from dcnios.flow.components import nested
 from dcnios.flow.definition import Definition, Group
 from dcnios.flow.group import SELECT, SET_ASIDE, TAKE
 from dcnios.flow.stored import squeezed, unsqueezed
+from dcnios.kinds.traits import has_trait
 from dcnios.nifi.client import Json
+from dcnios.workflow.model import Trait
 
 Baseline = Mapping[str, Any]
 """A baseline holds each group's digest, and a checksum of each property as NiFi first had it."""
@@ -37,7 +39,7 @@ _VERSION = ""
 
 
 def drift(group: Group, live: Json, baseline: Baseline | None = None) -> Iterator[str]:
-    is_export = group.mark.kind == "generic"
+    is_export = has_trait(group.mark, Trait.IMPORTED)
     if not is_export:
         yield from _changes({**group.contents, "name": "its group"}, live, _OF_THE_GROUP, is_export)
     for section, keys in _MANAGED.items():

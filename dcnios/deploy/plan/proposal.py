@@ -19,9 +19,9 @@ from dcnios.flow.definition import Definition
 from dcnios.flow.outline import Key, Outline
 from dcnios.flow.target import Target
 from dcnios.flow.text import Secret
-from dcnios.kinds import all_kinds
 from dcnios.kinds.shared.file_overlap import shared_file
 from dcnios.kinds.sources.file import TAKE_FILES, FileSource
+from dcnios.kinds.traits import kind_of
 from dcnios.log import timed
 from dcnios.nifi.api import Nifi
 from dcnios.nifi.client import Json, NotFound
@@ -75,8 +75,7 @@ def _may_take_files(comments: str | None) -> bool:
 
 
 def _takes_files(mark: marks.StepMark) -> bool:
-    kinds = (kind for kind in all_kinds() if isinstance(kind, FileSource))
-    return any((kind.role, kind.name) == (mark.role, mark.kind) for kind in kinds)
+    return isinstance(kind_of(mark), FileSource)
 
 
 def _is_job(processor: Json) -> bool:

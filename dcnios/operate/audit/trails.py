@@ -13,10 +13,12 @@ from dcnios.flow import group as names
 from dcnios.flow.counting import DELIVERED, FILTERED, REJECTED
 from dcnios.flow.group import EXPLAIN
 from dcnios.flow.links import ROUTE_KINDS
+from dcnios.kinds.traits import has_trait
 from dcnios.nifi.provenance import Provenance, ProvenanceEvent
 from dcnios.operate.counters import counting_processors, is_generic
 from dcnios.sidecar.host.messages import RECORDS_READ
 from dcnios.sidecar.transforms.base import AMOUNT
+from dcnios.workflow.model import Trait
 
 INPUT = "dcnios.input"
 
@@ -152,7 +154,7 @@ class Endings:
 
     def note_all(self) -> None:
         groups = self._live.groups.values()
-        for group in (each for each in groups if each.mark.kind == "Merge"):
+        for group in (each for each in groups if has_trait(each.mark, Trait.MERGES)):
             self._read_merges(group)
         for group in groups:
             emptied = self._read_emptied(group)
@@ -277,8 +279,10 @@ class Endings:
 
 
 def _parses_whole(groups: list[LiveGroup]) -> bool:
-    kinds = (group.mark.kind for group in groups)
-    return next((kind for kind in kinds if kind in ("Parse", "Split", "Merge")), None) == "Parse"
+    """Return whether the element parses its inputs before it splits or merges them."""
+    marks = (g.mark for g in groups if has_trait(g.mark, Trait.PARSES | Trait.SPLITS | Trait.MERGES))
+    first = next(marks, None)
+    return first is not None and has_trait(first, Trait.PARSES)
 
 
 def _may_hold_long(queue: Queue) -> bool:

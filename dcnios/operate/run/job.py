@@ -32,7 +32,7 @@ from dcnios.operate.run.progress import (
     read_failures,
     waits_to_be_counted,
 )
-from dcnios.workflow.model import Element, Role, Workflow
+from dcnios.workflow.model import Element, Role, Trait, Workflow
 
 _PAUSE_SECONDS = 2
 
@@ -124,7 +124,7 @@ class Job:
         sources = [each for each in workflow.elements if each.kind.role is Role.SOURCE]
         self._settling = {e.name: seconds for e in sources if (seconds := _stable_seconds(e)) is not None}
         self._endless = [
-            e.name for e in sources if e.name not in self._settling and e.kind.name != "Schedule"
+            e.name for e in sources if e.name not in self._settling and Trait.TRIGGERED not in e.kind.traits
         ]
         if len(self._endless) == len(sources):
             raise DcniosError(

@@ -42,7 +42,6 @@ setup(
         "click>=8.2",
         "defusedxml>=0.7",
         "hocon-parser==1.14.2",
-        "lark>=1.2,<2",
         "nipyapi>=1.8,<2",
         "openpyxl>=3.1,<4",
         "platformdirs>=4",

@@ -74,7 +74,7 @@ class CodecFormat(Format):
         return self.types
 
     def requirements(self) -> Mapping[str, str]:
-        return self.only_codec.requires or {}  # type: ignore[return-value, unused-ignore]
+        return self.only_codec.requires
 
 
 def dictionary_of(formats: Iterable[Format], clashes: list[Problem]) -> Dictionary:

@@ -1,33 +1,21 @@
-"""This module defines the built-in formats, and reads YAML format files.
+"""Reads a YAML format file: a data dictionary, ASN.1 modules, or the options of a named format.
 
-Every `format` command imports it, so YAML and ASN.1 are imported only where they are used.
+Every `format` command imports this module, so YAML and ASN.1 are imported only where they are used.
 """
 
+import dataclasses
 import os
 from pathlib import Path
 
-from dcnios.compiler.dictionary import Declaration, Member, RecordType, Simple
-from dcnios.compiler.format import CodecFormat, Format, read_text
+from dcnios.compiler.format import Format, read_text
+from dcnios.compiler.named_formats import NAMED_FORMATS, codec_class, format_of
+from dcnios.config.entry_points import PluginError
 from dcnios.config.keys import KeyReader
 from dcnios.config.nodes import Items, Node, Pairs
-from dcnios.errors import Position, invalid_file
-from dcnios.sidecar.codecs import csv, json, lines
+from dcnios.errors import invalid_file
+from dcnios.sidecar.codecs.csv import CsvCodec
 
-
-def csv_format(separator: str | None, position: Position) -> Format:
-    row = Declaration((csv.MESSAGE, csv.BRANCH), RecordType((), others=Simple.STRING), position)
-    return CodecFormat(csv.CsvCodec(separator), f"csv{separator or ''}", (row,))
-
-
-_OBJECT = Declaration((json.MESSAGE, json.BRANCH), RecordType((), others=Simple.ANY), Position("json"))
-_TEXT = RecordType((Member(lines.FIELD, Simple.STRING),))
-_LINE = Declaration((lines.MESSAGE, lines.BRANCH), _TEXT, Position("lines"))
-
-BUILT_IN: dict[str, Format] = {
-    "json": CodecFormat(json.JsonCodec(), "json", (_OBJECT,)),
-    "csv": csv_format(None, Position("csv")),
-    "lines": CodecFormat(lines.LinesCodec(), "lines", (_LINE,)),
-}
+BUILT_IN = NAMED_FORMATS
 
 
 def yaml_format(text: str, file: str, folder: Path) -> Format:
@@ -42,7 +30,43 @@ def yaml_format(text: str, file: str, folder: Path) -> Format:
         return _asn1(document, folder)
     if given & {"types", "namespace"}:
         return data_dictionary_format(document)
-    raise invalid_file(document.position, "A YAML format file has the key 'types', 'asn1' or 'csv'.")
+    if name := next((key for key in sorted(given) if key in NAMED_FORMATS), None):
+        return _with_options(name, document)
+    message = "A YAML format file has the key 'types', 'asn1' or 'csv', or the name of a plug-in's format."
+    raise invalid_file(document.position, message)
+
+
+def _with_options(name: str, document: Node) -> Format:
+    """Return a named format with options. Each is a field of its codec, and has the type of its default."""
+    try:
+        codec = codec_class(name)
+    except PluginError as error:
+        raise invalid_file(document.position, str(error), name) from None
+    assert codec
+    defaults = dataclasses.asdict(codec())  # type: ignore[call-overload]
+    keys = KeyReader()
+    section = keys.section(document, "", (name,)).get(name)
+    nodes = keys.section(section, name, (), tuple(defaults)) if section else {}
+    options = {key: _option(keys, node, key, defaults[key]) for key, node in sorted(nodes.items())}
+    keys.stop_if_wrong()
+    try:
+        return format_of(codec(**options), f"{name}{options or ''}", document.position)
+    except ValueError as error:
+        raise invalid_file(document.position, str(error), name) from None
+
+
+def _option(keys: KeyReader, node: Node, key: str, default: object) -> object:
+    text = keys.text(node, key)
+    if isinstance(default, bool):
+        if text and text.lower() not in ("true", "false"):
+            keys.report(node, key, f"Expected true or false, not '{text}'.")
+        return text.lower() == "true"
+    if text and isinstance(default, int):
+        try:
+            return int(text)
+        except ValueError:
+            keys.report(node, key, f"Expected a whole number, not '{text}'.")
+    return text
 
 
 def _csv(document: Node) -> Format:
@@ -55,7 +79,7 @@ def _csv(document: Node) -> Format:
         message = 'Expected one character, not a quote or a line ending. A tab is "\\t", in double quotes.'
         keys.report(options["separator"], "separator", message)
     keys.stop_if_wrong()
-    return csv_format(separator, document.position)
+    return format_of(CsvCodec(separator), f"csv{separator}", document.position)
 
 
 def _asn1(document: Node, folder: Path) -> Format:

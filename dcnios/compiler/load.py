@@ -25,7 +25,7 @@ class GrammarFormat(Format):
 
     def codec(self, use: Use) -> Codec:
         if use != "write":
-            return GrammarCodec(reader_code(self.grammar, as_json=use == "read_json"))
+            return GrammarCodec(reader_code(self.grammar, as_json=use == "read_json"), self.grammar.is_binary)
         from dcnios.compiler.grammar.writer import writer_code
 
         return GrammarCodec(writer_code(self.grammar), self.grammar.is_binary)

@@ -5,6 +5,8 @@ from dcnios.workflow.load import LoadRequest, load_workflow
 from tests.support.project import ROOT
 
 EXAMPLES = {path.parent.name: path for path in sorted(ROOT.glob("examples/*/workflow.yaml"))}
+# This one needs its package installed. The tests under tests/plugins see to that.
+PLUGIN = EXAMPLES.pop("plugin").parent
 
 
 def load_example(path, monkeypatch):

@@ -1,4 +1,4 @@
-# The sidecar under ExecuteStreamCommand, for a NiFi without the scripting bundle: a process per batch.
+# Runs the sidecar under ExecuteStreamCommand, once per batch, on a NiFi without the scripting bundle.
 # The batch is kept, and its results are discarded, unless the sidecar said that it closed it.
 processors:
   "Batch for {name}":

@@ -1,4 +1,4 @@
-# Takes aside what the sidecar says it left out: the number, and the stand-in for a message that was emptied.
+# Routes two reports of the sidecar: how many records it filtered out, and that a message has none left.
 processors:
   "Left out by {name}":
     type: RouteOnAttribute

@@ -1,4 +1,4 @@
-# Shows as a bulletin a fault that the sidecar met and that belongs to no message.
+# Shows a bulletin for an error of the sidecar that belongs to no message.
 # A health report is kept for `status` instead. One is let through every half minute, and the rest expire.
 processors:
   "Notices of {name}":

@@ -1,4 +1,4 @@
-# Sends the sidecar's frames their ways. What has no route is a retry or park verdict.
+# Routes the sidecar's frames. A frame that matches no route is a message to retry or park.
 processors:
   "Route results of {name}":
     type: RouteOnAttribute

@@ -1,5 +1,5 @@
-# The sidecar under ExecuteScript: one process that stays.
-# Verdicts and notices leave by failure, so that plain results need no route.
+# Runs the sidecar under ExecuteScript, as one process that serves batch after batch.
+# Failed messages and notices leave by failure, so that plain results need no route.
 processors:
   "{name}":
     type: ExecuteScript

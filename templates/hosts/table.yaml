@@ -1,4 +1,5 @@
-# Under ExecuteStreamCommand, each batch passes these on its way to the sidecar, and so keeps its order.
+# Stores a large lookup table on the host, when the sidecar runs under ExecuteStreamCommand.
+# Each batch passes this processor on its way to the sidecar, and so keeps its order.
 # The program ends at once if the host has the table. If it fails, the sidecar has the batch retried.
 processors:
   "{name}":

@@ -1,1 +1,1 @@
-"""Code that reaches the outside world."""
+"""This package holds the jobs that reach files, servers, databases and programs."""

@@ -35,7 +35,7 @@ class Attachment(NamedTuple):
 
 
 def address_of(text: str) -> str:
-    """With its domain as DNS has it. Anything but one plain address is a ValueError."""
+    """Return the address with its domain in ASCII. Raise ValueError for anything but one plain address."""
     if len(text) > _LONGEST_ADDRESS or not (found := _ADDRESS.fullmatch(text)):
         raise ValueError(text)
     return f"{found[1]}@{found[2].encode('idna').decode()}"
@@ -50,33 +50,33 @@ def compose(
     attachment: Attachment | None,
 ) -> bytes:
     headers = {
-        "From": _listed([sender]),
-        "To": _listed(to),
-        **({"Cc": _listed(cc)} if cc else {}),
+        "From": _address_list([sender]),
+        "To": _address_list(to),
+        **({"Cc": _address_list(cc)} if cc else {}),
         "Subject": _encoded(_one_line(subject), "Subject"),
         "Date": formatdate(usegmt=True),
         "Message-ID": make_msgid(domain=sender.address.rpartition("@")[2]),
         "Auto-Submitted": "auto-generated",
     }
-    content: Message = MIMEText(re.sub("\r?\n", "\r\n", _whole(body)), "plain", "utf-8")
+    content: Message = MIMEText(re.sub("\r?\n", "\r\n", _valid_unicode(body)), "plain", "utf-8")
     if attachment:
         content = MIMEMultipart(_subparts=[content, _attached(attachment)])
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     return head.encode() + content.as_bytes(policy=content.policy.clone(linesep="\r\n"))
 
 
-def _whole(text: str) -> str:
-    """JSON can hold half of a character."""
+def _valid_unicode(text: str) -> str:
+    """Replace any half of a surrogate pair, which JSON can hold and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
 
 
 def _one_line(text: str) -> str:
-    line = re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", _whole(text)).strip()
+    line = re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", _valid_unicode(text)).strip()
     return line if len(line) <= LONGEST_SUBJECT else line[: LONGEST_SUBJECT - 1] + "…"
 
 
 def _is_plain(text: str) -> bool:
-    """A reader would decode what looks encoded, and might find a newline in it."""
+    """Return whether the text needs no encoding. A mail reader would decode text that only looks encoded."""
     return text.isascii() and "=?" not in text
 
 
@@ -84,7 +84,7 @@ def _encoded(line: str, header: str) -> str:
     return line if _is_plain(line) else Header(line, "utf-8", header_name=header).encode(linesep="\r\n")
 
 
-def _listed(mailboxes: Sequence[Mailbox]) -> str:
+def _address_list(mailboxes: Sequence[Mailbox]) -> str:
     def shown(name: str, address: str) -> str:
         phrase = f'"{quote(name)}"' if _is_plain(name) else _encoded(name, "From")
         return f"{phrase} <{address}>" if name else address
@@ -105,7 +105,7 @@ def _attached(attachment: Attachment) -> Message:
 
 
 def _file_name(name: str) -> str:
-    """RFC 2231's form. A long one comes in pieces, since a line of a mail has a limit."""
+    """Return the name in RFC 2231's form. A long one comes in pieces, since a mail's lines have a limit."""
     if name.isascii():
         return f'filename="{quote(name)}"'
     pieces = [percent_encode(name[start : start + 20], safe="") for start in range(0, len(name), 20)]

@@ -1,4 +1,7 @@
-"""Starts a program without waiting. A process of its own minds it, and outlasts the sidecar."""
+"""Runs a user's program with a timeout, and leaves none of its processes behind if the sidecar is killed.
+
+A program that nobody waits for gets a monitoring process of its own, which outlives the sidecar.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +21,14 @@ from dcnios.sidecar.host.messages import Park, Retry
 
 Alive = Callable[[], None]
 
-# Its input ends when we do, however that happens. It leads the program's process group.
+MOST_AT_ONCE = 16
+
+# The watcher leads the program's process group. It kills the group when our end of its input closes.
 _WATCHER = ["/bin/sh", "-c", "trap '' TERM INT HUP; read released || kill -s KILL 0"]
 _GRACE_SECONDS = 5
 _TICK_SECONDS = 0.2
 _PIECE = 1 << 16
+_STARTED, _REFUSED = b"+", b"-"
 
 
 class ChildProcess(NamedTuple):
@@ -45,7 +51,7 @@ class Running:
         out: Callable[[bytes], object] | None,
         err: Callable[[bytes], None],
     ) -> None:
-        """Serves all three pipes at once, until the program has closed them."""
+        """Serve all three pipes at once, until the program has closed them."""
         process = self._process
         assert process.stdin
         os.set_blocking(process.stdin.fileno(), False)
@@ -56,24 +62,24 @@ class Running:
                 if pipe:
                     pipes.register(pipe, selectors.EVENT_READ, take)
             while pipes.get_map():
-                self._tick()
+                self._check_deadline()
                 for key, _ in pipes.select(_TICK_SECONDS):
                     if key.data:
                         key.data(piece := os.read(key.fd, _PIECE))
                     else:
-                        piece, unsent = _offer(key.fd, unsent or read(_PIECE))
+                        piece, unsent = _write_some(key.fd, unsent or read(_PIECE))
                     if not piece:
                         pipes.unregister(key.fileobj)
                         key.fileobj.close()  # type: ignore[union-attr]
 
     def wait(self) -> int:
-        """The exit code, or minus the signal that ended it."""
+        """Return the exit code, or minus the signal that ended the program."""
         while True:
             with suppress(subprocess.TimeoutExpired):
                 return self._process.wait(_TICK_SECONDS)
-            self._tick()
+            self._check_deadline()
 
-    def _tick(self) -> None:
+    def _check_deadline(self) -> None:
         self._alive()
         if time.monotonic() > self._deadline:
             os.killpg(self._group, signal.SIGTERM)
@@ -82,8 +88,8 @@ class Running:
             raise timeouts.TimedOut
 
 
-def _offer(pipe: int, piece: bytes) -> tuple[bytes, bytes]:
-    """The piece, or nothing if the program takes no more, and what is left of it."""
+def _write_some(pipe: int, piece: bytes) -> tuple[bytes, bytes]:
+    """Write what fits. Return the piece and its unwritten end, or nothing if the program takes no more."""
     try:
         return piece, piece[os.write(pipe, piece) :]
     except BrokenPipeError:
@@ -92,7 +98,7 @@ def _offer(pipe: int, piece: bytes) -> tuple[bytes, bytes]:
 
 @contextmanager
 def running(program: ChildProcess, alive: Alive, **streams: int | IO[bytes]) -> Iterator[Running]:
-    """Left by an exception, it kills all that is in the program's process group."""
+    """Start the program. An exception in the `with` block kills its whole process group."""
     watcher = subprocess.Popen(_WATCHER, stdin=subprocess.PIPE, env={}, preexec_fn=os.setpgrp)
     with watcher, _start(program, watcher.pid, streams) as process:
         try:
@@ -115,7 +121,7 @@ def _start(program: ChildProcess, group: int, streams: dict[str, Any]) -> subpro
             preexec_fn=lambda: os.setpgid(0, group),
             **streams,
         )
-    except BlockingIOError:  # The host has no process to spare, and that passes.
+    except BlockingIOError:  # The host has no process to spare, which is temporary.
         raise
     except OSError as error:
         advice = "It must be executable there, and a script must start with a #! line that names a program."
@@ -124,55 +130,50 @@ def _start(program: ChildProcess, group: int, streams: dict[str, Any]) -> subpro
         ) from None
 
 
-MOST_AT_ONCE = 16
-
-_STARTED, _REFUSED = b"+", b"-"
-
-
 def start_in_background(program: ChildProcess, stdin: IO[bytes], label: str, alive: Alive) -> None:
-    """Returns once it runs. Programs with one `label` count towards one limit."""
-    heard, told = os.pipe()
-    # Through a child that ends at once, so that nothing is left for us to wait for.
+    """Return once the program runs. Programs with one `label` count towards one limit."""
+    read_end, write_end = os.pipe()
+    # The monitor is forked by a child that ends at once, so that nothing is left for us to wait for.
     if not (child := os.fork()):
         try:
             os.setsid()
             if not os.fork():
-                _mind(program, stdin, label, told)
+                _monitor(program, stdin, label, write_end)
         finally:
             os._exit(0)
-    os.close(told)
+    os.close(write_end)
     os.waitpid(child, 0)
-    with open(heard, "rb") as news:
-        answer = timeouts.call(news.read, alive)
+    with open(read_end, "rb") as pipe:
+        answer = timeouts.call(pipe.read, alive)
     if answer != _STARTED:
         verdict = Park if answer.startswith(_REFUSED) else Retry
         raise verdict(answer[1:].decode(errors="replace") or f"{program.arguments[0]} was not started.")
 
 
-def _mind(program: ChildProcess, stdin: IO[bytes], label: str, told: int) -> None:
+def _monitor(program: ChildProcess, stdin: IO[bytes], label: str, write_end: int) -> None:
     # The supervisor waits for the end of a pipe that this process has too.
-    for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, stdin.fileno(), told}:
+    for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, stdin.fileno(), write_end}:
         with suppress(OSError):
             os.close(descriptor)
     nowhere = subprocess.DEVNULL
-    with open(told, "wb") as news:
+    with open(write_end, "wb") as pipe:
         try:
-            _take_a_place(label)
+            _take_slot(label)
             with running(program, lambda: None, stdin=stdin, stdout=nowhere, stderr=nowhere) as started:
-                with suppress(BrokenPipeError), news:
-                    news.write(_STARTED)
+                with suppress(BrokenPipeError), pipe:
+                    pipe.write(_STARTED)
                 started.wait()
         except (Park, OSError) as error:
-            news.write((_REFUSED if isinstance(error, Park) else b"?") + str(error).encode(errors="replace"))
+            pipe.write((_REFUSED if isinstance(error, Park) else b"?") + str(error).encode(errors="replace"))
 
 
-def _take_a_place(label: str) -> None:
-    """A place is a lock on one byte of an empty file, and is free again when this process ends."""
+def _take_slot(label: str) -> None:
+    """Wait for a free slot. A slot is a lock on one byte of a file, and lasts until this process ends."""
     path = os.path.join(tempfile.gettempdir(), f"dcnios-{os.getuid()}-{label}.lock")
-    places = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    slots = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     while True:
-        for place in range(MOST_AT_ONCE):
+        for slot in range(MOST_AT_ONCE):
             with suppress(BlockingIOError, PermissionError):
-                fcntl.lockf(places, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, place)
+                fcntl.lockf(slots, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, slot)
                 return
         time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""The Command destination."""
+"""Runs the Command destination, which starts a program for each message and gives it the content."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
         _arguments(settings["command"], message), environment, settings["cwd"], settings["timeout"]
     )
     message.rewind()
-    errors = _Tail(part for parts in variables.values() for part in parts if isinstance(part, str))
+    errors = _StderrTail(part for parts in variables.values() for part in parts if isinstance(part, str))
     if settings["output"] and settings["pass_on"]:
         _pass_on_output(program, message, errors, outputs, settings)
         return
@@ -55,7 +55,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 
 
 def _pass_on_output(
-    program: ChildProcess, message: Message, errors: _Tail, outputs: Outputs, settings: Settings
+    program: ChildProcess, message: Message, errors: _StderrTail, outputs: Outputs, settings: Settings
 ) -> None:
     # A message's attributes go before its content, and the exit code comes after.
     printed = tempfile.TemporaryFile()  # noqa: SIM115 - only a fault in making it is retried
@@ -72,14 +72,16 @@ def _pass_on_output(
             raise
         # A retry would run the program again and again, for output that may never fit.
         name = os.path.basename(program.arguments[0])
-        raise Park(f"{name} was run, but its output did not fit. {supervisor.advice(error)}") from None
+        raise Park(
+            f"{name} was run, but its output did not fit. {supervisor.no_room_advice(error)}"
+        ) from None
 
 
 def _run(
     program: ChildProcess,
     message: Message,
     out: Callable[[bytes], object] | None,
-    errors: _Tail,
+    errors: _StderrTail,
     outputs: Outputs,
     settings: Settings,
 ) -> int:
@@ -108,14 +110,14 @@ def _arguments(command: list[list[Any]], message: Message) -> list[str]:
         for part in parts:
             text = part if isinstance(part, str) else _value(part, message)
             if not isinstance(part, str) and text != part["default"]:
-                _refuse_misreading(part, text, argument, takes_options)
+                _refuse_unsafe_argument(part, text, argument, takes_options)
             argument += text
         arguments.append(argument)
         takes_options &= parts != ["--"]
     return arguments
 
 
-def _refuse_misreading(lookup: dict[str, Any], value: str, before: str, takes_options: bool) -> None:
+def _refuse_unsafe_argument(lookup: dict[str, Any], value: str, before: str, takes_options: bool) -> None:
     if takes_options and not before and value.startswith("-"):
         advice = "Put the item '--' before it, or pass it under 'env'."
         raise Park(
@@ -136,13 +138,13 @@ def _value(lookup: dict[str, Any], message: Message) -> str:
     return value
 
 
-class _Tail:
-    """The end of stderr, without the secrets, or lines of them, that the program was given."""
+class _StderrTail:
+    """Keeps the end of stderr, and hides the secrets, or lines of them, that the program was given."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         pieces = (piece.strip() for secret in secrets for piece in (secret, *secret.splitlines()))
         self._secrets = {piece.encode() for piece in pieces if len(piece) >= _SHORTEST_SECRET}
-        # Enough to know a secret that the cut goes through.
+        # More is kept than shown, so that a secret is still found when the cut goes through it.
         self._kept = _TAIL + max(map(len, self._secrets), default=0)
         self._data = b""
 

@@ -1,4 +1,4 @@
-"""The Email destination."""
+"""Runs the Email destination, which sends one mail for each message."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     server = smtp.SmtpServer(
         **settings["server"], password=reveal("password") if settings["server"]["user"] else ""
     )
-    if settings["pass_on"]:  # First, so that a full spool holds the mail back.
+    if settings["pass_on"]:  # This comes first, so that a full spool holds the mail back.
         outputs.pass_on(message)
     seconds = server.timeout * _TIMEOUTS_PER_MAIL
     end = time.monotonic() + seconds

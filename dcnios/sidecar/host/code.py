@@ -17,7 +17,7 @@ class Code:
         return self._module
 
     def precompiled(self) -> Code:
-        """Compile before the workers are forked, so that they need not. They report any fault."""
+        """Compile before the workers are forked, so that they need not. They report any error."""
         with suppress(Exception):
             self._compiled  # noqa: B018 - the property keeps its value
         return self

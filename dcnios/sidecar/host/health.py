@@ -1,4 +1,4 @@
-"""How a job tells `status` about a problem that no failed message shows."""
+"""Lets a job report a problem to `status` when no failed message shows it."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from dcnios.sidecar.host.messages import Outputs
 ATTRIBUTE = "dcnios.health"
 FORMAT = 1
 REJECTED = "rejected"
-"""The label of the problem whose count fills the Rejected column."""
+"""The count of the problem with this label fills the Rejected column."""
 
 
 class HealthProblem(NamedTuple):
     label: str
-    """A word or two for the Health column."""
+    """The Health column shows this word or two."""
     detail: str
-    """What happened and what to do, in whole sentences."""
+    """This says what happened and what to do, in whole sentences."""
     amount: int = 0
-    """How many inputs have the problem, if they are counted."""
+    """This many inputs have the problem, if they are counted."""
 
     def __str__(self) -> str:
         return f"{self.amount} {self.label}" if self.amount else self.label

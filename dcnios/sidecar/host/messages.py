@@ -1,4 +1,7 @@
-"""Lets NiFi count and record a delivery of which nothing is passed on."""
+"""Defines what a job works with: the message that it reads, the outputs that it writes, and its errors.
+
+A job is a module with a function `handle(message, outputs, settings)`. It raises Park or Retry to fail.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +13,34 @@ from typing import IO, Any, NamedTuple
 
 from dcnios.sidecar.host import wire
 
+RESULTS = ("exit_code", "status_code", "row_count")
+NONE = "-"
+"""This stands for no value, since not every NiFi can empty an attribute."""
+OF_FAILURE = "dcnios.result"
+"""This holds the result of the latest failed attempt. It becomes one of RESULTS only on an error link."""
+HANDED_OVER = {"error": "dcnios.link.error", "failed_element": "dcnios.link.failed_element"}
+"""Each failed attempt overwrites the plain attributes. These keep the failure that took an error link."""
+
+
+Settings = dict[str, Any]
+
+READ, RECORDS_READ = "read", "dcnios.records"
+RECEIPT = "receipt"
+
+before_commit: dict[str, Callable[[], None]] = {}
+"""A job adds here what must run once at the end of its batch. Tasks with the same key count as one."""
+
+_HELD = 1 << 16
+_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.RESULT, wire.JOINED)
+_COUNT_DIGITS = 15
+_ROOM_FOR_ATTRIBUTES = 256
+
 
 class Park(Exception):
-    """Trying again would fail the same way."""
+    """The error is permanent, so the message is set aside and not tried again."""
 
     result: int | None = None
-    """What the task gave although it failed, such as an exit code."""
+    """The task gave this result although it failed. An exit code is one."""
 
 
 class MissingPackage(Park):
@@ -23,20 +48,11 @@ class MissingPackage(Park):
 
 
 class Retry(Exception):
-    """The fault may pass."""
-
-
-RESULTS = ("exit_code", "status_code", "row_count")
-NONE = "-"
-"""Stands for no value, since not every NiFi can empty an attribute."""
-OF_FAILURE = "dcnios.result"
-"""The result of the latest attempt that failed. It becomes one of RESULTS only on an error link."""
-HANDED_OVER = {"error": "dcnios.link.error", "failed_element": "dcnios.link.failed_element"}
-"""Each failed attempt overwrites the plain attributes. These keep the failure that took an error link."""
+    """The error is temporary, so the message is tried again later."""
 
 
 def as_seen(attributes: dict[str, str]) -> dict[str, str]:
-    """Changes them in place, so that an attempt which was repeated leaves no trace."""
+    """Remove the traces of repeated attempts from these attributes, in place, and return them."""
     if OF_FAILURE in attributes:
         for name, kept in HANDED_OVER.items():
             attributes[name] = attributes.get(kept, NONE)
@@ -46,21 +62,8 @@ def as_seen(attributes: dict[str, str]) -> dict[str, str]:
     return attributes
 
 
-Settings = dict[str, Any]
-
-READ, RECORDS_READ = "read", "dcnios.records"
-
-before_commit: dict[str, Callable[[], None]] = {}
-"""What a job wants done once, when its batch has ended. The key tells one such task from another."""
-
-_HELD = 1 << 16
-_HOST_ATTRIBUTES = ("execution.", "merge.", "nf.file.", "content-type", wire.REASON, wire.RESULT, wire.JOINED)
-_COUNT_DIGITS = 15
-_ROOM_FOR_ATTRIBUTES = 256
-
-
 class Spooled(NamedTuple):
-    """Where a message of the batch lies in the spool file."""
+    """Says where a message lies in the spool, which is the temporary file that holds its batch."""
 
     attributes: dict[str, str]
     offset: int
@@ -72,11 +75,13 @@ class Spooled(NamedTuple):
         return {key: value for key, value in pairs if not key.startswith(_HOST_ATTRIBUTES)}
 
     def inherited(self, by_host: bool) -> dict[str, str]:
-        """What each frame that comes of this message carries. One host adds the rest by itself."""
+        """Return the attributes for this message's outputs. Under ExecuteScript, NiFi adds most of them."""
         return {wire.PARENT: self.attributes[wire.PARENT]} if by_host else self.own_attributes()
 
 
 class Message:
+    """A job reads its input from this, piece by piece. Each read counts as a sign of life."""
+
     def __init__(self, spooled: Spooled, spool: int, alive: Callable[[], None]) -> None:
         self._spooled = spooled
         self.size = spooled.size
@@ -117,27 +122,27 @@ class Outputs:
         self._spool = spool
 
     def open(self, attributes: dict[str, str], name: str = "out") -> _Output:
-        """Entered, it gives a function that appends to a new message. That has these attributes too."""
+        """Start a message with these further attributes. `with` gives the function that appends to it."""
         return _Output({**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive)
 
     def open_counted(self, attributes: dict[str, str], name: str = "out") -> _Output:
-        """Likewise, and the message notes how many records the job has `READ` by its end."""
+        """Start a message that also notes how many records the job has `READ` by its end."""
         output = self.open(attributes, name)
         output.counts = self.counts
         return output
 
     def pass_on(self, message: Message, attributes: dict[str, str] | None = None) -> None:
-        """Outputs the message as it came, and raises if the spool has no room for it."""
+        """Output the message as it came, and raise if the spool has no room for it."""
         with self.open(attributes or {}) as write:
             message.copy_to(write)
         self.flush()
 
     def flush(self) -> None:
-        """Raises if the spool has no room for what was written. A job does so before it delivers."""
+        """Raise if the spool has no room for what was written. A job calls this before it delivers."""
         self._spool.flush()
 
     def reserve(self, size: int) -> None:
-        """Likewise, and holds the room for an output whose attributes are known only after the delivery."""
+        """Flush, and hold the room for an output whose attributes are known only after the delivery."""
         start = self._spool.tell()
         size += len(wire.header(self._inherited, 0)) + _ROOM_FOR_ATTRIBUTES
         for done in range(0, size, wire.CHUNK):
@@ -147,7 +152,7 @@ class Outputs:
         self._spool.seek(start)
 
     def notice(self, text: str) -> None:
-        """Reports a fault that belongs to no message. It becomes a bulletin in NiFi."""
+        """Report an error that belongs to no message. It becomes a bulletin in NiFi."""
         with self.open({wire.REASON: text}, "notice"):
             pass
 
@@ -200,12 +205,11 @@ class _Output:
 Job = Callable[[Message, Outputs, Settings], None]
 
 
-RECEIPT = "receipt"
-
-
 def with_receipt(job: Job) -> Job:
+    """Add an empty output to a job that passes nothing on, so that NiFi can count its deliveries."""
+
     def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
-        # First, so that a full spool holds a delivery back. It counts only if the job returns.
+        # This comes first, so that a full spool holds a delivery back. It counts only if the job returns.
         with outputs.open({}, RECEIPT):
             pass
         outputs.flush()

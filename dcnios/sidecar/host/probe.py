@@ -12,12 +12,12 @@ from importlib import import_module
 
 ANSWER = "dcnios answer: "
 NEEDS = "DCNIOS_NEEDS"
-"""A JSON list. An entry is `module`, `module>=1.2`, or the start of a database's address up to its colon."""
+"""This variable holds a JSON list of entries such as `module`, `module>=1.2` or `postgresql+psycopg:`."""
 TEMPORARY = "temporary files"
 SYNC_KEYS = ("nifi.flowfile.repository.always.sync", "nifi.content.repository.always.sync")
 
 
-def fault_of(need: str) -> str | None:
+def _why_missing(need: str) -> str | None:
     module, _, least = need.partition(">=")
     try:
         if need == TEMPORARY:
@@ -50,7 +50,7 @@ def main() -> None:
     # What an import prints would become a message.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     needs = [TEMPORARY, *json.loads(os.environ[NEEDS])]
-    faults = {need: fault for need in needs if (fault := fault_of(need))}
+    faults = {need: fault for need in needs if (fault := _why_missing(need))}
     answer = {"version": platform.python_version(), "executable": sys.executable, "faults": faults}
     syncs = _syncs_queues("".join(sys.argv[1:]))
     print(f"\n{ANSWER}{json.dumps({**answer, 'syncs': syncs})}", file=sys.stderr, flush=True)

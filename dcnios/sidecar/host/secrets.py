@@ -1,4 +1,4 @@
-"""A job's secrets: environment variables that NiFi fills from sensitive parameters."""
+"""Reads a job's secrets from the environment variables that NiFi fills from sensitive parameters."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ PREFIX = "DCNIOS_SECRET_"
 
 
 def encode(secret: str) -> str:
-    """ASCII, since Java encodes the environment in the host's locale, and nothing that NiFi evaluates."""
+    """Return base64, which neither NiFi's expressions nor the host's locale can change."""
     return base64.b64encode(secret.encode(errors="replace")).decode()
 
 

@@ -24,15 +24,33 @@ from typing import IO, Any
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Job, Message, Outputs, Park, Retry, Settings, Spooled, before_commit
 
+STALL_SECONDS = 30
+TRIES = 3
+CLOSED = "dcnios: batch closed"
+"""This repeats the closing frame on stderr, which is all that a route after ExecuteStreamCommand sees."""
+ORDERED = "dcnios.ordered"
+"""With this setting, no message of a batch is tried after one that must be retried."""
+HELD = "dcnios.held"
+"""With this setting, a temporary error fails the whole batch, which NiFi then offers again in its place."""
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+_PERMANENT_ERRNOS = {errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EISDIR, errno.ELOOP}
+_LONGEST_REASON = 4000
+_SET_PIPE_SIZE = 1031  # This is Linux's F_SETPIPE_SZ, which Python names from 3.10 on.
+_PIPE_SIZE = 1 << 20
+_BUFFER_SIZE = 1 << 16
+_PIECE_SIZE = 1 << 12
+_GATHER_SECONDS = 0.002
+
 if sys.platform == "linux":
     import ctypes
 
     class Deadline:
-        """A timer that sends SIGKILL, which also ends a process that is frozen. A fork needs its own."""
+        """This timer sends SIGKILL, which also ends a process that is frozen. A fork needs its own."""
 
         def __init__(self) -> None:
             self._rt = ctypes.CDLL(None)
-            if not hasattr(self._rt, "timer_create"):  # glibc before 2.34
+            if not hasattr(self._rt, "timer_create"):  # It is in librt before glibc 2.34.
                 self._rt = ctypes.CDLL("librt.so.1")
             self._timer = ctypes.c_void_p()
             sigevent = struct.pack("Pii", 0, signal.SIGKILL, 0).ljust(64, b"\0")
@@ -49,36 +67,27 @@ else:
             signal.alarm(seconds)
 
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-def keep_to_tmpdir() -> None:
-    """While that is full, Python would fill another folder instead, in the end NiFi's own."""
+def _use_only_tmpdir() -> None:
+    """Use only TMPDIR. While that is full, Python would fill other folders, and in the end NiFi's own."""
     chosen = os.environ.get("TMPDIR", "")
     if os.path.isdir(chosen) and os.access(chosen, os.W_OK | os.X_OK):
         tempfile.tempdir = os.path.abspath(chosen)
 
 
-def named_if_full(error: OSError) -> str | None:
-    """A failed write names no file, and the files that have a name add theirs."""
+def _folder_if_full(error: OSError) -> str | None:
+    """Return the temporary folder if the disk is full, since an error in writing the spool names no file."""
     return tempfile.gettempdir() if error.errno in NO_ROOM else None
 
 
-def advice(error: OSError) -> str:
+def no_room_advice(error: OSError) -> str:
     return f"{error.strerror}: {tempfile.gettempdir()}. Make room there, or give NiFi another TMPDIR."
 
 
-ORDERED = "dcnios.ordered"
-"""With this setting, no message of a batch is tried after one that must be retried."""
-HELD = "dcnios.held"
-"""With this setting, a temporary error fails the whole batch, which NiFi then offers again in its place."""
-
-_LASTING_FAULTS = {errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL, errno.EISDIR, errno.ELOOP}
-_LONGEST_REASON = 4000
-
-
 class Worker:
-    """Its journal has a JSON line per message, with where its frames end. An empty one is a sign of life."""
+    """Runs the job on each message, and reports to the supervisor through a pipe, the journal.
+
+    A message gets one JSON line, which says where its frames end. An empty line is a sign of life.
+    """
 
     def __init__(self, job: Job, settings: Settings, journal: int, stall_seconds: int) -> None:
         self._job = job
@@ -113,59 +122,48 @@ class Worker:
                 end = results.tell()
                 entry = f'{{"end":{end},"counts":{counts}}}'
             except Exception as error:
-                end = _cut_back(results, end)
+                end = _drop_outputs(results, end)
                 verdict = {"end": end, **_verdict(error)}
                 if verdict["verdict"] == "retry" and ORDERED in self._settings:
-                    self._tell(json.dumps({**verdict, "is_last": True}))
+                    self._report(json.dumps({**verdict, "is_last": True}))
                     return
                 entry = json.dumps(verdict)
-            self._tell(entry)
+            self._report(entry)
 
     def _alive(self) -> None:
         if (now := time.monotonic()) >= self._next_sign:
             self._next_sign = now + 0.25
             self._deadline.move(self._stall_seconds)
-            self._tell("")
+            self._report("")
 
-    def _tell(self, line: str) -> None:
+    def _report(self, line: str) -> None:
         os.write(self._journal, f"{line}\n".encode())
 
 
-def _cut_back(results: IO[bytes], end: int) -> int:
-    """Or a message that filled the spool would take the rest of its batch with it. Returns the new end."""
+def _drop_outputs(results: IO[bytes], end: int) -> int:
+    """Drop a failed message's outputs, which may have filled the spool. Return the new end."""
     with suppress(OSError):
-        os.ftruncate(results.fileno(), end)  # Makes room for what is buffered.
+        os.ftruncate(results.fileno(), end)  # This makes room for what is buffered.
         results.seek(end)
         results.truncate()
     return results.tell()
 
 
 def describe(error: OSError) -> str:
-    path = error.filename2 or error.filename or named_if_full(error)
+    path = error.filename2 or error.filename or _folder_if_full(error)
     return f"{error.strerror}: {os.fsdecode(path)}" if path else error.strerror or str(error)
 
 
 def _verdict(error: Exception) -> dict[str, str]:
+    """Decide whether a message is retried or parked after this error."""
     if isinstance(error, (Park, Retry)):
-        passing, reason = isinstance(error, Retry), str(error)
+        is_temporary, reason = isinstance(error, Retry), str(error)
     elif isinstance(error, OSError):
-        passing, reason = error.errno not in _LASTING_FAULTS, describe(error)
+        is_temporary, reason = error.errno not in _PERMANENT_ERRNOS, describe(error)
     else:
-        passing, reason = False, f"{type(error).__name__}: {error}"
+        is_temporary, reason = False, f"{type(error).__name__}: {error}"
     result = {"result": str(error.result)} if isinstance(error, Park) and error.result is not None else {}
-    return {"verdict": "retry" if passing else "park", "reason": reason[:_LONGEST_REASON], **result}
-
-
-STALL_SECONDS = 30
-TRIES = 3
-CLOSED = "dcnios: batch closed"
-"""Repeats the closing frame on stderr, which is all that a route after ExecuteStreamCommand can see."""
-
-_SET_PIPE_SIZE = 1031  # Linux's F_SETPIPE_SZ, which Python names from 3.10 on.
-_PIPE_SIZE = 1 << 20
-_BUFFER_SIZE = 1 << 16
-_PIECE_SIZE = 1 << 12
-_GATHER_SECONDS = 0.002
+    return {"verdict": "retry" if is_temporary else "park", "reason": reason[:_LONGEST_REASON], **result}
 
 
 class Supervisor:
@@ -178,16 +176,16 @@ class Supervisor:
         self._read = open(0, "rb", _BUFFER_SIZE, closefd=False).read  # noqa: SIM115 - for life
         self._wire = open(1, "wb", _BUFFER_SIZE, closefd=False)  # noqa: SIM115 - for life
         self._host_inherits = False
-        keep_to_tmpdir()
+        _use_only_tmpdir()
 
     def serve_forever(self) -> None:
-        """Each batch ends with a closing frame. Left idle, the process meets its deadline."""
+        """Serve batches that each end with a closing frame. The deadline ends a process that is left idle."""
         self._host_inherits = True
         while self._serve(None):
             pass
 
     def serve_once(self, expected: int) -> None:
-        """The batch ends with the input."""
+        """Serve one batch, which ends where the input ends."""
         self._serve(expected)
         print(CLOSED, file=sys.stderr)
 
@@ -197,7 +195,7 @@ class Supervisor:
         except OSError as error:
             if error.errno not in NO_ROOM:
                 raise
-            sys.exit(advice(error))
+            sys.exit(no_room_advice(error))
 
     def _serve_batch(self, expected: int | None) -> bool:
         with tempfile.TemporaryFile() as inputs:
@@ -223,7 +221,7 @@ class Supervisor:
             attributes[wire.PARENT] = str(len(batch))
             batch.append(Spooled(attributes, offset, size))
             offset += size
-            _widen(0, size)
+            _enlarge_pipe(0, size)
             while size > 0:
                 size -= inputs.write(wire.exactly(self._read, min(wire.CHUNK, size)))
                 self._alive()
@@ -242,12 +240,12 @@ class Supervisor:
                 for entry in self._work(batch[answered:], inputs, results):
                     if entry.get("verdict") == "retry" and HELD in self._settings:
                         sys.exit(entry["reason"])
-                    went_through = "counts" in entry
-                    if went_through:
+                    succeeded = "counts" in entry
+                    if succeeded:
                         end = entry["end"]
                         for name, count in entry["counts"].items():
                             counts[name] += count
-                    if not went_through or end - sent >= _PIECE_SIZE:
+                    if not succeeded or end - sent >= _PIECE_SIZE:
                         self._send(results, sent, end - sent)
                         sent = end = entry.get("end", end)
                     if "died" in entry:
@@ -256,7 +254,7 @@ class Supervisor:
                             break
                         reason = f"The sidecar {entry['died']} on this message, {TRIES} times in a row."
                         entry = {"verdict": "park", "reason": reason}
-                    if not went_through:
+                    if not succeeded:
                         self._give_back(batch[answered], inputs, entry)
                     answered += 1
                     is_held = "is_last" in entry
@@ -285,13 +283,13 @@ class Supervisor:
         self._send(inputs, message.offset, message.size)
 
     def _work(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes]) -> Iterator[Any]:
-        """A worker's journal entries, and then how it died if it did not finish."""
+        """Fork a worker. Yield its journal entries, and then how it died if it did not finish."""
         journal_out, journal_in = os.pipe()
         worker = os.fork()
         if not worker:
             try:
                 os.close(journal_out)
-                gc.freeze()  # Or a collection would copy every page that the two processes share.
+                gc.freeze()  # A garbage collection would copy every page that the processes share.
                 process = Worker(self._job, self._settings, journal_in, self._stall_seconds)
                 process.run(batch, inputs, results, self._host_inherits)
             finally:
@@ -318,23 +316,23 @@ class Supervisor:
             yield {"died": f"was ended by signal {-status}" if status < 0 else "exited"}
 
     def _send(self, file: IO[bytes], offset: int, size: int) -> None:
-        _widen(1, size)
+        _enlarge_pipe(1, size)
         for done in range(0, size, wire.CHUNK):
             self._wire.write(os.pread(file.fileno(), min(wire.CHUNK, size - done), offset + done))
             self._wire.flush()
             self._alive()
 
     def _alive(self) -> None:
-        # Later than the worker's, so that a stalled worker is the one that dies.
+        # This deadline is later than the worker's, so that a stalled worker is the one that dies.
         if (now := time.monotonic()) >= self._next_move:
             self._next_move = now + 0.1
             self._deadline.move(self._stall_seconds * 5 // 4 + 2)
 
 
-def _widen(pipe: int, size: int) -> None:
-    """Through a pipe of the usual size, the two ends take turns rather than work at once.
+def _enlarge_pipe(pipe: int, size: int) -> None:
+    """Enlarge a pipe, so that its two ends can work at once rather than take turns.
 
-    Only for a large message, since Linux limits the pipe memory of each user.
+    This is done only for a large message, since Linux limits the pipe memory of each user.
     """
     if size > _PIPE_SIZE and sys.platform == "linux":
         with suppress(OSError):

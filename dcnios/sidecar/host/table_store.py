@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 PREFIX = "DCNIOSTABLE_"
-"""A part's variable is this, and then digest_number_count. It holds a piece of a zlib stream in base64."""
+"""A part's variable is named this and digest_number_count. It holds a piece of a zlib stream in base64."""
 
 _FOLDER = "dcnios-tables-1"
 """The number is the version of the files' format."""

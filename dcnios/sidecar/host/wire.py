@@ -1,4 +1,4 @@
-"""The frames between NiFi and the sidecar: NiFi's FlowFile Stream version 3, which stock processors speak.
+"""Reads and writes the frames between NiFi and the sidecar, in NiFi's FlowFile Stream format, version 3.
 
 A frame is attributes, a length and content. `dcnios.output` says what a frame is: one of a job's named
 outputs, a `retry` or `park` verdict on the untouched message, or `close`, which ends a batch. A
@@ -18,15 +18,15 @@ OUTPUT = "dcnios.output"
 REASON = "dcnios.reason"
 RESULT = "dcnios.verdict_result"
 PARENT = "dcnios.parent"
-"""Which message of the batch, counting from 0, a frame comes from."""
+"""This says which message of the batch, counting from 0, a frame comes from."""
 JOINED = "dcnios.joined"
-"""Holds other attributes, as keys and values with NUL after each. They are split only if a job asks."""
+"""This holds other attributes, as keys and values with NUL after each. They are split only if a job asks."""
 COUNT = "dcnios.count."
 CLOSE = "close"
 BATCH_SIZE = "merge.count"
-"""How many messages a packed batch holds. MergeContent gives it this name."""
+"""This says how many messages a packed batch holds. MergeContent gives it this name."""
 REST = "rest"
-"""Holds, as a stream of frames, the messages of an ordered batch that came after one to be retried."""
+"""This output holds, as frames, the messages of an ordered batch that came after one to be retried."""
 
 _LONG_FIELD = 0xFFFF
 
@@ -41,14 +41,14 @@ def header(attributes: dict[str, str], length: int) -> bytes:
 
 
 def read_header(read: Callable[[int], bytes]) -> tuple[dict[str, str], int] | None:
-    """The next frame's attributes and content length, or None where the stream ends between frames."""
+    """Return the next frame's attributes and content length, or None if the stream ends between frames."""
     magic = read(len(MAGIC))
     if not magic:
         return None
     if magic != MAGIC:
         raise BrokenBatch("the input is not a FlowFile stream")
 
-    # A cut shows when the content's length is missing.
+    # These reads are not checked. If the input is cut short, reading the content's length fails.
     attributes = {}
     for _ in range(_read_field_length(read)):
         key = read(_read_field_length(read)).decode("utf-8", "replace")

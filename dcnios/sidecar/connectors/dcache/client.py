@@ -1,4 +1,4 @@
-"""An event channel: its subscriptions, and one spell of listening to it."""
+"""Talks to dCache's REST API: sends requests, lists folders, and listens to an event channel."""
 
 from __future__ import annotations
 
@@ -13,12 +13,20 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
-_PATIENCE_SECONDS = 15
+LIFETIME_SECONDS = 3600
+
+_TIMEOUT_SECONDS = 15
 _ADVICE = {
     401: "dCache refused the login (401). Check the user and password, or the token.",
     404: "dCache has no storage events at this address (404). The endpoint usually ends in /api/v1.",
     429: "dCache allows this user no more event channels (429). Delete those that are not in use.",
 }
+_LISTING_SECONDS = 240
+_CHANNELS = "/events/channels"
+_GONE = (403, 404)
+_MOST_EVENTS = 2000
+_SETTLE_SECONDS = 0.3
+"""This pause lets the deletion that follows a failed upload happen before its file is looked at."""
 
 
 class DcacheError(Exception):
@@ -26,7 +34,7 @@ class DcacheError(Exception):
 
 
 class DcacheRefused(DcacheError):
-    """Of this one request, which would be refused again."""
+    """dCache refused this one request, and would refuse it again."""
 
 
 class Answer(NamedTuple):
@@ -39,7 +47,7 @@ class Rest:
     def __init__(self, endpoint: str, authorization: str, authorities: str | None) -> None:
         self.endpoint = endpoint
         self.clock_lead = 0
-        """By how many milliseconds dCache's clock is ahead of ours, where that can be told."""
+        """dCache's clock is this many milliseconds ahead of ours, as far as its answers show."""
         self._address = urlsplit(endpoint)
         self._headers = {"Authorization": authorization, "User-Agent": "dcnios"}
         self._tls = ssl.create_default_context(cadata=authorities)
@@ -54,10 +62,10 @@ class Rest:
         path: str,
         body: object = None,
         tolerate: Collection[int] = (),
-        seconds: int = _PATIENCE_SECONDS,
+        seconds: int = _TIMEOUT_SECONDS,
     ) -> Answer:
         headers = {"Accept": "application/json", **({"Content-Type": "application/json"} if body else {})}
-        with self._explaining():
+        with self._translating_errors():
             self._send(self._connection, method, path, headers, body).settimeout(seconds)
             response = self._connection.getresponse()
             self._compare_clocks(response.getheader("Date", ""))
@@ -75,7 +83,7 @@ class Rest:
     def stream(
         self, path: str, headers: dict[str, str], tolerate: Collection[int], seconds: float
     ) -> Iterator[tuple[HTTPResponse, socket.socket]]:
-        with self._explaining(), closing(self._connect()) as connection:
+        with self._translating_errors(), closing(self._connect()) as connection:
             line = self._send(connection, "GET", path, headers, None)
             line.settimeout(seconds)
             with connection.getresponse() as response:
@@ -84,8 +92,8 @@ class Rest:
 
     def _connect(self) -> HTTPConnection:
         if self._address.scheme == "https":
-            return HTTPSConnection(self._address.netloc, timeout=_PATIENCE_SECONDS, context=self._tls)
-        return HTTPConnection(self._address.netloc, timeout=_PATIENCE_SECONDS)
+            return HTTPSConnection(self._address.netloc, timeout=_TIMEOUT_SECONDS, context=self._tls)
+        return HTTPConnection(self._address.netloc, timeout=_TIMEOUT_SECONDS)
 
     def _send(
         self, connection: HTTPConnection, method: str, path: str, headers: dict[str, str], body: object
@@ -103,7 +111,7 @@ class Rest:
             self.clock_lead = int(lead * 1000) if abs(lead) > 2 else 0
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except ssl.SSLCertVerificationError as error:
@@ -120,13 +128,10 @@ def _check(response: HTTPResponse, tolerate: Collection[int]) -> None:
     status = response.status
     if status >= 300 and status not in tolerate:
         advice = " Redirects are not followed: give the final address." if status < 400 else ""
-        is_lasting = 400 <= status < 500 and status not in (401, 408, 429)
-        raise (DcacheRefused if is_lasting else DcacheError)(
+        is_permanent = 400 <= status < 500 and status not in (401, 408, 429)
+        raise (DcacheRefused if is_permanent else DcacheError)(
             _ADVICE.get(status, f"dCache answered {status}.{advice}")
         )
-
-
-_LISTING_SECONDS = 240
 
 
 class Entry(NamedTuple):
@@ -140,7 +145,7 @@ class Entry(NamedTuple):
 
 
 class Namespace:
-    """Both questions raise FileNotFoundError or PermissionError."""
+    """Looks at the files under one folder. A request may raise FileNotFoundError or PermissionError."""
 
     def __init__(self, rest: Rest, folder: str) -> None:
         self._rest = rest
@@ -156,13 +161,13 @@ class Namespace:
         return _entry(name, self._ask(name, ""))
 
     def children(self, name: str) -> list[Entry]:
-        # In one answer: pages have no promised order, and a deletion between two would hide a file.
+        # Paging is not used: pages have no promised order, and a deletion between two would hide a file.
         listing = self._ask(name, "?children=true", seconds=_LISTING_SECONDS)
         return [_entry(join(name, child["fileName"]), child) for child in listing.get("children") or ()]
 
-    def _ask(self, name: str, query: str, **patience: int) -> Any:
+    def _ask(self, name: str, query: str, **timeout: int) -> Any:
         target = f"/namespace{quote(self.path(name))}{query}"
-        answer = self._rest.ask("GET", target, None, (403, 404), **patience)
+        answer = self._rest.ask("GET", target, None, (403, 404), **timeout)
         if answer.status != 200:
             raise FileNotFoundError if answer.status == 404 else PermissionError
         return answer.content
@@ -179,17 +184,8 @@ def _entry(name: str, attributes: dict[str, Any]) -> Entry:
     return Entry(attributes["creationTime"], name, attributes["pnfsId"], sort == "DIR", is_complete)
 
 
-LIFETIME_SECONDS = 3600
-
-_CHANNELS = "/events/channels"
-_GONE = (403, 404)
-_MOST_EVENTS = 2000
-_SETTLE_SECONDS = 0.3
-"""Lets the deletion that follows a failed upload happen before its file is looked at."""
-
-
-class Gap(Exception):
-    """The channel cannot tell all that has happened."""
+class EventsLost(Exception):
+    """The channel has lost events, or is gone."""
 
 
 class ChannelEvent(NamedTuple):
@@ -205,29 +201,29 @@ class Channel:
 
     @classmethod
     def replace(cls, rest: Rest, client_id: str) -> Channel:
-        """Deletes this client's channels, also those that an uncommitted poll made, and makes one."""
+        """Delete this client's channels, also those that an uncommitted poll made, and make a new one."""
         for stray in rest.ask("GET", f"{_CHANNELS}?client-id={quote(client_id)}").content:
-            rest.ask("DELETE", own_path(stray), tolerate=_GONE)
+            rest.ask("DELETE", api_path(stray), tolerate=_GONE)
         longest = rest.ask("GET", "/events").content["channels"]["lifetimeWhenDisconnected"]["maximum"]
-        channel = cls(rest, own_path(rest.ask("POST", _CHANNELS, {"client-id": client_id}).location))
+        channel = cls(rest, api_path(rest.ask("POST", _CHANNELS, {"client-id": client_id}).location))
         rest.ask("PATCH", channel.path, {"timeout": min(LIFETIME_SECONDS, longest)})
         # Ticks give an id to resume from, show that a stream is alive, and let dCache see that we have gone.
         rest.ask("POST", f"{channel.path}/subscriptions/metronome", {"delay": 1})
         return channel
 
     def watch(self, folder: str, flags: list[str]) -> str:
-        """Returns the subscription. Raises FileNotFoundError or PermissionError."""
+        """Return the path of a subscription to the folder, or raise FileNotFoundError or PermissionError."""
         selector = {"path": folder, "flags": [*flags, "IN_ONLYDIR"]}
         answer = self._subscribe(selector)
-        if answer.status == 303 and self.folder_of(own_path(answer.location)) != folder:
+        if answer.status == 303 and self.folder_of(api_path(answer.location)) != folder:
             # A watch follows its folder through a rename, and its selector keeps the old name.
-            self._unsubscribe(own_path(answer.location))
+            self._unsubscribe(api_path(answer.location))
             answer = self._subscribe(selector)
-        return own_path(answer.location)
+        return api_path(answer.location)
 
     def keep_only(self, watches: Collection[str]) -> None:
         kept = set(map(unquote, watches))
-        for path in map(own_path, self._ask("GET", "/subscriptions").content):
+        for path in map(api_path, self._ask("GET", "/subscriptions").content):
             if "/subscriptions/inotify/" in path and unquote(path) not in kept:
                 self._unsubscribe(path)
 
@@ -236,19 +232,19 @@ class Channel:
         return answer.content["path"] if answer.status == 200 else None
 
     def listen(self, after: str | None, seconds: float, silence_seconds: float) -> list[ChannelEvent]:
-        """Reads until files' events pause, or for `seconds`. Returns nothing if even the ticks stay away."""
+        """Read until the files' events pause, or for `seconds`. Return nothing if not even a tick comes."""
         headers = {"Accept": "text/event-stream", **({"Last-Event-ID": after} if after else {})}
         events: list[ChannelEvent] = []
         with self._rest.stream(self.path, headers, _GONE, silence_seconds) as (response, line):
             if response.status in _GONE:
-                raise Gap
+                raise EventsLost
             start, heard = time.monotonic(), 0
             end = start + seconds
             # What came before the stream broke off is good.
             with suppress(OSError, HTTPException):
                 for event in _events(response):
                     if event.type == "SYSTEM" and event.data["type"] == "EVENT_LOSS":
-                        raise Gap
+                        raise EventsLost
                     if event.id:
                         events.append(event)
                     if event.type == "inotify":
@@ -262,6 +258,7 @@ class Channel:
         answer = self._ask("POST", "/subscriptions/inotify", selector, (303, 400))
         if answer.status != 400:
             return answer
+        # dCache answers 400 for every cause, so only the text tells them apart.
         detail = str(answer.content.get("detail"))
         if detail.startswith(("Not found:", "Failed condition:")):
             raise FileNotFoundError
@@ -275,12 +272,12 @@ class Channel:
     def _ask(self, method: str, path: str, body: object = None, tolerate: Collection[int] = ()) -> Answer:
         answer = self._rest.ask(method, self.path + path, body, (*tolerate, *_GONE))
         if answer.status in _GONE:
-            raise Gap
+            raise EventsLost
         return answer
 
 
-def own_path(url: str) -> str:
-    """What to append to the endpoint. Behind a proxy, dCache's URLs may have another host and prefix."""
+def api_path(url: str) -> str:
+    """Return the path below the endpoint. Behind a proxy, dCache's URLs may have another host and prefix."""
     _, found, rest = url.partition(f"{_CHANNELS}/")
     if not found:
         raise DcacheError("dCache named no event channel in its answer. Check the endpoint.")

@@ -1,8 +1,8 @@
-"""Answers a poll, whose content is the committed position, with dCache's new files and the next position.
+"""Runs one poll of the dCache source.
 
-One poll: follows the channel's events, and lists folders wherever events cannot be relied on.
-
-The position is true at every step, so it can be committed with the arrivals so far after any fault.
+The poll's message holds the committed position, and the outputs are the new files and the next position.
+The job follows the channel's events, and lists folders wherever events cannot be relied on. The position is
+true at every step, so after any error it can be committed with the files found so far.
 """
 
 from __future__ import annotations
@@ -21,15 +21,18 @@ from dcnios.sidecar.connectors.dcache.client import (
     DcacheError,
     DcacheRefused,
     Entry,
-    Gap,
+    EventsLost,
     Namespace,
     Rest,
+    api_path,
     join,
-    own_path,
 )
 from dcnios.sidecar.connectors.dcache.position import DcachePosition, Memory, remove_unused
 from dcnios.sidecar.host import secrets, timeouts
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
+
+AUTHORITIES = "dcache_authorities"
+"""This generated module holds the trusted certificates, which can be too large for the settings."""
 
 _TOP = ""
 _FLAGS = ["IN_CLOSE_WRITE", "IN_ATTRIB", "IN_MOVED_TO", "IN_MOVED_FROM", "IN_DELETE"]
@@ -37,6 +40,8 @@ _UPLOADED = {"mask": ["IN_CLOSE_WRITE"]}
 _MOST_DENIED = 100
 _TICKS_PER_COMMIT = 120
 """While nothing happens, NiFi's state is left alone and the ticks are simply replayed."""
+_LONGEST_PAUSE_SECONDS = 30
+_MOST_NOTICES = 5
 
 
 class Arrival(NamedTuple):
@@ -60,10 +65,10 @@ class DcachePoll:
         try:
             try:
                 self._advance()
-            except Gap:
+            except EventsLost:
                 self._position.channel = ""
                 self._advance()
-        except Gap:
+        except EventsLost:
             raise DcacheError(
                 "dCache has lost a new event channel. Does the endpoint lead to one frontend?"
             ) from None
@@ -124,7 +129,7 @@ class DcachePoll:
             self._note_gap()
         if "name" not in event or ("IN_ISDIR" in mask and not self._position.recursive):
             return
-        folder = self._folder_of(own_path(subscription))
+        folder = self._folder_of(api_path(subscription))
         if folder is None or mask >= {"IN_ISDIR", "IN_MOVED_FROM"}:
             self._plan_full_scan()
             return
@@ -179,7 +184,7 @@ class DcachePoll:
         return all(self._scan(name) for name in list(self._position.scans) if name != keep)
 
     def _scan(self, top: str) -> bool:
-        """Returns whether it is finished. If not, the next poll goes on."""
+        """List a folder for new files. Return whether that is finished; if not, the next poll goes on."""
         position, watches, denied = self._position, dict[str, str](), list[str]()
         files = sorted(self._walk(top, watches, denied))
         for name in denied[: max(_MOST_DENIED - len(position.denied), 0)]:
@@ -236,13 +241,6 @@ class DcachePoll:
             yield from (child for child in children if child.is_complete_file)
 
 
-AUTHORITIES = "dcache_authorities"
-"""A generated module with PEM, since a bundle of certificates can be too large for the settings."""
-
-_LONGEST_PAUSE_SECONDS = 30
-_MOST_NOTICES = 5
-
-
 def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     stored, now = message.read(message.size), int(message.attributes["dcnios.polled_at"])
     place = f"{settings['endpoint']} {settings['folder']}"
@@ -259,8 +257,8 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
     authorities = importlib.import_module(AUTHORITIES).PEM
     with closing(Rest(settings["endpoint"], secrets.reveal("authorization"), authorities)) as rest:
         poll = DcachePoll(rest, position, settings)
-        trouble = _run(poll, outputs)
-    position.faults, position.last_fault = (position.faults + 1, now) if trouble else (0, 0)
+        failure = _run(poll, outputs)
+    position.faults, position.last_fault = (position.faults + 1, now) if failure else (0, 0)
     position.memory.trim(settings["most_remembered"], settings["state"])
 
     for arrival in poll.arrivals:
@@ -269,7 +267,7 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
         attributes["dcnios.folder"] = folder and f"{folder}/"
         with outputs.open(attributes) as write:
             write(_event(arrival))
-    for notice in filter(None, [*poll.notices[:_MOST_NOTICES], trouble]):
+    for notice in filter(None, [*poll.notices[:_MOST_NOTICES], failure]):
         outputs.notice(notice)
     if (moved := position.stored()) != stored:
         with outputs.open({}, "position") as write:
@@ -288,12 +286,12 @@ def _run(poll: DcachePoll, outputs: Outputs) -> str | None:
 
 
 def _event(arrival: Arrival) -> bytes:
-    """OSCAR passes it through a shell, which reads backslashes and collapses spaces but leaves \\u alone."""
+    """Return JSON that survives OSCAR's shell, which changes backslashes and spaces but not \\u escapes."""
     event = {"event": {**arrival.event, "name": arrival.name}, "subscription": arrival.subscription}
     text = json.dumps(event, separators=(",", ":"))
-    return re.sub(r"\\[\\bfnrt]|(?<= ) ", lambda found: _numbered(found[0]), text).encode()
+    return re.sub(r"\\[\\bfnrt]|(?<= ) ", lambda found: _unicode_escape(found[0]), text).encode()
 
 
-def _numbered(written: str) -> str:
+def _unicode_escape(written: str) -> str:
     character = json.loads(f'"{written}"')
     return f"\\u{ord(character):04x}"

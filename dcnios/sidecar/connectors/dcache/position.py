@@ -1,4 +1,4 @@
-"""What a dCache source keeps in NiFi's state between polls. Its size is bounded, whatever the folder."""
+"""Holds what a dCache source keeps in NiFi's state between polls. Its size is bounded for any folder."""
 
 from __future__ import annotations
 
@@ -15,14 +15,25 @@ from typing import Any, NamedTuple
 
 from dcnios.sidecar.connectors.dcache.client import DcacheError, Entry
 
+FORMAT = 2
+"""Format 2 adds the overflow file. A position without one is still stored as format 1."""
+
+_NAME, _TIME, _FILE = 5, 6, 2
+_SENT, _PASSED_OVER = b"s", b"p"
+_RECORD = _NAME + _TIME + _FILE + len(_SENT)
+_GONE = bytes(_RECORD - _NAME)
+
+Cursor = tuple[int, str]
+"""A cursor is a creation time and a name. A scan has dealt with the files that sort before it."""
+
 
 class Overflow(NamedTuple):
-    """The position holds this. So bytes that an uncommitted poll has added to the file do not count."""
+    """Names the file that holds older digests. Bytes past `size` come from a poll that was not committed."""
 
     path: str
     size: int
     first_size: int
-    """The size that the file was made with."""
+    """The file was made with this size."""
 
     @classmethod
     def create(cls, folder: str, data: bytes) -> Overflow:
@@ -32,7 +43,7 @@ class Overflow(NamedTuple):
         return cls(str(path), 0, len(data)).extended(data)
 
     def is_here(self) -> bool:
-        """Another node of a cluster does not have it."""
+        """Return whether this host has the file. Another node of a cluster does not."""
         with suppress(OSError):
             return os.path.getsize(self.path) >= self.size
         return False
@@ -57,20 +68,8 @@ def remove_unused(folder: str, in_use: Overflow | None) -> None:
                 path.unlink()
 
 
-FORMAT = 2
-"""It adds the overflow to the memory. A position without one is still stored as format 1."""
-
-_NAME, _TIME, _FILE = 5, 6, 2
-_SENT, _PASSED_OVER = b"s", b"p"
-_RECORD = _NAME + _TIME + _FILE + len(_SENT)
-_GONE = bytes(_RECORD - _NAME)
-
-Cursor = tuple[int, str]
-"""A creation time and a name. A scan has dealt with the files that sort before it."""
-
-
 class Memory:
-    """The digests of the files that have been dealt with. All but the newest overflow to a file."""
+    """Keeps digests of the files that have been dealt with. All but the newest overflow to a file."""
 
     def __init__(
         self, packed: str = "", horizon: int = 0, blind_before: int | None = None, overflow: Any = None
@@ -145,18 +144,18 @@ def _unpacked(data: bytes) -> dict[bytes, bytes]:
 @dataclass
 class DcachePosition:
     place: str
-    """The endpoint and folder that all the rest is about."""
+    """The position is for this endpoint and folder."""
     recursive: bool
     since: int
-    """Until a first scan is done: when the source started. Older files are not news."""
+    """Until the first scan is done, this is when the source started. Older files are not sent."""
     subfolders_since: int
     folder_id: str = ""
     channel: str = ""
     last_event: str | None = None
     scans: dict[str, Cursor] = field(default_factory=dict)
-    """The folders that are yet to be listed, in order."""
+    """These folders are yet to be listed, in this order."""
     denied: dict[str, int] = field(default_factory=dict)
-    """Subfolders that could not be read, each with the time before which its files are not news."""
+    """These subfolders could not be read. Files from before a subfolder's time are not sent."""
     faults: int = 0
     last_fault: int = 0
     memory: Memory = field(default_factory=Memory)

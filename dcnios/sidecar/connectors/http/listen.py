@@ -25,6 +25,10 @@ from dcnios.sidecar.connectors.http.server import HttpListener
 from dcnios.sidecar.host.messages import Settings
 from dcnios.sidecar.host.secrets import reveal
 
+LISTENING, NEEDS_SECRETS = "dcnios: listening", "dcnios: needs secrets"
+SECRETS_PIPE = ".secrets"
+
+_SECONDS_BEFORE_NEXT_TRY = 5
 _CERTIFICATE = re.compile("-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 # This is the identifier of PKCS #12's bag for an encrypted key, and the tag of the bag's value.
 _KEY_BAG = bytes.fromhex("060b2a864886f70d010c0a0102a0")
@@ -108,12 +112,6 @@ def _encrypted_key(pkcs12: bytes) -> bytes:
         return value[1 : 1 + value[0]]
     start = 1 + (value[0] & 0x7F)
     return value[start : start + int.from_bytes(value[1:start], "big")]
-
-
-LISTENING, NEEDS_SECRETS = "dcnios: listening", "dcnios: needs secrets"
-SECRETS_PIPE = ".secrets"
-
-_SECONDS_BEFORE_NEXT_TRY = 5
 
 
 def serve(settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""The one server that a worker talks to."""
+"""Keeps a worker's one connection to an SFTP or FTP server, and imports only the protocol that it needs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""FTP, with explicit TLS unless the workflow says otherwise."""
+"""Talks to an FTP server, with explicit TLS unless the workflow says otherwise."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.host.secrets import reveal
 
 AUTHORITIES = "ftp_authorities"
-"""A generated module with PEM, since a bundle of certificates can be too large for the settings."""
+"""This generated module holds the trusted certificates, which can be too large for the settings."""
 
 _UNIX_LINE = re.compile(
     r"(?P<kind>\S)\S{9,10} +\d+ +\S.*? (?P<size>\d+) +(?i:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -66,9 +66,9 @@ class Ftp(RemoteSession):
         if settings["tls"]:
             self._start_tls(client)
         try:
-            client.login(_sent(settings["user"]), _sent(reveal("password")), secure=False)
+            client.login(_to_server(settings["user"]), _to_server(reveal("password")), secure=False)
         except ftplib.error_perm as error:
-            # Not the server's own words, which may repeat the password.
+            # The server's own words are left out, since they may repeat the password.
             user, code = settings["user"], _reply_code(error)
             raise Park(f"{self.title} refused the login of user '{user}' with code {code}.") from None
         with _refusals():
@@ -77,7 +77,7 @@ class Ftp(RemoteSession):
             with suppress(ftplib.error_perm):
                 client.sendcmd("OPTS UTF8 ON")
             client.voidcmd("TYPE I")
-            return _received(client.pwd()) or "/"
+            return _from_server(client.pwd()) or "/"
 
     def abort(self) -> None:
         for connection in filter(None, (self._client.data, self._client.sock) if self._client else ()):
@@ -89,7 +89,7 @@ class Ftp(RemoteSession):
         self._command("CWD", folder, errno.ENOENT)
         if self._has_mlsd:
             try:
-                return dict(filter(None, map(_machine_entry, self._lines("MLSD"))))
+                return dict(filter(None, map(_mlsd_entry, self._lines("MLSD"))))
             except ServerError as refusal:
                 if refusal.args[0] != errno.ENOTSUP:
                     raise
@@ -118,10 +118,10 @@ class Ftp(RemoteSession):
         return False
 
     def read(self, path: str, write: Write) -> None:
-        self._download(f"RETR {_sent(path)}", write)
+        self._download(f"RETR {_to_server(path)}", write)
 
     def write(self, path: str, fill: Fill) -> None:
-        with self._transfer(f"STOR {_sent(path)}") as connection:
+        with self._transfer(f"STOR {_to_server(path)}") as connection:
 
             def send(data: bytes) -> None:
                 connection.sendall(data)
@@ -158,7 +158,7 @@ class Ftp(RemoteSession):
         assert self._client
         self.progress()
         with _refusals(meaning):
-            return self._client.sendcmd(f"{verb} {_sent(path)}")
+            return self._client.sendcmd(f"{verb} {_to_server(path)}")
 
     def _modified(self, path: str) -> int:
         with suppress(ServerError):
@@ -200,7 +200,7 @@ def _refusals(meaning: int = errno.EACCES) -> Iterator[None]:
     try:
         yield
     except (ftplib.error_perm, ftplib.error_temp) as error:
-        said = _received(str(error)).rstrip(".")
+        said = _from_server(str(error)).rstrip(".")
         if _reply_code(error) in _FILE_BUSY:  # One file is busy, which must not hold up the others.
             meaning = errno.EBUSY
         elif isinstance(error, ftplib.error_temp):
@@ -217,7 +217,7 @@ def _reply_code(error: ftplib.Error) -> str:
     return str(error)[:3]
 
 
-def _machine_entry(line: str) -> tuple[str, Listed | None] | None:
+def _mlsd_entry(line: str) -> tuple[str, Listed | None] | None:
     written, _, name = line.partition(" ")
     facts = dict(fact.partition("=")[::2] for fact in written.lower().split(";"))
     if facts.get("type") == "file":
@@ -228,7 +228,7 @@ def _machine_entry(line: str) -> tuple[str, Listed | None] | None:
 
 
 def plain_entry(line: str) -> tuple[str, int | None] | None:
-    """A file's name and size, or a folder's name, from a line that LIST gave."""
+    """Return a file's name and size, or a folder's name, from a line that LIST gave."""
     if found := _WINDOWS_LINE.fullmatch(line):
         return found["name"], int(found["size"]) if found["size"] else None
     if found := _UNIX_LINE.fullmatch(line):
@@ -243,9 +243,9 @@ def _time(text: str) -> int:
     return calendar.timegm(tuple(map(int, found.groups()))) * 10**9 if found else 0
 
 
-def _sent(text: str) -> str:
+def _to_server(text: str) -> str:
     return os.fsencode(text).decode("latin-1")
 
 
-def _received(text: str) -> str:
+def _from_server(text: str) -> str:
     return os.fsdecode(text.encode("latin-1"))

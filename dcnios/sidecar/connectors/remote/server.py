@@ -1,4 +1,4 @@
-"""A server's files as a store: when to connect, when to give up, and which names are safe to send."""
+"""Makes a server's files a Store. It decides when to connect, when to give up, and which names are safe."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 _FAULTS_IN_A_ROW = 2
 _MOST_NOTICES = 5
 _LEADS_UP = re.compile(r"\\\.\.([/\\]|$)|(^|/)\.\.\\")
-"""On a Windows server."""
+"""Such a path leads to a parent folder on a Windows server."""
 
 
 class Listed(NamedTuple):
@@ -32,15 +32,15 @@ class Listed(NamedTuple):
 
 
 class ServerError(Exception):
-    """An errno and a text. The server said no, and the connection is as good as before."""
+    """The server refused a request, and the connection still works. The arguments are an errno and a text."""
 
 
 class RemoteSession(ABC):
-    """One connection. Paths are absolute. Any other exception than a Refusal ends it."""
+    """A session is one connection, and takes absolute paths. Any exception but a ServerError ends it."""
 
     protocol: ClassVar[str]
     unsendable: ClassVar[str]
-    """The characters that a path cannot hold."""
+    """A path cannot hold these characters."""
 
     def __init__(self, settings: Settings, progress: Callable[[], None]) -> None:
         self.settings = settings
@@ -49,11 +49,11 @@ class RemoteSession(ABC):
 
     @abstractmethod
     def connect(self) -> str:
-        """Returns the login's folder. Raises Park if trying again would not help."""
+        """Return the login's folder. Raise Park if trying again would not help."""
 
     @abstractmethod
     def abort(self) -> None:
-        """Makes a call fail that waits in another thread."""
+        """Make a call fail that waits in another thread."""
 
     @abstractmethod
     def entries(self, folder: str) -> dict[str, Facts | None]: ...
@@ -107,11 +107,11 @@ class RemoteStore:
         self._refused: set[str] = set()
 
     def begin(self, outputs: Outputs) -> None:
-        """Before each message."""
+        """Get ready for the next message, and connect if there is no connection."""
         self._outputs = outputs
         if not self._fault:
             self._faults = 0
-        # Or each message of a batch would wait out the same outage, or try the same wrong password.
+        # A repeated error is kept, so that a batch's other messages need not meet the same outage or refusal.
         if self._faults < _FAULTS_IN_A_ROW:
             self._fault = None
         if self._fault:
@@ -125,14 +125,14 @@ class RemoteStore:
                 raise
 
     def real(self, path: str) -> str:
-        if reason := self._objection(path):
+        if reason := self._why_unsafe(path):
             raise Park(f"{path!r} {reason}.")
         return os.path.normpath(os.path.join(self._home, path))
 
     def entries(self, folder: str, alive: Callable[[], None]) -> dict[str, Facts | None]:
         found = self._call(self._kind.entries, folder)
         for name in list(found):
-            if reason := "is not a file's name" if "/" in name or not name else self._objection(name):
+            if reason := "is not a file's name" if "/" in name or not name else self._why_unsafe(name):
                 del found[name]
                 if name not in self._refused and len(self._refused) < _MOST_NOTICES:
                     self._refused.add(name)
@@ -149,7 +149,7 @@ class RemoteStore:
         return False
 
     def is_unchanged(self, path: str, facts: Facts) -> bool:
-        """By size alone: some servers give another time here than in a listing."""
+        """Compare sizes alone, since some servers give another time here than in a listing."""
         return self.look(path).st_size == facts.st_size
 
     def read(self, path: str, write: Write) -> None:
@@ -196,9 +196,9 @@ class RemoteStore:
         self._call(self._kind.remove_folder, path)
 
     def sync_folder(self, path: str) -> None:
-        """Neither protocol has a request for it."""
+        """Do nothing, since neither protocol has a request for this."""
 
-    def _objection(self, path: str) -> str | None:
+    def _why_unsafe(self, path: str) -> str | None:
         if _LEADS_UP.search(path):
             return "would lead out of its folder on a Windows server"
         unsendable = [character for character in self._kind.unsendable if character in path]
@@ -217,21 +217,22 @@ class RemoteStore:
         except ServerError as refusal:
             if paths:
                 raise OSError(*refusal.args, real[-1]) from None
-            raise self._ended(Retry(f"{session.title} refused: {refusal.args[1]}.")) from None
+            raise self._disconnect(Retry(f"{session.title} refused: {refusal.args[1]}.")) from None
         except Exception as error:
-            raise self._ended(self._verdict(session, error)) from None
+            raise self._disconnect(self._verdict(session, error)) from None
 
     def _verdict(self, session: RemoteSession, error: Exception) -> Exception:
         if isinstance(error, timeouts.TimedOut):
             return Retry(f"{session.title} did not answer within {self._settings['timeout']} seconds.")
         if isinstance(error, Park):
             return error
-        if isinstance(error, OSError) and error.errno in supervisor.NO_ROOM:  # A server's would be a Refusal.
-            return Retry(supervisor.advice(error))
+        # It is our own disk that is full, since the server's would give a ServerError.
+        if isinstance(error, OSError) and error.errno in supervisor.NO_ROOM:
+            return Retry(supervisor.no_room_advice(error))
         said = getattr(error, "strerror", None) or str(error) or "the connection was closed"
         return Retry(f"{session.title} cannot be reached: {said.rstrip('.: ')}.")
 
-    def _ended(self, fault: Exception) -> Exception:
+    def _disconnect(self, fault: Exception) -> Exception:
         self._abort()
         self._session, self._fault = None, fault
         self._faults += 1

@@ -31,7 +31,7 @@ from dcnios.sidecar.host.messages import Park, Settings
 from dcnios.sidecar.host.secrets import reveal
 
 _FOREVER = 1 << 20
-"""In place of paramiko's own time limits, which it reports as a refused login."""
+"""This replaces paramiko's own timeouts, which it reports as a refused login."""
 
 _VERSION = 3
 _PIECE = 32_768  # Every server must accept this size.
@@ -45,10 +45,10 @@ _ERRORS = {2: errno.ENOENT, 3: errno.EACCES, 5: errno.EINVAL, 8: errno.ENOTSUP}
 """These are the status codes for no such file, permission denied, a bad message and an unknown request."""
 
 
-def logged_in(title: str, settings: Settings, dial: Callable[[], socket.socket]) -> paramiko.Transport:
+def _log_in(title: str, settings: Settings, dial: Callable[[], socket.socket]) -> paramiko.Transport:
     secrets = {name: reveal(name) for name in settings["secrets"]}
     key = _private_key(secrets["key"], secrets.get("key_password")) if "key" in secrets else None
-    transport = _recognised(title, settings["host_keys"], dial)
+    transport = _connect_to_known_host(title, settings["host_keys"], dial)
     user = settings["user"]
     try:
         if key:
@@ -68,8 +68,13 @@ def logged_in(title: str, settings: Settings, dial: Callable[[], socket.socket])
     return transport
 
 
-def _recognised(title: str, known: dict[str, str], dial: Callable[[], socket.socket]) -> paramiko.Transport:
-    """`known` has each fingerprint's key type, or ''. A server shows one of its keys per connection."""
+def _connect_to_known_host(
+    title: str, known: dict[str, str], dial: Callable[[], socket.socket]
+) -> paramiko.Transport:
+    """Connect until the server shows a known host key, since it shows only one per connection.
+
+    `known` has each fingerprint's key type, or ''.
+    """
     offered: dict[str, str] = {}
     while True:
         transport = paramiko.Transport(dial())
@@ -107,7 +112,7 @@ def _key_type(algorithm: str) -> str:
 
 
 def _private_key(text: str, password: str | None) -> paramiko.PKey:
-    """By way of OpenSSH's form, since paramiko reads no PKCS#8 and cannot tell a key's type."""
+    """Load a key by way of OpenSSH's form, since paramiko reads no PKCS#8 and cannot tell a key's type."""
     data, secret = text.encode(), password.encode() if password else None
     try:
         is_openssh = "OPENSSH PRIVATE KEY" in text
@@ -225,7 +230,7 @@ class Sftp(RemoteSession):
     _socket: socket.socket | None = None
 
     def connect(self) -> str:
-        self._requests = _Requests(logged_in(self.title, self.settings, self._dial), self.progress)
+        self._requests = _Requests(_log_in(self.title, self.settings, self._dial), self.progress)
         home = self._requests.call(_Packet.REALPATH, ".")
         home.get_int()
         return os.fsdecode(home.get_string())
@@ -271,7 +276,7 @@ class Sftp(RemoteSession):
                 write(data)
                 done += len(data)
                 at_once = min(at_once * 2, _PIECES_AT_ONCE)
-                if len(data) < piece:  # The end, or a server with smaller pieces.
+                if len(data) < piece:  # The file has ended, or the server sends smaller pieces.
                     while asked:
                         self._requests.answer(asked.popleft())
                     piece, at_once = max(len(data), 1024), 1
@@ -332,7 +337,7 @@ class Sftp(RemoteSession):
         self._requests.call(_Packet.CLOSE, handle)
 
     def _extension(self, *request: Any) -> bool:
-        """False if the server lacks it."""
+        """Send a request that extends the protocol. Return False if the server lacks it."""
         try:
             self._requests.call(_Packet.EXTENDED, *request)
         except ServerError as refusal:

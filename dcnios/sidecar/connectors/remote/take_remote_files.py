@@ -1,4 +1,4 @@
-"""The SFTP and FTP sources."""
+"""Runs one poll of an SFTP or FTP source, which claims the files that have stopped changing."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The SFTP destination."""
+"""Runs the SFTP destination, which uploads each message as a file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Reads the name of a column's type, such as `numeric(10,2)`, as each database means it."""
+"""Describes a table's columns, and converts values for them. A value that a column would change is refused.
+
+The functions at the end read the name of a type, such as `numeric(10,2)`, as each database means it.
+"""
 
 from __future__ import annotations
 
@@ -32,24 +35,24 @@ _NULL = type(None)
 class Column:
     name: str
     type: str
-    """The type as the database spells it."""
+    """This is the type as the database spells it."""
     kind: str
-    """The key in `_CONVERTERS` of the function that converts its values."""
+    """This is the key in `_CONVERTERS` of the function that converts its values."""
     length: int | None = None
-    """The most characters that it holds, or the number of bytes to which it pads."""
+    """The column holds at most this many characters, or pads to this many bytes."""
     is_padded: bool = False
     scale: int | None = None
-    """The decimals that it keeps of a number, or of a second."""
+    """The column keeps this many decimals of a number, or of a second."""
     bounds: tuple[int, int] | None = None
     """A number must lie between these two, and equal neither."""
     choices: tuple[str, ...] = ()
     item: Column | None = None
-    """Describes the items of an array."""
+    """This describes the items of an array."""
     is_sqlite: bool = False
     reads_json: bool = False
-    """Whether text is a JSON document, as in a CSV cell, rather than a JSON string."""
+    """If true, text is a JSON document, as in a CSV cell, rather than a JSON string."""
     keeps_doubles: bool = False
-    """Whether it turns the fractions in a JSON document into doubles."""
+    """If true, the column turns the fractions in a JSON document into doubles."""
 
     def convert(self, value: Any) -> Any:
         """Return what the driver must be given to store this value."""
@@ -78,15 +81,15 @@ class Column:
             exact = self.kind == "Decimal" and not self.is_sqlite
             return list(map(int if self.kind == "Long" else Decimal if exact else float, values))
         is_repetitive = types == {str} and self.kind in ("Date", "Boolean")
-        return list(map(self._remembering if is_repetitive else self.convert, values))
+        return list(map(self._cached_convert if is_repetitive else self.convert, values))
 
     @cached_property
-    def _remembering(self) -> Callable[[str], Any]:
+    def _cached_convert(self) -> Callable[[str], Any]:
         return lru_cache(4096)(self.convert)
 
     @cached_property
     def _plain_numbers(self) -> Callable[[str], object] | None:
-        """Matches lines of numbers that are so short that they need no further check."""
+        """Return a matcher for lines of numbers that are so short that they need no further check."""
         if self.kind not in ("Long", "Decimal", "Double") or (self.scale or 0) < 0:
             return None
         if self.bounds and self.bounds[0] >= -1:

@@ -1,4 +1,4 @@
-"""A database that cannot stall the sidecar: each call runs in a thread, which is left behind if it hangs."""
+"""Runs transactions on a database, in batches and with a timeout. A call that hangs is left behind."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ Alive = Callable[[], None]
 Work = Callable[[DatabaseSession, Sequence[Row]], Result]
 
 _FAULTS_IN_A_ROW = 2
-_REST_SECONDS = 5
+_PAUSE_SECONDS = 5
 _LARGEST_BATCH = 500
 _SHARE_OF_TIMEOUT = 0.05
 
 
 class RowsRefused(Park):
-    """The fault lies in the rows from `start` up to `end`. That is one, unless undoing was impossible."""
+    """The error is in the rows from `start` up to `end`. That is one row, unless undoing was impossible."""
 
     def __init__(self, reason: Exception, start: int, end: int) -> None:
         super().__init__(str(reason))
@@ -66,15 +66,15 @@ class Database:
         self._timeout = timeout
         self._session: DatabaseSession | None = None
         self._faults: list[Exception] = []
-        self._rests_until = 0.0
+        self._paused_until = 0.0
         self._batch_size = 1
         self._answered_at = 0.0
         self._rows_sent = 0
 
     @contextmanager
     def transaction(self, alive: Alive) -> Iterator[None]:
-        # Or each message of a batch would wait out the same outage, or try the same wrong password.
-        if len(self._faults) >= _FAULTS_IN_A_ROW and time.monotonic() < self._rests_until:
+        # A repeated error is kept, so that a batch's other messages need not meet the same outage or refusal.
+        if len(self._faults) >= _FAULTS_IN_A_ROW and time.monotonic() < self._paused_until:
             raise self._faults[-1].with_traceback(None)
         if not self._session:
             self._connect(alive)
@@ -106,20 +106,20 @@ class Database:
             batch = rows[start : start + min(self._batch_size, largest)]
             began, self._rows_sent = time.monotonic(), len(batch)
             if len(batch) > 1:
-                session.mark()
+                session.savepoint()
             try:
                 result = work(session, batch)
             except Exception as error:
                 if isinstance(verdict := session.verdict(error), Retry):
                     raise verdict from None
-                if len(batch) == 1 or not session.undo():
+                if len(batch) == 1 or not session.roll_back_to_savepoint():
                     raise RowsRefused(verdict, start, start + len(batch)) from None
                 largest = len(batch) // 2
             else:
                 start += len(batch)
                 yield result
             if len(batch) > 1:
-                session.keep()
+                session.release_savepoint()
             self._answered_at = time.monotonic()
             affordable = len(batch) * self._timeout * _SHARE_OF_TIMEOUT / (self._answered_at - began + 1e-6)
             self._batch_size = max(1, min(int(affordable), max(self._batch_size, len(batch) * 8)))
@@ -145,9 +145,9 @@ class Database:
             self._session = None
             verdict = _SlowBatch if self._rows_sent > 1 else Retry
             reason = f"The database did not answer within {self._timeout} seconds."
-            raise self._noted(verdict(reason)) from None
+            raise self._record_failure(verdict(reason)) from None
         except Retry as error:
-            self._noted(error)
+            self._record_failure(error)
             raise
 
     def _connect(self, alive: Alive) -> None:
@@ -157,11 +157,11 @@ class Database:
             self._call(lambda session: session.connect(), alive)
         except (Park, Retry) as error:
             self._session = None
-            raise (self._noted(error) if isinstance(error, Park) else error) from None
+            raise (self._record_failure(error) if isinstance(error, Park) else error) from None
 
-    def _noted(self, fault: Exception) -> Exception:
+    def _record_failure(self, fault: Exception) -> Exception:
         self._faults = [*self._faults[-_FAULTS_IN_A_ROW:], fault]
-        self._rests_until = time.monotonic() + _REST_SECONDS
+        self._paused_until = time.monotonic() + _PAUSE_SECONDS
         return fault
 
 
@@ -171,7 +171,7 @@ class Query:
 
     label: str
     address: tuple[str, str | None, bool, int]
-    """The arguments of its Database."""
+    """These are the arguments of its Database."""
     sql: Sql
     kinds: Mapping[str, str]
 

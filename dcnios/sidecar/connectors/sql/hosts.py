@@ -1,4 +1,4 @@
-"""Says what to install where."""
+"""Tells whether a server is on another host, and what to install when NiFi's host lacks a package."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the SQL destination sends for a message. None of this needs a database."""
+"""Turns a message into the rows that the SQL destination sends. Making the rows needs no database."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from dcnios.sidecar.transforms.formula import Bindings, Row, numbered
 
 
 class Rows(NamedTuple):
-    """Rows, with the records that they come from and the numbers of those. A message's one row has none."""
+    """Holds rows with their records and record numbers. A row for a whole message has neither."""
 
     rows: list[Row]
     records: Batch
@@ -28,17 +28,17 @@ class Load:
     bindings: Bindings
     is_per_record: bool
     takes_branch: bool
-    """Whether a row is a branch's fields, rather than the bindings' values."""
+    """If true, a row is a branch's fields, rather than the bindings' values."""
     branch: str | None
-    """None for the record's only one."""
+    """None stands for the record's only branch."""
     message: str | None
     leaves_others_out: bool
-    """Otherwise a record of another type than `message` is a failure."""
+    """If false, a record of another type than `message` is a failure."""
 
     table: str | None
     key: tuple[str, ...]
     cells: frozenset[str]
-    """The columns whose values are cells of a CSV file. With `takes_branch`, the branches that hold such."""
+    """These columns, or with `takes_branch` these branches, hold cells of a CSV file."""
     statements: tuple[Sql, ...]
 
     def rows(self, read: Read, context: Context) -> Iterator[Rows]:

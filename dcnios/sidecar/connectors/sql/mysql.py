@@ -1,4 +1,4 @@
-"""MySQL and MariaDB. Each connection is made strict and put in UTC, whatever the server's own settings."""
+"""Talks to MySQL and MariaDB. Each connection is made strict and put in UTC, on any server."""
 
 from __future__ import annotations
 
@@ -55,12 +55,12 @@ class MysqlSession(ServerSession):
         }
         # The driver would send a password in Latin-1.
         options = {"password": (url.password or "").encode(), "conv": read, **self._tls()}
-        options["client_flag"] = CLIENT.FOUND_ROWS | (CLIENT.MULTI_STATEMENTS if self._asks_together else 0)
+        options["client_flag"] = CLIENT.FOUND_ROWS | (CLIENT.MULTI_STATEMENTS if self._batches_queries else 0)
         url = url.difference_update_query((*_TLS_OPTIONS, *_SWITCHES))._replace(password=None)
         return {"url": url, "connect_args": options}
 
     @property
-    def _asks_together(self) -> bool:
+    def _batches_queries(self) -> bool:
         return not self.writes and self.url.get_driver_name() == "pymysql"
 
     def _tls(self) -> dict[str, Any]:
@@ -111,13 +111,13 @@ class MysqlSession(ServerSession):
     def limit_rows(self) -> None:
         self.cursor.execute("SET sql_select_limit = 1000")  # This limits the columns that SHOW lists too.
 
-    def keep(self) -> None:
-        """The next mark replaces this one. It may be gone already, since a CREATE commits."""
+    def release_savepoint(self) -> None:
+        """Do nothing. The next savepoint replaces this one, which a CREATE may have committed already."""
 
     def describe(self, schema: str, name: str) -> tuple[str, Sequence[Column]]:
         for spelling in dict.fromkeys((name, name.lower())):
             own = ".".join(map(self.quote, filter(None, (schema, spelling))))
-            if not (found := self._shown(f"COLUMNS FROM {own}")):
+            if not (found := self._show(f"COLUMNS FROM {own}")):
                 continue
             # An INSERT without a list of columns passes over the invisible ones.
             found.sort(key=lambda row: "INVISIBLE" in _text(row[5]))
@@ -140,7 +140,7 @@ class MysqlSession(ServerSession):
         if not keys:
             return ""
         unique: dict[str, set[str]] = {}
-        for row in self._shown(f"INDEX FROM {table.name} WHERE Non_unique = 0"):
+        for row in self._show(f"INDEX FROM {table.name} WHERE Non_unique = 0"):
             unique.setdefault(row[2], set()).add(row[4])
         if set(keys) not in unique.values():
             raise ValueError(f"{table.name} has no unique key of exactly these columns: {', '.join(keys)}")
@@ -161,7 +161,7 @@ class MysqlSession(ServerSession):
         return super().send(text.rpartition(" ON DUPLICATE KEY UPDATE ")[0], arguments)
 
     def ask(self, text: str, arguments: list[Any]) -> list[Sequence[Sequence[Any]]]:
-        if not self._asks_together or len(arguments) == 1:
+        if not self._batches_queries or len(arguments) == 1:
             return super().ask(text, arguments)
         queries = [self.cursor.mogrify(text, each) for each in arguments]
         step = max(1, _LONGEST_BATCH // max(map(len, queries)))
@@ -183,15 +183,15 @@ class MysqlSession(ServerSession):
         is_replica = self.writes and (code in _READ_ONLY or is_read_only_option)
         return is_replica or code in (*_LOCKS, *_OUTAGES, *_SHORTAGES) or super().is_temporary(error)
 
-    def told(self, error: Exception) -> str:
+    def error_text(self, error: Exception) -> str:
         arguments = getattr(error, "orig", error).args
         is_coded = len(arguments) == 2 and isinstance(arguments[0], int)
-        return super().told(Exception(f"{arguments[1]} (error {arguments[0]})") if is_coded else error)
+        return super().error_text(Exception(f"{arguments[1]} (error {arguments[0]})") if is_coded else error)
 
     def _definition(self, table: str) -> str:
-        return "".join(_text(row[1]) for row in self._shown(f"CREATE TABLE {table}"))
+        return "".join(_text(row[1]) for row in self._show(f"CREATE TABLE {table}"))
 
-    def _shown(self, subject: str) -> list[Sequence[Any]]:
+    def _show(self, subject: str) -> list[Sequence[Any]]:
         """Return no rows for what does not exist, or what this user may not see."""
         try:
             self.cursor.execute(f"SHOW {subject}")

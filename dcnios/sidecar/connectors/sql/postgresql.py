@@ -1,4 +1,4 @@
-"""PostgreSQL. Its usual driver, psycopg, sends a batch without waiting for each answer."""
+"""Talks to PostgreSQL. Its usual driver, psycopg, sends a batch without waiting for each answer."""
 
 from __future__ import annotations
 
@@ -120,7 +120,7 @@ def _exact_json(text: str | bytes) -> Any:
 
 
 def _verified(url: sqlalchemy.URL) -> sqlalchemy.URL:
-    """By itself, PostgreSQL's `require` takes any certificate, and its default does without one too."""
+    """Make the url verify the server's certificate, which PostgreSQL's default and `require` do not."""
     needs_tls = {"sslrootcert", "requiressl"} & set(url.query) or is_remote(url.host, url.normalized_query)
     mode = url.query.get("sslmode", "require" if needs_tls else None)
     if mode not in ("require", "verify-full"):

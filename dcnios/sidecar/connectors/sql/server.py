@@ -1,4 +1,4 @@
-"""A database server. SQLAlchemy finds its driver and opens the connection."""
+"""Connects to a database server. SQLAlchemy finds the driver and opens the connection."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def read_url(url: str, password: str | None) -> sqlalchemy.URL:
 
 
 class ServerSession(DatabaseSession):
-    """Serves as it is for a database that has no subclass."""
+    """A database that has no subclass uses this class as it is."""
 
     tls_advice = ""
 
@@ -57,7 +57,7 @@ class ServerSession(DatabaseSession):
             failure = self.connect_failure(error.orig or error)
             verdict = Retry if failure == "outage" else Park
             advice = f"\n{self.tls_advice}" if self.tls_advice and failure == "tls" else ""
-            raise verdict(f"Cannot connect to the database: {self.told(error)}{advice}") from None
+            raise verdict(f"Cannot connect to the database: {self.error_text(error)}{advice}") from None
         self._dialect = engine.dialect
         self.style = engine.dialect.paramstyle
         self.driver_error = engine.dialect.loaded_dbapi.Error
@@ -99,7 +99,7 @@ class ServerSession(DatabaseSession):
     def is_temporary(self, error: Exception) -> bool:
         return bool(self._dialect.is_disconnect(error, self.connection, None))  # type: ignore[arg-type]
 
-    def told(self, error: Exception) -> str:
+    def error_text(self, error: Exception) -> str:
         text = str(getattr(error, "orig", None) or error).strip()
         options = self.url.normalized_query.items()
         hidden = [value for name, values in options if _SECRET_OPTION.search(name) for value in values]

@@ -1,4 +1,4 @@
-"""One connection to a database, through its driver. Any call here may hang."""
+"""Defines one connection to a database, through its driver. Any call here may hang."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class DatabaseSession(ABC):
     connection: Any
     cursor: Any
     style: str
-    """The driver's `paramstyle`."""
+    """This is the driver's `paramstyle`."""
     driver_error: type[Exception] | tuple[()] = ()
     is_sqlite = False
 
@@ -47,7 +47,7 @@ class DatabaseSession(ABC):
 
     @abstractmethod
     def is_temporary(self, error: Exception) -> bool:
-        """Return whether an error of the driver may pass by itself."""
+        """Return whether an error of the driver is temporary."""
 
     def end(self) -> None:
         (self.connection.commit if self.writes else self.connection.rollback)()
@@ -57,15 +57,15 @@ class DatabaseSession(ABC):
         with suppress(Exception):
             self.connection.close()
 
-    def mark(self) -> None:
-        """Remember the state of the transaction, until `keep` or `undo`."""
+    def savepoint(self) -> None:
+        """Remember the state of the transaction, until it is released or rolled back."""
         self.cursor.execute("SAVEPOINT dcnios")
 
-    def keep(self) -> None:
+    def release_savepoint(self) -> None:
         self.cursor.execute("RELEASE SAVEPOINT dcnios")
 
-    def undo(self) -> bool:
-        """Return to the mark, and say whether that was possible."""
+    def roll_back_to_savepoint(self) -> bool:
+        """Return to the savepoint, and say whether that was possible."""
         try:
             self.cursor.execute("ROLLBACK TO SAVEPOINT dcnios")
         except Exception:
@@ -148,13 +148,14 @@ class DatabaseSession(ABC):
         """Have the server keep a query's later rows, where the driver would fetch them all."""
 
     def verdict(self, error: Exception) -> Exception:
+        """Return the Retry or Park that an error leads to."""
         if isinstance(error, (Park, Retry)):
             return error
         if not isinstance(error, self.driver_error):
-            return Park(self.told(error))
-        return (Retry if self.is_temporary(error) else Park)(f"The database says: {self.told(error)}")
+            return Park(self.error_text(error))
+        return (Retry if self.is_temporary(error) else Park)(f"The database says: {self.error_text(error)}")
 
-    def told(self, error: Exception) -> str:
+    def error_text(self, error: Exception) -> str:
         """Return the error's text, without any secret."""
         return str(error).strip()
 

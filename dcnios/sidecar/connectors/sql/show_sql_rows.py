@@ -1,4 +1,4 @@
-"""Stands in for the SQL destination in `test`: shows its rows as JSON lines, and opens no database."""
+"""Replaces the SQL destination in `test`. It shows the rows as JSON lines, and opens no database."""
 
 from __future__ import annotations
 

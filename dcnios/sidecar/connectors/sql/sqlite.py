@@ -1,4 +1,4 @@
-"""SQLite, through Python's own module."""
+"""Opens an SQLite file through Python's own module."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""SQL with its parameters marked, and the same in the form that one connection's driver takes."""
+"""Turns SQL with marked parameters into the text and arguments that one connection's driver takes."""
 
 from __future__ import annotations
 
@@ -31,28 +31,28 @@ _MARKERS = {
 
 
 class Slot(NamedTuple):
-    """One place where a parameter stands."""
+    """A slot is one place where a parameter stands."""
 
     parameter: str
     use: str = ""
     """It is `stored` in the column, `compared` with it, or used as an `array`, if the SQL says so."""
     tables: tuple[tuple[str, str], ...] = ()
-    """The schema and name of each table to which the column may belong."""
+    """The column may belong to any of these tables, each given by schema and name."""
     column: str | int = ""
-    """A name, or a position that counts from 0."""
+    """This is a name, or a position that counts from 0."""
 
 
 class Sql(NamedTuple):
     texts: tuple[str, ...]
-    """The SQL before, between and after the slots."""
+    """This is the SQL before, between and after the slots."""
     slots: tuple[Slot, ...]
     place: str = ""
-    """Its file and line, if it comes from a script."""
+    """This is its file and line, if it comes from a script."""
 
 
 class SqlParameter(NamedTuple):
     source: str
-    """The key of its value in a row."""
+    """A row has the parameter's value under this key."""
     label: str
     convert: Convert
 
@@ -77,7 +77,7 @@ class Prepared:
 
 
 def prepare(session: DatabaseSession, sql: Sql, kinds: Mapping[str, str]) -> Prepared:
-    """`kinds` has the type of each parameter."""
+    """Choose how each parameter is converted for its column. `kinds` has the type of each parameter."""
     places = [(slot, _column(session, slot)) for slot in sql.slots]
     made: dict[tuple[str, Column | None], SqlParameter] = {}
     # PostgreSQL infers a parameter's type from its other places only if they share one marker.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 class DatabaseTable(NamedTuple):
     name: str
-    """With its schema, and quoted, as it stands in SQL."""
+    """The name has its schema and quotes, as it stands in SQL."""
     columns: dict[str, Column]
 
 

@@ -1,4 +1,4 @@
-"""The SQL destination. `rows_to_send` gives the rows, or a statement's bound values, without a database."""
+"""Runs the SQL destination, which sends all rows of a message in one transaction."""
 
 from __future__ import annotations
 

@@ -10,16 +10,11 @@ from typing import Any
 import click
 
 from dcnios.cli.output import notify
-from dcnios.cli.output import print_json as print_json
-from dcnios.cli.output import printable as printable
-from dcnios.cli.output import table as table
 from dcnios.kinds import all_kinds
 from dcnios.log import timed
 from dcnios.workflow.load import LoadRequest, load_workflow
 from dcnios.workflow.model import Workflow
 from dcnios.workflow.package.archive import places_of
-
-tell = notify
 
 Command = Callable[..., None]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from dcnios.deploy.state import Live, LiveGroup, Queue, read_live
+from dcnios.deploy.state import Live, LiveGroup, Queue, Watch
 from dcnios.errors import count
 from dcnios.flow import counting
 from dcnios.flow.components import QUEUE_LIMIT, nested
@@ -18,7 +18,7 @@ from dcnios.kinds.traits import kind_of
 from dcnios.nifi.api import Cluster, Nifi, bulletin_text
 from dcnios.nifi.client import Json, NifiError, NotFound
 from dcnios.operate.counters import Counters, counting_processors, own_group, read_counters
-from dcnios.operate.retries import packed_surplus
+from dcnios.operate.retries import packed_surplus, retrying_counts
 from dcnios.sidecar.host import health
 from dcnios.sidecar.host.health import HealthProblem
 
@@ -160,10 +160,12 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
     cluster, bulletins, counters = nifi.cluster(), nifi.bulletins(), read_counters(nifi)
     for group_id in group_ids:
         try:
-            live = read_live(nifi, group_id)
+            watch = Watch(nifi, group_id)
+            retrying = retrying_counts(watch)
         except NotFound:
             continue  # It was deleted just now.
-        reader = _Reader(nifi, live, bulletins, counters)
+        live = watch.latest
+        reader = _Reader(nifi, live, bulletins, counters, retrying)
         elements = ((reader.element(groups), groups) for groups in live.elements.values())
         # A call's port or end is no element of the user's. It matters if it has conditions or holds messages.
         shown = [e for e, groups in elements if e.role != "alteration" or len(groups) > 1 or e.queued]
@@ -191,7 +193,15 @@ def ui_link(nifi: Nifi, group: str) -> str:
 
 
 class _Reader:
-    def __init__(self, nifi: Nifi, live: Live, bulletins: list[Json], counters: Counters | None) -> None:
+    def __init__(
+        self,
+        nifi: Nifi,
+        live: Live,
+        bulletins: list[Json],
+        counters: Counters | None,
+        retrying: Mapping[str, int],
+    ) -> None:
+        self._retrying = retrying
         self._nifi = nifi
         self._live = live
         self._bulletins = bulletins
@@ -205,7 +215,7 @@ class _Reader:
         everywhere = [queue for group in groups for queue in self._live.queues_of(group)]
         queues = [q for q in everywhere if q.id not in polls and q.name != counting.TO_COUNT]
         holding = [queue for queue in queues if queue.messages and not queue.is_parking]
-        retrying = sum(queue.count for queue in holding if queue.name == RETRYING)
+        retrying = sum(self._retrying[group.name] for group in groups)
         came = self._at_port(own, OUT) if is_source else self._from_others(groups)
         went = self._at_port(_last_step(groups), OUT) if is_source else self._delivered(own)
         return ElementStatus(
@@ -216,7 +226,7 @@ class _Reader:
             recent=groups[-1].status["flowFilesOut"] if is_source else groups[0].status["flowFilesIn"],
             recent_in=came,
             recent_out=went,
-            queued=sum(queue.count for queue in holding) - retrying,
+            queued=max(sum(queue.count for queue in holding) - retrying, 0),
             queued_bytes=sum(queue.status["bytesQueued"] for queue in holding),
             retrying=retrying,
             parked=sum(group.parked for group in groups),

@@ -13,7 +13,7 @@ from dcnios.deploy.plan.steps import Drain, Leaving, Readmit, Rewind
 from dcnios.deploy.state import Live, LiveGroup, Queue
 from dcnios.flow.counting import FILTERED, counting_processor
 from dcnios.flow.definition import Definition, Group
-from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, again_queue, way_to
+from dcnios.flow.group import CHECKED, ERROR, FAILED, RETRYING, SORT_ATTEMPTS, again_queue, way_to
 from dcnios.flow.links import ROUTE_KINDS, Link, is_port
 from dcnios.flow.marks import StepMark
 from dcnios.flow.ordering import is_ordered
@@ -150,7 +150,9 @@ class Rewiring:
                 q for q in group.queues if q.name in (CHECKED, FAILED, RETRYING) and q.identifier != again
             ]
             stale = _checks(wanted) != _checks(group.contents)
-            rewound = [queue for queue in unchanged if queue in to_drain or (stale and queue.name == CHECKED)]
+            rewound = [
+                queue for queue in unchanged if queue in to_drain or (stale and _is_after_checks(queue))
+            ]
             if rewound and (is_ordered(wanted) or is_ordered(group.contents)):
                 # All must start again, or those that did would be overtaken.
                 self._restarted[group.name] = rewound = list(filter(can_start_again, oldest_first(group)))
@@ -206,6 +208,10 @@ class Rewiring:
 
     def _queues(self, name: str) -> list[Queue]:
         return list(self._to_drain.get(name) or self._live.queues_of(self._live.groups[name]))
+
+
+def _is_after_checks(queue: Queue) -> bool:
+    return queue.name == CHECKED or queue.definition["source"].get("name") == SORT_ATTEMPTS
 
 
 def _checks(contents: Json) -> dict[str, set[tuple[str, str]]]:

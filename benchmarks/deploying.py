@@ -10,7 +10,7 @@ import yaml
 from benchmarks.catalog import BANK, HERE
 from benchmarks.measure import Cost, median, python, require_equal
 from dcnios.deploy.connect import read_target
-from dcnios.deploy.discovery import read_situation
+from dcnios.deploy.discovery import read_deployed_state
 from dcnios.deploy.history import history_in
 from dcnios.deploy.plan.proposal import Proposal
 from dcnios.flow.components import nested
@@ -97,9 +97,9 @@ class Deploying:
     def _job(self, file: Path) -> Path:
         """The script is handed the finished design, with only the properties that `apply` sets."""
         workflow = load_workflow(LoadRequest(file, None, {}), all_kinds())
-        situation = read_situation(self._api, workflow.identity)
-        wanted = Proposal(workflow, read_target(self._api, workflow.python), situation).wanted
-        flow = {**wanted.snapshot()["flowContents"], "comments": "", "position": situation.root.free_spot}
+        deployed = read_deployed_state(self._api, workflow.identity)
+        wanted = Proposal(workflow, read_target(self._api, workflow.python), deployed).wanted
+        flow = {**wanted.snapshot()["flowContents"], "comments": "", "position": deployed.root.free_spot}
         job = {"url": self._api.client.access.url, **self._login, "secrets": wanted.secrets, "flow": flow}
         path = self._folder / "flow.json"
         path.write_text(json.dumps(job))

@@ -137,7 +137,7 @@ class DeployedState:
 
 
 @timed("Reading the deployed state")
-def read_situation(nifi: Nifi, identity: Identity) -> DeployedState:
+def read_deployed_state(nifi: Nifi, identity: Identity) -> DeployedState:
     root = read_root(nifi)
     deployment = find(nifi, root, identity)
     watch = Watch(nifi, deployment.id) if deployment else None

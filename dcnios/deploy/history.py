@@ -90,7 +90,7 @@ class WorkflowParts:
         self.steps: dict[str, tuple[Json, StepMark]] = {}
         self.calls: dict[str, LiveCall] = {}
         self.connections: list[Json] = []
-        self.strangers: list[str] = []
+        self.foreign_components: list[str] = []
         self.dry_runs: list[str] = []
         self.history = next(filter(None, map(history_in, workflow["processGroups"])), History())
         self._group_names: dict[str, str] = {}
@@ -124,7 +124,7 @@ class WorkflowParts:
 
     def _sort(self, holder: Json) -> None:
         self.connections += holder["connections"]
-        self.strangers += [processor["name"] for processor in holder["processors"]]
+        self.foreign_components += [processor["name"] for processor in holder["processors"]]
         for port in (*holder["inputPorts"], *holder["outputPorts"]):
             if (mark := marks.step_mark(port.get("comments"))) and mark.name not in self.steps:
                 self._port_names[port["identifier"]] = mark.name
@@ -147,7 +147,7 @@ class WorkflowParts:
             elif marks.description(group.get("comments") or "") == DRY_RUN:
                 self.dry_runs.append(group["instanceIdentifier"])
             else:
-                self.strangers.append(group["name"])
+                self.foreign_components.append(group["name"])
 
     def _erased_mark(self, group: Json) -> StepMark | None:
         """Recover the mark of a step whose comment was overwritten.
@@ -160,9 +160,9 @@ class WorkflowParts:
         return next((known[p["identifier"]] for p in group["processors"] if p["identifier"] in known), None)
 
     def _sort_call(self, name: str, group: Json) -> None:
-        foreign_before = len(self.strangers)
+        foreign_before = len(self.foreign_components)
         self.calls[name] = LiveCall(group["instanceIdentifier"], group, False)
         self._sort(group)
         self.calls[name] = self.calls[name]._replace(
-            has_foreign_components=len(self.strangers) > foreign_before
+            has_foreign_components=len(self.foreign_components) > foreign_before
         )

@@ -163,7 +163,7 @@ class Live:
     comments: str
     groups: Mapping[str, LiveGroup]
     links: Mapping[Link, Queue]
-    strangers: tuple[str, ...]
+    foreign_components: tuple[str, ...]
     """These are the names of what other people have put into the workflow's group."""
     history: History
     calls: Mapping[str, LiveCall]
@@ -261,7 +261,7 @@ def live_of(contents: Json, snapshot: Json) -> Live:
         contents["comments"],
         groups,
         links,
-        tuple(parts.strangers),
+        tuple(parts.foreign_components),
         parts.history,
         parts.calls,
         tuple(Foreign(link, _queue(each, status)) for link, each in foreign),

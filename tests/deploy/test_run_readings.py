@@ -4,7 +4,7 @@ import random
 from types import SimpleNamespace
 
 from dcnios.deploy.state import Queue, Traffic
-from dcnios.operate.run.progress import WINDOW_SECONDS, Meter, Stillness
+from dcnios.operate.run.progress import WINDOW_SECONDS, IdleDetector, Meter
 
 
 def look(queued=0, entered=0, threads=0, name=""):
@@ -14,8 +14,8 @@ def look(queued=0, entered=0, threads=0, name=""):
 
 
 def certainties(*looks):
-    stillness = Stillness()
-    return [stillness.see(each) or stillness.is_certain for each in looks]
+    detector = IdleDetector()
+    return [detector.see(each) or detector.is_certain for each in looks]
 
 
 def test_a_message_that_each_look_misses_is_still_in_flight():

@@ -126,7 +126,7 @@ def test_edits_in_nifi_show_and_are_undone_but_moved_boxes_stay(project, web):
         ],
     }
     assert project.cli("apply").stdout.count("undoing an edit") == 10
-    assert project.live().strangers == ("Mine",)
+    assert project.live().foreign_components == ("Mine",)
     api.remove(f"/processors/{tap['id']}")
     api.remove(f"/parameter-contexts/{others['id']}")
     project.cli("start", "web")

@@ -11,7 +11,7 @@ from dcnios.deploy.apply.execute import trail_to_return_to, write_mark
 from dcnios.deploy.apply.recording import HistoryUpdate, write
 from dcnios.deploy.bundles import fetch_bundles, lacking, require_bundles
 from dcnios.deploy.connect import read_target
-from dcnios.deploy.discovery import DeployedState, read_situation
+from dcnios.deploy.discovery import DeployedState, read_deployed_state
 from dcnios.deploy.lock import locked
 from dcnios.deploy.plan import steps
 from dcnios.deploy.plan.planner import plan
@@ -47,7 +47,7 @@ class Applied:
 
 
 def preview_of(nifi: Nifi, workflow: Workflow) -> Preview:
-    deployed = read_situation(nifi, workflow.identity)
+    deployed = read_deployed_state(nifi, workflow.identity)
     workflow = keeping_parked_groups(workflow, deployed.live)
     proposal = Proposal(prepared(workflow), read_target(nifi, workflow.python), deployed)
     if workflow.identity.login["endpoint"] != LOCAL:
@@ -77,7 +77,7 @@ class Applier:
 
     def apply(self, drop_data: bool) -> Applied:
         """Make NiFi match the workflow. Resources outside NiFi are added first and removed last."""
-        deployed = read_situation(self._nifi, self._workflow.identity)
+        deployed = read_deployed_state(self._nifi, self._workflow.identity)
         if deployed.watch and (proposal := self._propose(deployed)).is_empty:
             for note in (note for survey in proposal.surveys for note in survey.notes):
                 self._console.notify(note)
@@ -92,11 +92,11 @@ class Applier:
     def _under_lock(self, act: Callable[[Proposal], Applied]) -> Applied:
         identity = self._workflow.identity
         with locked(self._nifi, identity, self._console.notify):
-            deployed = read_situation(self._nifi, identity)
+            deployed = read_deployed_state(self._nifi, identity)
             try:
                 return act(self._propose(with_history(deployed.with_context())))
             except DcniosError:
-                if not deployed.live and not read_situation(self._nifi, identity).live:
+                if not deployed.live and not read_deployed_state(self._nifi, identity).live:
                     lifecycle.delete_secrets(self._nifi, deployed.mark)
                 raise
 
@@ -200,7 +200,7 @@ def activate(nifi: Nifi, identity: Identity, tag: str | None, drop_data: bool, c
     """Make NiFi match a recorded deployment, by default the one before the active one."""
     discovery.require(nifi, identity)
     with locked(nifi, identity, console.notify):
-        deployed = read_situation(nifi, identity)
+        deployed = read_deployed_state(nifi, identity)
         if not deployed.live or not deployed.watch:
             raise DcniosError(f"{identity.file} was deleted meanwhile.")
         trail = (

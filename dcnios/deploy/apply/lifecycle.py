@@ -55,8 +55,8 @@ def stop(watch: Watch, elements: Sequence[str]) -> None:
 def delete(watch: Watch, drop_data: bool) -> int:
     """Delete the workflow, and return how many messages were discarded."""
     nifi, live = watch.nifi, watch.look()
-    if live.strangers:
-        names = ", ".join(map(repr, live.strangers))
+    if live.foreign_components:
+        names = ", ".join(map(repr, live.foreign_components))
         raise DcniosError(
             f"'{live.title}' holds {names}, which DCNiOS did not make. Move that out in NiFi's UI."
         )

@@ -54,12 +54,12 @@ class Preview:
 def preview(
     wanted: Definition, outline: Outline, live: Live | None, plan: Plan, outside: Sequence[str]
 ) -> Preview:
-    strangers = [
+    foreign_components = [
         f"'{name}' in the workflow's group is not from the file, and is left alone."
-        for name in sorted(live.strangers if live else ())
+        for name in sorted(live.foreign_components if live else ())
     ]
     if plan.is_empty:
-        return Preview(wanted.title, bool(outside), outside=outside, notes=strangers)
+        return Preview(wanted.title, bool(outside), outside=outside, notes=foreign_components)
     active = live.history.active if live else None
     earlier = stored_outline(active.stored) if active else Outline()
     old = {name: group.mark for name, group in live.groups.items()} if live else {}
@@ -92,7 +92,7 @@ def preview(
         restarts,
         plan.leaving,
         plan.losses,
-        notes + strangers,
+        notes + foreign_components,
     )
 
 

@@ -22,9 +22,9 @@ from dcnios.nifi.client import NodeMissing, polls
 from dcnios.operate.counters import counting_processors, is_generic, read_counters
 from dcnios.operate.run.progress import (
     NOT_TAKEN,
+    IdleDetector,
     Remarks,
     RunFailure,
-    Stillness,
     Tally,
     Task,
     is_at_work,
@@ -193,7 +193,7 @@ class Job:
 
     @timed("Running until idle")
     def _follow(self, show: Callable[[RunProgress], None]) -> str:
-        stillness, read_at, retries_read_at = Stillness(), 0.0, 0.0
+        detector, read_at, retries_read_at = IdleDetector(), 0.0, 0.0
         while not self._is_interrupted:
             # Count before the look, or a source's message could be counted, not yet queued, and seem done.
             if time.monotonic() - read_at >= _READ_SECONDS:
@@ -202,15 +202,15 @@ class Job:
             live, now = self._look(), time.monotonic()
             if not live or any(each.id in self._started and not each.running for each in live.components):
                 return DISTURBED
-            stillness.see(live)
+            detector.see(live)
             for name, gate in list(self._gates.items()):
                 if waits_to_be_counted(live.groups[name], REJECTED):
                     run_state.switch_on(self._nifi, [gate])
                     del self._gates[name]
             if [polling for polling in self._pollings if polling.advance(live)]:
-                stillness = Stillness()
+                detector = IdleDetector()
             all_polled = all(polling.is_done for polling in self._pollings)
-            if all_polled and stillness.is_certain:
+            if all_polled and detector.is_certain:
                 if absence := self._nifi.cluster().absence:
                     raise NodeMissing(f"{absence} It may hold messages of this run, which is not finished.")
                 return FINISHED
@@ -221,7 +221,7 @@ class Job:
             show(progress)
             if now >= self._deadline:
                 return TIMED_OUT
-            time.sleep(_CONFIRMING_SECONDS if all_polled and stillness.looks else _LOOK_SECONDS)
+            time.sleep(_CONFIRMING_SECONDS if all_polled and detector.looks else _LOOK_SECONDS)
         return INTERRUPTED
 
     def _look(self) -> Live | None:

@@ -60,7 +60,7 @@ def _leads_nowhere(live: Live, queue: Queue) -> bool:
     return any(each.is_idle and each.identifier == end for each in live.components)
 
 
-class Stillness:
+class IdleDetector:
     def __init__(self) -> None:
         self.looks = 0
         """This many looks in a row have found nothing in flight, and the same figures."""

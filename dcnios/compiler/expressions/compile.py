@@ -1,6 +1,4 @@
-"""An expression over a fixed list of names, as a grammar has.
-
-Checks an expression's types and writes it as Python.
+"""Checks an expression's types and writes it as Python.
 
 Its text reaches the Python only as literals made by `ascii` and `int`, so it is never code.
 """
@@ -60,10 +58,10 @@ _WHOLE_CONSTANT = re.compile(r"\([0-9]+\)")
 
 
 class Compiler:
-    """A mistake is a ValueError. At run time, what it writes fails with a ValueError too."""
+    """This compiles a tree. A mistake is a ValueError, and so is a failure of the Python at run time."""
 
-    def __init__(self, scope: Scope, imports: set[str], asked_about: Collection[Node] = ()) -> None:
-        self._asked_about = asked_about
+    def __init__(self, scope: Scope, imports: set[str], optional: Collection[Node] = ()) -> None:
+        self._optional = optional
         self._scope = scope
         self._imports = imports
 
@@ -76,7 +74,7 @@ class Compiler:
             case TextLiteral(value):
                 return Typed(ascii(value), STRING)
             case Name(path):
-                return _KEYWORDS.get(path) or _outcome(self._scope.name(node))
+                return _KEYWORDS.get(path) or _across_types(self._scope.name(node))
             case Call("count" | "sum"):
                 return self._scope.total(node)
             case Call("msgExists", (Name() as name,)):
@@ -92,10 +90,10 @@ class Compiler:
         arguments = list(map(self._bits if _takes_masks(node) else self.typed, node.arguments))
         if node.name in _LOGICAL:
             arguments = list(map(_as_condition, arguments))
-        return _outcome(self._with_results(node, arguments), *arguments)
+        return _across_types(self._with_results(node, arguments), *arguments)
 
     def present_as(self, value: Typed, wanted: str) -> str:
-        """Never null."""
+        """Return Python for the value as this type. It fails at run time if the value is null."""
         python = value.python
         if value.type == ANY:
             return conversion("required", python, wanted, value.nullable or "the value", self._imports)
@@ -110,7 +108,7 @@ class Compiler:
         return self._scope.shared(widened) if _WHOLE_CONSTANT.fullmatch(python) else widened
 
     def widened(self, value: Typed, wanted: str) -> str:
-        """Null stays null."""
+        """Return Python for the value as this type. Null stays null."""
         if value.type == ANY and wanted != NULL:
             return self._read(value.python, wanted, value.nullable or "the value")
         if (value.type, wanted) not in WIDENINGS:
@@ -120,8 +118,8 @@ class Compiler:
         function = WIDENINGS[value.type, wanted].removesuffix("({0})")
         return self._filled(f"@conversions.unless_null({function}, {{0}})", value.python)
 
-    def giving(self, node: Node, wanted: str) -> str:
-        """Python for a `wanted` that is never null."""
+    def as_required(self, node: Node, wanted: str) -> str:
+        """Compile a tree that must give the `wanted` type, and never null."""
         result = self.typed(node)
         if not (fits(result.type, wanted) or result.type == ANY):
             raise ValueError(f"the formula must give {a(wanted)}, but gives {a(result.type)}")
@@ -167,15 +165,19 @@ class Compiler:
         if not fitting:
             accepted = " or ".join(_listed(signature.takes) for signature in alike or signatures)
             raise ValueError(f"{call.name} takes {accepted}, not {_listed(given)}")
-        found = self._chosen_late(fitting, arguments) if ANY in given else self._call(fitting[0], arguments)
+        found = (
+            self._chosen_at_run_time(fitting, arguments)
+            if ANY in given
+            else self._call(fitting[0], arguments)
+        )
         return replace(found, shape=Simple.DATE) if _gives_a_day(call.name, arguments) else found
 
     def _call(self, signature: Signature, arguments: Sequence[Typed]) -> Typed:
         values = map(self.present_as, arguments, signature.takes)
         return Typed(self._filled(signature.template, *values), signature.gives)
 
-    def _chosen_late(self, fitting: Sequence[Signature], arguments: Sequence[Typed]) -> Typed:
-        """By what the first value of the type Any turns out to be."""
+    def _chosen_at_run_time(self, fitting: Sequence[Signature], arguments: Sequence[Typed]) -> Typed:
+        """Choose among the signatures by what the first value of the type Any turns out to be."""
         index = [argument.type for argument in arguments].index(ANY)
         possible = [each for each in fitting if each.takes[index] in _IN_JSON]
         if not any(each.takes[index] == DECIMAL for each in possible):
@@ -213,7 +215,7 @@ class Compiler:
                 f"{shown} is {a(owner.type)}, and cannot be indexed by this {index.type}{advice}"
             )
         shown += f".{written.value}" if isinstance(written, TextLiteral) else "[…]"
-        is_needed = owner.shape == CSV_ROW and call not in self._asked_about
+        is_needed = owner.shape == CSV_ROW and call not in self._optional
         template = "@conversions.csv_cell({0}, {1})" if is_needed else "@conversions.item({0}, {1})"
         python = self._filled(template, owner.python, self.present_as(index, index.type))
         return Typed(self._read(python, type_name(shape), shown), type_name(shape), shown, shape)
@@ -292,7 +294,7 @@ def _is_variable(python: str) -> bool:
 
 
 def _whole(digits: str) -> int | None:
-    """None if it is written with a point or an exponent."""
+    """Return the integer, or None if it is written with a point or an exponent."""
     if len(digits) > _MAX_NUMBER_LENGTH:
         raise ValueError(f"a number may be at most {_MAX_NUMBER_LENGTH} characters long")
     if digits[:2].lower() == "0x":
@@ -306,7 +308,8 @@ def _takes_masks(call: Call) -> bool:
     return any(isinstance(each, Call) and each.name in _ON_BITS for each in tested)
 
 
-def _outcome(result: Typed, *operands: Typed) -> Typed:
+def _across_types(result: Typed, *operands: Typed) -> Typed:
+    """Make a result false or null if it reads another message type than the record's."""
     if not any(each.elsewhere for each in (result, *operands)):
         return result
     if result.type == BOOLEAN:
@@ -345,17 +348,17 @@ class GrammarFormula:
 
 
 def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str) -> GrammarFormula:
-    """`names` gives each name's Python expression and type.
+    """Compile a grammar's formula. `names` gives each name's Python expression and type.
 
     A mistake is a ValueError. The result gives a `wanted` that is never None, or raises ValueError.
     """
-    scope = _Listed(names)
+    scope = _ListedNames(names)
     imports: set[str] = set()
-    python = Compiler(scope, imports).giving(parse(text), wanted)
+    python = Compiler(scope, imports).as_required(parse(text), wanted)
     return GrammarFormula(python, tuple(sorted(imports)), tuple(scope.uses))
 
 
-class _Listed:
+class _ListedNames:
     def __init__(self, names: Mapping[str, tuple[str, str]]) -> None:
         self.dictionary = Dictionary()
         self.uses: dict[str, None] = {}

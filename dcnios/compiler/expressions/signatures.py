@@ -1,6 +1,4 @@
-"""A piece of an expression as Python, with its type, and where names come from.
-
-Every operator and function: the types that it takes and gives, and the Python that it becomes.
+"""Defines the types of expressions, and what each operator and function takes, gives and compiles to.
 
 In a template, `{0}` is an argument and `@module.name` is a helper from the sidecar's expressions package.
 """
@@ -20,7 +18,8 @@ ORDERED = (*NUMBERS, STRING, DATE_TIME)
 TYPES = (*ORDERED, BOOLEAN, BYTES)
 BRANCH, ARRAY, NULL = "Branch", "Array", "null"
 ANY = "Any"
-"""Known only at run time, as in JSON. Its numbers are Decimals."""
+"""This type is known only at run time, as in JSON. Its numbers are Decimals."""
+CSV_ROW = RecordType((), others=Simple.STRING)
 
 PYTHON_TYPES = {
     **{STRING: "str", BOOLEAN: "bool", LONG: "int", DECIMAL: "@functions.Decimal"},
@@ -155,20 +154,19 @@ UNSUPPORTED = {
 }
 
 
-CSV_ROW = RecordType((), others=Simple.STRING)
-
-
 @dataclass(frozen=True)
 class Typed:
+    """This is a part of an expression as Python, with its type."""
+
     python: str
     """It needs no brackets around it."""
     type: str
     nullable: str = ""
-    """Names it for a message, if it can be null."""
+    """If the value can be null, an error calls it by this name."""
     shape: Type | None = None
-    """Its type in the data dictionary, if it comes from a record."""
+    """This is its type in the data dictionary, if it comes from a record."""
     elsewhere: bool = False
-    """Whether it reads another message type than the record's, so that any test of it is false."""
+    """This is true if it reads another message type than the record's, so that any test of it is false."""
 
     @property
     def recorded_as(self) -> str:
@@ -177,7 +175,7 @@ class Typed:
 
 
 class Scope(Protocol):
-    """A mistake is a ValueError."""
+    """A scope says what the names in an expression stand for. A mistake is a ValueError."""
 
     dictionary: Dictionary
 
@@ -186,14 +184,14 @@ class Scope(Protocol):
     def exists(self, name: Name) -> Typed: ...
 
     def total(self, call: Call) -> Typed:
-        """For `count` and `sum`."""
+        """Return the value of a `count` or `sum`."""
 
     def shared(self, python: str) -> str:
         """Return Python for a constant, which the scope may compute ahead of time."""
 
 
 def type_name(shape: Type) -> str:
-    """What an expression makes of a type of the data dictionary."""
+    """Return the type that an expression gives to a type of the data dictionary."""
     match shape:
         case RecordType() | Branches():
             return BRANCH
@@ -205,7 +203,7 @@ def type_name(shape: Type) -> str:
 
 
 def member(dictionary: Dictionary, owner: Type, name: str, shown: str) -> Type:
-    """`shown` names the owner in a message."""
+    """Return the type of a member. `shown` names the owner in an error."""
     if owner is Simple.ANY:
         return owner
     if not isinstance(owner, RecordType | Branches):

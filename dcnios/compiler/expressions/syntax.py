@@ -42,7 +42,7 @@ class TextLiteral:
 
 @dataclass(frozen=True)
 class Name:
-    """`a.b["c d"]` has three steps."""
+    """A name is a path. For example, `a.b["c d"]` has three steps."""
 
     path: tuple[str, ...]
 
@@ -52,7 +52,7 @@ class Name:
 
 @dataclass(frozen=True)
 class Call:
-    """A function or an operator, with what it is applied to."""
+    """A call applies a function or an operator to its arguments."""
 
     name: str
     arguments: tuple["Node", ...]
@@ -63,7 +63,7 @@ Node = NumberLiteral | TextLiteral | Name | Call
 
 @dataclass(frozen=True)
 class Written:
-    """An expression in a workflow file."""
+    """This is an expression with its place in a workflow file."""
 
     text: str
     tree: Node = field(repr=False)

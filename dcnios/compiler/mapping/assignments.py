@@ -1,6 +1,4 @@
-"""Compiles a mapping's `count` and `sum`.
-
-Compiles `target.… := …`.
+"""Defines the scenarios and steps of a mapping, and compiles the step `target.… := …`.
 
 A target shares branches with other records until it changes them, so each is copied before its first change.
 """
@@ -13,11 +11,8 @@ from dcnios.compiler.expressions.signatures import (
     ARRAY,
     BRANCH,
     CSV_ROW,
-    DECIMAL,
-    DOUBLE,
     LONG,
     NULL,
-    NUMBERS,
     Typed,
     a,
     fits,
@@ -25,8 +20,10 @@ from dcnios.compiler.expressions.signatures import (
 )
 from dcnios.compiler.expressions.syntax import Call, Name, Node, TextLiteral, Written, names_in
 from dcnios.compiler.mapping.program import Block, CompiledExpression, Roots, StepCompiler
-from dcnios.compiler.module import constant, indent
+from dcnios.compiler.module import constant
 from dcnios.errors import Position
+
+_FREE = (Simple.ANY, RecordType((), others=Simple.ANY))
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ class Scenario:
 
     @property
     def forwards(self) -> bool:
-        """Checking a record must not lose it."""
+        """Return whether the record itself goes on. One that is only checked must not be lost."""
         return not self.at and (self.forward or set(map(type, _flattened(self.steps))) == {Check})
 
     @property
@@ -98,7 +95,7 @@ def _created(steps: tuple[Step, ...]) -> list[str]:
 
 
 def _flattened(steps: tuple[Step, ...]) -> list[Step]:
-    """Those that do something to one target, whatever conditions and loops they are in."""
+    """Return the steps that work on one target, whatever conditions and loops they are in."""
     found: list[Step] = []
     for step in steps:
         if isinstance(step, If):
@@ -109,7 +106,7 @@ def _flattened(steps: tuple[Step, ...]) -> list[Step]:
 
 
 def type_table(dictionary: Dictionary, wanted: Type) -> dict[str, tuple[str, object]]:
-    """Every member is optional, since a later step may set it."""
+    """Describe a type for checks at run time. Every member is optional, since a later step may set it."""
     shapes = [wanted]
 
     def name(of: Type) -> str:
@@ -133,9 +130,6 @@ def type_table(dictionary: Dictionary, wanted: Type) -> dict[str, tuple[str, obj
 
     # The list grows as rows name further types.
     return {str(number): row(shape) for number, shape in enumerate(shapes)}
-
-
-_FREE = (Simple.ANY, RecordType((), others=Simple.ANY))
 
 
 def add_assignment(program: StepCompiler, step: Assign, roots: Roots, block: Block) -> None:
@@ -194,7 +188,7 @@ def _value(
     _check(value, shape, step.target.text)
     python = expression.widened(value, type_name(shape))
     if value.type == ANY or isinstance(shape, Enumeration):
-        python = _checked_late(program, python, shape, step.target.text)
+        python = _checked_at_run_time(program, python, shape, step.target.text)
     kind = value.recorded_as if shape is Simple.ANY else "Date" if shape is Simple.DATE else type_name(shape)
     return Typed(expression.recorded(python, kind), value.type)
 
@@ -229,7 +223,7 @@ def _helper(program: StepCompiler, name: str) -> str:
     return program.module.library("dcnios.sidecar.transforms.mapping", name)
 
 
-def _checked_late(program: StepCompiler, python: str, shape: Type, shown: str) -> str:
+def _checked_at_run_time(program: StepCompiler, python: str, shape: Type, shown: str) -> str:
     """Reading a value checks its kind, but not its members, its range or an enumeration's names."""
     if type_name(shape) == LONG:
         return f"{program.helper('@conversions.unless_null(@functions.long')}, {python})"
@@ -252,92 +246,3 @@ def _check(value: Typed, shape: Type, shown: str) -> None:
         raise ValueError(f"{shown} is {a(wanted)}, and this gives {a(value.type)}{advice}")
     if wanted in (BRANCH, ARRAY) and shape not in (value.shape, *_FREE):
         raise ValueError(f"{shown} has other fields than {value.nullable}; assign them one by one")
-
-
-_ARITHMETIC = {
-    LONG: ("0", "{0} + value"),
-    DECIMAL: ("@functions.Decimal(0)", "@functions.add({0}, value)"),
-    DOUBLE: ("0.0", "@functions.double({0} + value)"),
-}
-_SIDES = ("message", "output")
-_USAGE = {
-    "count": "count takes a message type, as in count(Detail) or count(output.Detail)",
-    "sum": "sum takes fields of one message type, as in sum(Detail.BT_IN.DEPOSITS) or sum(output.Detail.…)",
-}
-
-
-class Totals:
-    """Each total is a variable of the generated function."""
-
-    def __init__(self, program: StepCompiler) -> None:
-        self.first_values: list[str] = []
-        self._program = program
-        self._variables: dict[Call, Typed] = {}
-        self._blocks = {side: Block() for side in _SIDES}
-
-    def of_input(self) -> list[str]:
-        """Return statements that add the record in `message` and `source`."""
-        return self._blocks["message"].lines
-
-    def of_output(self) -> list[str]:
-        """Return statements that add the records in `given` which have not been counted."""
-        lines = self._blocks["output"].lines
-        return lines and ["for message, source in given[counted:]:", *indent(lines), "counted = len(given)"]
-
-    def register(self, call: Call) -> Typed:
-        if call not in self._variables:
-            self._variables[call] = self._compile(call)
-        return self._variables[call]
-
-    def _compile(self, call: Call) -> Typed:
-        subjects = {_subject(name) for name in names_in(call) if _reads_record(name)}
-        if len(call.arguments) != 1 or len(subjects) != 1:
-            raise ValueError(_USAGE[call.name])
-        (argument,), (side, message) = call.arguments, subjects.pop()
-        if message:
-            self._program.message_type(message)
-        variable, kind = self._program.module.identifier("total"), LONG
-        with self._blocks[side].under(
-            f"if message == {constant(message)}:" if message else "if True:"
-        ) as block:
-            if call.name == "sum":
-                kind = self._add_sum(variable, _as_message(argument), message, block)
-            elif isinstance(argument, Name) and len(_as_name(argument).path) <= 2:
-                block.add(f"{variable} += 1")
-            else:
-                raise ValueError(_USAGE[call.name])
-        self.first_values.append(f"{variable} = {self._program.helper(_ARITHMETIC[kind][0])}")
-        return Typed(variable, kind)
-
-    def _add_sum(self, variable: str, summand: Node, message: str | None, block: Block) -> str:
-        """Return the type of the sum."""
-        block.add("step = 'sum'")
-        expression = CompiledExpression(self._program, summand, Roots(message), block)
-        value = expression.value()
-        if value.type not in (*NUMBERS, ANY):
-            raise ValueError(f"sum takes a number, not {a(value.type)}")
-        kind = DECIMAL if value.type == ANY else value.type
-        addition = self._program.helper(_ARITHMETIC[kind][1]).format(variable)
-        block.add(
-            f"value = {expression.widened(value, kind)}", f"if value is not None: {variable} = {addition}"
-        )
-        return kind
-
-
-def _reads_record(name: Name) -> bool:
-    return name.path[0] not in ("attr", "true", "false", "null")
-
-
-def _subject(name: Name) -> tuple[str, str | None]:
-    path = _as_name(name).path
-    return "output" if name.path[0] == "output" else "message", path[1] if len(path) > 1 else None
-
-
-def _as_name(name: Name) -> Name:
-    return Name(("message", *name.path[name.path[0] in _SIDES :]))
-
-
-def _as_message(node: Node) -> Node:
-    if isinstance(node, Call):
-        return Call(node.name, tuple(map(_as_message, node.arguments)))
-    return _as_name(node) if isinstance(node, Name) and _reads_record(node) else node

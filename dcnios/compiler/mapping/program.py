@@ -1,4 +1,4 @@
-"""Compiles Filter's `where` and the connections' `when`."""
+"""Turns expressions on records into Python statements, for a Map and for `where` and `when`."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,7 +27,7 @@ from dcnios.sidecar.host.code import Code
 from dcnios.sidecar.transforms.formula import Condition, OpenField
 
 Report = Callable[..., None]
-"""Takes a position, a key, a message, and perhaps the severity."""
+"""This function takes a position, a key, a message, and perhaps the severity."""
 
 # The built-in writers take these branches from a record of any type.
 _FREE_BRANCHES = tuple(Member(name, RecordType((), others=Simple.ANY)) for name in ("JSON", "CSV"))
@@ -37,44 +37,44 @@ class Variable(NamedTuple):
     python: str
     shape: Type
     can_change: bool = False
-    """Whether it is, or may be part of, a record that a Map is still building."""
+    """This is true if it is, or may be part of, a record that a Map is still building."""
 
 
 @dataclass(frozen=True)
 class Roots:
-    """What the names in an expression may start with, besides `attr`."""
+    """This says what the names in an expression may start with, besides `attr`."""
 
     message: str | None = None
-    """The type of the record at hand, which `message.TYPE` reads. None for any type that is not named."""
+    """This is the type of the record at hand, or None for any type that the expression does not name."""
     other_types: str = ""
-    """Why reading another type is a mistake. If it is not, any test of one is false."""
+    """This says why reading another type is a mistake. If it is empty, any test of another type is false."""
     variables: Mapping[str, Variable] = field(default_factory=dict)
     has_records: bool = True
     total: Callable[[Call], Typed] | None = None
-    """Registers a count or sum, and gives its variable."""
+    """This function registers a count or sum, and returns its variable."""
     assigned: Collection[tuple[str, ...]] = ()
-    """The paths of `target` that the steps so far may have set."""
+    """The steps so far may have set these paths of `target`."""
     loops: int = 0
     is_in_loop: bool = False
-    """Whether a step may run more than once for one target."""
+    """This is true if a step may run more than once for one target."""
 
 
 @dataclass
 class Block:
-    """Python statements, which find the record's branches in `source` and the attributes in `attr`."""
+    """A block's statements find the record's branches in `source` and the attributes in `attr`."""
 
     lines: list[str] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
-    """The variable that holds each expression's value by now, so that nothing is read twice."""
+    """These variables hold the expressions that were computed, so that nothing is read twice."""
     branches: dict[tuple[str, ...], str] = field(default_factory=dict)
-    """The variable of each branch that a target has copied, and so may change."""
+    """These variables hold the branches that a target has copied, and so may change."""
 
     def add(self, *lines: str) -> None:
         self.lines += lines
 
     @contextmanager
     def under(self, header: str) -> Iterator["Block"]:
-        """Add a block that may not run. So what it reads is forgotten, and what it spoils stays spoilt."""
+        """Add a block that may not run. Its variables are forgotten, and so is any branch it replaces."""
         inner = Block([], dict(self.values), dict(self.branches))
         yield inner
         self.add(header, *indent(inner.lines or ["pass"]))
@@ -88,7 +88,7 @@ class Block:
 
 
 class StepCompiler:
-    """A module under construction. A mistake in an expression is a ValueError."""
+    """This builds the Python module of one step. A mistake in an expression is a ValueError."""
 
     def __init__(self, dictionary: Dictionary, report: Report) -> None:
         self.module = Module()
@@ -132,7 +132,7 @@ class StepCompiler:
 
 
 class CompiledExpression(Compiler):
-    """Compiles one expression. The statements that read and check its operands go into the block."""
+    """This compiles one expression. The statements that read and check its operands go into the block."""
 
     def __init__(self, program: StepCompiler, tree: Node, roots: Roots, block: Block) -> None:
         self.tree = tree
@@ -149,11 +149,11 @@ class CompiledExpression(Compiler):
         return result
 
     def value(self) -> Typed:
-        """Compile it as whatever type it has. It may give null."""
+        """Compile the expression as whatever type it has. It may give null."""
         return self.typed(self.tree)
 
     def condition(self) -> str:
-        return self.giving(self.tree, BOOLEAN)
+        return self.as_required(self.tree, BOOLEAN)
 
     def watched_condition(self) -> str:
         """Compile a condition whose tests note in `reached` which undeclared fields they read."""
@@ -188,12 +188,12 @@ class _RecordScope:
     def __init__(self, program: StepCompiler, roots: Roots, block: Block, tree: Node) -> None:
         self.dictionary = program.dictionary
         self.operands: dict[str, str] = {}
-        """The variable of each name that was read."""
+        """These variables hold the names that were read."""
         self.open_fields: dict[Name, OpenField] = {}
-        """The fields that no format declares, so that only the data can show a misspelling."""
+        """No format declares these fields, so only the data can show a misspelling."""
         self._tested = _arguments_of(tree, lambda call: call.name == "msgExists")
         self.optional = self._tested | _arguments_of(tree, _is_null_test)
-        """The parts that the expression expects may have no value."""
+        """The expression expects that these parts may have no value."""
         self._program = program
         self._roots = roots
         self._block = block
@@ -286,7 +286,7 @@ def _declares(owner: Type, name: str) -> bool:
 
 
 def compile_condition(written: Written, label: str, dictionary: Dictionary, report: Report) -> Condition:
-    """Compile it once for each message type that it names, and once for all other types."""
+    """Compile a condition once for each message type that it names, and once for all other types."""
     program, body = StepCompiler(dictionary, report), Block()
     fields: list[OpenField] = []
 

@@ -18,13 +18,13 @@ from dcnios.compiler.mapping.assignments import (
     If,
     Scenario,
     Step,
-    Totals,
     Word,
     add_assignment,
     reads_target,
     target_path,
 )
 from dcnios.compiler.mapping.program import Block, CompiledExpression, Report, Roots, StepCompiler, Variable
+from dcnios.compiler.mapping.totals import Totals
 from dcnios.compiler.module import constant
 from dcnios.sidecar.codecs.base import BATCH_RECORDS
 from dcnios.sidecar.transforms.base import FILTERED
@@ -111,14 +111,12 @@ class _Scenarios:
             outer.under("if True:" if scenario.at else f"if message == {constant(message)}:") as typed,
             typed.under(f"if {self._when(scenario.when, label, roots, typed)}:") as block,
         ):
-            if label in self.open_fields:
-                block.add(f"reached.add({constant(label)})")
             block.add("message = None", "copies = {}", *["created = []"] * bool(scenario.created_types))
             block.add(f"target = {'source.copy()' if scenario.update else '{}'}")
             roots = _with_target(roots, "target", shape) if shape else roots
             assigned: Assigned = {()} if scenario.update else set()
             self._add_steps(scenario.steps, f"{label}, step ", roots, assigned, block)
-            block.add(*_giving(scenario, constant(message)))
+            block.add(*_output_lines(scenario, constant(message)))
         return outer
 
     def _when(self, when: Written | None, label: str, roots: Roots, block: Block) -> str:
@@ -230,7 +228,7 @@ def _with_target(roots: Roots, python: str, shape: Type) -> Roots:
     return replace(roots, variables=variables, is_in_loop=False)
 
 
-def _giving(scenario: Scenario, message: str) -> list[str]:
+def _output_lines(scenario: Scenario, message: str) -> list[str]:
     """Nothing is given until every step has succeeded."""
     own = f"given.append(({message}, target))"
     lines = [own] if scenario.update else [*["given.append(record)"] * scenario.forwards, f"if target: {own}"]

@@ -1,1 +1,1 @@
-"""The formats that records are read from and written in, one module each."""
+"""This package reads and writes records. Each format has a module or a package."""

@@ -1,4 +1,4 @@
-"""The format `csv`: a header row, and then a record for each row."""
+"""Reads and writes the format `csv`, which has a header row and then a record in each row."""
 
 from __future__ import annotations
 

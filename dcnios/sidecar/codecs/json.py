@@ -1,4 +1,4 @@
-"""The format `json`: an array of objects, or any number of objects in a row."""
+"""Reads and writes the format `json`, which is an array of objects or any number of objects in a row."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ MESSAGE, BRANCH = "Object", "JSON"
 
 _OUTER_LEVELS = 2
 _not_blank = re.compile(r"[^ \t\r\n]").search
-# What lies between two objects. Objects inside others are apart by commas too, so an array needs a key.
+# These match the gap between two objects. Commas part nested objects too, so in an array a key must follow.
 _gap_in_row = re.compile(r"([ \t\r\n]*)(\{)").match
 _gap_in_array = re.compile(r'([ \t\r\n]*,[ \t\r\n]*)(\{[ \t\r\n]*"[^"]{0,100})').match
 _LENGTH_READ_SINGLY = 8 * BATCH_LENGTH

@@ -48,7 +48,7 @@ class _Unfit(Exception):
 
 
 class ShapeReader:
-    """It learns from the records of one input that were decoded in the general way."""
+    """This reader learns a shape from the records of one input that were decoded in the general way."""
 
     def __init__(self, levels: int) -> None:
         """This many outer levels of a record, starting with its message type, are not in the input."""

@@ -1,4 +1,4 @@
-"""The format `lines`: each line of text is a record."""
+"""Reads and writes the format `lines`, in which each line of text is a record."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A data-dictionary format: JSON whose objects must be of the declared types."""
+"""Reads and writes JSON whose objects must have the types that a data dictionary declares."""
 
 from __future__ import annotations
 

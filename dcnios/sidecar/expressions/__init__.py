@@ -1,1 +1,1 @@
-"""What compiled expressions call at run time. Whatever fails raises ValueError, in words for the user."""
+"""Compiled expressions call this package at run time. A failure is a ValueError, worded for the user."""

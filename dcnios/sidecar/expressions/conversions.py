@@ -18,7 +18,7 @@ from dcnios.sidecar.expressions import functions
 from dcnios.sidecar.types.exact_json import SpelledNumber, ValidationError, number_text, parse_number, to_text
 
 NO_BRANCH: Mapping[str, Any] = MappingProxyType({})
-"""Stands for a branch that is not there, so that each of its fields is null."""
+"""This stands for a branch that is not there, so that each of its fields is null."""
 
 _KINDS: dict[type, str] = {
     **dict.fromkeys((SpelledNumber, Decimal, int, float), "Decimal"),
@@ -95,7 +95,7 @@ def item(owner: Any, index: Any) -> Any:
 
 
 def csv_cell(row: Any, name: Any) -> Any:
-    """Taking a misspelt column for null would filter out every record, or blank a field, in silence."""
+    """Return a cell. If a misspelt column were null, records would be left out or blanked in silence."""
     if type(row) is not dict:
         return None
     if as_type(name, "String", "a column's name") not in row:

@@ -1,4 +1,4 @@
-"""Functions of points in time. Each has an offset."""
+"""Implements the functions of expressions on numbers, text and times. Every time has an offset."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from dcnios.sidecar.types.exact_json import to_decimal as to_decimal
 from dcnios.sidecar.types.numbers import MAX_NUMBER_LENGTH, DecimalType, IntegerType
 
 MAX_DIGITS = 2000
+MAX_TEXT_LENGTH = 1 << 24
 
 _EXACT = Context(MAX_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[Inexact, InvalidOperation])
 # A quotient may never end. This is the precision of IEEE's decimal128.
@@ -27,6 +28,11 @@ _ROUNDING = Context(MAX_DIGITS, decimal.ROUND_HALF_UP, -MAX_DIGITS, MAX_DIGITS, 
 _MOST_PLACES = 100
 _LAST_PLACE = [Decimal((0, (1,), -places)) for places in range(_MOST_PLACES + 1)]
 _TOO_MANY_DIGITS = f"the result has more than {MAX_DIGITS} digits"
+_UP_TO_SPACE = "".join(map(chr, range(0x21)))
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_MIDNIGHT = time()
+_UP_TO_MICROSECONDS = len("2020-08-20T14:30:00.123456")
+_FINER_DIGITS = re.compile(r"[0-9]*[1-9]")
 _parse_integer, _parse_decimal = IntegerType().parse, DecimalType().parse
 
 
@@ -62,7 +68,7 @@ _round, _divide_roughly = map(_of_two, (_ROUNDING.quantize, _QUOTIENT.divide))
 
 
 def rounded(number: Decimal, places: int) -> Decimal:
-    """Halves go away from zero, as on an invoice."""
+    """Round halves away from zero, as on an invoice."""
     if not 0 <= places <= _MOST_PLACES:
         raise ValueError(f"round takes from 0 to {_MOST_PLACES} places, not {places}")
     return _round(number, _LAST_PLACE[places])
@@ -75,7 +81,7 @@ def bit(position: int) -> int:
 
 
 def divide_long(left: int, right: int) -> int:
-    """Towards zero, as in Java."""
+    """Round the quotient towards zero, as Java does."""
     _check_divisor(right)
     quotient = abs(left) // abs(right)
     return long(quotient if (left < 0) == (right < 0) else -quotient)
@@ -137,11 +143,6 @@ def _check_divisor(divisor: float | Decimal) -> None:
         raise ValueError("division by zero")
 
 
-MAX_TEXT_LENGTH = 1 << 24
-
-_UP_TO_SPACE = "".join(map(chr, range(0x21)))
-
-
 def trimmed(text: str) -> str:
     return text.strip(_UP_TO_SPACE)
 
@@ -163,12 +164,6 @@ def byte(data: bytes, position: int) -> int:
     if not 0 <= position < len(data):
         raise ValueError(f"there is no position {position} in a byte string of length {len(data)}")
     return data[position]
-
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-_MIDNIGHT = time()
-_UP_TO_MICROSECONDS = len("2020-08-20T14:30:00.123456")
-_FINER_DIGITS = re.compile(r"[0-9]*[1-9]")
 
 
 def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[datetime, Any], bool]:

@@ -1,1 +1,1 @@
-"""The steps that take records and give records."""
+"""This package has the steps that change, filter and route records and messages."""

@@ -11,6 +11,9 @@ from dcnios.sidecar.codecs.base import Batch
 from dcnios.sidecar.host.messages import READ, Outputs
 
 FILTERED = "filtered"
+EMPTIED = "emptied"
+"""This output stands for a message of which nothing is left, so that its source can still settle it."""
+AMOUNT = "dcnios.filtered"
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,6 @@ class Transform(ABC):
     @abstractmethod
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
         """Yield the records that come of one input. A failure is Park or Retry."""
-
-
-EMPTIED = "emptied"
-"""Stands for a message of which nothing is left, so that its source can still settle it."""
-AMOUNT = "dcnios.filtered"
 
 
 def report_filtered(outputs: Outputs) -> None:

@@ -25,21 +25,24 @@ from dcnios.sidecar.types.exact_json import (
 )
 
 _Fields = list[tuple[str, "str | None", str]]
-"""Each field's name, its column if the row has one, and its type."""
+"""Each field has a name, a column if the row has one, and a type."""
 
 FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
 }
+_CACHE_SIZE = 32 << 20
+_SIZE_OF_AN_ENTRY = 300
+_EQUAL_ONLY_IF_SAME = {"String", "Long", "Boolean", "Date", "DateTime", "ByteString"}
 
 
 @dataclass(frozen=True)
 class BranchShape:
     kinds: Mapping[str, str]
-    """The type of each field that the data dictionary lists."""
+    """These are the types of the fields that the data dictionary lists."""
     optional: Collection[str]
     others: str | None
-    """The type of further fields, if it may have any."""
+    """This is the type of further fields, if the branch may have any."""
 
     def branch(self, row: Row) -> Row:
         """Return the row's values under the fields' names and in their types. A failure is a ValueError."""
@@ -71,7 +74,7 @@ class BranchShape:
 
 
 def column_named(name: str, columns: Collection[str]) -> str | None:
-    """Databases and spreadsheets change letter case, so it counts only where two are otherwise alike."""
+    """Find a column. Databases and spreadsheets change letter case, so it counts only to tell two apart."""
     if name in columns:
         return name
     alike = [column for column in columns if column.casefold() == name.casefold()]
@@ -79,7 +82,7 @@ def column_named(name: str, columns: Collection[str]) -> str | None:
 
 
 def _typed(value: Any, kind: str, column: str) -> Any:
-    """A CSV table has only text, and SQLite has no dates, flags or exact decimals."""
+    """Convert a cell, since a CSV table has only text, and SQLite has no dates, flags or decimals."""
     if is_number(value) and kind in ("String", "Boolean"):
         value = number_text(value)
     if isinstance(value, str) and kind != "String":
@@ -98,11 +101,6 @@ def _read(text: str, kind: str, column: str) -> Any:
         except (ValueError, ValidationError):
             raise ValueError(f"the column {column} does not hold JSON") from None
     return FLAGS.get(text.lower(), text) if kind == "Boolean" else text
-
-
-_CACHE_SIZE = 32 << 20
-_SIZE_OF_AN_ENTRY = 300
-_EQUAL_ONLY_IF_SAME = {"String", "Long", "Boolean", "Date", "DateTime", "ByteString"}
 
 
 class Finder(Protocol):
@@ -182,7 +180,7 @@ class EnrichTransform(Transform):
 
 @dataclass
 class _Cache:
-    """Remembers the branch that each key found. Its size is an estimate, in bytes."""
+    """A cache remembers the branch that each key found. Its size is an estimate, in bytes."""
 
     branches: dict[Any, Row | None]
     size: int = 0

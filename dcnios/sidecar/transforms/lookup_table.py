@@ -1,4 +1,4 @@
-"""Lookups in Enrich's table. Its rows stay as text, and a hash index says where each one starts."""
+"""Finds rows in Enrich's table. The rows stay as text, and a hash index says where each one starts."""
 
 from __future__ import annotations
 
@@ -22,9 +22,12 @@ from dcnios.sidecar.transforms.formula import Row
 from dcnios.sidecar.types.dates import parse_iso_exact
 from dcnios.sidecar.types.exact_json import decode, encode, is_number
 
+Sorts = tuple[str, ...]
 _Index = dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]]
-"""By the parameters that a row has columns for, and then by its values in those."""
+"""Rows are indexed by the parameters that they have columns for, and then by their values in those."""
 
+_BLOCK = 1 << 16
+_USUAL_ROW = 512
 _SORTS = {
     **dict.fromkeys(("Long", "Decimal", "Double"), "number"),
     **dict.fromkeys(("Date", "DateTime"), "time"),
@@ -38,7 +41,7 @@ class ListedRows:
 
     rows: Sequence[Row]
     kinds: Mapping[str, str]
-    """The type of each parameter."""
+    """These are the types of the parameters."""
 
     def find(self, lookups: Sequence[Row], alive: Callable[[], None]) -> list[list[Row]]:
         return list(map(self._matching, lookups, sorts_of(lookups, self.kinds)))
@@ -119,23 +122,17 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
 }
 
 
-Sorts = tuple[str, ...]
-
-_BLOCK = 1 << 16
-_USUAL_ROW = 512
-
-
 @dataclass(frozen=True)
 class LookupTable:
     name: str
     columns: tuple[str, ...]
     kinds: Mapping[str, str]
-    """The type of each parameter. A cell is read as what it is compared with."""
+    """These are the types of the parameters. A cell is read as what it is compared with."""
     size: int
-    """The number of rows."""
+    """This is the number of rows."""
     digest: str
     content: bytes | None = field(repr=False)
-    """A line for each row, with a JSON array of its cells. A large table is in the store instead."""
+    """Each row is a line with a JSON array of its cells. A large table is in the store instead."""
 
     def find(self, lookups: Sequence[Row], alive: Callable[[], None]) -> list[list[Row]]:
         answers: list[list[Row]] = [[] for _ in lookups]
@@ -221,7 +218,7 @@ class LookupTable:
 
     @cached_property
     def _read(self) -> Callable[[int, int], bytes]:
-        """Reads a number of bytes at an offset. A large table's rows stay on disk."""
+        """Return a function that reads some bytes at an offset. A large table's rows stay on disk."""
         if content := self.content:
             return lambda size, start: content[start : start + size]
         try:

@@ -22,20 +22,19 @@ class MapTransform(Transform):
     _code: Code
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
-        # This also gets the label of each scenario that takes a record.
         reached: set[str] = set()
-        missing = {
-            key: MissingFields(f"{self.label}, {key}", own, reached) for key, own in self.open_fields.items()
-        }
+        missing = [
+            MissingFields(f"{self.label}, {key}", own, reached) for key, own in self.open_fields.items()
+        ]
 
         def watched() -> Iterator[Batch]:
             for batch in batches:
                 yield batch
-                for scenario, fields in missing.items():
-                    fields.look_in(batch, scenario in reached)
+                for fields in missing:
+                    fields.look_in(batch)
 
         yield from self._code.load().run(watched(), context.attributes, context.counts, reached, self._fail)
-        for fields in missing.values():
+        for fields in missing:
             context.problems.extend(fields.problems(context.attributes))
 
     def _fail(self, step: str, error: ValueError, place: int | str, record: Record | None = None) -> NoReturn:

@@ -1,4 +1,4 @@
-"""Encode and Decode, for a NiFi that has no processor for this alphabet. Decode's input is checked before."""
+"""Runs Encode and Decode where NiFi has no processor for the alphabet. Decode's input is checked before."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import partial
 
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
 
-_CHUNK = 40 << 12  # Whole blocks, in either direction.
+_CHUNK = 40 << 12  # A chunk holds whole blocks in either direction.
 _CODERS: dict[str, Callable[[bytes], bytes]] = {
     "Encode base32": base64.b32encode,
     "Encode hex": base64.b16encode,

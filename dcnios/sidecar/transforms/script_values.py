@@ -71,7 +71,7 @@ class _TooDeep(ValidationError):
 
 
 class Converter:
-    """Converts the values of one shape."""
+    """A converter copies the values of one shape."""
 
     def __init__(self, shape: Shape, named: Mapping[str, Shape]) -> None:
         while isinstance(shape, tuple):

@@ -26,7 +26,7 @@ to_decimal, to_text = _EXACT.create_decimal, _EXACT.to_sci_string
 
 
 class SpelledNumber(Decimal):
-    """A number such as 1e5, which would not be printed as it was written unless it kept its text."""
+    """This number keeps its text, such as 1e5, since it would not be printed as it was written."""
 
     text: str
 

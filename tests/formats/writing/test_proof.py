@@ -37,7 +37,8 @@ def test_records_end_the_same_way_whether_or_not_all_is_read_back(rng):
         records = made.records()
         expected = written(writer, records, "doubting")
         # In blocks of a line or two, most records can take the way that leaves their JSON undecoded.
-        for result in (written(writer, records, "values"), written(writer, records, read_size=100)):
+        for how, size in (("values", None), ("values", 100), ("json", 100)):
+            result = written(writer, records, how, size)
             # An empty message is noticed only at its end, so a fault inside it may be named instead.
             is_empty = isinstance(expected, str) and expected.endswith("a record of its own")
             assert result == expected or (is_empty and isinstance(result, str)), (made.text, records)

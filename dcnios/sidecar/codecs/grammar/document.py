@@ -8,7 +8,10 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse, repeat
+from types import SimpleNamespace
 from typing import Any, cast
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record, Write
@@ -41,7 +44,8 @@ class GrammarWriter:
     max_seconds: float
 
     def write(self, batches: Iterable[Batch], write: Write) -> int:
-        return OutputDocument(self).write(iter(batches), write)
+        document = OutputDocument(self)
+        return document.write(filterfalse(document.add_if_run, batches), write)
 
     def write_json(self, read: Read, write: Write) -> int:
         document = OutputDocument(self)
@@ -118,6 +122,21 @@ class OutputDocument:
             self.in_doubt = True
         self.declined = ()
         self.lines.append(line)
+
+    def add_if_run(self, batch: Batch) -> bool:
+        """Write a batch that only repeats the last link. Any other must follow the grammar one by one."""
+        link, probe = self.repeating, SimpleNamespace(in_doubt=False)
+        if not link or not link.layout or self.in_doubt:
+            return False
+        bodies = [body for message, body in batch if message == link.path[0]]
+        for name in link.path[1:]:
+            bodies = [body.get(name) for body in bodies if type(body) is dict]  # type: ignore[misc]
+        if len(bodies) < len(batch) or set(map(type, bodies)) != {dict}:
+            return False
+        with suppress(ValidationError, EncodeError), self.watchdog():
+            lines = list(map(link.layout.line, repeat(probe), bodies))
+            return not probe.in_doubt and self.add_run(link, lines)
+        return False
 
     def add_run(self, link: ElementLink, lines: list[str]) -> bool:
         """Write further lines of the link that repeats, unless one of them would raise a doubt."""

@@ -1,0 +1,43 @@
+"""A batch that only repeats one record is written at once, with the same result."""
+
+from unittest import mock
+
+import pytest
+
+from dcnios.compiler.load import load_format
+from dcnios.sidecar.codecs.grammar.document import OutputDocument
+from tests.formats.support import BANK_GRAMMAR
+from tests.formats.writing.support import writer_for, written
+from tests.formats.writing.test_proof import DETAIL, HEADER, TRAILER
+
+USUAL = DETAIL % b"a" * 2000
+
+
+@pytest.fixture(scope="module")
+def writer():
+    return writer_for(load_format(BANK_GRAMMAR).grammar)
+
+
+def test_few_records_of_a_long_run_are_written_singly(writer):
+    with mock.patch.object(OutputDocument, "add", autospec=True, side_effect=OutputDocument.add) as add:
+        data = written(writer, HEADER + USUAL * 3 + TRAILER, "values")
+    assert data == b"H;x\n" + b"D;20-Aug-2020;a;1;2.50;-3\n" * 6000 + b"T;1\n"
+    assert add.call_count < 1500
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        DETAIL % b" a",
+        DETAIL % b"a;b",
+        DETAIL.replace(b'"DEPOSITS":1,', b"") % b"a",
+        b'{"Detail":{"BT_IN":[]}}\n',
+        b'{"Detail":{}}\n',
+        HEADER,
+    ],
+)
+def test_a_bad_record_inside_a_run_is_named(writer, odd):
+    records = HEADER + USUAL + odd + USUAL + TRAILER
+    reason = written(writer, records, "values")
+    assert reason.startswith("record 2002")
+    assert reason == written(writer, records, "doubting")

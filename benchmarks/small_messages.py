@@ -12,6 +12,7 @@ from dcnios.deploy.connect import read_target
 from dcnios.flow.group import IN, OUT, StepContext, StepGroup
 from dcnios.flow.target import Json, Target, component_types
 from dcnios.kinds.alterations.encode import KIND as ENCODE
+from dcnios.kinds.alterations.encode import CodingSettings
 from dcnios.local.instance import LocalNifi
 from dcnios.nifi.api import runnables
 
@@ -113,7 +114,7 @@ class _Lane:
             gets_records=False,
         )
         step = StepGroup(name, target, around)
-        ENCODE.build({"Encoding": "hex"}, step)
+        ENCODE.build(CodingSettings().replace(encoding="hex"), step)
         step.close()
         snapshot: Json = {"flowContents": step.contents(), "flowEncodingVersion": "1.0"}
         return self._api.upload(canvas.group, name, {"x": 0, "y": 0}, snapshot)

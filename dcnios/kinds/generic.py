@@ -1,3 +1,5 @@
+"""The generic kind, which deploys a flow definition that was downloaded from NiFi."""
+
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,9 +13,11 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.imported import ImportedGroup, is_hidden, secrets_in, ssl_service
 from dcnios.flow.schedule import MisfiringCron, nifi_cron
 from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, check_stores
-from dcnios.workflow.fields import Field, Names, Table
-from dcnios.workflow.model import Diagnostic, Kind, Role, Settings, Step, Trait
+from dcnios.workflow import setting
+from dcnios.workflow.fields import Field
+from dcnios.workflow.model import DestinationKind, Diagnostic, Kind, Role, SourceKind, Step, Trait
 from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.setting import OptionalSetting, Settings
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,19 @@ class _FlowFile(Field):
             raise ValueError(f"Cannot read {os.path.normpath(path)}: {error.strerror}.") from None
 
 
-class Generic(Kind):
+class GenericSettings(Settings):
+    file = OptionalSetting[Export](
+        _FlowFile(
+            "",
+            f"A JSON flow definition of up to {LARGEST_MB} MB, with at most one input and one output port.",
+        )
+    ).required()
+    variables = setting.table("Values for the flow's variables and parameters.", setting.text(""))
+    not_secret = setting.names("Variables that are named like secrets but are none, so NiFi may show them.")
+    ssl_context = SSL_CONTEXT
+
+
+class Generic(Kind[GenericSettings]):
     """Deploys a flow definition that you downloaded from NiFi.
 
     Its ports decide what it is. With an output port it can send, with an input port it can receive, and with
@@ -59,46 +75,37 @@ class Generic(Kind):
     can_fail = False
     is_serial = True
     group_type = ImportedGroup
-    fields = (
-        _FlowFile(
-            "file",
-            f"A JSON flow definition of up to {LARGEST_MB} MB, with at most one input and one output port.",
-            required=True,
-        ),
-        Table("variables", "Values for the flow's variables and parameters.", Field("", "")),
-        Names("not_secret", "Variables that are named like secrets but are none, so NiFi may show them."),
-        SSL_CONTEXT,
-    )
     components: ClassVar = {}
     example = """name: sign
 file: sign.json
 variables: {signature: " -- Ada"}"""
 
-    def settled(self, settings: Settings) -> Kind:
-        export = settings["file"]
+    def settled(self, settings: GenericSettings) -> Kind:
+        export = settings.file
         if not export:
             return self
-        traits = {
-            "role": Role.DESTINATION if export.ports("inputPorts") else Role.SOURCE,
+        base = DestinationKind if export.ports("inputPorts") else SourceKind
+        own = {
+            "role": base.role,
             "can_send": bool(export.ports("outputPorts")),
             "components": {each["name"]: each["name"] for each in export.components("processors")},
         }
-        kind: Kind = type("Generic", (Generic,), traits)()
+        kind: Kind = type("Generic", (Generic, base), own)()
         return kind
 
-    def describe(self, settings: Settings) -> str:
-        return f"The flow '{settings['file'].contents.get('name')}', from a flow definition file."
+    def describe(self, settings: GenericSettings) -> str:
+        return f"The flow '{settings.file.contents.get('name')}', from a flow definition file."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        export, given = settings["file"], settings["variables"] or {}
+    def check(self, settings: GenericSettings) -> Iterator[Diagnostic]:
+        export, given = settings.file, settings.variables or {}
         used: set[str] = set()
-        for setting in export.settings(given):
-            used |= setting.uses
-            exposed = [name for name in secrets_in(setting) if name not in (settings["not_secret"] or ())]
-            if exposed and not is_hidden(setting):
+        for each in export.settings(given):
+            used |= each.uses
+            exposed = [name for name in secrets_in(each) if name not in (settings.not_secret or ())]
+            if exposed and not is_hidden(each):
                 yield Diagnostic(
                     "variables",
-                    f"NiFi cannot hide '{exposed[0]}' in '{setting.name}' of {setting.component['name']}. "
+                    f"NiFi cannot hide '{exposed[0]}' in '{each.name}' of {each.component['name']}. "
                     "Use it in a sensitive property, or list it under 'not_secret' if anyone may see it.",
                 )
         yield from _misfiring_schedules(export)
@@ -109,14 +116,14 @@ variables: {signature: " -- Ada"}"""
         for name in sorted(export.sensitive_parameters() & used - given.keys()):
             yield Diagnostic("variables", f"An export holds no secrets. Give '{name}' under 'variables'.")
         # An export's own service keeps its file names, and lacks only the passwords.
-        if settings["ssl_context"] and not ssl_service(export):
-            yield from check_stores(settings["ssl_context"])
+        if settings.ssl_context and not ssl_service(export):
+            yield from check_stores(settings.ssl_context)
 
-    def secret_keys(self, settings: Settings) -> set[str]:
-        found = settings["file"].settings(settings["variables"] or {})
+    def secret_keys(self, settings: GenericSettings) -> set[str]:
+        found = settings.file.settings(settings.variables or {})
         names = (name for each in found for name in (each.uses if is_hidden(each) else secrets_in(each)))
-        unused = filter(SECRET_NAME.search, settings["variables"] or ())
-        return {f"variables.{name}" for name in (*names, *unused, *settings["file"].sensitive_parameters())}
+        unused = filter(SECRET_NAME.search, settings.variables or ())
+        return {f"variables.{name}" for name in (*names, *unused, *settings.file.sensitive_parameters())}
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         return (own, *alterations) if self.can_send else (*alterations, own)
@@ -124,11 +131,11 @@ variables: {signature: " -- Ada"}"""
     def gives_records(self, gets_records: bool) -> bool:
         return False
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: GenericSettings, group: StepGroup) -> None:
         assert isinstance(group, ImportedGroup)
-        group.adopt(settings["file"], settings["variables"] or {})
-        if settings["ssl_context"]:
-            add_stores(settings["ssl_context"], group)
+        group.adopt(settings.file, settings.variables or {})
+        if settings.ssl_context:
+            add_stores(settings.ssl_context, group)
             group.use_stores(group.services["TLS"])
 
 

@@ -1,4 +1,7 @@
-"""The keys that a kind declares. Reading, the editor schema and the reference all come from these."""
+"""A Field describes one key of a workflow file, reads its value, and gives its part of the editor schema.
+
+Kinds declare their keys through the module `setting`, which adds types to these fields.
+"""
 
 import json
 import os
@@ -10,11 +13,12 @@ from typing import Any, ClassVar
 
 from dcnios.compiler.expressions.syntax import Written, parse
 from dcnios.compiler.format_file import BUILT_IN
-from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold
-from dcnios.errors import Position, nearest, suggestion
+from dcnios.config.keys import Key, read_keys
+from dcnios.config.nodes import Items, Node, Scalar, fold
+from dcnios.errors import Position, suggestion
 from dcnios.flow.text import Secret, Text
 from dcnios.workflow.macros import MissingValue, kept_inside
-from dcnios.workflow.reading import LoadContext, is_empty
+from dcnios.workflow.reading import LoadContext
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
 _NULL = {"type": "null"}
@@ -23,7 +27,7 @@ _MACRO = {"type": "string", "pattern": r"\$\{"}
 
 @dataclass(frozen=True)
 class Field:
-    """Text, unless a subclass says otherwise."""
+    """This reads text. Its subclasses read other values."""
 
     name: str
     doc: str
@@ -34,9 +38,9 @@ class Field:
     secret: bool = False
     per_message: bool = False
     check: Callable[[Any], Any] | None = None
-    """Gives the value's final form, or raises a ValueError that does not repeat a secret."""
+    """This returns the value's final form, or raises a ValueError that does not repeat a secret."""
     names_file: ClassVar[bool] = False
-    """Whether its value is a file whose content the CLI reads."""
+    """The value names a file whose content the CLI reads."""
 
     def read(self, node: Node, reading: LoadContext) -> Any:
         value = self.parse(node, reading)
@@ -54,7 +58,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Raw(Field):
-    """Left as a node, for the loader to read."""
+    """This leaves the value as a node, for the loader to read."""
 
     def parse(self, node: Node, reading: LoadContext) -> Node:
         return node
@@ -120,7 +124,7 @@ class Choice(Field):
 
 @dataclass(frozen=True)
 class NifiPath(Field):
-    """A path that NiFi opens."""
+    """This reads a path that NiFi opens."""
 
     def parse(self, node: Node, reading: LoadContext) -> str:
         path = kept_inside(reading.fixed_text(node))
@@ -133,7 +137,7 @@ class NifiPath(Field):
 
 @dataclass(frozen=True)
 class OwnFile(Field):
-    """A file that the CLI opens."""
+    """This reads the path of a file that the CLI opens."""
 
     names_file = True
 
@@ -168,7 +172,7 @@ class Names(Field):
 
 @dataclass(frozen=True)
 class Table(Field):
-    """Keys of the user's choosing, each with a value that `each` reads."""
+    """This reads keys that the user chooses, each with a value that `each` reads."""
 
     each: Field = Field("", "")
     check_key: Callable[[str], str] = str
@@ -207,14 +211,14 @@ class Sections(Section):
 
 @dataclass(frozen=True)
 class Values(Mapping[str, Any]):
-    """Every field's value, or its default."""
+    """This holds every field's value, or its default."""
 
     position: Position
     by_name: Mapping[str, Any]
     positions: Mapping[str, Position]
-    """Of the values that the file gives."""
+    """Only the values that the file gives have a position."""
     misspelt: frozenset[str] = frozenset()
-    """The keys that unknown ones seem to stand for."""
+    """Unknown keys seem to stand for these."""
 
     def __getitem__(self, name: str) -> Any:
         return self.by_name[name]
@@ -240,44 +244,27 @@ def read_fields(
     only: bool = False,
     outward: Collection[Field] = (),
 ) -> Values:
-    """With `only`, keys other than these are somebody else's to read.
+    """Read a mapping's values. With `only`, other keys are left for another call to read.
 
-    `outward` fields only serve to reach a service.
+    The `outward` fields only serve to reach a service, so `test` can do without their values.
     """
-    by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
+    by_name = {field.name: field for field in fields}
+    declared = [Key(field.name, field.required, field.doc, field.aliases) for field in fields]
+    found = read_keys(node, declared, reading.report, owner, same=fold, partial=only)
     values = {field.name: field.default for field in fields}
-    positions: dict[str, Position] = {}
-    misspelt: dict[str, Node] = {}
-
-    def same(key: str) -> str:
-        return by_key[fold(key)].name if fold(key) in by_key else key
-
-    for key, value in reading.pairs(node, owner, same):
-        field = by_key.get(fold(key.text))
-        if field is None and not only:
-            # Where the space after a colon is missing, the key holds the value, which may be a secret.
-            shown = re.sub(r"(?s)([:=]).+", r"\1…", key.text)
-            reading.report(key.position, shown, f"{owner} has no such key.{suggestion(shown, values)}")
-            if meant := nearest(shown, values):
-                misspelt[meant] = value
-        elif field and not (isinstance(value, Scalar) and value.is_absent):
-            positions[field.name] = value.position
-            with reading.at(value, key.text, any(field is each for each in outward)):
-                values[field.name] = field.read(value, reading)
-    for field in fields:
-        if field.name in positions:
-            continue
-        if field.name in misspelt:
-            # A misspelt section is still read, or all that refers to its contents would seem wrong too.
-            if isinstance(field, Raw) and not isinstance(misspelt[field.name], Scalar):
-                values[field.name] = misspelt[field.name]
-        elif field.required and (isinstance(node, Pairs) or is_empty(node)):
-            reading.report(node.position, field.name, f"{owner} needs this key: {field.doc}")
-    return Values(node.position, values, positions, frozenset(misspelt))
+    for name, (key, value) in found.given.items():
+        with reading.at(value, key.text, any(by_name[name] is each for each in outward)):
+            values[name] = by_name[name].read(value, reading)
+    for name, value in found.misspelt.items():
+        # A misspelt section is still read, or all that refers to its contents would seem wrong too.
+        if name not in found.given and isinstance(by_name[name], Raw) and not isinstance(value, Scalar):
+            values[name] = value
+    positions = {name: value.position for name, (_, value) in found.given.items()}
+    return Values(node.position, values, positions, frozenset(found.misspelt))
 
 
 def object_schema(fields: Sequence[Field], special: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """`special` has the schemas of the Raw fields."""
+    """Return the JSON Schema of a mapping. `special` has the schemas of its Raw fields."""
     schemas = {field.name: (special or {}).get(field.name) or field.schema() for field in fields}
     # A key with no value has its default, whatever it inherits.
     schemas |= {
@@ -316,8 +303,8 @@ def _any_spelling(names: Sequence[str]) -> dict[str, str]:
     return {"type": "string", "pattern": f"^({'|'.join(map(spellings, names))})$"}
 
 
-_EXPRESSION_FIELDS_MACRO = r"\$?\$\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}"
-_PIECE = re.compile(rf"""{_EXPRESSION_FIELDS_MACRO}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_MACRO_IN_EXPRESSION = r"\$?\$\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}"
+_PIECE = re.compile(rf"""{_MACRO_IN_EXPRESSION}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _BARE_VALUE = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false")
 _MEANT_AS_TEXT = re.compile(r"\A0[0-9]+\Z|\b[0-9]{4}-[0-9]{2}-[0-9]{2}\b")
 
@@ -329,7 +316,7 @@ class ExpressionField(Field):
 
 
 def written(text: str, node: Node, key: str) -> Written:
-    """YAML takes one pair of quotes away, after which a code or a date would be computed as a number."""
+    """Parse an expression. Refuse a code or a date that lost its quotes to YAML, and so became a number."""
     if found := _MEANT_AS_TEXT.search(_PIECE.sub('""', text)):
         advice = f"""For text, write "{found[0]}", and '"{found[0]}"' if that is the whole value."""
         raise ValueError(f"{found[0]} would be read as a number. {advice}")
@@ -337,7 +324,7 @@ def written(text: str, node: Node, key: str) -> Written:
 
 
 def with_macros(node: Node, reading: LoadContext) -> str:
-    """A macro's value stays a value: it cannot end a string, or add an operator."""
+    """Fill in an expression's macros. A value cannot end a string, or add an operator."""
     if not isinstance(node, Scalar):
         raise ValueError("Expected an expression. Put all of it in quotes if it holds ': ' or starts with [.")
 
@@ -354,7 +341,7 @@ def with_macros(node: Node, reading: LoadContext) -> str:
 
     def filled(piece: re.Match[str]) -> str:
         if not piece[0].startswith("$"):
-            return re.sub(_EXPRESSION_FIELDS_MACRO, escaped, piece[0])
+            return re.sub(_MACRO_IN_EXPRESSION, escaped, piece[0])
         if not _BARE_VALUE.fullmatch(bare := value(piece[0]).strip()):
             raise ValueError(f'{piece[0]} is not a number, true or false. For text, write "{piece[0]}".')
         return bare

@@ -101,11 +101,12 @@ class Settings(Mapping[str, Any]):
     fields: ClassVar[tuple[Field, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        # An overridden key keeps the place that it has in the base class.
-        names = [name for each in cls.__mro__ for name in vars(each)]
-        in_order = reversed(dict.fromkeys(reversed(names)))
-        attributes = (getattr(cls, name, None) for name in in_order)
-        cls.fields = tuple(each.field for each in attributes if isinstance(each, Setting))
+        names = dict.fromkeys(name for each in cls.__mro__ for name in vars(each))
+        attributes = {name: getattr(cls, name, None) for name in names}
+        for name, each in attributes.items():
+            if isinstance(each, _Attribute) and hasattr(Settings, name):
+                raise TypeError(f"{cls.__name__}.{name} hides a part of Settings. Use .named({name!r}).")
+        cls.fields = tuple(each.field for each in attributes.values() if isinstance(each, Setting))
 
     def __init__(self, values: Mapping[str, Any] | None = None) -> None:
         self._values = {field.name: (values or {}).get(field.name, field.default) for field in self.fields}

@@ -11,7 +11,7 @@ import pytest
 from dcnios.flow import bundler
 from dcnios.flow.text import Secret
 from dcnios.kinds.shared.tls import CA_FILE
-from dcnios.kinds.sources.dcache import job
+from dcnios.kinds.sources.dcache import DCacheSettings, job
 from tests.sidecar.support import CLOSE, message, read_answer, start, wait_for
 from tests.support.authority import Authority
 from tests.support.dcache import DCache
@@ -37,7 +37,7 @@ class Source:
     def poll(self, commit=True, after=0):
         """The names that one poll gives."""
         if not self._sidecar:
-            settings, generated, secrets = job(self.keys, "tested")
+            settings, generated, secrets = job(DCacheSettings(self.keys), "tested")
             hidden = {name: each.value for name, each in bundler.secret_environment(secrets).items()}
             self._sidecar = start(
                 bundler.environment("dcache_events", settings | self.limits, generated) | hidden
@@ -358,7 +358,7 @@ def test_a_private_authority_is_trusted_only_when_named(tmp_path):
     source.poll()
     assert "is not trusted" in source.notices[0]
     assert dcache.requests == []
-    source.change(ca_file=CA_FILE.check(str(authority.file)))
+    source.change(ca_file=CA_FILE.field.check(str(authority.file)))
     source.drain()
     dcache.upload("/in/a")
     assert source.drain() == ["a"]

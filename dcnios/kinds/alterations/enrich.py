@@ -1,11 +1,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dcnios.compiler.dictionary import Branches, Declaration, Dictionary, Member, RecordType, Simple
 from dcnios.compiler.expressions.signatures import type_name
 from dcnios.compiler.mapping.program import StepCompiler
-from dcnios.errors import Position
+from dcnios.errors import DcniosError, Position
 from dcnios.flow.text import Secret
 from dcnios.kinds.shared import table_file
 from dcnios.kinds.shared.database import (
@@ -16,6 +16,7 @@ from dcnios.kinds.shared.database import (
     check_type,
     compile_bindings,
     connection_of,
+    dialect_of,
     packages_of,
     type_read,
     url_key,
@@ -29,7 +30,7 @@ from dcnios.sidecar.transforms.enrich import BranchShape
 from dcnios.sidecar.transforms.lookup_table import ListedRows, LookupTable
 from dcnios.workflow.fields import ExpressionField, Field, Flag, OwnFile, Table
 from dcnios.workflow.keys import separator
-from dcnios.workflow.model import CompileContext, Diagnostic, Requirement, Settings
+from dcnios.workflow.model import CompileContext, Diagnostic, Requirement, Settings, Step
 
 _BY_ENRICH = Position("Enrich")
 
@@ -137,6 +138,22 @@ into: PAYEE"""
     def effect(self, settings: Settings) -> str:
         keys = ("into", "query", "table", "separator", "parameters", "message", "optional")
         return repr([settings[key] for key in keys])
+
+    def stub_names(self, step: Step) -> list[str]:
+        """The step's own name tells it from another that adds the same branch."""
+        return list(filter(None, (step.name, step.settings["into"])))
+
+    def stubbed(self, step: Step, lookups: Mapping[str, list[dict[str, Any]]]) -> Step:
+        settings: Settings = step.settings
+        for name in self.stub_names(step):
+            if name in lookups:
+                return replace(step, settings={**settings, "stub": lookups[name]})
+        advice = f"Give a test its rows under 'lookups', as '{settings['into']}'."
+        if step.absent:
+            raise DcniosError(f"{step.absent[0]}\n{advice}")
+        if settings["url"] and dialect_of(settings) != "sqlite":
+            raise DcniosError(f"'{step.name}' would ask a database server. {advice}")
+        return step
 
     def stage(self, settings: Settings) -> Stage:
         """A test may add the key `stub`: rows that answer in place of the database or table."""

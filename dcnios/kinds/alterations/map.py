@@ -1,4 +1,4 @@
-"""Reads a Map's scenarios and their steps."""
+"""The Map alteration, and the reading of its scenarios and their steps."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 from dcnios.compiler.mapping.assignments import Assign, Check, CreateStatement, For, If, Scenario, Step, Word
 from dcnios.compiler.mapping.scenarios import compile_map
 from dcnios.config.nodes import Node, Pairs, Scalar, fold
-from dcnios.kinds.shared.record_steps import RecordStep, Stage
+from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
+from dcnios.sidecar.transforms.mapping import MapTransform
 from dcnios.workflow.fields import (
     Choice,
     ExpressionField,
@@ -20,8 +21,9 @@ from dcnios.workflow.fields import (
     with_macros,
     written,
 )
-from dcnios.workflow.model import CompileContext, Settings
+from dcnios.workflow.model import CompileContext
 from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.setting import Derived, OptionalSetting
 
 _ASSIGNMENT = re.compile(r"""((?:[^"':]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')*):=(.*)""", re.DOTALL)
 _FORMS = "A step is 'target.… := …', or has one of the keys if, for, create and check."
@@ -116,7 +118,12 @@ class Scenarios(Sections):
         return tuple(scenarios)
 
 
-class Map(RecordStep):
+class MapSettings(RecordSettings):
+    scenarios = OptionalSetting[tuple[Scenario, ...]](Scenarios("", "Tried in order.")).required()
+    transform = Derived[MapTransform]()
+
+
+class Map(RecordStep[MapSettings]):
     """Reshapes records, each by the first scenario that matches it. One that none matches passes unchanged.
 
     Without `forward` or `update`, only what the steps make goes on. An input is all or nothing, and a
@@ -124,7 +131,6 @@ class Map(RecordStep):
     """
 
     name = "Map"
-    fields = (Scenarios("scenarios", "Tried in order.", required=True),)
     components: ClassVar = {"Map": "Map"}
     example = """action: Map
 scenarios:
@@ -133,26 +139,26 @@ scenarios:
     steps:
       - target.BT_IN.DESCRIPTION := strToUpper(source.BT_IN.DESCRIPTION)"""
 
-    def describe(self, settings: Settings) -> str:
-        types = dict.fromkeys(each.message.text for each in settings["scenarios"] if each.message)
+    def describe(self, settings: MapSettings) -> str:
+        types = dict.fromkeys(each.message.text for each in settings.scenarios if each.message)
         return f"Maps records of the types {', '.join(types)}." if types else "Checks each input's records."
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        setting.require_records()
-        step = compile_map(settings["scenarios"], setting.step.name, setting.dictionary, setting.report)
-        return {**settings, "transform": step}
+    def compiled(self, settings: MapSettings, context: CompileContext) -> MapSettings:
+        context.require_records()
+        step = compile_map(settings.scenarios, context.step.name, context.dictionary, context.report)
+        return settings.replace(transform=step)
 
-    def effect(self, settings: Settings) -> str:
-        return repr(settings["scenarios"])
+    def effect(self, settings: MapSettings) -> str:
+        return repr(settings.scenarios)
 
-    def made_types(self, settings: Settings) -> Iterable[str]:
-        for scenario in settings["scenarios"]:
+    def made_types(self, settings: MapSettings) -> Iterable[str]:
+        for scenario in settings.scenarios:
             yield from scenario.created_types
             if scenario.at and scenario.message:
                 yield scenario.message.text
 
-    def stage(self, settings: Settings) -> Stage:
-        step, can_empty = settings["transform"], not all(map(_always_gives, settings["scenarios"]))
+    def stage(self, settings: MapSettings) -> Stage:
+        step, can_empty = settings.transform, not all(map(_always_gives, settings.scenarios))
         return Stage(step, can_empty=can_empty, can_report=bool(step.open_fields))
 
 

@@ -1,3 +1,5 @@
+"""The HTTP destination, which sends each message as the body of a request."""
+
 import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
@@ -8,8 +10,9 @@ from dcnios.kinds.shared import http
 from dcnios.kinds.shared.checks import add_guard, missing_values
 from dcnios.kinds.shared.http import Url, basic_login, basic_user, header_value, origin_of, outcome_of_request
 from dcnios.kinds.shared.tls import CA_FILE
-from dcnios.workflow.fields import Choice, Field, Number, Table
-from dcnios.workflow.model import DestinationKind, Diagnostic, Settings
+from dcnios.workflow import setting
+from dcnios.workflow.model import DestinationKind, Diagnostic
+from dcnios.workflow.setting import OptionalSetting, Settings
 
 
 def _header_name(name: str) -> str:
@@ -21,7 +24,34 @@ def _header_name(name: str) -> str:
     return name.lower() if name.lower().startswith(("content-", "user", "idempotency-")) else name
 
 
-class HttpDestination(DestinationKind):
+class HttpSettings(Settings):
+    url = OptionalSetting[Text | Secret](Url("", "Where to send."))
+    secret_url = OptionalSetting[Secret](
+        Url("", "In place of `url`, as for a webhook. Only its host is shown or recorded.", secret=True)
+    )
+    method = setting.choice(
+        "GET and DELETE send no body.", ("POST", "PUT", "PATCH", "GET", "DELETE")
+    ).default("POST")
+    headers = setting.table(
+        "Header names with their values.",
+        setting.secret("", per_message=True, check=header_value),
+        check_key=_header_name,
+        same_key=str.lower,
+    )
+    user = setting.text("For Basic authentication.").check(basic_user)
+    password = setting.secret("That user's password.")
+    timeout = setting.integer("Seconds to wait for the answer.", minimum=1).default(60)
+    ca_file = CA_FILE
+
+    @property
+    def address(self) -> Text | Secret:
+        """Return whichever of the two URLs is given."""
+        address = self.secret_url or self.url
+        assert address
+        return address
+
+
+class HttpDestination(DestinationKind[HttpSettings]):
     """Sends each message as the body of a request.
 
     A 2xx answer is success. A refused connection, a timeout, 408, 429 and 5xx are retried, and so are the
@@ -40,73 +70,47 @@ class HttpDestination(DestinationKind):
 
     name = "HTTP"
     has_statuses = True
-    fields = (
-        Url("url", "Where to send."),
-        Url(
-            "secret_url",
-            "In place of `url`, as for a webhook. Only its host is shown or recorded.",
-            secret=True,
-        ),
-        Choice(
-            "method",
-            "GET and DELETE send no body.",
-            ("POST", "PUT", "PATCH", "GET", "DELETE"),
-            default="POST",
-        ),
-        Table(
-            "headers",
-            "Header names with their values.",
-            Field("", "", secret=True, per_message=True, check=header_value),
-            _header_name,
-            str.lower,
-        ),
-        Field("user", "For Basic authentication.", check=basic_user),
-        Field("password", "That user's password.", secret=True),
-        Number("timeout", "Seconds to wait for the answer.", minimum=1, default=60),
-        CA_FILE,
-    )
     components: ClassVar = {"InvokeHTTP": "InvokeHTTP"}
     example = """name: index
 url: https://search.example.org/files/${attr:filename}
 method: PUT
 headers: {X-Api-Key: "${env:SEARCH_KEY}"}"""
 
-    def describe(self, settings: Settings) -> str:
-        url = settings["secret_url"] or settings["url"]
-        shown = f"a secret URL at {origin_of(_url_of(settings))}" if isinstance(url, Secret) else url
-        return f"Sends each message by {settings['method']} to {shown}."
+    def describe(self, settings: HttpSettings) -> str:
+        url = settings.address
+        shown = (
+            f"a secret URL at {origin_of(http.text_of(settings.address))}" if isinstance(url, Secret) else url
+        )
+        return f"Sends each message by {settings.method} to {shown}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        if not settings["url"] and not settings["secret_url"]:
+    def check(self, settings: HttpSettings) -> Iterator[Diagnostic]:
+        if not settings.url and not settings.secret_url:
             yield Diagnostic("url", "HTTP needs this key, or 'secret_url': Where to send.")
-        if settings["url"] and settings["secret_url"]:
+        if settings.url and settings.secret_url:
             yield Diagnostic("secret_url", "Give 'url' or 'secret_url', not both.")
-        if (settings["user"] is None) != (settings["password"] is None):
+        if (settings.user is None) != (settings.password is None):
             yield Diagnostic("user", "'user' and 'password' go together.")
-        if settings["user"] and "authorization" in map(str.lower, settings["headers"] or {}):
+        if settings.user and "authorization" in map(str.lower, settings.headers or {}):
             yield Diagnostic("user", "Give 'user' or an Authorization header, not both.")
 
-    def can_replace(self, settings: Settings) -> bool:
-        return settings["method"] in ("PUT", "PATCH", "DELETE")
+    def can_replace(self, settings: HttpSettings) -> bool:
+        return settings.method in ("PUT", "PATCH", "DELETE")
 
-    def outcome(self, settings: Settings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+    def outcome(self, settings: HttpSettings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
         return outcome_of_request(given)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        headers = dict(settings["headers"] or {})
-        in_url = _url_of(settings).lookups
-        in_headers = [lookup for header in headers.values() for lookup in header.value.lookups]
+    def build(self, settings: HttpSettings, group: StepGroup) -> None:
+        headers = dict(settings.headers or {})
+        in_url = http.text_of(settings.address).lookups
+        in_headers = [lookup for header in headers.values() for lookup in http.text_of(header).lookups]
         group.read_fields([*in_url, *in_headers])
         _add_check(group, in_url, in_headers)
-        if settings["user"] is not None:
-            headers["Authorization"] = basic_login(settings["user"], settings["password"])
-        url = settings["secret_url"] or settings["url"]
-        request = http.HttpRequest(settings["method"], url, headers, settings["timeout"], settings["ca_file"])
+        if settings.user is not None and settings.password:
+            headers["Authorization"] = basic_login(settings.user, settings.password)
+        request = http.HttpRequest(
+            settings.method, settings.address, headers, settings.timeout, settings.ca_file
+        )
         http.add_request(group, "InvokeHTTP", request, http.Answers("The server"))
-
-
-def _url_of(settings: Settings) -> Text:
-    return http.text_of(settings["secret_url"] or settings["url"])
 
 
 def _add_check(group: StepGroup, in_url: list[Lookup], in_headers: list[Lookup]) -> None:

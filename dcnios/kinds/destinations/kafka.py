@@ -1,3 +1,5 @@
+"""The Kafka destination, which sends each message or record to a topic."""
+
 import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -7,12 +9,13 @@ from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.target import Target
 from dcnios.flow.text import Lookup, NifiExpression, Text, argument
 from dcnios.kinds.alterations.split import split_lines
-from dcnios.kinds.shared import kafka
+from dcnios.kinds.shared import kafka, kafka_attributes
 from dcnios.kinds.shared.checks import missing_values, none_of
-from dcnios.kinds.shared.kafka import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
-from dcnios.workflow.fields import Choice, Field, Flag, Number
+from dcnios.kinds.shared.kafka import TOPIC_NAME, TOPIC_RULE, KafkaSettings, check_security
+from dcnios.workflow import setting
 from dcnios.workflow.messages import Result, SimulatedMessage
-from dcnios.workflow.model import CompileContext, Content, Diagnostic, Role, Settings
+from dcnios.workflow.model import CompileContext, Content, DestinationKind, Diagnostic, Role
+from dcnios.workflow.setting import Derived
 
 LARGEST_MESSAGE = 1_048_000
 """A request has 1 MiB at most, some of which is Kafka's own. NiFi 2.3 cannot raise that."""
@@ -59,7 +62,30 @@ def _partition(partition: Text) -> Text:
     return partition
 
 
-class KafkaDestination(KafkaKind):
+class ProducerSettings(KafkaSettings):
+    bootstrap_servers = KafkaSettings.bootstrap_servers
+    topic = setting.per_message("Where to send.").check(_topic).required()
+    key = setting.per_message("Messages with the same key go to the same partition.")
+    partition = setting.per_message(
+        "Its number. One past the topic's last is 0 again. Default: Kafka chooses."
+    ).check(_partition)
+    headers = setting.flag("Passes on the headers of a message from a Kafka source.").default(True)
+    empty_value = setting.choice(
+        "What an empty message is sent as. A tombstone deletes its key from a compacted topic.",
+        ("tombstone", "empty"),
+    )
+    max_bytes = setting.integer(
+        "The largest message, with its key and headers. Lower it for a topic that takes less.",
+        minimum=1,
+        maximum=LARGEST_MESSAGE,
+    ).default(LARGEST_MESSAGE)
+    relays = Derived[bool](False)
+    """Its messages can come from a Kafka source."""
+    has_other_attributes = Derived[bool](False)
+    """Its messages can have passed an element that is not Kafka."""
+
+
+class KafkaDestination(DestinationKind[ProducerSettings]):
     """Sends each message to a topic, and waits until all replicas in sync have it.
 
     Records go singly and in order, each without its newline, and `${msg:…}` is read from each. Any other
@@ -82,33 +108,8 @@ class KafkaDestination(KafkaKind):
     Without `ssl_context`, TLS trusts the authorities that NiFi's Java does.
     """
 
-    role = Role.DESTINATION
+    name = "Kafka"
     splits_records = True
-    fields = (
-        SERVERS,
-        Field("topic", "Where to send.", required=True, per_message=True, check=_topic),
-        Field("key", "Messages with the same key go to the same partition.", per_message=True),
-        Field(
-            "partition",
-            "Its number. One past the topic's last is 0 again. Default: Kafka chooses.",
-            per_message=True,
-            check=_partition,
-        ),
-        Flag("headers", "Passes on the headers of a message from a Kafka source.", default=True),
-        Choice(
-            "empty_value",
-            "What an empty message is sent as. A tombstone deletes its key from a compacted topic.",
-            ("tombstone", "empty"),
-        ),
-        Number(
-            "max_bytes",
-            "The largest message, with its key and headers. Lower it for a topic that takes less.",
-            minimum=1,
-            maximum=LARGEST_MESSAGE,
-            default=LARGEST_MESSAGE,
-        ),
-        *SECURITY,
-    )
     components: ClassVar = {"PublishKafka": "PublishKafka", "PublishKafka_2_6": "PublishKafka"}
     example = """name: ledger
 bootstrap_servers: kafka.example.org:9093
@@ -118,48 +119,51 @@ sasl_mechanism: SCRAM-SHA-512
 sasl_username: flow
 sasl_password: ${env:KAFKA_PASSWORD}"""
 
-    def describe(self, settings: Settings) -> str:
-        servers = ", ".join(settings["bootstrap_servers"])
-        return f"Sends each message or record to the topic {settings['topic']} of Kafka at {servers}."
+    def describe(self, settings: ProducerSettings) -> str:
+        servers = ", ".join(settings.bootstrap_servers)
+        return f"Sends each message or record to the topic {settings.topic} of Kafka at {servers}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
+    def check(self, settings: ProducerSettings) -> Iterator[Diagnostic]:
         return check_security(settings)
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        before = [step.kind for step in setting.upstream(setting.step)]
-        others = [k for k in before if k.role is not Role.ALTERATION and not isinstance(k, KafkaKind)]
-        relays = any(isinstance(kind, KafkaKind) and kind.role is Role.SOURCE for kind in before)
-        return {**settings, "relays": relays, "has_other_attributes": bool(others)}
+    def likely_cause(self, error: str) -> tuple[str, str] | None:
+        return kafka.likely_cause(error)
 
-    def can_replace(self, settings: Settings) -> bool:
-        return bool(settings.get("relays") or (settings["key"] and settings["key"].parts))
+    def compiled(self, settings: ProducerSettings, context: CompileContext) -> ProducerSettings:
+        before = [step for step in context.upstream(context.step) if step.kind.role is not Role.ALTERATION]
+        of_kafka = [step for step in before if isinstance(step.settings, KafkaSettings)]
+        relays = any(step.kind.role is Role.SOURCE for step in of_kafka)
+        return settings.replace(relays=relays, has_other_attributes=len(of_kafka) < len(before))
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def can_replace(self, settings: ProducerSettings) -> bool:
+        return bool(settings.relays or (settings.key and settings.key.parts))
+
+    def simulate(
+        self, settings: ProducerSettings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        for attributes, content in parcels:
+        for attributes, content in messages:
             if gets is Content.RECORDS or attributes.get("mime.type") == _RECORDS:
                 lines = (b"".join(line).rstrip(b"\r\n") for line in split_lines(content, 1))
                 yield from (Result(attributes, [line]) for line in lines if line)
             else:
                 yield Result(attributes, content)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        given = (name for name in ("topic", "key", "partition") if settings[name] and settings[name].parts)
-        address = {name: settings[name] for name in given}
+    def build(self, settings: ProducerSettings, group: StepGroup) -> None:
+        given = {"topic": settings.topic, "key": settings.key, "partition": settings.partition}
+        address = {name: text for name, text in given.items() if text and text.parts}
         lookups = [lookup for text in address.values() for lookup in text.lookups]
         keeps_key = address.get("key", _OWN_KEY) == _OWN_KEY
         _refuse_what_nifi_cannot_send(settings, group, "key" in address)
         headers = _header_pattern(settings, lookups)
         group.add("kafka/split", is_records=ALWAYS if group.surroundings.gets_records else _IS_RECORDS)
         group.read_fields(lookups)
-        own_key = {"key": NifiExpression(f"${{{kafka.key_bytes()}}}")} if keeps_key else {}
+        own_key = {"key": NifiExpression(f"${{{kafka_attributes.key_bytes()}}}")} if keeps_key else {}
         group.add("kafka/address", **(address | own_key))
         _add_tidying(settings, group, keeps_key, headers)
         faults = {
             **{fault: argument(why) for fault, why in missing_values(lookups)},
             **{fault: argument(why) for fault, why in _changes(settings, group.target, keeps_key, headers)},
-            **_impossible(address, settings["max_bytes"], keeps_key, headers),
+            **_impossible(address, settings.max_bytes, keeps_key, headers),
         }
         _add_check(group, faults)
         is_fixed = not address["topic"].lookups
@@ -180,48 +184,48 @@ def _has_tombstones(target: Target) -> bool:
     return (1, 25) <= target.version < (2,) or target.version >= (2, 2)
 
 
-def _refuse_what_nifi_cannot_send(settings: Settings, group: StepGroup, has_key: bool) -> None:
+def _refuse_what_nifi_cannot_send(settings: ProducerSettings, group: StepGroup, has_key: bool) -> None:
     version = ".".join(map(str, group.target.version))
     if has_key and group.target.version[:2] == (2, 0):
         raise DcniosError(
             f"'{group.name}' has a 'key', and NiFi {version} sends none. Upgrade it to 2.1 or later."
         )
-    if settings["empty_value"] == "tombstone" and not _has_tombstones(group.target):
+    if settings.empty_value == "tombstone" and not _has_tombstones(group.target):
         raise DcniosError(
             f"'{group.name}' has 'empty_value: tombstone', and NiFi {version} cannot send a tombstone. "
             "Upgrade it to 1.25 or later, or to 2.2 or later."
         )
 
 
-def _header_pattern(settings: Settings, lookups: list[Lookup]) -> str | None:
+def _header_pattern(settings: ProducerSettings, lookups: list[Lookup]) -> str | None:
     """Return which attributes become headers. One that a retry needs again cannot be removed, nor sent."""
-    if not (settings["headers"] and settings.get("relays")):
+    if not (settings.headers and settings.relays):
         return None
-    needed = [each.key for each in lookups if each.source == "attr" and settings["has_other_attributes"]]
-    return kafka.header_pattern(needed)
+    needed = [each.key for each in lookups if each.source == "attr" and settings.has_other_attributes]
+    return kafka_attributes.header_pattern(needed)
 
 
-def _add_tidying(settings: Settings, group: StepGroup, keeps_key: bool, headers: str | None) -> None:
-    unwanted = kafka.foreign_attributes(headers) if headers else "literal('')"
+def _add_tidying(settings: ProducerSettings, group: StepGroup, keeps_key: bool, headers: str | None) -> None:
+    unwanted = kafka_attributes.foreign_attributes(headers) if headers else "literal('')"
     if headers and group.surroundings.ordered and group.target.is_1x:
         # In packing a batch, NiFi 1.x would copy this to `content-type`, which is sent as a header.
         unwanted += ":append('|mime[.]type')"
     if keeps_key:  # An empty key is not the same as none.
         unwanted += f":append(${{kafka.key:isNull():ifElse('|{_KEY}', '')}})"
-    tombstone = {"tombstone": "true", "empty": "false"}.get(settings["empty_value"])
+    tombstone = {"tombstone": "true", "empty": "false"}.get(settings.empty_value or "")
     group.add("kafka/tidy", unwanted=f"${{{unwanted}:toString()}}", tombstone=tombstone)
     if headers:
-        group.add("kafka/count-headers", attributes=kafka.header_count(headers))
+        group.add("kafka/count-headers", attributes=kafka_attributes.header_count(headers))
 
 
 def _changes(
-    settings: Settings, target: Target, keeps_key: bool, headers: str | None
+    settings: ProducerSettings, target: Target, keeps_key: bool, headers: str | None
 ) -> Iterator[tuple[str, str]]:
     """Yield the conditions under which NiFi would send a changed message, and their reasons."""
-    if not settings["empty_value"] and not (target.is_1x and _has_tombstones(target)):
+    if not settings.empty_value and not (target.is_1x and _has_tombstones(target)):
         yield "fileSize:equals(0):and(${kafka.offset:notNull()})", _EMPTY
     if headers:
-        yield kafka.LACKS_HEADERS, _LOST_HEADERS
+        yield kafka_attributes.LACKS_HEADERS, _LOST_HEADERS
     if keeps_key and target.version[:2] == (2, 0):
         yield (
             "kafka.key:notNull()",
@@ -230,7 +234,7 @@ def _changes(
     if keeps_key and target.version >= (2, 4):
         advice = "Give the destination a 'key', and retry this message."
         yield (
-            kafka.IS_BINARY_KEY,
+            kafka_attributes.IS_BINARY_KEY,
             f"NiFi 2.4 and later cannot send a key that is not UTF-8 text. {advice}",
         )
 
@@ -240,7 +244,7 @@ def _add_publishers(group: StepGroup, keeps_key: bool, values: dict[str, Any]) -
     first = "PublishKafka"
     if keeps_key and group.target.is_1x:
         first = "Find binary keys"
-        group.add("kafka/binary-keys-1x", is_binary=f"${{{kafka.IS_BINARY_KEY}}}")
+        group.add("kafka/binary-keys-1x", is_binary=f"${{{kafka_attributes.IS_BINARY_KEY}}}")
     if group.surroundings.ordered:
         group.deliver_from(first, _BATCH, _BATCH_BYTES)
     else:
@@ -259,7 +263,7 @@ def _key_values(target: Target, keeps_key: bool) -> dict[str, str]:
     The first releases of NiFi 2 want the name of an attribute, and take any character set as its encoding.
     """
     if (2,) <= target.version < (2, 4):
-        return {"key": _KEY, "key_encoding": kafka.BYTES} if keeps_key else {"key": _KEY}
+        return {"key": _KEY, "key_encoding": kafka_attributes.BYTES} if keeps_key else {"key": _KEY}
     return {} if keeps_key else {"key": f"${{{_KEY}}}"}
 
 
@@ -278,7 +282,7 @@ def _impossible(
     as_bytes = "" if keeps_key else ":urlEncode():replaceAll('%..', '.')"
     size = f"fileSize:plus(${{{_KEY}:replaceNull(''){as_bytes}:length()}})"
     if headers:
-        size += f":plus(${{{kafka.HEADER_BYTES}}})"
+        size += f":plus(${{{kafka_attributes.HEADER_BYTES}}})"
     too_large = argument(
         f" bytes with its key{' and headers' if headers else ''}, and at most {max_bytes} fit."
     )
@@ -293,7 +297,7 @@ def _impossible(
 
 
 def _add_check(group: StepGroup, faults: dict[str, str]) -> None:
-    """`faults` are conditions, each with its reason as an argument. The first that holds is given."""
+    """Fail a message with the reason of the first condition in `faults` that holds."""
     reason = "''"
     for fault, why in reversed(faults.items()):
         reason = f"${{{fault}:ifElse({why}, {reason})}}"

@@ -1,3 +1,5 @@
+"""The OSCAR destination, which invokes a service with each message."""
+
 import base64
 import json
 import re
@@ -18,9 +20,10 @@ from dcnios.kinds.shared.http import (
     outcome_of_request,
 )
 from dcnios.kinds.shared.tls import CA_FILE
-from dcnios.workflow.fields import Choice, Field
+from dcnios.workflow import setting
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import DestinationKind, Diagnostic, Settings
+from dcnios.workflow.model import DestinationKind, Diagnostic
+from dcnios.workflow.setting import Settings
 
 _ODD_TOKEN = "OSCAR takes a service token of 64 characters or an OIDC token, and this is neither."
 _EXPIRED = "The OIDC token expired"
@@ -67,7 +70,19 @@ def _answers(token: Secret, is_job: bool) -> Answers:
     return Answers("OSCAR", {**advice, status: NifiExpression(cause)}, outages=[status])
 
 
-class Oscar(DestinationKind):
+class OscarSettings(Settings):
+    endpoint = setting.text("OSCAR's address.").check(_endpoint).required()
+    service = setting.text("The service to invoke.").required()
+    token = setting.secret("The service's token, or an OIDC token.", check=header_value)
+    user = setting.text("A user of the OSCAR cluster.").check(basic_user)
+    password = setting.secret("That user's password.")
+    mode = setting.choice("`async` starts a job; `sync` waits for the service.", ("async", "sync")).default(
+        "async"
+    )
+    ca_file = CA_FILE
+
+
+class Oscar(DestinationKind[OscarSettings]):
     """Invokes an OSCAR service with each message.
 
     With `user` and `password`, which win over `token`, `apply` fetches the service's token and gives NiFi
@@ -84,35 +99,24 @@ class Oscar(DestinationKind):
     name = "OSCAR"
     flat = ("OSCAR",)
     has_statuses = True
-    fields = (
-        Field("endpoint", "OSCAR's address.", required=True, check=_endpoint),
-        Field("service", "The service to invoke.", required=True),
-        Field("token", "The service's token, or an OIDC token.", secret=True, check=header_value),
-        Field("user", "A user of the OSCAR cluster.", check=basic_user),
-        Field("password", "That user's password.", secret=True),
-        Choice(
-            "mode", "`async` starts a job; `sync` waits for the service.", ("async", "sync"), default="async"
-        ),
-        CA_FILE,
-    )
     components: ClassVar = {"InvokeOSCAR": "InvokeOSCAR"}
     example = """name: score
 endpoint: https://oscar.example.org
 service: score
 token: ${env:OSCAR_TOKEN}"""
 
-    def describe(self, settings: Settings) -> str:
-        verb = "Runs" if settings["mode"] == "sync" else "Starts a job of"
-        return f"{verb} the OSCAR service {settings['service']} at {settings['endpoint']} with each message."
+    def describe(self, settings: OscarSettings) -> str:
+        verb = "Runs" if settings.mode == "sync" else "Starts a job of"
+        return f"{verb} the OSCAR service {settings.service} at {settings.endpoint} with each message."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        if settings["user"] and settings["password"]:
+    def check(self, settings: OscarSettings) -> Iterator[Diagnostic]:
+        if settings.user and settings.password:
             return
-        if not settings["token"]:
+        if not settings.token:
             yield Diagnostic("token", "OSCAR needs 'token', or 'user' and 'password'.")
-        elif _is_odd(settings["token"]):
+        elif _is_odd(settings.token):
             yield Diagnostic("token", _ODD_TOKEN, "warning")
-        elif (expiry := _expiry(settings["token"])) and expiry < datetime.now(UTC):
+        elif (expiry := _expiry(settings.token)) and expiry < datetime.now(UTC):
             yield Diagnostic("token", _expired_at(expiry), "warning")
 
     def likely_cause(self, error: str) -> tuple[str, str] | None:
@@ -120,35 +124,35 @@ token: ${env:OSCAR_TOKEN}"""
             return "token expired", error[error.index(_EXPIRED) :]
         return ("token may be refused", f"{_MAY_BE_REFUSED} {_RENEW}") if _MAY_BE_REFUSED in error else None
 
-    def prepare(self, settings: Settings) -> Settings:
-        if settings["user"] and settings["password"]:
-            return {**settings, "token": Secret(_fetch_token(settings))}
+    def prepare(self, settings: OscarSettings) -> OscarSettings:
+        if settings.user and settings.password:
+            return settings.replace(token=Secret(_fetch_token(settings, settings.user, settings.password)))
         return settings
 
-    def outcome(self, settings: Settings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+    def outcome(self, settings: OscarSettings, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
         return outcome_of_request(given)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        is_job = settings["mode"] == "async"
+    def build(self, settings: OscarSettings, group: StepGroup) -> None:
+        is_job = settings.mode == "async"
         if is_job:
             group.sidecar("Escape body", "escape_oscar_event", {}, prepares=True)
-        token = settings["token"] or Secret("fetched by apply")
-        url = f"{settings['endpoint']}/{'job' if is_job else 'run'}/{quote(settings['service'], safe='')}"
+        token = settings.token or Secret("fetched by apply")
+        url = f"{settings.endpoint}/{'job' if is_job else 'run'}/{quote(settings.service, safe='')}"
         headers = {"Authorization": Secret(f"Bearer {token.value}")}
-        request = HttpRequest("POST", Text((url,)), headers, 60 if is_job else 330, settings["ca_file"])
+        request = HttpRequest("POST", Text((url,)), headers, 60 if is_job else 330, settings.ca_file)
         add_request(group, "InvokeOSCAR", request, _answers(token, is_job))
 
 
-def _fetch_token(settings: Settings) -> str:
-    import requests  # Slow to import, and `validate` loads every kind.
+def _fetch_token(settings: OscarSettings, user: str, password: Secret) -> str:
+    import requests  # It is slow to import, and `validate` loads every kind.
 
-    service, endpoint = settings["service"], settings["endpoint"]
+    service, endpoint = settings.service, settings.endpoint
     failed = f"Cannot fetch the token of service '{service}' from {endpoint}"
     try:
         response = requests.get(
             f"{endpoint}/system/services/{quote(service, safe='')}",
-            auth=(settings["user"].encode(), settings["password"].value.encode()),
-            verify=settings["ca_file"].path if settings["ca_file"] else True,
+            auth=requests.auth.HTTPBasicAuth(user.encode(), str(password.value).encode()),
+            verify=settings.ca_file.path if settings.ca_file else True,
             timeout=30,
             allow_redirects=False,
         )

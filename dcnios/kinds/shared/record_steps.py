@@ -111,6 +111,13 @@ class _Pass(RecordStep):
             "members": tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in settings["members"])
         }
 
+    def stub_names(self, step: Step) -> list[str]:
+        return [name for each in members(step) for name in _kind(each).stub_names(each)]
+
+    def stubbed(self, step: Step, lookups: Mapping[str, list[dict[str, Any]]]) -> Step:
+        stubbed = tuple(_kind(each).stubbed(each, lookups) for each in members(step))
+        return replace(step, settings={"members": stubbed})
+
     def asks_service(self, settings: Settings) -> bool:
         return any(step.kind.asks_service(step.settings) for step in settings["members"])
 
@@ -130,6 +137,11 @@ class _Pass(RecordStep):
 
     def build(self, settings: Settings, group: StepGroup) -> None:
         _add_pass(settings["members"], group)
+
+
+def _kind(step: Step) -> RecordStep:
+    assert isinstance(step.kind, RecordStep)
+    return step.kind
 
 
 def _types_given(steps: Sequence[Step]) -> frozenset[str] | None:

@@ -197,7 +197,7 @@ class _Ftp(Protocol):
         *_address(21),
         Field("password", "That user's password.", required=True, secret=True, check=_one_line),
         Flag("tls", "With `false`, the password and the files travel unencrypted.", default=True),
-        CA_FILE,
+        CA_FILE.field,
         _TIMEOUT,
     )
 

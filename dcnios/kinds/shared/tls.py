@@ -1,4 +1,7 @@
-"""`ca_file`: a private certificate authority, which travels in the flow."""
+"""The TLS keys that several kinds share.
+
+`ssl_context` names stores on the NiFi host. `ca_file` names private authorities, which travel in the flow.
+"""
 
 import base64
 import hashlib
@@ -12,11 +15,15 @@ from typing import Any
 from dcnios.config.nodes import Node
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import NifiExpression, Secret, short_hash
-from dcnios.workflow.fields import Choice, Field, NifiPath, OwnFile, Section
-from dcnios.workflow.model import Diagnostic, Settings
+from dcnios.workflow import setting
+from dcnios.workflow.fields import NifiPath
+from dcnios.workflow.model import Diagnostic
 from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.setting import OptionalSetting, Settings
 
-_STORES = ("Keystore", "Truststore")
+_LARGEST = 1 << 20
+_STORE_FOLDER = "./data/dcnios-trust"
+_STORE_PASSWORD = "certificates are public"
 
 
 @dataclass(frozen=True)
@@ -30,46 +37,48 @@ class _StorePath(NifiPath):
         )
 
 
-def _store_fields(store: str, holds: str) -> tuple[Field, ...]:
-    return (
-        _StorePath(
-            f"{store}_Filename",
-            f"The store with {holds}. A bare name is in NiFi's `data` folder, or with `endpoint: local` "
-            "beside this file.",
-        ),
-        Field(f"{store}_Password", "Its password.", secret=True),
-        Choice(
-            f"{store}_Type", "Its format. Default: PKCS12 for `.p12` and `.pfx`, else JKS.", ("PKCS12", "JKS")
-        ),
+def _store_file(holds: str) -> OptionalSetting[str]:
+    place = "A bare name is in NiFi's `data` folder, or with `endpoint: local` beside this file."
+    return OptionalSetting(_StorePath("", f"The store with {holds}. {place}"))
+
+
+_PASSWORD = setting.secret("Its password.")
+_TYPE = setting.choice("Its format. Default: PKCS12 for `.p12` and `.pfx`, else JKS.", ("PKCS12", "JKS"))
+
+
+class Stores(Settings):
+    keystore = _store_file("our key and certificate").named("Keystore_Filename")
+    keystore_password = _PASSWORD.named("Keystore_Password")
+    keystore_type = _TYPE.named("Keystore_Type")
+    key_password = setting.secret("The key's password, if it is not the key store's.").named("Key_Password")
+    truststore = _store_file("whom to trust").named("Truststore_Filename")
+    truststore_password = _PASSWORD.named("Truststore_Password")
+    truststore_type = _TYPE.named("Truststore_Type")
+    protocol = setting.choice("The TLS version. Default: any.", ("TLS", "TLSv1.2", "TLSv1.3")).named(
+        "SSL_Protocol"
     )
 
 
-SSL_CONTEXT = Section(
-    "ssl_context",
-    "Key and trust stores on the NiFi host.",
-    (
-        *_store_fields("Keystore", "our key and certificate"),
-        Field("Key_Password", "The key's password, if it is not the key store's.", secret=True),
-        *_store_fields("Truststore", "whom to trust"),
-        Choice("SSL_Protocol", "The TLS version. Default: any.", ("TLS", "TLSv1.2", "TLSv1.3")),
-    ),
-)
+SSL_CONTEXT = setting.section("Key and trust stores on the NiFi host.", Stores).named("ssl_context")
 
 
-def check_stores(stores: Settings) -> Iterator[Diagnostic]:
-    for store in _STORES:
-        if bool(stores[f"{store}_Filename"]) != bool(stores[f"{store}_Password"]):
-            yield Diagnostic("ssl_context", f"{store}_Filename and {store}_Password go together.")
+def check_stores(stores: Stores) -> Iterator[Diagnostic]:
+    for name, file, password in (
+        ("Keystore", stores.keystore, stores.keystore_password),
+        ("Truststore", stores.truststore, stores.truststore_password),
+    ):
+        if bool(file) != bool(password):
+            yield Diagnostic("ssl_context", f"{name}_Filename and {name}_Password go together.")
 
 
-def check_client_stores(stores: Settings) -> Iterator[Diagnostic]:
+def check_client_stores(stores: Stores) -> Iterator[Diagnostic]:
     yield from check_stores(stores)
-    if not any(stores[f"{store}_{key}"] for store in _STORES for key in ("Filename", "Password")):
+    if not (stores.keystore or stores.keystore_password or stores.truststore or stores.truststore_password):
         yield Diagnostic("ssl_context", "This needs Truststore_Filename or Keystore_Filename.")
 
 
 def add_usual_trust(group: StepGroup) -> None:
-    """The authorities that NiFi's Java trusts, for a processor that speaks TLS only if given a store."""
+    """Trust what NiFi's Java trusts, for a processor that speaks TLS only if it is given a store."""
     group.add(
         "parts/key-stores",
         truststore=NifiExpression("${java.home}/lib/security/cacerts"),
@@ -78,24 +87,26 @@ def add_usual_trust(group: StepGroup) -> None:
     )
 
 
-def add_stores(stores: Settings, group: StepGroup) -> None:
+def add_stores(stores: Stores, group: StepGroup) -> None:
     group.add("parts/key-stores", **store_values(stores))
 
 
-def store_values(stores: Settings) -> dict[str, Any]:
-    values = {"protocol": stores["SSL_Protocol"], "key_password": stores["Key_Password"]}
-    for store in _STORES:
-        key, path = store.lower(), stores[f"{store}_Filename"]
-        # Java reads a PKCS12 store as JKS too, but not the other way round.
-        usual = path and ("PKCS12" if path.lower().endswith((".p12", ".pfx")) else "JKS")
-        values |= {key: path, f"{key}_password": stores[f"{store}_Password"]}
-        values[f"{key}_type"] = stores[f"{store}_Type"] or usual
-    return values
+def store_values(stores: Stores) -> dict[str, Any]:
+    return {
+        "protocol": stores.protocol,
+        "key_password": stores.key_password,
+        "keystore": stores.keystore,
+        "keystore_password": stores.keystore_password,
+        "keystore_type": stores.keystore_type or _usual_type(stores.keystore),
+        "truststore": stores.truststore,
+        "truststore_password": stores.truststore_password,
+        "truststore_type": stores.truststore_type or _usual_type(stores.truststore),
+    }
 
 
-_LARGEST = 1 << 20
-_STORE_FOLDER = "./data/dcnios-trust"
-_STORE_PASSWORD = "certificates are public"
+def _usual_type(path: str | None) -> str | None:
+    """Choose JKS when in doubt, since Java reads a PKCS12 store as JKS too, but not the other way round."""
+    return path and ("PKCS12" if path.lower().endswith((".p12", ".pfx")) else "JKS")
 
 
 @dataclass(frozen=True)
@@ -105,7 +116,7 @@ class Authorities:
 
     @property
     def pem(self) -> str:
-        """The certificates alone, whatever else their file holds."""
+        """Return the certificates alone, whatever else their file holds."""
         return "".join(map(ssl.DER_cert_to_PEM_cert, self.certificates))
 
 
@@ -124,11 +135,15 @@ def _read(path: str) -> Authorities:
     return authorities
 
 
-CA_FILE = OwnFile("ca_file", "The authorities to trust in place of the usual ones, PEM.", check=_read)
+CA_FILE = (
+    setting.own_file("The authorities to trust in place of the usual ones, PEM.")
+    .check(_read)
+    .named("ca_file")
+)
 
 
 def add_trust(authorities: Authorities, group: StepGroup) -> None:
-    """Adds the controller service TLS."""
+    """Add the controller service TLS, which trusts these authorities."""
     if group.target.version >= (2, 1):
         group.add("parts/trust", certificates=authorities.pem)
         return
@@ -145,7 +160,7 @@ def add_trust(authorities: Authorities, group: StepGroup) -> None:
 
 
 def _java_key_store(certificates: tuple[bytes, ...]) -> bytes:
-    """JKS, since a PKCS12 store is salted and would differ at every apply."""
+    """Write a JKS store, since a PKCS12 store is salted and would differ at every apply."""
 
     def text(value: str) -> bytes:
         return struct.pack(">H", len(value)) + value.encode()

@@ -1,3 +1,5 @@
+"""The dCache source, which makes a message of each storage event."""
+
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,9 +11,10 @@ from dcnios.flow.text import Secret, short_hash
 from dcnios.kinds.shared.http import basic_login, basic_user, header_value
 from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.file import STATE_FOLDER
-from dcnios.workflow.fields import Field, Flag
+from dcnios.workflow import setting
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Diagnostic, Settings, SourceKind, Step, Trait
+from dcnios.workflow.model import Diagnostic, SourceKind, Step, Trait
+from dcnios.workflow.setting import Settings
 
 LIMITS = {"listen_seconds": 3, "silence_seconds": 15, "most_remembered": 20_000, "most_at_once": 5_000}
 """A remembered file takes 19 bytes of NiFi's state, and ZooKeeper allows a processor 1 MB."""
@@ -28,7 +31,18 @@ def _folder(text: str) -> str:
     return posixpath.normpath("/" + text.lstrip("/"))
 
 
-class DCache(SourceKind):
+class DCacheSettings(Settings):
+    endpoint = setting.text("The address of dCache's API, up to `/api/v1`.").check(_endpoint).required()
+    folder = setting.text("The folder to watch.").check(_folder).required()
+    user = setting.text("A user who may list that folder.").check(basic_user)
+    password = setting.secret("That user's password.")
+    token = setting.secret("A bearer token or macaroon, in place of those two.", check=header_value)
+    recursive = setting.flag("Whether to watch subfolders too.").default(False)
+    ca_file = CA_FILE
+    statefile = setting.text("Accepted for the original's files, and not used.")
+
+
+class DCache(SourceKind[DCacheSettings]):
     """Makes a message of each file that is uploaded to, or moved into, a folder of dCache.
 
     The message is the storage event, as OSCAR reads it:
@@ -43,7 +57,7 @@ class DCache(SourceKind):
     what it has not seen. NiFi's state has room for the newest 20,000 files, and older ones are listed
     under `state/dcnios` in NiFi's folder. A new primary node makes that list again. If events are lost at
     that very time, `status` says that an old file which was moved in meanwhile cannot be found.
-    Another `endpoint` or `folder` makes a first start.
+    Changing `endpoint` or `folder` resets the position.
 
     It needs NiFi's scripting bundle and Python 3.9, and always runs as one task on the primary node. It keeps
     one event channel, which expires an hour after a `stop` or `delete`. While dCache cannot be reached, it
@@ -55,16 +69,6 @@ class DCache(SourceKind):
     is_serial = True
     flat = ("dCache",)
     can_fail = False
-    fields = (
-        Field("endpoint", "The address of dCache's API, up to `/api/v1`.", required=True, check=_endpoint),
-        Field("folder", "The folder to watch.", required=True, check=_folder),
-        Field("user", "A user who may list that folder.", check=basic_user),
-        Field("password", "That user's password.", secret=True),
-        Field("token", "A bearer token or macaroon, in place of those two.", secret=True, check=header_value),
-        Flag("recursive", "Whether to watch subfolders too.", default=False),
-        CA_FILE,
-        Field("statefile", "Accepted for the original's files, and not used."),
-    )
     components: ClassVar = {"ExecuteProcess": "Poll", "GetFile": "Poll", "Poll": "Poll"}
     example = """name: uploads
 endpoint: https://dcache.example.org:3880/api/v1
@@ -72,13 +76,13 @@ user: ada
 password: ${env:DCACHE_PASSWORD}
 folder: /lab/in"""
 
-    def describe(self, settings: Settings) -> str:
-        return f"Announces each file that arrives in {settings['folder']} at {settings['endpoint']}."
+    def describe(self, settings: DCacheSettings) -> str:
+        return f"Announces each file that arrives in {settings.folder} at {settings.endpoint}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        if settings["token"] and (settings["user"] or settings["password"]):
+    def check(self, settings: DCacheSettings) -> Iterator[Diagnostic]:
+        if settings.token and (settings.user or settings.password):
             yield Diagnostic("token", "Give 'token', or 'user' and 'password', not both.")
-        elif not settings["token"] and not (settings["user"] and settings["password"]):
+        elif not settings.token and not (settings.user and settings.password):
             yield Diagnostic("password", "dCache needs 'user' and 'password', or 'token'.")
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
@@ -86,7 +90,7 @@ folder: /lab/in"""
         alone = {name: replace(each, node=None, instances=None) for name, each in own.schedules.items()}
         return (replace(own, schedules=alone), *alterations)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: DCacheSettings, group: StepGroup) -> None:
         around = group.surroundings
         client = short_hash(f"{group.target.deployment}\n{around.element}")
         group.add("parts/poll")
@@ -94,16 +98,19 @@ folder: /lab/in"""
         group.add("parts/stamp")
 
 
-def job(settings: Settings, client_id: str) -> tuple[dict[str, Any], dict[str, str], dict[str, Secret]]:
-    """The sidecar's settings, generated modules and secrets."""
-    if settings["token"]:
-        authorization = Secret(f"Bearer {settings['token'].value}")
+def job(settings: DCacheSettings, client_id: str) -> tuple[dict[str, Any], dict[str, str], dict[str, Secret]]:
+    """Return the sidecar's settings, generated modules and secrets."""
+    if settings.token:
+        authorization = Secret(f"Bearer {settings.token.value}")
     else:
-        authorization = basic_login(settings["user"], settings["password"])
-    authorities = settings["ca_file"] and settings["ca_file"].pem
+        assert settings.user and settings.password
+        authorization = basic_login(settings.user, settings.password)
+    authorities = settings.ca_file and settings.ca_file.pem
     return (
         {
-            **{key: settings[key] for key in ("endpoint", "folder", "recursive")},
+            "endpoint": settings.endpoint,
+            "folder": settings.folder,
+            "recursive": settings.recursive,
             "client_id": client_id,
             "state": f"{STATE_FOLDER}/{client_id}",
             **LIMITS,

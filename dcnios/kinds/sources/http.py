@@ -1,3 +1,5 @@
+"""The HTTP source, which makes a message of each request."""
+
 import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
@@ -8,14 +10,16 @@ from dcnios.flow.text import NifiExpression, expression, short_hash
 from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.tls import SSL_CONTEXT, check_stores, store_values
 from dcnios.sidecar.host import secrets
-from dcnios.workflow.fields import Field, Names, Number
-from dcnios.workflow.model import Diagnostic, Occupied, Settings, SourceKind
+from dcnios.workflow import setting
+from dcnios.workflow.model import Diagnostic, Occupied, SourceKind
+from dcnios.workflow.setting import Settings
 
-# None is every address.
+# None stands for every address.
 _ADDRESSES = {"0.0.0.0": None, "::": None, "localhost": "127.0.0.1"}
 _USUAL_HEADERS = ("Content-Type", "User-Agent", "Idempotency-Key", "X-Request-Id", "X-Correlation-Id")
 _CREDENTIALS = ("authorization", "proxy-authorization", "cookie")
-_MENTIONS = {"headers": r"http\.headers\.([\w-]+)", "query": r"http\.query\.param\.([\w.-]+)"}
+_HEADER_MENTION = re.compile(r"http\.headers\.([\w-]+)")
+_QUERY_MENTION = re.compile(r"http\.query\.param\.([\w.-]+)")
 _GIVE_SECRETS = (
     "import json,os,sys;"
     f"given={{k:v for k,v in os.environ.items() if k.startswith('{secrets.PREFIX}')}};"
@@ -23,7 +27,19 @@ _GIVE_SECRETS = (
 )
 
 
-class HttpSource(SourceKind):
+class ListenerSettings(Settings):
+    port = setting.integer("The port to listen on.", minimum=1, maximum=65535).required()
+    path = setting.text("The one path to accept. Default: any.").check(lambda path: "/" + path.lstrip("/"))
+    host = (
+        setting.text("The address to listen on, or `0.0.0.0` for all.").check(host_name).default("127.0.0.1")
+    )
+    token = setting.secret("Callers must send it as `Authorization: Bearer TOKEN`, or get 401.")
+    headers = setting.names("Further headers to keep, in any letter case.")
+    query = setting.names("The keys of the query to keep.")
+    ssl_context = SSL_CONTEXT
+
+
+class HttpSource(SourceKind[ListenerSettings]):
     """Makes a message of each POST or PUT.
 
     The answer is 200 once NiFi has stored the message, and 503 if it has not within 15 seconds because the
@@ -46,59 +62,49 @@ class HttpSource(SourceKind):
     name = "HTTP"
     can_fail = False
     is_serial = True
-    fields = (
-        Number("port", "The port to listen on.", minimum=1, maximum=65535, required=True),
-        Field("path", "The one path to accept. Default: any.", check=lambda path: "/" + path.lstrip("/")),
-        Field(
-            "host", "The address to listen on, or `0.0.0.0` for all.", default="127.0.0.1", check=host_name
-        ),
-        Field("token", "Callers must send it as `Authorization: Bearer TOKEN`, or get 401.", secret=True),
-        Names("headers", "Further headers to keep, in any letter case."),
-        Names("query", "The keys of the query to keep."),
-        SSL_CONTEXT,
-    )
     components: ClassVar = {"Listen": "Listen", "HandleHttpRequest": "Listen"}
     example = "{name: events, port: 8181, path: /events}"
 
-    def describe(self, settings: Settings) -> str:
-        scheme = "https" if settings["ssl_context"] else "http"
-        return (
-            f"Accepts requests at {scheme}://{settings['host']}:{settings['port']}{settings['path'] or '/'}."
-        )
+    def describe(self, settings: ListenerSettings) -> str:
+        scheme = "https" if settings.ssl_context else "http"
+        return f"Accepts requests at {scheme}://{settings.host}:{settings.port}{settings.path or '/'}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        if stores := settings["ssl_context"]:
+    def check(self, settings: ListenerSettings) -> Iterator[Diagnostic]:
+        if stores := settings.ssl_context:
             yield from check_stores(stores)
-            if not stores["Keystore_Filename"]:
+            if not stores.keystore:
                 yield Diagnostic("ssl_context", "To serve TLS, this needs Keystore_Filename.")
-        if settings["token"] and not settings["token"].value.strip():
+        if settings.token and not str(settings.token.value).strip():
             yield Diagnostic("token", "The token is empty. Give one, or remove the key to let anyone in.")
-        for name in settings["headers"] or ():
+        for name in settings.headers or ():
             if name.lower() in _CREDENTIALS:
                 yield Diagnostic("headers", f"'{name}' holds a caller's secret, so it cannot be kept.")
 
-    def with_mentions(self, settings: Settings, texts: Sequence[str]) -> Settings:
+    def with_mentions(self, settings: ListenerSettings, texts: Sequence[str]) -> ListenerSettings:
         everything = "\n".join(texts)
-        named = {key: {*(settings[key] or ()), *re.findall(p, everything)} for key, p in _MENTIONS.items()}
-        headers = (name for name in named["headers"] if name.lower() not in _CREDENTIALS)
-        return {**settings, "headers": sorted(headers), "query": sorted(named["query"])}
+        headers = {*(settings.headers or ()), *_HEADER_MENTION.findall(everything)}
+        query = {*(settings.query or ()), *_QUERY_MENTION.findall(everything)}
+        allowed = (name for name in headers if name.lower() not in _CREDENTIALS)
+        return settings.replace(headers=tuple(sorted(allowed)), query=tuple(sorted(query)))
 
-    def occupies(self, settings: Settings) -> Occupied:
-        host = settings["host"].lower()
-        return Occupied("port", f"the port {settings['port']}", _ADDRESSES.get(host, host))
+    def occupies(self, settings: ListenerSettings) -> Occupied:
+        host = settings.host.lower()
+        return Occupied("port", f"the port {settings.port}", _ADDRESSES.get(host, host))
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: ListenerSettings, group: StepGroup) -> None:
         from dcnios.sidecar.connectors.http.listen import LISTENING, NEEDS_SECRETS, SECRETS_PIPE
 
         folder = f"data/dcnios-requests/{short_hash(f'{group.surroundings.workflow} {group.name}')}"
-        stores = store_values(settings["ssl_context"]) if settings["ssl_context"] else {}
+        stores = store_values(settings.ssl_context) if settings.ssl_context else {}
         passwords = {key: stores.pop(key) for key in list(stores) if key.endswith("_password")}
         passwords["key_password"] = passwords.get("key_password") or passwords.get("keystore_password")
-        given = {name: value for name, value in {**passwords, "token": settings["token"]}.items() if value}
+        given = {name: value for name, value in {**passwords, "token": settings.token}.items() if value}
         job = {
-            **{key: settings[key] for key in ("host", "port", "path")},
-            "headers": [*_USUAL_HEADERS, *(settings["headers"] or ())],
-            "query": list(settings["query"] or ()),
+            "host": settings.host,
+            "port": settings.port,
+            "path": settings.path,
+            "headers": [*_USUAL_HEADERS, *(settings.headers or ())],
+            "query": list(settings.query or ()),
             "token": "token" in given,
             "stores": stores,
             "folder": folder,

@@ -1,13 +1,17 @@
+"""The Kafka source, which reads topics as a consumer group."""
+
 import re
 from collections.abc import Iterator
 from typing import ClassVar
 
 from dcnios.flow.group import StepGroup
-from dcnios.kinds.shared import kafka
+from dcnios.kinds.destinations.kafka import ProducerSettings
+from dcnios.kinds.shared import kafka, kafka_attributes
 from dcnios.kinds.shared.checks import check_pattern
-from dcnios.kinds.shared.kafka import SECURITY, SERVERS, TOPIC_NAME, TOPIC_RULE, KafkaKind, check_security
-from dcnios.workflow.fields import Choice, Field, Flag
-from dcnios.workflow.model import CompileContext, Diagnostic, Role, Settings
+from dcnios.kinds.shared.kafka import TOPIC_NAME, TOPIC_RULE, KafkaSettings, check_security
+from dcnios.workflow import setting
+from dcnios.workflow.model import CompileContext, Diagnostic, SourceKind
+from dcnios.workflow.setting import Derived
 
 
 def _is_pattern(topic: str) -> bool:
@@ -25,7 +29,21 @@ def _topic(text: str) -> str:
     return ",".join(names)
 
 
-class KafkaSource(KafkaKind):
+class ConsumerSettings(KafkaSettings):
+    bootstrap_servers = KafkaSettings.bootstrap_servers
+    topic = (
+        setting.text("A name, several with commas between, or a regular expression.").check(_topic).required()
+    )
+    group_id = setting.text("The consumer group.").required()
+    start_from = setting.choice("Where a group with no offset starts.", ("earliest", "latest")).default(
+        "earliest"
+    )
+    separate_by_key = setting.flag("Joins the messages of one poll that have the same key.").default(False)
+    message_demarcator = setting.text("What stands between the joined messages.")
+    reads_headers = Derived[bool](False)
+
+
+class KafkaSource(SourceKind[ConsumerSettings]):
     """Makes a message of each Kafka message.
 
     The group's offsets move on only once NiFi has stored the message. After a crash, some messages may come
@@ -41,25 +59,9 @@ class KafkaSource(KafkaKind):
     Without `ssl_context`, TLS trusts the authorities that NiFi's Java does.
     """
 
-    role = Role.SOURCE
+    name = "Kafka"
     flat = ("Kafka",)
     can_fail = False
-    fields = (
-        SERVERS,
-        Field(
-            "topic",
-            "A name, several with commas between, or a regular expression.",
-            required=True,
-            check=_topic,
-        ),
-        Field("group_id", "The consumer group.", required=True),
-        Choice(
-            "start_from", "Where a group with no offset starts.", ("earliest", "latest"), default="earliest"
-        ),
-        *SECURITY,
-        Flag("separate_by_key", "Joins the messages of one poll that have the same key.", default=False),
-        Field("message_demarcator", "What stands between the joined messages."),
-    )
     components: ClassVar = {"ConsumeKafka": "Read topics", "ConsumeKafka_2_6": "Read topics"}
     example = """name: readings
 bootstrap_servers: kafka.example.org:9093
@@ -68,45 +70,49 @@ group_id: dcnios
 sasl_username: flow
 sasl_password: ${env:KAFKA_PASSWORD}"""
 
-    def describe(self, settings: Settings) -> str:
-        servers = ", ".join(settings["bootstrap_servers"])
-        return f"Reads {settings['topic']} from Kafka at {servers}, in the group {settings['group_id']}."
+    def describe(self, settings: ConsumerSettings) -> str:
+        servers = ", ".join(settings.bootstrap_servers)
+        return f"Reads {settings.topic} from Kafka at {servers}, in the group {settings.group_id}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
+    def check(self, settings: ConsumerSettings) -> Iterator[Diagnostic]:
         yield from check_security(settings)
-        if settings["separate_by_key"] and not settings["message_demarcator"]:
+        if settings.separate_by_key and not settings.message_demarcator:
             yield Diagnostic("separate_by_key", "This has no effect without 'message_demarcator'.", "warning")
-        if settings["message_demarcator"] and not settings["separate_by_key"]:
+        if settings.message_demarcator and not settings.separate_by_key:
             yield Diagnostic("message_demarcator", "This is used only with 'separate_by_key'.", "warning")
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        """Read headers only if they are passed on, since one without a value stops NiFi's consumer."""
-        senders = (step for step in setting.downstream(setting.step) if isinstance(step.kind, KafkaKind))
-        return {**settings, "reads_headers": any(step.settings["headers"] for step in senders)}
+    def likely_cause(self, error: str) -> tuple[str, str] | None:
+        return kafka.likely_cause(error)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        joins = settings["separate_by_key"] and settings["message_demarcator"]
-        headers = kafka.header_pattern() if settings.get("reads_headers") and not joins else None
-        is_pattern = _is_pattern(settings["topic"])
-        topics = {} if is_pattern else {name: name for name in settings["topic"].split(",")}
+    def compiled(self, settings: ConsumerSettings, context: CompileContext) -> ConsumerSettings:
+        """Read headers only if they are passed on, since one without a value stops NiFi's consumer."""
+        later = (step.settings for step in context.downstream(context.step))
+        is_needed = any(isinstance(each, ProducerSettings) and each.headers for each in later)
+        return settings.replace(reads_headers=is_needed)
+
+    def build(self, settings: ConsumerSettings, group: StepGroup) -> None:
+        joins = settings.separate_by_key and settings.message_demarcator
+        headers = kafka_attributes.header_pattern() if settings.reads_headers and not joins else None
+        is_pattern = _is_pattern(settings.topic)
+        topics = {} if is_pattern else {name: name for name in settings.topic.split(",")}
         group.add(
             kafka.client_template("consume", group),
             **kafka.add_connection(settings, group, topics),
-            group_id=settings["group_id"],
-            topic=settings["topic"],
+            group_id=settings.group_id,
+            topic=settings.topic,
             topic_format="pattern" if is_pattern else "names",
-            start_from=settings["start_from"],
+            start_from=settings.start_from,
             headers=headers,
             strategy="DEMARCATOR" if joins else "FLOW_FILE",
-            demarcator=settings["message_demarcator"] if joins else None,
+            demarcator=settings.message_demarcator if joins else None,
             separate_by_key="true" if joins else "false",
         )
         if headers:
             group.add("kafka/list-headers", pattern=headers)
         group.add(
             "kafka/read-key",
-            attributes=kafka.source_attributes(bool(headers)),
-            unwanted=kafka.source_leftovers(),
+            attributes=kafka_attributes.source_attributes(bool(headers)),
+            unwanted=kafka_attributes.source_leftovers(),
         )
         group.add("parts/stamp")
 

@@ -1,3 +1,5 @@
+"""The Rucio source, which takes events from an AMQP queue."""
+
 import re
 from collections.abc import Iterator
 from typing import ClassVar
@@ -9,8 +11,9 @@ from dcnios.flow.target import read_text
 from dcnios.flow.text import argument
 from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.tls import SSL_CONTEXT, add_stores, check_client_stores, store_values
-from dcnios.workflow.fields import Choice, Field, Number
-from dcnios.workflow.model import Diagnostic, Settings, SourceKind
+from dcnios.workflow import setting
+from dcnios.workflow.model import Diagnostic, SourceKind
+from dcnios.workflow.setting import Settings
 
 _PLAIN_PORT, _TLS_PORT = 5672, 5671
 _CHECKS_HOST_NAMES = (2, 11)
@@ -24,7 +27,32 @@ def _event_types(text: str) -> str:
     return ",".join(names)
 
 
-class Rucio(SourceKind):
+class RucioSettings(Settings):
+    host = setting.text("The broker.").check(host_name).required()
+    port = setting.integer("Default: 5671 with `ssl_context`, else 5672.", minimum=1, maximum=65535)
+    user = setting.text("The user at the broker.")
+    password = setting.secret("That user's password.").required()
+    virtual_host = setting.text(
+        "With `user`, the virtual host; default `rucio`. Without, the user's name, as in the original."
+    )
+    queue_name = setting.text("The queue, which must exist.").required()
+    event_type = (
+        setting.text("The types to pass on, with commas between, or `*` for all.")
+        .check(_event_types)
+        .default("close")
+    )
+    service_filter = setting.text(
+        "Passes on only events whose `payload.custom_metadata.oscar-service` is this. Stock Rucio sends "
+        "no such field."
+    )
+    ssl_context = SSL_CONTEXT
+    ssl_client_auth = setting.choice(
+        "Has no effect: a key store in `ssl_context` is used whenever the broker asks.",
+        ("NONE", "WANT", "REQUIRED"),
+    )
+
+
+class Rucio(SourceKind[RucioSettings]):
     """Makes a message of each Rucio event in an AMQP 0-9-1 queue.
 
     Rucio itself speaks STOMP, so the broker must speak both, as RabbitMQ can. An event is acknowledged once
@@ -36,34 +64,6 @@ class Rucio(SourceKind):
     """
 
     name = "Rucio"
-    fields = (
-        Field("host", "The broker.", required=True, check=host_name),
-        Number("port", "Default: 5671 with `ssl_context`, else 5672.", minimum=1, maximum=65535),
-        Field("user", "The user at the broker."),
-        Field("password", "That user's password.", required=True, secret=True),
-        Field(
-            "virtual_host",
-            "With `user`, the virtual host; default `rucio`. Without, the user's name, as in the original.",
-        ),
-        Field("queue_name", "The queue, which must exist.", required=True),
-        Field(
-            "event_type",
-            "The types to pass on, with commas between, or `*` for all.",
-            default="close",
-            check=_event_types,
-        ),
-        Field(
-            "service_filter",
-            "Passes on only events whose `payload.custom_metadata.oscar-service` is this. Stock Rucio sends "
-            "no such field.",
-        ),
-        SSL_CONTEXT,
-        Choice(
-            "ssl_client_auth",
-            "Has no effect: a key store in `ssl_context` is used whenever the broker asks.",
-            ("NONE", "WANT", "REQUIRED"),
-        ),
-    )
     components: ClassVar = {name: name for name in ("ConsumeAMQP", "EvaluateJsonPath", "RouteOnAttribute")}
     example = """name: datasets
 host: mq.example.org
@@ -71,26 +71,26 @@ user: flow
 password: ${env:RUCIO_PASSWORD}
 queue_name: events"""
 
-    def describe(self, settings: Settings) -> str:
-        return f"Takes Rucio's events from the queue {settings['queue_name']} at {settings['host']}."
+    def describe(self, settings: RucioSettings) -> str:
+        return f"Takes Rucio's events from the queue {settings.queue_name} at {settings.host}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        if not settings["user"] and not settings["virtual_host"]:
+    def check(self, settings: RucioSettings) -> Iterator[Diagnostic]:
+        if not settings.user and not settings.virtual_host:
             yield Diagnostic("user", "Rucio needs 'user'.")
-        if settings["ssl_context"]:
-            yield from check_client_stores(settings["ssl_context"])
-        elif settings["port"] == _TLS_PORT:
+        if settings.ssl_context:
+            yield from check_client_stores(settings.ssl_context)
+        elif settings.port == _TLS_PORT:
             yield Diagnostic("port", "This port is usually for TLS, which needs 'ssl_context'.", "warning")
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        stores = settings["ssl_context"]
+    def build(self, settings: RucioSettings, group: StepGroup) -> None:
+        stores = settings.ssl_context
         connection = {
-            "host": settings["host"],
-            "port": settings["port"] or (_TLS_PORT if stores else _PLAIN_PORT),
-            "user": settings["user"] or settings["virtual_host"],
-            "password": settings["password"],
-            "virtual_host": (settings["user"] and settings["virtual_host"]) or "rucio",
-            "queue": settings["queue_name"],
+            "host": settings.host,
+            "port": settings.port or (_TLS_PORT if stores else _PLAIN_PORT),
+            "user": settings.user or settings.virtual_host,
+            "password": settings.password,
+            "virtual_host": (settings.user and settings.virtual_host) or "rucio",
+            "queue": settings.queue_name,
         }
         if stores:  # The script opens the stores itself, but with this service `apply` reports a bad one.
             add_stores(stores, group)
@@ -106,11 +106,11 @@ queue_name: events"""
         add_count(group, FILTERED)
 
 
-def _is_wanted(settings: Settings) -> str:
+def _is_wanted(settings: RucioSettings) -> str:
     condition = "event_type:isEmpty():not()"
-    if settings["event_type"] != "*":
-        condition = f"event_type:in({', '.join(map(argument, settings['event_type'].split(',')))})"
-    if service := settings["service_filter"]:
+    if settings.event_type != "*":
+        condition = f"event_type:in({', '.join(map(argument, settings.event_type.split(',')))})"
+    if service := settings.service_filter:
         condition += f":and(${{'oscar-service':equals({argument(service)})}})"
     return f"${{{condition}}}"
 

@@ -183,7 +183,7 @@ class _Planner:
         return list(needed)
 
     def _destinations(self, write: Step, through: bool) -> Iterator[Step]:
-        """Yield those that get its documents. With `through`, also those to which they pass them on."""
+        """Yield the destinations that get its documents. With `through`, follow what those pass on too."""
         waiting, seen = [write], set()
         while waiting:
             for step in self._following[waiting.pop().name]:

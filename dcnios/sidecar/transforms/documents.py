@@ -1,9 +1,7 @@
 """Runs a Write step: it makes one document of an input, or one for each record or ${msg:…} value.
 
-Packs many documents into one output, which NiFi unpacks into messages.
-
-An input so has one result until its source has filed it. NiFi holds all that it unpacks from one message in
-memory, so the documents are in bundles, and the bundles in the output.
+Many documents are packed into one output, so that an input has one result until its source has filed it.
+NiFi holds all that it unpacks from one message in memory, so the output holds bundles of documents.
 """
 
 from __future__ import annotations
@@ -33,6 +31,12 @@ Open = Callable[[dict[str, str]], AbstractContextManager[Write]]
 _BUNDLE_DOCUMENTS = 1000
 _BUNDLE_BYTES = 1 << 22
 
+BINARY, HEADER, MERGE_KEY = "dcnios.binary", "dcnios.header", "dcnios.merge_key"
+"""These tell Merge that no newline may come between documents, what to keep once, and what to keep apart."""
+OF_DOCUMENT = (BINARY, HEADER, MERGE_KEY, WRITTEN_VALUES)
+
+_BYTES_IN_MEMORY = 1 << 20
+
 
 @contextmanager
 def bundled(write: Write, alive: Callable[[], None]) -> Iterator[Open]:
@@ -60,13 +64,6 @@ def _send(spool: IO[bytes], write: Write) -> None:
         write(chunk)
     spool.seek(0)
     spool.truncate()
-
-
-BINARY, HEADER, MERGE_KEY = "dcnios.binary", "dcnios.header", "dcnios.merge_key"
-"""These tell Merge that no newline may come between documents, what to keep once, and what to keep apart."""
-OF_DOCUMENT = (BINARY, HEADER, MERGE_KEY, WRITTEN_VALUES)
-
-_BYTES_IN_MEMORY = 1 << 20
 
 
 def merge_key(text: str) -> str:

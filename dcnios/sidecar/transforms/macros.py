@@ -1,4 +1,4 @@
-"""The per-message macros: ${attr:name}, ${msg:path} and ${date:pattern}."""
+"""Fills in the per-message macros: ${attr:name}, ${msg:path} and ${date:pattern}."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ from dcnios.sidecar.types.date_patterns import format_time
 from dcnios.sidecar.types.exact_json import decode_texts_at, encode
 
 LARGEST_DOCUMENT = 16 << 20
+WRITTEN_VALUES = "dcnios.values"
+"""In this attribute, Write notes the ${msg:…} values of a document's records, as a JSON object."""
 
 _blanks = re.compile(r"\s*").match
 
@@ -33,7 +35,7 @@ Value = Union[str, MissingField]
 
 
 class MessageField:
-    """It is one macro, and remembers which values the records of one input have given it."""
+    """This is one `${msg:…}` macro. It remembers which values the records of one input have given it."""
 
     def __init__(self, lookup: Mapping[str, Any]) -> None:
         self.key: str = lookup["key"]
@@ -109,10 +111,6 @@ def documents(read: Read) -> Iterator[tuple[Any, str]]:
             raise NotJson("${msg:…} needs records or JSON, and this message is neither.")
         if not block:
             return
-
-
-WRITTEN_VALUES = "dcnios.values"
-"""Write notes here, as a JSON object, the ${msg:…} values of the records that it made a document of."""
 
 
 def look_up(lookup: dict[str, Any], message: Message) -> str:

@@ -25,7 +25,7 @@ def needs_records(lookups: Sequence[Mapping[str, Any]]) -> bool:
 
 
 class Partitioner:
-    """It is shown every record of an input, and says which part each would go to."""
+    """A partitioner sees every record of an input, and says which part each would go to."""
 
     def __init__(self, lookups: Sequence[Mapping[str, Any]]) -> None:
         self.fields = list(map(MessageField, lookups))
@@ -59,7 +59,7 @@ class Partitioner:
 
 
 class Partitions:
-    """It keeps lines in order under their values, and moves them to a temporary database as they grow."""
+    """This store keeps lines in order under their values, and moves them to a temporary database as they grow."""
 
     def __init__(self, alive: Callable[[], None]) -> None:
         self._alive = alive

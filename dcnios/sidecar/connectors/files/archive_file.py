@@ -6,9 +6,9 @@ import os
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
-from dcnios.sidecar.connectors.files import claims, files
+from dcnios.sidecar.connectors.files import claims, safe_writes
+from dcnios.sidecar.connectors.files.error_folder import ErrorFolder
 from dcnios.sidecar.connectors.files.growth import Growth
-from dcnios.sidecar.connectors.files.selection import ErrorFolder
 from dcnios.sidecar.connectors.files.store import DISK, Store
 from dcnios.sidecar.host.messages import Message, Outputs, Retry, Settings
 
@@ -35,7 +35,7 @@ def archive(store: Store, message: Message, outputs: Outputs, settings: Settings
             Growth(store, settings, outputs.alive).note_filed(input_id, name, int(size), original)
     elif reason:
         # The message may be the last copy.
-        filed = files.write_keeping_both(store, target, label, message.copy_to)
+        filed = safe_writes.write_keeping_both(store, target, label, message.copy_to)
     if reason:
         claims.explain(store, filed, reason, label)
         outputs.counts["rejected"] += 1

@@ -1,4 +1,4 @@
-"""A source's hold on a file, between taking it and filing it under done or error.
+"""Keeps a source's hold on a file, between taking it and filing it under done or error.
 
 A claimed file lies at `<input>/.dcnios/<owner>.<deployment>/<poll>/<its path under input>`. There, a new
 file of the same name cannot be mistaken for it, and a poll that NiFi repeats finds what it took before.
@@ -16,15 +16,23 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from dcnios.sidecar.connectors.files import files
+from dcnios.sidecar.connectors.files import safe_writes
 from dcnios.sidecar.connectors.files.store import Store
 from dcnios.sidecar.host.messages import Settings
 
 FORMAT = 1
+FOLDER = ".dcnios"
+ATTRIBUTE = "dcnios.claim"
+SIZE = "dcnios.claim_size"
+"""This attribute holds the file's size when it was taken."""
+REASON_SUFFIX = ".error.txt"
+
+_MARK = f"{os.sep}{FOLDER}{os.sep}"
+_KEPT = f"{_MARK}kept{os.sep}"
 
 
 class State:
-    """Losing it loses no input: files are watched afresh, or no longer watched for growth."""
+    """This is what a source remembers between polls. If it is lost, no input is lost with it."""
 
     def __init__(self, settings: Settings) -> None:
         self.folder = Path(settings["state"], f"format-{FORMAT}")
@@ -43,18 +51,8 @@ class State:
             (self.folder / name).unlink(missing_ok=True)
 
 
-FOLDER = ".dcnios"
-ATTRIBUTE = "dcnios.claim"
-SIZE = "dcnios.claim_size"
-"""The file's size when it was taken."""
-REASON_SUFFIX = ".error.txt"
-
-_MARK = f"{os.sep}{FOLDER}{os.sep}"
-_KEPT = f"{_MARK}kept{os.sep}"
-
-
 def original_path(claim: str) -> str:
-    """The file's path under the input folder."""
+    """Return the file's path under the input folder."""
     return claim.rpartition(_MARK)[2].split(os.sep, 2)[2]
 
 
@@ -77,11 +75,11 @@ def settle(
     """Move the file to `target` or a numbered name. Return that, and where a writer still reaches it."""
     store.make_folders(os.path.dirname(target))
     try:
-        filed = original = files.move_keeping_both(store, claim, target)
+        filed = original = safe_writes.move_keeping_both(store, claim, target)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
-        filed = original = files.copy_keeping_both(store, claim, target, label, alive)
+        filed = original = safe_writes.copy_keeping_both(store, claim, target, label, alive)
         if kept:
             store.make_folders(os.path.dirname(kept))
             store.rename(claim, original := kept)
@@ -93,17 +91,19 @@ def settle(
 
 def explain(store: Store, rejected: str, reason: str, label: str) -> None:
     text = f"{reason}\n".encode("utf-8", "replace")
-    path = files.with_suffix(rejected, REASON_SUFFIX)
+    path = safe_writes.with_suffix(rejected, REASON_SUFFIX)
     # An earlier file of this name may have left its reason, which would now mislead. But a shortened name
     # may be another file's reason, and one that has a reason of its own is a rejected input.
-    is_own = path == rejected + REASON_SUFFIX and not store.exists(files.with_suffix(path, REASON_SUFFIX))
+    is_own = path == rejected + REASON_SUFFIX and not store.exists(
+        safe_writes.with_suffix(path, REASON_SUFFIX)
+    )
     if is_own and store.exists(path):
         store.remove(path)
-    files.write_keeping_both(store, path, label, lambda write: write(text))
+    safe_writes.write_keeping_both(store, path, label, lambda write: write(text))
 
 
 def tidy(store: Store, folder: str) -> None:
-    """Removes this folder of claims and those above it, as far as they are empty."""
+    """Remove this folder of claims and those above it, as far as they are empty."""
     top = (folder + os.sep).rpartition(_MARK)[0]
     with suppress(OSError):
         while len(folder) > len(top):

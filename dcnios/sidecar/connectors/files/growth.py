@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dcnios.sidecar.connectors.files import claims, selection
+from dcnios.sidecar.connectors.files import claims, error_folder
 from dcnios.sidecar.connectors.files.claims import State
 from dcnios.sidecar.connectors.files.selection import FoundFile
 from dcnios.sidecar.connectors.files.store import Store
@@ -20,7 +20,7 @@ from dcnios.sidecar.host.messages import Settings
 
 WATCH_SECONDS = 86_400
 KEEP_SECONDS = 3600
-"""How long an original stays in the input folder once it has been copied to another file system."""
+"""An original stays this long in the input folder once it has been copied to another file system."""
 
 _LOG_SECONDS = 10
 
@@ -77,7 +77,9 @@ class Growth:
                 claims.tidy(self._store, os.path.dirname(path))
             return
         if self._is_same_file(entry):
-            selection.note_growth(self._store, self._settings, entry["name"], entry["size"], entry["input"])
+            error_folder.note_growth(
+                self._store, self._settings, entry["name"], entry["size"], entry["input"]
+            )
             self._state.write("grown", {**self._state.read("grown"), path: entry["name"]})
             self._append({"input": None, "path": path})  # The entry no longer stands for that path.
 

@@ -1,4 +1,4 @@
-"""One poll of a folder: claims the files that are ready, and makes a message of each."""
+"""Runs one poll of a folder: it claims the files that are ready, and makes a message of each."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
 from dcnios.sidecar.connectors.files import claims
+from dcnios.sidecar.connectors.files.error_folder import ErrorFolder
 from dcnios.sidecar.connectors.files.growth import Growth
 from dcnios.sidecar.connectors.files.selection import (
     ARCHIVE_MARK,
-    ErrorFolder,
     FoundFile,
     Selection,
     list_files,
@@ -39,33 +39,33 @@ class FolderPoll(ABC):
         self.claimed = os.path.join(self.polls, name)
         self._selection = Selection(settings["pattern"], settings["marker"])
         self._growth = Growth(store, settings, outputs.alive)
-        self._has_noted = False
+        self._has_reported = False
 
     @abstractmethod
     def ready(self, candidates: list[FoundFile]) -> list[FoundFile]:
-        """Those that are no longer being written."""
+        """Return the files that are no longer being written."""
 
     @abstractmethod
     def may_be_forgotten(self, poll: str) -> bool:
-        """Whether NiFi may lack the messages of this earlier poll of the same deployment."""
+        """Return whether NiFi may lack the messages of this earlier poll of the same deployment."""
 
     def run(self) -> None:
         # A poll that NiFi repeats hands over what it took the first time.
         if not self._has_claims():
-            with self._noting("Cannot watch the filed files for growth"):
+            with self._reporting_errors("Cannot watch the filed files for growth"):
                 self._growth.check()
-            with self._noting(f"Cannot take files from {self.settings['input']}"):
+            with self._reporting_errors(f"Cannot take files from {self.settings['input']}"):
                 self._adopt_orphans()
                 self._claim_ready_files()
         if self._has_claims():
             taken = self._in_order(list(list_files(self.store, self.claimed, self.outputs)))
-            with self._noting("Cannot finish taking files"):
+            with self._reporting_errors("Cannot finish taking files"):
                 self._growth.grown_files()  # It forgets those that were just taken.
                 self._remove_markers(taken)
             for found in taken:
                 self._hand_over(found)
             claims.tidy(self.store, self.claimed)
-        with self._noting(f"Cannot report what lies in {self.settings['error']}"):
+        with self._reporting_errors(f"Cannot report what lies in {self.settings['error']}"):
             ErrorFolder(self.store, self.settings, self.outputs).report(self.outputs)
 
     def waiting(self) -> list[FoundFile]:
@@ -76,17 +76,17 @@ class FolderPoll(ABC):
         return list(list_files(self.store, top, self.outputs, self.settings["recursive"]))
 
     @contextmanager
-    def _noting(self, failure: str) -> Iterator[None]:
-        """Turn a refusal into a notice. Only the first is told, since one cause often gives several."""
+    def _reporting_errors(self, failure: str) -> Iterator[None]:
+        """Turn a refusal into a notice. Only the first is shown, since one cause often gives several."""
         try:
             yield
         except OSError as error:
-            if not self._has_noted:
+            if not self._has_reported:
                 self.outputs.notice(f"{failure}. {describe(error)}")
-            self._has_noted = True
+            self._has_reported = True
 
     def _remove_markers(self, taken: list[FoundFile]) -> None:
-        """Otherwise an old marker would vouch for the next upload of the same name."""
+        """Remove used markers, because an old one would announce the next upload of the same name."""
         if not self.settings["marker"]:
             return
         listing = self._listing()
@@ -149,7 +149,7 @@ class FolderPoll(ABC):
         return found.stat.st_size
 
     def _adopt_orphans(self) -> None:
-        """Takes over claims that NiFi may have forgotten, such as a deleted deployment's."""
+        """Take over claims that NiFi may have forgotten, such as a deleted deployment's."""
         for deployment in self.folders(os.path.dirname(self.polls)):
             owner, _, identity = os.path.basename(deployment).partition(".")
             # The owner changes with the pattern, while the deployment goes on.
@@ -216,5 +216,5 @@ class FolderPoll(ABC):
 
 
 def last_boot() -> float:
-    """A power cut may have cost NiFi what it had just committed."""
+    """Return when the host started. A power cut may have cost NiFi what it had just committed."""
     return time.time() - time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))

@@ -1,4 +1,4 @@
-"""What the file kinds need of a place that holds files, and the local disk as one."""
+"""Defines a store, which is a place that holds files, and implements it for the local disk."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from dcnios.sidecar.host.messages import before_commit
 
 Write = Callable[[bytes], object]
 Fill = Callable[[Write], object]
-"""Passes all of some content to the function that it is given."""
+"""It passes all of some content to the function that it is given."""
 
 _SYNC_EVERY = 32 << 20
 """On a slow disk, one sync of a whole large file would take so long that it counted as a stall."""
@@ -30,35 +30,35 @@ class Facts(Protocol):
 
 
 class Store(Protocol):
-    """What it refuses is an OSError."""
+    """A store raises an OSError when it refuses something."""
 
     def real(self, path: str) -> str:
-        """The path in a form that can be compared with another."""
+        """Return the path in a form that can be compared with another."""
 
     def entries(self, folder: str, alive: Callable[[], None]) -> dict[str, Facts | None]:
-        """Its regular files, and with None its folders."""
+        """Return a folder's regular files with their facts, and its subfolders with None."""
 
     def look(self, path: str) -> Facts: ...
 
     def exists(self, path: str) -> bool: ...
 
     def is_half_moved(self, source: str, target: str) -> bool:
-        """Whether a `move_new` was cut off, and left one file under both names."""
+        """Return whether a `move_new` was cut off, and left one file under both names."""
 
     def is_unchanged(self, path: str, facts: Facts) -> bool: ...
 
     def read(self, path: str, write: Write) -> None: ...
 
     def write(self, path: str, fill: Fill) -> None:
-        """Makes a new file, as durable as the store can."""
+        """Make a new file, as durable as the store can."""
 
     def make_folders(self, path: str) -> None: ...
 
     def move_new(self, source: str, target: str) -> None:
-        """Raises FileExistsError rather than replace the target. Finishes a move that was cut off."""
+        """Raise FileExistsError rather than replace the target. Finish a move that was cut off."""
 
     def rename(self, source: str, target: str) -> None:
-        """In one step, to a name that is free."""
+        """Move a file in one step, to a name that is free."""
 
     def replace(self, source: str, target: str) -> None: ...
 

@@ -1,4 +1,4 @@
-"""The File source."""
+"""Runs the File source's poll of a local folder."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class _LocalPoll(FolderPoll):
         if not candidates:
             return []
         self.store.make_folders(self.claimed)
-        # The folder's own clock, since a file server's may differ from ours. Every write moves a ctime.
+        # Use the folder's own clock, since a file server's may differ from ours. Every write moves a ctime.
         settled_before = os.stat(self.claimed).st_ctime_ns - int(self.settings["stable_seconds"] * 1e9)
         stable = [found for found in candidates if found.stat.st_ctime_ns <= settled_before]
         being_written = _open_for_writing() if stable else set()

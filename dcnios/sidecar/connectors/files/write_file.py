@@ -1,11 +1,11 @@
-"""The File destination."""
+"""Writes a message to a file, for the File and SFTP destinations."""
 
 from __future__ import annotations
 
 import os
 import zlib
 
-from dcnios.sidecar.connectors.files import files
+from dcnios.sidecar.connectors.files import safe_writes
 from dcnios.sidecar.connectors.files.store import DISK, Store
 from dcnios.sidecar.host.messages import Message, Outputs, Park, Settings
 from dcnios.sidecar.transforms.macros import look_up
@@ -18,12 +18,12 @@ def handle(message: Message, outputs: Outputs, settings: Settings) -> None:
 
 def deliver(store: Store, label: str, message: Message, outputs: Outputs, settings: Settings) -> None:
     target = os.path.join(settings["output"], _file_name(message, settings))
-    # First, or each try with too little room in the spool would deliver another copy.
+    # This comes first, or each try with too little room in the spool would deliver another copy.
     if settings["pass_on"]:
         outputs.pass_on(message)
-    with files.drafted(store, os.path.dirname(target), label, message.copy_to) as draft:
+    with safe_writes.hidden_file(store, os.path.dirname(target), label, message.copy_to) as draft:
         if settings["on_collision"] == "keep_both":
-            files.move_keeping_both(store, draft, target)
+            safe_writes.move_keeping_both(store, draft, target)
         elif settings["on_collision"] == "overwrite":
             store.replace(draft, target)
         else:

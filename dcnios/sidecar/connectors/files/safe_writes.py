@@ -1,4 +1,4 @@
-"""Putting a file in a folder whole, and without replacing another."""
+"""Puts a file in a folder whole, and without replacing another."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ LONGEST_NAME = 255
 
 
 @contextmanager
-def drafted(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
-    """A filled, hidden file to move. A repeat after a crash has the same label, and so cleans up."""
+def hidden_file(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
+    """Yield a filled, hidden file to move. A repeat after a crash has the same label, and cleans up."""
     store.make_folders(folder)
     path = os.path.join(folder, f".dcnios-{label}.tmp")
     # A crash may have left this name linked to a finished file, which must not be truncated.
@@ -32,16 +32,18 @@ def drafted(store: Store, folder: str, label: str, fill: Fill) -> Iterator[str]:
 
 
 def move_keeping_both(store: Store, source: str, target: str) -> str:
-    """Moves to `target`, or to `name_1.ext` and so on if that is taken. Returns where the file went."""
+    """Move a file to `target`, or to `name_1.ext` and so on if that is taken. Return where it went."""
+    refused: set[str] = set()  # Another writer may have reserved a name that has no file yet.
     while True:
-        free = _free_name(store, source, target)
+        free = _free_name(store, source, target, refused)
         with suppress(FileExistsError):
             store.move_new(source, free)
             return free
+        refused.add(free)
 
 
 def write_keeping_both(store: Store, target: str, label: str, fill: Fill) -> str:
-    with drafted(store, os.path.dirname(target), label, fill) as draft:
+    with hidden_file(store, os.path.dirname(target), label, fill) as draft:
         return move_keeping_both(store, draft, target)
 
 
@@ -55,30 +57,31 @@ def copy_keeping_both(store: Store, source: str, target: str, label: str, alive:
 
         store.read(source, pass_on)
 
-    with drafted(store, os.path.dirname(target), label, copy) as draft:
+    with hidden_file(store, os.path.dirname(target), label, copy) as draft:
         shutil.copystat(source, draft)
         return move_keeping_both(store, draft, target)
 
 
 def with_suffix(path: str, suffix: str) -> str:
-    """Shortens the file's name as far as it takes for the suffix to fit."""
+    """Shorten the file's name as far as it takes for the suffix to fit."""
     folder, name = os.path.split(path)
     while name and len(os.fsencode(name + suffix)) > LONGEST_NAME:
         name = name[:-1]
     return os.path.join(folder, name + suffix)
 
 
-def _free_name(store: Store, source: str, path: str) -> str:
+def _free_name(store: Store, source: str, path: str, refused: set[str]) -> str:
     """A repeat after a kill tries the same names, and so finds the one that `source` has got already."""
     stem, extension = os.path.splitext(path)
-    if len(extension) > 20:  # No extension, and it could leave no room for a number.
+    if len(extension) > 20:  # This is no extension, and it could leave no room for a number.
         stem, extension = path, ""
 
     def numbered(number: int) -> str:
         return with_suffix(stem, f"_{number}{extension}") if number else path
 
     def is_taken(number: int) -> bool:
-        return store.exists(name := numbered(number)) and not store.is_half_moved(source, name)
+        name = numbered(number)
+        return name in refused or (store.exists(name) and not store.is_half_moved(source, name))
 
     # Doubling and halving keeps the ten-thousandth file of one name as quick as the tenth.
     taken, free = -1, 0

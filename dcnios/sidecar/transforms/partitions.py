@@ -59,7 +59,7 @@ class Partitioner:
 
 
 class Partitions:
-    """This store keeps lines in order under their values, and moves them to a temporary database as they grow."""
+    """This keeps lines in order under their values, in a temporary database once they are many."""
 
     def __init__(self, alive: Callable[[], None]) -> None:
         self._alive = alive

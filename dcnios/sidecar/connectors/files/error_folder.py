@@ -75,19 +75,19 @@ class ErrorFolder:
         folder, problems = self._settings["error"], []
         if self.rejected:
             detail = (
-                f"Rejected, and now in {folder}: {_first_names(self.rejected)}. "
+                f"Rejected, and now in {folder}: {_listed(self.rejected)}. "
                 f"Each has its reason in NAME{claims.REASON_SUFFIX}. Move it back or delete it."
             )
             problems.append(health.HealthProblem(health.REJECTED, detail, len(self.rejected)))
         if self._grown:
             detail = (
-                f"Grew after it was taken, so a cut copy came before the whole one: {_first_names(self._grown)}. "
+                f"Grew after it was taken, so a cut copy came before the whole one: {_listed(self._grown)}. "
                 f"Raise 'stable_seconds' or use 'marker', and delete NAME{GROWTH_SUFFIX} in {folder}."
             )
             problems.append(health.HealthProblem("taken too early", detail, len(self._grown)))
         return problems
 
 
-def _first_names(names: Collection[str]) -> str:
+def _listed(names: Collection[str]) -> str:
     shown = ", ".join(sorted(names)[:_NAMES_SHOWN]).encode("utf-8", "replace").decode()
     return shown + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")

@@ -14,6 +14,7 @@ from dcnios.compiler.format import Format
 from dcnios.flow.group import ERROR, IN, StepGroup
 from dcnios.flow.links import Link
 from dcnios.flow.text import Lookup
+from dcnios.sidecar.transforms import partition
 from dcnios.workflow.messages import Result, SimulatedMessage, frames
 from dcnios.workflow.model import AlterationKind, Connection, Content, Element, Kind, Role, Step
 from dcnios.workflow.reading import LoadContext
@@ -68,7 +69,7 @@ class Partition(AlterationKind[PartitionSettings]):
 
     def build(self, settings: PartitionSettings, group: StepGroup) -> None:
         macros = [each.for_sidecar() for each in settings.lookups]
-        group.sidecar("Partition", "partition", {"fields": macros, "splits_records": settings.splits_records})
+        group.sidecar("Partition", partition, {"fields": macros, "splits_records": settings.splits_records})
 
 
 def with_partitions(

@@ -10,8 +10,8 @@ from dcnios.flow.text import Lookup, NifiExpression, value_of
 from dcnios.kinds.shared.neighbours import has_header, next_readers
 from dcnios.kinds.shared.target_names import NamesTargets
 from dcnios.sidecar.codecs.base import BATCH_LENGTH
+from dcnios.sidecar.transforms import merge_key
 from dcnios.sidecar.transforms.documents import BINARY, HEADER, MERGE_KEY
-from dcnios.sidecar.transforms.merge_key import merge_attributes
 from dcnios.sidecar.transforms.partitions import reader_of
 from dcnios.workflow import setting
 from dcnios.workflow.messages import Result, SimulatedMessage, fresh_attributes
@@ -104,7 +104,7 @@ class Merge(AlterationKind[MergeSettings]):
         is_binary = f"{BINARY}:equals('true')"
         has_joints = not group.surroundings.gets_records and not settings.is_binary
         if settings.job:
-            group.sidecar("Read content", "merge_key", settings.job)
+            group.sidecar("Read content", merge_key, settings.job)
         if settings.attributes:
             group.add("alterations/merge-bin", attributes=_bin_attributes(settings.attributes))
         group.add(
@@ -143,7 +143,9 @@ def _with_notes(message: SimulatedMessage, job: dict[str, Any] | None) -> Simula
     if not job:
         return message
     attributes, content = message
-    noted = merge_attributes(attributes, content.read(0, BATCH_LENGTH), reader_of(iter(content)), job)
+    noted = merge_key.merge_attributes(
+        attributes, content.read(0, BATCH_LENGTH), reader_of(iter(content)), job
+    )
     return SimulatedMessage({**attributes, **noted}, content)
 
 

@@ -1,69 +1,29 @@
-"""Runs a Write step: it makes one document of an input, or one for each record or ${msg:…} value.
-
-Many documents are packed into one output, so that an input has one result until its source has filed it.
-NiFi holds all that it unpacks from one message in memory, so the output holds bundles of documents.
-"""
+"""Runs a Write step: it makes one document of an input, or one for each record or ${msg:…} value."""
 
 from __future__ import annotations
 
 import json
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from hashlib import sha256
-from tempfile import SpooledTemporaryFile, TemporaryFile
-from typing import IO, Any
+from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from dcnios.sidecar.codecs.base import Batch, Codec, Read, Write, encode_records
 from dcnios.sidecar.codecs.errors import quoted
 from dcnios.sidecar.codecs.records import read_records
-from dcnios.sidecar.host import wire
-from dcnios.sidecar.host.messages import Outputs, Park
-from dcnios.sidecar.transforms.macros import WRITTEN_VALUES, MessageField
+from dcnios.sidecar.host.messages import Park
+from dcnios.sidecar.transforms.bundles import PACKED, Open, bundled
+from dcnios.sidecar.transforms.message_fields import WRITTEN_VALUES, MessageField
 from dcnios.sidecar.transforms.partitions import Partitioner, Partitions, Values, needs_records
-
-PACKED = {"mime.type": "application/octet-stream"}
-
-Open = Callable[[dict[str, str]], AbstractContextManager[Write]]
-"""It takes a document's attributes. When entered, it gives the function that writes the content."""
-
-_BUNDLE_DOCUMENTS = 1000
-_BUNDLE_BYTES = 1 << 22
 
 BINARY, HEADER, MERGE_KEY = "dcnios.binary", "dcnios.header", "dcnios.merge_key"
 """These tell Merge that no newline may come between documents, what to keep once, and what to keep apart."""
 OF_DOCUMENT = (BINARY, HEADER, MERGE_KEY, WRITTEN_VALUES)
 
 _BYTES_IN_MEMORY = 1 << 20
-
-
-@contextmanager
-def bundled(write: Write, alive: Callable[[], None]) -> Iterator[Open]:
-    with TemporaryFile() as spool:
-        documents = Outputs({}, spool, alive)
-        count = 0
-
-        def open_document(attributes: dict[str, str]) -> AbstractContextManager[Write]:
-            nonlocal count
-            if count == _BUNDLE_DOCUMENTS or spool.tell() >= _BUNDLE_BYTES:
-                _send(spool, write)
-                count = 0
-            count += 1
-            return documents.open(attributes)
-
-        yield open_document
-        if count:
-            _send(spool, write)
-
-
-def _send(spool: IO[bytes], write: Write) -> None:
-    write(wire.header(PACKED, spool.tell()))
-    spool.seek(0)
-    while chunk := spool.read(wire.CHUNK):
-        write(chunk)
-    spool.seek(0)
-    spool.truncate()
 
 
 def merge_key(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Codec, Read
 from dcnios.sidecar.host.messages import Message, Outputs, Park, Settings
 from dcnios.sidecar.transforms.documents import HEADER, MERGE_KEY, merge_key
-from dcnios.sidecar.transforms.macros import MessageField, MissingField, documents
+from dcnios.sidecar.transforms.message_fields import MessageField, MissingField, documents
 
 # A blank first line is not the header. NUL shows UTF-16, and a lone carriage return an old Mac's lines.
 _is_plain_header = re.compile(rb"(?=[^\n]*[0-9A-Za-z\xc2-\xee])[^\0\r]*\r?\n").fullmatch

@@ -8,8 +8,8 @@ from dcnios.sidecar.codecs.base import Read
 from dcnios.sidecar.codecs.records import MIME_TYPE
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
-from dcnios.sidecar.transforms.documents import PACKED, bundled
-from dcnios.sidecar.transforms.macros import NotJson, documents
+from dcnios.sidecar.transforms.bundles import PACKED, bundled
+from dcnios.sidecar.transforms.message_fields import NotJson, documents
 from dcnios.sidecar.transforms.partitions import Partitioner, Partitions, needs_records
 
 _WRITTEN_JSON = "application/jsonl"

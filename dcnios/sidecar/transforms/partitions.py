@@ -9,7 +9,7 @@ from typing import Any
 
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Read
 from dcnios.sidecar.host.messages import Park, Retry
-from dcnios.sidecar.transforms.macros import MessageField, MissingField
+from dcnios.sidecar.transforms.message_fields import MessageField, MissingField
 
 Values = tuple[Any, ...]
 """These are a text or None for each macro."""

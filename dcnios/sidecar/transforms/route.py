@@ -15,7 +15,7 @@ from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Message, Outputs, Park, Settings
 from dcnios.sidecar.transforms.base import EMPTIED, FILTERED, report_filtered
 from dcnios.sidecar.transforms.formula import Condition, MissingFields, numbered, report_once
-from dcnios.sidecar.transforms.macros import LARGEST_DOCUMENT
+from dcnios.sidecar.transforms.message_fields import LARGEST_DOCUMENT
 from dcnios.sidecar.types.exact_json import TOO_DEEP, ValidationError, decode
 
 _PARK = "park"

@@ -8,6 +8,7 @@ from dcnios.errors import InvalidFile
 from dcnios.testing.run import Run
 from dcnios.workflow.messages import fresh_attributes
 from tests.partitions.test_partitions import CUSTOMER, PARSE, WRITE, workflow
+from tests.support.project import ROOT
 from tests.workflow.support import load
 
 MERGE, SPLIT = "{action: Merge}", "{action: Split}"
@@ -27,8 +28,9 @@ def run(loaded, *inputs):
         return contents, [failure.reason for failure in offline.failures]
 
 
-def between(alterations, destination):
+def between(alterations, destination, formats=""):
     return load(f"""
+formats: {{{formats}}}
 nifi:
   endpoint: local
   Source: {{File: [{{name: inbox, input: in, alterations: [{alterations}]}}]}}
@@ -158,3 +160,11 @@ def test_parts_that_would_replace_each_other_are_refused(steps, destination):
 def test_parts_with_names_of_their_own_may_overwrite(name):
     loaded = between(f"{PARSE}, {SPLIT}", f"File: [{{{OVERWRITING}, output: out, filename: '{name}'}}]")
     assert len(run(loaded, b"customer\na\nb\n")[0]) == 2
+
+
+def test_binary_files_are_joined_with_nothing_between_them():
+    folder = ROOT / "examples" / "telemetry"
+    frames = (folder / "frames.bin").read_bytes()
+    steps = f"{MERGE}, {{action: Parse, format: frames}}, {{action: Write, format: frames}}"
+    loaded = between(steps, "File: [{name: out, output: out}]", f"frames: '{folder}/telemetry.conf'")
+    assert run(loaded, frames, frames) == ([frames * 2], [])

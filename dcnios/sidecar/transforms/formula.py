@@ -40,7 +40,7 @@ class MissingFields:
         self._label = label
         self._unseen = list(fields)
 
-    def look_in(self, records: Sequence[tuple[str | None, Any]], _: bool = False) -> None:
+    def look_in(self, records: Sequence[tuple[str | None, Any]]) -> None:
         self._unseen = [each for each in self._unseen if not any(_has(record, each) for record in records)]
 
     def problems(self, attributes: dict[str, str]) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ import pytest
 from dcnios.flow import bundler
 from dcnios.flow.ordering import is_ordered
 from dcnios.sidecar.host.supervisor import HELD
-from tests.flow.test_spreading import ENCODE, FILE, PARSE, groups, in_a_folder  # noqa: F401 - a fixture
+from tests.flow.test_spreading import FILE, PARSE, groups, in_a_folder  # noqa: F401 - a fixture
 from tests.sidecar.support import message, start
 
 PUT = {"method": "PUT"}
@@ -14,7 +14,7 @@ STEPS = {"alterations": [PARSE]}
 CASES = {
     "no destination is ordered": (STEPS, {}, set()),
     "a source's steps, but not its poll or archive": (STEPS, PUT, {"Parse of inbox", "web"}),
-    "the destination's own steps": ({}, {**PUT, "alterations": [ENCODE]}, {"Encode of web", "web"}),
+    "the destination's own steps": ({}, {**PUT, **STEPS}, {"Parse of web", "web"}),
     "the source has instances": ({**STEPS, "instances": 2}, PUT, {"web"}),
     "the source opts out": ({**STEPS, "ordered": False}, PUT, {"web"}),
     "the destination opts out": (STEPS, {**PUT, "ordered": False}, set()),

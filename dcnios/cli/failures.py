@@ -1,4 +1,4 @@
-"""`failures list|show|retry|park|drop`."""
+"""This module has the commands `failures list`, `show`, `retry`, `park` and `drop`."""
 
 import base64
 import re

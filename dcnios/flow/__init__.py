@@ -1,1 +1,1 @@
-"""NiFi flow definitions: templates, identifiers, escaping, layout, and differences between versions."""
+"""This package builds NiFi flow definitions. It sends no requests."""

@@ -1,4 +1,4 @@
-"""The components of a group, and their JSON in a flow definition."""
+"""This module describes the components of a group, and writes their JSON for a flow definition."""
 
 import uuid
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def identifier(*names: str) -> str:
 
 @dataclass
 class Node:
-    """A processor, port, funnel or controller service."""
+    """A node is a processor, port, funnel or controller service."""
 
     group: str
     name: str
@@ -39,7 +39,7 @@ class Node:
     descriptors: dict[str, Json] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     ended: list[str] = field(default_factory=list)
-    """The auto-terminated relationships."""
+    """NiFi auto-terminates these relationships."""
 
     @property
     def identifier(self) -> str:
@@ -114,20 +114,20 @@ class Edge:
     source: str
     relationships: list[str]
     target: str = ""
-    """Empty while it waits for the next step."""
+    """It is empty until the next processor is added."""
     ordinal: int = 0
     queue: int | None = None
-    """How many messages make it push back; 0 for never."""
+    """Back pressure starts at this many messages. With 0, it never does."""
     name: str = ""
     load_balancing: str = "DO_NOT_LOAD_BALANCE"
     expiry_seconds: int | None = None
-    """For a queue of health reports, in place of its usual expiry."""
+    """In a queue of health reports, this replaces the usual expiry."""
     queue_bytes: int | None = None
-    """How many bytes make it push back, if not the usual number."""
+    """Back pressure starts at this many bytes, if it is set."""
 
 
 def queue_identifier(source: Node, edge: Edge) -> str:
-    """Not derived from the target, so that a queue survives a change of what follows it."""
+    """Identify a queue by its source alone, so that it survives a change of what follows it."""
     return identifier(source.identifier, *edge.relationships, str(edge.ordinal))
 
 
@@ -194,7 +194,7 @@ def point(place: Point) -> Json:
 
 
 def nested(group: Json) -> Iterator[Json]:
-    """A group's definition, and those of all groups below it."""
+    """Yield a group's definition, and those of all groups below it."""
     yield group
     for child in group["processGroups"]:
         yield from nested(child)

@@ -1,4 +1,4 @@
-"""The places where a flow counts, for `status`, `metrics` and `audit`.
+"""This module adds the processors that count messages for `status`, `metrics` and `audit`.
 
 A counting processor has the same identity whatever its element's kind and settings. So its counter and its
 provenance outlast a change of its group.
@@ -12,9 +12,9 @@ from dcnios.flow.graph import Graph
 
 RECEIVED, DELIVERED, FILTERED, REJECTED = TALLIES = ("received", "delivered", "filtered", "rejected")
 TO_COUNT = "to count"
-"""The queues in front of a counting processor. They hold copies and receipts, not messages."""
+"""This names the queues in front of a counting processor. They hold copies and receipts, not messages."""
 
-_APART = 100
+_ORDINAL_OFFSET = 100
 
 
 def counting_processor(tally: str) -> str:
@@ -26,12 +26,13 @@ def counter_name(tally: str) -> str:
 
 
 def add_count(group: Graph, tally: str, edges: Iterable[Edge] = (), amount: str = "1") -> None:
-    """Counts what goes along these edges, in queues of its own. `amount` may be an expression.
+    """Count what goes along these edges, in queues of its own. `amount` may be an expression.
 
     A template may also send to the counting processor by its name.
     """
     name = counting_processor(tally)
     group.edges += [
-        replace(edge, target=name, ordinal=edge.ordinal + _APART, queue=None, name=TO_COUNT) for edge in edges
+        replace(edge, target=name, ordinal=edge.ordinal + _ORDINAL_OFFSET, queue=None, name=TO_COUNT)
+        for edge in edges
     ]
     group.add_aside("parts/count", name=name, counter=counter_name(tally), amount=amount)

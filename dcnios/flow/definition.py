@@ -1,4 +1,4 @@
-"""A whole workflow as NiFi should hold it."""
+"""This module puts the groups and links of a workflow together into one NiFi flow definition."""
 
 import json
 from collections import defaultdict
@@ -14,11 +14,11 @@ from dcnios.flow.target import Json
 from dcnios.flow.text import short_hash
 
 Level = tuple[str, ...]
-"""The calls around something, outermost first."""
+"""A level names the workflow calls around a step or link, outermost first."""
 
 
 def calls_of(marks: Mapping[str, StepMark]) -> dict[str, Level]:
-    """Each before those within it."""
+    """Return the level of each call. A call comes before those within it."""
     return {
         call: tuple(mark.within[:depth]) for mark in marks.values() for depth, call in enumerate(mark.within)
     }
@@ -32,7 +32,7 @@ def level_of(link: Link, source: StepMark) -> Level:
 class Arrangement:
     def __init__(self, marks: Mapping[str, StepMark], links: Sequence[Link]) -> None:
         self.corners: dict[str, layout.Point] = {}
-        """Of steps and calls."""
+        """These are the top left corners of steps and calls."""
         self.bends: dict[Link, Sequence[layout.Point]] = {}
 
         def box(name: str, level: Level) -> str:
@@ -68,10 +68,10 @@ class Group:
     contents: Json
     secrets: Mapping[str, str] = field(repr=False)
     missing: frozenset[str]
-    """The bundles that it needs and the NiFi lacks."""
+    """It needs these bundles, and the NiFi lacks them."""
     uses_sidecar: bool
     external_services: Json
-    """Those of NiFi's own that it refers to, which NiFi finds by name."""
+    """It refers to these services outside the workflow, which NiFi finds by name."""
 
     @property
     def comments(self) -> str:
@@ -113,7 +113,7 @@ class Definition:
         return Arrangement(self._marks, self.links)
 
     def position(self, group: str) -> Json:
-        """Of a step or a call."""
+        """Return the position of a step or a call."""
         return components.point(self._arrangement.corners[group])
 
     def bends(self, link: Link) -> list[Json]:
@@ -123,11 +123,11 @@ class Definition:
         return _ERROR_LABEL if carries_failures(link, self._marks[link.source]) else ""
 
     def holder(self, link: Link) -> str:
-        """The call in whose group it lies, if any."""
+        """Name the call in whose group the link lies, if there is one."""
         return innermost(level_of(link, self._marks[link.source]))
 
     def snapshot(self) -> Json:
-        """The flow definition that NiFi takes as an upload. It names the secrets, and holds none."""
+        """Return the flow definition to upload. It names the secrets, and holds none."""
         top = components.empty_group("", self.title)
         top |= {"comments": self.comments, "parameterContextName": self.mark.context}
         holders = {"": top}
@@ -201,11 +201,11 @@ def call_comments(call: str) -> str:
 
 
 def digest(contents: Json) -> str:
-    def essence(value: object) -> object:
+    def stable_part(value: object) -> object:
         if isinstance(value, dict):
             # An upgrade of NiFi moves the bundles by itself.
             kept = (key for key in value if key != "bundle" and not key.startswith(bundler.PACKED))
-            return {key: essence(value[key]) for key in kept}
-        return [essence(item) for item in value] if isinstance(value, list) else value
+            return {key: stable_part(value[key]) for key in kept}
+        return [stable_part(item) for item in value] if isinstance(value, list) else value
 
-    return short_hash(json.dumps(essence(contents), sort_keys=True))
+    return short_hash(json.dumps(stable_part(contents), sort_keys=True))

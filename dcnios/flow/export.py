@@ -1,9 +1,8 @@
-"""A flow definition that a user downloaded from NiFi.
+"""This module reads a flow definition that a user downloaded from NiFi.
 
-Writes the values of an imported flow's variables and parameters into its properties.
-
-NiFi 2 has no variables, and a parameter context is shared by name across a whole NiFi. With the values in
-place, an export works on every version, and two copies of it share nothing.
+The values of its variables and parameters are written into its properties. NiFi 2 has no variables, and a
+parameter context is shared by name across a whole NiFi. With the values in place, an export works on every
+version, and two copies of it share nothing.
 """
 
 import json
@@ -16,6 +15,24 @@ from dcnios.flow.components import nested
 from dcnios.flow.target import Json
 from dcnios.flow.text import argument, expression
 
+SECRET_NAME = re.compile(
+    r"(?i)passw|pwd|secret|token|credential|auth(?!or\b)|cookie|(api|access|private).?key"
+)
+LARGEST_MB = 16
+DEEPEST = 30
+
+SECTIONS = (
+    "processors",
+    "inputPorts",
+    "outputPorts",
+    "funnels",
+    "connections",
+    "controllerServices",
+    "labels",
+)
+_NOT_A_FLOW = (
+    "This is not a flow definition. In NiFi, right-click a process group and download its definition."
+)
 _TOKEN = re.compile(
     r"""\$\$|\#\#
     | \$\{\s*(?P<quote>['"]?)(?P<variable>[\w. -]+?)(?P=quote)\s*(?P<next>[:}])
@@ -28,9 +45,9 @@ _TOKEN = re.compile(
 def substitute(
     text: str, variables: Mapping[str, str], parameters: Mapping[str, str]
 ) -> tuple[str, set[str]]:
-    """Also returns the names that were used."""
+    """Return the text with the values in place, and the names that were used."""
     used: set[str] = set()
-    inside: list[str] = []  # Open expressions and, within them, open quotes.
+    inside: list[str] = []  # This holds the open expressions, and the open quotes in them.
 
     def as_part(value: str) -> str:
         if not inside:
@@ -62,29 +79,9 @@ def substitute(
     return _TOKEN.sub(replace, text), used
 
 
-SECRET_NAME = re.compile(
-    r"(?i)passw|pwd|secret|token|credential|auth(?!or\b)|cookie|(api|access|private).?key"
-)
-LARGEST_MB = 16
-DEEPEST = 30
-
-SECTIONS = (
-    "processors",
-    "inputPorts",
-    "outputPorts",
-    "funnels",
-    "connections",
-    "controllerServices",
-    "labels",
-)
-_NOT_A_FLOW = (
-    "This is not a flow definition. In NiFi, right-click a process group and download its definition."
-)
-
-
 @dataclass(frozen=True)
 class ExportProperty:
-    """A property that has a value, with variables and parameters filled in."""
+    """This is a property that has a value, with its variables and parameters filled in."""
 
     component: Json
     name: str
@@ -100,7 +97,7 @@ class Export:
 
     @classmethod
     def parse(cls, content: bytes) -> "Export":
-        """A mistake is a ValueError."""
+        """Read an export. Raise a ValueError if it is not a valid one."""
         if len(content) > LARGEST_MB << 20:
             raise ValueError(f"A flow definition may have up to {LARGEST_MB} MB.")
         try:
@@ -132,7 +129,7 @@ class Export:
         return {each["name"] for each in parameters if each.get("sensitive")}
 
     def settings(self, given: Mapping[str, str]) -> Iterator[ExportProperty]:
-        """What is `given` wins over the export's own values."""
+        """Yield every property. The `given` values replace the export's own."""
         return self._settings(self.contents, {}, given)
 
     def _settings(
@@ -174,26 +171,26 @@ def _variables_for(property_name: str, variables: Mapping[str, str]) -> dict[str
 
 
 def _check_group(group: Json, depth: int) -> None:
-    """Fills in what older exports leave out, and raises a KeyError or TypeError for what must be there."""
+    """Fill in what older exports leave out. Raise a KeyError or TypeError if a required part is missing."""
     if depth > DEEPEST:
         raise ValueError(f"A flow's groups may nest up to {DEEPEST} levels deep.")
-    _texts(group, "identifier")
+    _require_text(group, "identifier")
     for section in (*SECTIONS, "processGroups", "remoteProcessGroups"):
         group[section] = list(group.get(section) or [])
         for each in group[section]:
-            _texts(each, "identifier")
+            _require_text(each, "identifier")
     for each in (*group["processors"], *group["controllerServices"]):
-        _texts(each, "name", "type")
-        _texts(each["bundle"], "artifact", "version")
+        _require_text(each, "name", "type")
+        _require_text(each["bundle"], "artifact", "version")
         each["properties"] = dict(each.get("properties") or {})
         each["propertyDescriptors"] = {k: dict(v) for k, v in (each.get("propertyDescriptors") or {}).items()}
     for each in group["connections"]:
-        _texts(each["source"], "id")
-        _texts(each["destination"], "id")
+        _require_text(each["source"], "id")
+        _require_text(each["destination"], "id")
     for child in group["processGroups"]:
         _check_group(child, depth + 1)
 
 
-def _texts(component: Any, *keys: str) -> None:
+def _require_text(component: Any, *keys: str) -> None:
     if not all(isinstance(component[key], str) for key in keys):
         raise TypeError

@@ -1,9 +1,7 @@
-"""Chains templates into the processors and connections of one group.
+"""This module chains templates into the processors and connections of one group.
 
-Puts some of a step's processors into nested groups that admit one FlowFile at a time.
-
-NiFi opens such a gate only while no queue inside it holds anything, so it needs no state and outlasts a
-restart. A connection that crosses a gate gets the ports that it needs.
+Some of them may lie inside gates. A gate is a nested group that admits one FlowFile at a time. NiFi opens it
+only while no queue inside it holds anything, so it needs no state and outlasts a restart.
 """
 
 import re
@@ -18,7 +16,17 @@ from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Json, Target, TemplateSlot, component_types, read_template
 from dcnios.sidecar.host import table_store
 
-_TITLE = "One at a time"
+SET_UP = "Set up: "
+"""This starts the name of a processor that prepares what the group's services need."""
+
+# Once NiFi has restarted, a replace unsets what a definition leaves out. These processors then take the
+# missing value for another one than their default, and change their relationships.
+_SPELT_OUT = {
+    "RouteOnAttribute": {"Routing Strategy": "Route to Property name"},
+    "UpdateAttribute": {"Store State": "Do not store state"},
+}
+FOR_EVER = 1_000_000_000
+_GATE_TITLE = "One at a time"
 
 Queue = tuple[Node, Node, Edge]
 
@@ -29,7 +37,7 @@ def port_to(node: str) -> str:
 
 
 class NestedGroups:
-    """`depths` says inside how many gates a node lies."""
+    """Put each node inside as many gates as `depths` says, and add ports where connections cross them."""
 
     def __init__(
         self, name: str, nodes: Mapping[str, Node], edges: Sequence[Edge], depths: Mapping[str, int]
@@ -44,7 +52,7 @@ class NestedGroups:
 
     def contents(self, target: Target, depth: int = 0) -> Json:
         key = self._keys[depth]
-        group = components.empty_group(key, _TITLE if depth else self._name)
+        group = components.empty_group(key, _GATE_TITLE if depth else self._name)
         own = [node for node in (*self._nodes.values(), *self._ports.values()) if node.group == key]
         sizes = {node.name: node.size for node in own} | dict.fromkeys(
             self._keys[depth + 1 :][:1], layout.GROUP
@@ -87,33 +95,20 @@ class NestedGroups:
         return self._ports.setdefault(port.identifier, port)
 
 
-SET_UP = "Set up: "
-"""Starts the name of a processor that prepares what the group's services need."""
-
-# Once NiFi has restarted, a replace unsets what a definition leaves out. These processors then take the
-# missing value for another one than their default, and change their relationships.
-_SPELT_OUT = {
-    "RouteOnAttribute": {"Routing Strategy": "Route to Property name"},
-    "UpdateAttribute": {"Store State": "Do not store state"},
-}
-FOR_EVER = 1_000_000_000
-
-
 @dataclass(frozen=True)
 class FailureRoute:
-    """A way out of a processor for messages that did not go through."""
+    """Messages that fail leave a processor by this route. Its other fields are NiFi expressions."""
 
     edge: Edge
     reason: str
-    """An expression."""
-    passing: str | None
-    """An expression that is true if trying again may help."""
+    is_temporary: str | None
+    """This is true if trying again may help."""
     result: str | None = None
-    """An expression for the step's result, such as a status code."""
+    """This is the step's result, such as a status code."""
     outage: str | None = None
-    """An expression that is true if other messages would fail too, so that they had better wait."""
+    """This is true if other messages would fail too, so that they had better wait."""
     not_before: str | None = None
-    """An expression for the earliest time of the next attempt, in milliseconds."""
+    """This is the earliest time of the next attempt, in milliseconds."""
 
 
 class Graph:
@@ -133,9 +128,9 @@ class Graph:
         self.secrets: dict[str, str] = {}
         self.external_services: Json = {}
         self.depths: dict[str, int] = {}
-        """Inside how many gates a node lies, if any."""
+        """This says inside how many gates a node lies."""
         self.entry = ""
-        """The first processor that a message meets, and where it starts again after a failure."""
+        """A message meets this processor first, and starts here again after a failure."""
         self._open: list[Edge] = []
 
     def add(self, template: str, /, **values: Any) -> None:
@@ -156,7 +151,7 @@ class Graph:
             node.properties |= _SPELT_OUT.get(node.type, {})
 
     def add_aside(self, template: str, /, **values: Any) -> None:
-        """Adds processors that are not on the messages' path."""
+        """Add processors that are not on the messages' path."""
         waiting, self._open = self._open, []
         self.add(template, **values)
         self._open = waiting
@@ -173,7 +168,7 @@ class Graph:
             self._route(Edge(name, [""]), "next", {})
 
     def lead_to(self, name: str | None) -> None:
-        """Sends what is waiting for the next step to a node, or ends it."""
+        """Send the open connections to a node, or auto-terminate them if there is none."""
         for edge in self._open:
             if name:
                 edge.target = name

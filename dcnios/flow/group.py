@@ -1,4 +1,4 @@
-"""The process group of one step: its ports, the kind's own processors, and what happens on failure."""
+"""This module builds the process group of one step: its ports, its processors and its failure handling."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,9 +23,9 @@ TAKE, SELECT = "Take parked", "Select parked"
 ALWAYS, NEVER = "${uuid:notNull()}", "${uuid:isNull()}"
 SORT_ATTEMPTS = "Sort attempts"
 EXPLAIN = "Explain "
-"""Starts the name of a processor that notes a failure."""
+"""This starts the name of a processor that notes a failure."""
 GIVEN_UP_TO = "dcnios.given_up_to"
-"""Where a failed message goes once it is not tried again: `parked` or `error`."""
+"""This attribute says where a failed message goes once it is not tried again: `parked` or `error`."""
 
 _SINGLY = "DCNIOS_SINGLY"
 _HAND_OVER = "Hand over"
@@ -41,16 +41,16 @@ class StepContext:
     passes_on: bool
     has_error_link: bool
     attempts: int | None
-    """How often a passing fault is tried; None for as long as it lasts."""
+    """A message with a temporary error is tried this often. With None, there is no limit."""
     gets_records: bool
     reports_emptied: bool = False
-    """Whether a message of which nothing is left must still be settled by its source."""
+    """If true, the source must be told about a message of which nothing is left."""
     hears_of_emptied: bool = False
     ordered: bool = False
-    """Whether later messages wait while one is retried."""
+    """If true, later messages wait while one is retried."""
     is_destination: bool = False
     statuses: tuple[int, ...] = ()
-    """Further HTTP answers to retry."""
+    """These HTTP answers are retried too."""
 
 
 class StepGroup(Graph):
@@ -59,13 +59,13 @@ class StepGroup(Graph):
         self.surroundings = surroundings
         self.uses_sidecar = False
         self.results_on_error = dict.fromkeys(RESULTS, NONE)
-        """What a failure carries along an error link."""
+        """A failure carries these attributes along an error link."""
         self.after_failure: dict[str, str] = {}
         """These attributes are set on every message that fails."""
         self._delivery: Delivery | None = None
         self._is_off_path = False
         self._preparing = 0
-        """How many of `failures` belong to the steps that come before the delivery."""
+        """This many of `failures` belong to the jobs that come before the delivery."""
         if surroundings.takes_input:
             self.add_port(IN, "Input")
 
@@ -86,7 +86,7 @@ class StepGroup(Graph):
         singly: bool = False,
         prepares: bool = False,
     ) -> None:
-        """Runs a module of the sidecar. `generated` holds further modules, by name.
+        """Add a sidecar job. `generated` holds further modules, by name.
 
         With `filters`, the job may leave things out. `ways` are ports that replace `out`; the job's name
         for one is `way(port)`. A job that delivers has the setting `pass_on`. With `singly`, each message
@@ -115,7 +115,7 @@ class StepGroup(Graph):
             self.nodes[name].settings |= {"retriedRelationships": ["nonzero status"], "retryCount": FOR_EVER}
         results = [] if filters or ways else self._take_results()
         if filters:
-            self._add_leaving_out(name)
+            self._add_filtered(name)
         if ways:
             self._add_ways(name, ways)
         if notices:
@@ -145,7 +145,7 @@ class StepGroup(Graph):
         generated: Mapping[str, str],
         secrets: Mapping[str, Secret],
     ) -> None:
-        """Runs a source's job, which reads its position as each poll's content and may output a new one.
+        """Add a source's job, which reads its position as each poll's content and may output a new one.
 
         Only ExecuteScript can keep that. A poll that fails has moved nothing, so it is reported, not kept.
         """
@@ -154,21 +154,21 @@ class StepGroup(Graph):
         self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('out'):not()}")
 
     def _take_results(self) -> list[Edge]:
-        """ExecuteScript's results may pass the routes by, which cost as much as a quick job."""
+        """Let ExecuteScript's results bypass the routers, which cost as much as a quick job."""
         if not self.target.has("ExecuteScript"):
             return []
         results = self._open.pop(0)
-        # Another queue than the one to the routes, so that no verdict waiting there is taken for a result.
+        # Use a new queue, so that no verdict that waits in the old one is taken for a result.
         results.ordinal = 1
         return [results]
 
     def _count_receipts(self, router: str) -> None:
-        """Also where none are made, since some may be left from before a change."""
+        """Count receipts even if the job makes none, since some may be left from before a change."""
         self.nodes[router].properties[RECEIPT] = f"${{dcnios.output:equals('{RECEIPT}')}}"
         counter = counting.counting_processor(counting.DELIVERED)
         self.edges.append(Edge(router, [RECEIPT], counter, name=counting.TO_COUNT))
 
-    def _add_leaving_out(self, name: str) -> None:
+    def _add_filtered(self, name: str) -> None:
         if self.surroundings.reports_emptied:
             self.add_port(EMPTIED, "Output")
         self.add("hosts/leaving-out", name=name, emptied=EMPTIED if EMPTIED in self.nodes else "end")
@@ -197,17 +197,17 @@ class StepGroup(Graph):
         )
 
     def spread_input(self) -> None:
-        """Shares it out among a cluster's nodes. NiFi passes over a node that does not answer."""
+        """Balance the input among a cluster's nodes. NiFi skips a node that does not answer."""
         for edge in self.edges:
             if edge.source == IN and edge.target == self.entry:
                 edge.load_balancing = "ROUND_ROBIN"
 
     def gives_result(self, name: str) -> None:
-        """Says which of RESULTS its failures have."""
+        """Declare which of RESULTS the step's failures have."""
         self.results_on_error[name] = f"${{{OF_FAILURE}}}"
 
     def read_fields(self, lookups: Iterable[Lookup]) -> None:
-        """Makes ${msg:…} values available to expression language."""
+        """Make ${msg:…} values available to expression language."""
         if fields := {each.attribute: each.for_sidecar() for each in lookups if each.source == "msg"}:
             self.sidecar("Read fields", "read_fields", {"fields": fields}, prepares=True)
 
@@ -219,7 +219,7 @@ class StepGroup(Graph):
         self.lead_to(None)
         if self.surroundings.has_error_link:
             self.add_port(ERROR, "Output")
-        retried = [each.edge.source for each in self.failures[self._preparing :] if each.passing]
+        retried = [each.edge.source for each in self.failures[self._preparing :] if each.is_temporary]
         if self._keeps_order and retried:
             # Each node of a cluster has its own gates, so only one may deliver.
             on_one_node = self.target.is_cluster and self.surroundings.is_destination
@@ -259,8 +259,8 @@ class StepGroup(Graph):
             depth = self.depths.get(failure.edge.source, 0)
             wait = retrying.WAIT_IN_ORDER if depth else retrying.WAIT
             then = {"to": wait, "queue": _RETRYING_AT_ONCE, "name": RETRYING}
-            self._explain(failure, then if failure.passing else given_up)
-            waits |= {wait: depth} if failure.passing else {}
+            self._explain(failure, then if failure.is_temporary else given_up)
+            waits |= {wait: depth} if failure.is_temporary else {}
         for name, depth in waits.items():
             again = AGAIN_IN_ORDER if depth else "Again"
             routes = retrying.conditions(self.name)
@@ -278,11 +278,11 @@ class StepGroup(Graph):
         self.resume_from(failure.edge)
         notes = {
             **self.after_failure,
-            **retrying.notes(self.name, failure.passing, around.attempts),
+            **retrying.notes(self.name, failure.is_temporary, around.attempts),
             GIVEN_UP_TO: ERROR if around.has_error_link else PARKED,
             OF_FAILURE: f"${{literal({failure.result}):replaceEmpty('{NONE}')}}" if failure.result else NONE,
         }
-        if failure.passing:
+        if failure.is_temporary:
             notes[retrying.NOT_BEFORE] = failure.not_before or "0"
             notes[retrying.IS_OUTAGE] = failure.outage or ("false" if around.is_destination else "true")
         self.add(
@@ -292,17 +292,17 @@ class StepGroup(Graph):
 
 
 def way_to(element: str) -> str:
-    """The port for a connection that has a condition."""
+    """Name the port for a connection that has a condition."""
     return f"to {element}"
 
 
 def way(port: str) -> str:
-    """A user's name cannot stand in expression language, or be a relationship."""
+    """Name the job's output for a port. A user's text cannot stand in an expression, or be a relationship."""
     return f"way {short_hash(port)[:8]}"
 
 
 def again_queue(group: str) -> str:
-    """The identifier of the queue in which messages wait to start a step again."""
+    """Return the identifier of the queue in which messages wait to start a step again."""
     return queue_identifier(Node(group, "Again", "Funnel"), Edge("Again", [""]))
 
 

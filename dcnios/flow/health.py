@@ -1,11 +1,9 @@
-"""The queues in which a group keeps its health reports, so that they outlast a restart of NiFi."""
+"""This module names the queues in which a group keeps its health reports, so that they outlast a restart."""
 
 VERIFY = "Verify: "
-"""This starts the name of such a processor."""
-
-
+"""This starts the name of a processor that checks a connection."""
 SORTER = "Sort notices of "
-"""Starts the name of the processor that tells reports from other notices."""
+"""This starts the name of the processor that tells reports from other notices."""
 NEW, KEPT = "new health reports", "health reports"
 NEW_STANDING, STANDING = "new standing reports", "standing reports"
 """These describe the world rather than a step. So a change keeps them, and an element has one newest."""

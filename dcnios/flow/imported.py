@@ -1,4 +1,4 @@
-"""A step whose group is a user's own flow definition."""
+"""This module builds the group of a step from a user's own flow definition."""
 
 import copy
 import re
@@ -23,7 +23,7 @@ _OUR_NAMES = {
 
 
 def secrets_in(setting: ExportProperty) -> list[str]:
-    """The variables in it that look secret, by their own name or by what they are used for."""
+    """Return the variables in a property that look secret, by their name or by their use."""
     is_header = setting.component["type"].endswith("InvokeHTTP") and " " not in setting.name
     all_secret = (is_header and SECRET_NAME.search(setting.name)) or _SECRET_OPTION.search(setting.value)
     return sorted(name for name in setting.uses if all_secret or SECRET_NAME.search(name))
@@ -59,7 +59,7 @@ class ImportedGroup(StepGroup):
             port["scheduledState"] = "ENABLED"
 
     def use_stores(self, service: Node) -> None:
-        """Configures the flow's own SSL context service or, if it has none, adds this one."""
+        """Configure the flow's own SSL context service or, if it has none, add this one."""
         ours = {**service.as_service(self.target), "groupIdentifier": self._export.contents["identifier"]}
         if theirs := ssl_service(self._export):
             # The original wrote empty values, which NiFi does not take for unset.
@@ -74,7 +74,7 @@ class ImportedGroup(StepGroup):
         self._export.contents["controllerServices"].append(ours)
 
     def close(self) -> None:
-        """Its failures are its own business."""
+        """Add nothing, since an imported flow handles its own failures."""
 
     def schedule(self, name: str, schedule: Schedule) -> None:
         connections = self._export.components("connections")
@@ -99,7 +99,7 @@ class ImportedGroup(StepGroup):
     def contents(self) -> Json:
         top = self._export.contents
         own = [*nested(top), *self._export.components(*SECTIONS, "remoteProcessGroups")]
-        # Derived from the element's name, so that two copies can stand in one workflow.
+        # Identifiers derive from the element's name, so that two copies can stand in one workflow.
         renamed = {each["identifier"]: identifier(self.name, each["identifier"]) for each in own}
         renamed[top["identifier"]] = identifier(self.name)
         for section, name, direction in (("inputPorts", IN, "Input"), ("outputPorts", OUT, "Output")):
@@ -142,7 +142,7 @@ class ImportedGroup(StepGroup):
 
 
 def _rewritten(value: Any, renamed: Mapping[str, str]) -> Any:
-    """Without what ties it to the NiFi or the registry that it came from."""
+    """Replace identifiers, and drop what ties a flow to the NiFi or registry that it came from."""
     if isinstance(value, dict):
         dropped = ("instanceIdentifier", "versionedFlowCoordinates", "parameterContextName")
         return {key: _rewritten(item, renamed) for key, item in value.items() if key not in dropped}

@@ -1,4 +1,4 @@
-"""Places boxes in rows along the data's path, top to bottom, so that no box or label covers another.
+"""This module places boxes in rows along the data's path, so that no box or label covers another.
 
 A connection gets a slot of its own in every row that it passes. Its label sits in one of them.
 """
@@ -28,7 +28,7 @@ _LOOP_RISE = 16
 class Layout:
     corners: Mapping[str, Point]
     bends: Sequence[Sequence[Point]]
-    """For each edge, from its source on. Its label belongs on the first."""
+    """Each edge has its bends, starting at its source. Its label belongs on the first."""
 
 
 def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: Size = LABEL) -> Layout:
@@ -61,11 +61,13 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: 
         height = max(size[item][1] for item in rows[number])
         if any(loops[item] for item in rows[number]):
             height = max(height, LABEL[1] + 2 * _LOOP_RISE)
-        # Under its leftmost parent, so that the main path runs straight down.
-        wish = {item: min((centre[upper][0] for upper in above[item]), default=0.0) for item in rows[number]}
+        # Put each item under its leftmost parent, so that the main path runs straight down.
+        preferred = {
+            item: min((centre[upper][0] for upper in above[item]), default=0.0) for item in rows[number]
+        }
         free = float("-inf")
-        for item in sorted(rows[number], key=wish.__getitem__):
-            x = max(wish[item], free + size[item][0] / 2)
+        for item in sorted(rows[number], key=preferred.__getitem__):
+            x = max(preferred[item], free + size[item][0] / 2)
             centre[item] = (x, y + height / 2)
             free = x + size[item][0] / 2 + _GAP_X + _LOOP_WIDTH * loops[item]
         y += height + _GAP_Y
@@ -87,7 +89,7 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: 
 
 
 def _closing_loops(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]]) -> set[int]:
-    """The edges that lead back to where a depth-first walk has come from."""
+    """Return the edges that lead back to where a depth-first walk has come from."""
     leaving = defaultdict(list)
     for index, (source, target) in enumerate(edges):
         leaving[source].append((index, target))

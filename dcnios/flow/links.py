@@ -1,4 +1,4 @@
-"""The connections between a workflow's steps."""
+"""This module describes the links between a workflow's steps, and the ports of a called workflow."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,12 +10,12 @@ from dcnios.flow.outline import connection_label
 from dcnios.flow.target import Json
 
 BOUNDARY = "Port"
-"""The kind of such a step."""
+"""This is the kind of a step that is only a port of a called workflow."""
 INPUT, OUTPUT, FAILURES = "input", "output", "error"
 
 
 def inside(within: Sequence[str], name: str) -> str:
-    """`within` are the names of the calls around it, outermost first."""
+    """Return the full name of something that lies `within` these calls, outermost first."""
     return f"{within[-1]}/{name}" if within else name
 
 
@@ -33,7 +33,7 @@ def port_node(step: str) -> Node:
 
 
 def around(step: str, port: Json) -> Json:
-    """The contents of such a step, which are its one port."""
+    """Return the contents of a step that is only this port."""
     node = port_node(step)
     return {**empty_group(node.group, step), node.section: [{**port, "identifier": node.identifier}]}
 
@@ -44,7 +44,7 @@ def is_entrance(port: str) -> bool:
 
 class BoundaryPort(StepGroup):
     def close(self) -> None:
-        """It has no ports of its own, and cannot fail."""
+        """Add nothing, since a port has no ports of its own and cannot fail."""
 
     def contents(self) -> Json:
         return around(self.name, port_node(self.name).on_canvas(self.target, (0, 0)))

@@ -1,4 +1,4 @@
-"""What we note in a group's comments. It says what is ours and what was last applied, to any machine."""
+"""A mark is JSON in a group's comments. It tells any machine what is ours and what was last applied."""
 
 import json
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from dcnios.errors import DcniosError
 _PREFIX = "dcnios "
 
 ResourceRecord = dict[str, str]
-"""Where something outside NiFi is. Its `provider` knows what the other keys mean."""
+"""A record says where something outside NiFi is. Its `provider` knows what the other keys mean."""
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Mark:
 class WorkflowMark(Mark):
     subject = "workflow"
     key: str
-    """Unique in a NiFi. It names the parameter context."""
+    """It is unique in a NiFi, and names the parameter context."""
     name: str | None
     environment: str | None
     resume: dict[str, list[str]] | None = None
-    """Set while an apply is under way: what was `running` and `paused`, and the `trail` to roll back to."""
+    """During an apply, this holds what was `running` and `paused`, and the `trail` to roll back to."""
     resources: list[ResourceRecord] = field(default_factory=list)
-    """Kept here rather than with a step, since they may outlast it."""
+    """These are kept here rather than with a step, since they may outlast it."""
 
     @property
     def context(self) -> str:
@@ -49,17 +49,17 @@ class StepMark(Mark):
     role: str
     kind: str
     order: int
-    """The step's place among those of its element."""
+    """This is the step's place among those of its element."""
     effect: str
-    """Changes when what an alteration does to a message changes."""
+    """This changes whenever an alteration would treat a message differently."""
     digest: str
-    """Of the whole group as it was last applied. Empty while it is being replaced."""
+    """This is a hash of the group as it was last applied. It is empty while the group is being replaced."""
     components: dict[str, str] = field(default_factory=dict)
-    """Further names under which a processor can be scheduled."""
+    """A processor can also be scheduled under these names."""
     name: str = ""
-    """The group's own, whatever it is renamed to in NiFi. Format 1 lacks it."""
+    """This stays if the group is renamed in NiFi. Format 1 lacks it."""
     within: list[str] = field(default_factory=list)
-    """The calls around it, outermost first."""
+    """The step lies within these calls, outermost first."""
     effect_scheme: int = 2
     """Effects can be compared only within one scheme. Before format 3, they came from generated code."""
 
@@ -78,9 +78,9 @@ class CallMark(Mark):
 class HistoryMark(Mark):
     subject = "history"
     trail: list[str] = field(default_factory=list)
-    """The tags that were activated, in order. The last is the active one."""
+    """These tags were activated, in this order. The last is the active one."""
     baseline: str = field(default="", repr=False)
-    """The properties that NiFi filled in by itself, against which later edits show."""
+    """NiFi filled in these properties by itself. Later edits are compared with them."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class DeploymentMark(Mark):
     user: str
     digest: str
     secrets: list[str]
-    """The parameters that it refers to."""
+    """The deployment refers to these parameters."""
     stored: str = field(repr=False)
 
 

@@ -1,4 +1,4 @@
-"""Makes the later messages of a step wait while an earlier one is retried.
+"""This module makes the later messages of a step wait while an earlier one is retried.
 
 The processors that deliver lie inside a gate together with their retry loop, so the next message enters only
 when the one before has left. To keep that quick, a step may work on batches. A second gate around the first
@@ -22,13 +22,13 @@ _LONGEST_RUN_MILLISECONDS = 2000
 
 @dataclass(frozen=True)
 class Delivery:
-    """The part of a step in which order is kept. It begins at `first`, and ends where nothing can fail."""
+    """Order is kept in this part of a step. It begins at `first`, and ends where nothing can fail."""
 
     first: str
     batch: int = 1
     batch_bytes: int | None = None
     router: str | None = None
-    """For a sidecar, the processor that gets the rest of a batch once a message of it must be retried."""
+    """With a sidecar, this processor gets the rest of a batch once a message of it must be retried."""
 
 
 def is_ordered(contents: Json) -> bool:
@@ -38,7 +38,7 @@ def is_ordered(contents: Json) -> bool:
 
 def keep_order(graph: Graph, delivery: Delivery, on_one_node: bool) -> None:
     """Build the gates. Whoever handles the failures inside them sends retries to `AGAIN_IN_ORDER`."""
-    failing = [each.edge.source for each in graph.failures if each.passing]
+    failing = [each.edge.source for each in graph.failures if each.is_temporary]
     inside = reachable([(edge.source, edge.target) for edge in graph.edges], [delivery.first])
     inside &= reachable([(edge.target, edge.source) for edge in graph.edges], failing)
     graph.depths |= dict.fromkeys(inside, 1)

@@ -1,4 +1,4 @@
-"""A workflow in its file's own terms, for telling a user what changes."""
+"""An outline describes a workflow in its file's own terms, so that `plan` can say what changes."""
 
 import re
 from collections.abc import Mapping
@@ -10,23 +10,23 @@ from dcnios.errors import Position
 @dataclass(frozen=True)
 class Key:
     text: str = field(repr=False)
-    """With its macros filled in. In an Outline, a secret's is a fingerprint."""
+    """Its macros are filled in. In an Outline, a secret's text is a fingerprint."""
     is_secret: bool = False
     position: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Outline:
-    """Empty where it is not known."""
+    """An outline is empty if the deployment's file is not known."""
 
     elements: Mapping[str, Mapping[str, Key]] = field(default_factory=dict)
-    """The keys that the file gives, by paths such as `headers.Accept` and `Merge.maxMessages`."""
+    """These are the keys that the file gives, by paths such as `headers.Accept` and `Merge.maxMessages`."""
     conditions: Mapping[str, str] = field(default_factory=dict)
-    """By the connection's label."""
+    """Each condition stands under its connection's label."""
 
 
 def connection_label(source: str, target: str, on_error: bool) -> str:
-    """A call's ports go by the call's name, as in the file."""
+    """Return a connection's label. A call's ports go by the call's name, as in the file."""
     on_error |= source.endswith("/error")
     source, target = re.sub("/(output|error)$", "", source), target.removesuffix("/input")
     target = re.sub("^End of (.+)", r"\1/output", target)

@@ -1,4 +1,4 @@
-"""The conditions that decide when a failed message is tried again."""
+"""This module writes the NiFi expressions that decide when a failed message is tried again."""
 
 import re
 from collections.abc import Mapping
@@ -7,10 +7,10 @@ from dcnios.flow.text import short_hash
 
 WAIT, WAIT_IN_ORDER = "Retry or park", "Retry in order or park"
 CHOSEN = "chosen"
-"""The way by which `failures park` and `failures drop` take a message out of its retries."""
+"""By this route, `failures park` and `failures drop` take a message out of its retries."""
 NOT_BEFORE, IS_OUTAGE = "dcnios.not_before", "dcnios.outage"
 LONGEST_SLEEP_SECONDS = 8
-"""How long NiFi may leave a waiting message alone. It is set in the template `parts/retry`."""
+"""NiFi may leave a waiting message alone for this long. It is set in the template `parts/retry`."""
 
 _PAUSES = "1,3,7,15"
 _LONGEST_PAUSE = 30
@@ -24,7 +24,7 @@ def attempts_attribute(group: str) -> str:
     return f"dcnios.attempts.{short_hash(group)}"
 
 
-def notes(group: str, passing: str | None, most: int | None) -> dict[str, str]:
+def notes(group: str, is_temporary: str | None, most: int | None) -> dict[str, str]:
     """Return the attributes that follow a message's attempts.
 
     The count is 0 when the message is given up, so that it starts afresh if it is sent back.
@@ -32,7 +32,9 @@ def notes(group: str, passing: str | None, most: int | None) -> dict[str, str]:
     attempts, first = attempts_attribute(group), first_failure_attribute(group)
     made = f"{attempts}:replaceEmpty('0'):plus(1)" + (f":mod({most})" if most else "")
     return {
-        attempts: f"${{literal({passing}):equals('true'):ifElse(${{{made}}}, '0')}}" if passing else "0",
+        attempts: f"${{literal({is_temporary}):equals('true'):ifElse(${{{made}}}, '0')}}"
+        if is_temporary
+        else "0",
         first: f"${{{first}:replaceEmpty(${{uuid:append(' '):append(${{now():toNumber()}})}})}}",
     }
 
@@ -40,7 +42,7 @@ def notes(group: str, passing: str | None, most: int | None) -> dict[str, str]:
 def first_failure_attribute(group: str) -> str:
     """Name the attribute with the message's uuid and the time, as of its first failure in this group.
 
-    Batching gives a message another uuid on each attempt, so this one is its id while it is retried.
+    Batching gives a message another uuid on each attempt, so `failures` uses this one as its id.
     """
     return f"dcnios.first_failure.{short_hash(group)}"
 

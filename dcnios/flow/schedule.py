@@ -1,4 +1,4 @@
-"""When, where and how many at a time a processor runs."""
+"""A schedule says when, where and how many at a time a processor runs."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 TIMER, POLL = "Timer", "Poll"
 ONCE = "Once per start"
-"""Disabled, but for the moment in which a command fires it. So neither a restart nor NiFi's UI runs it."""
+"""This processor is enabled only while a command fires it, so neither a restart nor NiFi's UI runs it."""
 
 
 _DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
@@ -25,12 +25,12 @@ class MisfiringCron(ValueError):
 class Schedule:
     seconds: Decimal | None = None
     cron: str | None = None
-    """As `nifi_cron` returns it."""
+    """This has the form that `nifi_cron` returns."""
     node: str | None = None
     instances: int | None = None
 
     def timing(self) -> dict[str, Any]:
-        """The processor settings for all but `node`."""
+        """Return the processor settings for all but `node`."""
         settings: dict[str, Any] = {}
         if self.seconds is not None:
             settings = {"schedulingStrategy": "TIMER_DRIVEN", "schedulingPeriod": period(self.seconds)}
@@ -50,7 +50,7 @@ def period(seconds: Decimal) -> str:
 
 
 def nifi_cron(text: str) -> str:
-    """Five ordinary fields, or Quartz's six, in a form that Quartz (1.x) and Spring (2.x) read alike."""
+    """Rewrite five ordinary or six Quartz fields, so that Quartz (1.x) and Spring (2.x) agree on them."""
     fields = text.upper().split()
     ordinary = len(fields) == 5
     if ordinary:
@@ -91,7 +91,7 @@ def _check_day(day: str, months: set[int]) -> None:
 
 
 def _weekdays(field: str, sunday: int) -> str:
-    """By name, since the two schedulers number them differently."""
+    """Write weekdays by name, since the two schedulers number them differently."""
     days, nth = re.sub(r"(#[1-5]|L)$", "", field), "".join(re.findall(r"#[1-5]$|L$", field))
     numbers = _numbers(days, "weekday", sunday, 7, _DAYS)
     if nth and len(numbers) > 1:

@@ -1,4 +1,4 @@
-"""A definition and its outline as text that NiFi can keep. It names the secrets, and holds none."""
+"""This module stores a definition and its outline as text that names the secrets, and holds none."""
 
 import base64
 import json
@@ -78,13 +78,13 @@ def stored_outline(text: str) -> Outline:
 
 
 def stored_wiring(text: str) -> tuple[set[str], set[Link]]:
-    """Its groups and links."""
+    """Return the groups and links of a stored definition."""
     stored = unsqueezed(text)
     return {each["name"] for each in stored["groups"]}, {Link(*link) for link in stored["links"]}
 
 
 def stored_marks(text: str) -> dict[str, StepMark]:
-    """By the identifiers of each step's processors."""
+    """Return each step's mark under the identifiers of its processors."""
     groups = unsqueezed(text)["groups"]
     return {
         c["identifier"]: StepMark.from_saved(each["mark"])
@@ -94,7 +94,7 @@ def stored_marks(text: str) -> dict[str, StepMark]:
 
 
 def stored_definition(text: str, mark: WorkflowMark, bundles: Mapping[str, Json]) -> Definition:
-    """With the `bundles` that NiFi has now, since it may have been upgraded. Its secrets have no values."""
+    """Restore a definition with the `bundles` that NiFi has now. Its secrets have no values."""
     stored = unsqueezed(text)
     texts = stored["texts"]
 

@@ -1,4 +1,4 @@
-"""Carries a large lookup table in the flow, as sensitive parameters.
+"""This module carries a large lookup table in the flow, as sensitive parameters.
 
 NiFi never sends such a parameter back, so reading a deployment stays quick, and the history only names it.
 """

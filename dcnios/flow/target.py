@@ -1,4 +1,4 @@
-"""The NiFi that a flow is built for, and what differs between versions."""
+"""This module reads templates, and describes the NiFi that a flow is built for."""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,15 +10,15 @@ from typing import Any
 import yaml
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-# Inside the package once installed, beside it in a checkout.
+# The templates lie inside the package once installed, and beside it in a checkout.
 FOLDER = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 
 
 @dataclass(frozen=True)
 class TemplateSlot:
     tag: str
-    """text: users' text for a property without expression language. expression: for one with it.
-    value: ours, taken as it is. service: the name of a controller service of the same group."""
+    """Users' text is tagged `expression` if the property has expression language, and else `text`.
+    A `value` is ours, and is taken as it is. A `service` names a controller service of the same group."""
     name: str
 
 
@@ -68,10 +68,10 @@ def component_types() -> dict[str, ComponentType]:
 class Target:
     version: tuple[int, ...] = (2, 3, 0)
     bundles: Mapping[str, Json] | None = None
-    """The bundle of each Java class that the NiFi has. None stands for a NiFi that has them all."""
+    """This gives the bundle of each Java class that the NiFi has. With None, it has them all."""
     python: str = "python3"
     deployment: str = field(default="", repr=False)
-    """The id of the workflow's parameter context. It is in no flow download, so it salts fingerprints."""
+    """This is the id of the workflow's parameter context. No download has it, so it salts fingerprints."""
     is_cluster: bool = False
 
     @property
@@ -93,7 +93,7 @@ class Target:
         return component_types()[type_name].other_names.get(release, {}).get(name, name)
 
     def fingerprint(self, secret: str) -> str:
-        """Tells whether a secret changed, since NiFi never gives one back."""
+        """Return a hash that shows whether a secret has changed, since NiFi never gives one back."""
         return _stretch(secret, self.deployment) if self.deployment else ""
 
 

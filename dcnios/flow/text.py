@@ -1,4 +1,4 @@
-"""Users' text, and how it is written into a NiFi property so that NiFi reads it as text."""
+"""This module writes users' text into NiFi properties so that NiFi reads it as text."""
 
 import re
 from collections.abc import Callable
@@ -14,10 +14,10 @@ from dcnios.sidecar.types.date_patterns import format_time, tokens
 
 @dataclass(frozen=True)
 class Lookup:
-    """A value that differs from message to message."""
+    """A lookup is a value that differs from message to message."""
 
     source: str
-    """attr, msg or date."""
+    """The source is `attr`, `msg` or `date`."""
     key: str
     default: str | None = None
 
@@ -26,7 +26,7 @@ class Lookup:
 
     @property
     def attribute(self) -> str:
-        """Where a stock processor finds the value. The sidecar puts `msg` values there."""
+        """Name the attribute that a stock processor reads. The sidecar puts `msg` values there."""
         return self.key if self.source == "attr" else f"dcnios.msg.{short_hash(repr(self))}"
 
     def for_sidecar(self) -> dict[str, Any]:
@@ -36,7 +36,7 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Interpolation:
-    """A part of a text that no workflow file has: it is from `values`, `--set` or the environment."""
+    """This part of a text is in no workflow file. It comes from `values`, `--set` or the environment."""
 
     source: str
     key: str
@@ -65,13 +65,13 @@ class Text:
 
 @dataclass(frozen=True)
 class Secret:
-    """Reaches NiFi as a sensitive parameter, and has no text form to print by mistake."""
+    """A secret reaches NiFi as a sensitive parameter, and has no text form to print by mistake."""
 
     value: str | Text = field(repr=False)
 
 
 class NifiExpression(str):
-    """Expression language that we wrote, and that must not be escaped."""
+    """We wrote this expression, so it must not be escaped."""
 
 
 def short_hash(text: str) -> str:
@@ -79,14 +79,14 @@ def short_hash(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """For a property without expression language, where only #{…} has a meaning."""
+    """Escape text for a property without expression language, where only #{…} has a meaning."""
     end = text.rfind("}") + 1
     doubled = re.sub(r"(#+)(\{[^}]*\})?", lambda found: found[1] * bool(found[2]) + found[0], text[:end])
     return doubled + text[end:]
 
 
 def expression(text: str | Text, encode: Callable[[str], str] = str) -> NifiExpression:
-    """For a property with expression language. `encode` extends the expression of each looked-up value."""
+    """Escape text for a property with expression language. `encode` extends the expression of each lookup."""
     if isinstance(text, NifiExpression):
         return text
     if isinstance(text, Text):
@@ -97,19 +97,19 @@ def expression(text: str | Text, encode: Callable[[str], str] = str) -> NifiExpr
 
 
 def argument(text: str) -> str:
-    """Text as an argument of an expression language function."""
+    """Write text as an argument of an expression language function."""
     return f"'{text}'" if re.fullmatch(r"[\w .,:;/@+=()%?-]*", text, re.ASCII) else _decoding(text)
 
 
 def value_of(lookup: Lookup) -> str:
-    """The inside of an expression, to which functions can be appended."""
+    """Return the inside of an expression, to which functions can be appended."""
     if lookup.source == "date":
         return f"now():format({argument(date_pattern(lookup.key))}, 'UTC')"
     return f"{_as_seen(lookup.attribute)}:replaceEmpty({argument(lookup.default or '')})"
 
 
 def _as_seen(name: str) -> str:
-    """What the sidecar's `as_seen` makes of an attribute."""
+    """Read an attribute as the sidecar's `as_seen` does."""
     value = f"'{name}'"
     if name in HANDED_OVER:
         value = f"'{OF_FAILURE}':isNull():ifElse(${{{value}}}, ${{'{HANDED_OVER[name]}'}})"
@@ -121,7 +121,7 @@ def _decoding(text: str) -> str:
 
 
 def date_pattern(pattern: str) -> str:
-    """Return the pattern in a form that the sidecar and every NiFi write alike. Raises ValueError."""
+    """Return the pattern in a form that the sidecar and every NiFi write alike. Else raise a ValueError."""
     java = literal = ""
     for source, date_field, text in tokens(pattern):
         if "%" in text:

@@ -1,4 +1,4 @@
-"""Failed messages: those that are parked, and those that are being retried.
+"""This module lists, retries, parks and drops failed messages.
 
 Each group that can fail has two processors that are normally off. The first sets the parked messages aside,
 so that one which fails again at once is not met twice. The second sends each on, away or back.
@@ -34,9 +34,9 @@ class FailedMessage:
     element: str
     step: str
     state: str
-    """`parked` or `retrying`."""
+    """The state is `parked` or `retrying`."""
     attempts: int | None
-    """How many have failed so far, while it is retrying."""
+    """While it is retrying, this many attempts have failed."""
     time: str
     size: int
     filename: str
@@ -48,7 +48,7 @@ class FailedMessage:
 
 
 class Parking:
-    """Of one group."""
+    """This gives access to the failed messages of one group."""
 
     def __init__(self, watch: Watch, group: LiveGroup, retrying_count: int, has_lock: bool) -> None:
         """Without the workflow's lock, it moves nothing: all commands share the two processors."""
@@ -61,11 +61,11 @@ class Parking:
         self._parked = self._queue(PARKED).id
 
     def needs_moving(self, to_read: int | None) -> bool:
-        """To read so many of its messages, or all."""
+        """Return whether messages must be moved in order to read this many of them, or all."""
         return _is_in_use(self.group) or min(self.group.parked, to_read or self.group.parked) > LISTED
 
     def pages(self) -> Generator[list[Json], None, None]:
-        """Each node's oldest first. While a page is yielded, it heads the queue and can be read."""
+        """Yield pages, with each node's oldest message first. A page can be read until the next one."""
         if not self._has_lock:
             yield self._nifi.list_queue(self._parked)
             return
@@ -80,7 +80,7 @@ class Parking:
         try:
             while True:
                 known_before = len(known)
-                with closing(self._turning(page)) as further:
+                with closing(self._pages_from(page)) as further:
                     for page in further:
                         yield [summary for summary in page if summary["uuid"] not in known]
                         known.update(summary["uuid"] for summary in page)
@@ -100,8 +100,8 @@ class Parking:
             # One whole turn of the queue leaves its order as it was.
             self._sort("retry", NEVER, max(total - put_back, 1) if put_back else 0)
 
-    def _turning(self, page: list[Json]) -> Generator[list[Json], None, None]:
-        """This page and those that follow. Back pressure lets exactly those be set aside that were seen."""
+    def _pages_from(self, page: list[Json]) -> Generator[list[Json], None, None]:
+        """Yield this page and those that follow. Back pressure lets only the seen ones be set aside."""
         yield page
         seen = {summary["uuid"]: summary.get("clusterNodeId") for summary in page}
         self._limit_aside(passable(page, seen)[0])
@@ -186,19 +186,19 @@ class Parking:
             )
 
     def release(self, way: str, ids: Collection[str] | None) -> int:
-        """Sends these messages, or all, to `retry` or `drop`. Returns how many."""
+        """Send these messages, or all, to `retry` or `drop`. Return how many they were."""
         self._recover()
         taken = self._sort(way, ALWAYS if ids is None else f"${{uuid:matches('{'|'.join(ids)}')}}")
         return taken if ids is None else len(ids)
 
     def _recover(self) -> None:
-        """From a command that was interrupted."""
+        """Put back what an interrupted command has set aside."""
         if _is_in_use(self._watch.look().groups[self.group.name]):
             self._switch_off(SELECT)
             self._sort("retry", NEVER)
 
     def _sort(self, way: str, rule: str, most: int = 0) -> int:
-        """Sets all aside, or until `most` are, and selects from those. Returns how many they were."""
+        """Set all aside, or the first `most`, and select from those. Return how many they were."""
         self._limit_aside(most)
         goal = most or self._count(PARKED, SET_ASIDE, PUT_BACK)
         with self._running(TAKE):
@@ -260,20 +260,20 @@ class Parking:
         return next((queue for queue in named if queue.definition["source"].get("name") == TAKE), named[0])
 
     def _count(self, *names: str) -> int:
-        """Asks about this group alone, which is much less than a large workflow."""
+        """Ask about this group alone, which is much quicker than asking about a large workflow."""
         queues = snapshots(self._nifi.status(self.group.id), "connection")
         wanted = {queue.id for queue in self.group.queues if queue.name in names}
         return sum(each["flowFilesQueued"] for each in queues if each["id"] in wanted)
 
 
 def _is_in_use(group: LiveGroup) -> bool:
-    """By another command, or by one that was interrupted."""
+    """Return whether another command is moving parked messages, or was interrupted while it did."""
     is_on = any(each.state != "Disabled" for each in group.components if each.name in (TAKE, SELECT))
     return is_on or any(queue.count for queue in group.queues if queue.name == SET_ASIDE)
 
 
 def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int, int]:
-    """How many may be set aside on each node, and how many that makes. `seen` gives each message's node.
+    """Return how many may be set aside on each node, and their total. `seen` gives each message's node.
 
     Back pressure counts on each node by itself, and a cluster's page takes turns among its nodes. So one
     that is absent from the last two turns has no more.
@@ -286,14 +286,14 @@ def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int,
 
 
 def parkings(watch: Watch, element: str | None, has_lock: bool) -> list[Parking]:
-    """Return those of the groups that have failed messages."""
+    """Return a Parking for each group that has failed messages."""
     counts = retries.retrying_counts(watch)
     groups = run_state.groups_of(watch.latest, [element] if element else [])
     return [Parking(watch, g, counts[g.name], has_lock) for g in groups if g.parked or counts[g.name]]
 
 
 class _Wanted:
-    """The messages whose id starts with one of some prefixes, or all if there are none."""
+    """This selects the messages whose id starts with one of some prefixes, or all if there are none."""
 
     def __init__(self, prefixes: Sequence[str]) -> None:
         self.unmatched = dict.fromkeys(prefix.lower() for prefix in prefixes)

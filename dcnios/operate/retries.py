@@ -1,4 +1,4 @@
-"""Messages that are being retried: finding them, and taking them out of their retries."""
+"""This module finds the messages that are being retried, and takes them out of their retries."""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Turns a Workflow into the flow definition for one NiFi. No I/O."""
+"""This module turns a Workflow into the flow definition for one NiFi. It sends no requests."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,9 +15,14 @@ from dcnios.workflow.model import Content, Element, Identity, Role, Step, Trait,
 from dcnios.workflow.subworkflows import Boundary
 from dcnios.workflow.wiring import Reachability, contents_of, links_of
 
+ATTEMPTS_WITH_ERROR_LINK = 3
+
 
 def spread_steps(element: Element) -> set[str]:
-    """Each sharing sends messages over the network, so it is repeated only after a step that gathers them."""
+    """Name the steps whose input a cluster balances among its nodes.
+
+    Balancing sends messages over the network, so it is repeated only after a step that gathers them.
+    """
     chosen, is_spread = set(), False
     for step in element.steps:
         if _is_single(step):
@@ -31,7 +36,7 @@ def spread_steps(element: Element) -> set[str]:
 
 
 def stays_with_its_file(element: Element, step: Step) -> bool:
-    """Until it is filed under done or error, which only the node that took it is sure to be able to do."""
+    """Return whether a step must run on the node that took the file, since only that one can archive it."""
     return element.kind.claims_on_disk and step.rejects_to is not None
 
 
@@ -45,9 +50,6 @@ def _gives_up_order(element: Element, step: Step) -> bool:
     return has_work and any((each or 1) > 1 for each in instances)
 
 
-ATTEMPTS_WITH_ERROR_LINK = 3
-
-
 def title(identity: Identity) -> str:
     names = identity.element_names
     name = identity.name or ", ".join(names[:3]) + (", …" if len(names) > 3 else "")
@@ -55,7 +57,7 @@ def title(identity: Identity) -> str:
 
 
 def new_mark(identity: Identity, taken: frozenset[str] = frozenset()) -> WorkflowMark:
-    """`taken` are the keys of the NiFi's other deployments."""
+    """Return the mark of a new deployment. `taken` are the keys of the NiFi's other deployments."""
     key = f"{title(identity)} {short_hash(repr((identity.name, identity.environment)))[:6]}"
     while key in taken:
         key += "+"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dcnios.compiler.format import Format
-from dcnios.compiler.format_file import BUILT_IN
+from dcnios.compiler.named_formats import NAMED_FORMATS
 from dcnios.config.entry_points import why_missing
 from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold, is_empty, merged, value_of
 from dcnios.errors import InvalidFile, suggestion
@@ -127,13 +127,13 @@ class WorkflowFile:
             reading.formats[name.text] = None
             with reading.at(node, name.text):
                 reading.formats[name.text] = self._load_format(node)
-                if reading.text(node) not in BUILT_IN:
+                if reading.text(node) not in NAMED_FORMATS:
                     reading.format_files[name.text] = reading.own_file(node)
 
     def _load_format(self, node: Node) -> Format:
         reading = self._reading
-        if (written := reading.text(node)) in BUILT_IN:
-            return BUILT_IN[written]
+        if (written := reading.text(node)) in NAMED_FORMATS:
+            return NAMED_FORMATS[written]
         if not os.path.isfile(path := reading.own_file(node)):
             raise ValueError(f"There is no file {path}.")
         # Importing the grammar compiler takes a twentieth of a second.

@@ -10,8 +10,7 @@ from typing import Any, NoReturn
 
 from dcnios.compiler.format import Format
 from dcnios.config.keys import read_entries
-from dcnios.config.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, size_of
-from dcnios.config.nodes import is_empty as is_empty
+from dcnios.config.nodes import MOST_NODES, NOT_IN_A_FLOW, Items, Node, Pairs, Scalar, is_empty, size_of
 from dcnios.config.yaml import read_document
 from dcnios.errors import InvalidFile, Position, Problem
 from dcnios.flow.text import Lookup, Text

@@ -8,6 +8,7 @@ from dcnios.compiler.expressions.syntax import Name, Written
 from dcnios.compiler.mapping.program import compile_condition
 from dcnios.flow.group import StepGroup, way, way_to
 from dcnios.flow.links import ERROR_ROUTE
+from dcnios.sidecar.transforms import route as route_job
 from dcnios.sidecar.transforms.route import Routes
 from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.model import AlterationKind, CompileContext, Connection, Content, Element, Step
@@ -58,7 +59,9 @@ def subject_of(conditions: Collection[Written]) -> str:
 
 def add_routes(group: StepGroup, name: str, routes: Routes, ways: Sequence[str] = ()) -> None:
     can_report = any(condition.open_fields for condition in routes.conditions.values())
-    group.sidecar(name, "route", {"routes": routes}, notices=can_report, filters=routes.rest == (), ways=ways)
+    group.sidecar(
+        name, route_job, {"routes": routes}, notices=can_report, filters=routes.rest == (), ways=ways
+    )
 
 
 class _Route(AlterationKind[_RouteSettings]):

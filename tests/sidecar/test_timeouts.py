@@ -35,14 +35,17 @@ def test_the_deadline_is_read_anew():
     released.set()
 
 
-def test_an_aborted_call_has_ended_before_the_caller_goes_on():
-    aborts, ended = threading.Semaphore(0), []
-
-    def work():
+def test_a_watchdog_aborts_until_the_work_ends():
+    aborts = threading.Semaphore(0)
+    watchdog = timeouts.Watchdog(0, nothing, aborts.release)
+    with pytest.raises(timeouts.TimedOut), watchdog:
         # The first abort does not help, as when the socket is not open yet.
-        ended.extend(aborts.acquire(timeout=30) for _ in range(2))
-        raise OSError
+        if all(aborts.acquire(timeout=30) for _ in range(2)):
+            raise OSError
 
-    with pytest.raises(timeouts.TimedOut):
-        timeouts.call(work, nothing, lambda: 0, aborts.release)
-    assert ended == [True, True]
+
+def test_a_watchdog_gives_signs_of_life_and_lets_other_errors_through():
+    signs = threading.Semaphore(0)
+    with pytest.raises(ZeroDivisionError), timeouts.Watchdog(3600, signs.release, nothing):
+        assert all(signs.acquire(timeout=30) for _ in range(2))
+        raise ZeroDivisionError

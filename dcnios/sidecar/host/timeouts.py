@@ -1,7 +1,7 @@
-"""Runs a call that may hang, such as a request to a server.
+"""Waits for a call that may hang, such as a request to a server.
 
-The supervisor ends a worker that gives no sign of life. So the call runs in a thread, while the worker
-keeps giving signs and watches the time.
+The supervisor ends a worker that gives no sign of life. So one thread makes the call, while another gives
+the signs and watches the time. Use `call`, unless the work can be aborted and must not be left running.
 """
 
 from __future__ import annotations
@@ -22,16 +22,12 @@ class TimedOut(Exception):
 
 
 def call(
-    work: Callable[[], Result],
-    alive: Callable[[], None],
-    deadline: Callable[[], float] = lambda: math.inf,
-    abort: Callable[[], None] | None = None,
+    work: Callable[[], Result], alive: Callable[[], None], deadline: Callable[[], float] = lambda: math.inf
 ) -> Result:
-    """Return the result of `work`, or raise its error.
+    """Run `work` in a thread. Return its result, or raise its error.
 
     `deadline` returns a time of `time.monotonic`, which may move on as the work makes progress. After that
-    time, TimedOut is raised and the thread is left behind. Work that writes outputs must not be left behind,
-    so it needs an `abort` that makes it fail. TimedOut is then raised only when the thread has ended.
+    time, TimedOut is raised and the thread is left behind.
     """
     results: list[Result] = []
     errors: list[BaseException] = []
@@ -46,13 +42,48 @@ def call(
     thread.start()
     while thread.is_alive():
         if time.monotonic() > deadline():
-            # No sign of life is given here, so the supervisor steps in if aborting does not help.
-            while abort and thread.is_alive():
-                abort()
-                thread.join(_CHECK_SECONDS)
             raise TimedOut
         alive()
         thread.join(_CHECK_SECONDS)
     if errors:
         raise errors[0]
     return results[0]
+
+
+class Watchdog:
+    """Aborts the work in its `with` block after `seconds` without progress, and then raises TimedOut.
+
+    The work stays in the caller's thread, so it cannot write outputs later, and a short call costs nothing.
+    """
+
+    def __init__(self, seconds: float, alive: Callable[[], None], abort: Callable[[], None]) -> None:
+        self._seconds = seconds
+        self._alive = alive
+        self._abort = abort
+        self._deadline: float | None = None
+        self._has_aborted = False
+        Thread(target=self._watch, daemon=True).start()
+
+    def __enter__(self) -> None:
+        self._has_aborted = False
+        self.progress()
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._deadline = None
+        if failure and self._has_aborted:
+            raise TimedOut from None
+
+    def progress(self) -> None:
+        self._deadline = time.monotonic() + self._seconds
+        self._alive()
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_CHECK_SECONDS)
+            if (deadline := self._deadline) is None:
+                continue
+            if time.monotonic() < deadline:
+                self._alive()
+            else:  # No sign of life is given, so the supervisor steps in if aborting does not help.
+                self._has_aborted = True
+                self._abort()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -103,7 +102,7 @@ class RemoteStore:
         self._home = ""
         self._faults = 0
         self._fault: Exception | None = None
-        self._deadline = 0.0
+        self._watchdog = timeouts.Watchdog(settings["timeout"], lambda: self._outputs.alive(), self._abort)
         self._refused: set[str] = set()
 
     def begin(self, outputs: Outputs) -> None:
@@ -117,7 +116,7 @@ class RemoteStore:
         if self._fault:
             raise self._fault.with_traceback(None)
         if not self._session:
-            self._session = self._kind(self._settings, self._progress)
+            self._session = self._kind(self._settings, self._watchdog.progress)
             try:
                 self._home = self._call(self._kind.connect)
             except (Park, Retry) as fault:
@@ -209,11 +208,9 @@ class RemoteStore:
         if not (session := self._session):
             assert self._fault
             raise self._fault.with_traceback(None)
-        self._progress()
         try:
-            return timeouts.call(
-                lambda: action(session, *real), self._outputs.alive, lambda: self._deadline, self._abort
-            )
+            with self._watchdog:
+                return action(session, *real)
         except ServerError as refusal:
             if paths:
                 raise OSError(*refusal.args, real[-1]) from None
@@ -242,7 +239,3 @@ class RemoteStore:
         if session := self._session:
             with suppress(OSError):
                 session.abort()
-
-    def _progress(self) -> None:
-        self._deadline = time.monotonic() + self._settings["timeout"]
-        self._outputs.alive()

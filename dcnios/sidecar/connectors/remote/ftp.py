@@ -53,6 +53,7 @@ class _Client(ftplib.FTP_TLS):
 
 class Ftp(RemoteSession):
     protocol = "FTP"
+    rename_replaces = True
     unsendable = "\0\r\n"
     _client: _Client | None = None
     _has_mlsd = True

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import ClassVar, NamedTuple, TypeVar
 
 from dcnios.sidecar.connectors.files.store import Facts, Fill, Write, taken
@@ -38,6 +39,7 @@ class RemoteSession(ABC):
     """A session is one connection, and takes absolute paths. Any exception but a ServerError ends it."""
 
     protocol: ClassVar[str]
+    rename_replaces: ClassVar[bool] = False
     unsendable: ClassVar[str]
     """A path cannot hold these characters."""
 
@@ -172,15 +174,34 @@ class RemoteStore:
                 raise
 
     def move_new(self, source: str, target: str) -> None:
-        # Some servers' rename replaces, and the others do not say why they refuse.
-        if self.exists(target):
-            raise taken(target)
-        try:
-            self.rename(source, target)
-        except OSError:
+        with self._reserved(target) if self._kind.rename_replaces else nullcontext():
+            # Some servers' rename replaces, and the others do not say why they refuse.
             if self.exists(target):
-                raise taken(target) from None
-            raise
+                raise taken(target)
+            try:
+                self.rename(source, target)
+            except OSError:
+                if self.exists(target):
+                    raise taken(target) from None
+                raise
+
+    @contextmanager
+    def _reserved(self, path: str) -> Iterator[None]:
+        """Hold a name against other sources. Only one of them can create the same folder."""
+        folder, name = os.path.split(path)
+        lock = os.path.join(folder, f".dcnios-{zlib.crc32(os.fsencode(name.lower())):x}.lock")
+        try:
+            self._call(self._kind.make_folder, lock)
+        except OSError:
+            if self.exists(lock):
+                raise taken(path) from None
+            yield  # The other source has just finished, or this login may not create folders here.
+            return
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                self.remove_folder(lock)
 
     def rename(self, source: str, target: str) -> None:
         self._call(self._kind.rename, source, target)

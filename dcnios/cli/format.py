@@ -16,7 +16,7 @@ import click
 
 from dcnios.cli.output import table
 from dcnios.compiler.format import Format, dictionary_of
-from dcnios.compiler.format_file import BUILT_IN
+from dcnios.compiler.named_formats import NAMED_FORMATS
 from dcnios.errors import DcniosError, InvalidFile, Problem, count
 from dcnios.log import timed
 from dcnios.sidecar.codecs.base import Read, Write
@@ -146,8 +146,8 @@ def write(name: str, file: str, each: bool) -> None:
 
 @timed("Reading the format")
 def _load(name: str) -> Format:
-    if name in BUILT_IN:
-        return BUILT_IN[name]
+    if name in NAMED_FORMATS:
+        return NAMED_FORMATS[name]
     from dcnios.compiler.load import load_format
 
     loaded = load_format(Path(name))

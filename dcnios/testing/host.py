@@ -16,7 +16,7 @@ from dcnios.flow.target import Target
 from dcnios.flow.text import Secret
 from dcnios.sidecar.host import table_store, wire
 from dcnios.workflow.messages import Result, SimulatedMessage, Span, frames
-from dcnios.workflow.model import Content, Step
+from dcnios.workflow.model import Content, DestinationKind, Step
 
 _BATCH = 10_000
 
@@ -55,7 +55,7 @@ class _Capture(StepGroup):
     def __init__(self, step: Step, gets: Content) -> None:
         around = StepContext("", step.name, False, True, False, None, gets is Content.RECORDS)
         super().__init__(step.name, Target(), around)
-        self._stub_job = step.kind.stub
+        self._stub_job = step.kind.stub if isinstance(step.kind, DestinationKind) else None
         self.programs: list[dict[str, str]] = []
         self.has_stock_processors = False
 

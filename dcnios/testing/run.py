@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import pairwise
 from typing import IO, Any, NamedTuple
 
+from dcnios.errors import DcniosError
 from dcnios.flow.group import ERROR, IN, OUT, way
 from dcnios.flow.links import Link
-from dcnios.kinds.alterations.enrich import Enrich
-from dcnios.kinds.shared.database import dialect_of
-from dcnios.kinds.shared.record_steps import members
 from dcnios.log import timed
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import RESULTS
 from dcnios.testing.host import Spool, Untestable, run_sidecar
 from dcnios.workflow.fields import Values
 from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
-from dcnios.workflow.model import Element, Role, Step, Trait, Workflow
+from dcnios.workflow.model import AlterationKind, DestinationKind, Element, Role, Step, Trait, Workflow
 from dcnios.workflow.wiring import contents_of, links_of
 
 Rows = list[dict[str, Any]]
@@ -27,29 +24,16 @@ _SHOWN = "shown"
 
 
 def lookup_names(elements: Iterable[Element]) -> list[str]:
-    alterations = (each for element in elements for step in element.steps for each in members(step))
-    return [name for each in alterations if isinstance(each.kind, Enrich) for name in _names(each)]
+    """Return the names under which a test may give rows in place of a lookup."""
+    steps = (step for element in elements for step in element.steps)
+    return [name for s in steps if isinstance(s.kind, AlterationKind) for name in s.kind.stub_names(s)]
 
 
-def stubbed(step: Step, lookups: Mapping[str, Rows]) -> Step:
-    if "members" in step.settings:
-        return replace(step, settings={"members": tuple(stubbed(each, lookups) for each in members(step))})
-    if not isinstance(step.kind, Enrich):
-        return step
-    for name in _names(step):
-        if name in lookups:
-            return replace(step, settings={**step.settings, "stub": lookups[name]})
-    advice = f"Give a test its rows under 'lookups', as '{step.settings['into']}'."
-    if step.absent:
-        raise Untestable(f"{step.absent[0]}\n{advice}")
-    if step.settings["url"] and dialect_of(step.settings) != "sqlite":
-        raise Untestable(f"'{step.name}' would ask a database server. {advice}")
-    return step
-
-
-def _names(step: Step) -> list[str]:
-    """Its own name tells it from another that adds the same branch."""
-    return list(filter(None, (step.name, step.settings["into"])))
+def _stubbed(step: Step, lookups: Mapping[str, Rows]) -> Step:
+    try:
+        return step.kind.stubbed(step, lookups) if isinstance(step.kind, AlterationKind) else step
+    except DcniosError as error:
+        raise Untestable(str(error)) from None
 
 
 class SimulatedFailure(NamedTuple):
@@ -137,10 +121,10 @@ class Run:
         if Trait.IMPORTED in kind.traits and kind.can_send:
             raise Untestable(f"'{step.name}' is a {kind.name} step, and cannot be tested offline.")
         simulated = kind.simulate(step.settings, messages, gets)
-        if kind.role is Role.ALTERATION:
+        if not isinstance(kind, DestinationKind):
             if simulated:
                 return ((OUT, result) for result in simulated)
-            return run_sidecar(stubbed(step, self._lookups), messages, gets)
+            return run_sidecar(_stubbed(step, self._lookups), messages, gets)
         if kind.stub:
             return self._deliver(step, run_sidecar(step, messages, gets), _SHOWN)
         return self._deliver(step, ((OUT, result) for result in simulated or unchanged(messages)), OUT)
@@ -150,6 +134,7 @@ class Run:
     ) -> Iterator[tuple[str, Result]]:
         outcome: Mapping[str, Any] = self._outcomes.get(step.name, {})
         given = outcome.get("attributes") or {}
+        assert isinstance(step.kind, DestinationKind)
         own, fault = step.kind.outcome(step.settings, given)
         fault = fault if outcome.get("fails") is None else outcome["fails"]
         for output, (attributes, content, reason) in results:

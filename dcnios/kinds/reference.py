@@ -1,10 +1,10 @@
-"""Writes docs/reference.md from the kinds' own modules."""
+"""This writes docs/reference.md from the kinds' own modules."""
 
 import inspect
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from dcnios.kinds import all_kinds
+from dcnios.kinds import own_kinds
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Choice, Field, Section, Table
 from dcnios.workflow.model import Kind, Role
@@ -26,13 +26,13 @@ def reference() -> str:
         ("Under `nifi`", (*keys.LOGIN, keys.EXTENDS, keys.PYTHON, keys.CONNECTION)),
         ("Every source and destination", keys.ELEMENT),
         ("Every alteration", keys.ALTERATION),
-        ("Each entry under `values`", object_keys(all_kinds())),
+        ("Each entry under `values`", object_keys(own_kinds())),
         ("Under `tests`", TESTS.fields),
     ):
         blocks += [f"## {heading}", _table(fields)]
     for role in Role:
         blocks.append("## Either" if role is Role.EITHER else f"## {role}s")
-        blocks += [block for kind in all_kinds() if kind.role is role for block in _kind(kind)]
+        blocks += [block for kind in own_kinds() if kind.role is role for block in _kind(kind)]
     return "\n\n".join(blocks) + "\n"
 
 

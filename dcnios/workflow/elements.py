@@ -7,16 +7,16 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dcnios.config.entry_points import why_missing
 from dcnios.config.nodes import Items, Node, Pairs, Scalar, fold, merged, value_of
 from dcnios.errors import Position, suggestion
-from dcnios.flow.group import StepGroup
 from dcnios.flow.links import inside
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Secret
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, FormatName, Section, Table, Values, read_fields
-from dcnios.workflow.model import Element, Kind, Occupied, Role, Step
+from dcnios.workflow.model import Element, Kind, Occupied, Role, Step, Trait
 from dcnios.workflow.reading import LoadContext
 
 Keys = Iterator[tuple[str, Key]]
@@ -40,6 +40,8 @@ def _of_field(path: str, node: Node, field: Field, value: Any, reading: LoadCont
         name = _text(node, reading)
         file = reading.own_file(node) if field.names_file else reading.format_files.get(name)
         yield path, Key(f"{name} (content {_digest(file)})" if file else name, False, node.position)
+        for further, own in (field.further_files(file, value) if file else {}).items():
+            yield f"{path}.{further}", Key(f"content {_digest(own)}", False, node.position)
     elif isinstance(field, Section) and isinstance(value, Values):
         yield from keys_of(node, field.fields, value, reading, f"{path}.")
     else:
@@ -183,8 +185,11 @@ class ElementReader:
 
     def _check_delivery(self, element: Element, values: Values) -> None:
         kind, report = element.kind, self._reading.report
-        if element.ordered is not None and (kind.role is Role.SOURCE or kind.group_type is not StepGroup):
-            report(values.where("ordered"), "ordered", "Only DCNiOS's own destinations have this key.")
+        if element.ordered is not None and Trait.IMPORTED in kind.traits:
+            report(values.where("ordered"), "ordered", "Only DCNiOS's own kinds have this key.")
+        elif element.ordered and kind.role is Role.SOURCE:
+            message = "A source can only say false. Set it on a destination."
+            report(values.where("ordered"), "ordered", message)
         elif element.ordered and element.is_parallel:
             message = "More than one instance gives up order. Remove 'ordered' or 'instances'."
             report(values.where("ordered"), "ordered", message)
@@ -195,7 +200,9 @@ class ElementReader:
     def add_plumbing(self, name: str, kind: Kind, within: tuple[str, ...], position: Position) -> None:
         self.claim(name, position)
         self.elements.append(
-            Element(name, kind, (Step(name, kind, {}, position=position),), None, within=within)
+            Element(
+                name, kind, (Step(name, kind, kind.settings_type(), position=position),), None, within=within
+            )
         )
 
     def count(self, position: Position) -> None:
@@ -237,7 +244,7 @@ class ElementReader:
         action = values["action"]
         kind = next((kind for kind in self._actions if fold(kind.name) == fold(action or "")), None)
         if action and not kind:
-            advice = suggestion(action, (kind.name for kind in self._actions))
+            advice = why_missing(action) or suggestion(action, (kind.name for kind in self._actions))
             self._reading.report(
                 values.where("action"), "action", f"There is no alteration '{action}'.{advice}"
             )
@@ -260,9 +267,7 @@ class ElementReader:
         fields = (*common, *kind.fields)
         values = read_fields(node, fields, self._reading, kind.name, outward=kind.outward_fields())
         absent = tuple(self._reading.excused[excused_before:])
-        settings: Any = {field.name: values[field.name] for field in kind.fields}
-        if kind.fields is kind.settings_type.fields:
-            settings = kind.settings_type(values)
+        settings = kind.settings_type(values)
         kind = kind.settled(settings)
         if self._reading.errors == errors_before and not absent:
             for key, message, severity in kind.check(settings):

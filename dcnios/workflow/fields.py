@@ -9,10 +9,11 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, ClassVar
 
 from dcnios.compiler.expressions.syntax import Written, parse
-from dcnios.compiler.format_file import BUILT_IN
+from dcnios.compiler.named_formats import NAMED_FORMATS
 from dcnios.config.keys import Key, read_keys
 from dcnios.config.nodes import Items, Node, Scalar, fold
 from dcnios.errors import Position, suggestion
@@ -54,6 +55,10 @@ class Field:
 
     def schema(self) -> dict[str, Any]:
         return _SCALAR
+
+    def further_files(self, file: Path, value: Any) -> Mapping[str, Path]:
+        """Return the files that the named file brings along, by name."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -152,8 +157,8 @@ class OwnFile(Field):
 class FormatName(Field):
     def parse(self, node: Node, reading: LoadContext) -> Any:
         name = reading.text(node)
-        if name in BUILT_IN:
-            reading.formats.setdefault(name, BUILT_IN[name])
+        if name not in reading.formats and name in NAMED_FORMATS:
+            reading.formats[name] = NAMED_FORMATS[name]
         if name not in reading.formats:
             raise ValueError(f"There is no '{name}' under 'formats'.{suggestion(name, reading.formats)}")
         return reading.formats[name]

@@ -42,6 +42,8 @@ class Trait(Flag):
     """The source sees only what happens after its first run, so `start` waits for that run."""
     PARSES = auto()
     """The alteration reads each message as records."""
+    QUERIES = auto()
+    """The alteration has the keys of a database query, which objects under `values` share."""
     SPLITS = auto()
     """The alteration makes many messages of one."""
     MERGES = auto()
@@ -187,8 +189,9 @@ class Kind(ABC, _Unconverted, Generic[S]):
         super().__init_subclass__()
         for base in vars(cls).get("__orig_bases__", ()):
             for argument in get_args(base):
-                if isinstance(argument, type) and issubclass(argument, setting.Settings):
-                    cls.settings_type, cls.fields = argument, argument.fields
+                given = argument.__default__ if isinstance(argument, TypeVar) else argument
+                if isinstance(given, type) and issubclass(given, setting.Settings):
+                    cls.settings_type, cls.fields = given, given.fields
         for pair in (("imitate", "simulate"), ("stand_in", "stub")):
             for one, other in (pair, pair[::-1]):
                 if one in vars(cls):

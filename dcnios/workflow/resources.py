@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 from dcnios.flow.marks import ResourceRecord
-from dcnios.workflow.model import Settings, Step
+from dcnios.workflow.model import Step
+from dcnios.workflow.setting import Settings
 
 
 class Owner(NamedTuple):
@@ -35,6 +36,9 @@ class Survey:
     """These are each step's settings, completed with what NiFi needs to know."""
     records: list[ResourceRecord] = field(default_factory=list)
     """These are enough to find the resources again without the file. They never hold a secret."""
+
+    def update(self, step: str, **changes: object) -> None:
+        self.settings[step] = self.settings[step].replace(**changes)
 
 
 class Provider(ABC):

@@ -48,7 +48,7 @@ def variables_of(folder, parse, enrich=None, sql=None, formats=None, stub=None):
     steps = {step.name: step for element in workflow.elements for step in element.steps}
     step, group = steps["out" if sql else "Parse of in"], Group()
     if stub is not None:
-        members(step)[1].settings["stub"] = stub
+        step = step.kind.stubbed(step, {members(step)[1].name: stub})
     step.kind.build(step.settings, group)
     return group.variables
 

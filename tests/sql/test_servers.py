@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from dcnios.kinds.destinations.sql import KIND
+from dcnios.kinds.destinations.sql import KIND, SqlSettings
 from tests.sidecar.support import message, run_batch
 from tests.sql.support import records, sent, variables_of
 from tests.support.leaks import MARKER
@@ -26,9 +26,8 @@ def looked_up(folder, keys, *lines):
 
 
 def test_order_matters_with_a_key_or_statements():
-    plain = dict.fromkeys(("key", "statement", "script"), ())
-    assert not KIND.can_replace(plain)
-    assert all(KIND.can_replace({**plain, key: ("a",)}) for key in plain)
+    assert not KIND.can_replace(SqlSettings())
+    assert all(KIND.can_replace(SqlSettings({key: ("a",)})) for key in ("key", "statement", "script"))
 
 
 def test_a_standby_is_retried_during_a_failover(postgres, tmp_path):

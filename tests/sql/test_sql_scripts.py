@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from dcnios.kinds.shared.sql_text import split_script
+from dcnios.kinds.shared.sql_script import split_script
 from tests.sidecar.support import message, run_batch
 from tests.tasks.support import ODD, refusal, variables_of
 

@@ -1,3 +1,5 @@
+"""The Enrich alteration, which adds a row of a database or a table to each record."""
+
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -12,30 +14,69 @@ from dcnios.kinds.shared.database import (
     DRIVER_TLS,
     PASSWORD,
     TIMEOUT,
-    check_address,
+    URL,
+    DatabaseLogin,
     check_type,
     compile_bindings,
-    connection_of,
-    dialect_of,
-    packages_of,
     type_read,
-    url_key,
 )
-from dcnios.kinds.shared.record_steps import RecordStep, Stage
-from dcnios.kinds.shared.sql_text import SqlField, check_parameters
+from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
+from dcnios.kinds.shared.sql_text import SqlField, Statement, check_parameters
 from dcnios.sidecar.codecs.csv import CsvCodec
 from dcnios.sidecar.connectors.sql.database import Query
 from dcnios.sidecar.transforms import enrich
 from dcnios.sidecar.transforms.enrich import BranchShape
+from dcnios.sidecar.transforms.formula import Bindings
 from dcnios.sidecar.transforms.lookup_table import ListedRows, LookupTable
-from dcnios.workflow.fields import ExpressionField, Field, Flag, OwnFile, Table
+from dcnios.workflow import setting
+from dcnios.workflow.fields import Field
 from dcnios.workflow.keys import separator
-from dcnios.workflow.model import CompileContext, Diagnostic, Requirement, Settings, Step
+from dcnios.workflow.model import (
+    CompileContext,
+    Diagnostic,
+    Requirement,
+    Step,
+    Trait,
+)
+from dcnios.workflow.setting import Derived, OptionalSetting
 
 _BY_ENRICH = Position("Enrich")
 
 
-class Enrich(RecordStep):
+class EnrichSettings(RecordSettings):
+    into = setting.text("The name of the new branch.").required()
+    url = URL
+    password = PASSWORD
+    driver_tls = DRIVER_TLS
+    query = OptionalSetting[Statement](
+        SqlField("", "With `url`: a SELECT, in which `:name` stands for a parameter.")
+    )
+    table = setting.own_file(
+        f"In place of `url`: a CSV file of up to {table_file.LARGEST_MB} MB, which travels in the flow."
+    ).check(table_file.read_file)
+    separator = setting.text("The table's separator, if not a comma.").check(separator)
+    parameters = setting.table(
+        "An expression for each of the query's parameters, or for each column of the table to match.",
+        setting.expression(""),
+    )
+    message = setting.text(
+        "The type of the records that it takes. Else the one that `parameters` read, or all."
+    )
+    optional = setting.flag("Whether a record with no row goes on, without the branch.").default(False)
+    timeout = TIMEOUT
+    bindings = Derived[Bindings]()
+    shape = Derived[BranchShape]()
+    carried = Derived[tuple[LookupTable, Mapping[str, Secret]]]()
+    """This is the table as the flow carries it."""
+    stub = Derived[list[dict[str, Any]] | None](None)
+    """A test gives these rows, which answer in place of the database or table."""
+
+    @property
+    def login(self) -> DatabaseLogin | None:
+        return DatabaseLogin(self.url, self.password, self.driver_tls, self.timeout) if self.url else None
+
+
+class Enrich(RecordStep[EnrichSettings]):
     """Adds a branch to each record: the row that a SQL query finds for it, or a row of a CSV table.
 
     No row is a failure, unless it is optional, and so is more than one. An outage is retried. Records of
@@ -43,29 +84,7 @@ class Enrich(RecordStep):
     """
 
     name = "Enrich"
-    fields = (
-        Field("into", "The name of the new branch.", required=True),
-        url_key(required=False),
-        PASSWORD,
-        DRIVER_TLS,
-        SqlField("query", "With `url`: a SELECT, in which `:name` stands for a parameter."),
-        OwnFile(
-            "table",
-            f"In place of `url`: a CSV file of up to {table_file.LARGEST_MB} MB, which travels in the flow.",
-            check=table_file.read_file,
-        ),
-        Field("separator", "The table's separator, if not a comma.", check=separator),
-        Table(
-            "parameters",
-            "An expression for each of the query's parameters, or for each column of the table to match.",
-            each=ExpressionField("", ""),
-        ),
-        Field(
-            "message", "The type of the records that it takes. Else the one that `parameters` read, or all."
-        ),
-        Flag("optional", "Whether a record with no row goes on, without the branch.", default=False),
-        TIMEOUT,
-    )
+    traits = Trait.QUERIES
     components: ClassVar = {"Enrich": "Enrich"}
     example = """action: Enrich
 url: postgresql://reader@db.example.org/shop?sslmode=require
@@ -74,120 +93,120 @@ query: SELECT id, name FROM payees WHERE label = :label
 parameters: {label: message.Detail.BT_IN.DESCRIPTION}
 into: PAYEE"""
 
-    def describe(self, settings: Settings) -> str:
-        origin = settings["table"].name if settings["table"] else "a database"
-        return f"Adds the branch {settings['into']} from {origin}."
+    def describe(self, settings: EnrichSettings) -> str:
+        origin = settings.table.name if settings.table else "a database"
+        return f"Adds the branch {settings.into} from {origin}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        parameters = settings["parameters"] or {}
-        if settings["table"]:
-            for key in filter(settings.get, ("url", "password", "query")):
+    def check(self, settings: EnrichSettings) -> Iterator[Diagnostic]:
+        parameters = settings.parameters or {}
+        if settings.table:
+            of_a_query = {"url": settings.url, "password": settings.password, "query": settings.query}
+            for key in filter(of_a_query.get, of_a_query):
                 yield Diagnostic(key, f"Give 'table' or '{key}', not both.")
             if parameters:
-                yield from table_file.check_columns(
-                    settings["table"], CsvCodec(settings["separator"]), parameters
-                )
+                yield from table_file.check_columns(settings.table, CsvCodec(settings.separator), parameters)
             else:
                 yield Diagnostic("parameters", "A table needs this key: the columns to match.")
-        elif settings["url"] and settings["query"]:
-            yield from check_address(settings)
-            yield from check_parameters([settings["query"]], "query", parameters)
+        elif settings.login and settings.query:
+            yield from settings.login.check({"query": [settings.query]})
+            yield from check_parameters([settings.query], "query", parameters)
         else:
-            yield Diagnostic("query" if settings["url"] else "url", "Give 'url' and 'query', or 'table'.")
+            yield Diagnostic("query" if settings.url else "url", "Give 'url' and 'query', or 'table'.")
 
     def outward_fields(self) -> list[Field]:
         return [field for field in self.fields if field.secret]
 
-    def declarations(self, settings: Settings) -> Iterator[Declaration]:
-        if settings["table"]:
+    def declarations(self, settings: EnrichSettings) -> Iterator[Declaration]:
+        if settings.table:
             names = list(_table(settings).columns)
         else:
-            names = (settings["query"] and settings["query"].columns) or []
-        members = (Member(name, Simple.STRING if settings["table"] else Simple.ANY) for name in names)
+            names = (settings.query and settings.query.columns) or []
+        members = (Member(name, Simple.STRING if settings.table else Simple.ANY) for name in names)
         branch = RecordType(tuple(members), others=None if names else Simple.ANY)
-        yield Declaration((_message(settings) or "*", settings["into"]), branch, _BY_ENRICH)
+        yield Declaration((_message(settings) or "*", settings.into), branch, _BY_ENRICH)
 
-    def packages(self, settings: Settings) -> Iterable[Requirement]:
-        return packages_of(settings) if settings["url"] else ()
+    def packages(self, settings: EnrichSettings) -> Iterable[Requirement]:
+        return settings.login.packages() if settings.login else ()
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        setting.require_records()
+    def compiled(self, settings: EnrichSettings, context: CompileContext) -> EnrichSettings:
+        context.require_records()
         # A misspelt type is in the dictionary too, since this step declares a branch of it.
-        types = (each for each in setting.dictionary.messages.members if each.position != _BY_ENRICH)
-        program = StepCompiler(replace(setting.dictionary, messages=Branches(tuple(types))), setting.report)
+        types = (each for each in context.dictionary.messages.members if each.position != _BY_ENRICH)
+        program = StepCompiler(replace(context.dictionary, messages=Branches(tuple(types))), context.report)
         message = _message(settings)
-        parameters = check_type(program, message, setting) and settings["parameters"]
-        bindings = compile_bindings(program, parameters or {}, message, setting.step.name)
-        shape = _shape(settings, setting)
-        own = {"label": setting.step.name, "shape": shape, "bindings": bindings}
-        if settings["table"] and len(bindings.kinds) == len(settings["parameters"]):
+        parameters = check_type(program, message, context) and settings.parameters
+        bindings = compile_bindings(program, parameters or {}, message, context.step.name)
+        shape = _shape(settings, context)
+        settings = settings.replace(shape=shape, bindings=bindings)
+        if (file := settings.table) and len(bindings.kinds) == len(settings.parameters or {}):
             try:
                 table = replace(_table(settings), kinds=bindings.kinds)
-                own["carried"] = table_file.for_the_flow(settings["table"], table)
+                settings = settings.replace(carried=table_file.for_the_flow(file, table))
                 table_file.check_rows(table, shape)
             except ValueError as error:
-                setting.report(setting.step.position, "table", f"In {settings['table'].name}, {error}.")
-        return {**settings, **own}
+                context.report(context.step.position, "table", f"In {file.name}, {error}.")
+        return settings
 
-    def can_empty(self, settings: Settings) -> bool:
+    def can_empty(self, settings: EnrichSettings) -> bool:
         return False
 
-    def asks_service(self, settings: Settings) -> bool:
-        return bool(settings["url"])
+    def asks_service(self, settings: EnrichSettings) -> bool:
+        return bool(settings.url)
 
-    def effect(self, settings: Settings) -> str:
-        keys = ("into", "query", "table", "separator", "parameters", "message", "optional")
-        return repr([settings[key] for key in keys])
+    def effect(self, settings: EnrichSettings) -> str:
+        origin = (settings.query, settings.table, settings.separator)
+        return repr([settings.into, *origin, settings.parameters, settings.message, settings.optional])
 
     def stub_names(self, step: Step) -> list[str]:
-        """The step's own name tells it from another that adds the same branch."""
-        return list(filter(None, (step.name, step.settings["into"])))
+        """Offer the step's own name too, which tells it from another that adds the same branch."""
+        return list(filter(None, (step.name, step.settings.into)))
 
     def stubbed(self, step: Step, lookups: Mapping[str, list[dict[str, Any]]]) -> Step:
-        settings: Settings = step.settings
+        settings: EnrichSettings = step.settings
         for name in self.stub_names(step):
             if name in lookups:
-                return replace(step, settings={**settings, "stub": lookups[name]})
-        advice = f"Give a test its rows under 'lookups', as '{settings['into']}'."
+                return replace(step, settings=settings.replace(stub=lookups[name]))
+        advice = f"Give a test its rows under 'lookups', as '{settings.into}'."
         if step.absent:
             raise DcniosError(f"{step.absent[0]}\n{advice}")
-        if settings["url"] and dialect_of(settings) != "sqlite":
+        if settings.login and settings.login.dialect != "sqlite":
             raise DcniosError(f"'{step.name}' would ask a database server. {advice}")
         return step
 
-    def stage(self, settings: Settings) -> Stage:
-        """A test may add the key `stub`: rows that answer in place of the database or table."""
-        bindings = settings["bindings"]
+    def stage(self, settings: EnrichSettings) -> Stage:
+        bindings = settings.bindings
         finder: enrich.Finder
         secrets: Mapping[str, Secret] = {}
-        if settings.get("stub") is not None:
-            finder = ListedRows(list(settings["stub"]), bindings.kinds)
-        elif settings["table"]:
-            finder, secrets = settings["carried"]
+        if settings.stub is not None:
+            finder = ListedRows(list(settings.stub), bindings.kinds)
+        elif settings.table:
+            finder, secrets = settings.carried
         else:
-            address, secrets = connection_of(settings, settings["label"], writes=False)
-            finder = Query(bindings.label, address, settings["query"].sql, bindings.kinds)
+            assert settings.login and settings.query
+            address, secrets = settings.login.for_sidecar(bindings.label, writes=False)
+            finder = Query(bindings.label, address, settings.query.sql, bindings.kinds)
         step = enrich.EnrichTransform(
-            bindings, finder, _message(settings), settings["into"], settings["shape"], settings["optional"]
+            bindings, finder, _message(settings), settings.into, settings.shape, settings.optional
         )
         return Stage(step, secrets)
 
 
-def _table(settings: Settings) -> LookupTable:
-    return table_file.table_in(settings["table"], CsvCodec(settings["separator"]))
+def _table(settings: EnrichSettings) -> LookupTable:
+    assert settings.table
+    return table_file.table_in(settings.table, CsvCodec(settings.separator))
 
 
-def _message(settings: Settings) -> str | None:
-    return settings["message"] or type_read(settings["parameters"] or {})
+def _message(settings: EnrichSettings) -> str | None:
+    return settings.message or type_read(settings.parameters or {})
 
 
-def _shape(settings: Settings, setting: CompileContext) -> BranchShape:
-    dictionary, into, message = setting.dictionary, settings["into"], _message(settings)
+def _shape(settings: EnrichSettings, context: CompileContext) -> BranchShape:
+    dictionary, into, message = context.dictionary, settings.into, _message(settings)
     types = [message] if message else [each.name for each in dictionary.messages.members]
     branch, *others = {dictionary.find((each, into)) for each in types} or {None}
     if others:
         advice = "Say with 'message' which type to enrich."
-        setting.report(setting.step.position, "into", f"{into} differs between message types. {advice}")
+        context.report(context.step.position, "into", f"{into} differs between message types. {advice}")
     if not isinstance(branch, RecordType | Branches):
         return BranchShape({}, (), "Any")
     kinds = {member.name: _kind(dictionary, member) for member in branch.members}

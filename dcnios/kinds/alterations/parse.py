@@ -1,11 +1,12 @@
+"""The Parse alteration, which reads a message as records."""
+
 from typing import ClassVar
 
-from dcnios.kinds.shared.record_steps import RecordStep
-from dcnios.workflow.fields import FormatName
-from dcnios.workflow.model import Settings, Trait
+from dcnios.kinds.shared.record_steps import FormatSettings, RecordStep
+from dcnios.workflow.model import Trait
 
 
-class Parse(RecordStep):
+class Parse(RecordStep[FormatSettings]):
     """Reads a message in a format, and makes records of it: one JSON object per line.
 
     An input is all or nothing: if one record is bad, none goes on, and the reason gives the line, column and
@@ -15,15 +16,14 @@ class Parse(RecordStep):
     name = "Parse"
     traits = Trait.PARSES
     opens_pass = True
-    fields = (FormatName("format", "A name under `formats`, or `json`, `csv` or `lines`.", required=True),)
     components: ClassVar = {"Parse": "Parse"}
     example = "{action: Parse, format: bank_in}"
 
-    def describe(self, settings: Settings) -> str:
-        return f"Reads each message as records of the types {', '.join(settings['format'].message_types())}."
+    def describe(self, settings: FormatSettings) -> str:
+        return f"Reads each message as records of the types {', '.join(settings.format.message_types())}."
 
-    def effect(self, settings: Settings) -> str:
-        return str(settings["format"].fingerprint())
+    def effect(self, settings: FormatSettings) -> str:
+        return str(settings.format.fingerprint())
 
 
 KIND = Parse()

@@ -1,17 +1,18 @@
+"""The Write alteration, which writes records in a format."""
+
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from dcnios.errors import InvalidFile
 from dcnios.flow.text import Lookup
-from dcnios.kinds.shared.record_steps import RecordStep
+from dcnios.kinds.shared.record_steps import RecordStep, WriteSettings
 from dcnios.kinds.shared.target_names import refuse_replacing_parts
-from dcnios.workflow import setting
-from dcnios.workflow.fields import Flag, FormatName
-from dcnios.workflow.model import CompileContext, Diagnostic, Settings, Step
+from dcnios.workflow.model import CompileContext, Diagnostic, Step
 from dcnios.workflow.partitioning import Documents
+from dcnios.workflow.setting import Settings
 
 
-class Write(RecordStep):
+class Write(RecordStep[WriteSettings]):
     """Writes a message's records in a format: the reverse of `Parse`.
 
     The records must come in an order that the grammar allows. A value that would not read back is a failure,
@@ -22,39 +23,35 @@ class Write(RecordStep):
 
     name = "Write"
     closes_pass = True
-    fields = (
-        FormatName("format", "A name under `formats`, or `json`, `csv` or `lines`.", required=True),
-        Flag("each", "Whether every record is a whole document, and a message of its own.", default=False),
-    )
     components: ClassVar = {"Write": "Write"}
     example = "{action: Write, format: bank_in}"
 
-    def describe(self, settings: Settings) -> str:
-        what = "each record as a document of its own" if settings["each"] else "each message's records"
-        return f"Writes {what}. It takes the types {', '.join(settings['format'].message_types())}."
+    def describe(self, settings: WriteSettings) -> str:
+        what = "each record as a document of its own" if settings.each else "each message's records"
+        return f"Writes {what}. It takes the types {', '.join(settings.format.message_types())}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
+    def check(self, settings: WriteSettings) -> Iterator[Diagnostic]:
         try:
-            if settings["format"]:  # Else its own mistakes are reported.
-                settings["format"].codec("write")
+            if settings.format:  # Else its own mistakes are reported.
+                settings.format.codec("write")
         except InvalidFile as invalid:
             for problem in invalid.problems:
                 yield Diagnostic("format", f"{problem.position}: {problem.message}")
 
-    def effect(self, settings: Settings) -> str:
-        lookups = [(each.key, each.default) for each in settings.get("partition_by", ())]
-        return f"{settings['each']} {lookups} {settings['format'].fingerprint()}"
+    def effect(self, settings: WriteSettings) -> str:
+        lookups = [(each.key, each.default) for each in settings.partition_by]
+        return f"{settings.each} {lookups} {settings.format.fingerprint()}"
 
-    def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
-        return {**settings, "partition_by": lookups}
+    def partitioned(self, settings: WriteSettings, lookups: Sequence[Lookup]) -> WriteSettings | None:
+        return settings.replace(partition_by=lookups)
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
-        documents = Step(f"Documents of {own.name}", _SingleRecords(), setting.Settings())
-        return (own, documents) if own.settings["each"] else (own,)
+        documents = Step(f"Documents of {own.name}", _SingleRecords(), Settings())
+        return (own, documents) if own.settings.each else (own,)
 
 
 class _SingleRecords(Documents):
-    def compiled(self, settings: setting.Settings, context: CompileContext) -> setting.Settings:
+    def compiled(self, settings: Settings, context: CompileContext) -> Settings:
         refuse_replacing_parts(context, are_single_records=True)
         return settings
 

@@ -1,1 +1,1 @@
-"""What the SQS and S3 kinds share: their keys, their flow, and the set-up and clean-up in AWS."""
+"""The SQS and S3 kinds share their keys, parts of their flows, and the set-up and clean-up in AWS."""

@@ -1,4 +1,4 @@
-"""Calls to AWS, with faults turned into messages. boto3 is slow to import, so that waits until it is used."""
+"""This calls AWS, and turns its errors into messages. boto3 is slow, so it is imported at first use."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -41,7 +41,7 @@ class Account:
         return answer
 
     def find(self, absent: tuple[str, ...], service: str, operation: str, **arguments: Any) -> Json | None:
-        """None where AWS answers with one of the codes in `absent`."""
+        """Return None if AWS answers with one of the codes in `absent`."""
         try:
             return self.call(service, operation, **arguments)
         except AwsError as refusal:
@@ -79,7 +79,7 @@ def once_settled(call: Callable[[], Json], is_early: Callable[[AwsError], bool])
 
 
 def callers_keys(subject: str) -> tuple[tuple[str, str], str]:
-    """The keys, and where they were found."""
+    """Return the caller's own keys, and where they were found."""
     import boto3
 
     advice = f"Give {KEY_ID} and {SECRET_KEY} in the file, or 'credentials: nifi' if NiFi's host has its own."

@@ -1,18 +1,30 @@
-"""The keys of the AWS kinds, under the original's names."""
+"""The AWS kinds share these keys, and these parts of their flows."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
-from dcnios.workflow.fields import Choice, Field
+from dcnios.workflow import setting
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Diagnostic, Settings
+from dcnios.workflow.model import Diagnostic
+from dcnios.workflow.setting import Derived, Settings
 
 KEY_ID, SECRET_KEY = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
-REGION, BUCKET, MINIO = "AWS_DEFAULT_REGION", "AWS_S3_BUCKET", "MinIO_Endpoint"
+REGION = "AWS_DEFAULT_REGION"
 USUAL_REGION = "us-east-1"
+
+DOT_SEGMENT = "(?<![^/])[.][.]?(?![^/])"
+"""A key is part of an address, in which a proxy or an HTTP client may resolve . and .. away."""
+
+_ANSWERED = "s3.exception:contains('.s3.model.')"
+"""The status and code may be those of an earlier try, unless this holds."""
+_TEMPORARY_ANSWER = (
+    "s3.statusCode:matches('408|429|(?!501)5..'):or(${s3.errorCode:in("
+    "'RequestTimeout', 'OperationAborted', 'ConditionalRequestConflict', 'ExpiredToken')})"
+)
 
 
 def endpoint_address(text: str) -> str:
@@ -45,96 +57,103 @@ def _key_id(text: str) -> str:
     return text
 
 
-BUCKET_FIELD = Field(
-    BUCKET, "The bucket, which must exist.", required=True, aliases=("bucket",), check=_bucket
+BUCKET = (
+    setting.text("The bucket, which must exist.").check(_bucket).required().named("AWS_S3_BUCKET", "bucket")
 )
-ACCESS_FIELDS = (
-    Field(
-        REGION,
-        f"The region. With `endpoint`, the default is {USUAL_REGION}.",
-        aliases=("region",),
-        check=_region,
-    ),
-    Field("endpoint", "The address of a compatible service, in place of AWS.", check=endpoint_address),
-    Field(KEY_ID, "An access key for both NiFi and the CLI.", secret=True, check=_key_id),
-    Field(SECRET_KEY, "That key's secret.", secret=True),
-    Choice(
-        "credentials",
+
+
+class AwsSettings(Settings):
+    region = (
+        setting.text(f"The region. With `endpoint`, the default is {USUAL_REGION}.")
+        .check(_region)
+        .named(REGION, "region")
+    )
+    endpoint = setting.text("The address of a compatible service, in place of AWS.").check(endpoint_address)
+    key_id = setting.secret("An access key for both NiFi and the CLI.", check=_key_id).named(KEY_ID)
+    secret_key = setting.secret("That key's secret.").named(SECRET_KEY)
+    credentials = setting.choice(
         "What NiFi uses if the file has no keys. `copy`: the keys of whoever runs `apply`, unless they are "
         "temporary. `nifi`: what NiFi finds on its own host, such as a role.",
         ("copy", "nifi"),
-        default="copy",
-    ),
-)
+    ).default("copy")
+
+    @property
+    def used_endpoint(self) -> str | None:
+        return self.endpoint
+
+    @property
+    def used_region(self) -> str:
+        return self.region or USUAL_REGION
+
+    @property
+    def place(self) -> str:
+        return self.used_endpoint or self.used_region
+
+    @property
+    def access_keys(self) -> tuple[str, str] | None:
+        key_id, secret = _text(self.key_id), _text(self.secret_key)
+        return (key_id, secret) if key_id and secret else None
 
 
-def endpoint_of(settings: Settings) -> str | None:
-    address: str | None = settings.get(MINIO) or settings["endpoint"]
-    return address
+class WatchedObjects(NamedTuple):
+    bucket: str = ""
+    prefix: str = ""
+    suffix: str = ""
 
 
-def region_of(settings: Settings) -> str:
-    return USUAL_REGION if settings.get(MINIO) else settings[REGION] or USUAL_REGION
+class QueueSettings(AwsSettings, ABC):
+    """The SQS and S3 sources both read a queue."""
+
+    queue_url = Derived[str]("")
+
+    @property
+    @abstractmethod
+    def queue(self) -> str: ...
+
+    @property
+    def watched(self) -> WatchedObjects:
+        """Return the objects whose events the queue should get, if there are any."""
+        return WatchedObjects()
 
 
-def place_of(settings: Settings) -> str:
-    return endpoint_of(settings) or region_of(settings)
-
-
-def keys_of(settings: Settings) -> tuple[str, str] | None:
-    key_id, secret = _text(settings, KEY_ID), _text(settings, SECRET_KEY)
-    return (key_id, secret) if key_id and secret else None
-
-
-def check_access(settings: Settings) -> Iterator[Diagnostic]:
-    if not settings[REGION] and not endpoint_of(settings):
+def check_access(settings: AwsSettings) -> Iterator[Diagnostic]:
+    if not settings.region and not settings.used_endpoint:
         yield Diagnostic(REGION, f"Give '{REGION}', or the 'endpoint' of a compatible service.")
-    if bool(_text(settings, KEY_ID)) != bool(_text(settings, SECRET_KEY)):
+    if bool(_text(settings.key_id)) != bool(_text(settings.secret_key)):
         yield Diagnostic(KEY_ID, f"{KEY_ID} and {SECRET_KEY} go together.")
-    elif keys_of(settings) and settings["credentials"] == "nifi":
+    elif settings.access_keys and settings.credentials == "nifi":
         yield Diagnostic("credentials", "Give the two keys or 'credentials: nifi', not both.")
-    elif _text(settings, KEY_ID).startswith("ASIA") and not endpoint_of(settings):
+    elif _text(settings.key_id).startswith("ASIA") and not settings.used_endpoint:
         message = (
             "This is a temporary key, which NiFi cannot use. Give a lasting one, or 'credentials: nifi'."
         )
         yield Diagnostic(KEY_ID, message)
 
 
-def _text(settings: Settings, key: str) -> str:
-    return str(settings[key].value) if settings[key] else ""
+def _text(secret: Secret | None) -> str:
+    return str(secret.value) if secret else ""
 
 
-DOT_SEGMENT = "(?<![^/])[.][.]?(?![^/])"
-"""A key is part of an address, in which a proxy or an HTTP client may resolve . and .. away."""
-
-_ANSWERED = "s3.exception:contains('.s3.model.')"
-"""The status and code may be those of an earlier try, unless this holds."""
-_PASSING_ANSWER = (
-    "s3.statusCode:matches('408|429|(?!501)5..'):or(${s3.errorCode:in("
-    "'RequestTimeout', 'OperationAborted', 'ConditionalRequestConflict', 'ExpiredToken')})"
-)
-
-
-def add_credentials(settings: Settings, group: StepGroup) -> None:
-    if settings["credentials"] == "nifi":
+def add_credentials(settings: AwsSettings, group: StepGroup) -> None:
+    if settings.credentials == "nifi":
         group.add("parts/aws-credentials", from_host="true")
     else:
-        key_id, secret = keys_of(settings) or ("copied by apply", "copied by apply")
+        key_id, secret = settings.access_keys or ("copied by apply", "copied by apply")
         group.add("parts/aws-credentials", from_host="false", key_id=Secret(key_id), secret=Secret(secret))
 
 
-def add_queue_reader(settings: Settings, queue: str, group: StepGroup) -> None:
+def add_queue_reader(settings: QueueSettings, group: StepGroup) -> None:
     add_credentials(settings, group)
     group.add(
         "sources/sqs",
-        url=settings.get("queue_url") or f"the address of {queue}, which apply looks up",
-        region=region_of(settings),
-        endpoint=endpoint_of(settings),
+        url=settings.queue_url or f"the address of {settings.queue}, which apply looks up",
+        region=settings.used_region,
+        endpoint=settings.used_endpoint,
     )
 
 
-def bucket_values(settings: Settings) -> dict[str, Any]:
-    """For a processor that reads or writes objects."""
+def bucket_values(settings: AwsSettings, bucket: str) -> dict[str, Any]:
+    """Return the template's values for a processor that reads or writes objects."""
     answer = (
         "literal('S3 answered '):append(${s3.statusCode}):append(' '):append(${s3.errorCode})"
         ":append(': '):append(${s3.errorMessage})"
@@ -146,10 +165,10 @@ def bucket_values(settings: Settings) -> dict[str, Any]:
     unusable = "s3.exception:contains('IllegalArgument')"
     refusal = "'NiFi refused the key or a header of this object. Its log has the details.'"
     return {
-        "bucket": settings[BUCKET],
-        "region": region_of(settings),
-        "endpoint": endpoint_of(settings),
+        "bucket": bucket,
+        "region": settings.used_region,
+        "endpoint": settings.used_endpoint,
         "fault": f"${{{_ANSWERED}:ifElse(${{{answer}}}, ${{{unusable}:ifElse({refusal}, ${{{silence}}})}})}}",
         "is_outage": f"${{{_ANSWERED}:not():or(${{s3.statusCode:in('429', '503')}})}}",
-        "fault_passes": f"${{{_ANSWERED}:ifElse(${{{_PASSING_ANSWER}}}, ${{{unusable}:not()}})}}",
+        "fault_passes": f"${{{_ANSWERED}:ifElse(${{{_TEMPORARY_ANSWER}}}, ${{{unusable}:not()}})}}",
     }

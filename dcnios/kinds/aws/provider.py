@@ -1,4 +1,4 @@
-"""AWS as a provider of resources."""
+"""This sets up, and cleans up, the queues and notifications that the SQS and S3 sources need."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,11 +11,12 @@ from dcnios.flow.text import Secret
 from dcnios.kinds.aws import keys, resources
 from dcnios.kinds.aws.account import Json, callers_keys, once_settled
 from dcnios.kinds.aws.resources import PREFIX, PROVIDER, QUEUES, Feed, KeyFilter, SqsQueue, owner_tag
-from dcnios.workflow.model import Role, Settings, Step
+from dcnios.workflow.model import Role, Step
 from dcnios.workflow.resources import Owner, Provider, ResourceChange, Survey
+from dcnios.workflow.setting import Settings
 
 _LEFT = "left"
-"""In the record of a queue that held messages. Its messages are not looked at a second time."""
+"""This key marks the record of a queue that held messages. They are not looked at a second time."""
 
 
 class CleanUp:
@@ -111,9 +112,10 @@ class SetUp:
     def add(self, sources: Sequence[Step]) -> None:
         buckets: dict[tuple[str, str], list[_Subscription]] = {}
         for step in sources:
+            settings: keys.QueueSettings = step.settings
             queue = self._add_queue(step)
             if queue.feed.bucket:
-                wanted = KeyFilter(step.settings["prefix"] or "", step.settings["suffix"] or "")
+                wanted = KeyFilter(settings.watched.prefix, settings.watched.suffix)
                 place = queue.feed.endpoint, queue.feed.bucket
                 buckets.setdefault(place, []).append(_Subscription(queue, wanted))
         for subscriptions in buckets.values():
@@ -121,16 +123,16 @@ class SetUp:
 
     def _add_queue(self, step: Step) -> SqsQueue:
         feed = Feed.of_step(step)
-        queue = SqsQueue(feed, feed.account(keys.keys_of(step.settings)))
+        queue = SqsQueue(feed, feed.account(step.settings.access_keys))
         feed.look_up(queue.account)
         record, tag = feed.record(), owner_tag(self._owner)
-        settings = {**self._survey.settings[step.name], "queue_url": feed.url}
         self._survey.records.append(record)
-        self._survey.settings[step.name] = settings
+        self._survey.update(step.name, queue_url=feed.url)
 
         def create() -> None:
             queue.create(tag)
-            record["url"] = settings["queue_url"] = feed.url
+            record["url"] = feed.url
+            self._survey.update(step.name, queue_url=feed.url)
 
         if not queue.read():
             self._survey.changes.append(ResourceChange(f"+ SQS queue {feed.queue}", create))
@@ -195,7 +197,7 @@ class SetUp:
         }
 
     def _write_notifications(self, queue: SqsQueue, wanted: dict[str, _Subscription]) -> None:
-        """In one request, so that no event falls between an old notification and its successor."""
+        """Write them in one request, so that no event falls between an old notification and its successor."""
 
         def write() -> Json:
             configuration = resources.without(_read_notifications(queue), self._is_ours)
@@ -209,6 +211,7 @@ class SetUp:
                 ExpectedBucketOwner=queue.arn.split(":")[4],
             )
 
+        # S3 has no error code of its own for a queue whose new policy it cannot see yet.
         once_settled(write, lambda refusal: "Unable to validate" in str(refusal))
 
     def _is_ours(self, label: str) -> bool:
@@ -220,7 +223,7 @@ def _read_notifications(queue: SqsQueue) -> Json:
 
 
 def _is_served(wanted: _Subscription, others: Sequence[Json]) -> bool:
-    """Whether somebody else's notification already does the job. Raises if one is in the way."""
+    """Return whether somebody else's notification already does the job. Raise if one is in the way."""
     feed, arn = wanted.queue.feed, wanted.queue.arn
     for entry in others:
         label, theirs = entry.get("Id", ""), KeyFilter.of(entry)
@@ -260,9 +263,7 @@ class Aws(Provider):
 
     def set_up(self, owner: Owner, steps: Sequence[Step]) -> Survey:
         survey = Survey(settings={step.name: step.settings for step in steps})
-        keyless = [
-            s.name for s in steps if s.settings["credentials"] == "copy" and not keys.keys_of(s.settings)
-        ]
+        keyless = [s.name for s in steps if s.settings.credentials == "copy" and not s.settings.access_keys]
         if keyless:
             _copy_callers_keys(keyless, survey)
         SetUp(owner, survey).add([step for step in steps if step.kind.role is Role.SOURCE])
@@ -275,11 +276,11 @@ class Aws(Provider):
         in_use: Sequence[ResourceRecord],
         logins: Mapping[str, Settings],
     ) -> Survey:
-        """With the element's keys; if it is gone, another's for the same service; else the caller's."""
+        """Use the element's keys, or else another element's for the same service, or else the caller's."""
         at_endpoint = {
-            name: keys.keys_of(settings)
+            name: settings.access_keys
             for name, settings in logins.items()
-            if keys.endpoint_of(settings) == record.get("endpoint")
+            if isinstance(settings, keys.AwsSettings) and settings.used_endpoint == record.get("endpoint")
         }
         access_keys = at_endpoint.get(record["element"], next(filter(None, at_endpoint.values()), None))
         return CleanUp(owner, record, access_keys).survey([Feed.of_record(each) for each in in_use])
@@ -289,11 +290,7 @@ def _copy_callers_keys(steps: Sequence[str], survey: Survey) -> None:
     names = ", ".join(map(repr, steps))
     (key_id, secret), origin = callers_keys(names)
     for name in steps:
-        survey.settings[name] = {
-            **survey.settings[name],
-            keys.KEY_ID: Secret(key_id),
-            keys.SECRET_KEY: Secret(secret),
-        }
+        survey.update(name, key_id=Secret(key_id), secret_key=Secret(secret))
     survey.notes.append(
         f"warning: NiFi gets a copy of your own AWS keys, from your {origin}, for {names}. To avoid that, "
         f"give {keys.KEY_ID} and {keys.SECRET_KEY} in the file, or 'credentials: nifi'."

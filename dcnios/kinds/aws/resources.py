@@ -1,4 +1,4 @@
-"""One SQS queue as it is in AWS."""
+"""These classes read and change an SQS queue, and the notifications that a bucket sends to it."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -10,17 +10,18 @@ from dcnios.flow.marks import ResourceRecord
 from dcnios.flow.text import short_hash
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.account import DENIED, NO_QUEUE, Account, Json, once_settled
-from dcnios.workflow.model import Settings, Step
+from dcnios.workflow.model import Step
 from dcnios.workflow.resources import Owner
 
 PROVIDER = "aws"
 OWNER_TAG = "dcnios-owner"
 PREFIX = "dcnios"
+QUEUES = "QueueConfigurations"
+CREATED = "s3:ObjectCreated:*"
 
-
-def queue_of(settings: Settings) -> str:
-    """A queue's name can have no dot, and a bucket's no underscore."""
-    return str(settings["queue_name"] or f"{settings[keys.BUCKET].replace('.', '_')}_events")
+_LONGEST_RETENTION = 14 * 24 * 3600
+_DELETED_RECENTLY = ("QueueDeletedRecently", "AWS.SimpleQueueService.QueueDeletedRecently")
+_MOST_TEST_EVENTS = 10
 
 
 def owner_tag(owner: Owner) -> str:
@@ -29,19 +30,21 @@ def owner_tag(owner: Owner) -> str:
 
 @dataclass
 class Feed:
+    """This names the queue that one source reads, and the bucket that writes to it, if any."""
+
     element: str
     region: str
     endpoint: str
     queue: str
     bucket: str
     url: str = ""
-    """Empty until the queue is found or made."""
+    """It is empty until the queue is found or made."""
 
     @classmethod
     def of_step(cls, step: Step) -> "Feed":
-        settings = step.settings
-        place = keys.region_of(settings), keys.endpoint_of(settings) or ""
-        return cls(step.name, *place, queue_of(settings), settings.get(keys.BUCKET, ""))
+        settings: keys.QueueSettings = step.settings
+        place = settings.used_region, settings.used_endpoint or ""
+        return cls(step.name, *place, settings.queue, settings.watched.bucket)
 
     @classmethod
     def of_record(cls, record: ResourceRecord) -> "Feed":
@@ -61,20 +64,16 @@ class Feed:
         self.url = found["QueueUrl"] if found else ""
 
     def has_queue_of(self, other: "Feed") -> bool:
-        """By account and name, since one service may be reached at several addresses."""
+        """Compare the account and the name, since one service may be reached at several addresses."""
         return (self.region, urlsplit(self.url).path) == (other.region, urlsplit(other.url).path)
 
     def label(self, owner: Owner) -> str:
-        """The id of our notification, and of our statement in the queue's policy."""
+        """Return the id of our notification, and of our statement in the queue's policy."""
         return owner_tag(owner) + self.label_ending
 
     @property
     def label_ending(self) -> str:
         return short_hash(f"{self.region} {self.queue} {self.bucket}")
-
-
-QUEUES = "QueueConfigurations"
-CREATED = "s3:ObjectCreated:*"
 
 
 class KeyFilter(NamedTuple):
@@ -119,11 +118,6 @@ def without(configuration: Json, is_ours: Callable[[str], bool]) -> Json:
     return {**configuration, QUEUES: kept}
 
 
-_LONGEST_RETENTION = 14 * 24 * 3600
-_DELETED_RECENTLY = ("QueueDeletedRecently", "AWS.SimpleQueueService.QueueDeletedRecently")
-_MOST_TEST_EVENTS = 10
-
-
 class SqsQueue:
     def __init__(self, feed: Feed, account: Account) -> None:
         self.feed = feed
@@ -131,7 +125,7 @@ class SqsQueue:
         self._attributes: Json = {}
 
     def read(self) -> bool:
-        """Returns whether it exists."""
+        """Read the queue's attributes, and return whether it exists."""
         found = self.feed.url and self.account.find(
             NO_QUEUE, "sqs", "get_queue_attributes", QueueUrl=self.feed.url, AttributeNames=["All"]
         )
@@ -149,7 +143,7 @@ class SqsQueue:
 
     @property
     def messages(self) -> int:
-        """Waiting, being read, or delayed."""
+        """Count the messages that are waiting, being read or delayed."""
         sorts = ("", "NotVisible", "Delayed")
         return sum(int(self._attributes.get(f"ApproximateNumberOfMessages{sort}", 0)) for sort in sorts)
 

@@ -1,3 +1,5 @@
+"""The SQL destination, which loads records into a table or runs statements."""
+
 from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar
 
@@ -10,32 +12,57 @@ from dcnios.kinds.shared.database import (
     DRIVER_TLS,
     PASSWORD,
     TIMEOUT,
-    check_address,
+    URL,
+    DatabaseLogin,
     check_type,
     compile_bindings,
-    connection_of,
-    dialect_of,
-    packages_of,
     type_read,
-    url_key,
 )
-from dcnios.kinds.shared.sql_text import SqlFile, SqlList, check_parameters
+from dcnios.kinds.shared.sql_script import SqlFile
+from dcnios.kinds.shared.sql_text import SqlList, Statement, check_parameters
 from dcnios.sidecar.connectors.sql.loading import Load
 from dcnios.sidecar.transforms.enrich import column_named
-from dcnios.workflow.fields import ExpressionField, Field, Names, Table
+from dcnios.workflow import setting
 from dcnios.workflow.model import (
     CompileContext,
     DestinationKind,
     Diagnostic,
     Requirement,
-    Settings,
 )
-
-_SQL = ("statement", "script")
-_FOR_A_TABLE = ("table", "branch", "columns", "key")
+from dcnios.workflow.setting import Derived, OptionalSetting, Settings
 
 
-class SqlDestination(DestinationKind):
+class SqlSettings(Settings):
+    url = URL.required()
+    password = PASSWORD
+    driver_tls = DRIVER_TLS
+    table = setting.text("The table to insert into, as `name` or `schema.name`.")
+    branch = setting.text("The branch whose fields are the columns. Else a record's only branch.")
+    columns = setting.table("In place of `branch`: an expression for each column.", setting.expression(""))
+    key = setting.names("The columns of a unique key. A row that has it already is updated.").default(())
+    statement = OptionalSetting[tuple[Statement, ...]](
+        SqlList("", "In place of `table`: SQL, or a list of it. `:name` stands for a parameter.")
+    )
+    script = OptionalSetting[tuple[Statement, ...]](
+        SqlFile("", "In place of `statement`: a file of statements, each ended by `;`.")
+    )
+    parameters = setting.table("An expression for each `:name` in the SQL.", setting.expression(""))
+    message = setting.text("The type of the records that it takes. Others are counted as filtered.")
+    timeout = TIMEOUT
+    load = Derived[Load]()
+
+    @property
+    def login(self) -> DatabaseLogin:
+        return DatabaseLogin(self.url, self.password, self.driver_tls, self.timeout)
+
+    @property
+    def sql(self) -> dict[str, tuple[Statement, ...]]:
+        """Return the statements under each key that gives some."""
+        given = {"statement": self.statement, "script": self.script}
+        return {key: statements for key, statements in given.items() if statements}
+
+
+class SqlDestination(DestinationKind[SqlSettings]):
     """Loads records into a table, or runs statements with bound values, in one transaction per message.
 
     An outage is retried. What passes on has `attr.row_count`. If no key names or reads a record, it runs
@@ -43,23 +70,7 @@ class SqlDestination(DestinationKind):
     """
 
     name = "SQL"
-    stand_in = "show_sql_rows"
-    fields = (
-        url_key(required=True),
-        PASSWORD,
-        DRIVER_TLS,
-        Field("table", "The table to insert into, as `name` or `schema.name`."),
-        Field("branch", "The branch whose fields are the columns. Else a record's only branch."),
-        Table(
-            "columns", "In place of `branch`: an expression for each column.", each=ExpressionField("", "")
-        ),
-        Names("key", "The columns of a unique key. A row that has it already is updated.", default=()),
-        SqlList("statement", "In place of `table`: SQL, or a list of it. `:name` stands for a parameter."),
-        SqlFile("script", "In place of `statement`: a file of statements, each ended by `;`."),
-        Table("parameters", "An expression for each `:name` in the SQL.", each=ExpressionField("", "")),
-        Field("message", "The type of the records that it takes. Others are counted as filtered."),
-        TIMEOUT,
-    )
+    stub = "show_sql_rows"
     components: ClassVar = {"Write SQL": "Write SQL"}
     example = """name: ledger
 url: postgresql://loader@db.example.org/bank?sslmode=require
@@ -67,97 +78,100 @@ password: ${env:DB_PASSWORD}
 table: transactions
 key: id"""
 
-    def describe(self, settings: Settings) -> str:
-        return f"Loads the table {settings['table']}." if settings["table"] else "Runs SQL in a database."
+    def describe(self, settings: SqlSettings) -> str:
+        return f"Loads the table {settings.table}." if settings.table else "Runs SQL in a database."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        yield from check_address(settings)
-        if sql := next(filter(settings.get, _SQL), None):
-            for key in (key for key in (*_SQL, *_FOR_A_TABLE) if key != sql and settings[key]):
+    def check(self, settings: SqlSettings) -> Iterator[Diagnostic]:
+        yield from settings.login.check(settings.sql)
+        if settings.sql:
+            sql, *others = settings.sql
+            for_a_table = {
+                "table": settings.table,
+                "branch": settings.branch,
+                "columns": settings.columns,
+                "key": settings.key,
+            }
+            for key in (*others, *filter(for_a_table.get, for_a_table)):
                 yield Diagnostic(key, f"Give '{sql}' or '{key}', not both.")
-            yield from check_parameters(settings[sql], sql, settings["parameters"] or {})
-        elif not settings["table"]:
+            yield from check_parameters(settings.sql[sql], sql, settings.parameters or {})
+        elif not settings.table:
             yield Diagnostic("table", "Give 'table', 'statement' or 'script'.")
-        elif settings["parameters"]:
+        elif settings.parameters:
             yield Diagnostic("parameters", "These are for a statement. A table takes 'columns'.")
-        elif settings["branch"] and settings["columns"]:
+        elif settings.branch and settings.columns:
             yield Diagnostic("branch", "Give 'branch' or 'columns', not both.")
-        elif settings["key"] and dialect_of(settings) not in ("sqlite", "postgresql", "mysql"):
+        elif settings.key and settings.login.dialect not in ("sqlite", "postgresql", "mysql"):
             advice = "Write the upsert as a 'statement'."
             yield Diagnostic("key", f"This is for PostgreSQL, MySQL, MariaDB and SQLite. {advice}")
-        elif columns := settings["columns"]:
-            for name in (name for name in settings["key"] if not column_named(name, columns)):
+        elif columns := settings.columns:
+            for name in (name for name in settings.key if not column_named(name, columns)):
                 yield Diagnostic("key", f"There is no '{name}' under 'columns'.{suggestion(name, columns)}")
 
-    def can_replace(self, settings: Settings) -> bool:
-        return any(settings[key] for key in ("key", *_SQL))
+    def can_replace(self, settings: SqlSettings) -> bool:
+        return bool(settings.key or settings.sql)
 
-    def packages(self, settings: Settings) -> Iterable[Requirement]:
-        return packages_of(settings)
+    def packages(self, settings: SqlSettings) -> Iterable[Requirement]:
+        return settings.login.packages()
 
-    def compiled(self, settings: Settings, setting: CompileContext) -> Settings:
-        expressions = settings["columns"] or settings["parameters"] or {}
-        message = settings["message"] or type_read(expressions)
-        statements = tuple(each.sql for key in _SQL for each in settings[key] or ())
+    def compiled(self, settings: SqlSettings, context: CompileContext) -> SqlSettings:
+        expressions = settings.columns or settings.parameters or {}
+        message = settings.message or type_read(expressions)
+        statements = tuple(each.sql for given in settings.sql.values() for each in given)
         takes_branch = not (statements or expressions)
         if is_per_record := bool(message or takes_branch):
-            setting.require_records()
-        program = StepCompiler(setting.dictionary, setting.report)
-        is_known = check_type(program, message, setting)
-        bindings = compile_bindings(program, expressions if is_known else {}, message, setting.step.name)
+            context.require_records()
+        program = StepCompiler(context.dictionary, context.report)
+        is_known = check_type(program, message, context)
+        bindings = compile_bindings(program, expressions if is_known else {}, message, context.step.name)
         if is_known:
-            _check_branch(settings, setting, program)
+            _check_branch(settings, context, program)
         load = Load(
             bindings,
             is_per_record,
             takes_branch,
-            settings["branch"],
+            settings.branch,
             message,
-            bool(settings["message"]),
-            settings["table"],
-            settings["key"],
-            frozenset(_csv_branches(setting) if takes_branch else _csv_columns(expressions, setting)),
+            bool(settings.message),
+            settings.table,
+            settings.key,
+            frozenset(_csv_branches(context) if takes_branch else _csv_columns(expressions, context)),
             statements,
         )
-        return {**settings, "load": load}
+        return settings.replace(load=load)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        database, secrets = connection_of(settings, group.name, writes=True)
-        own = {"load": settings["load"], "database": database, "pass_on": group.surroundings.passes_on}
+    def build(self, settings: SqlSettings, group: StepGroup) -> None:
+        database, secrets = settings.login.for_sidecar(group.name, writes=True)
+        own = {"load": settings.load, "database": database, "pass_on": group.surroundings.passes_on}
         group.sidecar(
             "Write SQL",
             "write_sql",
             own,
             secrets=secrets,
-            filters=bool(settings["message"]),
-            singly=bool(settings["script"]),
+            filters=bool(settings.message),
+            singly=bool(settings.script),
         )
 
 
-def _csv_branches(setting: CompileContext) -> Iterator[str]:
-    for message in setting.dictionary.messages.members:
+def _csv_branches(context: CompileContext) -> Iterator[str]:
+    for message in context.dictionary.messages.members:
         branches = getattr(message.type, "members", ())
         yield from (branch.name for branch in branches if branch.type == CSV_ROW)
 
 
-def _csv_columns(expressions: Mapping[str, Written], setting: CompileContext) -> Iterator[str]:
+def _csv_columns(expressions: Mapping[str, Written], context: CompileContext) -> Iterator[str]:
     """Yield the columns that are computed from a CSV file's cells."""
-    branches = set(_csv_branches(setting))
+    branches = set(_csv_branches(context))
     for column, written in expressions.items():
         if any(branches.intersection(name.path[2:3]) for name in names_in(written.tree)):
             yield column
 
 
-def _check_branch(settings: Settings, setting: CompileContext, program: StepCompiler) -> None:
-    types = (
-        [settings["message"]]
-        if settings["message"]
-        else [m.name for m in setting.dictionary.messages.members]
-    )
+def _check_branch(settings: SqlSettings, context: CompileContext, program: StepCompiler) -> None:
+    types = [settings.message] if settings.message else [m.name for m in context.dictionary.messages.members]
     known = [member.name for each in types for member in program.message_type(each).members]
-    if (branch := settings["branch"]) and known and branch not in known:
+    if (branch := settings.branch) and known and branch not in known:
         message = f"These records have no branch '{branch}'.{suggestion(branch, known)}"
-        setting.report(setting.step.position, "branch", message)
+        context.report(context.step.position, "branch", message)
 
 
 KIND = SqlDestination()

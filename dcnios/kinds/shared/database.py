@@ -1,7 +1,7 @@
-"""Compiles the expressions that give a query's parameters, or a table's columns."""
+"""Enrich and the SQL destination share these keys of a database, and the compiling of their parameters."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
@@ -9,12 +9,14 @@ from dcnios.compiler.expressions.syntax import Written, names_in
 from dcnios.compiler.mapping.program import Block, CompiledExpression, Roots, StepCompiler
 from dcnios.config.nodes import Node
 from dcnios.flow.text import Secret, short_hash
-from dcnios.kinds.shared.sql_text import check_mysql_quotes
+from dcnios.kinds.shared.sql_text import Statement, check_mysql_quotes
 from dcnios.sidecar.connectors.sql.hosts import is_remote
 from dcnios.sidecar.transforms.formula import Bindings
-from dcnios.workflow.fields import Field, Flag, Number
-from dcnios.workflow.model import CompileContext, Diagnostic, Requirement, Settings
+from dcnios.workflow import setting
+from dcnios.workflow.fields import Field
+from dcnios.workflow.model import CompileContext, Diagnostic, Requirement
 from dcnios.workflow.reading import LoadContext
+from dcnios.workflow.setting import OptionalSetting
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(\+\w+)?://(.*)")
 _AFTER_LOGIN = re.compile(r"(\[[^/?]+\]|[^/:?]*)(:[0-9]+)?([/?].*)?")
@@ -53,79 +55,93 @@ def _sqlite_path(rest: str, node: Node, reading: LoadContext) -> str:
     return reading.nifi_path(node, rest[1:])
 
 
-def url_key(required: bool) -> Field:
-    doc = "The [database](databases.md#connecting): `postgresql://user@host/name` or `sqlite:///file.db`."
-    return DatabaseUrl("url", doc, secret=True, required=required)
-
-
-PASSWORD = Field("password", "The password, in place of one inside `url`.", secret=True)
-DRIVER_TLS = Flag(
-    "driver_tls",
-    "Allows a database on another host that is not PostgreSQL, MySQL or MariaDB. Its driver's options in "
-    "`url` then decide whether there is TLS, and whether it is verified.",
-    default=False,
+URL = OptionalSetting[Secret](
+    DatabaseUrl(
+        "url",
+        "The [database](databases.md#connecting): `postgresql://user@host/name` or `sqlite:///file.db`.",
+        secret=True,
+    )
 )
-TIMEOUT = Number(
-    "timeout", "Seconds to wait for an answer. Then it is retried.", default=30, minimum=1, maximum=86_400
+PASSWORD = setting.secret("The password, in place of one inside `url`.").named("password")
+DRIVER_TLS = (
+    setting.flag(
+        "Allows a database on another host that is not PostgreSQL, MySQL or MariaDB. Its driver's options in "
+        "`url` then decide whether there is TLS, and whether it is verified."
+    )
+    .default(False)
+    .named("driver_tls")
+)
+TIMEOUT = (
+    setting.integer("Seconds to wait for an answer. Then it is retried.", minimum=1, maximum=86_400)
+    .default(30)
+    .named("timeout")
 )
 
 
-def dialect_of(settings: Settings) -> str:
-    return re.split("[+:]", str(settings["url"].value))[0]
+@dataclass(frozen=True)
+class DatabaseLogin:
+    url: Secret
+    password: Secret | None
+    driver_tls: bool
+    timeout: int
 
+    @property
+    def dialect(self) -> str:
+        return re.split("[+:]", str(self.url.value))[0]
 
-def packages_of(settings: Settings) -> Iterator[Requirement]:
-    scheme = str(settings["url"].value).partition("://")[0]
-    if scheme != "sqlite":
-        yield Requirement("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
-        driver = scheme.rpartition("+")[2]
-        yield Requirement(f"{scheme}:", _PACKAGES.get(driver, driver))
+    def packages(self) -> Iterator[Requirement]:
+        scheme = str(self.url.value).partition("://")[0]
+        if scheme != "sqlite":
+            yield Requirement("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
+            driver = scheme.rpartition("+")[2]
+            yield Requirement(f"{scheme}:", _PACKAGES.get(driver, driver))
 
+    def check(self, sql: Mapping[str, Sequence[Statement]]) -> Iterator[Diagnostic]:
+        """Check the login, and the statements that each key in `sql` gives for this database."""
+        if self._password and re.match("[^:]*://[^:@/]*:.+@", str(self.url.value)):
+            yield Diagnostic("password", "There is a password in 'url' too. Keep one of them.")
+        if not self.driver_tls and self._is_beyond_our_tls():
+            advice = "Put this driver's options for verified TLS in the url, and add 'driver_tls: true'."
+            yield Diagnostic(
+                "url", f"TLS to another host is verified only for PostgreSQL and MySQL. {advice}"
+            )
+        if self.dialect == "mysql":
+            for key, statements in sql.items():
+                yield from check_mysql_quotes(statements, key)
 
-def _has_password(settings: Settings) -> bool:
-    """An empty one is none, so that one file can serve SQLite and PostgreSQL."""
-    return bool(settings["password"] and settings["password"].value)
+    def for_sidecar(
+        self, step: str, writes: bool
+    ) -> tuple[tuple[str, str | None, bool, int], dict[str, Secret]]:
+        """Return the arguments of the sidecar's Database, and the secrets that they name."""
+        url, password = (f"{key}_{short_hash(step)[:8]}" for key in ("url", "password"))
+        secrets = {url: self.url}
+        if self._password:
+            secrets[password] = self._password
+        return (url, password if self._password else None, writes, self.timeout), secrets
 
+    @property
+    def _password(self) -> Secret | None:
+        """An empty password counts as none, so that one file can serve SQLite and PostgreSQL."""
+        return self.password if self.password and self.password.value else None
 
-def check_address(settings: Settings) -> Iterator[Diagnostic]:
-    if _has_password(settings) and re.match("[^:]*://[^:@/]*:.+@", str(settings["url"].value)):
-        yield Diagnostic("password", "There is a password in 'url' too. Keep one of them.")
-    if not settings["driver_tls"] and _is_beyond_our_tls(settings):
-        advice = "Put this driver's options for verified TLS in the url, and add 'driver_tls: true'."
-        yield Diagnostic("url", f"TLS to another host is verified only for PostgreSQL and MySQL. {advice}")
-    if dialect_of(settings) == "mysql":
-        yield from check_mysql_quotes(settings)
-
-
-def _is_beyond_our_tls(settings: Settings) -> bool:
-    if not (url := _URL.fullmatch(str(settings["url"].value))) or url[0].startswith(_WITH_OUR_TLS):
-        return False
-    place, _, options = url[3].rpartition("@")[2].partition("?")
-    return is_remote(place.partition("/")[0], parse_qs(options))
-
-
-def connection_of(
-    settings: Settings, step: str, writes: bool
-) -> tuple[tuple[str, str | None, bool, int], dict[str, Secret]]:
-    """The arguments of the sidecar's Database, and the secrets that they name."""
-    url, password = (f"{key}_{short_hash(step)[:8]}" for key in ("url", "password"))
-    secrets = {url: settings["url"]}
-    if _has_password(settings):
-        secrets[password] = settings["password"]
-    return (url, password if password in secrets else None, writes, settings["timeout"]), secrets
+    def _is_beyond_our_tls(self) -> bool:
+        if not (url := _URL.fullmatch(str(self.url.value))) or url[0].startswith(_WITH_OUR_TLS):
+            return False
+        place, _, options = url[3].rpartition("@")[2].partition("?")
+        return is_remote(place.partition("/")[0], parse_qs(options))
 
 
 def type_read(expressions: Mapping[str, Written]) -> str | None:
-    """The first message type that they name."""
+    """Return the first message type that the expressions name."""
     paths = (name.path for written in expressions.values() for name in names_in(written.tree))
     return next((path[1] for path in paths if path[0] == "message" and len(path) > 1), None)
 
 
-def check_type(program: StepCompiler, message: str | None, setting: CompileContext) -> bool:
+def check_type(program: StepCompiler, message: str | None, context: CompileContext) -> bool:
     try:
         return not message or bool(program.message_type(message))
     except ValueError as error:
-        setting.report(setting.step.position, "message", str(error))
+        context.report(context.step.position, "message", str(error))
         return False
 
 

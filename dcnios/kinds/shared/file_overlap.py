@@ -1,4 +1,4 @@
-"""Finds a file that two sources of files could both take.
+"""This finds a file that two sources of files could both take.
 
 Sources are given as the settings of their sidecar jobs, since that is what a deployed flow holds too.
 """
@@ -7,25 +7,26 @@ import os
 import re
 import string
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import PurePosixPath
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
 
 from dcnios.sidecar.connectors.files.selection import Selection
-from dcnios.workflow.model import Settings
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _MOST_STEPS = 50_000
 _NAMES_PER_STATE = 4
 """The search ignores assertions such as `(?!a)`, so the first name that it finds may not do."""
 
+JobSettings = Mapping[str, Any]
+
 Remainder = tuple[tuple[str, Any], ...]
-"""What is left of a regular expression to match."""
+"""This is what is left of a regular expression to match."""
 
 
-def shared_file(one: Settings, other: Settings) -> str | None:
+def shared_file(one: JobSettings, other: JobSettings) -> str | None:
     """Return the path of a file that both would take, if there can be one."""
     if _login(one) != _login(other):
         return None
@@ -42,13 +43,13 @@ def are_apart(one: str, other: str) -> bool:
     return not one.startswith(other) and not other.startswith(one)
 
 
-def _login(source: Settings) -> tuple[str, str, int, str] | None:
+def _login(source: JobSettings) -> tuple[str, str, int, str] | None:
     """Another user is another place, since servers mostly give each user a root of their own."""
     server = source.get("server")
     return server and (server["protocol"], server["host"].lower(), server["port"], server["user"])
 
 
-def _reaches(outer: Settings, inner: Settings) -> bool:
+def _reaches(outer: JobSettings, inner: JobSettings) -> bool:
     """Return whether the outer source looks into the inner one's folder."""
     for top, folder, *archives in _spellings(outer, inner):
         if folder == top:
@@ -61,7 +62,7 @@ def _reaches(outer: Settings, inner: Settings) -> bool:
     return False
 
 
-def _spellings(outer: Settings, inner: Settings) -> Iterator[list[PurePosixPath]]:
+def _spellings(outer: JobSettings, inner: JobSettings) -> Iterator[list[PurePosixPath]]:
     """Where a login starts is not known, so the two usual places are tried."""
     folders = (outer["input"], inner["input"], outer["done"], outer["error"])
     if server := outer.get("server"):
@@ -76,7 +77,7 @@ def _real_path(folder: str) -> str:
     return os.path.join(os.path.realpath(folder), "")
 
 
-def _shared_name(one: Settings, other: Settings) -> str | None:
+def _shared_name(one: JobSettings, other: JobSettings) -> str | None:
     selections = [Selection(source["pattern"], source.get("marker")) for source in (one, other)]
     names = _common_matches(one["pattern"], other["pattern"])
     return next((name for name in names if name and all(each.wants(name) for each in selections)), None)

@@ -1,4 +1,4 @@
-"""Record steps, and the one pass in which adjacent ones run."""
+"""Record steps are the alterations that work on records. Adjacent ones run together, in one pass."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,38 +11,61 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Secret
 from dcnios.sidecar.transforms.base import Transform
 from dcnios.workflow import setting
-from dcnios.workflow.model import AlterationKind, CompileContext, Content, Settings, Step
-
-ARRIVING = "arriving"
-"""In the settings that a step is compiled with: the message types that can come, if they are known."""
+from dcnios.workflow.model import (
+    AlterationKind,
+    CompileContext,
+    Content,
+    Requirement,
+    Step,
+)
+from dcnios.workflow.setting import Settings
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A record step as it runs in the sidecar."""
+    """This is a record step as it runs in the sidecar."""
 
     transform: Transform
     secrets: Mapping[str, Secret] = field(default_factory=dict)
-    """Under names that differ between the steps of a pass."""
+    """Their names differ between the steps of a pass."""
     can_empty: bool = False
     can_report: bool = False
-    """Whether it may find a problem for `status` to show."""
+    """It may find a problem for `status` to show."""
 
 
-class RecordSettings(setting.Settings):
+class RecordSettings(Settings):
     arriving = setting.Derived[frozenset[str] | None](None)
     """These message types can come to the step. They are None if they are not known."""
 
 
-R = TypeVar("R", bound=setting.Settings, default=Any)
+class FormatSettings(RecordSettings):
+    format = setting.format_name("A name under `formats`, or `json`, `csv` or `lines`.").required()
+
+
+class WriteSettings(FormatSettings):
+    format = FormatSettings.format
+    each = setting.flag("Whether every record is a whole document, and a message of its own.").default(False)
+    partition_by = setting.Derived[Sequence[Lookup]](())
+
+
+class _PassSettings(RecordSettings):
+    members = setting.Derived[tuple[Step, ...]]()
+
+
+R = TypeVar("R", bound=RecordSettings, default=Any)
 
 
 class RecordStep(AlterationKind[R]):
-    """An alteration that works on records. It shares the group and processor of one just before it."""
+    """This alteration works on records. It shares the group and processor of one just before it."""
 
     is_record_step = True
     opens_pass: ClassVar[bool] = False
     closes_pass: ClassVar[bool] = False
+
+    def packages(self, settings: R) -> Iterable[Requirement]:
+        if not isinstance(settings, FormatSettings):
+            return ()
+        return (Requirement(*each) for each in settings.format.requirements().items())
 
     def stage(self, settings: R) -> Stage:
         raise NotImplementedError
@@ -59,15 +82,15 @@ class RecordStep(AlterationKind[R]):
 
     def joined(self, own: Step, following: Step) -> Step | None:
         before, after = members(own), following.kind
-        last = before[-1].kind
-        if not isinstance(after, RecordStep) or after.opens_pass or getattr(last, "closes_pass", True):
+        last = _kind(before[-1])
+        if not isinstance(after, RecordStep) or after.opens_pass or last.closes_pass:
             return None
         processor = before[0].kind.name
         schedules = own.schedules or dict(zip([processor], following.schedules.values(), strict=False))
         return replace(
             own,
             kind=_Pass([*before, following]),
-            settings={"members": (*before, following)},
+            settings=_PassSettings().replace(members=(*before, following)),
             schedules=schedules,
         )
 
@@ -76,67 +99,65 @@ class RecordStep(AlterationKind[R]):
 
 
 def members(step: Step) -> Sequence[Step]:
-    """The alterations that a step runs."""
-    return step.settings["members"] if isinstance(step.kind, _Pass) else (step,)
+    """Return the alterations that a step runs."""
+    return step.settings.members if isinstance(step.settings, _PassSettings) else (step,)
 
 
-class _Pass(RecordStep):
+class _Pass(RecordStep[_PassSettings]):
+    """This runs several adjacent record steps in one processor."""
+
     def __init__(self, steps: Sequence[Step]) -> None:
         first = steps[0].kind.name
         self.name = first  # type: ignore[misc]
         self.components = {step.kind.name: first for step in steps}  # type: ignore[misc]
         self._last = steps[-1].kind
 
-    def describe(self, settings: Settings) -> str:
-        return " ".join(step.kind.describe(step.settings) for step in settings["members"])
+    def describe(self, settings: _PassSettings) -> str:
+        return " ".join(step.kind.describe(step.settings) for step in settings.members)
 
-    def declarations(self, settings: Settings) -> Iterator[Declaration]:
-        for step in settings["members"]:
-            yield from step.kind.declarations(step.settings)
+    def declarations(self, settings: _PassSettings) -> Iterator[Declaration]:
+        for step in settings.members:
+            yield from _kind(step).declarations(step.settings)
 
-    def compiled(self, settings: Settings, context: CompileContext) -> Settings:
+    def compiled(self, settings: _PassSettings, context: CompileContext) -> _PassSettings:
         done: list[Step] = []
-        for step in settings["members"]:
-            own = step.settings
-            if isinstance(own, RecordSettings):
-                own = own.replace(arriving=_types_given(done))
-            elif isinstance(own, dict):
-                own = {**own, ARRIVING: _types_given(done)}
+        for step in settings.members:
+            own = step.settings.replace(arriving=_types_given(done))
             done.append(replace(step, settings=step.kind.compiled(own, replace(context, step=step))))
             context = replace(context, gets=Content.RECORDS)
-        return {"members": tuple(done)}
+        return settings.replace(members=tuple(done))
 
-    def prepare(self, settings: Settings) -> Settings:
-        return {
-            "members": tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in settings["members"])
-        }
+    def prepare(self, settings: _PassSettings) -> _PassSettings:
+        return settings.replace(
+            members=tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in settings.members)
+        )
 
     def stub_names(self, step: Step) -> list[str]:
         return [name for each in members(step) for name in _kind(each).stub_names(each)]
 
     def stubbed(self, step: Step, lookups: Mapping[str, list[dict[str, Any]]]) -> Step:
         stubbed = tuple(_kind(each).stubbed(each, lookups) for each in members(step))
-        return replace(step, settings={"members": stubbed})
+        return replace(step, settings=step.settings.replace(members=stubbed))
 
-    def asks_service(self, settings: Settings) -> bool:
-        return any(step.kind.asks_service(step.settings) for step in settings["members"])
+    def asks_service(self, settings: _PassSettings) -> bool:
+        return any(_kind(step).asks_service(step.settings) for step in settings.members)
 
-    def partitioned(self, settings: Settings, lookups: Sequence[Lookup]) -> Settings | None:
-        *before, last = settings["members"]
-        changed = last.kind.partitioned(last.settings, lookups)
-        return changed and {"members": (*before, replace(last, settings=changed))}
+    def partitioned(self, settings: _PassSettings, lookups: Sequence[Lookup]) -> _PassSettings | None:
+        *before, last = settings.members
+        changed = _kind(last).partitioned(last.settings, lookups)
+        return changed and settings.replace(members=(*before, replace(last, settings=changed)))
 
-    def effect(self, settings: Settings) -> str:
-        return repr([step.kind.effect(step.settings) for step in settings["members"]])
+    def effect(self, settings: _PassSettings) -> str:
+        return repr([_kind(step).effect(step.settings) for step in settings.members])
 
-    def can_empty(self, settings: Settings) -> bool:
-        return any(step.kind.can_empty(step.settings) for step in settings["members"])
+    def can_empty(self, settings: _PassSettings) -> bool:
+        return any(_kind(step).can_empty(step.settings) for step in settings.members)
 
     def gives_records(self, gets_records: bool) -> bool:
         return self._last.gives_records(True)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        _add_pass(settings["members"], group)
+    def build(self, settings: _PassSettings, group: StepGroup) -> None:
+        _add_pass(settings.members, group)
 
 
 def _kind(step: Step) -> RecordStep:
@@ -145,25 +166,25 @@ def _kind(step: Step) -> RecordStep:
 
 
 def _types_given(steps: Sequence[Step]) -> frozenset[str] | None:
-    if not steps or not getattr(steps[0].kind, "opens_pass", False):
+    if not steps or not _kind(steps[0]).opens_pass:
         return None
-    made = (s.kind.made_types(s.settings) for s in steps if isinstance(s.kind, RecordStep))
-    return frozenset(steps[0].settings["format"].message_types()).union(*made)
+    made = (_kind(step).made_types(step.settings) for step in steps)
+    first: FormatSettings = steps[0].settings
+    return frozenset(first.format.message_types()).union(*made)
 
 
 def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
     job: dict[str, Any] = {"reader": None, "writer": None, "each": False}
     stages: list[Stage] = []
     for step in steps:
-        kind, settings = step.kind, step.settings
-        assert isinstance(kind, RecordStep)
-        if kind.opens_pass:
-            job["reader"] = settings["format"].codec("read" if len(steps) > 1 else "read_json")
-        elif kind.closes_pass:
-            job["writer"], job["each"] = settings["format"].codec("write"), settings["each"]
-            job["partition_by"] = [each.for_sidecar() for each in settings.get("partition_by", ())]
+        settings = step.settings
+        if isinstance(settings, WriteSettings):
+            job["writer"], job["each"] = settings.format.codec("write"), settings.each
+            job["partition_by"] = [each.for_sidecar() for each in settings.partition_by]
+        elif isinstance(settings, FormatSettings):
+            job["reader"] = settings.format.codec("read" if len(steps) > 1 else "read_json")
         else:
-            stages.append(kind.stage(settings))
+            stages.append(_kind(step).stage(settings))
     group.sidecar(
         steps[0].kind.name,
         "record_pass",

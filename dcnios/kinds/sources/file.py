@@ -1,3 +1,5 @@
+"""The File source, and its Archive step, which moves each file to `done` or `error`."""
+
 import fnmatch
 import os
 import re
@@ -8,20 +10,30 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
+from typing_extensions import TypeVar
+
 from dcnios.flow import health
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Lookup, Text, short_hash
 from dcnios.kinds.shared.checks import check_pattern
 from dcnios.kinds.shared.file_overlap import are_apart, shared_file
-from dcnios.workflow.fields import Choice, Field, Flag, NifiPath, Number
+from dcnios.workflow import setting
 from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
-from dcnios.workflow.model import Content, Diagnostic, Kind, Role, Settings, Step
+from dcnios.workflow.model import (
+    AlterationKind,
+    Content,
+    Diagnostic,
+    Kind,
+    SourceKind,
+    Step,
+)
+from dcnios.workflow.setting import Derived, Settings
 
 TAKE_FILES = "Take files"
 STABLE_SECONDS = Decimal(5)
 STATE_FOLDER = "./state/dcnios"
-"""Where sources keep what they remember on NiFi's host. A stock NiFi keeps its own state beside it."""
+"""Sources keep their state here on NiFi's host. A stock NiFi keeps its own state beside it."""
 
 
 def _marker(text: str) -> str:
@@ -42,14 +54,51 @@ def _name_pattern(text: str) -> str:
 
 
 def _regular_expression(pattern: str) -> str:
-    """Hidden files are never taken, so no wildcard pattern has these marks."""
+    """Translate a pattern, unless it has marks that only a regular expression would have."""
     if re.search(r"^\.[*+]|^\^|\\|\$$", pattern):
         return pattern
     # The sidecar may run an older Python, which has no atomic groups.
     return fnmatch.translate(pattern).replace("(?>", "(?:").replace(r"\z", r"\Z")
 
 
-class FileSource(Kind):
+class FolderSettings(Settings):
+    input = setting.nifi_path("The folder to watch. It is created if missing.").required()
+    done = setting.nifi_path("The folder for accepted files. Default: `done` inside `input`.")
+    error = setting.nifi_path("The folder for rejected files. Default: `error` inside `input`.")
+    pattern = (
+        setting.text(
+            "The names to take, in any letter case: wildcards like `*.csv`, or a regular expression "
+            "that starts with `^` or `.*`, or has a backslash."
+        )
+        .check(_name_pattern)
+        .default("*")
+    )
+    recursive = setting.flag(
+        "Whether to look in subfolders too. One with a file `.dcnios-archive`, as `done` and "
+        "`error` get, is left out."
+    ).default(False)
+    stable_seconds = setting.decimal("How long a file must stay unchanged.").default(STABLE_SECONDS)
+    marker = setting.text(
+        "For senders that write a second file when they are done, its ending. With `.ok`, `a.csv` waits "
+        "for `a.csv.ok` or `a.ok`, which is deleted once the file is taken."
+    ).check(_marker)
+    order = setting.choice(
+        "Which of the waiting files goes first.", ("oldest", "newest", "name", "name_descending")
+    ).default("oldest")
+    longest_poll_gap = Derived[float]()
+    judged = Derived[bool]()
+    """Record steps accept or reject each file before it is archived."""
+
+    @property
+    def archive_folders(self) -> dict[str, str]:
+        given = {"done": self.done, "error": self.error}
+        return {name: folder or os.path.join(self.input, name) for name, folder in given.items()}
+
+
+F = TypeVar("F", bound=FolderSettings, default=FolderSettings)
+
+
+class FileSource(SourceKind[F]):
     """Takes the files that arrive in a folder.
 
     A file is taken once it has not changed for `stable_seconds` and, as far as Linux shows NiFi's user, no
@@ -64,114 +113,85 @@ class FileSource(Kind):
     a byte that is not UTF-8 becomes `?`.
     """
 
-    role = Role.SOURCE
     name = "File"
     is_serial = True
     claims_on_disk = True
-    fields: ClassVar[tuple[Field, ...]] = (
-        NifiPath("input", "The folder to watch. It is created if missing.", required=True),
-        NifiPath("done", "The folder for accepted files. Default: `done` inside `input`."),
-        NifiPath("error", "The folder for rejected files. Default: `error` inside `input`."),
-        Field(
-            "pattern",
-            "The names to take, in any letter case: wildcards like `*.csv`, or a regular expression "
-            "that starts with `^` or `.*`, or has a backslash.",
-            default="*",
-            check=_name_pattern,
-        ),
-        Flag(
-            "recursive",
-            "Whether to look in subfolders too. One with a file `.dcnios-archive`, as `done` and "
-            "`error` get, is left out.",
-            default=False,
-        ),
-        Number("stable_seconds", "How long a file must stay unchanged.", whole=False, default=STABLE_SECONDS),
-        Field(
-            "marker",
-            "For senders that write a second file when they are done, its ending. With `.ok`, `a.csv` waits "
-            "for `a.csv.ok` or `a.ok`, which is deleted once the file is taken.",
-            check=_marker,
-        ),
-        Choice(
-            "order",
-            "Which of the waiting files goes first.",
-            ("oldest", "newest", "name", "name_descending"),
-            default="oldest",
-        ),
-    )
     components: ClassVar = {"Poll": "Poll", "GetFile": "Poll"}
     example = "{name: statements, input: /srv/bank/in, done: /srv/bank/done, pattern: '*.txt'}"
 
-    def describe(self, settings: Settings) -> str:
-        return f"Takes files named {settings['pattern']} from {settings['input']}."
+    def describe(self, settings: F) -> str:
+        return f"Takes files named {settings.pattern} from {settings.input}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
-        for key in ("done", "error"):
-            if settings[key] == settings["input"]:
+    def check(self, settings: F) -> Iterator[Diagnostic]:
+        for key, folder in (("done", settings.done), ("error", settings.error)):
+            if folder == settings.input:
                 yield Diagnostic(
                     key, "Files moved here would be taken again. Choose another folder than 'input'."
                 )
 
-    def competes_with(self, settings: Settings, source: Step) -> str | None:
+    def settle_seconds(self, settings: F) -> float:
+        return float(settings.stable_seconds)
+
+    def competes_with(self, settings: F, source: Step) -> str | None:
         if not isinstance(source.kind, FileSource) or source.kind.name != self.name:
             return None
-        if self.claims_on_disk and are_apart(settings["input"], source.settings["input"]):
+        if self.claims_on_disk and are_apart(settings.input, source.settings.input):
             return None
         return shared_file(self._place(settings), source.kind._place(source.settings))
 
     def steps(self, own: Step, alterations: Sequence[Step]) -> Sequence[Step]:
         gap = _longest_gap(own.schedules.get("Poll", Schedule()))
-        own = replace(own, settings={**own.settings, "longest_poll_gap": gap})
-        whole = list(takewhile(lambda step: not step.kind.regroups, alterations))
-        judges = max((number for number, step in enumerate(whole, 1) if step.kind.is_record_step), default=0)
-        archive = Step(f"Archive of {own.name}", self._archive(), {**own.settings, "judged": judges > 0})
+        own = replace(own, settings=own.settings.replace(longest_poll_gap=gap))
+        kinds = (step.kind for step in alterations if isinstance(step.kind, AlterationKind))
+        whole = takewhile(lambda kind: not kind.regroups, kinds)
+        judges = max((number for number, kind in enumerate(whole, 1) if kind.is_record_step), default=0)
+        archive = Step(f"Archive of {own.name}", self._archive(), own.settings.replace(judged=judges > 0))
         judging = [replace(step, rejects_to=archive.name) for step in alterations[:judges]]
         return (own, *judging, archive, *alterations[judges:])
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: F, group: StepGroup) -> None:
         _never_give_up(group)
         group.add("parts/poll")
         self._add_taker(settings, group, _poll_settings(settings, group))
         _let_reports_stand(settings, group)
 
-    def _add_taker(self, settings: Settings, group: StepGroup, own: Settings) -> None:
+    def _add_taker(self, settings: F, group: StepGroup, own: dict[str, Any]) -> None:
         group.sidecar(TAKE_FILES, "take_files", own, notices=True)
 
-    def _place(self, settings: Settings) -> Settings:
+    def _place(self, settings: F) -> dict[str, Any]:
         return _folder_settings(settings)
 
     def _archive(self) -> Kind:
         return Archive()
 
 
-class Archive(Kind):
-    role = Role.ALTERATION
+class Archive(AlterationKind[F]):
     name = "Archive"
     components: ClassVar = {}
 
-    def describe(self, settings: Settings) -> str:
-        folders = archive_folders(settings)
+    def describe(self, settings: F) -> str:
+        folders = settings.archive_folders
         return f"Moves each accepted file to {folders['done']}, and each rejected one to {folders['error']}."
 
-    def effect(self, settings: Settings) -> str:
+    def effect(self, settings: F) -> str:
         return ""
 
-    def imitate(
-        self, settings: Settings, parcels: Iterator[SimulatedMessage], gets: Content
+    def simulate(
+        self, settings: FolderSettings, messages: Iterator[SimulatedMessage], gets: Content
     ) -> Iterator[Result]:
-        return unchanged(parcels)
+        return unchanged(messages)
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
+    def build(self, settings: F, group: StepGroup) -> None:
         _never_give_up(group)
         group.add("sources/file-accepted")
-        if settings["judged"]:
+        if settings.judged:
             group.add("sources/file-rejected")
         if group.surroundings.hears_of_emptied:
             group.add("sources/file-emptied")
         self._add_mover(settings, group, _archive_settings(settings, group))
         _let_reports_stand(settings, group)
 
-    def _add_mover(self, settings: Settings, group: StepGroup, own: Settings) -> None:
+    def _add_mover(self, settings: F, group: StepGroup, own: dict[str, Any]) -> None:
         group.sidecar("Move file", "archive_file", own, notices=True)
 
 
@@ -183,25 +203,28 @@ def _longest_gap(schedule: Schedule) -> float:
     return float(schedule.seconds or 1)
 
 
-def _folder_settings(settings: Settings) -> dict[str, Any]:
+def _folder_settings(settings: FolderSettings) -> dict[str, Any]:
     return {
-        **{key: settings[key] for key in ("input", "recursive", "marker")},
-        **archive_folders(settings),
-        "pattern": _regular_expression(settings["pattern"]),
+        "input": settings.input,
+        "recursive": settings.recursive,
+        "marker": settings.marker,
+        **settings.archive_folders,
+        "pattern": _regular_expression(settings.pattern),
     }
 
 
-def _archive_settings(settings: Settings, group: StepGroup) -> dict[str, Any]:
+def _archive_settings(settings: FolderSettings, group: StepGroup) -> dict[str, Any]:
     state = f"{STATE_FOLDER}/{_deployment(group)}"
     return {**_folder_settings(settings), "state": state, "is_cluster": group.target.is_cluster}
 
 
-def _poll_settings(settings: Settings, group: StepGroup) -> dict[str, Any]:
+def _poll_settings(settings: FolderSettings, group: StepGroup) -> dict[str, Any]:
     return {
         **_archive_settings(settings, group),
-        **{key: settings[key] for key in ("order", "longest_poll_gap")},
-        "stable_seconds": float(settings["stable_seconds"]),
-        "owner": short_hash(f"{group.surroundings.workflow}\n{settings['pattern']}"),
+        "order": settings.order,
+        "longest_poll_gap": settings.longest_poll_gap,
+        "stable_seconds": float(settings.stable_seconds),
+        "owner": short_hash(f"{group.surroundings.workflow}\n{settings.pattern}"),
         "deployment": _deployment(group),
     }
 
@@ -215,40 +238,36 @@ def _never_give_up(group: StepGroup) -> None:
     group.surroundings = replace(group.surroundings, attempts=None)
 
 
-def _let_reports_stand(settings: Settings, group: StepGroup) -> None:
+def _let_reports_stand(settings: FolderSettings, group: StepGroup) -> None:
     """A report on the error folder must last until the next poll renews it."""
     for edge in group.edges:
         if edge.name == health.NEW:
             edge.name = health.NEW_STANDING
         elif edge.name == health.KEPT:
             edge.name = health.STANDING
-            edge.expiry_seconds = health.DAY_SECONDS + int(settings["longest_poll_gap"])
+            edge.expiry_seconds = health.DAY_SECONDS + int(settings.longest_poll_gap)
 
 
-def archive_folders(settings: Settings) -> dict[str, str]:
-    return {key: settings[key] or os.path.join(settings["input"], key) for key in ("done", "error")}
-
-
-def takes_again(settings: Settings, folder: str, name: Text) -> bool:
-    """Whether a file that this source took would be taken again, once written under this name."""
-    # First and cheaply, since every destination is compared with every source.
-    if not (_lies_in(folder, settings["input"]) if settings["recursive"] else folder == settings["input"]):
+def takes_again(settings: FolderSettings, folder: str, name: Text) -> bool:
+    """Return whether a file that this source took would be taken again, once written under this name."""
+    # The cheap test comes first, since every destination is compared with every source.
+    if not (_lies_in(folder, settings.input) if settings.recursive else folder == settings.input):
         return False
-    if settings["marker"]:
+    if settings.marker:
         return False
-    if any(_lies_in(folder, os.path.normpath(each)) for each in archive_folders(settings).values()):
+    if any(_lies_in(folder, os.path.normpath(each)) for each in settings.archive_folders.values()):
         return False
-    sample = settings["pattern"].replace("*", "x").replace("?", "x")
+    sample = settings.pattern.replace("*", "x").replace("?", "x")
     taken = Lookup("attr", "filename")
     written = "".join(
         part if isinstance(part, str) else sample if part == taken else "x" for part in name.parts
     )
-    matches = re.fullmatch(_regular_expression(settings["pattern"]), Path(written).name, re.IGNORECASE)
+    matches = re.fullmatch(_regular_expression(settings.pattern), Path(written).name, re.IGNORECASE)
     return bool(matches) or name.parts == (taken,)
 
 
 def _lies_in(folder: str, other: str) -> bool:
-    """Both are normalised. On a server, `.` is where the login starts."""
+    """Compare two normalised paths. On a server, `.` is where the login starts."""
     return not folder.startswith("/") if other == "." else f"{folder}/".startswith(f"{other.rstrip('/')}/")
 
 

@@ -1,7 +1,13 @@
-from dcnios.kinds.shared.remote_files import FTP, RemoteSource, source_fields
+"""The FTP source, which takes files from a folder on a server."""
+
+from dcnios.kinds.shared.remote_files import FtpLogin, RemoteFolderSettings, RemoteSource
 
 
-class FtpSource(RemoteSource):
+class FtpSourceSettings(FtpLogin, RemoteFolderSettings):
+    pass
+
+
+class FtpSource(RemoteSource[FtpSourceSettings]):
     """Takes the files that arrive in a folder of an FTP server, as the SFTP source does.
 
     It uses passive mode, and explicit TLS with a verified certificate. NiFi's Python needs no further
@@ -9,8 +15,6 @@ class FtpSource(RemoteSource):
     """
 
     name = "FTP"
-    protocol = FTP
-    fields = source_fields(FTP)
     example = """name: statements
 host: ftp.example.org
 user: bank

@@ -1,3 +1,5 @@
+"""The S3 source, which hears of new objects through an SQS queue."""
+
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -5,9 +7,8 @@ from dcnios.flow.group import StepGroup
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import DOT_SEGMENT, add_queue_reader, bucket_values
 from dcnios.kinds.aws.provider import AWS
-from dcnios.kinds.aws.resources import queue_of
-from dcnios.workflow.fields import Field, Flag
-from dcnios.workflow.model import Diagnostic, Occupied, Settings, SourceKind
+from dcnios.workflow import setting
+from dcnios.workflow.model import Diagnostic, Occupied, SourceKind
 from dcnios.workflow.resources import UsesResources
 
 _IS_TEST = "dcnios.s3Event:equals('s3:TestEvent')"
@@ -16,7 +17,24 @@ _HAS_SEVERAL = "dcnios.s3Records:replaceEmpty('0'):gt(1)"
 _HAS_KEY = "dcnios.s3Key:isEmpty():not():and(${dcnios.s3Key:find('%(?![0-9A-Fa-f][0-9A-Fa-f])'):not()})"
 
 
-class S3Source(UsesResources, SourceKind):
+class S3SourceSettings(keys.QueueSettings):
+    bucket = keys.BUCKET
+    prefix = setting.text("Only objects whose key starts with this.")
+    suffix = setting.text("Only objects whose key ends with this.")
+    fetch = setting.flag("Emit the object instead of the event.").default(False)
+    queue_name = setting.text("Default: `BUCKET_events`, with `_` for each dot.").check(keys.queue_name)
+
+    @property
+    def queue(self) -> str:
+        # A queue's name can have no dot, and a bucket's no underscore.
+        return self.queue_name or f"{self.bucket.replace('.', '_')}_events"
+
+    @property
+    def watched(self) -> keys.WatchedObjects:
+        return keys.WatchedObjects(self.bucket, self.prefix or "", self.suffix or "")
+
+
+class S3Source(UsesResources, SourceKind[S3SourceSettings]):
     """Emits the event for each new object in a bucket, or with `fetch` the object itself.
 
     The events come through an SQS queue, as for the SQS source, so an `endpoint` must serve both S3 and SQS.
@@ -37,14 +55,6 @@ class S3Source(UsesResources, SourceKind):
     aliases = ("GetS3",)
     flat = ("S3", "GetS3")
     provider = AWS
-    fields = (
-        keys.BUCKET_FIELD,
-        Field("prefix", "Only objects whose key starts with this."),
-        Field("suffix", "Only objects whose key ends with this."),
-        Flag("fetch", "Emit the object instead of the event.", default=False),
-        Field("queue_name", "Default: `BUCKET_events`, with `_` for each dot.", check=keys.queue_name),
-        *keys.ACCESS_FIELDS,
-    )
     components: ClassVar = {"GetSQS": "GetSQS"}
     example = """name: scans
 AWS_S3_BUCKET: lab.scans
@@ -53,42 +63,40 @@ prefix: incoming/
 fetch: true
 credentials: nifi"""
 
-    def describe(self, settings: Settings) -> str:
-        objects = f"{settings[keys.BUCKET]}/{settings['prefix'] or ''}*{settings['suffix'] or ''}"
-        verb = "Fetches" if settings["fetch"] else "Emits the event for"
-        return (
-            f"{verb} each new object {objects} in {keys.place_of(settings)}, by way of {queue_of(settings)}."
-        )
+    def describe(self, settings: S3SourceSettings) -> str:
+        objects = f"{settings.bucket}/{settings.prefix or ''}*{settings.suffix or ''}"
+        verb = "Fetches" if settings.fetch else "Emits the event for"
+        return f"{verb} each new object {objects} in {settings.place}, by way of {settings.queue}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
+    def check(self, settings: S3SourceSettings) -> Iterator[Diagnostic]:
         yield from keys.check_access(settings)
-        if queue_of(settings).endswith(".fifo"):
+        if settings.queue.endswith(".fifo"):
             yield Diagnostic("queue_name", "S3 cannot send events to a FIFO queue.")
-        for key in ("prefix", "suffix"):
-            if "*" in (settings[key] or ""):
+        for key, text in (("prefix", settings.prefix), ("suffix", settings.suffix)):
+            if text and "*" in text:
                 yield Diagnostic(key, "S3 has no wildcards, so this '*' stands for itself.", "warning")
 
-    def occupies(self, settings: Settings) -> Occupied:
-        return Occupied("queue_name", f"the queue {queue_of(settings)} in {keys.place_of(settings)}")
+    def occupies(self, settings: S3SourceSettings) -> Occupied:
+        return Occupied("queue_name", f"the queue {settings.queue} in {settings.place}")
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        add_queue_reader(settings, queue_of(settings), group)
+    def build(self, settings: S3SourceSettings, group: StepGroup) -> None:
+        add_queue_reader(settings, group)
         group.add(
             "sources/s3-events",
             is_test=f"${{{_IS_TEST}}}",
             has_several=f"${{{_HAS_SEVERAL}:and(${{{_IS_TEST}:not()}})}}",
             has_one=f"${{{_HAS_KEY}:and(${{{_HAS_SEVERAL}:or(${{{_IS_TEST}}}):not()}})}}",
         )
-        if settings["fetch"]:
+        if settings.fetch:
             _add_fetch(settings, group)
         group.add("parts/stamp")
 
 
-def _add_fetch(settings: Settings, group: StepGroup) -> None:
+def _add_fetch(settings: S3SourceSettings, group: StepGroup) -> None:
     """Whoever can write to the queue must not be able to make NiFi read another bucket."""
-    bucket = settings[keys.BUCKET]
+    bucket = settings.bucket
     is_ours = f"s3.bucket:equals('{bucket}'):and(${{s3.key:find('{DOT_SEGMENT}'):not()}})"
-    values = bucket_values(settings)
+    values = bucket_values(settings, settings.bucket)
     group.add(
         "sources/s3-fetch",
         **{**values, "fault": f"Cannot fetch ${{s3.key}}. {values['fault']}"},

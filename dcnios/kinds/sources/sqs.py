@@ -1,3 +1,5 @@
+"""The SQS source, which takes the messages of a queue."""
+
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -5,12 +7,20 @@ from dcnios.flow.group import StepGroup
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import add_queue_reader
 from dcnios.kinds.aws.provider import AWS
-from dcnios.workflow.fields import Field
-from dcnios.workflow.model import Diagnostic, Occupied, Settings, SourceKind
+from dcnios.workflow import setting
+from dcnios.workflow.model import Diagnostic, Occupied, SourceKind
 from dcnios.workflow.resources import UsesResources
 
 
-class SqsSource(UsesResources, SourceKind):
+class SqsSettings(keys.QueueSettings):
+    queue_name = setting.text("The queue.").check(keys.queue_name).required()
+
+    @property
+    def queue(self) -> str:
+        return self.queue_name
+
+
+class SqsSource(UsesResources, SourceKind[SqsSettings]):
     """Takes the messages of an Amazon SQS queue.
 
     A message leaves the queue once NiFi has stored it. If NiFi dies in between, the message comes again 30
@@ -26,24 +36,23 @@ class SqsSource(UsesResources, SourceKind):
     flat = ("SQS", "GetSQS")
     can_fail = False
     provider = AWS
-    fields = (Field("queue_name", "The queue.", required=True, check=keys.queue_name), *keys.ACCESS_FIELDS)
     components: ClassVar = {"GetSQS": "GetSQS"}
     example = """name: orders
 queue_name: orders
 AWS_DEFAULT_REGION: eu-west-1
 credentials: nifi"""
 
-    def describe(self, settings: Settings) -> str:
-        return f"Takes the messages of the SQS queue {settings['queue_name']} in {keys.place_of(settings)}."
+    def describe(self, settings: SqsSettings) -> str:
+        return f"Takes the messages of the SQS queue {settings.queue_name} in {settings.place}."
 
-    def check(self, settings: Settings) -> Iterator[Diagnostic]:
+    def check(self, settings: SqsSettings) -> Iterator[Diagnostic]:
         return keys.check_access(settings)
 
-    def occupies(self, settings: Settings) -> Occupied:
-        return Occupied("queue_name", f"the queue {settings['queue_name']} in {keys.place_of(settings)}")
+    def occupies(self, settings: SqsSettings) -> Occupied:
+        return Occupied("queue_name", f"the queue {settings.queue_name} in {settings.place}")
 
-    def build(self, settings: Settings, group: StepGroup) -> None:
-        add_queue_reader(settings, settings["queue_name"], group)
+    def build(self, settings: SqsSettings, group: StepGroup) -> None:
+        add_queue_reader(settings, group)
         group.add("parts/stamp")
 
 

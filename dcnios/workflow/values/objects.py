@@ -12,7 +12,7 @@ from dcnios.workflow.elements import Inheritance
 from dcnios.workflow.fields import Field, Number, Raw, Table, Values, read_fields
 from dcnios.workflow.keys import EXTENDS, separator
 from dcnios.workflow.macros import MissingValue, Reported
-from dcnios.workflow.model import Diagnostic, Kind
+from dcnios.workflow.model import Diagnostic, Kind, Trait
 from dcnios.workflow.reading import LoadContext
 from dcnios.workflow.values.source import Source, ValueRecord, first_record, is_local_database, sample_of
 
@@ -61,7 +61,8 @@ def check_query(settings: Values, kinds: Sequence[Kind]) -> Iterator[Diagnostic]
     if not (settings.mentions("url") and settings.mentions("query")):
         yield Diagnostic("url", "Give 'file', or 'url' and 'query'.")
     elif settings["url"] and settings["query"]:
-        yield from _enrich(kinds).check({**settings, "table": None})
+        kind = _enrich(kinds)
+        yield from kind.check(kind.settings_type(settings))
 
 
 def check_file(settings: Values, sort: str) -> Iterator[Diagnostic]:
@@ -76,7 +77,7 @@ def check_file(settings: Values, sort: str) -> Iterator[Diagnostic]:
 
 def _enrich(kinds: Sequence[Kind]) -> Kind:
     """Return the kind that has the keys of a query, and their checks."""
-    return next(kind for kind in kinds if kind.name == "Enrich")
+    return next(kind for kind in kinds if Trait.QUERIES in kind.traits)
 
 
 class ValueObjects:

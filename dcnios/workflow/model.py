@@ -189,7 +189,7 @@ class Kind(ABC, _Unconverted, Generic[S]):
         super().__init_subclass__()
         for base in vars(cls).get("__orig_bases__", ()):
             for argument in get_args(base):
-                given = argument.__default__ if isinstance(argument, TypeVar) else argument
+                given = getattr(argument, "__default__", argument)  # A type variable may have a default.
                 if isinstance(given, type) and issubclass(given, setting.Settings):
                     cls.settings_type, cls.fields = given, given.fields
         for pair in (("imitate", "simulate"), ("stand_in", "stub")):

@@ -157,7 +157,7 @@ class _Pass(RecordStep[_PassSettings]):
         return self._last.gives_records(True)
 
     def build(self, settings: _PassSettings, group: StepGroup) -> None:
-        _add_pass(settings.members, group)
+        _add_pass(settings["members"], group)
 
 
 def _kind(step: Step) -> RecordStep:
@@ -178,6 +178,9 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
     stages: list[Stage] = []
     for step in steps:
         settings = step.settings
+        if isinstance(settings, dict):
+            settings = step.kind.settings_type()
+            settings._values = step.settings
         if isinstance(settings, WriteSettings):
             job["writer"], job["each"] = settings.format.codec("write"), settings.each
             job["partition_by"] = [each.for_sidecar() for each in settings.partition_by]

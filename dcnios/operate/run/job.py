@@ -32,7 +32,7 @@ from dcnios.operate.run.progress import (
     read_failures,
     waits_to_be_counted,
 )
-from dcnios.workflow.model import Element, Role, Trait, Workflow
+from dcnios.workflow.model import Element, Role, SourceKind, Trait, Workflow
 
 _PAUSE_SECONDS = 2
 
@@ -52,12 +52,12 @@ _RETRIES_READ_SECONDS = 5
 class Polling:
     """This class polls until the files from before the start have had time to settle, and none is left."""
 
-    def __init__(self, nifi: Nifi, group: LiveGroup, stable_seconds: float, began: float | None) -> None:
+    def __init__(self, nifi: Nifi, group: LiveGroup, settle_seconds: float, began: float | None) -> None:
         """Without `began`, the wait starts when the first poll has seen the files."""
         self.name = group.name
-        self._stable_seconds = stable_seconds
-        self._settled_at = float("inf") if began is None else began + stable_seconds
-        self._pause = max(_PAUSE_SECONDS, stable_seconds / 10)
+        self._settle_seconds = settle_seconds
+        self._settled_at = float("inf") if began is None else began + settle_seconds
+        self._pause = max(_PAUSE_SECONDS, settle_seconds / 10)
         self._nifi = nifi
         self._poll = next(each for each in group.components if each.name == POLL)
         self._taken = _taken(group)
@@ -80,7 +80,7 @@ class Polling:
         self._taken = _taken(group)
         at_work = on_the_way(live, group.queues)
         if not at_work and now >= self._polled_at + _PAUSE_SECONDS > float("-inf"):
-            self._settled_at = min(self._settled_at, now + self._stable_seconds)
+            self._settled_at = min(self._settled_at, now + self._settle_seconds)
         is_due = self._found_more or now >= min(self._settled_at, self._polled_at + self._pause)
         self.is_busy = bool(at_work) or not self.is_done
         if self.is_done or not is_due or at_work:
@@ -122,7 +122,7 @@ class Job:
         self._is_interrupted = False
         self._has_started = False
         sources = [each for each in workflow.elements if each.kind.role is Role.SOURCE]
-        self._settling = {e.name: seconds for e in sources if (seconds := _stable_seconds(e)) is not None}
+        self._settling = {e.name: seconds for e in sources if (seconds := _settle_seconds(e)) is not None}
         self._endless = [
             e.name for e in sources if e.name not in self._settling and Trait.TRIGGERED not in e.kind.traits
         ]
@@ -178,7 +178,11 @@ class Job:
         self._gates = {g.name: c for g in groups for tally, c in counting_processors(g) if tally == REJECTED}
         chosen = [each for group in groups for each in _workers(group) if each not in self._gates.values()]
         # A disk says how long a file has been unchanged. On a server, it must be watched for that long.
-        on_disk = {each.name for each in self._workflow.elements if each.kind.claims_on_disk}
+        on_disk = {
+            e.name
+            for e in self._workflow.elements
+            if isinstance(e.kind, SourceKind) and e.kind.claims_on_disk
+        }
         self._pollings = [
             Polling(self._nifi, live.groups[name], seconds, self._began if name in on_disk else None)
             for name, seconds in self._settling.items()
@@ -286,10 +290,9 @@ class Job:
         return RunProgress(self._watch.latest.title, now - self._began, tasks, remarks, self._endless)
 
 
-def _stable_seconds(source: Element) -> float | None:
-    """Only the sources that take files from a folder have it."""
-    seconds = source.steps[0].settings.get("stable_seconds")
-    return None if seconds is None else float(seconds)
+def _settle_seconds(element: Element) -> float | None:
+    own = element.steps[0]
+    return own.kind.settle_seconds(own.settings) if isinstance(own.kind, SourceKind) else None
 
 
 def _workers(group: LiveGroup) -> list[Component]:

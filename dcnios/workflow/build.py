@@ -11,7 +11,17 @@ from dcnios.flow.outline import Key, Outline, connection_label
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
-from dcnios.workflow.model import Content, Element, Identity, Role, Step, Trait, Workflow
+from dcnios.workflow.model import (
+    AlterationKind,
+    Content,
+    Element,
+    Identity,
+    Role,
+    SourceKind,
+    Step,
+    Trait,
+    Workflow,
+)
 from dcnios.workflow.subworkflows import Boundary
 from dcnios.workflow.wiring import Reachability, contents_of, links_of
 
@@ -37,7 +47,9 @@ def spread_steps(element: Element) -> set[str]:
 
 def stays_with_its_file(element: Element, step: Step) -> bool:
     """Return whether a step must run on the node that took the file, since only that one can archive it."""
-    return element.kind.claims_on_disk and step.rejects_to is not None
+    return (
+        isinstance(element.kind, SourceKind) and element.kind.claims_on_disk and step.rejects_to is not None
+    )
 
 
 def _is_single(step: Step) -> bool:
@@ -158,6 +170,6 @@ def _group(element: Element, order: int, group: StepGroup) -> Group:
 def _effect(step: Step) -> str:
     return (
         short_hash(step.kind.name + step.kind.effect(step.settings))
-        if step.kind.role is Role.ALTERATION
+        if isinstance(step.kind, AlterationKind)
         else ""
     )

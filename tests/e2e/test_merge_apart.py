@@ -46,3 +46,20 @@ def test_merge_joins_only_what_belongs_together(project):
     assert "no value for ${msg:Row.CSV.customer}" in parked["reason"]
     ((name, content),) = project.files("lines_out", 1).items()
     assert (name.isdecimal(), content) == (True, b"1\n2\n3\n")
+
+
+def test_waiting_messages_outlast_a_change_of_what_is_kept_apart(project):
+    def workflow(filename, seconds):
+        source = project.file_source(order="name", alterations=[PARSE, {**MERGE, "windowSeconds": seconds}])
+        return {"File": [source]}, {
+            "File": [project.file_destination(filename=filename, alterations=[WRITE])]
+        }
+
+    project.put("a", b"customer\nx\n")
+    project.put("b", b"customer\ny\n")
+    project.deploy(*workflow("all", 3600))
+    project.files("inbox/done", 2)
+    project.deploy(*workflow("${attr:path}/${msg:Row.CSV.customer}", 1))
+    until(
+        lambda: sorted(b"".join(project.files().values()).replace(b"customer\n", b"").split()) == [b"x", b"y"]
+    )

@@ -16,7 +16,16 @@ from dcnios.flow.links import Link
 from dcnios.flow.text import Lookup
 from dcnios.sidecar.transforms import partition
 from dcnios.workflow.messages import Result, SimulatedMessage, frames
-from dcnios.workflow.model import AlterationKind, Connection, Content, Element, Kind, Role, Step
+from dcnios.workflow.model import (
+    AlterationKind,
+    Connection,
+    Content,
+    DestinationKind,
+    Element,
+    Kind,
+    Role,
+    Step,
+)
 from dcnios.workflow.reading import LoadContext
 from dcnios.workflow.setting import Derived, Settings
 from dcnios.workflow.wiring import contents_of, links_of
@@ -118,12 +127,12 @@ class _Planner:
             step = remaining.pop(0)
             if step.name in self._lookups and self._needs_partition(step):
                 settings = PartitionSettings().replace(
-                    lookups=self._lookups[step.name], splits_records=step.kind.splits_records
+                    lookups=self._lookups[step.name], splits_records=_splits_records(step)
                 )
                 yield self._added(f"Partition of {step.name}", Partition(), settings, step)
                 yield self._added(f"Parts of {step.name}", Documents(), Settings(), step)
             if _writes(step) and (lookups := self._lookups_after(step)):
-                step = replace(step, settings=step.kind.partitioned(step.settings, lookups) or {})
+                step = replace(step, settings=_partitioned(step, lookups) or step.settings)
                 if not any(isinstance(each.kind, Documents) for each in self._after_filing(step)):
                     # The source's file is filed first, while its input still has only one result.
                     filing = [each for each in remaining if each.name == step.rejects_to]
@@ -136,7 +145,7 @@ class _Planner:
             yield step
 
     def _needs_partition(self, destination: Step) -> bool:
-        if destination.kind.splits_records and self._gets[destination.name] is Content.RECORDS:
+        if _splits_records(destination) and self._gets[destination.name] is Content.RECORDS:
             return False
         names_records = all(map(self._names_record, self._lookups[destination.name]))
         return not (names_records and self._gets_only_documents(destination))
@@ -210,7 +219,15 @@ class _Planner:
 
 
 def _writes(step: Step) -> bool:
-    return step.kind.partitioned(step.settings, ()) is not None
+    return _partitioned(step, ()) is not None
+
+
+def _partitioned(step: Step, lookups: Sequence[Lookup]) -> Settings | None:
+    return step.kind.partitioned(step.settings, lookups) if isinstance(step.kind, AlterationKind) else None
+
+
+def _splits_records(step: Step) -> bool:
+    return isinstance(step.kind, DestinationKind) and step.kind.splits_records
 
 
 def _field_macros(step: Step) -> Iterator[Lookup]:

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from dcnios.compiler.format import Use
 from dcnios.errors import InvalidFile
-from dcnios.kinds.shared.record_steps import members
+from dcnios.kinds.shared.record_steps import FormatSettings, RecordStep, members
 from dcnios.sidecar.codecs.base import Codec
-from dcnios.workflow.model import CompileContext, Content, Role, Step
+from dcnios.workflow.model import AlterationKind, CompileContext, Content, Step
 
 
 def next_readers(context: CompileContext) -> list[tuple[Step, Codec]]:
@@ -37,19 +37,24 @@ def _nearest_changes(context: CompileContext, walk: Callable[[Step], Iterable[St
 
 def _may_change_format(step: Step) -> bool:
     kind = step.kind
+    if not isinstance(kind, AlterationKind):
+        return True
     if kind.is_record_step:
         return _opens(step) or _closes(step)
-    return kind.role is not Role.ALTERATION or (not kind.regroups and bool(kind.effect(step.settings)))
+    return not kind.regroups and bool(kind.effect(step.settings))
 
 
 def _opens(step: Step) -> bool:
-    return getattr(members(step)[0].kind, "opens_pass", False)
+    first = members(step)[0].kind
+    return isinstance(first, RecordStep) and first.opens_pass
 
 
 def _closes(step: Step) -> bool:
-    return getattr(members(step)[-1].kind, "closes_pass", False)
+    last = members(step)[-1].kind
+    return isinstance(last, RecordStep) and last.closes_pass
 
 
 def _with_codec(step: Step, use: Use) -> Iterator[tuple[Step, Codec]]:
+    assert isinstance(step.settings, FormatSettings)
     with suppress(InvalidFile):  # The step reports that itself.
-        yield step, step.settings["format"].codec(use)
+        yield step, step.settings.format.codec(use)

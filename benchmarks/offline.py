@@ -124,7 +124,9 @@ def _benthos(recipe: dict[str, object], source: Path) -> Runner:
 
 def _duckdb(recipe: dict[str, str], source: Path) -> Runner:
     query = recipe["query"].replace("$input", f"'{source.name}'")
-    copy = f"SET threads = 1; COPY ({query}) TO '/dev/stdout' ({recipe.get('options', 'FORMAT json')})"
+    # After two seconds, DuckDB would draw a progress bar into the output.
+    options = "SET threads = 1; SET enable_progress_bar = false"
+    copy = f"{options}; COPY ({query}) TO '/dev/stdout' ({recipe.get('options', 'FORMAT json')})"
     return lambda output: python("-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", copy, output=output)
 
 

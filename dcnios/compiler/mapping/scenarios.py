@@ -47,13 +47,13 @@ def compile_map(
     compiler = _Scenarios(program, totals)
     blocks = [(each.at, compiler.scenario(each, number)) for number, each in enumerate(scenarios, 1)]
     _refuse_shadowed(scenarios, report)
-    lines = _function(blocks, totals)
+    lines = _function(blocks, totals, any(each.created_types for each in scenarios))
     return MapTransform(
         label, compiler.open_fields, program.code("run(batches, attr, counts, reached, fail)", lines)
     )
 
 
-def _function(scenarios: Sequence[tuple[str | None, Block]], totals: Totals) -> list[str]:
+def _function(scenarios: Sequence[tuple[str | None, Block]], totals: Totals, creates: bool) -> list[str]:
     """A scenario that takes a record sets `message` to None, so that no later one does."""
 
     def lines_at(moment: str | None, after_each: Sequence[str]) -> list[str]:
@@ -67,7 +67,8 @@ def _function(scenarios: Sequence[tuple[str | None, Block]], totals: Totals) -> 
             lines = ["message, source = record", *totals.of_input(), *lines_at(None, ())]
             lines += ["if message is not None: given.append(record)", *totals.of_output()]
             loop.attempt(lines, "fail(step, error, number, record)")
-            loop.add(f"if len(given) > {4 * BATCH_RECORDS}:", *flush)
+            if creates:  # Only then can a batch grow without bound.
+                loop.add(f"if len(given) > {4 * BATCH_RECORDS}:", *flush)
         batch.add("if given:", *flush)
     function.attempt(lines_at("end", totals.of_output()), "fail(step, error, 'end')")
     return [*function.lines, "if given: yield given"]

@@ -8,7 +8,7 @@ import operator
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation, Overflow, Underflow
 from functools import lru_cache
 from typing import Any
@@ -246,7 +246,16 @@ def day_text(moment: datetime) -> str:
     return moment.date().isoformat()
 
 
-@lru_cache(CACHE_ENTRIES)
 def recorded_day(text: str) -> str:
-    """Do `read_day` and `day_text` in one step, which is how most dates are converted."""
+    """Do `read_day` and `day_text` in one step. A plain day stays as it is, and so needs no cache."""
+    try:
+        if len(text) == 10 and text[4] == text[7] == "-" and date.fromisoformat(text):
+            return text
+    except ValueError:
+        pass
+    return _day_of(text)
+
+
+@lru_cache(CACHE_ENTRIES)
+def _day_of(text: str) -> str:
     return parse_iso(text).date().isoformat()

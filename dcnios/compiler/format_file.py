@@ -15,8 +15,6 @@ from dcnios.config.nodes import Items, Node, Pairs
 from dcnios.errors import invalid_file
 from dcnios.sidecar.codecs.csv import CsvCodec
 
-BUILT_IN = NAMED_FORMATS
-
 
 def yaml_format(text: str, file: str, folder: Path) -> Format:
     from dcnios.compiler.data_dictionary import data_dictionary_format

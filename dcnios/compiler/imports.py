@@ -37,7 +37,7 @@ def read_module(folder: Path, file: str, shown_folder: Path) -> PythonModule:
     except OSError as error:
         raise ValueError(f"Cannot read {shown_as}: {error.strerror}.") from None
     if len(content) > MOST_KILOBYTES * 1024:
-        raise ValueError(f"A script may have up to {MOST_KILOBYTES} KB, and {shown_as} has more.")
+        raise ValueError(f"A Python file may have up to {MOST_KILOBYTES} KB, and {shown_as} has more.")
     try:
         text = decode_source(content)
     except (SyntaxError, UnicodeError, LookupError):

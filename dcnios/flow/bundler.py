@@ -19,7 +19,7 @@ from typing import Any
 import dcnios.sidecar
 from dcnios.compiler import imports
 from dcnios.errors import DcniosError, InvalidFile, Position, Problem
-from dcnios.flow.text import Secret, short_hash
+from dcnios.flow.text import Secret, Text, short_hash
 from dcnios.sidecar.host import secrets
 from dcnios.sidecar.host.code import Code
 from dcnios.sidecar.host.loader import EMBEDDED
@@ -29,7 +29,7 @@ JobName = ModuleType | Job | str
 """A job is a function, or a module that defines `handle` or `serve`. Text is the file name of one of ours."""
 
 PACKED = "DCNIOS_PROGRAM_"
-"""These differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
+"""These variables differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
 START = "import os,binascii;exec(binascii.a2b_base64(os.environ.pop('DCNIOS_LOADER')))"
 
 _PACKAGE = "dcnios.sidecar"
@@ -64,20 +64,24 @@ class Embedding:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.codes: list[Code] = []
         self.classes: dict[type, str] = {}
-        spelt = self._spelt(dict(settings))
+        written = self._as_python(dict(settings))
         imports = (f"from {of.__module__} import {of.__name__} as {n}\n" for of, n in self.classes.items())
-        self.source = f"{''.join(imports)}SETTINGS = {spelt}\n"
+        self.source = f"{''.join(imports)}SETTINGS = {written}\n"
 
-    def _spelt(self, value: Any) -> str:
+    def _as_python(self, value: Any) -> str:
         if type(value) in _LITERALS:
             return ascii(value)
         if type(value) is dict:
-            return f"{{{','.join(f'{self._spelt(key)}:{self._spelt(each)}' for key, each in value.items())}}}"
+            pairs = (f"{self._as_python(key)}:{self._as_python(each)}" for key, each in value.items())
+            return f"{{{','.join(pairs)}}}"
         if type(value) in (list, tuple):
-            items = "".join(f"{self._spelt(item)}," for item in value)
+            items = "".join(f"{self._as_python(item)}," for item in value)
             return f"[{items}]" if type(value) is list else f"({items})"
         if type(value) is frozenset:
-            return f"frozenset([{','.join(sorted(map(self._spelt, value)))}])"
+            return f"frozenset([{','.join(sorted(map(self._as_python, value)))}])"
+        if isinstance(value, Secret | Text):
+            advice = "Give a secret under `secrets`, and per-message text as its `for_sidecar()`."
+            raise DcniosError(f"A job's settings cannot hold a {type(value).__name__}. {advice}")
         name = self.classes.setdefault(type(value), f"_{len(self.classes)}")
         if isinstance(value, Code):
             self.codes.append(value)
@@ -85,14 +89,14 @@ class Embedding:
         if isinstance(value, Decimal):
             return f"{name}({getattr(value, 'text', str(value))!a})"
         keys = value._fields if isinstance(value, tuple) else [f.name for f in dataclasses.fields(value)]  # type: ignore[attr-defined]
-        return f"{name}({','.join(f'{key}={self._spelt(getattr(value, key))}' for key in keys)})"
+        return f"{name}({','.join(f'{key}={self._as_python(getattr(value, key))}' for key in keys)})"
 
 
 def environment(job: JobName, settings: Mapping[str, Any], generated: Mapping[str, str]) -> dict[str, str]:
     """Return a job's variables. Settings may hold frozen dataclasses, which the job gets as they are."""
     module, entry = job_sources(job)
     sources = {"dcnios": "", **generated, **entry}
-    essences: dict[str, str] = {}
+    bare_code: dict[str, str] = {}
     importers = list(sources.values())
     if objects := {key: value for key, value in settings.items() if holds_object(value)}:
         embedding = Embedding(objects)
@@ -106,13 +110,13 @@ def environment(job: JobName, settings: Mapping[str, Any], generated: Mapping[st
     while wanted:
         name = wanted.pop()
         if name not in sources and (source := _source(name)) is not None:
-            sources[name], essences[name] = source, without_comments(source)
+            sources[name], bare_code[name] = source, without_comments(source)
             wanted += [name.rpartition(".")[0], *_imports(source)]
     return {
         "DCNIOS_JOB": module,
         # ASCII, since Java encodes the environment in the host's locale.
         "DCNIOS_SETTINGS": json.dumps(settings).replace("$", "\\u0024").replace("#", "\\u0023"),
-        "DCNIOS_DIGEST": short_hash(json.dumps({**sources, **essences}, sort_keys=True)),
+        "DCNIOS_DIGEST": short_hash(json.dumps({**sources, **bare_code}, sort_keys=True)),
         "DCNIOS_LOADER": encoded("loader"),
         **packed(sources),
     }

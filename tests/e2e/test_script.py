@@ -25,3 +25,19 @@ def test_a_script_changes_records_and_its_failure_names_its_line(project):
     reason = project.files("inbox/error", 2)["bad.error.txt"]
     assert reason.startswith(b"Script of inbox, risk.py line 14, record 3: DivisionByZero")
     assert MARKER not in str(project.engine.api.client.get(f"/process-groups/{project.live().id}/download"))
+
+
+def test_an_imported_file_travels_and_plan_sees_its_change(project):
+    script, rates = project.folder / "fees.py", project.folder / "rates.py"
+    script.write_text("import rates\ndef process(record): return {'Line': {'LINES': {'TEXT': rates.RATE}}}")
+    rates.write_text("RATE = 'old'")
+    steps = [{"action": "Parse", "format": "lines"}, {"action": "Script", "file": "fees.py"}]
+    source = project.file_source(alterations=[*steps, {"action": "Write", "format": "lines"}])
+    project.deploy({"File": [source]}, {"File": [project.file_destination()]})
+    rates.write_text("RATE = 'new'")
+    project.put("before", b"x")
+    assert project.files("outbox", 1) == {"before": b"old\n"}
+
+    assert "Script.file.rates.py" in project.cli("apply").stdout
+    project.put("after", b"x")
+    assert project.files("outbox", 2)["after"] == b"new\n"

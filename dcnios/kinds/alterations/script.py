@@ -29,6 +29,9 @@ class PythonFile(OwnFile):
                 reading.inventory.add_file(path.parent, module.file, node.position)
         return script
 
+    def further_files(self, file: Path, value: ScriptFile) -> dict[str, Path]:
+        return {module.file: file.parent / module.file for module in value.modules.values()}
+
 
 @dataclass(frozen=True)
 class AddedBranches(Table):

@@ -23,7 +23,7 @@ def add_poll(
     # A message that a source has taken must not be given up while the source's server is down.
     group.surroundings = replace(group.surroundings, attempts=None)
     group.add("parts/poll")
-    group.sidecar(name, job, settings, secrets=secrets)  # type: ignore[arg-type, unused-ignore]
+    group.sidecar(name, job, settings, secrets=secrets)
     group.add("parts/stamp")
 
 
@@ -37,4 +37,4 @@ def add_delivery(
 ) -> None:
     """Call a job with each message. With `singly`, NiFi commits each one by itself."""
     own = {**settings, "pass_on": group.surroundings.passes_on}
-    group.sidecar(name, job, own, secrets=secrets, singly=singly)  # type: ignore[arg-type, unused-ignore]
+    group.sidecar(name, job, own, secrets=secrets, singly=singly)

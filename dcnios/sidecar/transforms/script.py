@@ -118,7 +118,7 @@ class _Run:
         self._line = 0
 
     def guarded(self, given: Iterator[Record]) -> Iterator[Batch]:
-        """Other steps run between batches, so the script's surroundings are set up for each."""
+        """Yield the records in batches. Other steps run in between, so each batch sets up the script anew."""
         while True:
             sys.modules[_MODULE] = self._module  # Dataclasses look for it there.
             with (

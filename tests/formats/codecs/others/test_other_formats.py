@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from dcnios.compiler.asn1.format import asn1_format
-from dcnios.compiler.format_file import BUILT_IN
 from dcnios.compiler.load import load_format
+from dcnios.compiler.named_formats import NAMED_FORMATS
 from dcnios.errors import InvalidFile
 from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.host.messages import Park
@@ -27,7 +27,7 @@ def outcome(case, folder):
     for name, text in case.get("files", {}).items():
         (folder / name).write_text(text, encoding="utf-8")
     name = case.get("format") or next(iter(case["files"]))
-    loaded = BUILT_IN.get(name) or load_format(folder / name, name)
+    loaded = NAMED_FORMATS.get(name) or load_format(folder / name, name)
     seen = dict(case)
     if "input" in case or "hex" in case:
         content = bytes.fromhex(case["hex"]) if "hex" in case else case["input"].encode()
@@ -77,13 +77,13 @@ def test_an_endless_record_is_refused(name, start, filling, message):
         return pending.pop() if pending else filling * max(size // len(filling), 1)
 
     with pytest.raises(Park, match=message):
-        BUILT_IN[name].codec("read_json").read_json(read, len)
+        NAMED_FORMATS[name].codec("read_json").read_json(read, len)
 
 
 def test_json_places_hold_in_a_long_input():
     row = b'{"text": "' + b"x" * 1000 + b'"},\n'
     with pytest.raises(Park, match=r"line 3501, column 2: expected a JSON object"):
-        parsed(BUILT_IN["json"], b"[" + row * 3500 + b" 7]")
+        parsed(NAMED_FORMATS["json"], b"[" + row * 3500 + b" 7]")
 
 
 def written(loaded, records):
@@ -103,7 +103,9 @@ def written(loaded, records):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_limit_is_on_what_is_written_and_not_on_its_json(name, content):
-    loaded = BUILT_IN.get(name) or asn1_format({"m.asn": "M DEFINITIONS ::= BEGIN A ::= OCTET STRING END"})
+    loaded = NAMED_FORMATS.get(name) or asn1_format(
+        {"m.asn": "M DEFINITIONS ::= BEGIN A ::= OCTET STRING END"}
+    )
     records = parsed(loaded, content)
     assert len(records) > 1 << 20
     assert written(loaded, records) == content

@@ -103,7 +103,8 @@ def written(loaded, records):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_limit_is_on_what_is_written_and_not_on_its_json(name, content):
-    loaded = NAMED_FORMATS.get(name) or asn1_format(
+    module = {"m.asn": "M DEFINITIONS ::= BEGIN A ::= OCTET STRING END"}
+    loaded = NAMED_FORMATS.get(name) or asn1_format(module)
         {"m.asn": "M DEFINITIONS ::= BEGIN A ::= OCTET STRING END"}
     )
     records = parsed(loaded, content)

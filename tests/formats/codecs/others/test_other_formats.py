@@ -105,8 +105,6 @@ def written(loaded, records):
 def test_the_limit_is_on_what_is_written_and_not_on_its_json(name, content):
     module = {"m.asn": "M DEFINITIONS ::= BEGIN A ::= OCTET STRING END"}
     loaded = NAMED_FORMATS.get(name) or asn1_format(module)
-        {"m.asn": "M DEFINITIONS ::= BEGIN A ::= OCTET STRING END"}
-    )
     records = parsed(loaded, content)
     assert len(records) > 1 << 20
     assert written(loaded, records) == content

@@ -120,6 +120,8 @@ variables: {signature: " -- Ada"}"""
             yield from check_stores(settings.ssl_context)
 
     def secret_keys(self, settings: GenericSettings) -> set[str]:
+        if not settings.file:  # `pack` may lack the file.
+            return set()
         found = settings.file.settings(settings.variables or {})
         names = (name for each in found for name in (each.uses if is_hidden(each) else secrets_in(each)))
         unused = filter(SECRET_NAME.search, settings.variables or ())

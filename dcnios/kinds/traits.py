@@ -1,4 +1,4 @@
-"""Finds the traits of a deployed group, whose mark holds only the role and the name of its kind."""
+"""This finds the traits of a deployed group, whose mark holds only the role and the name of its kind."""
 
 from dcnios.flow.marks import StepMark
 from dcnios.kinds import all_kinds

@@ -9,7 +9,7 @@ from dcnios.errors import Position, Problem, nearest, suggestion
 from dcnios.flow.links import INPUT, OUTPUT
 from dcnios.workflow.elements import ElementReader, NamedElement
 from dcnios.workflow.fields import Values
-from dcnios.workflow.model import Connection, Element, Role
+from dcnios.workflow.model import Connection, DestinationKind, Element, Role, SourceKind
 from dcnios.workflow.reading import LoadContext
 
 _CALLED_ONLY = " That name is for a file that a Workflow element calls, so give the calling file."
@@ -96,6 +96,7 @@ def _links_outside_nifi(reader: ElementReader) -> dict[Connection, Position]:
     return {
         Connection(step.name, source.name, False): reader.named[step.name].position
         for step in steps
+        if isinstance(step.kind, DestinationKind)
         for source in sources
         if step.kind.feeds(step.settings, source)
     }
@@ -106,7 +107,9 @@ def _refuse_competing_sources(reader: ElementReader, reading: LoadContext) -> No
     sources = [step for step in steps if step.is_sound and not step.absent]
     refused = set()
     for earlier, later in combinations(sources, 2):
-        if later.name not in refused and (shared := later.kind.competes_with(later.settings, earlier)):
+        if later.name in refused or not isinstance(later.kind, SourceKind):
+            continue
+        if shared := later.kind.competes_with(later.settings, earlier):
             refused.add(later.name)
             message = (
                 f"'{later.name}' and '{earlier.name}' could take the same file, such as {shared}. Give them "

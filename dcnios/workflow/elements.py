@@ -1,4 +1,4 @@
-"""Reads a source or destination with its alterations."""
+"""This reads a source or destination with its alterations, and what it inherits through `extends`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,22 +16,22 @@ from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Secret
 from dcnios.workflow import keys
 from dcnios.workflow.fields import Field, FormatName, Section, Table, Values, read_fields
-from dcnios.workflow.model import Element, Kind, Occupied, Role, Step, Trait
+from dcnios.workflow.model import AlterationKind, DestinationKind, Element, Kind, Occupied, Role, Step, Trait
 from dcnios.workflow.reading import LoadContext
 
 Keys = Iterator[tuple[str, Key]]
 
-_TOLD_OTHERWISE = ("alterations", "action", "extends")
+_NOT_LISTED = ("alterations", "action", "extends")
 
 
 def keys_of(
     node: Node, fields: Sequence[Field], values: Values, reading: LoadContext, prefix: str = ""
 ) -> Keys:
-    """For keys that were read without a mistake."""
+    """Yield the path and text of each key, which `plan` compares. The keys must have no mistakes."""
     by_key = {fold(name): field for field in fields for name in (field.name, *field.aliases)}
     for key, child in reading.pairs(node, "", lambda name: by_key[fold(name)].name):
         field = by_key[fold(key.text)]
-        if field.name in values.positions and (prefix or field.name not in _TOLD_OTHERWISE):
+        if field.name in values.positions and (prefix or field.name not in _NOT_LISTED):
             yield from _of_field(prefix + field.name, child, field, values[field.name], reading)
 
 
@@ -86,7 +86,7 @@ _NOT_INHERITED = ("name", "extends")
 
 
 class Inheritance:
-    """Of one file. An asset hides an element of its name, so that an element can be named after its asset."""
+    """This resolves `extends` in one file. An asset hides an element of the same name."""
 
     def __init__(self, assets: Node | None, reading: LoadContext) -> None:
         self._reading = reading
@@ -100,27 +100,27 @@ class Inheritance:
             if isinstance(name := value_of(node, "name"), Scalar):
                 self._parents.setdefault(name.text, node)
 
-    def completed(self, node: Node, heirs: tuple[str, ...] = ()) -> Node | None:
-        """With what it inherits. None after a mistake, since its keys would then all seem to be missing."""
+    def completed(self, node: Node, children: tuple[str, ...] = ()) -> Node | None:
+        """Add what the node inherits. Return None after a mistake, since keys would seem to be missing."""
         reference = value_of(node, "extends")
         if reference is None:
             return node
         with self._reading.at(reference, "extends"):
             name = self._reading.text(reference)
-            if name in heirs:
-                cycle = " -> ".join([*heirs[heirs.index(name) :], name])
+            if name in children:
+                cycle = " -> ".join([*children[children.index(name) :], name])
                 raise ValueError(f"These extend each other: {cycle}.")
             if name not in self._parents:
                 raise ValueError(f"No asset or element is named '{name}'.{suggestion(name, self._parents)}")
-            if len(heirs) == LONGEST_CHAIN:
+            if len(children) == LONGEST_CHAIN:
                 raise ValueError(f"A chain of 'extends' may have up to {LONGEST_CHAIN} links.")
             self._reading.repeat(self._parents[name])
-            if parent := self.completed(self._parents[name], (*heirs, name)):
-                return merged(node, _bequeathed(parent))
+            if parent := self.completed(self._parents[name], (*children, name)):
+                return merged(node, _inheritable(parent))
         return None
 
 
-def _bequeathed(node: Node) -> Node:
+def _inheritable(node: Node) -> Node:
     if not isinstance(node, Pairs):
         return node
     pairs = (*node.pairs, *node.inherited)
@@ -148,7 +148,7 @@ class ElementReader:
     def read(
         self, kind: Kind, node: Node, inheritance: Inheritance, within: tuple[str, ...]
     ) -> tuple[str, NamedElement] | None:
-        """Returns its name in its own file."""
+        """Read one element, and return the name that it has in its own file."""
         values, own, given = self._step(kind, node, keys.ELEMENT)
         kind, name, position = own.kind, inside(within, values["name"] or ""), values.where("name")
         alterations = self._alterations(values, name, given, inheritance)
@@ -193,7 +193,7 @@ class ElementReader:
         elif element.ordered and element.is_parallel:
             message = "More than one instance gives up order. Remove 'ordered' or 'instances'."
             report(values.where("ordered"), "ordered", message)
-        if element.statuses and not kind.has_statuses:
+        if element.statuses and not (isinstance(kind, DestinationKind) and kind.has_statuses):
             message = f"{kind.name} gets no HTTP status codes. Only HTTP and OSCAR destinations do."
             report(values["retry"].where("statuses"), "statuses", message)
 
@@ -220,7 +220,7 @@ class ElementReader:
     def _alterations(
         self, element: Values, element_name: str, given: dict[str, Key], inheritance: Inheritance
     ) -> list[Step]:
-        """Adds their keys to `given`."""
+        """Read an element's alterations, and add their keys to `given`."""
         steps: list[Step] = []
         labels = []
         seen: Counter[str] = Counter()
@@ -232,8 +232,8 @@ class ElementReader:
                 labels.append(label if not values["name"] else f"{label} ({kind.name})")
                 given |= {"alterations": Key(", ".join(labels)), **under(label, own_keys)}
                 own, *further = step.kind.steps(replace(step, name=f"{label} of {element_name}"), ())
-                may_join = steps and own.name not in self._reading.own_groups
-                if may_join and (joined := steps[-1].kind.joined(steps[-1], own)):
+                before = steps[-1].kind if steps and own.name not in self._reading.own_groups else None
+                if isinstance(before, AlterationKind) and (joined := before.joined(steps[-1], own)):
                     self.claim(own.name, values.where("name"))
                     own = replace(joined, is_sound=steps.pop().is_sound and own.is_sound)
                 steps += (own, *further)

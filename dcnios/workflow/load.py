@@ -18,7 +18,18 @@ from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.fields import read_fields
 from dcnios.workflow.file import FileUse, Unreadable, WorkflowFile
 from dcnios.workflow.macros import Macros, Places
-from dcnios.workflow.model import CompileContext, Connection, Content, Element, Identity, Kind, Step, Workflow
+from dcnios.workflow.model import (
+    AlterationKind,
+    CompileContext,
+    Connection,
+    Content,
+    Element,
+    Identity,
+    Kind,
+    SourceKind,
+    Step,
+    Workflow,
+)
 from dcnios.workflow.package.inventory import Inventory
 from dcnios.workflow.partitioning import with_partitions
 from dcnios.workflow.reading import LoadContext
@@ -32,7 +43,8 @@ def read_dictionary(elements: Sequence[Element], reading: LoadContext) -> Dictio
     for clash in clashes:
         reading.report(clash.position, clash.key, clash.message)
     steps = (step for element in elements for step in element.steps if step.is_sound)
-    return extended(merged, (each for step in steps for each in step.kind.declarations(step.settings)))
+    added = (s.kind.declarations(s.settings) for s in steps if isinstance(s.kind, AlterationKind))
+    return extended(merged, (each for declarations in added for each in declarations))
 
 
 def compile_elements(
@@ -145,9 +157,9 @@ def _with_mentions(elements: Sequence[Element], connections: Sequence[Connection
     texts += [each.when.text for each in connections if each.when]
 
     def informed(step: Step) -> Step:
-        return (
-            replace(step, settings=step.kind.with_mentions(step.settings, texts)) if step.is_sound else step
-        )
+        if step.is_sound and isinstance(step.kind, SourceKind):
+            return replace(step, settings=step.kind.with_mentions(step.settings, texts))
+        return step
 
     return tuple(element.with_steps(informed) for element in elements)
 

@@ -1,4 +1,4 @@
-"""A workflow file after reading, and what a kind must say about itself."""
+"""This defines the bases of all kinds, and the model of a workflow file after it has been read."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,16 +11,16 @@ from typing_extensions import TypeVar
 from dcnios.compiler.dictionary import Declaration, Dictionary
 from dcnios.compiler.expressions.syntax import Written
 from dcnios.errors import Position, Problem
+from dcnios.flow.bundler import JobName
 from dcnios.flow.group import StepGroup
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Lookup
-from dcnios.workflow import setting
 from dcnios.workflow.fields import Field, Values
 from dcnios.workflow.messages import Result, SimulatedMessage
+from dcnios.workflow.setting import Settings
 
-Settings = Mapping[str, Any]
-S = TypeVar("S", bound=setting.Settings, default=Any)
+S = TypeVar("S", bound=Settings, default=Any)
 
 
 class Role(StrEnum):
@@ -28,7 +28,7 @@ class Role(StrEnum):
     ALTERATION = "Alteration"
     DESTINATION = "Destination"
     EITHER = "Either"
-    """Until the element's own keys have been read."""
+    """The role is not known until the element's own keys have been read."""
 
 
 class Trait(Flag):
@@ -58,13 +58,13 @@ class Content(StrEnum):
 
 @dataclass(frozen=True)
 class CompileContext:
-    """Where a step stands in its workflow."""
+    """This tells a step where it stands in its workflow."""
 
     step: "Step"
     dictionary: Dictionary
     gets: Content
     report: Callable[..., None]
-    """Takes a position, a key, a message, and perhaps the severity."""
+    """It takes a position, a key, a message, and perhaps the severity."""
     upstream: Callable[["Step"], Iterable["Step"]] = lambda _: ()
     downstream: Callable[["Step"], Iterable["Step"]] = lambda _: ()
     """These two list the steps that a step's messages can come from, and go to."""
@@ -82,84 +82,24 @@ class Diagnostic(NamedTuple):
 
 
 class Occupied(NamedTuple):
-    """What a key takes that no other element can have too."""
+    """A key takes something, such as a port, that no other element can have too."""
 
     key: str
     what: str
     part: str | None = None
-    """None for all of it."""
+    """None means all of it."""
 
 
 class Requirement(NamedTuple):
-    """What NiFi's Python must have."""
+    """NiFi's Python must have this package."""
 
     module: str
-    """As `sidecar/probe.py` takes it."""
+    """The sidecar's probe imports this, and checks a version if one follows the name."""
     name: str
-    """As pip takes it."""
+    """pip installs it under this name."""
 
 
-class _Unconverted:
-    is_record_step: ClassVar[bool] = False
-    regroups: ClassVar[bool] = False
-    claims_on_disk: ClassVar[bool] = False
-    splits_records: ClassVar[bool] = False
-    has_statuses: ClassVar[bool] = False
-    stand_in: ClassVar[str | None] = None
-    stub: ClassVar[str | None] = None
-
-    def declarations(self, settings: Any) -> Iterable[Declaration]:
-        """The branches that it adds to records, unless a format declares them. `*` is any message type."""
-        return ()
-
-    def joined(self, own: "Step", following: "Step") -> "Step | None":
-        """One step that does the work of this alteration and the next, if there can be one."""
-        return None
-
-    def partitioned(self, settings: Any, lookups: Sequence[Lookup]) -> Any | None:
-        """If this step writes documents, return its settings for one document per value of these macros."""
-        return None
-
-    def can_empty(self, settings: Any) -> bool:
-        """Whether it may leave out the whole of a message."""
-        return False
-
-    def effect(self, settings: Any) -> str:
-        """For an alteration: differs whenever it would make something else of the same message."""
-        return repr(sorted(settings.items()))
-
-    def feeds(self, settings: Any, source: "Step") -> bool:
-        """For a destination: whether that source would take all that it delivers."""
-        return False
-
-    def can_replace(self, settings: Any) -> bool:
-        """Return whether one write of this destination can replace another, so that order matters."""
-        return False
-
-    def asks_service(self, settings: Any) -> bool:
-        """Return whether this alteration asks a server, so that an outage makes it retry messages."""
-        return False
-
-    def competes_with(self, settings: Any, source: "Step") -> str | None:
-        """For a source, name an input that the other source could take too, if there is one."""
-        return None
-
-    def with_mentions(self, settings: Any, texts: Sequence[str]) -> Any:
-        """Return a source's settings, given the text of every key and condition in the workflow."""
-        return settings
-
-    def imitate(
-        self, settings: Any, parcels: Iterator[SimulatedMessage], gets: Content
-    ) -> Iterator[Result] | None:
-        """For `test`: what its stock processors make of these messages. Sidecar jobs need no imitation."""
-        return None
-
-    def outcome(self, settings: Any, given: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
-        """For a destination in `test`: its results with these `outcomes`, and why they are a failure."""
-        return {}, None
-
-
-class Kind(ABC, _Unconverted, Generic[S]):
+class Kind(ABC, Generic[S]):
     """This is what all kinds share. Derive yours from SourceKind, AlterationKind or DestinationKind.
 
     Name its Settings class as the type argument. Its docstring becomes its page in the reference.
@@ -181,7 +121,7 @@ class Kind(ABC, _Unconverted, Generic[S]):
     is_serial: ClassVar[bool] = False
     """It does one thing at a time, whatever `instances` says."""
     group_type: ClassVar[type[StepGroup]] = StepGroup
-    settings_type: ClassVar[type[setting.Settings]] = setting.Settings
+    settings_type: ClassVar[type[Settings]] = Settings
     fields: ClassVar[tuple[Field, ...]] = ()
     """These two are filled in from the type argument."""
 
@@ -190,12 +130,8 @@ class Kind(ABC, _Unconverted, Generic[S]):
         for base in vars(cls).get("__orig_bases__", ()):
             for argument in get_args(base):
                 given = getattr(argument, "__default__", argument)  # A type variable may have a default.
-                if isinstance(given, type) and issubclass(given, setting.Settings):
+                if isinstance(given, type) and issubclass(given, Settings):
                     cls.settings_type, cls.fields = given, given.fields
-        for pair in (("imitate", "simulate"), ("stand_in", "stub")):
-            for one, other in (pair, pair[::-1]):
-                if one in vars(cls):
-                    setattr(cls, other, vars(cls)[one])
 
     @abstractmethod
     def describe(self, settings: S) -> str:
@@ -297,10 +233,6 @@ class AlterationKind(Kind[S]):
         """Return whether the step may leave out the whole of a message."""
         return False
 
-    def asks_service(self, settings: S) -> bool:
-        """Return whether the step asks a server, so that an outage makes it retry messages."""
-        return False
-
     def joined(self, own: "Step", following: "Step") -> "Step | None":
         """Return one step that does the work of this one and the next, if there can be one."""
         return None
@@ -326,7 +258,7 @@ class DestinationKind(Kind[S]):
     """It sends each record by itself, so the values of `${msg:…}` may differ within a message."""
     has_statuses: ClassVar[bool] = False
     """Its answers have HTTP status codes, which `retry` can name."""
-    stub: ClassVar[str | None] = None
+    stub: ClassVar[JobName | None] = None
     """`test` runs this job in place of the real one, with the same settings. It outputs `shown` and `out`."""
 
     def can_replace(self, settings: S) -> bool:
@@ -344,7 +276,7 @@ class DestinationKind(Kind[S]):
 
 @dataclass(frozen=True)
 class Step:
-    """What one group on the canvas does."""
+    """A step is what one group on the canvas does."""
 
     name: str
     kind: Kind
@@ -352,12 +284,12 @@ class Step:
     """This is an instance of the kind's Settings class."""
     schedules: Mapping[str, Schedule] = field(default_factory=dict)
     rejects_to: str | None = None
-    """The step that takes its failures, and hears of the messages that it empties."""
+    """This step takes its failures, and hears of the messages that it empties."""
     position: Position = field(default=Position(""), compare=False)
     is_sound: bool = True
-    """False if its keys have mistakes. The file is then refused."""
+    """It is false if the step's keys have mistakes. The file is then refused."""
     absent: tuple[Problem, ...] = ()
-    """Why some of its outward fields have no value."""
+    """These say why some of its outward fields have no value."""
 
 
 @dataclass(frozen=True)
@@ -367,15 +299,15 @@ class Element:
     steps: tuple[Step, ...]
     attempts: int | None
     route: Step | None = None
-    """Decides for the connections that have a `when`."""
+    """This step decides for the connections that have a `when`."""
     error_route: Step | None = None
     instances: int | None = None
     keys: Mapping[str, Key] = field(default_factory=dict)
-    """As the file gives them, its alterations' too."""
+    """These are its keys and those of its alterations, as the file gives them."""
     within: tuple[str, ...] = ()
-    """The Workflow elements around it, outermost first."""
+    """These Workflow elements are around it, outermost first."""
     ordered: bool | None = None
-    """As the file gives it."""
+    """It is None unless the file gives it."""
     statuses: tuple[int, ...] = ()
 
     @property
@@ -388,8 +320,10 @@ class Element:
         """Return whether this is a destination whose later messages wait while one is retried."""
         if self.ordered is not None:
             return self.ordered
-        own = (step for step in self.steps if step.kind.role is Role.DESTINATION)
-        return not self.is_parallel and any(step.kind.can_replace(step.settings) for step in own)
+        return not self.is_parallel and any(
+            isinstance(step.kind, DestinationKind) and step.kind.can_replace(step.settings)
+            for step in self.steps
+        )
 
     @property
     def can_fail(self) -> bool:
@@ -414,7 +348,7 @@ class Connection:
 
 @dataclass(frozen=True)
 class Identity:
-    """Enough of a file to find its deployment."""
+    """This much of a file is enough to find its deployment."""
 
     file: str
     name: str | None

@@ -91,7 +91,7 @@ class OptionalSetting(Setting[T | None]):
         return OptionalSetting(replace(self._field, check=convert), self._view)
 
 
-class Settings(Mapping[str, Any]):
+class Settings(Mapping[str, object]):
     """This holds the values of one step's keys.
 
     A subclass lists its own keys first, and then those of its bases. The mapping, by each key's name in the
@@ -117,7 +117,7 @@ class Settings(Mapping[str, Any]):
         copy._values = self._values | {getattr(type(self), name).key: each for name, each in changes.items()}
         return copy
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> object:
         return self._values[key]
 
     def __iter__(self) -> Iterator[str]:

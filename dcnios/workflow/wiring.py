@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from dcnios.flow.group import EMPTIED, ERROR, IN, OUT, REJECTED, way_to
 from dcnios.flow.links import Link
-from dcnios.workflow.model import Connection, Content, Element, Role, Step
+from dcnios.workflow.model import AlterationKind, Connection, Content, Element, Role, Step
 
 
 def links_of(elements: Sequence[Element], connections: Sequence[Connection]) -> list[Link]:
@@ -29,7 +29,7 @@ def _inner_links(element: Element) -> Iterator[Link]:
     for step in chain:
         if step.rejects_to:
             yield Link(step.name, ERROR, step.rejects_to, REJECTED)
-            if step.kind.can_empty(step.settings):
+            if isinstance(step.kind, AlterationKind) and step.kind.can_empty(step.settings):
                 yield Link(step.name, EMPTIED, step.rejects_to, EMPTIED)
     for route, on_error in ((element.route, False), (element.error_route, True)):
         if route:

@@ -1,1 +1,1 @@
-"""What changes a message on its way."""
+"""Each module here defines an alteration, which changes messages on their way."""

@@ -150,9 +150,6 @@ into: PAYEE"""
     def can_empty(self, settings: EnrichSettings) -> bool:
         return False
 
-    def asks_service(self, settings: EnrichSettings) -> bool:
-        return bool(settings.url)
-
     def effect(self, settings: EnrichSettings) -> str:
         origin = (settings.query, settings.table, settings.separator)
         return repr([settings.into, *origin, settings.parameters, settings.message, settings.optional])

@@ -103,7 +103,7 @@ class _Subscription(NamedTuple):
 
 
 class SetUp:
-    """What a workflow of the same name made from another NiFi is somebody else's."""
+    """This surveys what to set up. What the same workflow made from another NiFi counts as foreign."""
 
     def __init__(self, owner: Owner, survey: Survey) -> None:
         self._owner = owner

@@ -1,1 +1,1 @@
-"""Where messages go."""
+"""Each module here defines a destination, which delivers messages."""

@@ -1,10 +1,13 @@
-"""Keys that may hold a regular expression."""
+"""Several kinds share these checks: of keys in the file, and of a message's values in NiFi."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from dcnios.flow.group import ALWAYS, StepGroup
 from dcnios.flow.text import Lookup, NifiExpression, argument, value_of
+
+_NAME = r"[\w-]{1,63}(\.[\w-]{1,63})*\.?"
+_IPV6 = r"\[?[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,}\]?"
 
 
 def missing_values(lookups: Iterable[Lookup]) -> Iterator[tuple[str, str]]:
@@ -20,13 +23,12 @@ def none_of(faults: Iterable[str]) -> str:
 
 
 def add_guard(group: StepGroup, name: str, faults: Mapping[str, str]) -> None:
-    """Added even without faults, so that adding a macro later takes no queue away."""
+    """Fail a message if one of the conditions holds.
+
+    The guard is there even without conditions, so that adding a macro later takes no queue away.
+    """
     reasons = "".join(f"${{{fault}:ifElse({argument(f'{why} ')}, '')}}" for fault, why in faults.items())
     group.add("parts/guard", name=name, condition=none_of(faults), reason=NifiExpression(reasons or "-"))
-
-
-_NAME = r"[\w-]{1,63}(\.[\w-]{1,63})*\.?"
-_IPV6 = r"\[?[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,}\]?"
 
 
 def host_name(text: str) -> str:

@@ -131,10 +131,6 @@ class DatabaseLogin:
         return is_remote(place.partition("/")[0], parse_qs(options))
 
 
-def dialect_of(settings: Mapping[str, Secret]) -> str:
-    return re.split("[+:]", str(settings["url"].value))[0]
-
-
 def type_read(expressions: Mapping[str, Written]) -> str | None:
     """Return the first message type that the expressions name."""
     paths = (name.path for written in expressions.values() for name in names_in(written.tree))

@@ -44,7 +44,7 @@ def are_apart(one: str, other: str) -> bool:
 
 
 def _login(source: JobSettings) -> tuple[str, str, int, str] | None:
-    """Another user is another place, since servers mostly give each user a root of their own."""
+    """Treat each user as a separate place, since most servers give each user a root of their own."""
     server = source.get("server")
     return server and (server["protocol"], server["host"].lower(), server["port"], server["user"])
 

@@ -139,9 +139,6 @@ class _Pass(RecordStep[_PassSettings]):
         stubbed = tuple(_kind(each).stubbed(each, lookups) for each in members(step))
         return replace(step, settings=step.settings.replace(members=stubbed))
 
-    def asks_service(self, settings: _PassSettings) -> bool:
-        return any(_kind(step).asks_service(step.settings) for step in settings.members)
-
     def partitioned(self, settings: _PassSettings, lookups: Sequence[Lookup]) -> _PassSettings | None:
         *before, last = settings.members
         changed = _kind(last).partitioned(last.settings, lookups)
@@ -157,7 +154,7 @@ class _Pass(RecordStep[_PassSettings]):
         return self._last.gives_records(True)
 
     def build(self, settings: _PassSettings, group: StepGroup) -> None:
-        _add_pass(settings["members"], group)
+        _add_pass(settings.members, group)
 
 
 def _kind(step: Step) -> RecordStep:
@@ -178,9 +175,6 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
     stages: list[Stage] = []
     for step in steps:
         settings = step.settings
-        if isinstance(settings, dict):
-            settings = step.kind.settings_type()
-            settings._values = step.settings
         if isinstance(settings, WriteSettings):
             job["writer"], job["each"] = settings.format.codec("write"), settings.each
             job["partition_by"] = [each.for_sidecar() for each in settings.partition_by]

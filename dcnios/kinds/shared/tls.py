@@ -6,7 +6,6 @@
 import base64
 import hashlib
 import re
-import ssl
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -117,10 +116,14 @@ class Authorities:
     @property
     def pem(self) -> str:
         """Return the certificates alone, whatever else their file holds."""
+        import ssl  # It is slow to import, and most workflows name no authority.
+
         return "".join(map(ssl.DER_cert_to_PEM_cert, self.certificates))
 
 
 def _read(path: str) -> Authorities:
+    import ssl
+
     try:
         with open(path, "rb") as file:
             blocks = re.findall(rb"-----BEGIN CERTIFICATE-----([^-]*)-----END", file.read(_LARGEST))

@@ -1,1 +1,1 @@
-"""Where messages come from."""
+"""Each module here defines a source, which brings messages into a workflow."""

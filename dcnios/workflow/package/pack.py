@@ -194,9 +194,7 @@ def _labelled(mistakes: Mapping[str | None, set[Problem]]) -> Iterator[Problem]:
 
 def _hidden_keys(workflow: Workflow) -> Iterator[str]:
     for step in (step for element in workflow.elements for step in element.steps):
-        # A kind cannot tell without its file, which may be absent here.
-        if step.settings.get("file", True):
-            yield from step.kind.secret_keys(step.settings)
+        yield from step.kind.secret_keys(step.settings)
 
 
 def _select_files(

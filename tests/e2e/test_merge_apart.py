@@ -11,6 +11,7 @@ def test_merge_joins_only_what_belongs_together(project):
         "homes": {"ann/f.txt": b"1", "ann/g.txt": b"2", "bob/f.txt": b"3"},
         "tables": {"a": b"id,price\n1,9\n", "b": b"price,id\n8,2\n", "c": b"id,price\n3,7\n"},
         "rows": {"a": b"customer,n\nx,1\ny,2\n", "b": b"customer,n\n,3\n", "c": b"customer,n\n"},
+        "bare": {"a": b"customer,n\n", "b": b"customer,n\nz,4\n"},
         "lines": {"a.txt": b"1\n2\n", "b.txt": b"3\n"},
     }
     for source, files in inputs.items():
@@ -21,6 +22,7 @@ def test_merge_joins_only_what_belongs_together(project):
         "homes": [MERGE],
         "tables": [MERGE, PARSE, WRITE],
         "rows": [PARSE, SPLIT, MERGE],
+        "bare": [PARSE],
         "lines": [SPLIT, MERGE],
     }
     sources = [project.file_source(n, order="name", recursive=True, alterations=a) for n, a in steps.items()]
@@ -28,6 +30,7 @@ def test_merge_joins_only_what_belongs_together(project):
         project.file_destination("homes_out", filename="${attr:path}/${attr:filename}"),
         project.file_destination("tables_out"),
         project.file_destination("rows_out", filename="${msg:Row.CSV.customer}", alterations=[WRITE]),
+        project.file_destination("bare_out", filename="${msg:Row.CSV.customer}"),
         project.file_destination("lines_out"),
     ]
     api = {"name": "api", "url": web.url + "/t/${attr:path:-public}"}
@@ -42,6 +45,7 @@ def test_merge_joins_only_what_belongs_together(project):
     assert {each.path: each.body for each in web.requests} == {"/t/ann": b"1\n2", "/t/bob": b"3"}
     assert sorted(project.files("tables_out", 2).values()) == [b"id,price\n1,9\n3,7\n", b"price,id\n8,2\n"]
     assert project.files("rows_out", 2) == {"x": b"customer,n\nx,1\n", "y": b"customer,n\ny,2\n"}
+    assert project.files("bare_out", 1).keys() == {"z"}
     (parked,) = project.parked(1)
     assert "no value for ${msg:Row.CSV.customer}" in parked["reason"]
     ((name, content),) = project.files("lines_out", 1).items()

@@ -13,6 +13,7 @@ from dcnios.flow.bundler import Embedding
 from dcnios.sidecar.codecs.grammar.codec import GrammarCodec
 from dcnios.sidecar.codecs.typed_json import JsonMessage, TypedJsonCodec
 from dcnios.sidecar.host.code import Code
+from dcnios.sidecar.transforms import record_pass
 from dcnios.sidecar.types.exact_json import SpelledNumber
 from tests.support.project import BANK
 
@@ -20,7 +21,7 @@ from tests.support.project import BANK
 def compared_parts(monkeypatch, change):
     original = bundler._source.__wrapped__
     monkeypatch.setattr(bundler, "_source", lambda name: (source := original(name)) and change(source))
-    found, _ = bundler.without_program(bundler.environment("record_pass", {}, {}))
+    found, _ = bundler.without_program(bundler.environment(record_pass, {}, {}))
     monkeypatch.undo()
     return found
 

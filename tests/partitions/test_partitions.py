@@ -8,6 +8,7 @@ import pytest
 from dcnios.errors import InvalidFile
 from dcnios.flow.bundler import environment
 from dcnios.flow.text import Lookup
+from dcnios.sidecar.transforms import read_fields
 from dcnios.sidecar.transforms.partitions import Partitions
 from tests.partitions.support import outcome
 from tests.sidecar.support import message, run_batch
@@ -119,7 +120,7 @@ def test_a_write_cannot_serve_destinations_that_split_differently():
 
 
 def test_a_destination_never_takes_the_first_of_differing_values():
-    variables = environment("read_fields", {"fields": {"found": Lookup("msg", "a").for_sidecar()}}, {})
+    variables = environment(read_fields, {"fields": {"found": Lookup("msg", "a").for_sidecar()}}, {})
     (result,) = run_batch(variables, message(b'{"a":1}\n{"a":2}\n'))
     assert result.output == "park"
     assert "different values for ${msg:a}" in result.reason

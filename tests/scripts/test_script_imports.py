@@ -8,6 +8,7 @@ import pytest
 from dcnios.flow.bundler import environment
 from dcnios.kinds.shared.record_steps import members
 from dcnios.sidecar.host.messages import Park
+from dcnios.sidecar.transforms import record_pass
 from tests.scripts.support import run, stages, workflow
 from tests.sidecar.support import message, run_batch
 from tests.support.project import run_cli
@@ -41,7 +42,7 @@ def test_modules_and_packages_travel_to_a_host_that_lacks_them():
     write(files)
     settings = {"reader": None, "writer": None, "each": False}
     variables = environment(
-        "record_pass", {**settings, "steps": [stages(workflow(USES_RATES))[0].transform]}, {}
+        record_pass, {**settings, "steps": [stages(workflow(USES_RATES))[0].transform]}, {}
     )
     for name in files:
         Path(name).unlink()

@@ -6,6 +6,7 @@ import yaml
 from dcnios.compiler.imports import MOST_KILOBYTES
 from dcnios.flow.bundler import environment
 from dcnios.sidecar.host.messages import Park, Retry
+from dcnios.sidecar.transforms import record_pass
 from dcnios.sidecar.transforms import script as script_step
 from tests.scripts.support import run, stages, workflow
 from tests.sidecar.support import message, run_batch
@@ -151,7 +152,7 @@ def process(record, context):
 """
     (stage,) = stages(workflow(script, {"settings": {"a": "#{b}$${c}"}}))
     settings = {"reader": None, "writer": None, "each": False, "steps": [stage.transform]}
-    variables = environment("record_pass", settings, {})
+    variables = environment(record_pass, settings, {})
     bad, good = run_batch(variables, message(b'{"R":{"n":0}}'), message(b'{"R":{"n":1}}'))
     assert (bad.output, bad.content) == ("park", b'{"R":{"n":0}}')
     assert "s.py line 11, record 1: ZeroDivisionError" in bad.reason

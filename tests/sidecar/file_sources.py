@@ -3,6 +3,7 @@
 import json
 import uuid
 
+from dcnios.sidecar.connectors.files import take_files
 from dcnios.sidecar.host import health
 from tests.sidecar.support import message, run_job
 
@@ -20,7 +21,7 @@ def source_settings(inbox, **changes):
 
 
 def take(settings, name=None):
-    return run_job("take_files", settings, message(b"", {"dcnios.poll": name or str(uuid.uuid4())}))
+    return run_job(take_files, settings, message(b"", {"dcnios.poll": name or str(uuid.uuid4())}))
 
 
 def reports(frames):

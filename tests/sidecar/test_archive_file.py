@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from dcnios.flow import bundler
-from dcnios.sidecar.connectors.files import claims
+from dcnios.sidecar.connectors.files import archive_file, claims
 from tests.sidecar.file_sources import source_settings, without_reports
 from tests.sidecar.support import message, put, run_batch, run_job, tree
 
@@ -38,7 +38,7 @@ def claimed(tmp_path):
 def archive(folder, *messages):
     with tempfile.TemporaryDirectory() as state:
         settings = source_settings(folder / "in", done=f"{folder}/done", error=f"{folder}/error", state=state)
-        return without_reports(run_job("archive_file", settings, *messages))
+        return without_reports(run_job(archive_file, settings, *messages))
 
 
 def test_accepted_and_rejected_files_keep_their_folders(tmp_path, claimed):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dcnios.flow.text import Lookup
+from dcnios.sidecar.transforms import read_fields
 from tests.sidecar.support import message, run_job
 
 RECORDS = b'{"Header":{"N":1}}\n{"Detail":{"AMOUNT":10.50}}\n{"Detail":{"AMOUNT":10.50}}\n'
@@ -30,7 +31,7 @@ PARKED = {
 
 
 def read(lookup, *messages):
-    return run_job("read_fields", {"fields": {"value": lookup.for_sidecar()}}, *messages)
+    return run_job(read_fields, {"fields": {"value": lookup.for_sidecar()}}, *messages)
 
 
 @pytest.mark.parametrize("name", FOUND)

@@ -9,6 +9,7 @@ import pytest
 
 from dcnios.flow import bundler
 from dcnios.sidecar.host import supervisor, wire
+from dcnios.sidecar.transforms import read_fields
 from tests.sidecar.support import CLOSE, message, read_answer, run_batch, start, wait_for
 
 JOB = Path(__file__).with_name("unruly_job.py").read_text()
@@ -19,7 +20,7 @@ IMPATIENT = Path(supervisor.__file__).read_text().replace("STALL_SECONDS = 30", 
 def packed(tmp_path):
     def pack(sources=None):
         sources = {"dcnios.unruly": JOB, **(sources or {})}
-        variables = bundler.environment("read_fields", {"mark": str(tmp_path / "mark")}, sources)
+        variables = bundler.environment(read_fields, {"mark": str(tmp_path / "mark")}, sources)
         return {**variables, "DCNIOS_JOB": "dcnios.unruly", "TMPDIR": str(tmp_path)}
 
     return pack

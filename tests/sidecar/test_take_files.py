@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from dcnios.sidecar.connectors.files import claims
+from dcnios.sidecar.connectors.files import archive_file, claims
 from tests.sidecar.file_sources import source_settings, take, without_reports
 from tests.sidecar.support import message, put, run_job, tree, wait_for
 
@@ -123,7 +123,7 @@ def test_odd_names_reach_the_done_folder_unchanged(inbox, poll):
     put(inbox, dict.fromkeys(odd, b""))
     frames = poll()
     assert set(names(frames)) == {*odd[:-1], "caf?"}
-    run_job("archive_file", source_settings(inbox), *(message(b"", f.attributes) for f in frames))
+    run_job(archive_file, source_settings(inbox), *(message(b"", f.attributes) for f in frames))
     assert (os.listdir(inbox), set(tree(inbox / "done"))) == (["done"], set(odd))
 
 

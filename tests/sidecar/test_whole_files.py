@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dcnios.sidecar.connectors.files import claims
+from dcnios.sidecar.connectors.files import archive_file, claims
 from dcnios.sidecar.connectors.files.growth import KEEP_SECONDS, WATCH_SECONDS
 from tests.sidecar.file_sources import reports, source_settings, take, without_reports
 from tests.sidecar.support import message, put, run_job, tree
@@ -24,7 +24,7 @@ class Source:
 
     def archive(self, rejection=""):
         receipts = (message(b"", {**each.attributes, "dcnios.rejection": rejection}) for each in self.frames)
-        assert self._note(run_job("archive_file", self.settings, *receipts)) == []
+        assert self._note(run_job(archive_file, self.settings, *receipts)) == []
 
     def age(self, seconds):
         """Make it seem that the files were filed this much earlier, and last checked just after that."""

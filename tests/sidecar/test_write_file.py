@@ -23,7 +23,7 @@ def write(tmp_path):
         parts = Macros({}, {}).expand(filename, Path()).for_sidecar()
         settings = {"output": str(tmp_path / "out"), "filename": parts, "element": "ledger"}
         settings |= {"on_collision": "keep_both", "pass_on": False, **changes}
-        return run_job("write_file", settings, *messages)
+        return run_job(write_file, settings, *messages)
 
     return write
 

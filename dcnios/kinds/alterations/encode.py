@@ -28,12 +28,14 @@ class Recoding(AlterationKind[CodingSettings]):
 
     def add_coder(self, encoding: str, reason: str, group: StepGroup) -> None:
         """Add the processor. The oldest supported NiFi releases have one for base64 only."""
+        from dcnios.sidecar.transforms import recode
+
         if group.target.has("EncodeContent"):
             group.add("parts/recode", type="EncodeContent", mode=self.name, encoding=encoding, reason=reason)
         elif encoding == "base64":
             group.add("parts/recode", type="Base64EncodeContent", mode=self.name, reason=reason)
         else:
-            group.sidecar("EncodeContent", "recode", {"mode": self.name, "encoding": encoding})
+            group.sidecar("EncodeContent", recode, {"mode": self.name, "encoding": encoding})
 
 
 _ENCODERS = {"base64": base64.b64encode, "base32": base64.b32encode, "hex": base64.b16encode}

@@ -94,6 +94,8 @@ success_codes: [0, 1]"""
         return {"exit_code": code}, None if code in codes else f"It exited with code {code}."
 
     def build(self, settings: CommandSettings, group: StepGroup) -> None:
+        from dcnios.sidecar.connectors import run_command
+
         around, command = group.surroundings, settings.command
         own = {
             "timeout": settings.timeout,
@@ -109,7 +111,7 @@ success_codes: [0, 1]"""
         variables = {name: text_of(secret).for_sidecar() for name, secret in (settings.env or {}).items()}
         secrets = {"env": Secret(json.dumps(variables))}
         group.gives_result("exit_code")
-        group.sidecar("Run command", "run_command", own, secrets=secrets, singly=True)
+        group.sidecar("Run command", run_command, own, secrets=secrets, singly=True)
 
 
 class _CommandWithOutput(Command):

@@ -125,6 +125,8 @@ body: ${attr:error}"""
             yield Diagnostic("ca_file", "With 'tls: none' there is no certificate to verify.")
 
     def build(self, settings: EmailSettings, group: StepGroup) -> None:
+        from dcnios.sidecar.connectors import send_mail
+
         tls = settings.tls or ("implicit" if settings.port == _PORTS["implicit"] else "starttls")
         own = {
             "server": {
@@ -144,7 +146,7 @@ body: ${attr:error}"""
             "pass_on": group.surroundings.passes_on,
         }
         secrets = {"password": settings.password} if settings.user and settings.password else {}
-        group.sidecar("Send mail", "send_mail", own, secrets=secrets, singly=True)
+        group.sidecar("Send mail", send_mail, own, secrets=secrets, singly=True)
 
 
 def _for_sidecar(mailboxes: Mailboxes) -> list[tuple[str, list[Any]]]:

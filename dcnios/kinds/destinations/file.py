@@ -54,7 +54,9 @@ class FileDestination(NamesTargets[OutputSettings]):
         return settings.filename
 
     def build(self, settings: OutputSettings, group: StepGroup) -> None:
-        group.sidecar("Write file", "write_file", writing_settings(settings, group))
+        from dcnios.sidecar.connectors.files import write_file
+
+        group.sidecar("Write file", write_file, writing_settings(settings, group))
 
 
 def is_taken_again(settings: OutputSettings, source: FolderSettings) -> bool:

@@ -133,9 +133,11 @@ token: ${env:OSCAR_TOKEN}"""
         return outcome_of_request(given)
 
     def build(self, settings: OscarSettings, group: StepGroup) -> None:
+        from dcnios.sidecar.connectors.http import escape_oscar_event
+
         is_job = settings.mode == "async"
         if is_job:
-            group.sidecar("Escape body", "escape_oscar_event", {}, prepares=True)
+            group.sidecar("Escape body", escape_oscar_event, {}, prepares=True)
         token = settings.token or Secret("fetched by apply")
         url = f"{settings.endpoint}/{'job' if is_job else 'run'}/{quote(settings.service, safe='')}"
         headers = {"Authorization": Secret(f"Bearer {token.value}")}

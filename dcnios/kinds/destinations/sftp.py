@@ -55,7 +55,9 @@ output: incoming"""
         return settings.filename
 
     def build(self, settings: UploadSettings, group: StepGroup) -> None:
-        settings.add_job(group, "Upload file", "upload_file", writing_settings(settings, group))
+        from dcnios.sidecar.connectors.remote import upload_file
+
+        settings.add_job(group, "Upload file", upload_file, writing_settings(settings, group))
 
 
 KIND = SftpDestination()

@@ -20,6 +20,7 @@ from dcnios.kinds.shared.database import (
 )
 from dcnios.kinds.shared.sql_script import SqlFile
 from dcnios.kinds.shared.sql_text import SqlList, Statement, check_parameters
+from dcnios.sidecar.connectors.sql import show_sql_rows
 from dcnios.sidecar.connectors.sql.loading import Load
 from dcnios.sidecar.transforms.enrich import column_named
 from dcnios.workflow import setting
@@ -70,7 +71,7 @@ class SqlDestination(DestinationKind[SqlSettings]):
     """
 
     name = "SQL"
-    stub = "show_sql_rows"
+    stub: ClassVar = show_sql_rows
     components: ClassVar = {"Write SQL": "Write SQL"}
     example = """name: ledger
 url: postgresql://loader@db.example.org/bank?sslmode=require
@@ -140,11 +141,13 @@ key: id"""
         return settings.replace(load=load)
 
     def build(self, settings: SqlSettings, group: StepGroup) -> None:
+        from dcnios.sidecar.connectors.sql import write_sql
+
         database, secrets = settings.login.for_sidecar(group.name, writes=True)
         own = {"load": settings.load, "database": database, "pass_on": group.surroundings.passes_on}
         group.sidecar(
             "Write SQL",
-            "write_sql",
+            write_sql,
             own,
             secrets=secrets,
             filters=bool(settings.message),

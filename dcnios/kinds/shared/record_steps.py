@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 from dcnios.compiler.dictionary import Declaration
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Secret
+from dcnios.sidecar.transforms import record_pass
 from dcnios.sidecar.transforms.base import Transform
 from dcnios.workflow import setting
 from dcnios.workflow.model import (
@@ -184,7 +185,7 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
             stages.append(_kind(step).stage(settings))
     group.sidecar(
         steps[0].kind.name,
-        "record_pass",
+        record_pass,
         {**job, "steps": [stage.transform for stage in stages]},
         notices=any(stage.can_report for stage in stages),
         secrets={name: secret for stage in stages for name, secret in stage.secrets.items()},

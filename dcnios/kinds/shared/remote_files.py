@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, ClassVar, TypeVar
 
 from dcnios.config.nodes import Node
+from dcnios.flow.bundler import JobName
 from dcnios.flow.group import StepGroup
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.text import Secret
@@ -97,7 +98,7 @@ class Login(Settings, ABC):
         return all(own) and own == (other.protocol, other.host, other.port, other.user)
 
     def add_job(
-        self, group: StepGroup, name: str, job: str, own: dict[str, Any], notices: bool = False
+        self, group: StepGroup, name: str, job: JobName, own: dict[str, Any], notices: bool = False
     ) -> None:
         secrets = self._secrets()
         trust, generated = self._trust()
@@ -203,8 +204,10 @@ class RemoteSource(FileSource[R]):
         return super().steps(own, alterations)
 
     def _add_taker(self, settings: R, group: StepGroup, own: dict[str, Any]) -> None:
+        from dcnios.sidecar.connectors.remote import take_remote_files
+
         own = {**own, "missed_polls": f"{_MISSED_POLLS}/{own['deployment']}"}
-        settings.add_job(group, TAKE_FILES, "take_remote_files", own, notices=True)
+        settings.add_job(group, TAKE_FILES, take_remote_files, own, notices=True)
 
     def _place(self, settings: R) -> dict[str, Any]:
         return {**super()._place(settings), "server": settings.address}
@@ -215,4 +218,6 @@ class RemoteSource(FileSource[R]):
 
 class _RemoteArchive(Archive[RemoteFolderSettings]):
     def _add_mover(self, settings: RemoteFolderSettings, group: StepGroup, own: dict[str, Any]) -> None:
-        settings.add_job(group, "Move file", "archive_remote_file", own, notices=True)
+        from dcnios.sidecar.connectors.remote import archive_remote_file
+
+        settings.add_job(group, "Move file", archive_remote_file, own, notices=True)

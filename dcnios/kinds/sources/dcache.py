@@ -91,10 +91,12 @@ folder: /lab/in"""
         return (replace(own, schedules=alone), *alterations)
 
     def build(self, settings: DCacheSettings, group: StepGroup) -> None:
+        from dcnios.sidecar.connectors.dcache import dcache_events
+
         around = group.surroundings
         client = short_hash(f"{group.target.deployment}\n{around.element}")
         group.add("parts/poll")
-        group.positioned_sidecar("Read events", "dcache_events", *job(settings, f"dcnios-{client}"))
+        group.positioned_sidecar("Read events", dcache_events, *job(settings, f"dcnios-{client}"))
         group.add("parts/stamp")
 
 

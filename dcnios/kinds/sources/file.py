@@ -156,7 +156,9 @@ class FileSource(SourceKind[F]):
         _let_reports_stand(settings, group)
 
     def _add_taker(self, settings: F, group: StepGroup, own: dict[str, Any]) -> None:
-        group.sidecar(TAKE_FILES, "take_files", own, notices=True)
+        from dcnios.sidecar.connectors.files import take_files
+
+        group.sidecar(TAKE_FILES, take_files, own, notices=True)
 
     def _place(self, settings: F) -> dict[str, Any]:
         return _folder_settings(settings)
@@ -192,7 +194,9 @@ class Archive(AlterationKind[F]):
         _let_reports_stand(settings, group)
 
     def _add_mover(self, settings: F, group: StepGroup, own: dict[str, Any]) -> None:
-        group.sidecar("Move file", "archive_file", own, notices=True)
+        from dcnios.sidecar.connectors.files import archive_file
+
+        group.sidecar("Move file", archive_file, own, notices=True)
 
 
 def _longest_gap(schedule: Schedule) -> float:

@@ -92,6 +92,7 @@ class HttpSource(SourceKind[ListenerSettings]):
         return Occupied("port", f"the port {settings.port}", _ADDRESSES.get(host, host))
 
     def build(self, settings: ListenerSettings, group: StepGroup) -> None:
+        from dcnios.sidecar.connectors.http import listen
         from dcnios.sidecar.connectors.http.listen import LISTENING, NEEDS_SECRETS, SECRETS_PIPE
 
         folder = f"data/dcnios-requests/{short_hash(f'{group.surroundings.workflow} {group.name}')}"
@@ -115,7 +116,7 @@ class HttpSource(SourceKind[ListenerSettings]):
             "sources/http",
             python=group.target.python,
             arguments=f"-Xutf8|-c|{expression(bundler.START)}|dcnios-listener|${{java.home}}",
-            environment=bundler.environment("listen", job, {}),
+            environment=bundler.environment(listen, job, {}),
             is_listening=f"${{{is_listening}}}",
             needs_secrets=f"${{dcnios.reason:equals('{NEEDS_SECRETS}')}}",
             level=f"${{{is_listening}:ifElse('debug', 'error')}}",

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, count
-from operator import not_
+from itertools import repeat
 from typing import Any, Protocol
 
 from dcnios.sidecar.codecs.base import Batch
@@ -31,6 +29,7 @@ FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
 }
+_UNKNOWN: Row = {}
 _CACHE_SIZE = 32 << 20
 _SIZE_OF_AN_ENTRY = 300
 _EQUAL_ONLY_IF_SAME = {"String", "Long", "Boolean", "Date", "DateTime", "ByteString"}
@@ -144,16 +143,16 @@ class EnrichTransform(Transform):
         self, records: Batch, numbers: Sequence[int], cache: _Cache, context: Context
     ) -> list[Row | None]:
         values = self.bindings.of_records(records, context.attributes, numbers)
-        # Unlike other values, their spelling tells 1 from 1.0 and from true, and can always be hashed.
-        is_plain = _EQUAL_ONLY_IF_SAME.issuperset(self.bindings.kinds.values())
-        keys = values if is_plain else list(map(repr, values))
+        keys = self._keys(values)
         if cache.size > _CACHE_SIZE:
             cache.branches, cache.size = {}, 0
         branches = cache.branches
-        with suppress(KeyError):
-            return list(map(branches.__getitem__, keys))
+        found = list(map(branches.get, keys, repeat(_UNKNOWN)))
+        unknown = [index for index, branch in enumerate(found) if branch is _UNKNOWN]
+        if not unknown:
+            return found
         wanted: dict[Hashable, int] = {}
-        for index in compress(count(), map(not_, map(branches.__contains__, keys))):
+        for index in unknown:
             wanted.setdefault(keys[index], index)
         lookups = [self.bindings.row(values[index]) for index in wanted.values()]
         new: list[Row | None] = []
@@ -166,7 +165,17 @@ class EnrichTransform(Transform):
                 raise self.bindings.failure(records[index], numbers[index], reason) from None
         branches.update(zip(wanted, new))
         cache.size += _SIZE_OF_AN_ENTRY * len(new) + len(repr((list(wanted), new)))
-        return list(map(branches.__getitem__, keys))
+        for index in unknown:
+            found[index] = branches[keys[index]]
+        return found
+
+    def _keys(self, values: list[tuple[Any, ...]]) -> Sequence[Hashable]:
+        """Return the cache's key for each record's parameters."""
+        kinds = self.bindings.kinds
+        if not _EQUAL_ONLY_IF_SAME.issuperset(kinds.values()):
+            # Their spelling tells 1 from 1.0 and from true, and can always be hashed.
+            return list(map(repr, values))
+        return [value for (value,) in values] if len(kinds) == 1 else values
 
     def _branch(self, rows: list[Row]) -> Row | None:
         if len(rows) == 1:

@@ -12,6 +12,7 @@ from dcnios.flow.target import Target, read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
 from dcnios.sidecar.host.messages import HANDED_OVER, NONE, OF_FAILURE, RECEIPT, RESULTS
 from dcnios.sidecar.host.supervisor import CLOSED, HELD, ORDERED
+from dcnios.sidecar.transforms import read_fields
 from dcnios.sidecar.transforms.base import AMOUNT
 
 IN, OUT, ERROR, REJECTED, EMPTIED = "in", "out", "error", "rejected", "emptied"
@@ -209,7 +210,7 @@ class StepGroup(Graph):
     def read_fields(self, lookups: Iterable[Lookup]) -> None:
         """Make ${msg:…} values available to expression language."""
         if fields := {each.attribute: each.for_sidecar() for each in lookups if each.source == "msg"}:
-            self.sidecar("Read fields", "read_fields", {"fields": fields}, prepares=True)
+            self.sidecar("Read fields", read_fields, {"fields": fields}, prepares=True)
 
     def close(self) -> None:
         self._add_counts()

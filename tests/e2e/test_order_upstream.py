@@ -68,7 +68,7 @@ def test_a_message_in_a_slow_attempt_is_seen_and_parked_and_keeps_its_id(project
             return 200
         # Every attempt after the first is slow.
         time.sleep(4 if seen.count(b"0") > 1 else 0)
-        return 503, {"filename": "theirs", "Set-Cookie": "session=1"}, b""
+        return 503
 
     web.answer = answer
     web.up()
@@ -99,13 +99,17 @@ def test_a_new_message_passes_due_retries_and_an_answer_replaces_no_attribute(pr
         seen.append(request.path)
         # The retries are slow, so that they queue up.
         time.sleep(0.2 if seen.count(request.path) > 1 else 0)
-        headers = {"filename": "theirs", "Set-Cookie": "session=1"}
+        headers = {"filename": "theirs", "dcnios.claim": "theirs", "Set-Cookie": "session=1"}
         return 200 if request.body == b"good" else 500, headers, b""
 
     web.answer = answer
     web.up()
     project.put_numbers(range(80))
-    post = {"name": "web", "url": web.url + "/${attr:filename}"}
+    post = {
+        "name": "web",
+        "url": web.url + "/${attr:filename}",
+        "headers": {"X-Claim": "${attr:dcnios.claim}"},
+    }
     links = [{"from": "inbox", "to": "web"}, {"from": "web", "to": "outbox"}]
     targets = {"HTTP": [post], "File": [project.file_destination()]}
     project.deploy({"File": [project.file_source()]}, targets, links)
@@ -115,7 +119,7 @@ def test_a_new_message_passes_due_retries_and_an_answer_replaces_no_attribute(pr
     arrived = len(seen)
     assert project.files(expected=1) == {"good": b"good"}
     assert seen.index("/good") - arrived < 20
-    assert "/theirs" not in seen
+    assert not any("theirs" in each.path + each.headers["X-Claim"] for each in web.requests)
 
 
 def test_a_batch_whose_sidecar_crashes_is_not_overtaken(project, web):

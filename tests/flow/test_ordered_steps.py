@@ -6,6 +6,7 @@ import pytest
 from dcnios.flow import bundler
 from dcnios.flow.ordering import is_ordered
 from dcnios.sidecar.host.supervisor import HELD
+from dcnios.sidecar.transforms import read_fields
 from tests.flow.test_spreading import FILE, PARSE, groups, in_a_folder  # noqa: F401 - a fixture
 from tests.sidecar.support import message, start
 
@@ -30,7 +31,7 @@ def test_which_steps_keep_order(name):
 
 def test_a_held_batch_fails_as_a_whole_when_the_spool_is_full():
     # The input fits in the spool, and its result, which also has attributes, does not.
-    process = start(bundler.environment("read_fields", {"fields": {}, HELD: True}, {}), 2)
+    process = start(bundler.environment(read_fields, {"fields": {}, HELD: True}, {}), 2)
     psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (100_000, 100_000))
     printed, errors = process.communicate(message(bytes(99_999)) + message(b"1"), timeout=60)
     assert (process.returncode, printed) == (1, b"")

@@ -12,7 +12,7 @@ from dcnios.config.nodes import Node, Scalar
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, NifiExpression, Secret, Text, argument, expression, short_hash
 from dcnios.kinds.shared.tls import Authorities, add_trust
-from dcnios.sidecar.host.messages import NONE
+from dcnios.sidecar.host.messages import HANDED_OVER, NONE, RESULTS
 from dcnios.workflow.fields import Field
 from dcnios.workflow.keys import web_address
 from dcnios.workflow.package.inventory import Tracer
@@ -143,7 +143,7 @@ def add_request(group: StepGroup, name: str, request: HttpRequest, answers: Answ
     key = f"dcnios.idempotency.{short_hash(group.name)}"
     retry_after = [prefix + spelling for spelling in ("Retry-After", "retry-after", "Retry-after")]
     attributes = {key: f"${{{key}:replaceEmpty(${{UUID()}})}}", **dict.fromkeys(retry_after, NONE)}
-    before, after = ({}, {}) if isinstance(request.url, Secret) else _against_answer_headers(group, prefix)
+    before, after = _against_answer_headers(group.name, request, prefix)
     group.after_failure |= after
     group.add("parts/prepare-request", attributes={**attributes, **before})
     group.deliver_from("Prepare request")
@@ -181,20 +181,29 @@ def add_request(group: StepGroup, name: str, request: HttpRequest, answers: Answ
         group.add("parts/status", attributes=after)
 
 
-def _against_answer_headers(group: StepGroup, prefix: str) -> tuple[dict[str, str], dict[str, str]]:
+def _against_answer_headers(
+    step: str, request: HttpRequest, prefix: str
+) -> tuple[dict[str, str], dict[str, str]]:
     """Return the attributes to set before and after a request, so that the answer's headers do no harm.
 
     InvokeHTTP copies all headers into attributes or none, and before NiFi 2.1 it gives them no prefix.
     """
-    copies = {} if prefix else {name: f"dcnios.kept.{short_hash(group.name + name)}" for name in _KEPT}
-    before = {copy: f"${{{name}}}" for name, copy in copies.items()}
-    after = {name: f"${{{copy}:replaceNull(${{{name}}})}}" for name, copy in copies.items()}
+    if isinstance(request.url, Secret):
+        return {}, {}
+    texts = [request.url, *map(text_of, request.headers.values())]
+    used = {each.key for text in texts for each in text.lookups if each.source == "attr"}
+    names = () if prefix else sorted({*_KEPT, *used} - {*RESULTS, *HANDED_OVER, "uuid"})
+    copies = {name: f"dcnios.kept.{short_hash(step + name)}" for name in names}
+    before = {copy: f"${{'{name}'}}" for name, copy in copies.items()}
+    after = {name: f"${{{copy}:replaceNull(${{'{name}'}})}}" for name, copy in copies.items()}
     return before, after | {prefix + spelling: NONE for spelling in ("Set-Cookie", "set-cookie")}
 
 
 def _add_sidecar(
     group: StepGroup, name: str, request: HttpRequest, headers: Mapping[str, Secret | Text], retry_after: str
 ) -> None:
+    from dcnios.sidecar.connectors.http import send_request
+
     url = text_of(request.url)
     settings = {
         "method": request.method,
@@ -207,9 +216,7 @@ def _add_sidecar(
         "target": target_of(url).for_sidecar(),
         "headers": {header: text_of(value).for_sidecar() for header, value in headers.items()},
     }
-    group.sidecar(
-        name, "send_request", settings, secrets={"request": Secret(json.dumps(hidden))}, singly=True
-    )
+    group.sidecar(name, send_request, settings, secrets={"request": Secret(json.dumps(hidden))}, singly=True)
     group.failures[-1] = replace(group.failures[-1], outage="true")
 
 

@@ -15,6 +15,7 @@ BOOLEAN, LONG, DECIMAL, DOUBLE = "Boolean", "Long", "Decimal", "Double"
 STRING, BYTES, DATE_TIME = "String", "ByteString", "DateTime"
 NUMBERS = (LONG, DECIMAL, DOUBLE)
 ORDERED = (*NUMBERS, STRING, DATE_TIME)
+TYPES = (*ORDERED, BOOLEAN, BYTES)
 BRANCH, ARRAY, NULL = "Branch", "Array", "null"
 ANY = "Any"
 """This type is known only at run time, as in JSON. Its numbers are Decimals."""

@@ -26,7 +26,7 @@ from dcnios.sidecar.host.loader import EMBEDDED
 from dcnios.sidecar.host.messages import Job
 
 JobName = ModuleType | Job | str
-"""A job is a function, or a module that defines `handle` or `serve`. Text is the file name of one of ours."""
+"""A job is a function, or a module that defines `handle` or `serve`. Text names a generated module."""
 
 PACKED = "DCNIOS_PROGRAM_"
 """These variables differ between builds of zlib, so they are compared by DCNIOS_DIGEST instead."""
@@ -125,7 +125,7 @@ def environment(job: JobName, settings: Mapping[str, Any], generated: Mapping[st
 def job_sources(job: JobName) -> tuple[str, dict[str, str]]:
     """Return the name of the module that the loader starts, and the modules that the sidecar lacks for it."""
     if isinstance(job, str):
-        return job_module(job), {}
+        return f"{_PACKAGE}.{job}", {}
     module, function = (
         (job.__name__, "handle") if isinstance(job, ModuleType) else (job.__module__, job.__name__)
     )
@@ -182,13 +182,6 @@ def _plugin_sources(name: str) -> dict[str, str]:
     ]:
         raise InvalidFile(problems)
     return {**imports.sources_of(modules), _PUBLIC: f"from {_PACKAGE}.plugin import *\n"}
-
-
-@cache
-def job_module(job: str) -> str:
-    """Return the full name of a job's module. A generated job has no file."""
-    file = next(FOLDER.rglob(f"{job}.py"), FOLDER / job)
-    return ".".join((_PACKAGE, *file.relative_to(FOLDER).with_suffix("").parts))
 
 
 def encoded(module: str) -> str:

@@ -12,6 +12,7 @@ from dcnios.flow import bundler
 from dcnios.flow.text import Secret
 from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.dcache import DCacheSettings, job
+from dcnios.sidecar.connectors.dcache import dcache_events
 from tests.sidecar.support import CLOSE, message, read_answer, start, wait_for
 from tests.support.authority import Authority
 from tests.support.dcache import DCache
@@ -40,7 +41,7 @@ class Source:
             settings, generated, secrets = job(DCacheSettings(self.keys), "tested")
             hidden = {name: each.value for name, each in bundler.secret_environment(secrets).items()}
             self._sidecar = start(
-                bundler.environment("dcache_events", settings | self.limits, generated) | hidden
+                bundler.environment(dcache_events, settings | self.limits, generated) | hidden
             )
         self.clock += after * 1000
         self._sidecar.stdin.write(message(self.position, {"dcnios.polled_at": str(self.clock)}) + CLOSE)

@@ -134,7 +134,7 @@ class JsonReader:
             with suppress(ValidationError):
                 batch = self._convert(objects) if objects else None
             if batch and self._shapes:
-                self._shapes.learn(batch, gap[1])
+                self._shapes.learn(batch, self._text[start:end], gap[1])
         if batch:
             self._position, self._batch_length = end, batch_length(end - start, len(batch))
         return batch

@@ -63,7 +63,7 @@ class ShapeReader:
         except (ValueError, exact_json.ValidationError):
             return None
 
-    def learn(self, records: Records, gap: str) -> None:
+    def learn(self, records: Records, text: str, gap: str) -> None:
         """Compiling a pattern takes as long as a batch for every few keys, so a wide shape must wait."""
         self._batches += 1
         if len(records) < _FEWEST_RECORDS or self._attempts == _MOST_ATTEMPTS:
@@ -71,7 +71,8 @@ class ShapeReader:
         if _keys_in(records[0][1]) <= self._batches * _KEYS_FOR_A_BATCH:
             self._attempts += 1
             shape = _shape(records)
-            self._read = _reader(shape, self._levels, gap) if shape else None
+            colon, comma = _spacing(text, '":', '": '), _spacing(text, ',"', ', "')
+            self._read = _reader(shape, self._levels, gap, colon, comma) if shape else None
 
 
 def print_records(records: Records, levels: int) -> str | None:
@@ -91,6 +92,13 @@ def print_records(records: Records, levels: int) -> str | None:
     with suppress(_Unfit, KeyError):
         return _latest_printers[levels](records)
     return None
+
+
+def _spacing(text: str, tight: str, spaced: str) -> str:
+    """Return a pattern for the space after a colon or comma. A fixed one is matched sooner."""
+    if spaced not in text:
+        return ""
+    return " " if tight not in text.replace(spaced, "") else " ?"
 
 
 def _keys_in(body: dict[str, Any]) -> int:
@@ -122,14 +130,14 @@ def _shape(records: Records) -> Shape | None:
 
 
 @lru_cache(_CACHED_SHAPES)
-def _reader(shape: Shape, levels: int, gap: str) -> Any:
+def _reader(shape: Shape, levels: int, gap: str, colon: str, comma: str) -> Any:
     names: list[str] = []
 
     def pattern(shape: Shape) -> str:
         if shape in _SCALARS:
             return _SCALARS[shape][0]
-        members = (f"{re.escape(encode_basestring(key))}: ?{pattern(inner)}" for key, inner in shape)
-        return r"\{" + ", ?".join(members) + r"\}"
+        members = (f"{re.escape(encode_basestring(key))}:{colon}{pattern(inner)}" for key, inner in shape)
+        return r"\{" + f",{comma}".join(members) + r"\}"
 
     def value(shape: Shape) -> str:
         if shape in _SCALARS:

@@ -43,7 +43,7 @@ def decode_records(block: bytes, before: int, shapes: ShapeReader | None = None)
     lines = list(filter(str.strip, text.split("\n")))
     if batch := _decode_quickly(lines):
         if shapes:
-            shapes.learn(batch, "\n")
+            shapes.learn(batch, text, "\n")
         yield batch
     else:
         yield from batched((_decode_record(line, n), 0) for n, line in enumerate(lines, before + 1))

@@ -88,7 +88,7 @@ def test_a_quick_reader_gives_what_the_careful_one_does_or_nothing(objects, data
     lines = spelt(records[: len(objects)])
     shapes = ShapeReader(0)
     for _ in range(2):
-        shapes.learn(records, "\n")
+        shapes.learn(records, "\n".join(lines), "\n")
     assert spelt(shapes.read("\n".join([*lines, ""]))) == lines
     assert print_records(records, 0).split("\n")[: len(lines)] == lines
 
@@ -103,6 +103,14 @@ def test_a_quick_reader_gives_what_the_careful_one_does_or_nothing(objects, data
     by_shape, by_block = shapes.read("\n".join([*lines, ""])), decode_lines(lines)
     assert by_shape is None or spelt(by_shape) == careful
     assert by_block is None or list(map(encode, by_block)) == careful
+
+
+@pytest.mark.parametrize("line", ['{"a":"x, ","b":1}', '{"a": "x, ", "b": 1}', '{"a": "x, ","b":1}'])
+def test_a_quick_reader_learns_the_spacing_of_its_input(line):
+    records, text = [("T", {"J": decode(line)})] * 8, f"{line}\n" * 8
+    shapes = ShapeReader(2)
+    shapes.learn(records, text, "\n")
+    assert shapes.read(text) == records
 
 
 @pytest.mark.parametrize("lines", [['{"a":[1', "2]}", "{},{}"], ['{"a":1,"a" :2}'], ['{"a":{"b":1,"b":1}}']])

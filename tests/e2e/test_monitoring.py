@@ -160,7 +160,7 @@ def test_each_input_is_followed_to_its_end_and_counted(project, web):
     )
 
     # The group is replaced. Its counter and its part of the trails stay.
-    deploy(project, web, on_collision="overwrite")
+    deploy(project, web, retry={"attempts": 5})
     project.cli("failures", "drop", "--all")
     expected["call"] = ("dropped", {("dropped", "hook"): 1})
     await_audit(project, expected)

@@ -18,7 +18,7 @@ Entry = tuple[Scalar, Node]
 _EXPECTED_KEYS = "Expected keys with values, like 'name: value'."
 
 
-class Key(NamedTuple):
+class DeclaredKey(NamedTuple):
     """A file may use this key. `doc` is shown if the key is required and missing."""
 
     name: str
@@ -54,7 +54,7 @@ def read_entries(
 
 def read_keys(
     node: Node,
-    keys: Sequence[Key],
+    keys: Sequence[DeclaredKey],
     report: Report,
     owner: str = "",
     same: Callable[[str], str] = str,
@@ -113,7 +113,7 @@ class KeyReader:
         """Return the values of a mapping whose keys are fixed."""
         if not self._has_entries(node, key):
             return {}
-        keys = [Key(name, name in required) for name in (*required, *optional)]
+        keys = [DeclaredKey(name, name in required) for name in (*required, *optional)]
         given = read_keys(node, keys, self._add).given
         return {name: value for name, (_, value) in given.items()}
 

@@ -16,7 +16,7 @@ FORMAT = 2
 
 
 @dataclass
-class Settings:
+class HomeSettings:
     format: int = FORMAT
     port: int | None = None
     heap: str = "1g"
@@ -54,7 +54,7 @@ class Home:
                 folder.mkdir(mode=0o700, exist_ok=True)
             yield
 
-    def settings(self) -> Settings:
+    def settings(self) -> HomeSettings:
         try:
             saved = json.loads(self._settings_file.read_bytes())
             if saved["format"] > FORMAT:
@@ -62,16 +62,16 @@ class Home:
                     f"{self.root} was made by a newer DCNiOS (home format {saved['format']}; this one reads "
                     f"{FORMAT}). Upgrade DCNiOS, or set DCNIOS_HOME to another folder."
                 )
-            return Settings(**saved | {"format": FORMAT})
+            return HomeSettings(**saved | {"format": FORMAT})
         except FileNotFoundError:
-            return Settings()
+            return HomeSettings()
         except (ValueError, TypeError, KeyError):
             raise DcniosError(
                 f'{self._settings_file} is damaged. Replace its text with {{"format": {FORMAT}}}; '
                 "that forgets only the port, the heap size, the extension folders and --no-sync."
             ) from None
 
-    def save(self, settings: Settings) -> None:
+    def save(self, settings: HomeSettings) -> None:
         files.write_private(self._settings_file, json.dumps(asdict(settings), indent=1).encode())
 
     def secret(self, name: str) -> str:

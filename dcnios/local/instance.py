@@ -19,7 +19,7 @@ from dcnios.errors import DcniosError
 from dcnios.local import bundles, files, ports, scratch
 from dcnios.local.bundles import Extensions, FailedDownloads, Nar
 from dcnios.local.downloads import SILENT, DownloadError, Downloads, Progress
-from dcnios.local.home import Home, Settings
+from dcnios.local.home import Home, HomeSettings
 from dcnios.local.lock import NIFI_GROUP, Artifact
 from dcnios.local.process import START_SECONDS, NifiProcess
 from dcnios.local.release import Release
@@ -228,7 +228,7 @@ def _checked_heap(heap: str) -> str:
     return size[0]
 
 
-def _refuse_change(settings: Settings, port: int, heap: str, sync: bool) -> None:
+def _refuse_change(settings: HomeSettings, port: int, heap: str, sync: bool) -> None:
     if (port, heap, sync) != (settings.port, settings.heap, settings.sync):
         raise DcniosError(
             f"NiFi is already running on port {settings.port} with a heap of {settings.heap}"

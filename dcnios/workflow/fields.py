@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 from dcnios.compiler.expressions.syntax import Written, parse
 from dcnios.compiler.named_formats import NAMED_FORMATS
-from dcnios.config.keys import Key, read_keys
+from dcnios.config.keys import DeclaredKey, read_keys
 from dcnios.config.nodes import Items, Node, Scalar, fold
 from dcnios.errors import Position, suggestion
 from dcnios.flow.text import Secret, Text
@@ -254,7 +254,7 @@ def read_fields(
     The `outward` fields only serve to reach a service, so `test` can do without their values.
     """
     by_name = {field.name: field for field in fields}
-    declared = [Key(field.name, field.required, field.doc, field.aliases) for field in fields]
+    declared = [DeclaredKey(field.name, field.required, field.doc, field.aliases) for field in fields]
     found = read_keys(node, declared, reading.report, owner, same=fold, partial=only)
     values = {field.name: field.default for field in fields}
     for name, (key, value) in found.given.items():

@@ -3,12 +3,12 @@
 import pytest
 
 from dcnios.compiler.load import load_format
-from dcnios.config.keys import Key, read_keys
+from dcnios.config.keys import DeclaredKey, read_keys
 from dcnios.config.nodes import fold
 from dcnios.config.yaml import parse_document
 from dcnios.errors import InvalidFile
 
-KEYS = [Key("input", True, "The folder."), Key("stable_seconds", aliases=("wait",))]
+KEYS = [DeclaredKey("input", True, "The folder."), DeclaredKey("stable_seconds", aliases=("wait",))]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from dcnios.compiler.grammar.model import GrammarExpression, Pattern
 from dcnios.compiler.regex.java import PatternError, parse_java
 from dcnios.compiler.regex.tree import literal
 from dcnios.config.hocon import Document, KeyPath
-from dcnios.config.keys import Key, read_keys
+from dcnios.config.keys import DeclaredKey, read_keys
 from dcnios.config.nodes import Pairs, Scalar
 from dcnios.errors import Position, Problem, suggestion
 from dcnios.sidecar.codecs.errors import visible
@@ -25,7 +25,7 @@ class HoconSection:
         self._path = path
         self._fields = {key: field for key, field in value.fields.items() if not hocon.is_null(field)}
         self._problems = problems
-        self._keys: dict[str, Key] = {}
+        self._keys: dict[str, DeclaredKey] = {}
 
     def position(self, key: str | None = None) -> Position:
         return self._document.position(self._path if key is None else (*self._path, key))
@@ -141,7 +141,7 @@ class HoconSection:
 
     def finish(self, others: Iterable[str] = ()) -> None:
         """Report missing keys, and those that no getter asked for and that are not among `others`."""
-        keys = [*self._keys.values(), *map(Key, others)]
+        keys = [*self._keys.values(), *map(DeclaredKey, others)]
         names = [Scalar(self.position(key), key, plain=False) for key in self._fields]
         # The getters have checked the values, so each key serves as its own value.
         read_keys(Pairs(self.position(), tuple((name, name) for name in names)), keys, self._report)
@@ -151,7 +151,7 @@ class HoconSection:
 
     def _get(self, key: str, required: bool) -> hocon.HoconValue | None:
         if required or key not in self._keys:
-            self._keys[key] = Key(key, required)
+            self._keys[key] = DeclaredKey(key, required)
         return self._fields.get(key)
 
     def _scalar(self, key: str, required: bool) -> str | None:

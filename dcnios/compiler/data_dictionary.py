@@ -12,6 +12,7 @@ from dcnios.compiler.dictionary import (
     RecordType,
     Simple,
     Type,
+    checking_row,
 )
 from dcnios.compiler.format import CodecFormat, Format
 from dcnios.config.keys import KeyReader
@@ -51,10 +52,10 @@ def data_dictionary_format(document: Node) -> Format:
         declarations.append(Declaration(path, of, name.position))
         messages.append(JsonMessage(path, _name(of), conditions))
     keys.stop_if_wrong()
-    table = {name: _row(member.type) for name, member in reader.types.items()}
+    table = {name: checking_row(member.type, _name) for name, member in reader.types.items()}
     types = tuple(reader.types.values())
     identity = json.dumps([table, messages])
-    return CodecFormat(TypedJsonCodec(table, messages), identity, tuple(declarations), types)
+    return CodecFormat(identity, tuple(declarations), types, TypedJsonCodec(table, messages))
 
 
 class _TypeReader:
@@ -143,13 +144,3 @@ class _TypeReader:
 
 def _name(of: Type) -> str:
     return of.name if isinstance(of, NamedType) else str(of)
-
-
-def _row(of: Type) -> tuple[str, object]:
-    if isinstance(of, Array):
-        return "array", _name(of.item)
-    if isinstance(of, Enumeration):
-        return "enumeration", [name for name, _ in of.values]
-    assert isinstance(of, RecordType)
-    kind = "choice" if of.is_choice else "extendable" if of.others else "sequence"
-    return kind, {member.name: (_name(member.type), member.optional) for member in of.members}

@@ -1,6 +1,6 @@
 """The data dictionary says what the records of each message type hold. It merges a workflow's formats."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from types import MappingProxyType
@@ -97,6 +97,18 @@ class Dictionary:
             elif found is not Simple.ANY:
                 return None
         return found
+
+
+def checking_row(of: Type, name_of: Callable[[Type], str], all_optional: bool = False) -> tuple[str, object]:
+    """Describe a type that is not simple, as the table of a TypedJsonCodec wants it."""
+    if isinstance(of, Array):
+        return "array", name_of(of.item)
+    if isinstance(of, Enumeration):
+        return "enumeration", [name for name, _ in of.values]
+    record = RecordType(of.members) if isinstance(of, Branches) else of
+    assert isinstance(record, RecordType)
+    kind = "choice" if record.is_choice else "extendable" if record.others else "sequence"
+    return kind, {each.name: (name_of(each.type), all_optional or each.optional) for each in record.members}
 
 
 def merge(declarations: Iterable[Declaration], types: Iterable[Member], clashes: list[Problem]) -> Dictionary:

@@ -1,8 +1,8 @@
 """Defines what every sort of format offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -26,52 +26,35 @@ Use = Literal["read", "read_json", "write"]
 """This names the codec's method that will be called, so that a grammar generates no other code."""
 
 
+@dataclass(frozen=True)
 class Format(ABC):
-    warnings: tuple[Problem, ...] = ()
+    fingerprint: str
+    """This text changes only when the user changes what the format reads or writes."""
+    declarations: tuple[Declaration, ...]
+    """These are the branches that the format reads into, and writes from."""
+    named_types: tuple[Member, ...]
+    warnings: tuple[Problem, ...] = field(default=(), kw_only=True)
 
     @abstractmethod
     def codec(self, use: Use) -> Codec:
         """Return what reads and writes the format. If it cannot be written, "write" raises InvalidFile."""
-
-    @abstractmethod
-    def fingerprint(self) -> str:
-        """Return text that changes only when the user changes what the format reads or writes."""
-
-    @abstractmethod
-    def declarations(self) -> Sequence[Declaration]:
-        """Return the branches that the format reads into, and writes from."""
-
-    def named_types(self) -> Sequence[Member]:
-        return ()
 
     def requirements(self) -> Mapping[str, str]:
         """Return the modules that the codec imports on the NiFi host, each with its name for pip."""
         return {}
 
     def message_types(self) -> list[str]:
-        return list(dict.fromkeys(declaration.path[0] for declaration in self.declarations()))
+        return list(dict.fromkeys(declaration.path[0] for declaration in self.declarations))
 
 
 @dataclass(frozen=True)
 class CodecFormat(Format):
-    """One codec serves every use of this format. `identity` is its fingerprint."""
+    """One codec serves every use of this format."""
 
     only_codec: Codec
-    identity: str
-    branches: tuple[Declaration, ...]
-    types: tuple[Member, ...] = ()
 
     def codec(self, use: Use) -> Codec:
         return self.only_codec
-
-    def fingerprint(self) -> str:
-        return self.identity
-
-    def declarations(self) -> tuple[Declaration, ...]:
-        return self.branches
-
-    def named_types(self) -> tuple[Member, ...]:
-        return self.types
 
     def requirements(self) -> Mapping[str, str]:
         return self.only_codec.requires
@@ -79,5 +62,5 @@ class CodecFormat(Format):
 
 def dictionary_of(formats: Iterable[Format], clashes: list[Problem]) -> Dictionary:
     formats = list(formats)
-    declarations = (declaration for each in formats for declaration in each.declarations())
-    return merge(declarations, (member for each in formats for member in each.named_types()), clashes)
+    declarations = (declaration for each in formats for declaration in each.declarations)
+    return merge(declarations, (member for each in formats for member in each.named_types), clashes)

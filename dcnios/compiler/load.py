@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dcnios.compiler.dictionary import Declaration, Member
 from dcnios.compiler.format import Format, Use, read_text
-from dcnios.compiler.grammar import record_types
 from dcnios.compiler.grammar.checks import find_errors, find_warnings
 from dcnios.compiler.grammar.elements import read_grammar
 from dcnios.compiler.grammar.model import Grammar
 from dcnios.compiler.grammar.reader import reader_code
+from dcnios.compiler.grammar.record_types import declarations, named_types
 from dcnios.compiler.grammar.structure import Structure
 from dcnios.config.hocon import parse_document
 from dcnios.errors import InvalidFile, Problem
@@ -20,8 +19,6 @@ from dcnios.sidecar.codecs.grammar.codec import GrammarCodec
 @dataclass(frozen=True)
 class GrammarFormat(Format):
     grammar: Grammar
-    warnings: tuple[Problem, ...] = ()
-    _fingerprint: str = ""
 
     def codec(self, use: Use) -> Codec:
         if use != "write":
@@ -29,15 +26,6 @@ class GrammarFormat(Format):
         from dcnios.compiler.grammar.writer import writer_code
 
         return GrammarCodec(writer_code(self.grammar), self.grammar.is_binary)
-
-    def fingerprint(self) -> str:
-        return self._fingerprint
-
-    def declarations(self) -> list[Declaration]:
-        return record_types.declarations(Structure(self.grammar))
-
-    def named_types(self) -> list[Member]:
-        return record_types.named_types(Structure(self.grammar))
 
 
 def load_format(path: Path, shown_as: str | None = None) -> Format:
@@ -59,11 +47,12 @@ def parse_format(text: str, file: str) -> GrammarFormat:
     problems: list[Problem] = []
     document = parse_document(text, file)
     grammar = read_grammar(document, problems)
-    if grammar:
-        problems += find_errors(grammar)
     if not grammar:
         raise InvalidFile(problems)
-    warnings = sorted(set(find_warnings(Structure(grammar))))
+    problems += find_errors(grammar)
+    structure = Structure(grammar)
+    warnings = tuple(sorted(set(find_warnings(structure))))
     if problems:
         raise InvalidFile([*problems, *(warnings if grammar.start.element in grammar.elements else ())])
-    return GrammarFormat(grammar, tuple(warnings), document.fingerprint())
+    branches, types = tuple(declarations(structure)), tuple(named_types(structure))
+    return GrammarFormat(document.fingerprint(), branches, types, grammar, warnings=warnings)

@@ -32,10 +32,15 @@ class Module:
         self._imports.add((module, name))
         return name
 
-    def imports(self, statements: Iterable[str]) -> None:
-        for statement in statements:
-            _, module, _, name = statement.split(" ", 3)
-            self.library(module, name)
+    def fill(self, template: str, *arguments: str) -> str:
+        """Fill a template, and import each `@module.name` in it from the sidecar's expressions package."""
+
+        def helper(match: re.Match[str]) -> str:
+            # It is renamed, since the module around a formula has names of its own.
+            self.library(f"dcnios.sidecar.expressions.{match[1]}", f"{match[2]} as _formula_{match[2]}")
+            return f"_formula_{match[2]}"
+
+        return re.sub(r"@(\w+)\.(\w+)", helper, template).format(*arguments)
 
     def identifier(self, hint: str) -> str:
         self._identifiers += 1

@@ -31,7 +31,7 @@ def format_of(codec: Codec, identity: str, position: Position) -> Format:
         members = tuple(Member(name, Simple(each)) for name, each in types.items() if name != _OTHERS)
         others = Simple(types[_OTHERS]) if _OTHERS in types else None
         declarations.append(Declaration(tuple(path.split(".")), RecordType(members, others=others), position))
-    return CodecFormat(codec, identity, tuple(declarations))
+    return CodecFormat(identity, tuple(declarations), (), codec)
 
 
 @cache

@@ -69,5 +69,5 @@ def test_objects_arrive_as_they_were():
 @pytest.mark.parametrize(("old", "new", "is_same"), [("\n", " // note\n\n", True), ('";"', '"|"', False)])
 def test_a_grammars_identity_is_its_keys_and_values(old, new, is_same):
     text = (BANK / "bank-in.conf").read_text(encoding="utf-8")
-    before, after = (parse_format(each, "g.conf").fingerprint() for each in (text, text.replace(old, new)))
+    before, after = (parse_format(each, "g.conf").fingerprint for each in (text, text.replace(old, new)))
     assert (before == after) is is_same

@@ -8,7 +8,8 @@ import yaml
 
 from dcnios.flow.bundler import secret_environment
 from dcnios.kinds.shared.record_steps import members
-from dcnios.sidecar.codecs.records import encode_records, read_records
+from dcnios.sidecar.codecs.base import encode_records
+from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.transforms.base import Context
 from tests.workflow.support import load
 

@@ -38,8 +38,7 @@ from dcnios.sidecar.codecs.asn1.primitives import PRIMITIVES
 _UNIVERSAL = {"ENUMERATED": 10, "SEQUENCE": 16, "SEQUENCE OF": 16, "SET": 17, "SET OF": 17}
 _UNIVERSAL |= {kind: primitive.number for kind, primitive in PRIMITIVES.items()}
 
-Ranges = tuple[tuple[int | None, int | None], ...]
-Limits = tuple[Ranges, ...]
+Limits = tuple[framing.Ranges, ...]
 
 _SIMPLE = {
     "BOOLEAN": Simple.BOOLEAN,
@@ -266,7 +265,7 @@ def _format(modules: Modules, wanted: Sequence[MessageType]) -> Format:
     branches = tuple(Declaration(each.path, types.of(typed), each.position) for each, typed, _ in roots)
     codec = Asn1Codec(rows, tuple(each.path for each, _, _ in roots), tuple(index for _, _, index in roots))
     identity = repr((modules.words(), [(each.path, each.name) for each in wanted]))
-    return CodecFormat(codec, identity, branches, tuple(types.named.values()))
+    return CodecFormat(identity, branches, tuple(types.named.values()), codec)
 
 
 def _outermost(modules: Modules) -> Iterator[MessageType]:

@@ -37,6 +37,7 @@ from dcnios.compiler.expressions.signatures import (
     type_name,
 )
 from dcnios.compiler.expressions.syntax import Call, Name, Node, NumberLiteral, TextLiteral, parse
+from dcnios.compiler.module import Module
 from dcnios.sidecar.codecs.errors import quoted
 from dcnios.sidecar.host.messages import RESULTS
 
@@ -60,10 +61,10 @@ _WHOLE_CONSTANT = re.compile(r"\([0-9]+\)")
 class Compiler:
     """This compiles a tree. A mistake is a ValueError, and so is a failure of the Python at run time."""
 
-    def __init__(self, scope: Scope, imports: set[str], optional: Collection[Node] = ()) -> None:
+    def __init__(self, scope: Scope, module: Module, optional: Collection[Node] = ()) -> None:
         self._optional = optional
         self._scope = scope
-        self._imports = imports
+        self._module = module
 
     def typed(self, node: Node) -> Typed:
         match node:
@@ -96,16 +97,18 @@ class Compiler:
         """Return Python for the value as this type. It fails at run time if the value is null."""
         python = value.python
         if value.type == ANY:
-            return conversion("required", python, wanted, value.nullable or "the value", self._imports)
+            return conversion("required", python, wanted, value.nullable or "the value", self._module)
         if value.nullable and _is_variable(python):
             template = "({0} if {0} is not None else @conversions.absent({1}))"
-            python = self._filled(template, python, ascii(value.nullable))
+            python = self._module.fill(template, python, ascii(value.nullable))
         elif value.nullable:
-            python = self._filled("@conversions.required({0}, 'Any', {1})", python, ascii(value.nullable))
+            python = self._module.fill(
+                "@conversions.required({0}, 'Any', {1})", python, ascii(value.nullable)
+            )
         if (value.type, wanted) not in WIDENINGS:
             return python
-        widened = self._filled(WIDENINGS[value.type, wanted], python)
-        return self._scope.shared(widened) if _WHOLE_CONSTANT.fullmatch(python) else widened
+        widened = self._module.fill(WIDENINGS[value.type, wanted], python)
+        return self._module.define("constant", widened) if _WHOLE_CONSTANT.fullmatch(python) else widened
 
     def widened(self, value: Typed, wanted: str) -> str:
         """Return Python for the value as this type. Null stays null."""
@@ -116,7 +119,7 @@ class Compiler:
         if not value.nullable:
             return self.present_as(value, wanted)
         function = WIDENINGS[value.type, wanted].removesuffix("({0})")
-        return self._filled(f"@conversions.unless_null({function}, {{0}})", value.python)
+        return self._module.fill(f"@conversions.unless_null({function}, {{0}})", value.python)
 
     def as_required(self, node: Node, wanted: str) -> str:
         """Compile a tree that must give the `wanted` type, and never null."""
@@ -134,7 +137,7 @@ class Compiler:
         operands, present = list(arguments), []
         for place in compress(range(len(arguments)), are_results):
             text = arguments[place]
-            number = self._filled("@conversions.result({0}, {1})", text.python, ascii(text.nullable))
+            number = self._module.fill("@conversions.result({0}, {1})", text.python, ascii(text.nullable))
             operands[place] = Typed(number, LONG, text.nullable)
             present.append(f"{number} is not None")
         applied = self._applied(call, operands)
@@ -174,7 +177,7 @@ class Compiler:
 
     def _call(self, signature: Signature, arguments: Sequence[Typed]) -> Typed:
         values = map(self.present_as, arguments, signature.takes)
-        return Typed(self._filled(signature.template, *values), signature.gives)
+        return Typed(self._module.fill(signature.template, *values), signature.gives)
 
     def _chosen_at_run_time(self, fitting: Sequence[Signature], arguments: Sequence[Typed]) -> Typed:
         """Choose among the signatures by what the first value of the type Any turns out to be."""
@@ -190,7 +193,7 @@ class Compiler:
         for each in possible[1:]:
             kind = each.takes[index]
             test = "@conversions.kind_of({0}) == 'Decimal'" if kind in NUMBERS else "type({0}) is {1}"
-            test = self._filled(test, names[index], PYTHON_TYPES.get(kind, ""))
+            test = self._module.fill(test, names[index], PYTHON_TYPES.get(kind, ""))
             python = f"{self._call(each, local).python} if {test} else {python}"
         # What is not a variable yet becomes a parameter, so that it is computed once.
         if bound := {n: each.python for n, each in zip(names, arguments, strict=True) if n != each.python}:
@@ -217,19 +220,18 @@ class Compiler:
         shown += f".{written.value}" if isinstance(written, TextLiteral) else "[…]"
         is_needed = owner.shape == CSV_ROW and call not in self._optional
         template = "@conversions.csv_cell({0}, {1})" if is_needed else "@conversions.item({0}, {1})"
-        python = self._filled(template, owner.python, self.present_as(index, index.type))
+        python = self._module.fill(template, owner.python, self.present_as(index, index.type))
         return Typed(self._read(python, type_name(shape), shown), type_name(shape), shown, shape)
 
     def _read(self, python: str, kind: str, shown: str) -> str:
-        return python if kind == ANY else conversion("as_type", python, kind, shown, self._imports)
+        return python if kind == ANY else conversion("as_type", python, kind, shown, self._module)
 
     def _number(self, digits: str) -> Typed:
         whole = _whole(digits)
         if whole is not None and whole < _LONG_LIMIT:
             return Typed(f"({whole})", LONG)
-        return Typed(
-            self._scope.shared(self._filled("@functions.Decimal({0})", ascii(whole or digits))), DECIMAL
-        )
+        exact = self._module.fill("@functions.Decimal({0})", ascii(whole or digits))
+        return Typed(self._module.define("constant", exact), DECIMAL)
 
     def _bits(self, node: Node) -> Typed:
         """Read a mask with the highest of the 64 bits set as the negative Long that has those bits."""
@@ -256,7 +258,7 @@ class Compiler:
         if NULL not in kinds and kinds & {BRANCH, ARRAY}:
             raise ValueError(f"{operator} compares single values, not {_listed([left.type, right.type])}")
         if kinds == {ANY}:
-            same = self._filled("@conversions.same({0}, {1})", left.python, right.python)
+            same = self._module.fill("@conversions.same({0}, {1})", left.python, right.python)
             return Typed(same if operator == "==" else f"(not {same})", BOOLEAN)
         if ANY in kinds:
             kind = DECIMAL if LONG in kinds else (kinds - {ANY}).pop()
@@ -264,29 +266,14 @@ class Compiler:
             kind = _common(operator, left, right)
         return Typed(f"({self.widened(left, kind)} {operator} {self.widened(right, kind)})", BOOLEAN)
 
-    def _filled(self, template: str, *arguments: str) -> str:
-        return resolve_helpers(template, self._imports).format(*arguments)
 
-
-def resolve_helpers(template: str, imports: set[str]) -> str:
-    """Replace each `@module.name` with a name that it imports from the sidecar's expressions package."""
-
-    def helper(match: re.Match[str]) -> str:
-        # It is renamed, since the module around a formula has names of its own.
-        alias = f"_formula_{match[2]}"
-        imports.add(f"from dcnios.sidecar.expressions.{match[1]} import {match[2]} as {alias}")
-        return alias
-
-    return re.sub(r"@(\w+)\.(\w+)", helper, template)
-
-
-def conversion(function: str, python: str, kind: str, shown: str, imports: set[str]) -> str:
+def conversion(function: str, python: str, kind: str, shown: str, module: Module) -> str:
     """Return a call of `as_type` or `required`, which a variable of the usual Python type skips."""
     template = f"@conversions.{function}({{0}}, {{1}}, {{2}})"
     if _is_variable(python) and kind in PYTHON_TYPES:
         whole = "@functions.to_decimal({0}) if type({0}) is int else " if kind == DECIMAL else ""
         template = f"({{0}} if type({{0}}) is {PYTHON_TYPES[kind]} else {whole}{template})"
-    return resolve_helpers(template, imports).format(python, ascii(kind), ascii(shown))
+    return module.fill(template, python, ascii(kind), ascii(shown))
 
 
 def _is_variable(python: str) -> bool:
@@ -343,19 +330,19 @@ def _listed(kinds: Iterable[str]) -> str:
 @dataclass(frozen=True)
 class GrammarFormula:
     python: str
-    imports: tuple[str, ...]
     uses: tuple[str, ...]
 
 
-def compile_formula(text: str, names: Mapping[str, tuple[str, str]], wanted: str) -> GrammarFormula:
+def compile_formula(
+    module: Module, text: str, names: Mapping[str, tuple[str, str]], wanted: str
+) -> GrammarFormula:
     """Compile a grammar's formula. `names` gives each name's Python expression and type.
 
     A mistake is a ValueError. The result gives a `wanted` that is never None, or raises ValueError.
     """
     scope = _ListedNames(names)
-    imports: set[str] = set()
-    python = Compiler(scope, imports).as_required(parse(text), wanted)
-    return GrammarFormula(python, tuple(sorted(imports)), tuple(scope.uses))
+    python = Compiler(scope, module).as_required(parse(text), wanted)
+    return GrammarFormula(python, tuple(scope.uses))
 
 
 class _ListedNames:
@@ -377,6 +364,3 @@ class _ListedNames:
 
     def total(self, call: Call) -> Typed:
         raise ValueError(f"{call.name} works only in a Map")
-
-    def shared(self, python: str) -> str:
-        return python

@@ -15,7 +15,6 @@ BOOLEAN, LONG, DECIMAL, DOUBLE = "Boolean", "Long", "Decimal", "Double"
 STRING, BYTES, DATE_TIME = "String", "ByteString", "DateTime"
 NUMBERS = (LONG, DECIMAL, DOUBLE)
 ORDERED = (*NUMBERS, STRING, DATE_TIME)
-TYPES = (*ORDERED, BOOLEAN, BYTES)
 BRANCH, ARRAY, NULL = "Branch", "Array", "null"
 ANY = "Any"
 """This type is known only at run time, as in JSON. Its numbers are Decimals."""
@@ -185,9 +184,6 @@ class Scope(Protocol):
 
     def total(self, call: Call) -> Typed:
         """Return the value of a `count` or `sum`."""
-
-    def shared(self, python: str) -> str:
-        """Return Python for a constant, which the scope may compute ahead of time."""
 
 
 def type_name(shape: Type) -> str:

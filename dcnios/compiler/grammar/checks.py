@@ -18,6 +18,7 @@ from dcnios.compiler.grammar.model import (
 )
 from dcnios.compiler.grammar.record_types import compile_over
 from dcnios.compiler.grammar.structure import Structure
+from dcnios.compiler.module import Module
 from dcnios.compiler.regex import tree
 from dcnios.errors import Problem
 from dcnios.sidecar.codecs.errors import visible
@@ -27,16 +28,12 @@ def _record_errors(record: RecordElement, grammar: Grammar) -> Iterator[Problem]
     if _can_read_nothing(record):
         advice = "a terminator" if isinstance(record, DelimitedRecord) else "a part that cannot be empty"
         yield Problem(record.position, "name", f"'{record.name}' can match no text at all. Give it {advice}.")
-    for index, part in enumerate(record.parts):
+    parts = record.parts
+    for index, part in enumerate(parts):
         if isinstance(part.extent, Calculated):
-            yield from _formula_errors(
-                "input-length-formula", part.extent.length, record.parts, index, "Long"
-            )
-            yield from _formula_errors(
-                "input-exists-formula", part.extent.exists, record.parts, index, "Boolean"
-            )
-    if isinstance(record, MultiPart):
-        yield from _formula_errors("token-group-length-formula", record.length, record.parts, None, "Long")
+            yield from _formula_errors("input-length-formula", part.extent.length, parts, index, "Long")
+            yield from _formula_errors("input-exists-formula", part.extent.exists, parts, index, "Boolean")
+    yield from _formula_errors("token-group-length-formula", record.length, parts, len(parts), "Long")
     if grammar.is_bytewise:
         for pattern in filter(_names_more_than_bytes, _patterns(record)):
             message = f"This grammar is read as bytes, so spell '{pattern.source}' with \\x00 to \\xFF."
@@ -44,20 +41,20 @@ def _record_errors(record: RecordElement, grammar: Grammar) -> Iterator[Problem]
 
 
 def _formula_errors(
-    key: str, expression: GrammarExpression | None, parts: Sequence[Part], index: int | None, wanted: str
+    key: str, expression: GrammarExpression | None, parts: Sequence[Part], index: int, wanted: str
 ) -> Iterator[Problem]:
     """`index` is that of the first part which is still unread."""
     if expression is None:
         return
     try:
-        uses = compile_over(expression, parts, wanted).uses
+        uses = compile_over(Module(), expression, parts, wanted).uses
     except ValueError as error:
         reason = str(error)
         yield Problem(
             expression.position, key, reason[0].upper() + reason[1:] + ("" if reason.endswith("?") else ".")
         )
         return
-    for part in () if index is None else parts[index:]:
+    for part in parts[index:]:
         if part.name in uses:
             message = f"'{part.name}' has not been read yet. A formula can use only the parts before its own."
             yield Problem(expression.position, key, message)
@@ -80,13 +77,12 @@ def _patterns(record: RecordElement) -> list[Pattern]:
 
 
 def _names_more_than_bytes(pattern: Pattern) -> bool:
-    classes = (node for node in tree.walk(pattern.tree) if isinstance(node, tree.Chars))
-    return any(char > "\xff" for node in classes for char in node.named)
+    return any(char > "\xff" for node in tree.classes(pattern.tree) for char in node.named)
 
 
 def find_errors(grammar: Grammar) -> Iterator[Problem]:
     """Yield the errors. Missing elements are tolerated, so that all mistakes are reported at once."""
-    yield from _Nesting(grammar).problems
+    yield from _too_deep(grammar)[:1]
     structure = Structure(grammar)
     endless = structure.endless()
     for element in grammar.elements.values():
@@ -134,25 +130,23 @@ def _clashing_members(structure: Structure) -> Iterator[Problem]:
             names.add(reference.name)
 
 
-class _Nesting:
-    """This finds chains of references that are too long. The depth of a recursion depends on the input."""
+def _too_deep(grammar: Grammar) -> list[Problem]:
+    """Find chains of references that are too long. The depth of a recursion depends on the input."""
+    problems: list[Problem] = []
+    heights: dict[str, int] = {}
 
-    def __init__(self, grammar: Grammar) -> None:
-        self.problems: list[Problem] = []
-        self._elements = grammar.elements
-        self._heights: dict[str, int] = {}
-        self._height(grammar.start, ())
-
-    def _height(self, reference: Reference, above: tuple[str, ...]) -> int:
+    def height(reference: Reference, above: tuple[str, ...]) -> int:
         name = reference.element
-        if name in above or name not in self._elements:
+        if name in above or name not in grammar.elements:
             return 0
-        if len(above) + self._heights.get(name, 1) > MAX_ELEMENT_NESTING:
-            if not self.problems:
-                message = f"Elements nest more than {MAX_ELEMENT_NESTING} deep."
-                self.problems.append(Problem(reference.position, "referenced-element", message))
+        if len(above) + heights.get(name, 1) > MAX_ELEMENT_NESTING:
+            message = f"Elements nest more than {MAX_ELEMENT_NESTING} deep."
+            problems.append(Problem(reference.position, "referenced-element", message))
             return 0
-        if name not in self._heights:
-            heights = (self._height(child, (*above, name)) for child in self._elements[name].references)
-            self._heights[name] = 1 + max(heights, default=0)
-        return self._heights[name]
+        if name not in heights:
+            inner = (height(child, (*above, name)) for child in grammar.elements[name].references)
+            heights[name] = 1 + max(inner, default=0)
+        return heights[name]
+
+    height(grammar.start, ())
+    return problems

@@ -122,10 +122,13 @@ class Part:
         return isinstance(self.value, BytesType | BinaryIntegerType)
 
     @property
+    def may_be_absent(self) -> bool:
+        return isinstance(self.extent, Calculated) and self.extent.exists is not None
+
+    @property
     def is_nullable(self) -> bool:
         """Say whether it can be null for another reason than that a number or date is blank."""
-        may_be_absent = isinstance(self.extent, Calculated) and self.extent.exists is not None
-        return self.null_input is None and (may_be_absent or self.null_pattern is not None)
+        return self.null_input is None and (self.may_be_absent or self.null_pattern is not None)
 
     @property
     def is_plain(self) -> bool:
@@ -175,6 +178,10 @@ class Action:
     verb: str
     state: str
 
+    def call(self) -> str:
+        """Return the call of the method that does this, which scanners and output documents both have."""
+        return f"{self.verb}_state({ascii(self.state) if self.state else ''})"
+
 
 @dataclass(frozen=True)
 class GroupElement:
@@ -202,6 +209,12 @@ class RecordElement:
     references: tuple[Reference, ...] = ()
     states: tuple[str, ...] = (INITIAL_STATE,)
     actions: tuple[Action, ...] = ()
+    length: GrammarExpression | None = None
+    """Only a MultiPart can have this formula for its whole length."""
+
+    @property
+    def has_formulas(self) -> bool:
+        return bool(self.length) or any(isinstance(part.extent, Calculated) for part in self.parts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -232,8 +245,6 @@ class MultiPart(RecordElement):
     input it may be missing, and then reads as LF, unless its pattern allows no text.
     """
 
-    length: GrammarExpression | None = None
-
 
 Element = GroupElement | RecordElement
 
@@ -259,9 +270,5 @@ class Grammar:
         return any(part.is_binary or " \n".encode(part.encoding) != b" \n" for part in self._parts())
 
     def _parts(self) -> list[Part]:
-        return [
-            part
-            for record in self.elements.values()
-            if isinstance(record, RecordElement)
-            for part in record.parts
-        ]
+        records = (each for each in self.elements.values() if isinstance(each, RecordElement))
+        return [part for record in records for part in record.parts]

@@ -90,9 +90,8 @@ class Conversions:
         """Return spellings that need less work. Each takes just the text that the part's pattern would."""
         quote, marks = part.quoting.quote, part.quoting.quote + part.quoting.escape
         ordinary = _DIGITS + "-." + marks + getattr(part.value, "point", "")
-        if self._patterns.bytewise and ordinary.encode(part.encoding, "replace") != ordinary.encode():
-            return []
-        if self._patterns.bytewise and not ordinary.isascii():
+        is_ascii = ordinary.isascii() and ordinary.encode(part.encoding, "replace") == ordinary.encode()
+        if self._patterns.bytewise and not is_ascii:
             return []
         bare = replace(part, quoting=Quoting())
         members = self._patterns.open_class(bare)

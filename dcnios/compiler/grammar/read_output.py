@@ -5,70 +5,34 @@ Every method takes and returns Python source. A message with references gathers 
 
 import itertools
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
-from dcnios.compiler.grammar.model import (
-    Mapping,
-)
+from dcnios.compiler.grammar.model import Mapping
 from dcnios.compiler.module import Module, constant
 
 Shape = dict[str, "Shape"] | str
 """This is an object whose members are known, or an expression for any value."""
 
 
-class Output(ABC):
-    body: str
+class ValueOutput:
+    body = "body"
     """This is the expression for what has been gathered."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
 
-    @abstractmethod
-    def text(self, value: str, nullable: bool) -> str: ...
-
-    @abstractmethod
-    def number(self, spelling: str) -> str:
-        """Convert JSON's spelling of a number, or None."""
-
-    @abstractmethod
-    def integer(self, digits: str, zero_filled: bool) -> str: ...
-
-    @abstractmethod
-    def decimal(self, spelling: str) -> str:
-        """Convert JSON's spelling of a number that has no exponent."""
-
-    @abstractmethod
-    def array(self, items: str) -> str: ...
-
-    @abstractmethod
-    def value(self, shape: Shape) -> str: ...
-
-    @abstractmethod
-    def message(self, mapping: Mapping, shape: Shape) -> str: ...
-
-    @abstractmethod
-    def opened(self, members: dict[str, Shape]) -> str:
-        """Return the first value of `body`."""
-
-    @abstractmethod
-    def add(self, name: str, value: str) -> str:
-        """Return the statement that adds a member to `body`."""
-
-
-class ValueOutput(Output):
-    body = "body"
-
     def text(self, value: str, nullable: bool) -> str:
         return value
 
     def number(self, spelling: str) -> str:
+        """Convert JSON's spelling of a number, or None."""
         return f"((held := {spelling}) and {self._parse_number()}(held))"
 
     def integer(self, digits: str, zero_filled: bool) -> str:
         return f"int({digits})"
 
     def decimal(self, spelling: str) -> str:
+        """Convert JSON's spelling of a number that has no exponent."""
         exact = self._module.library("decimal", "Decimal")
         return f'({exact}(held) if "." in (held := {spelling}) else {self._parse_number()}(held))'
 
@@ -84,20 +48,28 @@ class ValueOutput(Output):
         return f"({constant(mapping.message)}, {self.value(_within(mapping.path, shape))})"
 
     def opened(self, members: dict[str, Shape]) -> str:
+        """Return the first value of `body`."""
         return self.value(members)
 
     def add(self, name: str, value: str) -> str:
+        """Return the statement that adds a member to `body`."""
         return f"body[{constant(name)}] = {value}"
 
     def _parse_number(self) -> str:
         return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
 
 
-class JsonOutput(Output):
-    """Expressions go inside an f-string, so for Python 3.9 they must hold no single quote or backslash."""
+class JsonOutput:
+    """This has the methods of ValueOutput.
+
+    Expressions go inside an f-string, so for Python 3.9 they must hold no single quote or backslash.
+    """
 
     # Each member in `body` has a comma before it.
     body = '("{" + body[1:] + "}")'
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
 
     def text(self, value: str, nullable: bool) -> str:
         encode = self._module.library("json.encoder", "encode_basestring")
@@ -128,6 +100,9 @@ class JsonOutput(Output):
 
     def add(self, name: str, value: str) -> str:
         return f"body += {self.opened({name: value})}"
+
+
+Output = ValueOutput | JsonOutput
 
 
 def _within(path: tuple[str, ...], shape: Shape) -> Shape:

@@ -1,8 +1,9 @@
 """This module builds the patterns that match a record's start and each of its fields."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from dcnios.compiler.grammar.model import (
     Calculated,
@@ -102,8 +103,7 @@ def _not(node: Node) -> Node:
     return Lookahead(node, negative=True)
 
 
-@dataclass(frozen=True)
-class FieldPatterns:
+class FieldPatterns(NamedTuple):
     content: str
     delimiter: str
     expected: str
@@ -112,18 +112,18 @@ class FieldPatterns:
 
 def patterns_of(record: RecordElement, grammar: Grammar) -> "RecordPatterns":
     if isinstance(record, DelimitedRecord):
-        return DelimitedPatterns(record, grammar.is_bytewise, grammar.is_binary)
-    return RecordPatterns(record, grammar.is_bytewise, grammar.is_binary)
+        return DelimitedPatterns(record, grammar)
+    return RecordPatterns(record, grammar)
 
 
 class RecordPatterns:
     """These patterns are for adjacent parts. `stop` is the character that a class does not run over."""
 
-    def __init__(self, record: RecordElement, bytewise: bool, binary: bool) -> None:
+    def __init__(self, record: RecordElement, grammar: Grammar) -> None:
         self.record = record
         self.parts = record.parts or (Part("", record.detection, StringType(), "", "both"),)
-        self.bytewise = bytewise
-        self._binary = binary
+        self.bytewise = grammar.is_bytewise
+        self._binary = grammar.is_binary
         self.ends_line = self._ends_line()
         self.stop = self._stop()
         self.detection = self._detection()
@@ -150,7 +150,7 @@ class RecordPatterns:
         """Return the field without its guard against splitting CRLF, if what follows refuses LF anyway."""
         field = self.field(index, render)
         if index + 1 < len(self.parts) and self._refuses_newline(self.parts[index + 1]):
-            return replace(field, content=field.content.removesuffix(NOT_INSIDE_CRLF))
+            return field._replace(content=field.content.removesuffix(NOT_INSIDE_CRLF))
         return field
 
     def is_line_ending(self, part: Part) -> bool:
@@ -207,8 +207,9 @@ class RecordPatterns:
         last = self.parts[-1].extent
         if self._binary or not self.record.parts or not isinstance(last, Pattern):
             return False
-        classes = (node for node in tree.walk(last.tree) if isinstance(node, Chars))
-        shows_nothing = not any((node.members & Charset.between("!~")).ranges for node in classes)
+        shows_nothing = not any(
+            (node.members & Charset.between("!~")).ranges for node in tree.classes(last.tree)
+        )
         return _before_newline(accepting_crlf(last.tree)) is not None or (
             shows_nothing and tree.names(last.tree, "\n")
         )
@@ -232,22 +233,19 @@ class DelimitedPatterns(RecordPatterns):
 
     record: DelimitedRecord
 
-    def __init__(self, record: DelimitedRecord, bytewise: bool = False, binary: bool = False) -> None:
-        self.terminator = record.terminator.tree if binary else accepting_crlf(record.terminator.tree)
-        super().__init__(record, bytewise, binary)
+    def __init__(self, record: DelimitedRecord, grammar: Grammar) -> None:
+        given = record.terminator.tree
+        self.terminator = given if grammar.is_binary else accepting_crlf(given)
+        super().__init__(record, grammar)
         self.separator = self._adjusted(record.separator)
-        self.separator_char = "\n" if self.separator == NEWLINE else single_character(self.separator)
-        self._ending = self.terminator if binary else tree.either(self.terminator, END)
-
-    def has_plain_terminator(self) -> bool:
-        return self.terminator == NEWLINE or single_character(self.terminator) is not None
+        self.separator_char = _one_character(self.separator)
+        self._ending = self.terminator if self._binary else tree.either(self.terminator, END)
 
     def open_class(self, part: Part) -> Charset | None:
         content = self.content(part)
         if not (isinstance(content, Repeat) and isinstance(content.item, Chars)):
             return None
-        delimiter = self.terminator if part.name == self.parts[-1].name else self.separator
-        char = "\n" if delimiter == NEWLINE else single_character(delimiter)
+        char = _one_character(self.terminator if part.name == self.parts[-1].name else self.separator)
         is_open = content.least <= 1 and content.most is None and not content.lazy
         return content.item.members if is_open and char and char not in content.item.members else None
 
@@ -256,7 +254,7 @@ class DelimitedPatterns(RecordPatterns):
             return super().content(part)
         content = stopping_at(part.extent.tree, self.stop)
         if is_class_repeat(content):
-            longer = [] if self.has_plain_terminator() else [self.terminator]
+            longer = [] if _one_character(self.terminator) else [self.terminator]
             if part.name != self.parts[-1].name or isinstance(self.record, ListTerminal):
                 content = stopping_at(content, self.separator_char)
                 longer += [] if self.separator_char else [self.separator]
@@ -328,6 +326,10 @@ class DelimitedPatterns(RecordPatterns):
             if takes_anything:
                 return ""
         return f" after {self._expected(part)}"
+
+
+def _one_character(delimiter: Node) -> str | None:
+    return "\n" if delimiter == NEWLINE else single_character(delimiter)
 
 
 def _before_newline(node: Node) -> Node | None:

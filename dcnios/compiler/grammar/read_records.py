@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import astuple
 
 from dcnios.compiler.grammar.model import (
     INITIAL_STATE,
@@ -11,7 +10,6 @@ from dcnios.compiler.grammar.model import (
     Grammar,
     GrammarExpression,
     ListTerminal,
-    MultiPart,
     Part,
     Quoting,
     RecordElement,
@@ -40,10 +38,8 @@ class RecordReader:
         self._module = module
         self._output = output
         self._conversions = Conversions(module, self.patterns, output)
-        self._total = record.length if isinstance(record, MultiPart) else None
-        self._is_measured = bool(self._total) or any(isinstance(p.extent, Calculated) for p in record.parts)
-        self._has_pattern = not (self._is_measured or isinstance(record, ListTerminal))
-        self._has_states = any(
+        self._has_pattern = not (record.has_formulas or isinstance(record, ListTerminal))
+        self._checks_state = INITIAL_STATE not in record.states or any(
             isinstance(each, RecordElement) and each.actions for each in grammar.elements.values()
         )
         start = (record.name, Renderer()(self.patterns.detection), self.patterns.expected(), record.states)
@@ -53,10 +49,7 @@ class RecordReader:
 
     def statements(self, template: Template, again: str) -> list[str]:
         """Read the record into `body`, or return None if it is not there. `again` starts over."""
-        actions = [
-            f"scan.{action.verb}_state({constant(action.state) if action.state else ''})"
-            for action in self._record.actions
-        ]
+        actions = [f"scan.{action.call()}" for action in self._record.actions]
         by_fields = [
             f"if not scan.sees({self.start}):",
             "    return None",
@@ -67,7 +60,7 @@ class RecordReader:
         if not self._has_pattern:
             return by_fields
         pattern, groups, members = self._pattern
-        is_wrong_state = f"scan.state not in {constant(self._record.states)} or " * self._checks_state()
+        is_wrong_state = f"scan.state not in {constant(self._record.states)} or " * self._checks_state
         match = self._module.shared(f"match {self._record.name}", f"{pattern}.match")
         is_whole = f"{'scan.position < ' * self._can_be_empty()}(end := match.end()) < scan.horizon"
         return [
@@ -94,9 +87,6 @@ class RecordReader:
         pattern, groups, members = self._pattern
         convert = self._module.shared("convert", f"lambda rows: [{template(members)} for {groups} in rows]")
         return f"scan.run({pattern}, {convert}, {into})"
-
-    def _checks_state(self) -> bool:
-        return self._has_states or INITIAL_STATE not in self._record.states
 
     def _can_be_empty(self) -> bool:
         patterns = self.patterns
@@ -140,17 +130,20 @@ class RecordReader:
     def _define_layout(self) -> str:
         if isinstance(self._record, ListTerminal):
             return self._define_list()
-        if self._is_measured:
+        patterns, record = self.patterns, self._record
+        if record.has_formulas:
             return self._define_measured()
-        pairs = zip(self.patterns.parts, self.patterns.fields(Renderer()), strict=True)
-        fields = self._define_tuple("fields", [self._field(part, patterns) for part, patterns in pairs])
-        return self._module.shared(f"layout of {self._record.name}", self._call("RecordFields", fields))
+        steps = [
+            self._call("FieldStep", self._field(part, field))
+            for part, field in zip(patterns.parts, patterns.fields(Renderer()), strict=True)
+        ]
+        return self._define_fields(self._subject(patterns.parts[0]), steps)
 
     def _define_list(self) -> str:
         patterns, (part,) = self.patterns, self._record.parts
         assert isinstance(patterns, DelimitedPatterns)
         item = self._field(part, patterns.open_field(0, Renderer()))
-        separator = self._delimiter(part, patterns.separator_before(part.name, Renderer()))
+        separator = self._field(part, patterns.separator_before(part.name, Renderer()), is_delimiter=True)
         ends = map(constant, patterns.list_ends(Renderer()))
         return self._module.define(
             f"items of {self._record.name}", self._call("ListItems", item, separator, *ends)
@@ -158,53 +151,59 @@ class RecordReader:
 
     def _define_measured(self) -> str:
         patterns, parts = self.patterns, self.patterns.parts
-        steps = self._define_tuple("steps", [self._step(index) for index in range(len(parts))])
+        steps, length = [self._step(index) for index in range(len(parts))], self._record.length
         terminator = "None"
         if isinstance(patterns, DelimitedPatterns):
-            terminator = self._delimiter(parts[-1], patterns.ending(Renderer()))
-        uses = compile_over(self._total, parts, "Long").uses if self._total else ()
+            terminator = self._field(parts[-1], patterns.ending(Renderer()), is_delimiter=True)
+        uses = compile_over(Module(), length, parts, "Long").uses if length else ()
         known_after = max((index + 1 for index, part in enumerate(parts) if part.name in uses), default=0)
-        total = self._formula(self._total, parts, "Long")
-        subject = constant(f"record {self._record.name}")
-        arguments = (subject, steps, terminator, total, str(known_after), str(patterns.ends_line))
-        return self._module.define(f"layout of {self._record.name}", self._call("MeasuredRecord", *arguments))
+        options = (
+            terminator,
+            self._formula(length, parts, "Long"),
+            str(known_after),
+            str(patterns.ends_line),
+        )
+        return self._define_fields(f"record {self._record.name}", steps, *options)
+
+    def _define_fields(self, subject: str, steps: list[str], *options: str) -> str:
+        listed = "\n".join(["[", *indent(f"{step}," for step in steps), "]"])
+        layout = self._call("RecordFields", constant(subject), listed, *options)
+        return self._module.shared(f"layout of {self._record.name}", layout)
 
     def _step(self, index: int) -> str:
         patterns, part = self.patterns, self.patterns.parts[index]
         if isinstance(patterns, DelimitedPatterns):
             field = self._field(part, patterns.open_field(index, Renderer()))
-            separator = self._delimiter(part, patterns.separator_before(part.name, Renderer()))
+            separator = self._field(part, patterns.separator_before(part.name, Renderer()), is_delimiter=True)
         else:
             field, separator = self._field(part, patterns.field(index, Renderer())), "None"
         length = exists = "None"
         if isinstance(part.extent, Calculated):
             length = self._formula(part.extent.length, patterns.parts[:index], "Long")
             exists = self._formula(part.extent.exists, patterns.parts[:index], "Boolean")
-        return self._call("MeasuredField", field, separator, length, exists, constant(part.null_input))
+        return self._call("FieldStep", field, separator, length, exists, constant(part.null_input))
 
     def _formula(self, expression: GrammarExpression | None, parts: tuple[Part, ...], wanted: str) -> str:
         if expression is None:
             return "None"
-        formula = compile_over(expression, parts, wanted)
-        self._module.imports(formula.imports)
+        operand = self._module.runtime("grammar.read_fields", "operand")
+        formula = compile_over(
+            self._module,
+            expression,
+            parts,
+            wanted,
+            lambda index, kind: f"{operand}({kind!a}, values[{index}])",
+        )
         return self._call("FieldFormula", constant(expression.source), f"lambda values: {formula.python}")
 
-    def _field(self, part: Part, patterns: FieldPatterns) -> str:
-        convert = self._module.shared("convert", f"lambda text: {self._conversions.parsed(part, 'text')}")
-        return self._field_of(part, convert, patterns)
+    def _field(self, part: Part, patterns: FieldPatterns, is_delimiter: bool = False) -> str:
+        convert = "str"
+        if not is_delimiter:
+            convert = self._module.shared("convert", f"lambda text: {self._conversions.parsed(part, 'text')}")
+        return self._call("FieldReader", constant(self._subject(part)), convert, *map(constant, patterns))
 
-    def _delimiter(self, part: Part, patterns: FieldPatterns) -> str:
-        return self._field_of(part, "str", patterns)
-
-    def _field_of(self, part: Part, convert: str, patterns: FieldPatterns) -> str:
-        name = f"{self._record.name}.{part.name}" if part.name else self._record.name
-        return self._call(
-            "FieldReader", constant(f"field {name}"), convert, *map(constant, astuple(patterns))
-        )
+    def _subject(self, part: Part) -> str:
+        return f"field {self._record.name}.{part.name}" if part.name else f"field {self._record.name}"
 
     def _call(self, name: str, *arguments: str) -> str:
         return f"{self._module.runtime('grammar.read_fields', name)}({', '.join(arguments)})"
-
-    def _define_tuple(self, noun: str, items: list[str]) -> str:
-        lines = ["(", *indent(f"{item}," for item in items), ")"]
-        return self._module.shared(f"{noun} of {self._record.name}", "\n".join(lines))

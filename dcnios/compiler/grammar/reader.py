@@ -47,16 +47,10 @@ def reader_code(
 ) -> Code:
     """Return code that defines a codec's `read` or, with `as_json`, its `read_json`."""
     module = Module()
-    output = JsonOutput(module) if as_json else ValueOutput(module)
-    batches = ReaderGenerator(grammar, module, output).define(max_record, max_seconds)
+    generator = ReaderGenerator(grammar, module, JsonOutput(module) if as_json else ValueOutput(module))
+    batches = generator.define(max_record, max_seconds)
     module.add([_READ_JSON.format(batches) if as_json else f"read = {batches}"])
     return Code(module.source())
-
-
-def add_reader(module: Module, grammar: Grammar) -> None:
-    """Define a codec's `read` in a module."""
-    generator = ReaderGenerator(grammar, module, ValueOutput(module))
-    module.add([f"read = {generator.define(MAX_RECORD_LENGTH, MAX_RECORD_SECONDS)}"])
 
 
 class _Use(NamedTuple):
@@ -84,7 +78,7 @@ class ReaderGenerator:
         self._unwritten: list[_Use] = []
         self._function = functools.cache(self._name_function)
 
-    def define(self, max_record: int, max_seconds: float) -> str:
+    def define(self, max_record: int = MAX_RECORD_LENGTH, max_seconds: float = MAX_RECORD_SECONDS) -> str:
         """Return the name of a function from a `read` to batches."""
         grammar, module = self._grammar, self._module
         start = self._occurrences(grammar.start, False, ["raise scan.unexpected()"])

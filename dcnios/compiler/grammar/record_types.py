@@ -1,6 +1,6 @@
 """This module gives the types of a grammar's messages and parts, and compiles formulas over those parts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from dcnios.compiler.dictionary import Array, Declaration, Member, NamedType, RecordType, Simple, Type
@@ -22,6 +22,7 @@ from dcnios.compiler.grammar.model import (
     is_choice,
 )
 from dcnios.compiler.grammar.structure import Structure
+from dcnios.compiler.module import Module
 
 
 def declarations(structure: Structure) -> list[Declaration]:
@@ -78,17 +79,14 @@ def simple_type(value: ValueType) -> Simple:
     return Simple.STRING
 
 
-def formula_type(part: Part) -> str:
-    return type_name(simple_type(part.value))
-
-
-def compile_over(expression: GrammarExpression, parts: Sequence[Part], wanted: str) -> GrammarFormula:
-    """Compile a formula over `values`, the list of the parts' values. A mistake is a ValueError."""
-    types = {part.name: formula_type(part) for part in parts}
-    names = {
-        part.name: (f"_operand({types[part.name]!a}, values[{index}])", types[part.name])
-        for index, part in enumerate(parts)
-    }
-    formula = compile_formula(expression.source, names, wanted)
-    helper = "from dcnios.sidecar.codecs.grammar.read_fields import operand as _operand"
-    return replace(formula, imports=(*formula.imports, helper))
+def compile_over(
+    module: Module,
+    expression: GrammarExpression,
+    parts: Sequence[Part],
+    wanted: str,
+    operand: Callable[[int, str], str] = lambda index, kind: "None",
+) -> GrammarFormula:
+    """Compile a formula. `operand` gives Python for a part, by index and type. A mistake is a ValueError."""
+    kinds = [type_name(simple_type(part.value)) for part in parts]
+    names = {part.name: (operand(index, kinds[index]), kinds[index]) for index, part in enumerate(parts)}
+    return compile_formula(module, expression.source, names, wanted)

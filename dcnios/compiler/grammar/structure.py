@@ -60,13 +60,18 @@ class Structure:
         mapped = filter(self.mapping, self.references)
         return self._walk(mapped, lambda element: filter(self.is_member, element.references))
 
-    def outside_messages(self) -> list[Element]:
-        """Return the elements that can be read with no message to hold them."""
+    def outside_messages(self, only_required: bool = False) -> list[Element]:
+        """Return the elements that can be read, or else that must be, with no message to hold them."""
 
         def unmapped(references: Iterable[Reference]) -> list[Reference]:
-            return [reference for reference in references if not self.mapping(reference)]
+            return [
+                each for each in references if not self.mapping(each) and (each.least or not only_required)
+            ]
 
-        return self._walk(unmapped([self.grammar.start]), lambda element: unmapped(element.references))
+        def inner(element: Element) -> list[Reference]:
+            return [] if only_required and is_choice(element) else unmapped(element.references)
+
+        return self._walk(unmapped([self.grammar.start]), inner)
 
     def begins_with_itself(self, element: Element) -> bool:
         return any(inner is element for inner in self._walk(self._leading(element), self._leading))
@@ -84,13 +89,7 @@ class Structure:
 
     def _leading(self, element: Element) -> list[Reference]:
         """Return the references that can be followed before any text is read."""
-        leading = []
-        if isinstance(element, GroupElement):
-            for reference in element.references:
-                leading.append(reference)
-                if not element.is_choice and not self.is_optional(reference):
-                    break
-        return leading
+        return leading(element, self.is_optional) if isinstance(element, GroupElement) else []
 
     def _walk(
         self, roots: Iterable[Reference], follow: Callable[[Element], Iterable[Reference]]
@@ -127,6 +126,14 @@ class Structure:
             for child in element.references
         ]
         return any(ends) if is_choice(element) and ends else all(ends)
+
+
+def leading(element: Element, can_skip: Callable[[Reference], bool]) -> list[Reference]:
+    """Return the references up to the first that cannot be skipped. In a Choice, each can come first."""
+    for count, reference in enumerate(element.references, 1):
+        if not (is_choice(element) or can_skip(reference)):
+            return list(element.references[:count])
+    return list(element.references)
 
 
 def _can_be_empty(element: Element, known: set[str]) -> bool:

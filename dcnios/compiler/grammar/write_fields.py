@@ -20,7 +20,7 @@ from dcnios.compiler.grammar.read_patterns import NOT_INSIDE_CRLF, RecordPattern
 from dcnios.compiler.module import Constant, Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
-from dcnios.compiler.regex.tree import Chars, Charset, Lookahead, Node, is_class_repeat
+from dcnios.compiler.regex.tree import Charset, Lookahead, Node, is_class_repeat
 from dcnios.sidecar.codecs.grammar.write_fields import FieldWriter
 
 # A longer number takes no shortcut, since it may be more than a double or the reader can take.
@@ -49,8 +49,7 @@ class PartFacts:
         self.marks = quoting.quote + quoting.escape + (quoting.escape and quoting.escaped)
         self.is_number = isinstance(part.value, IntegerType | DecimalType)
         self.constant = write_patterns.fixed_text(grammar, part)
-        may_not_exist = isinstance(part.extent, Calculated) and part.extent.exists is not None
-        self.is_optional = self.constant is not None or part.null_output is not None or may_not_exist
+        self.is_optional = self.constant is not None or part.null_output is not None or part.may_be_absent
         self.encodes_later = part.encoding if grammar.is_bytewise and self._can_encode_later() else None
         self.is_in_bytes = grammar.is_bytewise and not self.encodes_later and not part.is_binary
         self._is_sized = bool(not self.pattern or part.min_length)
@@ -130,8 +129,8 @@ class PartFacts:
             self.pattern.tree, stops | Charset.of(self.marks and self.around.separator)
         )
         # The pattern is for bytes, so before encoding it is right only for ASCII, or if it takes all others.
-        classes = (each.members for each in tree.walk(allowed) if isinstance(each, Chars))
-        if self.encodes_later and any((Charset.between("\x80\xff") - members).ranges for members in classes):
+        beyond_ascii = Charset.between("\x80\xff")
+        if self.encodes_later and any((beyond_ascii - each.members).ranges for each in tree.classes(allowed)):
             return write_patterns.narrowed(allowed, ~Charset.between("\x00\x7f"))
         return allowed
 

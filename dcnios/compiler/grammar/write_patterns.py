@@ -81,7 +81,7 @@ def is_plain(node: Node) -> bool:
 
 def characters(*nodes: Node) -> Charset:
     """Return all the characters that the patterns can meet."""
-    classes = (inner.members for node in nodes for inner in tree.walk(node) if isinstance(inner, Chars))
+    classes = (each.members for node in nodes for each in tree.classes(node))
     return functools.reduce(operator.or_, classes, Charset())
 
 

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 
-from dcnios.compiler.expressions.compile import compile_formula
 from dcnios.compiler.grammar import write_patterns
 from dcnios.compiler.grammar.model import (
     MAX_RECORD_LENGTH,
@@ -15,14 +14,13 @@ from dcnios.compiler.grammar.model import (
     GrammarExpression,
     ListTerminal,
     Mapping,
-    MultiPart,
     Part,
     Pattern,
     Quoting,
     RecordElement,
 )
 from dcnios.compiler.grammar.read_patterns import DelimitedPatterns, patterns_of
-from dcnios.compiler.grammar.record_types import formula_type
+from dcnios.compiler.grammar.record_types import compile_over
 from dcnios.compiler.grammar.write_fields import Neighbors, PartFacts
 from dcnios.compiler.grammar.write_shortcuts import PartWriter
 from dcnios.compiler.module import Module, constant, indent
@@ -41,9 +39,7 @@ class RecordWriter:
         self._module, self._grammar, self._record = module, grammar, record
         self._reading = patterns_of(record, grammar)
         self._is_list = isinstance(record, ListTerminal)
-        self._has_gaps = any(
-            isinstance(each.extent, Calculated) and each.extent.exists for each in record.parts
-        )
+        self._has_gaps = any(part.may_be_absent for part in record.parts)
         self._separator = self._terminator = self._whole_text = ""
         if isinstance(record, DelimitedRecord):
             self._terminator = self._delimiter("terminator", record.terminator, record.terminator_text, "\n")
@@ -81,10 +77,7 @@ class RecordWriter:
         record, module = self._record, self._module
         if self._is_list or not self._parts:
             return None
-        has_formulas = any(isinstance(part.extent, Calculated) for part in record.parts) or bool(
-            getattr(record, "length", None)
-        )
-        found = [writer.json_pattern(f"v{index}", has_formulas) for index, writer in enumerate(self._parts)]
+        found = [writer.json_pattern(f"v{n}", record.has_formulas) for n, writer in enumerate(self._parts)]
         members = ", ?".join(
             _key(part.name) + each for part, (each, _) in zip(record.parts, found, strict=True)
         )
@@ -94,10 +87,8 @@ class RecordWriter:
         def from_json(index: int) -> tuple[list[str], bool]:
             return ([f"v{index} = {found[index][1]}"], False) if found[index][1] else ([], True)
 
-        name, names = (
-            module.identifier(f"convert {record.name}"),
-            ", ".join(f"v{n}" for n in range(len(found))),
-        )
+        name = module.identifier(f"convert {record.name}")
+        names = ", ".join(f"v{n}" for n in range(len(found)))
         # The last alternative takes all the rest, so that no line is skipped.
         pattern = constant(rf"{line}\r?\n|((?s:.+))")
         statements = [
@@ -179,7 +170,7 @@ class RecordWriter:
             starts = self._module.matcher(self._start[0] if self._start else "", "match")
             yield f"if not {starts}(line) or ({is_alone} and not {first}):"
             yield from indent([f"first, is_alone = {first}, {is_alone}", requoting])
-        if isinstance(record, MultiPart) and record.length:
+        if record.length:
             wrong = f"if len(line) != ({self._formula(record.length, len(record.parts), 'Long')}):"
             yield from ["try:", *indent([wrong, f"    {DOUBT}"]), "except ValueError:", f"    {DOUBT}"]
 
@@ -204,16 +195,11 @@ class RecordWriter:
         return _encoded(self._parts[index].facts.encodes_later, text)
 
     def _formula(self, expression: GrammarExpression, before: int, wanted: str) -> str:
-        names = {}
-        for index, part in enumerate(self._record.parts[:before]):
-            operand, kind = f"{self._parts[index].field}.operand(document, v{index})", formula_type(part)
-            names[part.name] = (
-                f"v{index} if type(v{index}) is int else {operand}" if kind == "Long" else operand,
-                kind,
-            )
-        formula = compile_formula(expression.source, names, wanted)
-        self._module.imports(formula.imports)
-        return formula.python
+        def operand(index: int, kind: str) -> str:
+            general = f"{self._parts[index].field}.operand(document, v{index})"
+            return f"v{index} if type(v{index}) is int else {general}" if kind == "Long" else general
+
+        return compile_over(self._module, expression, self._record.parts[:before], wanted, operand).python
 
     def _neighbors(self, index: int) -> Neighbors:
         part, later, reading = self._record.parts[index], self._record.parts[index + 1 :], self._reading

@@ -5,7 +5,7 @@ Each element with references gets a function, in which the next record decides w
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from dcnios.compiler.grammar.model import (
     MAX_ELEMENT_NESTING,
@@ -18,9 +18,10 @@ from dcnios.compiler.grammar.model import (
     Reference,
     is_choice,
 )
+from dcnios.compiler.grammar.read_output import ValueOutput
 from dcnios.compiler.grammar.read_patterns import patterns_of
-from dcnios.compiler.grammar.reader import add_reader
-from dcnios.compiler.grammar.structure import Structure
+from dcnios.compiler.grammar.reader import ReaderGenerator
+from dcnios.compiler.grammar.structure import Structure, leading
 from dcnios.compiler.grammar.write_patterns import fixed_text, partial, surely
 from dcnios.compiler.grammar.write_records import DOUBT, RecordWriter
 from dcnios.compiler.module import Module, constant, indent
@@ -28,14 +29,13 @@ from dcnios.compiler.regex.python import Renderer
 from dcnios.errors import InvalidFile, Problem
 from dcnios.sidecar.host.code import Code
 
-_RUNTIME = "dcnios.sidecar.codecs.grammar"
 _LOCALS = "pending, taken, lines, add = document.pending, document.taken, document.lines, document.add"
 
 
 def writer_code(grammar: Grammar) -> Code:
     """Return code that defines a codec's `write`, `write_json` and `write_each`. This raises InvalidFile."""
     module = Module()
-    add_reader(module, grammar)
+    module.add([f"read = {ReaderGenerator(grammar, module, ValueOutput(module)).define()}"])
     _Generator(grammar, module).define()
     return Code(module.source())
 
@@ -55,7 +55,7 @@ class _Generator:
         for reference in structure.references:
             self._mapped_to[structure.mapping(reference)].add(reference.element)
         self._with_bodies = {element.name for element in structure.in_messages()}
-        self._required = self._required_without_message()
+        self._required = {element.name for element in structure.outside_messages(only_required=True)}
         self._silent = structure.closure(self._can_be_silent)
         # Elements may recur, so a function is named when it is first called and written later.
         self._unwritten: list[tuple[str, bool]] = []
@@ -77,7 +77,7 @@ class _Generator:
             module.add(
                 [f"{link}.links, {link}.openers = {self._links(inner)}, {self._links(self._openers(each))}"]
             )
-        end = module.library(f"{_RUNTIME}.document", "END")
+        end = module.runtime("grammar.document", "END")
         walk = ["body, number, depth = None, 0, 0", *self._occurrences(grammar.start, False), *self._peek()]
         walk += [f"if pending[-1] is not {end}:", "    raise document.unexpected(or_end=True)"]
         module.add(["def walk(document):", *indent([_LOCALS, *walk])])
@@ -87,7 +87,7 @@ class _Generator:
         options = constant(
             (encoding, any(map(self._nests, references)), MAX_RECORD_LENGTH, MAX_RECORD_SECONDS)
         )
-        writer = module.library(f"{_RUNTIME}.document", "GrammarWriter")
+        writer = module.runtime("grammar.document", "GrammarWriter")
         module.add([f"writer = {writer}(walk, read, {self._links(references)}, *{options})"])
         module.add(f"{name} = writer.{name}" for name in ("write", "write_json", "write_each"))
 
@@ -107,7 +107,7 @@ class _Generator:
         except ValueError as error:
             if record.name in self._required | self._with_bodies:
                 self._refuse(record, str(error))
-        layout = self._module.library(f"{_RUNTIME}.structure", "RecordLayout")
+        layout = self._module.runtime("grammar.structure", "RecordLayout")
         self._module.add([f"{name} = {layout}({', '.join(arguments)})"])
 
     def _new_link(self, reference: Reference) -> str:
@@ -123,7 +123,7 @@ class _Generator:
             structure.is_member(reference),
             self._is_shared(reference),
         )
-        link = self._module.library(f"{_RUNTIME}.structure", "ElementLink")
+        link = self._module.runtime("grammar.structure", "ElementLink")
         arguments = f"{constant(reference.name)}, {constant(name)}, {layout}, [{first}], *{constant(facts)}"
         return f"{link}({arguments}, convert={self._define_conversion(reference)})"
 
@@ -151,10 +151,8 @@ class _Generator:
         link, least, most = self._link(reference), self._least(reference), reference.most
         decline = f"document.declined += ({link},)"
         if inside and self._structure.is_member(reference):
-            members, once = (
-                f"document.members({link}, body, number)",
-                indent(self._element(reference, "member", "number")),
-            )
+            members = f"document.members({link}, body, number)"
+            once = indent(self._element(reference, "member", "number"))
             if most == 1:
                 is_there = f"if type(member := body.get({constant(reference.name)})) is dict:"
                 return [is_there, *once, "else:", f"    {members}", f"    {decline}"]
@@ -243,10 +241,7 @@ class _Generator:
             return []
         if element.name not in self._writers:
             return [DOUBT]
-        actions = (
-            f"document.{each.verb}_state({constant(each.state) if each.state else ''})"
-            for each in element.actions
-        )
+        actions = (f"document.{action.call()}" for action in element.actions)
         return [f"add({self._layouts[element.name]}, {body}, {number})", *actions]
 
     def _peek(self, repeating: str = "") -> list[str]:
@@ -316,14 +311,9 @@ class _Generator:
                 openers.append(reference)
             elif reference.element not in seen:
                 seen.add(reference.element)
-                pending += list(self._leading(self._grammar.elements[reference.element]))[::-1]
+                element = self._grammar.elements[reference.element]
+                pending += leading(element, lambda each: self._is_silent(each, self._silent))[::-1]
         return tuple(openers)
-
-    def _leading(self, element: Element) -> Iterator[Reference]:
-        for reference in element.references:
-            yield reference
-            if not is_choice(element) and not self._is_silent(reference, self._silent):
-                return
 
     def _is_silent(self, reference: Reference, silent: set[str]) -> bool:
         if self._structure.is_optional(reference):
@@ -334,16 +324,6 @@ class _Generator:
         """Say whether it can occur with no message inside."""
         answers = (self._is_silent(reference, silent) for reference in element.references)
         return any(answers) if is_choice(element) else all(answers)
-
-    def _required_without_message(self) -> set[str]:
-        required: set[str] = set()
-        pending = [self._grammar.start]
-        for reference in pending:
-            element = self._grammar.elements[reference.element]
-            if reference.least and not self._structure.mapping(reference) and element.name not in required:
-                required.add(element.name)
-                pending += [] if is_choice(element) else element.references
-        return required
 
     def _refuse(self, element: Element, reason: str) -> None:
         self._problems.append(

@@ -5,7 +5,7 @@ A target shares branches with other records until it changes them, so each is co
 
 from dataclasses import dataclass, field
 
-from dcnios.compiler.dictionary import Array, Branches, Dictionary, Enumeration, RecordType, Simple, Type
+from dcnios.compiler.dictionary import Dictionary, Enumeration, RecordType, Simple, Type, checking_row
 from dcnios.compiler.expressions.signatures import (
     ANY,
     ARRAY,
@@ -117,19 +117,8 @@ def type_table(dictionary: Dictionary, wanted: Type) -> dict[str, tuple[str, obj
             shapes.append(shape)
         return str(shapes.index(shape))
 
-    def row(shape: Type) -> tuple[str, object]:
-        if isinstance(shape, Array):
-            return "array", name(shape.item)
-        if isinstance(shape, Enumeration):
-            return "enumeration", [value for value, _ in shape.values]
-        assert isinstance(shape, RecordType | Branches)
-        members = {each.name: (name(each.type), True) for each in shape.members}
-        if isinstance(shape, RecordType) and shape.is_choice:
-            return "choice", members
-        return "extendable" if isinstance(shape, RecordType) and shape.others else "sequence", members
-
     # The list grows as rows name further types.
-    return {str(number): row(shape) for number, shape in enumerate(shapes)}
+    return {str(number): checking_row(shape, name, all_optional=True) for number, shape in enumerate(shapes)}
 
 
 def add_assignment(program: StepCompiler, step: Assign, roots: Roots, block: Block) -> None:
@@ -226,11 +215,11 @@ def _helper(program: StepCompiler, name: str) -> str:
 def _checked_at_run_time(program: StepCompiler, python: str, shape: Type, shown: str) -> str:
     """Reading a value checks its kind, but not its members, its range or an enumeration's names."""
     if type_name(shape) == LONG:
-        return f"{program.helper('@conversions.unless_null(@functions.long')}, {python})"
+        return f"{program.module.fill('@conversions.unless_null(@functions.long')}, {python})"
     if isinstance(shape, Simple) or shape in (*_FREE, CSV_ROW):
         return python
     types = program.module.define("types", ascii(type_table(program.dictionary, shape)))
-    return f"{program.helper('@conversions.checked')}({python}, {constant(shown)}, {types})"
+    return f"{program.module.fill('@conversions.checked')}({python}, {constant(shown)}, {types})"
 
 
 def _check(value: Typed, shape: Type, shown: str) -> None:

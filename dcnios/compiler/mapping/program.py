@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dcnios.compiler.dictionary import Branches, Dictionary, Member, RecordType, Simple, Type
-from dcnios.compiler.expressions.compile import Compiler, conversion, resolve_helpers
+from dcnios.compiler.expressions.compile import Compiler, conversion
 from dcnios.compiler.expressions.signatures import (
     ANY,
     ARRAY,
@@ -94,10 +94,6 @@ class StepCompiler:
         self.module = Module()
         self.dictionary = dictionary
         self.report = report
-        self.imports: set[str] = set()
-
-    def helper(self, template: str) -> str:
-        return resolve_helpers(template, self.imports)
 
     @contextmanager
     def at(self, written: Written) -> Iterator[None]:
@@ -126,7 +122,6 @@ class StepCompiler:
         return self.code("evaluate(records, attr, reached, fail)", [*function.lines, "return results"])
 
     def code(self, signature: str, lines: Iterable[str]) -> Code:
-        self.module.imports(self.imports)
         self.module.add([f"def {signature}:", *indent(lines)])
         return Code(self.module.source())
 
@@ -137,7 +132,7 @@ class CompiledExpression(Compiler):
     def __init__(self, program: StepCompiler, tree: Node, roots: Roots, block: Block) -> None:
         self.tree = tree
         self.scope = _RecordScope(program, roots, block, tree)
-        super().__init__(self.scope, program.imports, self.scope.optional)
+        super().__init__(self.scope, program.module, self.scope.optional)
         self._watched: list[Node] = []
 
     def typed(self, node: Node) -> Typed:
@@ -164,9 +159,9 @@ class CompiledExpression(Compiler):
         """Return Python for a computed value as a record holds it."""
         if kind in (STRING, LONG, BOOLEAN, BRANCH, ARRAY, NULL):
             return python
-        if kind == "Date" and python.startswith(reading := self._filled("@functions.read_day(")):
-            return self._filled("@functions.recorded_day({0}", python.removeprefix(reading))
-        return self._filled("@conversions.recorded({0}, {1})", python, constant(kind))
+        if kind == "Date" and python.startswith(reading := self._module.fill("@functions.read_day(")):
+            return self._module.fill("@functions.recorded_day({0}", python.removeprefix(reading))
+        return self._module.fill("@conversions.recorded({0}, {1})", python, constant(kind))
 
 
 def _tests_in(node: Node) -> list[Node]:
@@ -202,7 +197,7 @@ class _RecordScope:
         value = self.as_recorded(name)
         if value.elsewhere or value.type == ANY or name.path[0] == "attr":
             return value
-        converted = conversion("as_type", value.python, value.type, str(name), self._program.imports)
+        converted = conversion("as_type", value.python, value.type, str(name), self._program.module)
         self.operands[str(name)] = variable = self._variable(converted)
         return Typed(variable, value.type, str(name), value.shape)
 
@@ -236,9 +231,6 @@ class _RecordScope:
         self.operands[f"{call.name}({next(map(str, names_in(call)), '')})"] = total.python
         return total
 
-    def shared(self, python: str) -> str:
-        return self._program.module.define("constant", python)
-
     def _field(self, root: Variable, name: Name, start: int) -> Typed:
         """Follow the name's path from `start`, which is where the root ends."""
         path, shapes = name.path[start:], self._shapes(root.shape, name, start)
@@ -251,14 +243,14 @@ class _RecordScope:
             value = self._member(owner, step, root.can_change)
         is_assigned = name.path[0] == "target" and path in self._roots.assigned
         if shapes[-2] == CSV_ROW and name not in self.optional and not is_assigned:
-            check = self._program.helper("@conversions.csv_cell")
+            check = self._program.module.fill("@conversions.csv_cell")
             self._block.add(f"if {value} is None: {check}({owner}, {constant(path[-1])})")
         elif name not in self._tested and not _declares(shapes[-2], path[-1]):
             self.open_fields[name] = OpenField(self._roots.message, path, str(name))
         return self._operand(value, shapes[-1], name)
 
     def _branch(self, value: str) -> str:
-        nothing = self._program.helper("@conversions.NO_BRANCH")
+        nothing = self._program.module.fill("@conversions.NO_BRANCH")
         return self._variable(f"{value} if type({value}) is dict else {nothing}")
 
     def _member(self, owner: str, name: str, can_change: bool = False) -> str:

@@ -199,7 +199,9 @@ class _Scenarios:
                 variables[name.text] = variable
         inner = replace(roots, variables=variables, loops=roots.loops + 1, is_in_loop=True)
         # The loop runs over a copy, since its steps may add to the array.
-        array = f"tuple({self._program.helper('@conversions.as_type')}({items.python}, 'Array', 'in') or ())"
+        array = (
+            f"tuple({self._program.module.fill('@conversions.as_type')}({items.python}, 'Array', 'in') or ())"
+        )
         with block.under(f"for {index.python}, {item.python} in enumerate({array}):") as loop:
             self._add_steps(step.steps, label, inner, assigned, loop)
 

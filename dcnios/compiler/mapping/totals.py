@@ -1,14 +1,8 @@
 """Compiles a mapping's `count` and `sum`, which add up the records that have come or gone so far."""
 
-from dcnios.compiler.expressions.signatures import (
-    ANY,
-    DECIMAL,
-    DOUBLE,
-    LONG,
-    NUMBERS,
-    Typed,
-    a,
-)
+from functools import cache
+
+from dcnios.compiler.expressions.signatures import ANY, DECIMAL, DOUBLE, LONG, NUMBERS, Typed, a
 from dcnios.compiler.expressions.syntax import Call, Name, Node, names_in
 from dcnios.compiler.mapping.program import Block, CompiledExpression, Roots, StepCompiler
 from dcnios.compiler.module import constant, indent
@@ -31,7 +25,7 @@ class Totals:
     def __init__(self, program: StepCompiler) -> None:
         self.first_values: list[str] = []
         self._program = program
-        self._variables: dict[Call, Typed] = {}
+        self.register = cache(self._compile)
         self._blocks = {side: Block() for side in _SIDES}
 
     def of_input(self) -> list[str]:
@@ -42,11 +36,6 @@ class Totals:
         """Return statements that add the records in `given` which have not been counted."""
         lines = self._blocks["output"].lines
         return lines and ["for message, source in given[counted:]:", *indent(lines), "counted = len(given)"]
-
-    def register(self, call: Call) -> Typed:
-        if call not in self._variables:
-            self._variables[call] = self._compile(call)
-        return self._variables[call]
 
     def _compile(self, call: Call) -> Typed:
         subjects = {_subject(name) for name in names_in(call) if _reads_record(name)}
@@ -65,7 +54,7 @@ class Totals:
                 block.add(f"{variable} += 1")
             else:
                 raise ValueError(_USAGE[call.name])
-        self.first_values.append(f"{variable} = {self._program.helper(_ARITHMETIC[kind][0])}")
+        self.first_values.append(f"{variable} = {self._program.module.fill(_ARITHMETIC[kind][0])}")
         return Typed(variable, kind)
 
     def _add_sum(self, variable: str, summand: Node, message: str | None, block: Block) -> str:
@@ -76,7 +65,7 @@ class Totals:
         if value.type not in (*NUMBERS, ANY):
             raise ValueError(f"sum takes a number, not {a(value.type)}")
         kind = DECIMAL if value.type == ANY else value.type
-        addition = self._program.helper(_ARITHMETIC[kind][1]).format(variable)
+        addition = self._program.module.fill(_ARITHMETIC[kind][1], variable)
         block.add(
             f"value = {expression.widened(value, kind)}", f"if value is not None: {variable} = {addition}"
         )

@@ -223,6 +223,10 @@ def walk(node: Node) -> Iterator[Node]:
         yield from walk(node.item)
 
 
+def classes(node: Node) -> Iterator[Chars]:
+    return (inner for inner in walk(node) if isinstance(inner, Chars))
+
+
 def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
     if isinstance(node, Series):
         return series(*map(change, node.items))
@@ -273,11 +277,11 @@ def only_length(node: Node) -> int | None:
 
 
 def can_meet(node: Node, char: str) -> bool:
-    return any(isinstance(inner, Chars) and char in inner.members for inner in walk(node))
+    return any(char in each.members for each in classes(node))
 
 
 def names(node: Node, char: str) -> bool:
-    return any(isinstance(inner, Chars) and char in inner.named for inner in walk(node))
+    return any(char in each.named for each in classes(node))
 
 
 def literal_text(node: Node) -> str | None:

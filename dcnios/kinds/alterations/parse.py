@@ -23,7 +23,7 @@ class Parse(RecordStep[FormatSettings]):
         return f"Reads each message as records of the types {', '.join(settings.format.message_types())}."
 
     def effect(self, settings: FormatSettings) -> str:
-        return str(settings.format.fingerprint())
+        return str(settings.format.fingerprint)
 
 
 KIND = Parse()

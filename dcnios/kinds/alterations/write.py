@@ -40,7 +40,7 @@ class Write(RecordStep[WriteSettings]):
 
     def effect(self, settings: WriteSettings) -> str:
         lookups = [(each.key, each.default) for each in settings.partition_by]
-        return f"{settings.each} {lookups} {settings.format.fingerprint()}"
+        return f"{settings.each} {lookups} {settings.format.fingerprint}"
 
     def partitioned(self, settings: WriteSettings, lookups: Sequence[Lookup]) -> WriteSettings | None:
         return settings.replace(partition_by=lookups)

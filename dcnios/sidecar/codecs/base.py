@@ -88,11 +88,7 @@ def encode_records(batch: Batch) -> bytes:
 
 def write_records(batches: Iterable[Batch], write: Write) -> int:
     """Write records as JSON lines, and return their number."""
-    count = 0
-    for batch in batches:
-        write(encode_records(batch))
-        count += len(batch)
-    return count
+    return write_batches(batches, write, encode_records)
 
 
 def write_batches(batches: Iterable[Batch], write: Write, encode: Callable[[Batch], bytes]) -> int:

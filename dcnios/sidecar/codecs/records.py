@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from json import JSONDecodeError
 
-from dcnios.sidecar.codecs.base import BATCH_LENGTH, Batch, Read, Record, batched
-from dcnios.sidecar.codecs.base import encode_records as encode_records
-from dcnios.sidecar.codecs.base import write_records as write_records
+from dcnios.sidecar.codecs.base import BATCH_LENGTH, Batch, Read, Record, batched, encode_records
 from dcnios.sidecar.codecs.errors import quoted, visible
 from dcnios.sidecar.codecs.json_shapes import ShapeReader
 from dcnios.sidecar.host.messages import Park

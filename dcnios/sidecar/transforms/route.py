@@ -10,7 +10,8 @@ from itertools import compress
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-from dcnios.sidecar.codecs.records import encode_records, read_records
+from dcnios.sidecar.codecs.base import encode_records
+from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Message, Outputs, Park, Settings
 from dcnios.sidecar.transforms.base import EMPTIED, FILTERED, report_filtered

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from dcnios.compiler.expressions.compile import compile_formula
-from dcnios.compiler.expressions.signatures import FUNCTIONS, OPERATORS, TYPES
+from dcnios.compiler.expressions.signatures import FUNCTIONS, OPERATORS
 from dcnios.compiler.expressions.syntax import MAX_DEPTH, MAX_LENGTH
+from dcnios.compiler.module import Module
 
+TYPES = ("Long", "Decimal", "Double", "String", "DateTime", "Boolean", "ByteString")
 PARTS = {
     "COUNT": (12, "Long"),
     "ABSENT": (None, "Long"),
@@ -31,9 +33,10 @@ LINES = (Path(__file__).parent / "cases.txt").read_text(encoding="utf-8").splitl
 
 
 def compiled(text, wanted):
-    formula = compile_formula(text, NAMES, wanted)
+    module = Module()
+    formula = compile_formula(module, text, NAMES, wanted)
     scope = {"parts": {name: value for name, (value, _) in PARTS.items()}}
-    exec("\n".join([*formula.imports, f"def run(): return {formula.python}"]), scope)
+    exec(f"{module.source()}def run(): return {formula.python}", scope)
     return scope["run"]
 
 
@@ -58,7 +61,7 @@ def test_case(line):
 
 
 def test_names_are_listed_once_in_order_of_use():
-    assert compile_formula("PRICE * COUNT + PRICE", NAMES, "Decimal").uses == ("PRICE", "COUNT")
+    assert compile_formula(Module(), "PRICE * COUNT + PRICE", NAMES, "Decimal").uses == ("PRICE", "COUNT")
 
 
 def test_limits():

@@ -18,7 +18,7 @@ from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record, Write
 from dcnios.sidecar.codecs.errors import visible
 from dcnios.sidecar.codecs.grammar.json_input import batches_of_json
 from dcnios.sidecar.codecs.grammar.proof import Proof, Taken
-from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE, MAX_SAVED_STATES, Watchdog
+from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE, MAX_SAVED_STATES, BacktrackingGuard
 from dcnios.sidecar.codecs.grammar.structure import WRITTEN, Body, ElementLink, RecordLayout
 from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
 from dcnios.sidecar.host.messages import Park
@@ -83,7 +83,7 @@ class OutputDocument:
 
     @property
     def position(self) -> int:
-        """Return the number of the latest record. The watchdog sees progress by it."""
+        """Return the number of the latest record. The backtracking guard sees progress by it."""
         return self.before + len(self.taken)
 
     def error(self, position: int, subject: str, message: str) -> Park:
@@ -96,7 +96,7 @@ class OutputDocument:
             try:
                 while END not in self.pending[:1]:
                     self.pending += reversed(next(batches, [END]))
-                    with self.watchdog():
+                    with self.guard():
                         self.repeating = next(walk, None)
                     self._send()
             except Park as error:
@@ -133,7 +133,7 @@ class OutputDocument:
             bodies = [body.get(name) for body in bodies if type(body) is dict]  # type: ignore[misc]
         if len(bodies) < len(batch) or set(map(type, bodies)) != {dict}:
             return False
-        with suppress(ValidationError, EncodeError), self.watchdog():
+        with suppress(ValidationError, EncodeError), self.guard():
             lines = list(map(link.layout.line, repeat(probe), bodies))
             return not probe.in_doubt and self.add_run(link, lines)
         return False
@@ -203,9 +203,9 @@ class OutputDocument:
             return EncodeError(number - 1, "", message)
         return EncodeError(number, "", visible(f"expected {expected}, found {found[:40]}{lacking}"))
 
-    def watchdog(self) -> Watchdog:
+    def guard(self) -> BacktrackingGuard:
         """A grammar's pattern may backtrack without end on a value."""
-        return Watchdog(cast("Any", self), self._writer.max_seconds)
+        return BacktrackingGuard(cast("Any", self), self._writer.max_seconds)
 
     def _send(self, run: int = 0) -> None:
         """Write out the lines. Those of a run have no records in `taken`."""

@@ -29,7 +29,7 @@ def batches_of_json(read: Read, links: Sequence[ElementLink], document: OutputDo
         if by_type and number >= resume:
             try:
                 text, link = block.decode(), document.repeating
-                with document.watchdog():
+                with document.guard():
                     if link and (lines := _converted(link, text)) and document.add_run(link, lines):
                         continue
                     batch = _written_already(by_type, text)

@@ -107,20 +107,6 @@ class FieldReader:
         return re.compile(f"({self.content}){self.delimiter}").match
 
 
-class RecordFields:
-    def __init__(self, fields: Sequence[FieldReader]) -> None:
-        self._fields = fields
-
-    def read(self, scan: Scanner) -> list[str | None]:
-        position, limit = scan.position, scan.limit()
-        values = []
-        for field in self._fields:
-            value, position = scan.field(field, position, limit)
-            values.append(value)
-        scan.end_record(position, self._fields[0].subject)
-        return values
-
-
 class ListItems:
     """`empty` is the terminator in place of the first item, and `end` the one after any."""
 
@@ -168,26 +154,26 @@ class FieldFormula:
         return length
 
 
-class MeasuredField(NamedTuple):
+class FieldStep(NamedTuple):
     """`separator` is due unless this is the first field there. `absent` is its value if it is not there."""
 
     field: FieldReader
-    separator: FieldReader | None
-    length: FieldFormula | None
-    exists: FieldFormula | None
-    absent: str | None
+    separator: FieldReader | None = None
+    length: FieldFormula | None = None
+    exists: FieldFormula | None = None
+    absent: str | None = None
 
 
 @dataclass(eq=False)
-class MeasuredRecord:
+class RecordFields:
     """`total` is the whole record's length, which is known once `known_after` fields have been read."""
 
     _subject: str
-    _steps: Sequence[MeasuredField]
-    _terminator: FieldReader | None
-    _total: FieldFormula | None
-    _known_after: int
-    _ends_line: bool
+    _steps: Sequence[FieldStep]
+    _terminator: FieldReader | None = None
+    _total: FieldFormula | None = None
+    _known_after: int = 0
+    _ends_line: bool = False
 
     def read(self, scan: Scanner) -> list[str | None]:
         position, limit = scan.position, scan.limit()

@@ -118,7 +118,7 @@ class Window:
 
 
 class Stalled(BaseException):
-    """The watchdog interrupts the reader with this, and then turns it into an error at the position."""
+    """The guard interrupts the reader with this, and then turns it into an error at the position."""
 
 
 def _can_watch() -> bool:
@@ -126,7 +126,7 @@ def _can_watch() -> bool:
     return sys.platform != "win32" and threading.current_thread() is threading.main_thread()
 
 
-class Watchdog:
+class BacktrackingGuard:
     """This raises an input error once the window has stood still for `seconds` of processor time."""
 
     def __init__(self, window: Window, seconds: float) -> None:
@@ -193,7 +193,7 @@ class Scanner(Window):
         while has_more:
             self.pause = self.position + _BATCH_LENGTH
             try:
-                with Watchdog(self, seconds):
+                with BacktrackingGuard(self, seconds):
                     has_more = next(steps, False)
             except Park:
                 if whole := self.out[: self.message[2] if self.message else None]:

@@ -151,6 +151,6 @@ def test_a_fault_after_megabytes_keeps_its_offset_and_the_records_before_it():
 def test_only_what_a_module_says_is_its_identity():
     spellings = ["A ::= INTEGER (1..9)", "A::=INTEGER(1..9) -- A digit.\n", "A ::= INTEGER (1..8)"]
     first, same, other = (
-        asn1_format({"m.asn": f"M DEFINITIONS ::= BEGIN {each} END"}).fingerprint() for each in spellings
+        asn1_format({"m.asn": f"M DEFINITIONS ::= BEGIN {each} END"}).fingerprint for each in spellings
     )
     assert first == same != other

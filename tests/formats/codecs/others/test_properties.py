@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcnios.sidecar.codecs.base import EncodeError
+from dcnios.sidecar.codecs.base import EncodeError, encode_records
 from dcnios.sidecar.codecs.csv import CsvCodec
 from dcnios.sidecar.codecs.json import JsonCodec
 from dcnios.sidecar.codecs.json_shapes import ShapeReader, print_records
 from dcnios.sidecar.codecs.lines import LinesCodec
-from dcnios.sidecar.codecs.records import encode_records, read_records
+from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import ValidationError, decode, decode_lines, encode, parse_number
 

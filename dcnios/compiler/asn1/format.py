@@ -167,25 +167,22 @@ class ShapeTable:
         if "default" not in typed.spec:
             return None
         written, resolved = typed.spec["default"], self._modules.resolve(typed)
-        value: object
         if resolved.kind == "INTEGER":
-            value = self._modules.integer(written, typed)
-        elif resolved.kind == "BOOLEAN" and written in (True, False, "TRUE", "FALSE"):
-            value = written in (True, "TRUE")
-        elif resolved.kind == "ENUMERATED" and written in dict(enumerated(self._modules, resolved)):
-            value = written
-        elif resolved.kind == "OCTET STRING" and str(written).startswith("0x") and len(written) % 2 == 0:
-            value = base64.b64encode(bytes.fromhex(written[2:])).decode()
-        elif resolved.kind == "BIT STRING" and str(written).startswith("0b"):
-            value = written[2:]
-        elif resolved.kind in LISTS and written == []:
-            value = []
-        elif resolved.kind.endswith("String") and self._modules.is_quoted_default(typed.module, str(written)):
-            value = str(written)
-        else:
-            message = f"The DEFAULT of {component.name} is not supported in this form. Make it OPTIONAL."
-            raise ModuleError(typed.module, component.name, message)
-        return value
+            return self._modules.integer(written, typed)
+        if resolved.kind == "BOOLEAN" and written in (True, False, "TRUE", "FALSE"):
+            return written in (True, "TRUE")
+        if resolved.kind == "ENUMERATED" and written in dict(enumerated(self._modules, resolved)):
+            return written
+        if resolved.kind == "OCTET STRING" and str(written).startswith("0x") and len(written) % 2 == 0:
+            return base64.b64encode(bytes.fromhex(written[2:])).decode()
+        if resolved.kind == "BIT STRING" and str(written).startswith("0b"):
+            return written[2:]
+        if resolved.kind in LISTS and written == []:
+            return []
+        if resolved.kind.endswith("String") and self._modules.is_quoted_default(typed.module, str(written)):
+            return str(written)
+        message = f"The DEFAULT of {component.name} is not supported in this form. Make it OPTIONAL."
+        raise ModuleError(typed.module, component.name, message)
 
     def _check_tags(self, row: _Row) -> None:
         rivals: dict[int, str] = {}

@@ -108,7 +108,7 @@ FUNCTIONS: dict[str, list[Signature]] = {
     "strLength": [Signature((kind,), LONG, "len({0})") for kind in (STRING, BYTES)],
     "strToLower": [Signature((STRING,), STRING, "{0}.lower()")],
     "strToUpper": [Signature((STRING,), STRING, "{0}.upper()")],
-    "strTrimString": [Signature((STRING,), STRING, "@functions.trimmed({0})")],
+    "strTrimString": [Signature((STRING,), STRING, "{0}.strip(@functions.UP_TO_SPACE)")],
     "strReplace": [Signature((STRING,) * 3, STRING, "@functions.replaced({0}, {1}, {2})")],
     "strSubstring": [Signature((STRING, LONG, LONG), STRING, "@functions.substring({0}, {1}, {2})")],
     "strStartsWith": [Signature((STRING, STRING), BOOLEAN, "{0}.startswith({1})")],

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from dcnios.compiler.grammar.model import (
-    INITIAL_STATE,
     Action,
     Calculated,
     Element,
@@ -27,6 +26,7 @@ from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import literal_text
 from dcnios.config.hocon import Document
 from dcnios.errors import Problem, suggestion
+from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE
 
 _NAME = r"[\w.-]+"
 _NAMES = rf"\s*{_NAME}(?:\s*,\s*{_NAME})*\s*"

@@ -10,18 +10,15 @@ from dataclasses import dataclass
 
 from dcnios.compiler.regex.tree import Node
 from dcnios.errors import Position
-from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE as INITIAL_STATE
-from dcnios.sidecar.types.binary import BinaryIntegerType as BinaryIntegerType
-from dcnios.sidecar.types.binary import BytesType as BytesType
-from dcnios.sidecar.types.dates import DateType as DateType
+from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE
+from dcnios.sidecar.types.binary import BinaryIntegerType, BytesType
+from dcnios.sidecar.types.dates import DateType
 from dcnios.sidecar.types.ebcdic import CP1047
-from dcnios.sidecar.types.numbers import DecimalType as DecimalType
-from dcnios.sidecar.types.numbers import IntegerType as IntegerType
+from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 
 _NOT_CHARSETS = ("charmap", "idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7", "utf-8-sig")
 _ALL_BYTES = bytes(range(256))
 
-MAX_RECORD_LENGTH = 1 << 20
 MAX_RECORD_SECONDS = 5
 MAX_ELEMENT_NESTING = 64
 
@@ -178,9 +175,11 @@ class Action:
     verb: str
     state: str
 
-    def call(self) -> str:
-        """Return the call of the method that does this, which scanners and output documents both have."""
-        return f"{self.verb}_state({ascii(self.state) if self.state else ''})"
+    def statement(self, owner: str) -> str:
+        """Return the Python that does this to a scanner, or to an output document."""
+        if self.verb == "change":
+            return f"{owner}.state = {self.state!a}"
+        return f"{owner}.push_state({self.state!a})" if self.state else f"{owner}.pop_state()"
 
 
 @dataclass(frozen=True)

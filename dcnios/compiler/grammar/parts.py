@@ -6,14 +6,8 @@ from dataclasses import replace
 from typing import Literal
 
 from dcnios.compiler.grammar.model import (
-    MAX_RECORD_LENGTH,
-    BinaryIntegerType,
-    BytesType,
     Calculated,
-    DateType,
-    DecimalType,
     GrammarExpression,
-    IntegerType,
     Part,
     Quoting,
     StringType,
@@ -23,9 +17,11 @@ from dcnios.compiler.grammar.model import (
 )
 from dcnios.compiler.grammar.sections import HoconSection
 from dcnios.sidecar.codecs.errors import BadValue
-from dcnios.sidecar.types.binary import MAX_INTEGER_BYTES
+from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH
+from dcnios.sidecar.types.binary import MAX_INTEGER_BYTES, BinaryIntegerType, BytesType
 from dcnios.sidecar.types.date_patterns import DatePattern
-from dcnios.sidecar.types.dates import BASE_YEAR, format_iso, parse_iso
+from dcnios.sidecar.types.dates import BASE_YEAR, DateType, format_iso, parse_iso
+from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 
 _MAX_FRACTIONAL_DIGITS = 100
 _MAX_BASE_YEAR = 9900

@@ -6,21 +6,16 @@ It also finds shortcuts, which convert the most common spellings with less work.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from dcnios.compiler.grammar.model import (
-    BinaryIntegerType,
-    DateType,
-    DecimalType,
-    IntegerType,
-    Part,
-    Quoting,
-    StringType,
-)
+from dcnios.compiler.grammar.model import Part, Quoting, StringType
 from dcnios.compiler.grammar.read_output import Output, ValueOutput
 from dcnios.compiler.grammar.read_patterns import RecordPatterns
 from dcnios.compiler.module import Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer, escape
 from dcnios.compiler.regex.tree import ANY, Chars, Charset, Repeat
+from dcnios.sidecar.types.binary import BinaryIntegerType
+from dcnios.sidecar.types.dates import DateType
+from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 
 _DIGITS = "0123456789"
 # A longer number takes no shortcut, so that its length is checked.

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from dcnios.compiler.grammar.model import Mapping
 from dcnios.compiler.module import Module, constant
+from dcnios.sidecar.codecs.base import record_at
 
 Shape = dict[str, "Shape"] | str
 """This is an object whose members are known, or an expression for any value."""
@@ -26,7 +27,7 @@ class ValueOutput:
 
     def number(self, spelling: str) -> str:
         """Convert JSON's spelling of a number, or None."""
-        return f"((held := {spelling}) and {self._parse_number()}(held))"
+        return f"((held := {spelling}) and {number_parser(self._module)}(held))"
 
     def integer(self, digits: str, zero_filled: bool) -> str:
         return f"int({digits})"
@@ -34,7 +35,7 @@ class ValueOutput:
     def decimal(self, spelling: str) -> str:
         """Convert JSON's spelling of a number that has no exponent."""
         exact = self._module.library("decimal", "Decimal")
-        return f'({exact}(held) if "." in (held := {spelling}) else {self._parse_number()}(held))'
+        return f'({exact}(held) if "." in (held := {spelling}) else {number_parser(self._module)}(held))'
 
     def array(self, items: str) -> str:
         return items
@@ -45,7 +46,8 @@ class ValueOutput:
         return "{" + ", ".join(f"{constant(name)}: {self.value(each)}" for name, each in shape.items()) + "}"
 
     def message(self, mapping: Mapping, shape: Shape) -> str:
-        return f"({constant(mapping.message)}, {self.value(_within(mapping.path, shape))})"
+        message, branches = record_at((mapping.message, *mapping.path), shape)
+        return f"({constant(message)}, {self.value(branches)})"
 
     def opened(self, members: dict[str, Shape]) -> str:
         """Return the first value of `body`."""
@@ -55,8 +57,9 @@ class ValueOutput:
         """Return the statement that adds a member to `body`."""
         return f"body[{constant(name)}] = {value}"
 
-    def _parse_number(self) -> str:
-        return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
+
+def number_parser(module: Module) -> str:
+    return module.library("dcnios.sidecar.types.exact_json", "parse_number")
 
 
 class JsonOutput:
@@ -93,7 +96,8 @@ class JsonOutput:
         return _joined(*_pieces(shape))
 
     def message(self, mapping: Mapping, shape: Shape) -> str:
-        return _joined(*_pieces(_within((mapping.message, *mapping.path), shape)), constant("\n"))
+        message, branches = record_at((mapping.message, *mapping.path), shape)
+        return _joined(*_pieces({message: branches}), constant("\n"))
 
     def opened(self, members: dict[str, Shape]) -> str:
         return _joined(*_members(members, ","))
@@ -103,12 +107,6 @@ class JsonOutput:
 
 
 Output = ValueOutput | JsonOutput
-
-
-def _within(path: tuple[str, ...], shape: Shape) -> Shape:
-    for name in reversed(path):
-        shape = {name: shape}
-    return shape
 
 
 def _pieces(shape: Shape) -> list[str]:

@@ -242,12 +242,9 @@ class DelimitedPatterns(RecordPatterns):
         self._ending = self.terminator if self._binary else tree.either(self.terminator, END)
 
     def open_class(self, part: Part) -> Charset | None:
-        content = self.content(part)
-        if not (isinstance(content, Repeat) and isinstance(content.item, Chars)):
-            return None
+        members = tree.unlimited_class(self.content(part), least=1)
         char = _one_character(self.terminator if part.name == self.parts[-1].name else self.separator)
-        is_open = content.least <= 1 and content.most is None and not content.lazy
-        return content.item.members if is_open and char and char not in content.item.members else None
+        return members if members and char and char not in members else None
 
     def content(self, part: Part) -> Node:
         if not isinstance(part.extent, Pattern):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 
 from dcnios.compiler.grammar.model import (
-    INITIAL_STATE,
     Calculated,
     Grammar,
     GrammarExpression,
@@ -21,6 +20,7 @@ from dcnios.compiler.grammar.record_types import compile_over
 from dcnios.compiler.module import Module, constant, indent
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
+from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE
 
 Template = Callable[[dict[str, Shape]], str]
 """This makes an expression of a record's members."""
@@ -49,7 +49,7 @@ class RecordReader:
 
     def statements(self, template: Template, again: str) -> list[str]:
         """Read the record into `body`, or return None if it is not there. `again` starts over."""
-        actions = [f"scan.{action.call()}" for action in self._record.actions]
+        actions = [action.statement("scan") for action in self._record.actions]
         by_fields = [
             f"if not scan.sees({self.start}):",
             "    return None",

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from dcnios.compiler.grammar.model import (
     MAX_ELEMENT_NESTING,
-    MAX_RECORD_LENGTH,
     MAX_RECORD_SECONDS,
     DelimitedRecord,
     Element,
@@ -26,6 +25,7 @@ from dcnios.compiler.grammar.structure import Structure
 from dcnios.compiler.module import Module, constant, indent
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
+from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH
 from dcnios.sidecar.host.code import Code
 
 # Starting a run costs as much as a few records, so it waits for this many of one type.
@@ -141,13 +141,13 @@ class ReaderGenerator:
         lines.append(f"found = {isinstance(element, RecordElement)}")
         closing = ["scan.message = None"] * is_outermost
         lines += [f"scan.message = ({constant(element.name)}, offset, index)"] * is_outermost
-        lines += self._references(element, element.references[:held], True, closing)
+        lines += self._references(use, True, closing)
         lines += closing
         if held == len(element.references):
             lines += ["if not found:", "    return None"]
         if use.mapping:
             lines.append(f"scan.out.insert(index, {self._output.message(use.mapping, self._output.body)})")
-        lines += self._references(element, element.references[held:], False, [], use.inside)
+        lines += self._references(use, False, [])
         return [*lines, f"return {self._output.body if use.is_member else 'found or None'}"]
 
     def _held(self, use: _Use) -> int:
@@ -161,20 +161,16 @@ class ReaderGenerator:
 
     def _pauses(self, use: _Use) -> bool:
         """Say whether the function may give any number of messages, and so is a generator."""
-        rest = self._grammar.elements[use.element].references[self._held(use) :]
-        return not use.inside and not _are_bounded(rest, self._bounded)
+        return not use.inside and not _are_bounded(self._later(use), self._bounded)
 
-    def _references(
-        self,
-        element: Element,
-        references: Sequence[Reference],
-        held: bool,
-        closing: list[str],
-        inside: bool = True,
-    ) -> list[str]:
-        lines = []
+    def _later(self, use: _Use) -> Sequence[Reference]:
+        return self._grammar.elements[use.element].references[self._held(use) :]
+
+    def _references(self, use: _Use, held: bool, closing: list[str]) -> list[str]:
+        """Read the references that are `held` until the element's value is whole, or else the others."""
+        element, inside, lines = self._grammar.elements[use.element], held or use.inside, []
         missing = ["if found:", "    raise scan.unexpected()", *closing, "return None"]
-        for reference in references:
+        for reference in element.references[: self._held(use)] if held else self._later(use):
             if is_choice(element):
                 lines += ["if not found:", *indent(self._occurrences(reference, inside, None, held))]
             else:

@@ -7,14 +7,9 @@ from dcnios.compiler.dictionary import Array, Declaration, Member, NamedType, Re
 from dcnios.compiler.expressions.compile import GrammarFormula, compile_formula
 from dcnios.compiler.expressions.signatures import type_name
 from dcnios.compiler.grammar.model import (
-    BinaryIntegerType,
-    BytesType,
-    DateType,
-    DecimalType,
     Element,
     GrammarExpression,
     GroupElement,
-    IntegerType,
     ListTerminal,
     Part,
     Reference,
@@ -23,6 +18,9 @@ from dcnios.compiler.grammar.model import (
 )
 from dcnios.compiler.grammar.structure import Structure
 from dcnios.compiler.module import Module
+from dcnios.sidecar.types.binary import BinaryIntegerType, BytesType
+from dcnios.sidecar.types.dates import DateType
+from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 
 
 def declarations(structure: Structure) -> list[Declaration]:

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Iterable
 
 from dcnios.compiler.grammar.model import (
-    INITIAL_STATE,
     Element,
     Grammar,
     GroupElement,
@@ -13,6 +12,7 @@ from dcnios.compiler.grammar.model import (
     Reference,
     is_choice,
 )
+from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE
 
 
 class Structure:
@@ -121,11 +121,10 @@ class Structure:
         return any(child.element in known or self.mapping(child) for child in element.references)
 
     def _can_end(self, element: Element, known: set[str]) -> bool:
-        ends = [
-            child.least == 0 or child.element in known or child.element not in self.grammar.elements
-            for child in element.references
-        ]
-        return any(ends) if is_choice(element) and ends else all(ends)
+        def can_end(child: Reference) -> bool:
+            return child.least == 0 or child.element in known or child.element not in self.grammar.elements
+
+        return not element.references or holds_for(element, can_end)
 
 
 def leading(element: Element, can_skip: Callable[[Reference], bool]) -> list[Reference]:
@@ -137,7 +136,10 @@ def leading(element: Element, can_skip: Callable[[Reference], bool]) -> list[Ref
 
 
 def _can_be_empty(element: Element, known: set[str]) -> bool:
-    if not isinstance(element, GroupElement):
-        return False
-    optional = (child.least == 0 or child.element in known for child in element.references)
-    return any(optional) if element.is_choice else all(optional)
+    is_group = isinstance(element, GroupElement)
+    return is_group and holds_for(element, lambda child: child.least == 0 or child.element in known)
+
+
+def holds_for(element: Element, test: Callable[[Reference], bool]) -> bool:
+    """Say whether a test holds for one alternative of a Choice, or for all references of another element."""
+    return (any if is_choice(element) else all)(map(test, element.references))

@@ -5,10 +5,7 @@ from dataclasses import dataclass, fields, replace
 from dcnios.compiler.grammar import write_patterns
 from dcnios.compiler.grammar.model import (
     Calculated,
-    DateType,
-    DecimalType,
     Grammar,
-    IntegerType,
     Part,
     Pattern,
     Quoting,
@@ -22,6 +19,8 @@ from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import Charset, Lookahead, Node, is_class_repeat
 from dcnios.sidecar.codecs.grammar.write_fields import FieldWriter
+from dcnios.sidecar.types.dates import DateType
+from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 
 # A longer number takes no shortcut, since it may be more than a double or the reader can take.
 LONGEST_NUMBER = 300
@@ -99,9 +98,8 @@ class PartFacts:
                 if options.get(f.name, f.default) != f.default
             ),
         ]
-        return module.define(
-            part.name, f"{module.library(FieldWriter.__module__, 'FieldWriter')}({', '.join(arguments)})"
-        )
+        writer = module.runtime("grammar.write_fields", "FieldWriter")
+        return module.define(part.name, f"{writer}({', '.join(arguments)})")
 
     def _bounds(self, guarded: bool) -> str:
         render, delimiters = Renderer(), self.around.delimiters

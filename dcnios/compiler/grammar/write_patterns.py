@@ -25,10 +25,8 @@ from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
 
 _LAST = tree.series(Repeat(Chars(ANY), 0, 1), END)
 _EVERYTHING = Repeat(Chars(ANY), 0, None)
-_NEWLINES = (
-    tree.series(Repeat(tree.literal("\r"), 0, 1), tree.literal("\n")),
-    tree.either(tree.series(tree.literal("\r"), tree.literal("\n")), tree.literal("\n")),
-)
+_CRLF = tree.series(tree.literal("\r"), tree.literal("\n"))
+_NEWLINES = (tree.NEWLINE, tree.either(_CRLF, tree.literal("\n")))
 
 
 def only_text(pattern: Pattern) -> str | None:

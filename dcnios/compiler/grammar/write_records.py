@@ -3,11 +3,10 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
 from dcnios.compiler.grammar import write_patterns
 from dcnios.compiler.grammar.model import (
-    MAX_RECORD_LENGTH,
     Calculated,
     DelimitedRecord,
     Grammar,
@@ -28,6 +27,7 @@ from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import Chars
 from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
+from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH
 
 DOUBT = "document.in_doubt = True"
 
@@ -61,7 +61,9 @@ class RecordWriter:
         name = self._module.identifier(f"write {self._record.name}")
         statements = [
             "try:",
-            *indent(self._list(layout) if self._is_list else self._fields(self._from_body)),
+            *indent(
+                self._list(layout) if self._is_list else self._fields(list(map(self._from_body, self._parts)))
+            ),
             f"except (KeyError, UnicodeError, {self._module.runtime('errors', 'BadValue')}):",
             f"    {layout}.check_writable(body)",
             "    raise",
@@ -84,9 +86,7 @@ class RecordWriter:
         path = (mapping.message, *mapping.path)
         line = "".join(rf"\{{{_key(name)}" for name in path) + rf"\{{{members}" + r"\}" * (len(path) + 1)
 
-        def from_json(index: int) -> tuple[list[str], bool]:
-            return ([f"v{index} = {found[index][1]}"], False) if found[index][1] else ([], True)
-
+        values = [decoding for _, decoding in found]
         name = module.identifier(f"convert {record.name}")
         names = ", ".join(f"v{n}" for n in range(len(found)))
         # The last alternative takes all the rest, so that no line is skipped.
@@ -94,27 +94,23 @@ class RecordWriter:
         statements = [
             f"cells, lines = {module.library('re', 'split')}({pattern}, block), []",
             f"for _, {names}, _ in zip(*[iter(() if cells[-2] else cells)] * {len(found) + 2}):",
-            *indent([*self._fields(from_json), *self._finishing(DOUBT), "lines.append(line)"]),
+            *indent([*self._fields(values), *self._finishing(DOUBT), "lines.append(line)"]),
             "return lines",
         ]
         module.add([f"def {name}(document, block):", *indent(statements)])
         return name
 
-    def _from_body(self, index: int) -> tuple[list[str], bool]:
-        facts = self._parts[index].facts
-        key = constant(facts.part.name)
-        value = f"body.get({key}, {constant(facts.constant)})" if facts.is_optional else f"body[{key}]"
-        return [f"v{index} = {value}"], False
+    def _from_body(self, writer: PartWriter) -> str:
+        facts, key = writer.facts, constant(writer.facts.part.name)
+        return f"body.get({key}, {constant(facts.constant)})" if facts.is_optional else f"body[{key}]"
 
-    def _fields(self, source: Callable[[int], tuple[list[str], bool]]) -> Iterator[str]:
-        """`source` returns the statements that fetch a part's value, and whether that is still JSON."""
-        for index, writer in enumerate(self._parts):
-            (fetching, is_json), extent = source(index), writer.facts.part.extent
-            writing = f"t{index} = {writer.expression(f'v{index}', is_json)}"
-            yield from fetching
-            yield from (
-                self._calculated(index, extent, writing) if isinstance(extent, Calculated) else [writing]
-            )
+    def _fields(self, values: Sequence[str | None]) -> Iterator[str]:
+        """`values` has an expression for each part, or None where its variable holds the value as JSON."""
+        for index, (writer, value) in enumerate(zip(self._parts, values, strict=True)):
+            if value:
+                yield f"v{index} = {value}"
+            writing = f"t{index} = {writer.expression(f'v{index}', is_json=not value)}"
+            yield from self._sized(index, writing)
         if self._has_gaps and self._separator:
             present = (
                 f"*(() if t{n} is None else ({self._encoded(n, f't{n}')},))" for n in range(len(self._parts))
@@ -124,7 +120,10 @@ class RecordWriter:
         else:
             yield f"line = {self._joined()}"
 
-    def _calculated(self, index: int, extent: Calculated, writing: str) -> list[str]:
+    def _sized(self, index: int, writing: str) -> list[str]:
+        """Work out a calculated part's length before it is written."""
+        if not isinstance(extent := self._record.parts[index].extent, Calculated):
+            return [writing]
         field, length = self._parts[index].field, self._formula(extent.length, index, "Long")
         if extent.exists:
             length = f"({length}) if ({self._formula(extent.exists, index, 'Boolean')}) else None"

@@ -3,21 +3,17 @@
 Its guards let the usual values through, which are sure to read back. All others go to the part's FieldWriter.
 """
 
-from dcnios.compiler.grammar.model import (
-    BinaryIntegerType,
-    BytesType,
-    Calculated,
-    DateType,
-    DecimalType,
-    IntegerType,
-    can_be_searched,
-)
+from dcnios.compiler.grammar.model import Calculated, can_be_searched
 from dcnios.compiler.grammar.read_fields import STRIP_METHODS
+from dcnios.compiler.grammar.read_output import number_parser
 from dcnios.compiler.grammar.write_fields import LONGEST_NUMBER, PartFacts
 from dcnios.compiler.module import Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
-from dcnios.compiler.regex.tree import Atomic, Chars, Node, Repeat
+from dcnios.compiler.regex.tree import Atomic, Node
+from dcnios.sidecar.types.binary import BinaryIntegerType, BytesType
+from dcnios.sidecar.types.dates import DateType
+from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 
 # With more forbidden characters than this, one pattern is quicker than a search for each.
 _MOST_SEARCHES = 6
@@ -36,7 +32,9 @@ class PartWriter:
     def expression(self, value: str, is_json: bool = False) -> str:
         """Write the variable `value`, which `is_json` if it comes from `json_pattern`."""
         kind, facts = self._part.value, self.facts
-        given = f"{value} and {self._parse_number()}({value})" if is_json and facts.is_number else value
+        given = (
+            f"{value} and {number_parser(self._module)}({value})" if is_json and facts.is_number else value
+        )
         general = f"{self.field}.write(document, {given}{', length' * self._is_calculated})"
         if (isinstance(kind, DateType) or facts.constant is not None) and not self._is_calculated:
             proven = self._module.shared("proven", f"{self.field}.proven.get")
@@ -54,7 +52,7 @@ class PartWriter:
         if not in_formula and (spelling := _usual_spelling(kind)):
             return f"(?:({spelling})|null)", None
         if isinstance(kind, DecimalType):
-            return rf"(?:({_WHOLE}(?:\.[0-9]+|))|null)", f"{value} and {self._parse_number()}({value})"
+            return rf"(?:({_WHOLE}(?:\.[0-9]+|))|null)", f"{value} and {number_parser(self._module)}({value})"
         return f"(?:({_WHOLE})|null)", f"{value} and int({value})"
 
     def _shortcuts(self, value: str, is_json: bool) -> list[tuple[list[str], str]]:
@@ -142,18 +140,12 @@ class PartWriter:
 
     def _character_guards(self, text: str) -> list[str]:
         allowed = self.facts.allowed()
-        if (
-            isinstance(allowed, Repeat)
-            and isinstance(allowed.item, Chars)
-            and allowed == Repeat(allowed.item, 0, None)
-        ):
-            ranges = (~allowed.item.members).ranges
-            if sum(high - low + 1 for low, high in ranges) <= _MOST_SEARCHES:
-                return self._searches(
-                    "".join(chr(code) for low, high in ranges for code in range(low, high + 1)), text
-                )
         if allowed is None:
             return []
+        if members := tree.unlimited_class(allowed, least=0):
+            codes = [range(low, high + 1) for low, high in (~members).ranges]
+            if sum(map(len, codes)) <= _MOST_SEARCHES:
+                return self._searches("".join(chr(code) for each in codes for code in each), text)
         # Without a delimiter, reading takes the pattern's first match, and does not look for another.
         return [f"{self._matcher(allowed if self.facts.around.delimiters else Atomic(allowed))}({text})"]
 
@@ -175,9 +167,6 @@ class PartWriter:
 
     def _method(self, name: str) -> str:
         return self._module.shared(name, f"{self._module.instance(self._part.value)}.{name}")
-
-    def _parse_number(self) -> str:
-        return self._module.library("dcnios.sidecar.types.exact_json", "parse_number")
 
     def _matcher(self, node: Node) -> str:
         return self._module.matcher(Renderer()(node), "fullmatch")

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 
 from dcnios.compiler.grammar.model import (
     MAX_ELEMENT_NESTING,
-    MAX_RECORD_LENGTH,
     MAX_RECORD_SECONDS,
     Element,
     Grammar,
@@ -21,7 +20,7 @@ from dcnios.compiler.grammar.model import (
 from dcnios.compiler.grammar.read_output import ValueOutput
 from dcnios.compiler.grammar.read_patterns import patterns_of
 from dcnios.compiler.grammar.reader import ReaderGenerator
-from dcnios.compiler.grammar.structure import Structure, leading
+from dcnios.compiler.grammar.structure import Structure, holds_for, leading
 from dcnios.compiler.grammar.write_patterns import fixed_text, partial, surely
 from dcnios.compiler.grammar.write_records import DOUBT, RecordWriter
 from dcnios.compiler.module import Module, constant, indent
@@ -84,9 +83,7 @@ class _Generator:
         for name, inside in self._unwritten:
             self._define_function(grammar.elements[name], inside)
         encoding = "latin-1" if grammar.is_bytewise else "utf-8"
-        options = constant(
-            (encoding, any(map(self._nests, references)), MAX_RECORD_LENGTH, MAX_RECORD_SECONDS)
-        )
+        options = constant((encoding, any(map(self._nests, references)), MAX_RECORD_SECONDS))
         writer = module.runtime("grammar.document", "GrammarWriter")
         module.add([f"writer = {writer}(walk, read, {self._links(references)}, *{options})"])
         module.add(f"{name} = writer.{name}" for name in ("write", "write_json", "write_each"))
@@ -241,7 +238,7 @@ class _Generator:
             return []
         if element.name not in self._writers:
             return [DOUBT]
-        actions = (f"document.{action.call()}" for action in element.actions)
+        actions = (action.statement("document") for action in element.actions)
         return [f"add({self._layouts[element.name]}, {body}, {number})", *actions]
 
     def _peek(self, repeating: str = "") -> list[str]:
@@ -249,18 +246,14 @@ class _Generator:
 
     def _define_conversion(self, reference: Reference) -> str | None:
         """Define a quick way from JSON to the text of a message that is one record, and alone in its type."""
-        record, mapping = self._grammar.elements[reference.element], self._structure.mapping(reference)
-        if (
-            not mapping
-            or record.references
-            or not isinstance(record, RecordElement)
-            or self._is_shared(reference)
-        ):
+        name, mapping = reference.element, self._structure.mapping(reference)
+        is_one_record = name in self._writers and not self._grammar.elements[name].references
+        if not (mapping and is_one_record) or self._is_shared(reference):
             return None
         is_alone = all(
             other == mapping or other.message != mapping.message for other in self._mapped_to if other
         )
-        return self._writers[record.name].define_conversion(mapping) if is_alone else None
+        return self._writers[name].define_conversion(mapping) if is_alone else None
 
     def _sees(self, reference: Reference) -> str:
         tests = []
@@ -322,8 +315,7 @@ class _Generator:
 
     def _can_be_silent(self, element: Element, silent: set[str]) -> bool:
         """Say whether it can occur with no message inside."""
-        answers = (self._is_silent(reference, silent) for reference in element.references)
-        return any(answers) if is_choice(element) else all(answers)
+        return holds_for(element, lambda reference: self._is_silent(reference, silent))
 
     def _refuse(self, element: Element, reason: str) -> None:
         self._problems.append(

@@ -215,11 +215,11 @@ def _helper(program: StepCompiler, name: str) -> str:
 def _checked_at_run_time(program: StepCompiler, python: str, shape: Type, shown: str) -> str:
     """Reading a value checks its kind, but not its members, its range or an enumeration's names."""
     if type_name(shape) == LONG:
-        return f"{program.module.fill('@conversions.unless_null(@functions.long')}, {python})"
+        return program.module.fill("@conversions.unless_null(@functions.long, {0})", python)
     if isinstance(shape, Simple) or shape in (*_FREE, CSV_ROW):
         return python
     types = program.module.define("types", ascii(type_table(program.dictionary, shape)))
-    return f"{program.module.fill('@conversions.checked')}({python}, {constant(shown)}, {types})"
+    return program.module.fill("@conversions.checked({0}, {1}, {2})", python, constant(shown), types)
 
 
 def _check(value: Typed, shape: Type, shown: str) -> None:

@@ -1,6 +1,6 @@
 """Turns expressions on records into Python statements, for a Map and for `where` and `when`."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -52,8 +52,8 @@ class Roots:
     has_records: bool = True
     total: Callable[[Call], Typed] | None = None
     """This function registers a count or sum, and returns its variable."""
-    assigned: Collection[tuple[str, ...]] = ()
-    """The steps so far may have set these paths of `target`."""
+    assigned: set[tuple[str, ...]] = field(default_factory=set)
+    """The steps so far may have set these paths of `target`. The empty path stands for all."""
     loops: int = 0
     is_in_loop: bool = False
     """This is true if a step may run more than once for one target."""

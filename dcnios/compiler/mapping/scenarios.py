@@ -35,9 +35,6 @@ _RESERVED = ("source", "target", "message", "output", "attr", "event", "total", 
 _SHOWN_LENGTH = 80
 _MOST_LOOPS = 16  # Python allows 20 nested blocks, and the code around the steps has some.
 
-Assigned = set[tuple[str, ...]]
-"""These are the paths of a target that steps have set so far. The empty path stands for all."""
-
 
 def compile_map(
     scenarios: Sequence[Scenario], label: str, dictionary: Dictionary, report: Report
@@ -115,8 +112,8 @@ class _Scenarios:
             block.add("message = None", "copies = {}", *["created = []"] * bool(scenario.created_types))
             block.add(f"target = {'source.copy()' if scenario.update else '{}'}")
             roots = _with_target(roots, "target", shape) if shape else roots
-            assigned: Assigned = {()} if scenario.update else set()
-            self._add_steps(scenario.steps, f"{label}, step ", roots, assigned, block)
+            roots.assigned.update([()] * scenario.update)
+            self._add_steps(scenario.steps, f"{label}, step ", roots, block)
             block.add(*_output_lines(scenario, constant(message)))
         return outer
 
@@ -132,53 +129,49 @@ class _Scenarios:
         return "True"
 
     def _add_steps(
-        self,
-        steps: Sequence[Step],
-        label: str,
-        roots: Roots,
-        assigned: Assigned,
-        block: Block,
-        first: int = 1,
+        self, steps: Sequence[Step], label: str, roots: Roots, block: Block, first: int = 1
     ) -> None:
         for number, step in enumerate(steps, first):
             place = f"{label}{number}"
             block.add(f"step = {constant(_labelled(place, step))}")
-            self._add_step(step, f"{place}.", replace(roots, assigned=frozenset(assigned)), assigned, block)
+            self._add_step(step, f"{place}.", roots, block)
 
-    def _add_step(self, step: Step, label: str, roots: Roots, assigned: Assigned, block: Block) -> None:
+    def _add_step(self, step: Step, label: str, roots: Roots, block: Block) -> None:
         match step:
             case Assign():
                 with self._program.at(step.value):
-                    self._add_assignment(step, roots, assigned, block)
+                    self._add_assignment(step, roots, block)
             case Check(condition, error):
-                test, operands = self._condition(condition, roots, assigned, block)
+                test, operands = self._condition(condition, roots, block)
                 failure = self._program.module.library("dcnios.sidecar.transforms.mapping", "failed_check")
                 block.add(f"if not {test}:")
                 block.add(f"    raise {failure}({constant(error or 'the check failed')}, {operands})")
             case If(condition, steps, otherwise):
-                test, _ = self._condition(condition, roots, assigned, block)
+                test, _ = self._condition(condition, roots, block)
                 with block.under(f"if {test}:") as then:
-                    self._add_steps(steps, label, roots, assigned, then)
+                    self._add_steps(steps, label, roots, then)
                 with block.under("else:") as other:
-                    self._add_steps(otherwise, label, roots, assigned, other, len(steps) + 1)
+                    self._add_steps(otherwise, label, roots, other, len(steps) + 1)
             case CreateStatement(message, steps) if shape := self._message_type(message, "create"):
                 target = self._program.module.identifier("target")
                 block.add(f"{target} = {{}}", f"created.append(({constant(message.text)}, {target}))")
-                self._add_steps(steps, label, _with_target(roots, target, shape), set(), block)
+                self._add_steps(steps, label, _with_target(roots, target, shape), block)
             case For():
                 with self._program.at(step.items):
-                    self._add_loop(step, label, roots, assigned, block)
+                    self._add_loop(step, label, roots, block)
 
-    def _add_assignment(self, step: Assign, roots: Roots, assigned: Assigned, block: Block) -> None:
+    def _add_assignment(self, step: Assign, roots: Roots, block: Block) -> None:
         if "target" not in roots.variables:
             raise ValueError("there is no target; give the scenario the 'message' that it makes")
-        _check_assigned(step.value, assigned)
+        _check_assigned(step.value, roots)
         names = takewhile(lambda each: isinstance(each, TextLiteral), target_path(step.target.tree))
-        assigned.add(tuple(each.value for each in names if isinstance(each, TextLiteral)))
-        add_assignment(self._program, step, roots, block)
+        try:
+            add_assignment(self._program, step, roots, block)
+        finally:  # A mistake in this step must not show as a mistake in later ones.
+            roots.assigned.add(tuple(each.value for each in names if isinstance(each, TextLiteral)))
 
-    def _add_loop(self, step: For, label: str, roots: Roots, assigned: Assigned, block: Block) -> None:
-        _check_assigned(step.items, assigned)
+    def _add_loop(self, step: For, label: str, roots: Roots, block: Block) -> None:
+        _check_assigned(step.items, roots)
         items = CompiledExpression(self._program, step.items.tree, roots, block).value()
         if items.type not in (ARRAY, ANY):
             raise ValueError(f"a loop needs an Array, and this gives {a(items.type)}")
@@ -199,19 +192,15 @@ class _Scenarios:
                 variables[name.text] = variable
         inner = replace(roots, variables=variables, loops=roots.loops + 1, is_in_loop=True)
         # The loop runs over a copy, since its steps may add to the array.
-        array = (
-            f"tuple({self._program.module.fill('@conversions.as_type')}({items.python}, 'Array', 'in') or ())"
-        )
-        with block.under(f"for {index.python}, {item.python} in enumerate({array}):") as loop:
-            self._add_steps(step.steps, label, inner, assigned, loop)
+        array = self._program.module.fill("@conversions.as_type({0}, 'Array', 'in')", items.python)
+        with block.under(f"for {index.python}, {item.python} in enumerate(tuple({array} or ())):") as loop:
+            self._add_steps(step.steps, label, inner, loop)
 
-    def _condition(
-        self, condition: Written, roots: Roots, assigned: Assigned, block: Block
-    ) -> tuple[str, str]:
+    def _condition(self, condition: Written, roots: Roots, block: Block) -> tuple[str, str]:
         """Return Python for the test, and for a dict of its operands."""
         with self._program.at(condition):
             if "target" in roots.variables:
-                _check_assigned(condition, assigned)
+                _check_assigned(condition, roots)
             expression = CompiledExpression(self._program, condition.tree, roots, block)
             test = expression.condition()
             operands = (f"{constant(name)}: {each}" for name, each in expression.scope.operands.items())
@@ -228,7 +217,7 @@ class _Scenarios:
 
 def _with_target(roots: Roots, python: str, shape: Type) -> Roots:
     variables = {**roots.variables, "target": Variable(python, shape, can_change=True)}
-    return replace(roots, variables=variables, is_in_loop=False)
+    return replace(roots, variables=variables, assigned=set(), is_in_loop=False)
 
 
 def _output_lines(scenario: Scenario, message: str) -> list[str]:
@@ -241,9 +230,9 @@ def _output_lines(scenario: Scenario, message: str) -> list[str]:
     return [*lines, *["given += created"] * bool(scenario.created_types)]
 
 
-def _check_assigned(expression: Written, assigned: Assigned) -> None:
+def _check_assigned(expression: Written, roots: Roots) -> None:
     for name in names_in(expression.tree):
-        path = name.path[1:]
+        path, assigned = name.path[1:], roots.assigned
         if name.path[0] == "target" and not any(each[: len(path)] == path[: len(each)] for each in assigned):
             raise ValueError(
                 f"no step before this one sets {name}; read source instead, or add 'update: true'"

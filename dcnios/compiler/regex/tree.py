@@ -306,6 +306,14 @@ def is_class_repeat(node: Node) -> bool:
     return isinstance(node, Repeat) and isinstance(node.item, Chars)
 
 
+def unlimited_class(node: Node, least: int) -> Charset | None:
+    """Return the class that a pattern repeats greedily with no limit, if `least` characters suffice."""
+    match node:
+        case Repeat(Chars(members), fewest, None, False) if fewest <= least:
+            return members
+    return None
+
+
 def accepting_crlf(node: Node) -> Node:
     """Make a newline, however the pattern spells it, match both LF and CRLF."""
     if node == _LF:

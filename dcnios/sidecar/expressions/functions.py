@@ -28,7 +28,7 @@ _ROUNDING = Context(MAX_DIGITS, decimal.ROUND_HALF_UP, -MAX_DIGITS, MAX_DIGITS, 
 _MOST_PLACES = 100
 _LAST_PLACE = [Decimal((0, (1,), -places)) for places in range(_MOST_PLACES + 1)]
 _TOO_MANY_DIGITS = f"the result has more than {MAX_DIGITS} digits"
-_UP_TO_SPACE = "".join(map(chr, range(0x21)))
+UP_TO_SPACE = "".join(map(chr, range(0x21)))
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MIDNIGHT = time()
 _UP_TO_MICROSECONDS = len("2020-08-20T14:30:00.123456")
@@ -141,10 +141,6 @@ def _spelling(parse: Callable[[str], str | None], text: str, wanted: str) -> str
 def _check_divisor(divisor: float | Decimal) -> None:
     if not divisor:
         raise ValueError("division by zero")
-
-
-def trimmed(text: str) -> str:
-    return text.strip(_UP_TO_SPACE)
 
 
 def replaced(text: str, old: str, new: str) -> str:

@@ -6,6 +6,7 @@ import json
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from tempfile import SpooledTemporaryFile
@@ -30,23 +31,18 @@ def merge_key(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:16]
 
 
+@dataclass
 class DocumentWriter:
     """`lookups` are the macros of later destinations, which cannot read the records once they are written."""
 
-    def __init__(
-        self,
-        codec: Codec,
-        each: bool,
-        lookups: Sequence[Mapping[str, Any]],
-        open_output: Open,
-        alive: Callable[[], None],
-    ) -> None:
-        self._codec = codec
-        self._each = each
-        self._lookups = lookups
-        self._names = [MessageField(each).name for each in lookups]
-        self._open_output = open_output
-        self._alive = alive
+    _codec: Codec
+    _each: bool
+    _lookups: Sequence[Mapping[str, Any]]
+    _open_output: Open
+    _alive: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        self._names = [MessageField(each).name for each in self._lookups]
 
     def write_json(self, read: Read) -> int:
         if self._each or self._lookups:

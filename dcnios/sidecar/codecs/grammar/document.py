@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import filterfalse, repeat
-from types import SimpleNamespace
 from typing import Any, cast
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record, Write
@@ -20,7 +19,8 @@ from dcnios.sidecar.codecs.grammar.json_input import batches_of_json
 from dcnios.sidecar.codecs.grammar.proof import Proof, Taken
 from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE, MAX_SAVED_STATES, BacktrackingGuard
 from dcnios.sidecar.codecs.grammar.structure import WRITTEN, Body, ElementLink, RecordLayout
-from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
+from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN, HasDoubt
+from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import ValidationError
 
@@ -40,7 +40,6 @@ class GrammarWriter:
     links: tuple[ElementLink, ...]
     encoding: str
     nests: bool
-    max_record: int
     max_seconds: float
 
     def write(self, batches: Iterable[Batch], write: Write) -> int:
@@ -58,7 +57,7 @@ class GrammarWriter:
             yield b"".join(pieces)
 
 
-class OutputDocument:
+class OutputDocument(HasDoubt):
     """`pending` holds the next records in reverse, and `taken` those whose `lines` have not been sent yet.
 
     `before` counts the earlier records, and `sent` the earlier lines.
@@ -125,7 +124,7 @@ class OutputDocument:
 
     def add_if_run(self, batch: Batch) -> bool:
         """Write a batch that only repeats the last link. Any other must follow the grammar one by one."""
-        link, probe = self.repeating, SimpleNamespace(in_doubt=False)
+        link, probe = self.repeating, HasDoubt()
         if not link or not link.layout or self.in_doubt:
             return False
         bodies = [body for message, body in batch if message == link.path[0]]
@@ -140,7 +139,7 @@ class OutputDocument:
 
     def add_run(self, link: ElementLink, lines: list[str]) -> bool:
         """Write further lines of the link that repeats, unless one of them would raise a doubt."""
-        if self.in_doubt or self.declined or not self.sent or max(map(len, lines)) >= self._writer.max_record:
+        if self.in_doubt or self.declined or not self.sent or max(map(len, lines)) >= MAX_RECORD_LENGTH:
             return False
         if not (link.layout and all(map(link.layout.check_after(self.state, ()), lines))):
             return False
@@ -180,9 +179,6 @@ class OutputDocument:
         self.in_doubt |= not self._saved_states
         self.state = self._saved_states.pop() if self._saved_states else self.state
 
-    def change_state(self, state: str) -> None:
-        self.state = state
-
     def unexpected(self, *links: ElementLink, or_end: bool = False) -> EncodeError:
         """Return the error for a next record that is for none of these references, nor for a declined one."""
         record, number = self.pending[-1], self.position + 1
@@ -209,7 +205,7 @@ class OutputDocument:
 
     def _send(self, run: int = 0) -> None:
         """Write out the lines. Those of a run have no records in `taken`."""
-        data, limit = "".join(self.lines).encode(self._writer.encoding), self._writer.max_record
+        data, limit = "".join(self.lines).encode(self._writer.encoding), MAX_RECORD_LENGTH
         if not run and (data.startswith(BOM_UTF8) or (len(data) >= limit and self._longest() >= limit)):
             self.in_doubt = True
         if data:

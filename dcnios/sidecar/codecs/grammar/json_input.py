@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read
 from dcnios.sidecar.codecs.grammar.structure import WRITTEN, ElementLink
+from dcnios.sidecar.codecs.grammar.write_fields import HasDoubt
 from dcnios.sidecar.codecs.json_shapes import ShapeReader
 from dcnios.sidecar.codecs.records import blocks_of_lines, decode_records
 from dcnios.sidecar.types.exact_json import ValidationError
@@ -41,7 +41,7 @@ def batches_of_json(read: Read, links: Sequence[ElementLink], document: OutputDo
 
 def _converted(link: ElementLink, text: str) -> list[str]:
     """Return nothing unless all the lines suit the link, and are sure to read back."""
-    scratch = SimpleNamespace(in_doubt=False)
+    scratch = HasDoubt()
     lines: list[str] = link.convert(scratch, text)
     return [] if scratch.in_doubt else lines
 

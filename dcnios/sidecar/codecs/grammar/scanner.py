@@ -23,6 +23,7 @@ _READ_SIZE = 1 << 16
 bytes(1 << 24)
 
 if TYPE_CHECKING:
+    from dcnios.sidecar.codecs.base import Read
     from dcnios.sidecar.codecs.grammar.read_fields import FieldReader, RecordStart
 
 INITIAL_STATE = "INITIAL"
@@ -41,14 +42,7 @@ class Window:
     With `bytewise`, each byte is a character. With `binary` too, a fault is placed by its offset.
     """
 
-    def __init__(
-        self,
-        read: Callable[[int], bytes],
-        reach: int,
-        skip_bom: bool,
-        bytewise: bool = False,
-        binary: bool = False,
-    ) -> None:
+    def __init__(self, read: Read, reach: int, skip_bom: bool, bytewise: bool, binary: bool) -> None:
         self.text = ""
         self.position = 0
         self.reach = reach
@@ -164,8 +158,8 @@ class Scanner(Window):
 
     def __init__(
         self,
-        read: Callable[[int], bytes],
-        max_record: int,
+        read: Read,
+        reach: int,
         blank_line: str,
         any_record: str,
         skip_bom: bool,
@@ -173,7 +167,7 @@ class Scanner(Window):
         binary: bool,
     ) -> None:
         """A line that matches `blank_line` is skipped, unless it matches `any_record`."""
-        super().__init__(read, max_record, skip_bom, bytewise, binary)
+        super().__init__(read, reach, skip_bom, bytewise, binary)
         self.state = INITIAL_STATE
         self.horizon = 0
         self.out: list[Any] = []
@@ -278,9 +272,6 @@ class Scanner(Window):
         if not self._saved_states:
             raise self.error(self.position, "", "expected a saved state for popState, found none")
         self.state = self._saved_states.pop()
-
-    def change_state(self, state: str) -> None:
-        self.state = state
 
     def limit(self) -> int:
         """Return how far the patterns of the next record may look. One that gets there is too long."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 from typing import Any
 
 from dcnios.sidecar.codecs.base import Path, Record
@@ -75,7 +74,7 @@ class RecordLayout:
 
     def check_readable(self, body: Body) -> None:
         """Raise ValidationError for the usual causes of a record that does not read back."""
-        line = self.line(SimpleNamespace(), body)
+        line = self.line(HasDoubt(), body)
         for each, value in self.cells(body):
             each.check_readable(value)
         if self.start and not self._start(line):
@@ -92,7 +91,7 @@ class RecordLayout:
         if not (self.is_list or self.required <= body.keys()):
             return False
         try:
-            scratch = SimpleNamespace(in_doubt=False)
+            scratch = HasDoubt()
             if not self._start(self.line(scratch, body)):
                 return False
             if scratch.in_doubt:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 from dcnios.sidecar.codecs.errors import BadValue, quoted
 from dcnios.sidecar.types.binary import BinaryIntegerType, BytesType
@@ -23,8 +23,10 @@ UNKNOWN = "\n"
 _LONGEST_REMEMBERED = 200
 
 
-class HasDoubt(Protocol):
-    in_doubt: bool
+class HasDoubt:
+    """Writing puts this in doubt where it cannot show that a text reads back."""
+
+    in_doubt = False
 
 
 @dataclass(eq=False)

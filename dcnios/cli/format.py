@@ -17,6 +17,7 @@ import click
 from dcnios.cli.output import table
 from dcnios.compiler.format import Format, dictionary_of
 from dcnios.compiler.named_formats import NAMED_FORMATS
+from dcnios.config import entry_points
 from dcnios.errors import DcniosError, InvalidFile, Problem, count
 from dcnios.log import timed
 from dcnios.sidecar.codecs.base import Read, Write
@@ -165,6 +166,10 @@ def _converted(file: str, convert: Callable[[Read, Write], object]) -> Iterator[
                 convert(read, spool.write)
         except Park as error:
             raise DcniosError(str(error) if file == "-" else f"{file}: {error}") from error
+        except Exception as error:
+            if reason := entry_points.blame(error):
+                raise DcniosError(reason) from error
+            raise
         spool.seek(0)
         yield spool
 

@@ -60,6 +60,19 @@ def why_missing(kind: str) -> str:
     return "".join(f" {cause}" for cause in causes)
 
 
+def blame(error: Exception) -> str | None:
+    """Describe an error with its place in a format's plug-in, or return None if it passed through none."""
+    from traceback import walk_tb
+
+    entries = (entry for named in installed(FORMATS).values() for entry in named)
+    packages = {entry.module.partition(".")[0]: entry.name for entry in entries}
+    for frame, line in reversed(list(walk_tb(error.__traceback__))):
+        if name := packages.get(frame.f_globals.get("__name__", "").partition(".")[0]):
+            place = f"{os.path.basename(frame.f_code.co_filename)} line {line}"
+            return f"The plug-in '{name}' failed in {place}: {type(error).__name__}: {error}"
+    return None
+
+
 @cache
 def _is_any_installed() -> bool:
     """Take a quick look, since asking importlib.metadata would slow the start of every command."""

@@ -107,6 +107,22 @@ def test_a_format_takes_options_from_a_format_file(example):
     assert "Did you mean 'bare_value'?" in cli(example, "format", "parse", "f.yaml", "log", status=1)
 
 
+def test_an_exception_in_a_codec_names_its_plugin_and_line(tmp_path):
+    codec = (
+        "from dcnios.plugin import Codec\n"
+        "from dataclasses import dataclass\n"
+        "@dataclass(frozen=True)\n"
+        "class Kv(Codec):\n"
+        "    branches = {'Pair.KV': {'*': 'Long'}}\n"
+        "    def read(self, read): yield [('Pair', {'KV': {'a': int(read(9).decode())}})]\n"
+        "    def write(self, batches, write): return 0\n"
+    )
+    install(tmp_path, "kv", {"dcnios.formats": {"kv": "kv:Kv"}}, {"kv.py": codec})
+    (tmp_path / "input").write_text("x")
+    said = cli(tmp_path, "format", "parse", "kv", "input", status=1)
+    assert "The plug-in 'kv' failed in kv.py line 6: ValueError: invalid literal" in said
+
+
 def test_the_test_command_runs_an_alteration(tmp_path):
     install(tmp_path, "acme", {"dcnios.kinds": {"Shout": "acme.kinds:Shout"}}, ACME)
     tests = [{"name": "loud", "input": "hey", "expect": {"out": "HEY!"}}]

@@ -89,5 +89,6 @@ nifi:
                   - target.JSON.cents := source.JSON.body.next.next.next.next.next.amount * 100
           - {action: Write, format: json}
     SQL:
-      - {name: upsert, url: "sqlite:///orders.db", table: orders, branch: JSON, key: [id],
+      # The job is the same when it is ordered, but NiFi then wraps its batches.
+      - {name: upsert, url: "sqlite:///orders.db", table: orders, branch: JSON, key: [id], ordered: false,
          alterations: [{action: Parse, format: json}]}

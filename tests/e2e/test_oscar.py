@@ -15,7 +15,9 @@ def test_a_thousand_events_outlast_an_outage(project, oscar):
     until(lambda: project.held("score") == 1000)
     status = until(lambda: (now := project.status("score"))["error"] and now)
     assert "OSCAR gave no answer" in status["error"]
-    assert (status["queued"] + status["retrying"], status["parked"]) == (1000, 0)
+    # NiFi's status is no snapshot, so one reading can miss a message that moves between two queues.
+    status = until(lambda: (now := project.status("score"))["queued"] + now["retrying"] == 1000 and now)
+    assert status["parked"] == 0
     oscar.up()
     until(lambda: len(oscar.accepted) >= 1000)
     assert sorted(map(int, oscar.accepted)) == list(range(1000))

@@ -79,7 +79,7 @@ def test_a_wrong_token_is_refused_even_with_a_large_body(source, login):
 
 FORM = "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: "
 GZIP = "Content-Encoding: gzip\r\nContent-Length: "
-CUT = gzip.compress(b"whole" * 100)[:-4]
+CUT = gzip.compress(b"whole" * 100, mtime=0)[:-4]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Any
 from dcnios.flow import bundler, counting, retrying, tables
 from dcnios.flow.components import Edge, Node, queue_identifier
 from dcnios.flow.graph import FOR_EVER, FailureRoute, Graph
-from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_order
+from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_order, reachable
 from dcnios.flow.target import Target, read_text
 from dcnios.flow.text import Lookup, Secret, short_hash
 from dcnios.sidecar.host.messages import HANDED_OVER, NONE, OF_FAILURE, RECEIPT, RESULTS
@@ -226,13 +226,15 @@ class StepGroup(Graph):
             on_one_node = self.target.is_cluster and self.surroundings.is_destination
             keep_order(self, self._delivery or Delivery(retried[0]), on_one_node)
         elif retried:
-            self._sort_attempts()
+            self._sort_attempts(retried)
         if self.failures:
             self._handle_failures()
 
-    def _sort_attempts(self) -> None:
+    def _sort_attempts(self, retried: Sequence[str]) -> None:
         """Separate retries from new messages again, if they have shared a queue to pass the step's checks."""
-        checked = [edge for edge in self.edges if edge.name == CHECKED]
+        # Within the delivery, a further processor would undo what a short queue there holds back.
+        delivering = reachable([(edge.source, edge.target) for edge in self.edges], retried)
+        checked = [edge for edge in self.edges if edge.name == CHECKED and edge.source not in delivering]
         waiting = [edge for edge in checked if edge.target == checked[-1].target]
         if waiting and self.surroundings.is_destination:
             is_retry = f"${{{retrying.attempts_attribute(self.name)}:gt(0)}}"

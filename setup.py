@@ -11,6 +11,7 @@ CHECKS = [
     "hypothesis",
     "import-linter",
     "jsonschema",
+    "lark>=1.2,<2",  # The upgrade test runs 0.2.0, which needs it.
     "moto[server]>=5",
     "mypy",
     "nipyapi[cli]",

@@ -14,7 +14,7 @@ from dcnios.workflow.schema import workflow_schema
 from tests.support.examples import EXAMPLES, load_example
 from tests.support.project import BANK, ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 # The reference's blocks are the kinds' examples, which tests/workflow/test_schema.py checks.
 BLOCKS = {
     f"{page.name} {number}": block
@@ -96,7 +96,7 @@ def test_format_files_in_the_manual_load(name, tmp_path):
 
 
 def test_the_grammar_tutorial_reads_what_it_says(tmp_path):
-    page = (ROOT / "docs/grammars.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/grammars.md").read_text(encoding="utf-8")
     whole, parts, fixed, calculated = re.findall(r"```hocon\n(.*?)```", page, re.DOTALL)[:4]
     row = whole[whole.index("{ name = Row,") : whole.rindex("  ]\n}")]
     quoting = re.sub(r"(?m)(^ +\$\{cell\} .*\n)+", lambda _: parts, whole).replace('"[a-z]"', '"."')

@@ -114,10 +114,10 @@ class GenericSettings(Settings):
 class Generic(CustomKind[GenericSettings]):
     """Deploys a flow of NiFi's own processors, which is written in YAML or exported from NiFi.
 
-    [NiFi flows](nifi-flows.md) describes both. Its ports decide what it is. With an output port it can send,
-    with an input port it can receive, and with neither it is a whole flow. `alterations` follow it if it has
-    an output port, and precede it otherwise. The port `failure` is its error link, and further ports are
-    named links. A failure that the flow auto-terminates is parked, unless `drop` lists it.
+    [NiFi flows](guides/nifi-flows.md) describes both. Its ports decide what it is. With an output port it can
+    send, with an input port it can receive, and with neither it is a whole flow. `alterations` follow it if
+    it has an output port, and precede it otherwise. The port `failure` is its error link, and further ports
+    are named links. A failure that the flow auto-terminates is parked, unless `drop` lists it.
 
     `variables` sets an export's variables and parameters. Their values are written into the properties, so a
     1.x export runs on 2.x, two copies share nothing, and an attribute no longer overrides a variable of its

@@ -14,7 +14,7 @@ from dcnios.workflow.values.objects import object_keys
 
 _INTRODUCTION = """# Reference
 
-Every key of a workflow file. [The workflow file](workflow-file.md) explains how they fit together.
+Every key of a workflow file. [The workflow file](guides/workflow-file.md) explains how they fit together.
 *Secret* keys reach NiFi only as sensitive parameters. *Per message* keys take `${attr:…}`, `${msg:…}` and
 `${date:…}`. This page is written by `make docs`."""
 

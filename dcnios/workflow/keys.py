@@ -94,18 +94,22 @@ TOP = (
     Raw(
         "values",
         "Files and queries, each under a name, for `${value:…}`. "
-        "[Projects](projects.md#values-from-files-and-databases) explains them.",
+        "[Projects](guides/projects.md#values-from-files-and-databases) explains them.",
     ),
     Raw(
-        "services", "NiFi's controller services, each under a name, for [processors](processors.md#services)."
+        "services",
+        "NiFi's controller services, each under a name, for [processors](guides/processors.md#services).",
     ),
-    Raw("assets", "Keys under a name, for [`extends`](projects.md#inheriting). An asset is never deployed."),
+    Raw(
+        "assets",
+        "Keys under a name, for [`extends`](guides/projects.md#inheriting). An asset is never deployed.",
+    ),
     Raw(
         "include",
-        "A file, or a list of them, whose [shared sections](projects.md#including) count as its own.",
+        "A file, or a list of them, whose [shared sections](guides/projects.md#including) count as its own.",
     ),
     Raw("nifi", "The NiFi to deploy to, and what to deploy.", required=True),
-    Raw("tests", "Inputs and what must come of them, for [`test`](testing.md)."),
+    Raw("tests", "Inputs and what must come of them, for [`test`](guides/testing.md)."),
 )
 
 SHARED = ("include", "parameters", "environments", "formats", "values", "services", "assets")
@@ -137,7 +141,7 @@ CONNECTION = Sections(
         Field(
             "link",
             "`error` carries failed messages instead. Another name is a relationship of a "
-            "[Processor](processors.md#relationships), or an output port of a `generic` flow.",
+            "[Processor](guides/processors.md#relationships), or an output port of a `generic` flow.",
             default="normal",
             never_empty=True,
             check=name,
@@ -153,7 +157,7 @@ CONNECTION = Sections(
         ),
         ExpressionField(
             "when",
-            "A [condition](records.md#routing) for what goes. `otherwise` takes what meets no other.",
+            "A [condition](guides/records.md#routing) for what goes. `otherwise` takes what meets no other.",
         ),
     ),
     aliases=("connections",),
@@ -189,12 +193,12 @@ ELEMENT = (
     COMPONENTS,
     Flag(
         "ordered",
-        "While a message is retried, [later ones wait](operating.md#order). Default: true for a destination "
-        "where one write can replace another, and for every element on the way to one.",
+        "While a message is retried, [later ones wait](operate/failures.md#order). Default: true for a "
+        "destination where one write can replace another, and for every element on the way to one.",
     ),
     Field(
         "rate",
-        "A destination sends [at most so many messages](operating.md#rate), such as `10/s` or `500/h`.",
+        "A destination sends [at most this many](operate/failures.md#rate), such as `10/s` or `500/h`.",
         check=pause_of,
     ),
     Section(

@@ -22,7 +22,7 @@ class Subworkflow(Kind):
 
     In that file, connections come from `input` and lead to `output`. Its failures take this element's error
     link, unless the file has one for them. Of the keys for every element, it takes `name` and `extends`. See
-    [projects](projects.md#calling-a-workflow).
+    [projects](guides/projects.md#calling-a-workflow).
     """
 
     role = Role.EITHER

@@ -12,14 +12,14 @@ def test_the_tutorial(engine, tmp_path):
         pytest.skip("the private NiFi is 2.3.0")
     home = str(engine.server.local.home.root)
     # With the scripting bundle fetched, the tests that follow would miss the other host.
-    follow("tutorial.md", tmp_path, DCNIOS_HOME=home, DCNIOS_MAVEN_MIRROR="http://127.0.0.1:1")
+    follow("start/tutorial.md", tmp_path, DCNIOS_HOME=home, DCNIOS_MAVEN_MIRROR="http://127.0.0.1:1")
 
 
 @pytest.mark.mainly_on("1.18.0")
 def test_a_wrong_map_is_found_fixed_and_replayed(project):
-    (text,) = blocks("troubleshooting.md", "yaml")
+    (text,) = blocks("operate/troubleshoot.md", "yaml")
     workflow = yaml.safe_load(text.replace("./", f"{project.folder}/"))
     workflow["nifi"] |= project.engine.login
     project.file.write_text(yaml.safe_dump(workflow | {"name": project.name}, width=1000))
-    follow("troubleshooting.md", project.folder)
+    follow("operate/troubleshoot.md", project.folder)
     project.file.unlink()

@@ -1,4 +1,4 @@
-"""Faults and large inputs on a private NiFi. docs/reliability.md has the method."""
+"""Faults and large inputs on a private NiFi. docs/background/guarantees.md has the method."""
 
 import argparse
 import os

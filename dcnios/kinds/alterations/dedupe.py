@@ -35,7 +35,7 @@ class DedupeSettings(RecordSettings):
         "How long a key is remembered after its record went on, such as `12h` or `7d`."
     ).required()
     url = URL.changed(
-        doc="A [database](databases.md#connecting) for the keys. Else they are in NiFi's folder."
+        doc="A [database](guides/databases.md#connecting) for the keys. Else they are in NiFi's folder."
     ).never_empty()
     password = PASSWORD
     timeout = TIMEOUT
@@ -52,7 +52,7 @@ class Dedupe(RecordStep[DedupeSettings]):
     """Leaves out each record whose key has gone on before, in this input or another. `status` counts them.
 
     The keys outlast a restart, and those of an input that fails are not kept. A cluster needs `url`. See
-    [records](records.md#dedupe).
+    [records](guides/records.md#dedupe).
     """
 
     name = "Dedupe"

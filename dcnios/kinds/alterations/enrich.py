@@ -81,7 +81,7 @@ class Enrich(RecordStep[EnrichSettings]):
     """Adds a branch to each record: the row that a SQL query finds for it, or a row of a table file.
 
     No row is a failure, unless it is optional, and so is more than one. An outage is retried. Records of
-    other types pass unchanged. See [databases](databases.md#enrich).
+    other types pass unchanged. See [databases](guides/databases.md#enrich).
     """
 
     name = "Enrich"

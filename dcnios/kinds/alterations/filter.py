@@ -25,7 +25,7 @@ class Filter(RecordStep[FilterSettings]):
     A condition on `record.…` or `message.…` judges each record, and a test of one type's field is false for
     every other type. One on `event.…` judges a message that is plain JSON, and one on `attr.…` alone any
     message; both leave its bytes as they are. If nothing is left of a message, nothing goes on. See
-    [records](records.md).
+    [records](guides/records.md).
     """
 
     name = "Filter"

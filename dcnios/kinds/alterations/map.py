@@ -152,7 +152,7 @@ class Map(RecordStep[MapSettings]):
     """Sets and removes the fields of each record, or reshapes it by the first scenario that matches it.
 
     A record that no scenario matches passes unchanged. A failure names the field or step, and the record. An
-    input is all or nothing, unless `on_error` is `reject`. See [records](records.md#map).
+    input is all or nothing, unless `on_error` is `reject`. See [records](guides/records.md#map).
     """
 
     name = "Map"

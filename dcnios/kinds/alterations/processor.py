@@ -5,7 +5,7 @@ from dcnios.workflow.model import AlterationKind
 
 
 class ProcessorAlteration(ProcessorKind, AlterationKind[ProcessorSettings]):
-    """Passes each message through any of NiFi's processors. See [any processor](processors.md)."""
+    """Passes each message through any of NiFi's processors. See [any processor](guides/processors.md)."""
 
     regroups = True
     example = """action: Processor

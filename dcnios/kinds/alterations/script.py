@@ -83,7 +83,7 @@ class Script(RecordStep[ScriptSettings]):
     """Passes each record to the function `process` of a Python file, and sends on what that gives.
 
     The file is carried into the flow, with the files beside it that it imports. An input is all or nothing,
-    and a failure names the script's line and the record. See [scripts](scripts.md).
+    and a failure names the script's line and the record. See [scripts](guides/scripts.md).
     """
 
     name = "Script"

@@ -29,7 +29,7 @@ class HttpDestination(DestinationKind[HttpSettings]):
     answers that `retry: {statuses: [404]}` lists. Any other answer, a redirect included, is a failure, and so
     is an untrusted certificate. A retry waits as long as `Retry-After` asks, up to a day. Every attempt at a
     message has the same `Idempotency-Key` header, unless `headers` sets another. PUT, PATCH and DELETE are
-    [ordered](operating.md#order).
+    [ordered](operate/failures.md#order).
 
     Values from a message are percent-encoded in the URL. Every header but `Content-Type` and `User-Agent` is
     treated as a secret. Without a `Content-Type`, the message's `mime.type` is sent.

@@ -5,7 +5,7 @@ from dcnios.workflow.model import DestinationKind
 
 
 class ProcessorDestination(ProcessorKind, DestinationKind[ProcessorSettings]):
-    """Delivers or sorts messages with any of NiFi's processors. See [any processor](processors.md)."""
+    """Delivers or sorts messages with any of NiFi's processors. See [any processor](guides/processors.md)."""
 
     example = "{name: syslog, type: PutUDP, properties: {Hostname: localhost, Port: 514}}"
 

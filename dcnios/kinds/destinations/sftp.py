@@ -24,7 +24,7 @@ class SftpDestination(NamesTargets[UploadSettings]):
 
     The file has a hidden name until it is complete. An outage, a full disk or a folder that cannot be
     written is retried; a refused login or another host key is a failure. NiFi's Python needs paramiko. See
-    [files on a server](remote-files.md).
+    [files on a server](guides/remote-files.md).
     """
 
     name = "SFTP"

@@ -75,7 +75,7 @@ class SqlDestination(DestinationKind[SqlSettings]):
     """Loads records into a table, or runs statements with bound values, in one transaction per message.
 
     An outage is retried. What passes on has `attr.row_count`. If no key names or reads a record, it runs
-    once per message, whatever that holds. See [databases](databases.md#the-sql-destination).
+    once per message, whatever that holds. See [databases](guides/databases.md#the-sql-destination).
     """
 
     name = "SQL"

@@ -61,7 +61,7 @@ def _sqlite_path(rest: str, node: Node, reading: LoadContext) -> str:
 URL = OptionalSetting[Secret](
     DatabaseUrl(
         "url",
-        "The [database](databases.md#connecting): `postgresql://user@host/name` or `sqlite:///file.db`.",
+        "The [database](guides/databases.md#connecting): `postgresql://user@host/name` or `sqlite:///file.db`.",
         secret=True,
     )
 )

@@ -25,7 +25,8 @@ def _limit(text: str) -> Limit:
 
 class RejectSettings(Settings):
     on_error = setting.choice(
-        "With `reject`, the good records go on without the [bad ones](bad-records.md).", ("fail", "reject")
+        "With `reject`, the good records go on without the [bad ones](guides/bad-records.md).",
+        ("fail", "reject"),
     ).default("fail")
     max_rejects = setting.text(
         f"A number or a percentage. With more bad records, the whole input fails. Default: `{_USUAL_LIMIT}`."

@@ -52,12 +52,12 @@ class DCache(PositionedSource[DCacheSettings]):
     OSCAR may be unable to download a file from a subfolder. Renaming a file or a subfolder counts as moving
     it in, so its files are sent under their new names.
 
-    The source's [position](pulling.md#the-position) moves only with the messages. When dCache cannot replay
-    its events, after an overflow, a restart, or a stop of over an hour, the source lists the folder and sends
-    what it has not seen. NiFi's state has room for the newest 20,000 files, and older ones are listed
-    under `state/dcnios` in NiFi's folder. A new primary node makes that list again. If events are lost at
-    that very time, `status` says that an old file which was moved in meanwhile cannot be found.
-    Changing `endpoint` or `folder` resets the position.
+    The source's [position](guides/pulling.md#the-position) moves only with the messages. When dCache cannot
+    replay its events, after an overflow, a restart, or a stop of over an hour, the source lists the folder
+    and sends what it has not seen. NiFi's state has room for the newest 20,000 files, and older ones are
+    listed under `state/dcnios` in NiFi's folder. A new primary node makes that list again. If events are lost
+    at that very time, `status` says that an old file which was moved in meanwhile cannot be found. Changing
+    `endpoint` or `folder` resets the position.
 
     It needs Python 3.9 on the NiFi host, and always runs as one task on the primary node. It keeps
     one event channel, which expires an hour after a `stop` or `delete`. While dCache cannot be reached, it

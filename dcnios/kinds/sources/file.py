@@ -116,7 +116,7 @@ class FileSource(SourceKind[F]):
     A file is taken once it has not changed for `stable_seconds` and, as far as Linux shows NiFi's user, no
     program has it open for writing. Hidden files and symbolic links are left alone, and so are `*.part`,
     `*.filepart`, `*.tmp` and `*.crdownload`, unless `pattern` names that ending. Two sources that could take
-    the same file are refused. See [taking files](remote-files.md#taking-files).
+    the same file are refused. See [taking files](guides/remote-files.md#taking-files).
 
     It moves to `done` once NiFi holds it and this source's record steps, up to the first `Merge`, have
     accepted all of it. Otherwise it moves to `error`, with the reason in `NAME.error.txt`, and none of its

@@ -11,7 +11,7 @@ class FtpSource(RemoteSource[FtpSourceSettings]):
     """Takes the files that arrive in a folder of an FTP server, as the SFTP source does.
 
     It uses passive mode, and explicit TLS with a verified certificate. NiFi's Python needs no further
-    package. See [files on a server](remote-files.md).
+    package. See [files on a server](guides/remote-files.md).
     """
 
     name = "FTP"

@@ -60,7 +60,7 @@ class HttpPollSettings(RequestSettings, PollTimes):
 class HttpPoll(RecordSource[HttpPollSettings]):
     """Reads the records of a JSON API, page by page.
 
-    It logs in and retries as the HTTP destination does. See [pulling](pulling.md#an-api).
+    It logs in and retries as the HTTP destination does. See [pulling](guides/pulling.md#an-api).
     """
 
     name = "HTTPPoll"

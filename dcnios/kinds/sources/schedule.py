@@ -44,7 +44,7 @@ class ScheduleSource(SourceKind[ScheduleSettings]):
     """Makes a message at set times, to set tasks going. Give one of `seconds`, `cron` and `once`.
 
     In a cluster, only the primary node makes one. Its `filename` is the source's name and the time in UTC,
-    like `nightly-20300131-023000`. See [running jobs](running.md).
+    like `nightly-20300131-023000`. See [running jobs](how-to/run-jobs.md).
     """
 
     name = "Schedule"

@@ -14,7 +14,7 @@ class SftpSource(RemoteSource[SftpSourceSettings]):
     """Takes the files that arrive in a folder of an SFTP server, as the File source does.
 
     `done` and `error` are on the server too. It looks every 30 seconds, unless `Poll` has a schedule.
-    NiFi's Python needs paramiko. See [files on a server](remote-files.md).
+    NiFi's Python needs paramiko. See [files on a server](guides/remote-files.md).
     """
 
     name = "SFTP"

@@ -49,7 +49,7 @@ class SqlSourceSettings(PollTimes):
 class SqlSource(RecordSource[SqlSourceSettings]):
     """Reads the rows of a query from PostgreSQL, MySQL, MariaDB or SQLite, as records.
 
-    With `cursor`, it reads each new or changed row once. See [pulling](pulling.md#a-table).
+    With `cursor`, it reads each new or changed row once. See [pulling](guides/pulling.md#a-table).
     """
 
     name = "SQL"

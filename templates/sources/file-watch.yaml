@@ -18,6 +18,7 @@ processors:
       Input Directory: !value folder
       File Filter: !value signal
       Recurse Subdirectories: "false"
+      Polling Interval: 0 sec
     to:
       success: {to: Poll on signal, queue: 1, name: polls}
   Poll on signal:

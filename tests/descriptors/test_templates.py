@@ -48,6 +48,12 @@ def test_names_escaping_and_relationships(place):
             assert list(mismatches(entry, component, target(version))) == [], version
 
 
+def test_no_template_relies_on_the_default_that_nifi_2_9_changed():
+    takers = {place: entry for place, entry in ENTRIES.items() if entry["type"] == "GetFile"}
+    assert takers
+    assert [place for place, entry in takers.items() if "Polling Interval" not in entry["properties"]] == []
+
+
 def mismatches(entry, component, nifi):
     given = {
         nifi.property_name(entry["type"], key): value for key, value in entry.get("properties", {}).items()

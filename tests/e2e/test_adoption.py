@@ -71,7 +71,7 @@ def lookup_service(engine, group):
 
 def listing(group, folder):
     """ListFile holds back the newest files for a while, unless their times are known to be exact."""
-    properties = {"Input Directory": folder, "target-system-timestamp-precision": "millis"}
+    properties = {"Input Directory": folder, "Target System Timestamp Precision": "millis"}
     return group.processor("ListFile", properties, **QUICK)
 
 

@@ -103,10 +103,10 @@ def test_an_export_that_the_last_release_deployed_keeps_its_queues_and_state(pro
     [listing] = (
         each for each in project.live().groups["list"].contents["processors"] if each["name"] == "ListFile"
     )
-    assert (listing["schedulingPeriod"], listing["properties"]["max-performance-metrics"]) == (
-        "50 millis",
-        "7",
-    )
+    # A later NiFi has renamed the key, and must have migrated its value.
+    keys = ("max-performance-metrics", "Maximum Number of Files to Track")
+    assert [listing["properties"][key] for key in keys if key in listing["properties"]] == ["7"]
+    assert listing["schedulingPeriod"] == "50 millis"
     assert project.cli("apply").stdout.startswith("No changes")
 
 

@@ -28,8 +28,17 @@ class HandBuilt:
         return {"id": own, "groupId": self.id, "type": sort}
 
     def processor(self, kind, properties=None, name=None, ends=(), **config):
-        config |= {"properties": properties or {}, "autoTerminatedRelationships": list(ends)}
-        return self._add("processors", "PROCESSOR", type=self._types[kind], name=name or kind, config=config)
+        """A property may have its display name, since later releases have renamed the keys."""
+        config |= {"autoTerminatedRelationships": list(ends)}
+        made = self._add("processors", "PROCESSOR", type=self._types[kind], name=name or kind, config=config)
+        if properties:
+            path = f"/processors/{made['id']}"
+            descriptors = self.api.client.get(path)["component"]["config"]["descriptors"]
+            keys = {each["displayName"]: key for key, each in descriptors.items()}
+            self.api.update(
+                path, {"config": {"properties": {keys.get(k, k): v for k, v in properties.items()}}}
+            )
+        return made
 
     def service(self, kind, name, properties):
         return self._add("controller-services", "", type=self._types[kind], name=name, properties=properties)[

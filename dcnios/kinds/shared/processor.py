@@ -75,6 +75,10 @@ class ProcessorKind(CustomKind[ProcessorSettings]):
         # A processor penalizes what fails, and that would only keep it from being parked for a while.
         return {"penaltyDuration": "0 sec"}
 
+    def default_properties(self, settings: ProcessorSettings) -> Mapping[str, str]:
+        """Return the properties that replace NiFi's defaults, where the file gives none."""
+        return {}
+
     def describe(self, settings: ProcessorSettings) -> str:
         return f"Runs NiFi's {type_name(settings)}."
 
@@ -165,7 +169,14 @@ class ProcessorKind(CustomKind[ProcessorSettings]):
         processor = processor_of(self.canvas_name(settings), settings, parameters_are_text=True)
         given = {options.PERIOD.nifi_name: settings["every"], "executionNode": settings["node"]}
         own = {name: value for name, value in given.items() if value}
-        return replace(processor, settings={**self.defaults(settings), **own, **processor.settings})
+        written = {name.casefold() for name in processor.properties}
+        defaults = self.default_properties(settings).items()
+        properties = {name: Property(value) for name, value in defaults if name.casefold() not in written}
+        return replace(
+            processor,
+            settings={**self.defaults(settings), **own, **processor.settings},
+            properties={**properties, **processor.properties},
+        )
 
 
 def _answers_in_attribute(processor: Processor) -> bool:

@@ -43,6 +43,10 @@ class ProcessorSource(ProcessorKind, SourceKind[ProcessorSettings]):
         polling = {"schedulingPeriod": "1 sec", "executionNode": "PRIMARY"}
         return {**super().defaults(settings), **({} if _is_endless(settings) else polling)}
 
+    def default_properties(self, settings: ProcessorSettings) -> Mapping[str, str]:
+        # NiFi 2.9 lists the folder only every 30 seconds, so `run` would end and leave files behind.
+        return {"Polling Interval": "0 sec"} if type_name(settings) == "GetFile" else {}
+
     def settle_seconds(self, settings: ProcessorSettings) -> float | None:
         properties = settings["properties"]
         given = properties.items() if isinstance(properties, dict) else ()

@@ -96,7 +96,7 @@ def test_a_hand_built_group_is_imported_adopted_changed_and_rolled_back(engine, 
     inner.connect(again, first, "short")
     service = lookup_service(engine, group)
     look_up = inner.processor(
-        "LookupAttribute", {"lookup-service": service, "name": "a"}, ends=["failure", "unmatched"]
+        "LookupAttribute", {"Lookup Service": service, "name": "a"}, ends=["failure", "unmatched"]
     )
     inner.connect(again, look_up, "unmatched")
     inner.connect(look_up, out, "matched")

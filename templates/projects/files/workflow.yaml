@@ -15,7 +15,7 @@ nifi:
         alterations:
           - {action: Parse, format: csv}
           - action: Filter
-            where: toDecimal(message.Row.CSV.amount) >= 100
+            where: record.amount >= 100
   Destination:
     File:
       - name: large orders

@@ -180,21 +180,17 @@ def park(request: LoadRequest, ids: Sequence[str], element: str | None, everythi
 @_element
 @click.option("--all", "all_parked", is_flag=True, help="Discard all that are parked.")
 @click.option("--retrying", "all_retrying", is_flag=True, help="Discard all that are being retried.")
-@click.option("--force", is_flag=True, help="Also discard records whose keys a Dedupe remembers.")
 def drop(
     request: LoadRequest,
     ids: Sequence[str],
     element: str | None,
     all_parked: bool,
     all_retrying: bool,
-    force: bool,
 ) -> None:
     """Discard parked or retrying messages for good."""
     if bool(ids) == (all_parked or all_retrying):
         raise click.UsageError("Give either the ids to discard, or --all, --retrying or both.")
     with _parkings(request, element, to_change=True) as places:
-        if not force:
-            _refuse_losing_records(places, ids, all_parked, all_retrying)
         found = parked.drop(places, ids) if ids else 0
         found += parked.release_all(places, "drop") if all_parked else 0
         found += parked.take_out(places, (), to_drop=True) if all_retrying else 0
@@ -202,22 +198,6 @@ def drop(
     if all_parked and not all_retrying and (left := _retrying(places)):
         notify(f"That leaves {count(left, 'message')} being retried. --retrying discards those.")
     _require_all(ids, found)
-
-
-def _refuse_losing_records(
-    places: Sequence[parked.Parking], ids: Sequence[str], all_parked: bool, all_retrying: bool
-) -> None:
-    """Behind a Dedupe, a failed message is the only copy of its records that can still go on."""
-    behind = {each: name for each in places if (name := each.remembering_step())}
-    steps = {each.step for each in parked.read_all(places, ids)} if ids and behind else set()
-    for place, name in behind.items():
-        own = place.group.name
-        if own in steps or (all_parked and place.group.parked) or (all_retrying and place.retrying_count):
-            raise DcniosError(
-                f"'{name}' remembers the keys of what has failed in '{own}'. It would leave those records "
-                "out if they came again, even corrected. Nothing was discarded. Use `failures retry`, or "
-                "save them with `failures show ID --content`. Add --force to discard them all the same."
-            )
 
 
 def _require_all(ids: Sequence[str], found: int) -> None:

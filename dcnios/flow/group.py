@@ -26,6 +26,7 @@ CHECKED, FAILED = "checked", "failed"
 TAKE, SELECT = "Take parked", "Select parked"
 # A route's condition must be of type boolean, which literal(true) is not.
 ALWAYS, NEVER = "${uuid:notNull()}", "${uuid:isNull()}"
+PARKING, HAND_OVER = "Parking", "Hand over"
 SORT_ATTEMPTS = "Sort attempts"
 EXPLAIN = "Explain "
 """This starts the name of a processor that notes a failure."""
@@ -33,7 +34,6 @@ GIVEN_UP_TO = "dcnios.given_up_to"
 """This attribute says where a failed message goes once it is not tried again: `parked` or `error`."""
 
 _SINGLY = "DCNIOS_SINGLY"
-_HAND_OVER = "Hand over"
 _RETRYING_AT_ONCE = 25
 _BATCH = 500
 _SLOW_BATCH_SECONDS = 2
@@ -90,6 +90,10 @@ class StepGroup(Graph):
     def _keeps_order(self) -> bool:
         return self.surroundings.ordered and not self._is_off_path
 
+    @property
+    def _host(self) -> str:
+        return "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
+
     def sidecar(
         self,
         name: str,
@@ -114,7 +118,6 @@ class StepGroup(Graph):
         after a few seconds, and what is left of it comes next. With `rejects`, which needs `filters`, the
         job reports how many records it has rejected.
         """
-        host = "hosts/script" if self.target.has("ExecuteScript") else "hosts/command"
         if settings.get("pass_on") is False:
             job, generated = bundler.with_receipt(job, generated or {})
         # A source's job handles polls, and a job behind the port `out` handles copies. Neither has an order.
@@ -128,10 +131,10 @@ class StepGroup(Graph):
         plain |= {_SINGLY: "true"} if singly else {}
         own, parts = tables.without_parts(secrets or {})
         hidden = bundler.secret_environment(own)
-        self._add_host(host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)})
+        self._add_host(self._host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)})
         tables.add_stores(self, name, parts)
-        if is_held and not self.target.has("ExecuteScript"):
-            self.nodes[name].settings |= {"retriedRelationships": ["nonzero status"], "retryCount": FOR_EVER}
+        if is_held:
+            self._hold(name)
         results = [] if filters or ways else self._take_results()
         if BATCH_SECONDS in settings and not self._keeps_order:
             self.add("ordering/rest", name=name)
@@ -154,6 +157,26 @@ class StepGroup(Graph):
             self._preparing = len(self.failures)
             for edge in self._open:
                 edge.name = CHECKED
+
+    def sidecar_aside(
+        self,
+        name: str,
+        job: bundler.JobName,
+        settings: Mapping[str, Any],
+        secrets: Mapping[str, Secret],
+        inputs: Sequence[Edge],
+    ) -> None:
+        """Add a job at which these connections end. It is tried again in place until it succeeds."""
+        self.edges += inputs
+        self._open = list(inputs)
+        plain = bundler.environment(job, {**settings, HELD: True}, {})
+        self._add_host(self._host, name, {**plain, **bundler.secret_environment(secrets)})
+        self._hold(name)
+        self.lead_to(None)
+
+    def _hold(self, job: str) -> None:
+        if not self.target.has("ExecuteScript"):
+            self.nodes[job].settings |= {"retriedRelationships": ["nonzero status"], "retryCount": FOR_EVER}
 
     def _deliver_by_job(self, name: str, singly: bool, may_be_slow: bool) -> dict[str, Any]:
         """Note that this job delivers, and return the settings that its supervisor then needs."""
@@ -290,7 +313,7 @@ class StepGroup(Graph):
                 self._open = []
 
     def _handle_failures(self) -> None:
-        given_up = _HAND_OVER if self.surroundings.has_error_link else "Parking"
+        given_up = HAND_OVER if self.surroundings.has_error_link else PARKING
         waits: dict[str, int] = {}
         for failure in self.failures:
             depth = self.depths.get(failure.edge.source, 0)

@@ -19,7 +19,7 @@ from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
 from dcnios.flow.ordering import is_ordered
 from dcnios.flow.retrying import attempts_attribute
-from dcnios.kinds.traits import remembers
+from dcnios.flow.undoing import PARK
 from dcnios.nifi.api import LISTED, Nifi, snapshots
 from dcnios.nifi.client import Json, NotFound, polls
 from dcnios.operate import retries
@@ -64,6 +64,7 @@ class Parking:
         self.group = group
         self.retrying_count = retrying_count
         self._parked = self._queue(PARKED).id
+        self._undoes = any(PARK in each["properties"] for each in _selectors(group))
 
     def needs_moving(self, to_read: int | None) -> bool:
         """Return whether messages must be moved in order to read this many of them, or all."""
@@ -178,6 +179,8 @@ class Parking:
         except BaseException:
             self._select("drop", NEVER)
             raise
+        if not to_drop and self._undoes:
+            return self._select(PARK, ALWAYS)
         return self._select("drop", ALWAYS if to_drop else NEVER)
 
     def refuse_overwriting(self, oldest: Json) -> None:
@@ -189,12 +192,6 @@ class Parking:
                 f"'{self.group.name}' is ordered, and newer messages may have passed it since, which "
                 "these would overwrite. Nothing was sent back. Add --out-of-order to send them all the same."
             )
-
-    def remembering_step(self) -> str | None:
-        """Name a step in front of this group that has stored the keys of its messages."""
-        live, own = self._watch.latest, self.group.name
-        others = (name for name, each in live.groups.items() if name != own and remembers(each.mark))
-        return next((name for name in others if own in retries.downstream(live, name)), None)
 
     def release(self, way: str, ids: Collection[str] | None) -> int:
         """Send these messages, or all, to `retry` or `drop`. Return how many they were."""
@@ -254,7 +251,7 @@ class Parking:
             self._nifi.set_run_status(self._path(name), "DISABLED")
 
     def _set_rules(self, rules: dict[str, str]) -> None:
-        properties = {"retry": NEVER, "drop": NEVER, **rules}
+        properties = dict.fromkeys(("retry", "drop", *[PARK] * self._undoes), NEVER) | rules
         self._nifi.update(self._path(SELECT), {"config": {"properties": properties}})
 
     def _state(self, name: str) -> str:
@@ -275,6 +272,10 @@ class Parking:
         queues = snapshots(self._nifi.status(self.group.id), "connection")
         wanted = {queue.id for queue in self.group.queues if queue.name in names}
         return sum(each["flowFilesQueued"] for each in queues if each["id"] in wanted)
+
+
+def _selectors(group: LiveGroup) -> list[Json]:
+    return [each for each in group.contents["processors"] if each["name"] == SELECT]
 
 
 def _is_in_use(group: LiveGroup) -> bool:

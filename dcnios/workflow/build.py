@@ -11,6 +11,7 @@ from dcnios.flow.outline import Key, Outline, connection_label
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
+from dcnios.flow.undoing import Undo, add_stamps, add_undoing
 from dcnios.workflow.model import (
     AlterationKind,
     Connection,
@@ -86,6 +87,7 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
     ordered = _ordered_steps(workflow.elements, links)
     between = list(links_between(workflow.elements, workflow.connections))
     named = [(link, each) for link, each in between if each.link or each.port != IN]
+    to_undo = _to_undo(workflow.elements, links, mark.key, target)
     groups = {}
     for element in workflow.elements:
         attempts = element.attempts or (ATTEMPTS_WITH_ERROR_LINK if element.name in error_linked else None)
@@ -115,9 +117,8 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
                 pause=element.pause if step.name == element.name else None,
                 is_scheduled=element.is_parallel or bool(step.schedules),
             )
-            groups[step.name] = build_step(
-                element, order, step.kind.group_type(step.name, target, surroundings)
-            )
+            group = step.kind.group_type(step.name, target, surroundings)
+            groups[step.name] = build_step(element, order, group, to_undo[step.name])
     description = "A DCNiOS workflow. Change it in its file: `dcnios-cli apply` undoes edits made here."
     limits = {link: each.queue for link, each in between if each.queue}
     return Definition(title(workflow.identity), description, mark, groups, links, limits)
@@ -149,11 +150,32 @@ def _ordered_steps(elements: Sequence[Element], links: Sequence[Link]) -> set[st
     }
 
 
-def build_step(element: Element, order: int, group: StepGroup) -> Group:
+def _undo_jobs(step: Step, workflow: str, target: Target) -> Sequence[Undo]:
+    kind = step.kind
+    return kind.undo_jobs(step.settings, workflow, target) if isinstance(kind, AlterationKind) else ()
+
+
+def _to_undo(
+    elements: Sequence[Element], links: Sequence[Link], workflow: str, target: Target
+) -> dict[str, list[Undo]]:
+    """Return, for each step, the jobs of the steps before it."""
+    steps = [step for element in elements for step in element.groups]
+    reachability, found = Reachability(steps, links), {step.name: list[Undo]() for step in steps}
+    for step in steps:
+        for job in _undo_jobs(step, workflow, target):
+            # A file's archive has no message of its own to give up.
+            for later in (each for each in reachability.downstream(step) if each.name != step.rejects_to):
+                found[later.name].append(job)
+    return found
+
+
+def build_step(element: Element, order: int, group: StepGroup, to_undo: Sequence[Undo] = ()) -> Group:
     """Fill the group of one of an element's steps."""
     step = element.groups[order]
+    add_stamps(group, _undo_jobs(step, group.surroundings.workflow, group.target))
     step.kind.build(step.settings, group)
     group.close()
+    add_undoing(group, to_undo)
     if element.instances and not step.kind.is_serial:
         for name in group.nodes.keys() & step.kind.components.values():
             group.nodes[name].settings |= Schedule(instances=element.instances).timing()

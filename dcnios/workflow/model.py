@@ -17,7 +17,9 @@ from dcnios.flow.group import IN, StepGroup
 from dcnios.flow.links import QueueLimit
 from dcnios.flow.outline import Key
 from dcnios.flow.schedule import Schedule
+from dcnios.flow.target import Target
 from dcnios.flow.text import Lookup
+from dcnios.flow.undoing import Undo
 from dcnios.workflow.fields import Field, Values
 from dcnios.workflow.messages import Result, SimulatedMessage
 from dcnios.workflow.setting import Settings
@@ -275,6 +277,10 @@ class AlterationKind(Kind[S]):
     def can_reject(self, settings: S) -> bool:
         """Return whether the step may fail some records, which then leave it as a message of rejects."""
         return False
+
+    def undo_jobs(self, settings: S, workflow: str, target: Target) -> Sequence[Undo]:
+        """List the jobs that must run on a message of this step if a later step gives it up."""
+        return ()
 
     def with_following(
         self, own: "Step", following: Sequence["Step"], apart: Collection[str]

@@ -4,5 +4,6 @@ processors:
     type: UpdateAttribute
     properties:
       dcnios.input: ${uuid}
+      dcnios.merged: ${lineageStartDate} ${now():toNumber()}
       filename: !value filename
     to: {success: next}

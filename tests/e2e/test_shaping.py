@@ -21,13 +21,6 @@ def process(record, context):
         os.kill(os.getppid(), signal.SIGKILL)
     return record
 """
-SHUT = """
-import os
-
-def process(record, context):
-    assert os.path.exists(context.settings["marker"])
-    return record
-"""
 
 
 @pytest.mark.mainly_on("2.3.0")
@@ -42,15 +35,13 @@ def test_records_are_shaped_and_each_goes_on_once(project):
     ]
     by_shop = {"action": "Set", "attributes": {"filename": 'record["Shop Name"] + "-" + attr.filename'}}
     sums = {"action": "Aggregate", "totals": {"n": "count()", "total": "sum(record.total)"}}
-    (project.folder / "shut.py").write_text(SHUT)
-    shut = {"action": "Script", "file": "shut.py", "settings": {"marker": str(project.folder / "open")}}
     by_price = {"action": "Dedupe", "key": "price", "window": "1h"}
     window = {"action": "Merge", "windowSeconds": 1}
     renamed = {"action": "Set", "attributes": {"filename": 'strPadLeft("s", 3, "0") + ".csv"'}}
     destinations = [
         project.file_destination("shops", alterations=[by_shop, {"action": "Map", "keep": "id"}, WRITE]),
         project.file_destination("sums", alterations=[window, sums, WRITE, renamed]),
-        project.file_destination("large", filename="${msg:record.id}", alterations=[by_price, shut, WRITE]),
+        project.file_destination("large", filename="${msg:record.id}", alterations=[by_price, WRITE]),
     ]
     links = [{"from": "inbox", "to": name} for name in ("shops", "sums")]
     links.append({"from": "inbox", "to": "large", "when": "record.total > 100"})
@@ -79,12 +70,6 @@ def test_records_are_shaped_and_each_goes_on_once(project):
         "x-d.csv": b"id\n5\n",
     }
     assert not marker.exists()
-    project.parked(1)
-    failed = project.json("failures", "list")[0]["id"]
-    for chosen in ("--all", failed):
-        assert "Add --force" in project.cli("failures", "drop", chosen, status=1).stderr
-    (project.folder / "open").touch()
-    project.cli("failures", "retry", failed)
     assert list(project.files("large", 1)) == ["2"]
     assert set(project.files("inbox/done", 3)) == {"a.csv", "b.csv", "d.csv"}
     until(lambda: project.status("inbox")["filtered"] == 3 + 4)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -81,12 +82,30 @@ def test_a_replay_forgets_its_own_input_s_keys_and_no_others(variables):
 
 
 def test_a_key_counts_only_once_its_record_has_gone_on(variables):
-    first = rows(1, 2, 1, input="first")
-    assert passed(variables, first, rows(2, 3), first, rows(1, 3)) == [[1, 2], [3], [], []]
+    first, copy = (rows(1, 2, 1, input="first") for _ in range(2))
+    assert passed(variables, first, rows(2, 3), copy, rows(1, 3)) == [[1, 2], [3], [], []]
     # NiFi did not commit the result, and offers the message again. Then a later step rejects a file.
     again, rejected, corrected = passed(variables, first, rows(4, 2, -1), rows(4, 2, 5))
     assert (again, corrected) == ([1, 2], [4, 5])
     assert "the check failed" in rejected
+
+
+def test_a_second_copy_of_an_input_is_left_out_in_a_later_batch(variables):
+    assert passed(variables, rows(1, 2, input="first")) == [[1, 2]]
+    assert passed(variables, rows(1, 2, input="first")) == [[]]
+
+
+def test_a_copy_that_a_power_cut_has_made_anew_goes_on(tmp_path, monkeypatch):
+    store, part = seen_keys.KeyFile(str(tmp_path / "keys"), 5), bytes(seen_keys.PART_END)
+    monkeypatch.setattr(seen_keys, "before_commit", {})
+
+    def added(copy):
+        with store.recording(part + copy, b"", 60, int):
+            return len(store.add({bytes(16)}, int))
+
+    assert (added(b"one"), added(b"two")) == (1, 0)
+    monkeypatch.setattr(seen_keys, "last_boot", lambda: time.time() + 1)
+    assert added(b"new") == 1
 
 
 def test_concurrent_tasks_pass_each_key_once(variables):

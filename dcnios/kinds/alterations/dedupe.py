@@ -11,12 +11,15 @@ from dcnios.compiler.mapping.program import Block, CompiledExpression, Roots, St
 from dcnios.compiler.module import constant
 from dcnios.errors import DcniosError
 from dcnios.flow.group import StepGroup
-from dcnios.flow.text import short_hash
+from dcnios.flow.target import Target
+from dcnios.flow.text import Secret, short_hash
+from dcnios.flow.undoing import Undo
 from dcnios.kinds.shared.database import PASSWORD, TIMEOUT, URL, DatabaseLogin
 from dcnios.kinds.shared.record_keys import RecordKeys
 from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
 from dcnios.kinds.sources.file import STATE_FOLDER, Archive
-from dcnios.sidecar.connectors.sql.seen_keys import FORMAT
+from dcnios.sidecar.connectors.sql import forget_keys
+from dcnios.sidecar.connectors.sql.seen_keys import FORMAT, KeyStore
 from dcnios.sidecar.transforms.dedupe import DedupeTransform
 from dcnios.sidecar.transforms.formula import Formula
 from dcnios.workflow import setting
@@ -51,7 +54,8 @@ class DedupeSettings(RecordSettings):
 class Dedupe(RecordStep[DedupeSettings]):
     """Leaves out each record whose key has gone on before, in this input or another. `status` counts them.
 
-    The keys outlast a restart, and those of an input that fails are not kept. A cluster needs `url`. See
+    The keys outlast a restart. An input's keys are forgotten if any of it fails, here or in a later step, so
+    it can be corrected and sent again. A cluster needs `url`. See
     [records](guides/records.md#dedupe).
     """
 
@@ -112,24 +116,29 @@ class Dedupe(RecordStep[DedupeSettings]):
         return replace(step, settings=step.settings.replace(scratch=TemporaryDirectory()))
 
     def stage_in(self, settings: DedupeSettings, group: StepGroup) -> Stage:
-        keys, login = settings.keys_of_records, None if settings.scratch else settings.login
-        if group.target.is_cluster and (not login or login.dialect == "sqlite"):
-            raise DcniosError(
-                f"'{keys.label}' would keep its keys in a file, which the other nodes of this cluster do not "
-                "see. Give it the 'url' of a PostgreSQL, MySQL or MariaDB database."
-            )
-        if login:
-            address, secrets = login.for_sidecar(keys.label, writes=True)
-            place = short_hash(f"{group.surroundings.workflow}\n{keys.label}")
-        else:
-            address, secrets = ("", None, True, settings.timeout), {}
-            own = short_hash(f"{group.target.deployment}\n{keys.label}")
-            place = (
-                f"{settings.scratch.name if settings.scratch else STATE_FOLDER}/{own}/keys-{FORMAT}.sqlite"
-            )
+        keys = settings.keys_of_records
+        store, secrets = _store(settings, group.surroundings.workflow, group.target)
         salt = short_hash(" ".join(_spelt(each) for each in settings.key.values()))
-        step = DedupeTransform(keys, salt, settings.window, place, address, login.dialect if login else None)
-        return Stage(step, secrets, can_empty=True)
+        return Stage(DedupeTransform(keys, salt, settings.window, store), secrets, can_empty=True)
+
+    def undo_jobs(self, settings: DedupeSettings, workflow: str, target: Target) -> list[Undo]:
+        store, secrets = _store(settings, workflow, target)
+        return [Undo(f"Forget keys of {store.label}", forget_keys, {"store": store}, secrets, store.stamp)]
+
+
+def _store(settings: DedupeSettings, workflow: str, target: Target) -> tuple[KeyStore, Mapping[str, Secret]]:
+    label, login = settings.keys_of_records.label, None if settings.scratch else settings.login
+    if target.is_cluster and (not login or login.dialect == "sqlite"):
+        raise DcniosError(
+            f"'{label}' would keep its keys in a file, which the other nodes of this cluster do not "
+            "see. Give it the 'url' of a PostgreSQL, MySQL or MariaDB database."
+        )
+    if login:
+        address, secrets = login.for_sidecar(label, writes=True)
+        return KeyStore(label, short_hash(f"{workflow}\n{label}"), address, login.dialect), secrets
+    folder = settings.scratch.name if settings.scratch else STATE_FOLDER
+    own = short_hash(f"{target.deployment}\n{label}")
+    return KeyStore(label, f"{folder}/{own}/keys-{FORMAT}.sqlite", ("", None, True, settings.timeout)), {}
 
 
 def _spelt(key: Written) -> str:

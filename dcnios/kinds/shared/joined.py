@@ -8,7 +8,9 @@ from typing import Any
 from typing_extensions import TypeVar
 
 from dcnios.compiler.dictionary import Branch, Declaration, Dictionary
+from dcnios.flow.target import Target
 from dcnios.flow.text import Lookup
+from dcnios.flow.undoing import Undo
 from dcnios.workflow.model import AlterationKind, CompileContext, Content, Step
 from dcnios.workflow.setting import Derived, Settings
 
@@ -78,6 +80,9 @@ class Joined(AlterationKind[J]):
         return settings.replace(
             members=tuple(replace(s, settings=s.kind.prepare(s.settings)) for s in settings.members)
         )
+
+    def undo_jobs(self, settings: J, workflow: str, target: Target) -> list[Undo]:
+        return [job for s in settings.members for job in kind_of(s).undo_jobs(s.settings, workflow, target)]
 
     def stub_names(self, step: Step) -> list[str]:
         return [name for each in step.settings.members for name in kind_of(each).stub_names(each)]

@@ -22,6 +22,8 @@ EARLIER_INPUT = "dcnios.earlier_input"
 """A source took this input before, under this id, but NiFi may have lost it."""
 REPLAYED, FIRST_INPUT = "dcnios.replayed", "dcnios.first_input"
 """A replayed file has the id of that replay, and the id under which it first came."""
+MERGED = "dcnios.merged"
+"""This holds two times in milliseconds: when the oldest part came into NiFi, and when all were joined."""
 REPLAY_ANSWER = "dcnios.replay_answer"
 HANDED_OVER = {"error": "dcnios.link.error", "failed_element": "dcnios.link.failed_element"}
 """Each failed attempt overwrites the plain attributes. These keep the failure that took an error link."""

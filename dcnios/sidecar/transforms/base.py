@@ -68,6 +68,8 @@ class Context:
     checksum: Callable[[], str] = str
     """This returns a hash of the input's content."""
     until_done: UntilDone = field(default_factory=UntilDone)
+    added: dict[str, str] = field(default_factory=dict)
+    """The result gets these attributes. A step sets them before it yields a record."""
 
 
 class Transform(ABC):

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import blake2s
 from itertools import islice
 
 from dcnios.sidecar.codecs.base import Batch
-from dcnios.sidecar.connectors.sql.seen_keys import HASH_SIZE, INPUT_SIZE, REPLAY_SIZE, KeyFile, SeenKeys
+from dcnios.sidecar.connectors.sql.seen_keys import HASH_SIZE, INPUT_END, PART_END, REPLAY_END, KeyStore
 from dcnios.sidecar.host.messages import EARLIER_INPUT, FIRST_INPUT, REPLAYED, Park, Retry
 from dcnios.sidecar.transforms.base import FILTERED, Context, Transform
 from dcnios.sidecar.transforms.formula import Formula, numbered
@@ -28,20 +27,17 @@ class DedupeTransform(Transform):
     salt: str
     """This differs between key expressions, so that a changed key does not meet the old one's values."""
     window: int
-    place: str
-    """This is the path of a file, or else a part of the names of the database's tables."""
-    address: tuple[str, str | None, bool, int]
-    dialect: str | None
-    """This is None for a file."""
+    store: KeyStore
 
     keeps_fields = True
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
-        context.until_done.once(self.keys.label, lambda: self._recording(context))
+        origin = context.until_done.once(self.keys.label, lambda: self._recording(context))
+        context.added[self.store.origin] = origin.hex()
         hashed = ((batch, self._hashes(batch, numbers, context)) for batch, numbers in numbered(batches))
         while some := list(islice(hashed, _BATCHES_AT_ONCE)):
             with self._naming_the_step():
-                new = self._store.add({key for _, keys in some for key in keys if key}, context.alive)
+                new = self.store.keys.add({key for _, keys in some for key in keys if key}, context.alive)
             for batch, keys in some:
                 kept = []
                 for record, key in zip(batch, keys):
@@ -60,27 +56,25 @@ class DedupeTransform(Transform):
         return [_hash(self.salt + text) if text else None for text in texts]
 
     @contextmanager
-    def _recording(self, context: Context) -> Iterator[None]:
-        """An input that NiFi offers again has the same attributes and content, though not the same `uuid`."""
+    def _recording(self, context: Context) -> Iterator[bytes]:
+        """An input that NiFi offers again has the same attributes and content, and the same stamp."""
         part = [*map(context.attributes.get, _OF_A_PART), context.checksum()]
         own, before = (context.attributes.get(name, "") for name in ("dcnios.input", EARLIER_INPUT))
         replay = "".join(context.attributes.get(name, "") for name in _OF_A_REPLAY)
         first = context.attributes.get(FIRST_INPUT, own)
-        origin, earlier = _origin(first, replay, [own, *part]), _origin(before, "", [before, *part])
-        if origin in self._done:
-            # NiFi commits a batch as a whole, so this is no new attempt, but a second copy.
-            origin = earlier = _origin(first, replay, [origin, len(self._done)])
+        copy = context.attributes.get(self.store.stamp) or context.attributes["uuid"]
+        origin = _origin(first, replay, [own, *part], copy)
+        earlier = _origin(before, "", [before, *part], "") if before else b""
         with self._naming_the_step():
-            recording = self._store.recording(origin, earlier, self.window, context.alive, bool(replay))
+            recording = self.store.keys.recording(origin, earlier, self.window, context.alive, bool(replay))
             recording.__enter__()
         try:
-            yield
+            yield origin
         except BaseException as error:
             recording.__exit__(type(error), error, None)
             raise
         with self._naming_the_step():
             recording.__exit__(None, None, None)
-        self._done.add(origin)
 
     @contextmanager
     def _naming_the_step(self) -> Iterator[None]:
@@ -89,21 +83,14 @@ class DedupeTransform(Transform):
         except (Park, Retry) as error:
             raise type(error)(f"{self.keys.label}: {error}") from None
 
-    @cached_property
-    def _done(self) -> set[bytes]:
-        return set()
 
-    @cached_property
-    def _store(self) -> SeenKeys:
-        return (
-            SeenKeys(self.address, self.dialect, self.place)
-            if self.dialect
-            else KeyFile(self.place, self.address[-1])
-        )
-
-
-def _origin(first_input: str, replay: str, part: list[object]) -> bytes:
-    return (_hash(first_input)[:INPUT_SIZE] + _hash(replay)[:REPLAY_SIZE] + _hash(ascii(part)))[:HASH_SIZE]
+def _origin(first_input: str, replay: str, part: list[object], copy: str) -> bytes:
+    origin = b""
+    for text, end in zip(
+        (first_input, replay, ascii(part), copy), (INPUT_END, REPLAY_END, PART_END, HASH_SIZE)
+    ):
+        origin = (origin + _hash(text))[:end]
+    return origin
 
 
 def _hash(text: str) -> bytes:

@@ -55,7 +55,7 @@ def _run(
     types = StatedTypes(context.attributes, settings["steps"], bool(reader))
 
     def open_output(attributes: dict[str, str]) -> AbstractContextManager[Write]:
-        own = {**changed, **types.attributes(not codec), **attributes}
+        own = {**changed, **context.added, **types.attributes(not codec), **attributes}
         return (outputs.open_counted if reader else outputs.open)(own)
 
     def writer() -> DocumentWriter:

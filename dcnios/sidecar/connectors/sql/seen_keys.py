@@ -2,7 +2,8 @@
 
 One table has a row for each input, and the other says which input brought each key. A key counts only while
 its input has a row. So deleting that row forgets all its keys at once: when they have expired, when the
-input is replayed, and when NiFi offers it again because it did not commit the first result.
+input is replayed, when a later step gives it up, and when NiFi offers it again because it did not commit the
+first result.
 """
 
 from __future__ import annotations
@@ -11,18 +12,21 @@ import os
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
+from hashlib import blake2s
 from typing import Any
 
 from dcnios.sidecar.connectors.sql.database import Alive, Database
 from dcnios.sidecar.connectors.sql.session import DatabaseSession
 from dcnios.sidecar.connectors.sql.sqlite import SqliteSession
+from dcnios.sidecar.host.boot import last_boot
 from dcnios.sidecar.host.messages import Park, before_commit
 
 FORMAT = 1
 HASH_SIZE = 16
-INPUT_SIZE, REPLAY_SIZE = 6, 3
-"""An origin starts with so many bytes for the input, and then for its replay. The rest is for the part."""
+INPUT_END, REPLAY_END, PART_END = 6, 9, 13
+"""An origin has bytes for the input, for its replay and for its part. The rest tell copies of that apart."""
 
 _BINARY = {"sqlite": "BLOB", "postgresql": "BYTEA", "mysql": f"BINARY({HASH_SIZE})"}
 _REPLACING = {"mysql": "ON DUPLICATE KEY UPDATE input = VALUES(input)"}
@@ -31,6 +35,38 @@ _SWEPT_FOR_A_KEY = 2
 _SWEPT_AT_ONCE = 50_000
 _LOCK = 0
 """Each transaction first locks the row of this number, which is no input's."""
+
+
+@dataclass(frozen=True)
+class KeyStore:
+    """This says where one Dedupe step keeps its keys. It travels in the flow."""
+
+    label: str
+    place: str
+    """This is the path of a file, or else a part of the names of the database's tables."""
+    address: tuple[str, str | None, bool, int]
+    dialect: str | None = None
+    """This is None for a file."""
+
+    @cached_property
+    def keys(self) -> SeenKeys:
+        if self.dialect:
+            return SeenKeys(self.address, self.dialect, self.place)
+        return KeyFile(self.place, self.address[-1])
+
+    @property
+    def stamp(self) -> str:
+        """Name the attribute that NiFi gives a message before the step."""
+        return f"dcnios.copy.{self._id}"
+
+    @property
+    def origin(self) -> str:
+        """Name the attribute that says under which origin a message's keys are stored."""
+        return f"dcnios.origin.{self._id}"
+
+    @property
+    def _id(self) -> str:
+        return blake2s(self.label.encode(), digest_size=6).hexdigest()
 
 
 class SeenKeys(Database):
@@ -63,6 +99,22 @@ class SeenKeys(Database):
         """Add these keys, and return those that were not there."""
         return self.call(partial(self._add, sorted(hashes)), alive)
 
+    def forget(self, origin: bytes, alive: Alive) -> None:
+        self._delete_inputs("origin = ?", (origin,), alive)
+
+    def forget_between(self, first: int, last: int, alive: Alive) -> None:
+        """Forget the inputs that went on between these times, in milliseconds."""
+        self._delete_inputs("seen BETWEEN ? AND ?", (first, last), alive)
+
+    def _delete_inputs(self, condition: str, arguments: Sequence[object], alive: Alive) -> None:
+        def delete(_: DatabaseSession) -> None:
+            self._lock()
+            self._run(f"DELETE FROM {{inputs}} WHERE {condition}", *arguments)
+
+        self._prepare(alive)
+        with self.transaction(alive):
+            self.call(delete, alive)
+
     def _prepare(self, alive: Alive) -> None:
         # Of two tasks that create the tables at once, one may fail. It then finds the other's.
         for tolerated in () if self._is_ready else ((Park,), ()):
@@ -88,7 +140,15 @@ class SeenKeys(Database):
 
     def _begin(self, origin: bytes, earlier: bytes, window: int, session: DatabaseSession) -> None:
         self._lock()
-        if self._run("DELETE FROM {inputs} WHERE origin IN (?, ?)", origin, earlier).rowcount:
+        # A power cut may have undone the commit that made this copy, which NiFi has then made anew.
+        if self._run(
+            "DELETE FROM {inputs} WHERE origin = ? OR origin BETWEEN ? AND ? "
+            "OR (origin BETWEEN ? AND ? AND seen < ?)",
+            origin,
+            *_starting_with(earlier[:PART_END] or origin),
+            *_starting_with(origin[:PART_END]),
+            int(last_boot() * 1000),
+        ).rowcount:
             # The earlier result was never committed. It must stay forgotten, even if this attempt fails.
             session.end()
             session.begin()
@@ -98,8 +158,7 @@ class SeenKeys(Database):
 
     def _forget_other_replays(self, origin: bytes, _: DatabaseSession) -> None:
         """Forget the keys that the input brought before, in whatever parts it came then."""
-        starts = origin[:INPUT_SIZE], origin[: INPUT_SIZE + REPLAY_SIZE]
-        bounds = (start.ljust(HASH_SIZE, filler) for start in starts for filler in (b"\0", b"\xff"))
+        bounds = *_starting_with(origin[:INPUT_END]), *_starting_with(origin[:REPLAY_END])
         self._run("DELETE FROM {inputs} WHERE origin BETWEEN ? AND ? AND origin NOT BETWEEN ? AND ?", *bounds)
 
     def _lock(self) -> None:
@@ -178,6 +237,10 @@ class _FileSession(SqliteSession):
         # A power cut may then undo the latest inputs' keys, which repeats records but loses none.
         for setting in ("journal_mode = WAL", "synchronous = NORMAL", "cache_size = -32000"):
             self.cursor.execute(f"PRAGMA {setting}").fetchall()
+
+
+def _starting_with(start: bytes) -> tuple[bytes, bytes]:
+    return start.ljust(HASH_SIZE, b"\0"), start.ljust(HASH_SIZE, b"\xff")
 
 
 def _pieces(hashes: Sequence[bytes]) -> Iterator[Sequence[bytes]]:

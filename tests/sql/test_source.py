@@ -245,3 +245,14 @@ def test_no_row_is_lost_in_the_hour_that_the_clocks_repeat(sqlite, source, limit
     assert ids(rows.drain()) == [10]
     insert(sqlite, [(n, f"2024-11-03 02:{n}:00") for n in range(11, 20)])
     assert ids(rows.drain()) == list(range(11, 20))
+
+
+def test_rows_that_are_dated_ahead_hide_none_in_a_busy_table_west_of_utc(database, source):
+    time_table(database)
+    insert(database, [(0, ago(WEST - 7200)), (1, ago(WEST - 3600)), (2, "2999-01-01 00:00:00")])
+    insert(database, [(n, ago(WEST + 900 + n)) for n in range(3, 30)])
+    rows = source(database, {**SMALL, "most_remembered": 8, "overlap": 0}, cursor="at", key="id")
+    assert ids(rows.drain() + rows.drain()) == list(range(30))
+    for number in range(30, 40):
+        insert(database, [(number, ago(WEST - number))])
+        assert ids(rows.drain()) == [number]

@@ -115,8 +115,10 @@ class OrderedQuery:
         """Return the edge behind the row that has this number, counting from 1."""
         return self._edge(within, f"{', '.join(self._order)} LIMIT 1 OFFSET {number - 1}")
 
-    def last_edge(self, within: Range) -> Edge | None:
-        return self._edge(within, f"{', '.join(f'{name} DESC' for name in self._order)} LIMIT 1")
+    def last_edge(self, within: Range, spared: int = 0) -> Edge | None:
+        """Return the edge that has only so many rows of the range after it."""
+        descending = ", ".join(f"{name} DESC" for name in self._order)
+        return self._edge(within, f"{descending} LIMIT 1 OFFSET {spared}")
 
     def count_ties(self, within: Range) -> int:
         """Count the rows of a range whose first column has the same value as at its end."""

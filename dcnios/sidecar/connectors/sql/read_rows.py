@@ -27,6 +27,8 @@ FORMAT = 1
 
 _MARKS_PER_OVERLAP = 8
 _SLOW_SEARCH_FACTOR = 4
+_ROOM_SHARE = 10
+"""When too many rows are open, room is made for one in so many."""
 
 
 @with_position
@@ -193,7 +195,8 @@ class NewRows(Pages):
     def _bounds(self, top: Edge) -> Iterator[Edge]:
         """Yield edges up to which the rows have settled.
 
-        A time without a zone may be any zone's, so its rows stay open for longer, if there is room.
+        A time without a zone may be any zone's, so its rows stay open for longer. Without room for all, the
+        newest stay open: they may be dated ahead of their writer's clock, which we cannot see.
         """
         moment = CursorTime.of(top.values[0])
         if not moment or moment.offset is not None:
@@ -201,10 +204,14 @@ class NewRows(Pages):
             return
         everywhere = self._began - self._settings["furthest_west"]
         yield _before(moment, min(moment.seconds, everywhere) - self._overlap)
-        for edge in self._bounds_by_clock(top, everywhere) if self._is_crowded() else ():
+        if not self._is_crowded():
+            return
+        limit = self._query.last_edge(Range(self._floor), self._most - max(self._most // _ROOM_SHARE, 1))
+        for edge in self._bounds_by_clock(top, everywhere):
             own = CursorTime.of(edge.values[0])
             hour = own and own.repeated_hour(since=everywhere - self._overlap)
-            yield _before(moment, hour) if hour else edge
+            bound = _before(moment, hour) if hour else edge
+            yield min(bound, limit or bound, key=_time_of)
 
     def _bounds_by_clock(self, top: Edge, reached: float) -> Iterator[Edge]:
         """The cursor's clock has surely `reached` this time. The newest ties stay open, if there is room."""
@@ -317,6 +324,11 @@ class NewRows(Pages):
 
 def _before(spelling: CursorTime, seconds: float) -> Edge:
     return Edge((spelling.spelling_of(seconds),), is_after=False)
+
+
+def _time_of(edge: Edge) -> float:
+    moment = CursorTime.of(edge.values[0])
+    return moment.seconds + moment.fraction if moment else 0
 
 
 def _number(text: str, is_sqlite: bool) -> Any:

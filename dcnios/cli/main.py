@@ -52,7 +52,7 @@ _GROUPS = ("failures", "format", "local")
 FLAGS = {"-h", "--help", "--version", "--json", "--start", "--drop-data", "--watch", "--all", "--content"}
 FLAGS |= {"--follow", "--no-browser", "--no-extensions", "--each", "--table", "--sync", "--retrying"}
 FLAGS |= {"--detailed-exitcode", "--no-activate", "--check", "--live", "--no-sync", "--out-of-order"}
-FLAGS |= {"--keep-odd-rows"}
+FLAGS |= {"--requirements", "--keep-odd-rows"}
 FLAGS |= {"--as-test", "--reset", "--keep", "--local", "--adopt", "--force", "-v", "--verbose"}
 """These options take no value."""
 

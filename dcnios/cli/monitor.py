@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -27,6 +27,7 @@ from dcnios.local.ports import LOOPBACK
 from dcnios.operate.counters import NO_ACCESS, uncounted
 from dcnios.operate.doctor import LACKING, LIMITED, OK, examine
 from dcnios.operate.metrics import CONTENT_TYPE, exposition
+from dcnios.operate.requirements import host_needs, requirements_file
 from dcnios.operate.status import (
     UNFINISHED,
     ElementStatus,
@@ -297,9 +298,21 @@ def _serve(address: Address, scrape: Callable[[], str]) -> None:
 
 @click.command()
 @workflow_options()
+@click.option(
+    "--requirements",
+    is_flag=True,
+    help="Print what to install on a NiFi host, for `pip install -r`. This needs no NiFi and no secrets.",
+)
 @json_option
-def doctor(request: LoadRequest, as_json: bool) -> None:
+def doctor(request: LoadRequest, requirements: bool, as_json: bool) -> None:
     """Say what NiFi lacks for this file, and what to do about it."""
+    if requirements:
+        needs = host_needs(load(replace(request, may_lack_secrets=True)))
+        if as_json:
+            print_json(asdict(needs))
+        else:
+            click.echo(printable(requirements_file(needs)), nl=False)
+        return
     workflow = load(request)
     findings = []
     for finding in examine(connect(workflow.identity.login, ask_password), workflow):

@@ -83,7 +83,9 @@ def _checked(name: str, earlier: list[Kind], loaded: Any) -> list[Kind]:
         if fold(kind.name) != fold(name):
             raise PluginError(f"Its entry point must have the name of its kind, '{kind.name}'.")
         # A missing declaration must fail here, where it stops no other file.
-        _ = kind.role, kind.fields, kind.components, [field.schema() for field in kind.fields]
+        if not hasattr(kind, "components"):
+            raise PluginError('Its kind must name its jobs, as in components = {"Store": "Store"}.')
+        _ = kind.role, kind.fields, [field.schema() for field in kind.fields]
         others = (each for each in (*earlier, *kinds[:number]) if each.role is kind.role)
         if _spellings(kind) & set().union(*map(_spellings, others)):
             raise PluginError(f"There already is a {kind.role.lower()} of this name.")

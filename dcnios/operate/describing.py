@@ -9,6 +9,7 @@ from functools import cached_property
 
 import yaml
 
+from dcnios.config.entry_points import why_missing
 from dcnios.config.nodes import fold
 from dcnios.deploy import types
 from dcnios.deploy.bundles import add_bundles
@@ -98,6 +99,8 @@ class Library:
         """Describe all that has exactly this name."""
         if own := [kind for kind in all_kinds() if fold(name) in map(fold, (kind.name, *kind.aliases))]:
             return list(map(_of_kind, own))
+        if failure := why_missing(name):
+            raise DcniosError(failure.strip())
         if not self._server:
             return []
         found = self._types(name)
@@ -162,7 +165,9 @@ def _sort_of_type(listed: ListedType) -> str:
 
 
 def _of_kind(kind: Kind) -> Description:
-    entry = "  - " + textwrap.indent(kind.example, "    ").removeprefix("    ")
+    least = f"{{action: {kind.name}}}" if kind.role is Role.ALTERATION else "{name: NAME}"
+    example = getattr(kind, "example", least)  # A plug-in need not give one.
+    entry = "  - " + textwrap.indent(example, "    ").removeprefix("    ")
     snippet = f"{'alterations' if kind.role is Role.ALTERATION else kind.name}:\n{entry}"
     if kind.role in (Role.SOURCE, Role.DESTINATION):
         snippet = f"{kind.role}:\n{textwrap.indent(snippet, '  ')}"

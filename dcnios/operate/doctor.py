@@ -23,10 +23,10 @@ from dcnios.flow.graph import Graph
 from dcnios.flow.target import Target, component_types
 from dcnios.flow.text import NifiExpression
 from dcnios.kinds.shared.command_line import Program
-from dcnios.kinds.shared.joined import members
 from dcnios.log import timed
 from dcnios.nifi.api import REMEDY, Nifi, connected_nodes
 from dcnios.nifi.client import Json, NifiError, polls
+from dcnios.operate.requirements import packages_of
 from dcnios.sidecar.host.probe import ANSWER, NEEDS, SYNC_KEYS, TEMPORARY
 from dcnios.workflow.build import build, new_mark
 from dcnios.workflow.fitting import fitted_workflow, misfits
@@ -229,7 +229,7 @@ def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:
             LIMITED, "The data policies and Python", "They are checked once those policies are there."
         )
         return
-    packages = _packages(workflow)
+    packages = packages_of(workflow)
     can_ask = may_use(nifi.client.get("/flow/current-user"), "execute-code")
     with probing(nifi, target, [each.module for each in packages] if can_ask else None) as probe:
         yield from data_rights(nifi, probe.queue)
@@ -243,7 +243,7 @@ def examine(nifi: Nifi, workflow: Workflow) -> Iterator[Finding]:
 
 def missing_packages(nifi: Nifi, workflow: Workflow) -> list[str]:
     """Return a warning for each package that another host lacks. The private NiFi has those of the CLI."""
-    packages = {each: users for each, users in _packages(workflow).items() if not isinstance(each, Program)}
+    packages = {each: users for each, users in packages_of(workflow).items() if not isinstance(each, Program)}
     if not packages or workflow.identity.login["endpoint"] == LOCAL:
         return []
     target = read_target(nifi, workflow.python)
@@ -296,15 +296,6 @@ def _bundles(wanted: Definition, target: Target, is_local: bool) -> Iterator[Fin
         yield Finding(LIMITED, f"The bundle {scripting}", f"Without it, the sidecar is slower. {remedy}")
     elif not missing:
         yield Finding(OK, "The bundles")
-
-
-def _packages(workflow: Workflow) -> dict[Requirement, list[str]]:
-    found: dict[Requirement, list[str]] = {}
-    for element in workflow.elements:
-        steps = (each for step in element.steps for each in members(step))
-        for package in dict.fromkeys(each for step in steps for each in step.kind.packages(step.settings)):
-            found.setdefault(package, []).append(element.name)
-    return found
 
 
 def _python(

@@ -1,7 +1,9 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distributions
 
 import pytest
 
@@ -34,6 +36,10 @@ def test_the_bank_example_runs_from_a_wheel(engine, tmp_path):
     shutil.rmtree(source)
     assert python("-c", "from dcnios.flow.target import FOLDER; print(FOLDER)").startswith(str(installed))
     assert (installed / "dcnios" / "local" / "nifi.lock.json").exists()
+    (wheel,) = distributions(path=[str(installed)])
+    assert "Environment :: Console" in wheel.metadata.get_all("Classifier")
+    assert wheel.metadata["Description"].startswith("# DCNiOS")
+    assert not re.search(r"<img|\]\((?!https:)", wheel.metadata["Description"])
     # With the scripting bundle fetched, the tests that follow would miss the other host.
     environment["DCNIOS_MAVEN_MIRROR"] = "http://127.0.0.1:1"
     python(installed / "bin" / "dcnios-cli", "apply", "--start", "-f", "workflow.yaml")

@@ -147,6 +147,14 @@ def test_broken_plugins_are_named_and_stop_only_the_files_that_use_them(tmp_path
         assert says in cli(tmp_path, "validate", "-f", with_alteration(tmp_path, alteration), status=1)
 
 
+def test_describe_explains_a_plugin_or_says_why_it_did_not_load(tmp_path):
+    bare = "from acme.kinds import *\nclass Bare(AlterationKind):\n name = 'Bare'\n describe = build = print"
+    kinds = {"Shout": "acme.kinds:Shout", "Bare": "bare:Bare"}
+    install(tmp_path, "acme", {"dcnios.kinds": kinds}, ACME | {"bare.py": bare})
+    assert cli(tmp_path, "describe", "Shout").endswith("alterations:\n  - {action: Shout}\n")
+    assert "failed to load: Its kind must name its jobs" in cli(tmp_path, "describe", "Bare", status=1)
+
+
 def test_without_plugins_the_package_metadata_is_not_read(tmp_path, monkeypatch):
     from dcnios.config import entry_points
 

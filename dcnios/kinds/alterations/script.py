@@ -20,6 +20,7 @@ from dcnios.compiler.mapping.script import ScriptFile, compile_script, read_scri
 from dcnios.config.nodes import Node
 from dcnios.flow.text import Secret, short_hash
 from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
+from dcnios.kinds.shared.requirements import ImportName
 from dcnios.sidecar.transforms.script import ScriptTransform
 from dcnios.workflow import setting
 from dcnios.workflow.fields import Choice, Field, OwnFile, Table
@@ -101,7 +102,7 @@ adds:
         return settings.adds
 
     def packages(self, settings: ScriptSettings) -> Iterable[Requirement]:
-        return (Requirement(module, module) for module in settings.file.imports)
+        return (ImportName(module, module) for module in settings.file.imports)
 
     def compiled(self, settings: ScriptSettings, context: CompileContext) -> ScriptSettings:
         context.require_records()

@@ -101,6 +101,8 @@ success_codes: [0, 1]"""
         yield from _unlisted_files(settings)
 
     def packages(self, settings: CommandSettings) -> Iterator[Program]:
+        if not settings.command:  # `doctor --requirements` does without a missing variable.
+            return
         program = str(settings.command.items[0])
         if carried := (settings.files or {}).get(settings.command.file_items.get(0, "")):
             program = found[1].decode() if (found := _INTERPRETER.match(carried.content)) else ""

@@ -12,6 +12,7 @@ from dcnios.compiler.mapping.program import Block, CompiledExpression, Roots, St
 from dcnios.compiler.mapping.record_fields import fields_read, message_types, types_having
 from dcnios.config.nodes import Node
 from dcnios.flow.text import Secret, short_hash
+from dcnios.kinds.shared.requirements import ImportName
 from dcnios.kinds.shared.sql_text import Statement, check_mysql_quotes
 from dcnios.sidecar.connectors.sql.hosts import is_remote
 from dcnios.sidecar.transforms.formula import Bindings
@@ -93,11 +94,13 @@ class DatabaseLogin:
         return re.split("[+:]", str(self.url.value))[0]
 
     def packages(self) -> Iterator[Requirement]:
-        scheme = str(self.url.value).partition("://")[0]
+        scheme, is_known, _ = str(self.url.value).partition("://")
         if scheme != "sqlite":
             yield Requirement("sqlalchemy>=2.0", "SQLAlchemy>=2.0")
-            driver = scheme.rpartition("+")[2]
-            yield Requirement(f"{scheme}:", _PACKAGES.get(driver, driver))
+            # The address is a secret, which `doctor --requirements` may have to do without.
+            driver = scheme.rpartition("+")[2] if is_known else "the database driver"
+            name = _PACKAGES.get(driver)
+            yield Requirement(f"{scheme}:", name) if name else ImportName(f"{scheme}:", driver)
 
     def check(self, sql: Mapping[str, Sequence[Statement]]) -> Iterator[Diagnostic]:
         """Check the login, and the statements that each key in `sql` gives for this database."""

@@ -13,6 +13,7 @@ FORMATS = [
     "pyarrow>=18",
     "zstandard>=0.22",
 ]
+SITE = ["mkdocs>=1.6,<2", "mkdocs-material>=9.6,<10"]
 CHECKS = [
     "aiosmtpd",
     "asyncssh",
@@ -94,8 +95,9 @@ setup(
         "formats": FORMATS,
         "local": LOCAL + FORMATS + SQL + SFTP,
         "sftp": SFTP,
+        "site": SITE,
         "sql": SQL,
-        "dev": LOCAL + FORMATS + SQL + SFTP + CHECKS,
+        "dev": LOCAL + FORMATS + SQL + SFTP + SITE + CHECKS,
     },
     entry_points={"console_scripts": ["dcnios-cli = dcnios.cli.main:main"]},
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import data
+from benchmarks import data, grammar_data
 from benchmarks.measure import cells, lines, read_back, records
 
 HERE = Path(__file__).parent
@@ -22,7 +22,7 @@ class Job:
     command: tuple[object, ...]
     """These arguments of `dcnios-cli` come before the input's path. None are given for `upsert`."""
     script: str
-    """This function of peers/scripts.py does the same."""
+    """This function does the same. It is in peers/scripts.py, unless a module's name comes first."""
     output: Callable[[Path], Iterator[object]] = records
     prepare: tuple[object, ...] = ()
     """These arguments turn what was generated into the input."""
@@ -71,11 +71,22 @@ JOBS = {
     "validate": Job(data.orders_json, element("validate"), "validate"),
     "upsert": Job(data.orders_json, (), "upsert", lines, parse("json")),
 }
+for name, (generate, grammar) in {
+    "shared": (grammar_data.usage, "usage.conf"),
+    "messages": (grammar_data.samples, EXAMPLES / "lab-results/lab-results.conf"),
+    "lists": (grammar_data.products, "products.conf"),
+    "lengths": (grammar_data.frames, EXAMPLES / "telemetry/telemetry.conf"),
+    "wide": (grammar_data.answers, "answers.conf"),
+    "spaces": (grammar_data.requests, "requests.conf"),
+}.items():
+    JOBS[f"write-{name}"] = Job(generate, write(grammar), f"grammars.write_{name}", lines, parse(grammar))
 for name, format in {
     "envelope": "envelope.yaml",
     **{n: n for n in ("xml", "excel", "parquet", "avro")},
 }.items():
-    JOBS[f"read-{name}"] = Job(data.order_records, parse(format), f"read_{name}", prepare=write(format))
+    JOBS[f"read-{name}"] = Job(
+        data.order_records, parse(format), f"documents.read_{name}", prepare=write(format)
+    )
     JOBS[f"write-{name}"] = Job(
-        data.order_records, write(format), f"write_{name}", partial(read_back, format)
+        data.order_records, write(format), f"documents.write_{name}", partial(read_back, format)
     )

@@ -289,4 +289,5 @@ if __name__ == "__main__":
         open(sys.argv[2], newline="", encoding="utf-8") as source,
         open(1, "w", newline="", encoding="utf-8") as out,
     ):
-        (globals().get(sys.argv[1]) or getattr(import_module("documents"), sys.argv[1]))(source, out)
+        module, _, job = sys.argv[1].rpartition(".")
+        getattr(import_module(module or __name__), job)(source, out)

@@ -16,6 +16,7 @@ def source_settings(inbox, **changes):
         "state": inbox.parent / "state",
     }
     choices = {"pattern": ".*", "marker": None, "recursive": False, "stable_seconds": 0, "order": "name"}
+    choices["unseen_seconds"] = changes.get("stable_seconds", 0)
     identity = {"owner": "us", "deployment": "now", "is_cluster": False}
     return {**{key: str(path) for key, path in folders.items()}, **choices, **identity, **changes}
 

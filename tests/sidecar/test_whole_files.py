@@ -1,13 +1,17 @@
 """The File source takes no half-written file, and reports what lies in its error folder."""
 
 import os
+import shutil
+import socket
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from dcnios.sidecar.connectors.files import archive_file, claims
+from dcnios.sidecar.connectors.files import archive_file, claims, writers
 from dcnios.sidecar.connectors.files.growth import KEEP_SECONDS, WATCH_SECONDS
+from dcnios.sidecar.connectors.files.selection import FoundFile
+from tests.sidecar import support
 from tests.sidecar.file_sources import reports, source_settings, take, without_reports
 from tests.sidecar.support import message, put, run_job, tree
 
@@ -61,6 +65,48 @@ def test_a_file_that_is_open_under_another_path_is_left(source, tmp_path):
         assert source.poll() == {}
         writer.write(b"34")
     assert source.poll() == {"a": b"1234"}
+
+
+def test_a_file_is_left_although_no_process_shows_that_it_is_open(source):
+    put(source.inbox, {"a": b"12"})
+    sender, receiver = socket.socketpair()
+    with sender, receiver:
+        # Like another user's descriptor, one that is on its way through a socket is nowhere in /proc.
+        with open(source.inbox / "a", "ab") as writer:
+            socket.send_fds(sender, [b"."], [writer.fileno()])
+        assert source.poll() == {}
+    assert source.poll() == {"a": b"12"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs to give a file to another user")
+def test_a_file_whose_writers_cannot_be_seen_waits_longer(source, monkeypatch):
+    monkeypatch.setattr(support, "_AS_A_USER", ["setpriv", "--bounding-set=-lease"])
+    put(source.inbox, {"own": b"1", "other": b"2"})
+    os.chown(source.inbox / "other", 12345, 12345)
+    assert source.poll(unseen_seconds=600) == {"own": b"1"}
+    # `run` goes on polling for as long as each poll reports.
+    assert all(reports(take(source.settings | {"unseen_seconds": 600})) for _ in range(2))
+    assert source.poll(unseen_seconds=0) == {"other": b"2"}
+
+
+def test_no_writer_can_be_seen_on_a_file_server(tmp_path, monkeypatch):
+    put(tmp_path, {"a": b"1"})
+    facts, mounts = os.stat(tmp_path / "a"), tmp_path / "mounts"
+    device = f"{os.major(facts.st_dev)}:{os.minor(facts.st_dev)}"
+    monkeypatch.setattr(writers, "_MOUNTS", str(mounts))
+    for kind, is_seen in (("ext4", True), ("nfs4", False), ("fuse.sshfs", False)):
+        mounts.write_text(f"36 35 {device} / /srv rw shared:1 - {kind} host:/srv rw\n")
+        closed, unseen = writers.closed_and_unseen([FoundFile(str(tmp_path / "a"), "a", facts)])
+        assert (len(closed), len(unseen)) == (is_seen, not is_seen)
+
+
+@pytest.mark.skipif(not shutil.which("lsof"), reason="needs lsof")
+def test_a_system_without_leases_asks_lsof(tmp_path, monkeypatch):
+    put(tmp_path, {"open": b"1", "read": b"2"})
+    files = [FoundFile(str(tmp_path / name), name, os.stat(tmp_path / name)) for name in ("open", "read")]
+    monkeypatch.setattr(writers, "_HAS_LEASES", False)
+    with open(tmp_path / "open", "ab"), open(tmp_path / "read", "rb"):
+        assert writers.closed_and_unseen(files) == (files[1:], [])
 
 
 @pytest.mark.parametrize(

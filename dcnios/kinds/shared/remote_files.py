@@ -17,6 +17,7 @@ from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.host_keys import keys_for, read_known_hosts, written_keys
 from dcnios.kinds.shared.tls import CA_FILE
 from dcnios.kinds.sources.file import STABLE_SECONDS, TAKE_FILES, Archive, FileSource, FolderSettings
+from dcnios.sidecar.connectors.files.writers import UNSEEN_SECONDS
 from dcnios.workflow import setting
 from dcnios.workflow.fields import Field
 from dcnios.workflow.macros import kept_inside
@@ -27,7 +28,6 @@ from dcnios.workflow.setting import OptionalSetting, Settings
 PARAMIKO = Requirement("paramiko>=3.5", "paramiko>=3.5,<6")
 
 _POLL_SECONDS = Decimal(30)
-_STABLE_SECONDS = Decimal(150)
 """An upload over a bad line may pause for two minutes."""
 _MISSED_POLLS = "./data/dcnios-missed-polls"
 
@@ -171,12 +171,14 @@ class RemoteFolderSettings(Login, FolderSettings):
     done = server_path(FolderSettings.done.field.doc)
     error = server_path(FolderSettings.error.field.doc)
     pattern, recursive = FolderSettings.pattern, FolderSettings.recursive
-    # RemoteSource.steps fills in the default, which depends on `marker`.
     stable_seconds = FolderSettings.stable_seconds.changed(
         doc="How long a file must stay unchanged. "
-        f"Default: {_STABLE_SECONDS}, or {STABLE_SECONDS} with `marker`.",
-        default=None,
+        f"Default: {UNSEEN_SECONDS}, or {STABLE_SECONDS} with `marker`."
     )
+
+    @property
+    def least_seconds(self) -> float:
+        return self.unseen_seconds
 
 
 R = TypeVar("R", bound=RemoteFolderSettings)
@@ -197,10 +199,6 @@ class RemoteSource(FileSource[R]):
         poll = own.schedules.get("Poll", Schedule())
         if poll.seconds is None and not poll.cron:
             own = replace(own, schedules={"Poll": replace(poll, seconds=_POLL_SECONDS)})
-        settings: R = own.settings
-        if settings.stable_seconds is None:
-            seconds = STABLE_SECONDS if settings.marker else _STABLE_SECONDS
-            own = replace(own, settings=settings.replace(stable_seconds=seconds))
         return super().steps(own, alterations)
 
     def _add_taker(self, settings: R, group: StepGroup, own: dict[str, Any]) -> None:

@@ -19,6 +19,7 @@ from dcnios.flow.schedule import POLL, TAKE_SIGNAL, Schedule
 from dcnios.flow.text import Lookup, NifiExpression, Text, expression, short_hash
 from dcnios.kinds.shared.checks import check_pattern
 from dcnios.kinds.shared.file_overlap import are_apart, shared_file
+from dcnios.sidecar.connectors.files.writers import UNSEEN_SECONDS
 from dcnios.sidecar.host.messages import NONE, SIGNAL_ATTRIBUTES
 from dcnios.workflow import setting
 from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
@@ -33,7 +34,7 @@ from dcnios.workflow.model import (
 from dcnios.workflow.setting import Derived, Settings
 
 TAKE_FILES = "Take files"
-STABLE_SECONDS = Decimal(5)
+STABLE_SECONDS = 5
 STATE_FOLDER = "./state/dcnios"
 """Sources keep their state here on NiFi's host. A stock NiFi keeps its own state beside it."""
 
@@ -83,7 +84,10 @@ class FolderSettings(Settings):
         "Whether to look in subfolders too. One with a file `.dcnios-archive`, as `done` and "
         "`error` get, is left out."
     ).default(False)
-    stable_seconds = setting.decimal("How long a file must stay unchanged.").default(STABLE_SECONDS)
+    stable_seconds = setting.decimal(
+        f"How long a file must stay unchanged. Default: {STABLE_SECONDS} with `marker`, or where NiFi can "
+        f"see whether the file is open, and else {UNSEEN_SECONDS}."
+    )
     marker = (
         setting.text(
             "For senders that write a second file when they are done, its ending. With `.ok`, `a.csv` waits "
@@ -102,6 +106,16 @@ class FolderSettings(Settings):
     """Record steps accept or reject each file before it is archived."""
 
     @property
+    def unseen_seconds(self) -> float:
+        """Return how long a file must stay unchanged if nothing shows whether it is open."""
+        usual = STABLE_SECONDS if self.marker else UNSEEN_SECONDS
+        return float(usual if self.stable_seconds is None else self.stable_seconds)
+
+    @property
+    def least_seconds(self) -> float:
+        return float(STABLE_SECONDS if self.stable_seconds is None else self.stable_seconds)
+
+    @property
     def archive_folders(self) -> dict[str, str]:
         given = {"done": self.done, "error": self.error}
         return {name: folder or os.path.join(self.input, name) for name, folder in given.items()}
@@ -113,10 +127,13 @@ F = TypeVar("F", bound=FolderSettings, default=FolderSettings)
 class FileSource(SourceKind[F]):
     """Takes the files that arrive in a folder.
 
-    A file is taken once it has not changed for `stable_seconds` and, as far as Linux shows NiFi's user, no
-    program has it open for writing. Hidden files and symbolic links are left alone, and so are `*.part`,
-    `*.filepart`, `*.tmp` and `*.crdownload`, unless `pattern` names that ending. Two sources that could take
-    the same file are refused. See [taking files](guides/remote-files.md#taking-files).
+    A file is taken once it has not changed for `stable_seconds`, and no program has it open for writing.
+    NiFi cannot see that of another user's file, or on a network file system. Such a file waits for 150
+    seconds by default, so its writer may pause for two minutes.
+
+    Hidden files and symbolic links are left alone, and so are `*.part`, `*.filepart`, `*.tmp` and
+    `*.crdownload`, unless `pattern` names that ending. Two sources that could take the same file are refused.
+    See [taking files](guides/remote-files.md#taking-files).
 
     It moves to `done` once NiFi holds it and this source's record steps, up to the first `Merge`, have
     accepted all of it. Otherwise it moves to `error`, with the reason in `NAME.error.txt`, and none of its
@@ -142,7 +159,7 @@ class FileSource(SourceKind[F]):
                 )
 
     def settle_seconds(self, settings: F) -> float:
-        return float(settings.stable_seconds)
+        return settings.least_seconds
 
     def competes_with(self, settings: F, source: Step) -> str | None:
         if not isinstance(source.kind, FileSource) or source.kind.name != self.name:
@@ -270,7 +287,8 @@ def _poll_settings(settings: FolderSettings, group: StepGroup) -> dict[str, Any]
         **_archive_settings(settings, group),
         "order": settings.order,
         "longest_poll_gap": settings.longest_poll_gap,
-        "stable_seconds": float(settings.stable_seconds),
+        "stable_seconds": settings.least_seconds,
+        "unseen_seconds": settings.unseen_seconds,
         "owner": short_hash(f"{group.surroundings.workflow}\n{settings.pattern}"),
         "deployment": _deployment(group),
     }

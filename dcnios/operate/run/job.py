@@ -15,6 +15,7 @@ from dcnios.deploy.plan.planner import current_run_state
 from dcnios.deploy.state import Changed, Component, Live, LiveGroup, Traffic, Watch, read_live
 from dcnios.errors import DcniosError
 from dcnios.flow.counting import REJECTED, TALLIES, TO_COUNT
+from dcnios.flow.health import NEW_STANDING
 from dcnios.flow.position import NEXT_POLL, POLL_AGAIN
 from dcnios.flow.schedule import POLL
 from dcnios.log import timed
@@ -33,6 +34,7 @@ from dcnios.operate.run.progress import (
     read_failures,
     waits_to_be_counted,
 )
+from dcnios.sidecar.connectors.files.writers import UNSEEN_SECONDS
 from dcnios.workflow.model import Element, Role, SourceKind, Trait, Workflow
 
 _PAUSE_SECONDS = 2
@@ -61,15 +63,19 @@ class Polling:
         self._pause = max(_PAUSE_SECONDS, settle_seconds / 10)
         self._nifi = nifi
         self._poll = next(each for each in group.components if each.name == POLL)
-        self._taken = _taken(group)
+        self._taken = _traffic(group, TO_COUNT)
+        self._reports = _traffic(group, NEW_STANDING)
+        self._patient_until = float("-inf") if began is None else began + UNSEEN_SECONDS
         self._polled_at = float("-inf")
-        self._found_more = False
+        self._found_more = self._holds_back = False
         self._has_failed = False
         self.is_busy = True
 
     @property
     def is_done(self) -> bool:
-        return self._has_failed or (self._polled_at >= self._settled_at and not self._found_more)
+        is_settled = self._polled_at >= self._settled_at
+        may_have_more = self._found_more or (self._holds_back and self._polled_at < self._patient_until)
+        return self._has_failed or (is_settled and not may_have_more)
 
     def give_up(self) -> None:
         self._has_failed = True
@@ -77,22 +83,26 @@ class Polling:
     def advance(self, live: Live) -> bool:
         """Poll if a poll is due, and return whether it was."""
         group, now = live.groups[self.name], time.monotonic()
-        self._found_more |= _taken(group) != self._taken
-        self._taken = _taken(group)
+        taken, reports = _traffic(group, TO_COUNT), _traffic(group, NEW_STANDING)
+        self._found_more |= taken != self._taken
+        # A poll reports each time that it holds back a file whose writer it cannot see.
+        self._holds_back |= reports != self._reports
+        self._taken, self._reports = taken, reports
         at_work = on_the_way(live, group.queues)
         if not at_work and now >= self._polled_at + _PAUSE_SECONDS > float("-inf"):
             self._settled_at = min(self._settled_at, now + self._settle_seconds)
-        is_due = self._found_more or now >= min(self._settled_at, self._polled_at + self._pause)
+        has_just_settled = self._polled_at < self._settled_at <= now
+        is_due = self._found_more or has_just_settled or now >= self._polled_at + self._pause
         self.is_busy = bool(at_work) or not self.is_done
         if self.is_done or not is_due or at_work:
             return False
-        self._polled_at, self._found_more = now, False
+        self._polled_at, self._found_more, self._holds_back = now, False, False
         run_once(self._nifi, self._poll)
         return True
 
 
-def _taken(group: LiveGroup) -> list[Traffic]:
-    return [queue.entered for queue in group.queues if queue.name == TO_COUNT]
+def _traffic(group: LiveGroup, name: str) -> list[Traffic]:
+    return [queue.entered for queue in group.queues if queue.name == name]
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class ErrorFolder:
     def has_news(self) -> bool:
         return bool(State(self._settings).read("reported").get("problems", "[]") != repr(self._problems()))
 
-    def report(self, outputs: Outputs) -> None:
+    def report(self, outputs: Outputs, is_due: bool = False) -> None:
         """Report a change at once, and repeat it for a while, since NiFi lets reports expire.
 
         On a cluster, an earlier primary node may have reported a problem that is gone by now.
@@ -74,7 +74,7 @@ class ErrorFolder:
         troubled_at = now if problems else last.get("troubled_at", 0)
         is_calm = now - troubled_at > _CALM_SECONDS
         pause = _REPEAT_CALM_SECONDS if is_calm and has_peers else _REPEAT_SECONDS
-        if self.has_news() or ((last or has_peers) and now - last.get("at", 0) >= pause):
+        if is_due or self.has_news() or ((last or has_peers) and now - last.get("at", 0) >= pause):
             health.report(outputs, problems)
             sent = {"problems": repr(problems), "at": now, "troubled_at": troubled_at}
             state.write("reported", {} if is_calm and not has_peers else sent)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -39,6 +38,8 @@ class FolderPoll(ABC):
         self.claimed = os.path.join(self.polls, name)
         self._selection = Selection(settings["pattern"], settings["marker"])
         self.growth = Growth(store, settings, outputs.alive)
+        self.holds_back = False
+        """Some file must wait longer than `stable_seconds`. Each poll then reports, so that `run` waits."""
         self._has_reported = False
         self._earlier_inputs: dict[str, str] = {}
 
@@ -67,7 +68,7 @@ class FolderPoll(ABC):
                 self.hand_over(found, {})
             claims.tidy(self.store, self.claimed)
         with self._reporting_errors(f"Cannot report what lies in {self.settings['error']}"):
-            ErrorFolder(self.store, self.settings, self.outputs).report(self.outputs)
+            ErrorFolder(self.store, self.settings, self.outputs).report(self.outputs, self.holds_back)
 
     def waiting(self) -> list[FoundFile]:
         return [*self.announced(), *self.growth.grown_files()]
@@ -230,8 +231,3 @@ class FolderPoll(ABC):
         if order in ("oldest", "newest"):
             return sorted(by_name, key=lambda file: file.stat.st_mtime_ns, reverse=order == "newest")
         return by_name
-
-
-def last_boot() -> float:
-    """Return when the host started. A power cut may have cost NiFi what it had just committed."""
-    return time.time() - time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import stat
-from contextlib import suppress
-from glob import iglob
 
-from dcnios.sidecar.connectors.files.poller import FolderPoll, last_boot
+from dcnios.sidecar.connectors.files.poller import FolderPoll
 from dcnios.sidecar.connectors.files.replay import run_poll
 from dcnios.sidecar.connectors.files.selection import FoundFile
-from dcnios.sidecar.connectors.files.store import DISK, Facts
+from dcnios.sidecar.connectors.files.store import DISK
+from dcnios.sidecar.connectors.files.writers import closed_and_unseen, without_known_writers
+from dcnios.sidecar.host.boot import last_boot
 from dcnios.sidecar.host.messages import Message, Outputs, Settings
 
 
@@ -24,31 +23,17 @@ class LocalPoll(FolderPoll):
             return []
         self.store.make_folders(self.claimed)
         # Use the folder's own clock, since a file server's may differ from ours. Every write moves a ctime.
-        settled_before = os.stat(self.claimed).st_ctime_ns - int(self.settings["stable_seconds"] * 1e9)
-        return closed_files([found for found in candidates if found.stat.st_ctime_ns <= settled_before])
+        now = os.stat(self.claimed).st_ctime_ns
+        ages = {found: (now - found.stat.st_ctime_ns) / 1e9 for found in candidates}
+        ready, self.holds_back = finished_files(ages, self.settings)
+        return ready
 
     def may_be_forgotten(self, poll: str) -> bool:
         return os.stat(poll).st_mtime < last_boot()
 
 
-def closed_files(files: list[FoundFile]) -> list[FoundFile]:
-    being_written = _open_for_writing() if files else set()
-    return [found for found in files if _identity(found.stat) not in being_written]
-
-
-def _open_for_writing() -> set[tuple[int, int]]:
-    """Return the device and inode of each such file, as far as Linux shows it to this user.
-
-    Paths would not do, since the writer may know the file through a hard link or a container's mount.
-    """
-    files = set()
-    for descriptor in iglob("/proc/[0-9]*/fd/*"):
-        with suppress(OSError):
-            if os.lstat(descriptor).st_mode & stat.S_IWUSR:
-                files.add(_identity(os.stat(descriptor)))
-    return files
-
-
-def _identity(facts: Facts) -> tuple[int, int]:
-    assert isinstance(facts, os.stat_result)
-    return facts.st_dev, facts.st_ino
+def finished_files(ages: dict[FoundFile, float], settings: Settings) -> tuple[list[FoundFile], bool]:
+    """Return the files to take, by how long each has been unchanged, and whether others must wait longer."""
+    closed, unseen = closed_and_unseen([found for found in ages if ages[found] >= settings["stable_seconds"]])
+    quiet = [found for found in unseen if ages[found] >= settings["unseen_seconds"]]
+    return closed + without_known_writers(quiet), len(quiet) < len(unseen)

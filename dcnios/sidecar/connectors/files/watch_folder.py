@@ -15,7 +15,7 @@ from pathlib import Path
 
 from dcnios.sidecar.connectors.files.error_folder import ErrorFolder
 from dcnios.sidecar.connectors.files.store import DISK
-from dcnios.sidecar.connectors.files.take_files import LocalPoll, closed_files
+from dcnios.sidecar.connectors.files.take_files import LocalPoll, finished_files
 from dcnios.sidecar.host.messages import Outputs, Settings
 from dcnios.sidecar.host.supervisor import STALL_SECONDS, Deadline
 
@@ -89,5 +89,5 @@ class Watcher:
         """A file server's clock may be ahead of ours, so it is also enough to see no change for that long."""
         now, files = time.time(), {(file.path, file.stat.st_ctime_ns): file for file in poll.announced()}
         self._first_seen = {key: self._first_seen.get(key, min(now, key[1] / 1e9)) for key in files}
-        settled_before = now - self._settings["stable_seconds"]
-        return bool(closed_files([files[k] for k, at in self._first_seen.items() if at <= settled_before]))
+        ages = {files[key]: now - at for key, at in self._first_seen.items()}
+        return bool(finished_files(ages, self._settings)[0])

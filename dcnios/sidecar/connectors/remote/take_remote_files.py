@@ -9,10 +9,11 @@ from pathlib import Path
 
 from dcnios.sidecar.connectors.files import claims, replay
 from dcnios.sidecar.connectors.files.claims import State
-from dcnios.sidecar.connectors.files.poller import FolderPoll, last_boot
+from dcnios.sidecar.connectors.files.poller import FolderPoll
 from dcnios.sidecar.connectors.files.selection import FoundFile
 from dcnios.sidecar.connectors.remote.connection import connected
 from dcnios.sidecar.connectors.remote.server import RemoteStore
+from dcnios.sidecar.host.boot import last_boot
 from dcnios.sidecar.host.messages import REPLAYED, Message, Outputs, Park, Retry, Settings
 
 LONGEST_WATCH_SECONDS = 10

@@ -100,6 +100,14 @@ def test_no_writer_can_be_seen_on_a_file_server(tmp_path, monkeypatch):
         assert (len(closed), len(unseen)) == (is_seen, not is_seen)
 
 
+def test_own_files_do_not_wait_longer_where_leases_are_turned_off(tmp_path, monkeypatch):
+    put(tmp_path, {"open": b"1", "closed": b"2"})
+    files = [FoundFile(str(tmp_path / name), name, os.stat(tmp_path / name)) for name in ("open", "closed")]
+    monkeypatch.setattr(writers.fcntl, "F_SETLEASE", 99999)
+    with open(tmp_path / "open", "ab"):
+        assert writers.closed_and_unseen(files) == (files[1:], [])
+
+
 @pytest.mark.skipif(not shutil.which("lsof"), reason="needs lsof")
 def test_a_system_without_leases_asks_lsof(tmp_path, monkeypatch):
     put(tmp_path, {"open": b"1", "read": b"2"})

@@ -28,7 +28,6 @@ from dcnios.workflow.setting import OptionalSetting, Settings
 PARAMIKO = Requirement("paramiko>=3.5", "paramiko>=3.5,<6")
 
 _POLL_SECONDS = Decimal(30)
-"""An upload over a bad line may pause for two minutes."""
 _MISSED_POLLS = "./data/dcnios-missed-polls"
 
 

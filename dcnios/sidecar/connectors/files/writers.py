@@ -14,7 +14,10 @@ from glob import iglob
 from dcnios.sidecar.connectors.files.selection import FoundFile
 
 UNSEEN_SECONDS = 150
-"""By default, a file whose writers cannot be seen must stay unchanged for this long."""
+"""By default, a file whose writers cannot be seen must stay unchanged for this long.
+
+An upload over a bad line may pause for two minutes.
+"""
 
 _HAS_LEASES = hasattr(fcntl, "F_SETLEASE")
 _MOUNTS = "/proc/self/mountinfo"
@@ -29,7 +32,7 @@ def closed_and_unseen(files: list[FoundFile]) -> tuple[list[FoundFile], list[Fou
         return [], []
     if not _HAS_LEASES:
         return _by_lsof(files)
-    shared, closed, unseen = _shared_devices(), [], []
+    shared, closed, own, unseen = _shared_devices(), [], [], []
     for found in files:
         try:
             if _identity(found)[0] in shared:
@@ -37,8 +40,9 @@ def closed_and_unseen(files: list[FoundFile]) -> tuple[list[FoundFile], list[Fou
             elif _grants_lease(found.path):
                 closed.append(found)
         except OSError:
-            unseen.append(found)
-    return closed, unseen
+            # Some sandboxes and file systems have no leases, but /proc shows this user's own writers.
+            (own if _facts(found).st_uid == os.geteuid() else unseen).append(found)
+    return closed + without_known_writers(own), unseen
 
 
 def without_known_writers(unseen: list[FoundFile]) -> list[FoundFile]:

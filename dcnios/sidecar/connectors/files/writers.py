@@ -32,7 +32,8 @@ def closed_and_unseen(files: list[FoundFile]) -> tuple[list[FoundFile], list[Fou
         return [], []
     if not _HAS_LEASES:
         return _by_lsof(files)
-    shared, closed, own, unseen = _shared_devices(), [], [], []
+    own: list[FoundFile] = []
+    shared, closed, unseen = _shared_devices(), [], []
     for found in files:
         try:
             if _identity(found)[0] in shared:

@@ -30,7 +30,7 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports --no-logo
 
 docs: .venv/has-dev
-	$(BIN)/python -m dcnios.kinds.reference > docs/reference.md
+	$(BIN)/python -m manual
 
 .venv/has-%: setup.py
 	$(PYTHON) -m venv .venv

@@ -9,20 +9,20 @@ from click.testing import CliRunner
 from dcnios.cli.main import cli
 from dcnios.compiler.load import load_format
 from dcnios.kinds import all_kinds
-from dcnios.kinds.reference import reference
 from dcnios.workflow.schema import workflow_schema
 from tests.support.examples import EXAMPLES, load_example
 from tests.support.project import BANK, ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-# The reference's blocks are the kinds' examples, which tests/workflow/test_schema.py checks.
+# tests/e2e/test_manual.py follows these from their first line to their last, with all their files.
+FOLLOWED = {ROOT / "docs/start/tutorial.md", *ROOT.glob("docs/how-to/*.md")}
 BLOCKS = {
-    f"{page.name} {number}": block
+    f"{page.relative_to(ROOT)} {number}": block
     for page in PAGES
+    if page not in FOLLOWED
     for number, block in enumerate(
         re.findall(r"```yaml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     )
-    if page.name != "reference.md"
 }
 # A block that starts with its file's name is one that a workflow refers to.
 FURTHER_FILES = dict(block[2:].split("\n", 1) for block in BLOCKS.values() if block.startswith("# "))
@@ -54,6 +54,8 @@ def in_its_place(excerpt):
         return in_its_place({"alterations": excerpt})
     if key == "alterations":
         return {"nifi": {"Source": {"File": [{"name": "a", "input": "a", **excerpt}]}}}
+    if key in ("Source", "Destination", "generic", "Workflow"):
+        return {"nifi": excerpt}
     if key == "name" and "variables" in excerpt[0]:
         return {"nifi": {"generic": excerpt}}
     if key == "name":
@@ -62,10 +64,6 @@ def in_its_place(excerpt):
         "nifi": {},
         **({"tests": [{"name": "a", "input": "a", **excerpt}]} if key == "fails" else excerpt),
     }
-
-
-def test_the_reference_is_current():
-    assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == reference(), "Run `make docs`."
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
@@ -126,7 +124,7 @@ def leads_somewhere(link, page):
     return anchor in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', page.read_text(encoding="utf-8"))
     assert [link for link in links if not leads_somewhere(link, page)] == []

@@ -88,7 +88,7 @@ TOP = (
     Raw("environments", "For each environment, the parameters that differ. `-e` chooses one."),
     Raw(
         "formats",
-        "[Formats](formats.md) under names for `Parse` and `Write`. "
+        "[Formats](reference/formats/index.md) under names for `Parse` and `Write`. "
         "Each is a format file, a built-in format, or one with options like `{csv: {header: false}}`.",
     ),
     Raw(

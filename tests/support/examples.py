@@ -11,5 +11,5 @@ PLUGIN = EXAMPLES.pop("plugin").parent
 
 def load_example(path, monkeypatch):
     for variable in re.findall(r"\$\{env:(\w+)\}", path.read_text(encoding="utf-8")):
-        monkeypatch.setenv(variable, "a" * 64)
+        monkeypatch.setenv(variable, "https://hooks.example.org/a" if "WEBHOOK" in variable else "a" * 64)
     return load_workflow(LoadRequest(path), all_kinds())

@@ -22,7 +22,7 @@ class Compress(AlterationKind[CompressSettings]):
     """Compresses each message: the reverse of `Unpack`.
 
     It adds the format's ending to `filename`, as in `orders.csv.gz`, and sets `mime.type`. `Split` and
-    `Merge` go before it. See [archives](archives.md#compress).
+    `Merge` go before it.
     """
 
     name = "Compress"

@@ -32,7 +32,7 @@ class Unpack(AlterationKind[UnpackSettings]):
 
     A message that is not packed goes on unchanged. Each member has its own `filename` and `path`, and the
     attribute `archive`. The record steps that follow judge all members before any goes on, so an archive is
-    all or nothing. See [archives](archives.md).
+    all or nothing.
     """
 
     name = "Unpack"

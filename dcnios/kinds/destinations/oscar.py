@@ -91,7 +91,8 @@ class Oscar(DestinationKind[OscarSettings]):
     values. Any other body that would change is a failure: add `Encode`, or `Split` for several records. So is
     a body of more than 131,065 bytes, with which OSCAR cannot start a job. `mode: sync` has no shell.
 
-    Answers are retried as for [HTTP](#http-destination). If an OIDC token expires, `status` says so.
+    Answers are retried as for [HTTP](reference/destinations/http.md). If an OIDC token expires,
+    `status` says so.
     """
 
     name = "OSCAR"

@@ -1,0 +1,3 @@
+from manual.reference import write_reference
+
+write_reference()

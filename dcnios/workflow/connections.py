@@ -114,6 +114,9 @@ def read_connections(
             reading.report(entry.position, "connection", message)
         else:
             found[connection] = entry.position
+        if connection.when and (macro := reading.secret_macros.get(connection.when.position)):
+            fact = f"{macro} looks like a secret, and NiFi shows a condition."
+            reading.report(entry.where("when"), "when", f"{fact} If it is no secret, rename it.")
     return found
 
 

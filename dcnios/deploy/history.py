@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dcnios.errors import DcniosError, suggestion
-from dcnios.flow import marks, tables
+from dcnios.flow import appearance, marks, tables
 from dcnios.flow.group import IN, OUT
 from dcnios.flow.links import Link, around, port_node
 from dcnios.flow.marks import CallMark, DeploymentMark, HistoryMark, StepMark
@@ -100,6 +100,7 @@ class WorkflowParts:
         self.connections: list[Json] = []
         self.foreign_components: list[str] = []
         self.dry_runs: list[str] = []
+        self.captions: dict[str, Json] = {}
         self.history = next(filter(None, map(history_in, workflow["processGroups"])), History())
         self._group_names: dict[str, str] = {}
         self._port_names: dict[str, str] = {}
@@ -133,6 +134,9 @@ class WorkflowParts:
     def _sort(self, holder: Json) -> None:
         self.connections += holder["connections"]
         self.foreign_components += [processor["name"] for processor in holder["processors"]]
+        for label in holder["labels"]:
+            if step := (label.get("style") or {}).get(appearance.OWNER):
+                self.captions.setdefault(step, label)
         for port in (*holder["inputPorts"], *holder["outputPorts"]):
             if (mark := marks.step_mark(port.get("comments"))) and mark.name not in self.steps:
                 self._port_names[port["identifier"]] = mark.name

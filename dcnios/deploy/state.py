@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dcnios.deploy.history import History, LiveCall, WorkflowParts
 from dcnios.errors import DcniosError
-from dcnios.flow import health, marks
+from dcnios.flow import alarm, health, marks
 from dcnios.flow.components import nested
 from dcnios.flow.counting import TO_COUNT
 from dcnios.flow.graph import SET_UP
@@ -183,6 +183,8 @@ class Live:
     foreign: tuple[Foreign, ...]
     dry_runs: tuple[str, ...]
     """These are the ids of the copies that dry runs have left in its group."""
+    captions: Mapping[str, Json]
+    """These are our labels, by the step that each describes."""
 
     @cached_property
     def elements(self) -> dict[str, list[LiveGroup]]:
@@ -292,6 +294,7 @@ def live_of(contents: Json, snapshot: Json) -> Live:
         parts.calls,
         tuple(Foreign(link, _queue(each, status)) for link, each in foreign),
         tuple(parts.dry_runs),
+        parts.captions,
     )
 
 
@@ -328,7 +331,7 @@ def _group(
                         threads=now.get("activeThreadCount") or 0,
                         tasks=now.get("taskCount") or 0,
                         is_intake=is_processor and (each["identifier"] not in fed or _repeats(each, mark)),
-                        is_idle=loose or now["runStatus"] == "Disabled" or _is_off(each["name"], mark),
+                        is_idle=loose or now["runStatus"] == "Disabled" or _is_off(each, mark),
                     )
                 )
     everything = [_queue(each, status) for each in connections]
@@ -342,10 +345,12 @@ def _repeats(processor: Json, mark: StepMark) -> bool:
     return mark.role == "Source" and bool(processor["name"] == POLL_AGAIN)
 
 
-def _is_off(name: str, mark: StepMark) -> bool:
+def _is_off(component: Json, mark: StepMark) -> bool:
+    name = component["name"]
+    is_mover = name == SELECT or (name == TAKE and not alarm.is_reporting(component))
     is_trigger = name == ONCE and has_trait(mark, Trait.TRIGGERED)
     is_request = name == REPLAY and mark.role == "Source" and not has_trait(mark, Trait.IMPORTED)
-    return is_trigger or name in (TAKE, SELECT) or is_request or name.startswith(SET_UP)
+    return is_trigger or is_mover or is_request or name.startswith(SET_UP)
 
 
 def _queue(connection: Json, status: Mapping[str, Json]) -> Queue:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from dcnios.flow import health, layout
+from dcnios.flow.appearance import Purpose
 from dcnios.flow.layout import Point
 from dcnios.flow.target import Json, Target, component_types
 
@@ -40,6 +41,7 @@ class Node:
     settings: dict[str, Any] = field(default_factory=dict)
     ended: list[str] = field(default_factory=list)
     """NiFi auto-terminates these relationships."""
+    purpose: Purpose = Purpose.WORK
 
     @property
     def identifier(self) -> str:
@@ -72,7 +74,7 @@ class Node:
         return {
             **common,
             **self._extension(target),
-            "style": {},
+            "style": {"background-color": self.purpose.colour},
             "schedulingPeriod": "0 sec",
             "schedulingStrategy": "TIMER_DRIVEN",
             "executionNode": "ALL",
@@ -171,6 +173,11 @@ def connection(edge: Edge, key: str, group: str, ends: tuple[Json, Json], bends:
         "labelIndex": 0,
         "zIndex": 0,
     }
+
+
+def label(content: Json, key: str, group: str) -> Json:
+    own = {"identifier": identifier(group, "Label", key), "groupIdentifier": identifier(group)}
+    return {**own, "componentType": "LABEL", "zIndex": 0, **content}
 
 
 def empty_group(key: str, name: str) -> Json:

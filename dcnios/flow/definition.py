@@ -6,9 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from dcnios.flow import bundler, components, layout, marks
+from dcnios.flow import appearance, bundler, components, layout, marks
 from dcnios.flow.components import Edge, Node
-from dcnios.flow.links import Link, QueueLimit, carries_failures, innermost, is_entrance, is_port, port_node
+from dcnios.flow.links import (
+    ROUTE_KINDS,
+    Link,
+    QueueLimit,
+    carries_failures,
+    innermost,
+    is_entrance,
+    is_port,
+    port_node,
+)
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.target import Json
 from dcnios.flow.text import short_hash
@@ -30,7 +39,9 @@ def level_of(link: Link, source: StepMark) -> Level:
 
 
 class Arrangement:
-    def __init__(self, marks: Mapping[str, StepMark], links: Sequence[Link]) -> None:
+    def __init__(
+        self, marks: Mapping[str, StepMark], links: Sequence[Link], captions: Mapping[str, appearance.Label]
+    ) -> None:
         self.corners: dict[str, layout.Point] = {}
         """These are the top left corners of steps and calls."""
         self.bends: dict[Link, Sequence[layout.Point]] = {}
@@ -38,18 +49,21 @@ class Arrangement:
         def box(name: str, level: Level) -> str:
             return [*marks[name].within, name][len(level)]
 
+        width, height = layout.GROUP
         boxes: dict[Level, dict[str, layout.Size]] = defaultdict(dict)
         for name, mark in marks.items():
             for depth, call in enumerate(mark.within):
                 boxes[tuple(mark.within[:depth])][call] = layout.GROUP
-            boxes[tuple(mark.within)][name] = layout.PORT if is_port(mark) else layout.GROUP
+            boxes[tuple(mark.within)][name] = (
+                layout.PORT if is_port(mark) else (width, max(height, captions[name].size[1]))
+            )
         drawn: dict[Level, list[Link]] = defaultdict(list)
         for link in links:
             drawn[level_of(link, marks[link.source])].append(link)
         for level, sizes in boxes.items():
-            found = layout.lay_out(
-                sizes, [(box(k.source, level), box(k.target, level)) for k in drawn[level]]
-            )
+            edges = [(box(k.source, level), box(k.target, level)) for k in drawn[level]]
+            margins = dict.fromkeys(sizes.keys() & captions.keys(), appearance.CAPTION_MARGIN)
+            found = layout.lay_out(sizes, edges, margins=margins)
             self.corners |= found.corners
             self.bends |= zip(drawn[level], found.bends, strict=True)
 
@@ -78,6 +92,11 @@ class Group:
     @property
     def comments(self) -> str:
         return marks.comment(self.description, self.mark)
+
+    @property
+    def caption(self) -> appearance.Label:
+        role, kind = self.mark.role, self.mark.kind
+        return appearance.caption(self.name, role, kind, self.description, kind in ROUTE_KINDS)
 
 
 @dataclass(frozen=True)
@@ -112,8 +131,13 @@ class Definition:
         return {name: group.mark for name, group in self.groups.items()}
 
     @cached_property
+    def captions(self) -> dict[str, appearance.Label]:
+        """Return the label beside each step's group."""
+        return {name: group.caption for name, group in self.groups.items() if not is_port(group.mark)}
+
+    @cached_property
     def _arrangement(self) -> Arrangement:
-        return Arrangement(self._marks, self.links)
+        return Arrangement(self._marks, self.links, self.captions)
 
     def position(self, group: str) -> Json:
         """Return the position of a step or a call."""
@@ -150,6 +174,8 @@ class Definition:
                 holder[section].append(port)
             else:
                 holder["processGroups"].append(self._contents(group))
+                caption = self.captions[name].beside(self.position(name))
+                holder["labels"].append(components.label(caption, name, innermost(group.mark.within)))
         for link in self.links:
             holders[self.holder(link)]["connections"].append(self._connection(link))
         return self._snapshot(top, self.secrets)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from dcnios.flow import components, layout, text
+from dcnios.flow import appearance, components, layout, text
 from dcnios.flow.components import Edge, Node
 from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Json, Target, TemplateSlot, component_types, read_template
@@ -61,7 +61,15 @@ class NestedGroups:
         boxes = [
             [end.name if end.group == key else end.group for end in ends] for *ends, _ in queues.values()
         ]
-        places = layout.lay_out(sizes, [(source, destination) for source, destination in boxes])
+        lanes = dict.fromkeys(sizes, appearance.PATH) | {node.name: node.purpose.lane for node in own}
+        places = layout.lay_out(
+            sizes,
+            [(source, destination) for source, destination in boxes],
+            lanes={name: lane.number for name, lane in lanes.items()},
+        )
+        for lane in sorted(set(lanes.values())):
+            backdrop = appearance.backdrop(lane, *places.lanes[lane.number])
+            group["labels"].append(components.label(backdrop, str(lane.number), key))
         for node in own:
             group[node.section].append(node.on_canvas(target, places.corners[node.name]))
         for (queue, (source, destination, edge)), bends in zip(queues.items(), places.bends, strict=True):
@@ -92,6 +100,7 @@ class NestedGroups:
 
     def _port(self, depth: int, edge: Edge, direction: str) -> Node:
         port = Node(self._keys[depth], port_to(edge.target), direction)
+        port.purpose = self._nodes[edge.target].purpose
         return self._ports.setdefault(port.identifier, port)
 
 
@@ -139,6 +148,7 @@ class Graph:
             self.services[name] = self._node(name, service, values)
         for number, (name, entry) in enumerate(content.get("processors", {}).items()):
             node = self._node(name.format_map(values), entry, values)
+            node.purpose = appearance.purpose_of(template, name)
             if number == 0:
                 self._continue_at(node, self._fill(entry.get("queue"), values))
             self.nodes[node.name] = node
@@ -161,6 +171,15 @@ class Graph:
         waiting, self._open = self._open, []
         self.add(template, **values)
         self._open = waiting + self._open
+
+    def add_route(self, edge: Edge, condition: str) -> None:
+        """Give a RouteOnAttribute a further route. An edge without a target ends its messages."""
+        router = self.nodes[edge.source]
+        router.properties |= dict.fromkeys(edge.relationships, f"${{{condition}}}")
+        if edge.target:
+            self.edges.append(edge)
+        else:
+            router.ended += edge.relationships
 
     def add_port(self, name: str, direction: str) -> None:
         self.nodes[name] = Node(self.name, name, direction)

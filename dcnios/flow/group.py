@@ -6,8 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 from dcnios.flow import bundler, counting, retrying, tables
+from dcnios.flow.appearance import Purpose
 from dcnios.flow.components import Edge, Node, queue_identifier
 from dcnios.flow.graph import FOR_EVER, FailureRoute, Graph
+from dcnios.flow.notices import add_notices
 from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_batch_together, keep_order, reachable
 from dcnios.flow.rate import limit_rate
 from dcnios.flow.target import Target, read_text
@@ -139,13 +141,14 @@ class StepGroup(Graph):
         if BATCH_SECONDS in settings and not self._keeps_order:
             self.add("ordering/rest", name=name)
             self._last_in_gate = f"Keep rest of {name}"
+        self.add("hosts/outputs", name=name)
         if filters:
             self._add_filtered(name)
-        if ways:
-            self._add_ways(name, ways)
+        for port in ways:
+            self.add_port(port, "Output")
+            self._route_output(name, way(port), port)
         if notices:
-            self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('notice')}")
-        self.add("hosts/outputs", name=name)
+            add_notices(self, name, router_of(name))
         self._open += results
         if "pass_on" in settings:
             # Count receipts even if the job makes none, since some may be left from before a change.
@@ -183,7 +186,7 @@ class StepGroup(Graph):
         first = name if self.target.has("ExecuteScript") else f"Batch for {name}"
         ends_early, pause = may_be_slow and not singly, self.surroundings.pause
         size = _SLOW_BATCH_BYTES if ends_early else None
-        self._delivery = Delivery(first, 1 if singly else _BATCH, size, f"Route results of {name}")
+        self._delivery = Delivery(first, 1 if singly else _BATCH, size, router_of(name))
         wanted = {
             ORDERED: self._keeps_order,
             BATCH_SECONDS: ends_early and _SLOW_BATCH_SECONDS,
@@ -200,7 +203,7 @@ class StepGroup(Graph):
         self._delivery = Delivery(first, batch, batch_bytes)
 
     def _take_results(self) -> list[Edge]:
-        """Let ExecuteScript's results bypass the routers, which cost as much as a quick job."""
+        """Let ExecuteScript's results bypass the router, which costs as much as a quick job."""
         if not self.target.has("ExecuteScript"):
             return []
         results = self._open.pop(0)
@@ -208,24 +211,21 @@ class StepGroup(Graph):
         results.ordinal = 1
         return [results]
 
+    def _route_output(self, job: str, output: str, target: str, queue_name: str = "") -> None:
+        edge = Edge(router_of(job), [output], target, name=queue_name)
+        self.add_route(edge, f"dcnios.output:equals('{output}')")
+
     def _count_output(self, job: str, output: str, tally: str) -> None:
         """Send the job's frames of this output to the processor that counts them."""
-        router = f"Route results of {job}"
-        self.nodes[router].properties[output] = f"${{dcnios.output:equals('{output}')}}"
-        self.edges.append(Edge(router, [output], counting.counting_processor(tally), name=counting.TO_COUNT))
+        self._route_output(job, output, counting.counting_processor(tally), counting.TO_COUNT)
 
-    def _add_filtered(self, name: str) -> None:
+    def _add_filtered(self, job: str) -> None:
+        """Route two reports of the job: how many records it left out, and that a message has none left."""
         if self.surroundings.reports_emptied:
             self.add_port(EMPTIED, "Output")
-        self.add("hosts/leaving-out", name=name, emptied=EMPTIED if EMPTIED in self.nodes else "end")
+        self._route_output(job, EMPTIED, EMPTIED if EMPTIED in self.nodes else "")
+        self._count_output(job, counting.FILTERED, counting.FILTERED)
         counting.add_count(self, counting.FILTERED, amount=f"${{{AMOUNT}}}")
-
-    def _add_ways(self, name: str, ports: Sequence[str]) -> None:
-        conditions = {way(port): f"${{dcnios.output:equals('{way(port)}')}}" for port in ports}
-        self.add("hosts/ways", name=name, conditions=conditions)
-        for port in ports:
-            self.add_port(port, "Output")
-            self.edges.append(Edge(f"Ways of {name}", [way(port)], port))
 
     def _add_host(self, template: str, name: str, environment: Mapping[str, str | Secret]) -> None:
         self.uses_sidecar = True
@@ -267,6 +267,7 @@ class StepGroup(Graph):
         self.lead_to(None)
         if self.surroundings.has_error_link:
             self.add_port(ERROR, "Output")
+            self.nodes[ERROR].purpose = Purpose.FAILING
         retried = [each.edge.source for each in self.failures[self._preparing :] if each.is_temporary]
         delivery = self._delivery or Delivery(retried[0] if retried else self.entry)
         pause = self.surroundings.pause
@@ -330,7 +331,8 @@ class StepGroup(Graph):
             kept = {keeper: f"${{{name}:replaceEmpty('{NONE}')}}" for name, keeper in HANDED_OVER.items()}
             self.add("parts/hand-over", attributes={**kept, **self.results_on_error})
         # It stays when there is an error link, so that adding one keeps what was parked before.
-        self.add("parts/parking", entry=self.entry, never=NEVER)
+        warning = f"Messages are PARKED in '{self.name}'. `dcnios-cli failures list` says why."
+        self.add("parts/parking", entry=self.entry, never=NEVER, warning=warning)
 
     def _explain(self, failure: FailureRoute, then: str | dict[str, Any]) -> None:
         around, name = self.surroundings, _failure_name(failure.edge)
@@ -348,6 +350,11 @@ class StepGroup(Graph):
             "parts/explain", name=name, reason=failure.reason, element=around.element, notes=notes, then=then
         )
         self.depths[EXPLAIN + name] = self.depths.get(failure.edge.source, 0)
+
+
+def router_of(job: str) -> str:
+    """Name the processor that sorts a job's frames by their output."""
+    return f"Route results of {job}"
 
 
 def way_to(element: str) -> str:

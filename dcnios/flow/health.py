@@ -2,8 +2,6 @@
 
 VERIFY = "Verify: "
 """This starts the name of a processor that checks a connection."""
-SORTER = "Sort notices of "
-"""This starts the name of the processor that tells reports from other notices."""
 NEW, KEPT = "new health reports", "health reports"
 NEW_STANDING, STANDING = "new standing reports", "standing reports"
 """These describe the world rather than a step. So a change keeps them, and an element has one newest."""

@@ -1,6 +1,7 @@
 """This module places boxes in rows along the data's path, so that no box or label covers another.
 
 A connection gets a slot of its own in every row that it passes. Its label sits in one of them.
+Boxes may be given lanes, which are columns that share their rows.
 """
 
 from collections import Counter, defaultdict
@@ -22,6 +23,7 @@ _PASSAGE = (16, 0)
 _GAP_X, _GAP_Y = 40, 32
 _LOOP_WIDTH = LABEL[0] + _GAP_X
 _LOOP_RISE = 16
+_LANE_GAP = 80
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,18 @@ class Layout:
     corners: Mapping[str, Point]
     bends: Sequence[Sequence[Point]]
     """Each edge has its bends, starting at its source. Its label belongs on the first."""
+    lanes: Mapping[int, tuple[Point, Size]]
+    """Each lane's contents fill the rectangle that has this corner and size."""
 
 
-def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: Size = LABEL) -> Layout:
+def lay_out(
+    boxes: Mapping[str, Size],
+    edges: Sequence[tuple[str, str]],
+    label: Size = LABEL,
+    lanes: Mapping[str, int] = {},
+    margins: Mapping[str, int] = {},
+) -> Layout:
+    """`margins` keep this much room free to the right of a box. The first box's lane is the main one."""
     backward = _closing_loops(boxes, edges)
     downward = {
         i: edge[::-1] if i in backward else edge for i, edge in enumerate(edges) if edge[0] != edge[1]
@@ -39,6 +50,10 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: 
     row: dict[Hashable, int] = dict(_rows(boxes, list(downward.values())).items())
     size: dict[Hashable, Size] = dict(boxes.items())
     loops: Counter[Hashable] = Counter(source for source, target in edges if source == target)
+    lane: dict[Hashable, int] = {name: lanes.get(name, 0) for name in boxes}
+    main = next(iter(lane.values()), 0)
+    margin: Counter[Hashable] = Counter({name: _LOOP_WIDTH * count for name, count in loops.items()})
+    margin.update(margins)
 
     paths: dict[int, list[Hashable]] = {}
     above: dict[Hashable, list[Hashable]] = defaultdict(list)
@@ -48,8 +63,9 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: 
         row.update({slot: number for number, slot in enumerate(slots, row[top] + 1)})
         paths[index] = slots[::-1] if index in backward else slots
         size.update({**dict.fromkeys(slots, _PASSAGE), paths[index][0]: label})
+        lane.update(dict.fromkeys(slots, lane[top] if lane[bottom] == main else lane[bottom]))
         for upper, lower in pairwise([top, *slots, bottom]):
-            if index not in backward or lower != bottom:
+            if (index not in backward or lower != bottom) and lane[upper] == lane[lower]:
                 above[lower].append(upper)
 
     rows: dict[int, list[Hashable]] = defaultdict(list)
@@ -65,12 +81,13 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: 
         preferred = {
             item: min((centre[upper][0] for upper in above[item]), default=0.0) for item in rows[number]
         }
-        free = float("-inf")
+        free: dict[int, float] = defaultdict(lambda: float("-inf"))
         for item in sorted(rows[number], key=preferred.__getitem__):
-            x = max(preferred[item], free + size[item][0] / 2)
+            x = max(preferred[item], free[lane[item]] + size[item][0] / 2)
             centre[item] = (x, y + height / 2)
-            free = x + size[item][0] / 2 + _GAP_X + _LOOP_WIDTH * loops[item]
+            free[lane[item]] = x + size[item][0] / 2 + _GAP_X + margin[item]
         y += height + _GAP_Y
+    rectangles = _side_by_side(centre, size, margin, lane)
 
     drawn: Counter[str] = Counter()
 
@@ -85,7 +102,29 @@ def lay_out(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]], label: 
             [centre[slot] for slot in paths[i]] if i in paths else loop(edge[0])
             for i, edge in enumerate(edges)
         ],
+        rectangles,
     )
+
+
+def _side_by_side(
+    centre: dict[Hashable, Point],
+    size: Mapping[Hashable, Size],
+    margin: Mapping[Hashable, int],
+    lane: Mapping[Hashable, int],
+) -> dict[int, tuple[Point, Size]]:
+    """Move each lane to the right of the one before it, and return their rectangles."""
+    rectangles: dict[int, tuple[Point, Size]] = {}
+    free = None
+    for number in sorted(set(lane.values())):
+        own = [item for item in centre if lane[item] == number]
+        left, top = (min(centre[item][axis] - size[item][axis] / 2 for item in own) for axis in (0, 1))
+        right = max(centre[item][0] + size[item][0] / 2 + margin[item] for item in own)
+        bottom = max(centre[item][1] + size[item][1] / 2 for item in own)
+        shift: float = 0 if free is None else free - left
+        centre.update({item: (centre[item][0] + shift, centre[item][1]) for item in own})
+        rectangles[number] = ((left + shift, top), (int(right - left), int(bottom - top)))
+        free = right + shift + _LANE_GAP
+    return rectangles
 
 
 def _closing_loops(boxes: Mapping[str, Size], edges: Sequence[tuple[str, str]]) -> set[int]:

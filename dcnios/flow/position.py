@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from dcnios.flow import bundler
 from dcnios.flow.components import Edge
 from dcnios.flow.group import POLLS, StepGroup
+from dcnios.flow.notices import add_notices
 from dcnios.flow.schedule import POLL
 from dcnios.flow.target import Json
 from dcnios.flow.text import Secret, short_hash
@@ -20,7 +21,7 @@ POLL_AGAIN, SET_POSITION = "Poll again", "Set position"
 NEXT_POLL = "next poll"
 """In this queue, a poll that the job has asked for waits until it is due."""
 
-_KEEPER = "Keep position"
+_KEEPER, _ROUTER = "Keep position", "Sort results of polls"
 _IN_BRIDGE = "DCNIOS_POSITION"
 _FOLDER = "data/dcnios-positions"
 
@@ -72,7 +73,7 @@ class PositionedGroup(StepGroup):
         if is_gated:
             self.depths |= dict.fromkeys(self.nodes.keys() - {POLL}, 1)
         self.add_aside("position/requests", job=next(e.target for e in self.edges if e.name == POLLS))
-        self.add("hosts/notices", name=name, is_notice="${dcnios.output:equals('out'):not()}")
+        add_notices(self, name, _ROUTER, "dcnios.output:in('out', 'position', 'again', 'close'):not()")
         self.add("parts/stamp")
         if is_gated:
             self.nodes["Stamp input"].properties["Delete Attributes Expression"] = ATTRIBUTE

@@ -2,7 +2,8 @@
 
 from dcnios.flow import health
 from dcnios.flow.components import Edge
-from dcnios.flow.group import StepGroup
+from dcnios.flow.group import StepGroup, router_of
+from dcnios.flow.notices import IS_NOTICE
 from dcnios.sidecar.host.messages import REPLAY_ANSWER
 
 REPLAY = "Replay"
@@ -15,7 +16,5 @@ def add_requests(group: StepGroup) -> None:
 
 def add_answers(group: StepGroup, job: str) -> None:
     """An answer is a notice that waits beside the health reports, until it is read or expires."""
-    group.nodes[health.SORTER + job].properties["answer"] = f"${{{REPLAY_ANSWER}:notNull()}}"
-    group.edges.append(
-        Edge(health.SORTER + job, ["answer"], f"Health of {job}", queue=0, name=health.ANSWERS)
-    )
+    edge = Edge(router_of(job), ["answer"], f"Health of {job}", queue=0, name=health.ANSWERS)
+    group.add_route(edge, f"{IS_NOTICE}:and(${{{REPLAY_ANSWER}:notNull()}})")

@@ -1,20 +1,20 @@
 """This module lists, retries, parks and drops failed messages.
 
-Each group that can fail has two processors that are normally off. The first sets the parked messages aside,
-so that one which fails again at once is not met twice. The second sends each on, away or back.
+Each group that can fail has two processors that normally move nothing. The first sets the parked messages
+aside, so that one which fails again at once is not met twice. The second sends each on, away or back.
 """
 
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 
 from dcnios.deploy.apply import run_state
-from dcnios.deploy.state import Component, LiveGroup, Queue, Watch
+from dcnios.deploy.state import LiveGroup, Queue, Watch
 from dcnios.errors import DcniosError
 from dcnios.flow.group import ALWAYS, NEVER, PARKED, PUT_BACK, RETRYING, SELECT, SET_ASIDE, TAKE
 from dcnios.flow.ordering import is_ordered
@@ -23,6 +23,7 @@ from dcnios.flow.undoing import PARK
 from dcnios.nifi.api import LISTED, Nifi, snapshots
 from dcnios.nifi.client import Json, NotFound, polls
 from dcnios.operate import retries
+from dcnios.operate.switches import Switches
 
 MOVE_SECONDS = 600
 
@@ -61,6 +62,7 @@ class Parking:
         self._watch = watch
         self._nifi = watch.nifi
         self._readers = [watch.nifi]
+        self._switches = Switches(watch, group)
         self.group = group
         self.retrying_count = retrying_count
         self._parked = self._queue(PARKED).id
@@ -72,9 +74,13 @@ class Parking:
 
     def pages(self) -> Generator[list[Json], None, None]:
         """Yield pages, with each node's oldest message first. A page can be read until the next one."""
-        if not self._has_lock:
+        if self._has_lock:
+            with self._switches.lent():
+                yield from self._all_pages()
+        else:
             yield self._nifi.list_queue(self._parked)
-            return
+
+    def _all_pages(self) -> Generator[list[Json], None, None]:
         self._recover()
         page = self._nifi.list_queue(self._parked)
         yield page
@@ -111,7 +117,7 @@ class Parking:
         yield page
         seen = {summary["uuid"]: summary.get("clusterNodeId") for summary in page}
         self._limit_aside(passable(page, seen)[0])
-        with self._running(TAKE):
+        with self._switches.running(TAKE):
             fresh = page
             while fresh:
                 of_each_node, in_all = passable(page, seen)
@@ -173,15 +179,16 @@ class Parking:
 
     def take_out(self, ids: Sequence[str], to_drop: bool) -> int:
         """Park or drop these retrying messages, or all. Return how many they were."""
-        self._recover()
-        try:
-            retries.set_aside(self._watch, self.group, ids, self.retrying_count)
-        except BaseException:
-            self._select("drop", NEVER)
-            raise
-        if not to_drop and self._undoes:
-            return self._select(PARK, ALWAYS)
-        return self._select("drop", ALWAYS if to_drop else NEVER)
+        with self._switches.lent():
+            self._recover()
+            try:
+                retries.set_aside(self._watch, self.group, ids, self.retrying_count)
+            except BaseException:
+                self._select("drop", NEVER)
+                raise
+            if not to_drop and self._undoes:
+                return self._select(PARK, ALWAYS)
+            return self._select("drop", ALWAYS if to_drop else NEVER)
 
     def refuse_overwriting(self, oldest: Json) -> None:
         """Raise if this parked message would reach an ordered destination after a newer one."""
@@ -195,21 +202,22 @@ class Parking:
 
     def release(self, way: str, ids: Collection[str] | None) -> int:
         """Send these messages, or all, to `retry` or `drop`. Return how many they were."""
-        self._recover()
-        taken = self._sort(way, ALWAYS if ids is None else f"${{uuid:matches('{'|'.join(ids)}')}}")
-        return taken if ids is None else len(ids)
+        with self._switches.lent():
+            self._recover()
+            taken = self._sort(way, ALWAYS if ids is None else f"${{uuid:matches('{'|'.join(ids)}')}}")
+            return taken if ids is None else len(ids)
 
     def _recover(self) -> None:
         """Put back what an interrupted command has set aside."""
         if _is_in_use(self._watch.look().groups[self.group.name]):
-            self._switch_off(SELECT)
+            self._switches.switch_off(SELECT)
             self._sort("retry", NEVER)
 
     def _sort(self, way: str, rule: str, most: int = 0) -> int:
         """Set all aside, or the first `most`, and select from those. Return how many they were."""
         self._limit_aside(most)
         goal = most or self._count(PARKED, SET_ASIDE, PUT_BACK)
-        with self._running(TAKE):
+        with self._switches.running(TAKE):
             for _ in polls(MOVE_SECONDS):
                 if self._count(SET_ASIDE) >= goal or not self._count(PARKED, PUT_BACK):
                     break
@@ -222,7 +230,7 @@ class Parking:
         taken = self._count(SET_ASIDE)
         self._set_rules({way: rule})
         try:
-            with self._running(SELECT):
+            with self._switches.running(SELECT):
                 if not any(not self._count(SET_ASIDE, PUT_BACK) for _ in polls(MOVE_SECONDS)):
                     raise DcniosError(
                         f"NiFi has not moved the parked messages of '{self.group.name}' in time."
@@ -231,41 +239,15 @@ class Parking:
             self._set_rules({})
         return taken
 
-    @contextmanager
-    def _running(self, name: str) -> Iterator[None]:
-        path = self._path(name)
-        if self._state(name) == "DISABLED":
-            self._nifi.enable(self._processor(name).id)
-        try:
-            faults = run_state.find_faults(self._watch, [replace(self._processor(name), is_idle=False)])
-            run_state.raise_faults(self._watch.look(), faults, "cannot move parked messages")
-            if self._state(name) != "RUNNING":
-                self._nifi.set_run_status(path, "RUNNING")
-            yield
-        finally:
-            self._switch_off(name)
-
-    def _switch_off(self, name: str) -> None:
-        if self._state(name) != "DISABLED":
-            run_state.stop(self._watch, [self._processor(name)])
-            self._nifi.set_run_status(self._path(name), "DISABLED")
-
     def _set_rules(self, rules: dict[str, str]) -> None:
         properties = dict.fromkeys(("retry", "drop", *[PARK] * self._undoes), NEVER) | rules
-        self._nifi.update(self._path(SELECT), {"config": {"properties": properties}})
-
-    def _state(self, name: str) -> str:
-        return str(self._nifi.client.get(self._path(name))["component"]["state"])
-
-    def _path(self, name: str) -> str:
-        return f"/processors/{self._processor(name).id}"
-
-    def _processor(self, name: str) -> Component:
-        return next(each for each in self.group.components if each.name == name)
+        self._nifi.update(self._switches.path(SELECT), {"config": {"properties": properties}})
 
     def _queue(self, name: str) -> Queue:
+        """Of the queues with this name, prefer the one at the processor that takes parked messages."""
         named = [queue for queue in self.group.queues if queue.name == name]
-        return next((queue for queue in named if queue.definition["source"].get("name") == TAKE), named[0])
+        ends = ((queue, queue.definition[end]) for queue in named for end in ("source", "destination"))
+        return next((queue for queue, end in ends if end.get("name") == TAKE), named[0])
 
     def _count(self, *names: str) -> int:
         """Ask about this group alone, which is much quicker than asking about a large workflow."""
@@ -280,7 +262,8 @@ def _selectors(group: LiveGroup) -> list[Json]:
 
 def _is_in_use(group: LiveGroup) -> bool:
     """Return whether another command is moving parked messages, or was interrupted while it did."""
-    is_on = any(each.state != "Disabled" for each in group.components if each.name in (TAKE, SELECT))
+    movers = (each for each in group.components if each.name in (TAKE, SELECT) and each.is_idle)
+    is_on = any(each.state != "Disabled" for each in movers)
     return is_on or any(queue.count for queue in group.queues if queue.name == SET_ASIDE)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dcnios.flow.alarm import keep_parked_in_order
 from dcnios.flow.definition import Definition, Group, digest
 from dcnios.flow.group import EMPTIED, ERROR, IN, OUT, StepContext, StepGroup
 from dcnios.flow.links import Link, is_entrance
@@ -184,6 +185,8 @@ def build_step(element: Element, order: int, group: StepGroup, to_undo: Sequence
         group.schedule(name, replace(schedule, node=None) if stays else schedule)
     if group.target.is_cluster and step.name in spread_steps(element) and not group.surroundings.pause:
         group.spread_input()
+    if group.surroundings.ordered and group.surroundings.takes_input:
+        keep_parked_in_order(group)
     contents = group.contents()
     aliases = {alias: name for alias, name in step.kind.components.items() if alias != name}
     kind = step.kind

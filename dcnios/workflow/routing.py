@@ -13,6 +13,8 @@ from dcnios.workflow.elements import ElementReader
 from dcnios.workflow.model import AlterationKind, CompileContext, Connection, Content, Element, Step
 from dcnios.workflow.setting import Derived, Settings
 
+_OTHERWISE = Name(("otherwise",))
+
 
 class _RouteSettings(Settings):
     conditions = Derived[dict[str, Written]]()
@@ -70,7 +72,10 @@ class _Route(AlterationKind[_RouteSettings]):
     components: ClassVar = {"Route": "Route"}
 
     def describe(self, settings: _RouteSettings) -> str:
-        return " ".join(f"To {name} when {when.text}." for name, when in settings.conditions.items())
+        return "\n".join(
+            f"To {name} otherwise." if when.tree == _OTHERWISE else f"To {name} when {when.text}."
+            for name, when in settings.conditions.items()
+        )
 
     def effect(self, settings: _RouteSettings) -> str:
         return ""
@@ -79,7 +84,7 @@ class _Route(AlterationKind[_RouteSettings]):
         from dcnios.compiler.mapping.program import compile_condition
 
         ways = {way(way_to(target)): when for target, when in settings.conditions.items()}
-        otherwise = tuple(name for name, when in ways.items() if when.tree == Name(("otherwise",)))
+        otherwise = tuple(name for name, when in ways.items() if when.tree == _OTHERWISE)
         conditions = {name: when for name, when in ways.items() if name not in otherwise}
         if not conditions:
             message = "There is no other condition on this element's connections. Leave 'when' out."

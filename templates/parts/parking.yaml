@@ -1,15 +1,22 @@
-# Parked messages wait in the first queue. Both processors are off, except during a `failures` command:
-# REST can neither move one message nor see past the first hundred, so these do it.
+# Parked messages wait in the first queue, and Take parked only reports them: see dcnios/flow/alarm.py.
+# During a `failures` command, both processors move them. REST can neither move one nor see past the first hundred.
 processors:
   Parking:
     type: Funnel
     to:
       "": {to: Take parked, queue: 0, name: parked}
   Take parked:
-    type: RouteOnAttribute
-    settings: {scheduledState: DISABLED, runDurationMillis: 0}
+    type: LogMessage
+    settings:
+      schedulingPeriod: 30 sec
+      retriedRelationships: [success]
+      retryCount: 1000000000
+      maxBackoffPeriod: 1 millis
+    properties:
+      log-level: warn
+      log-message: !expression warning
     to:
-      unmatched: {to: Select parked, queue: 0, name: set aside}
+      success: {to: Select parked, queue: 0, name: set aside}
   Select parked:
     type: RouteOnAttribute
     settings: {scheduledState: DISABLED}

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from dcnios.flow.group import TAKE
 from tests.support.forked import start_forked
 from tests.support.project import until
 
@@ -62,7 +61,7 @@ def test_a_killed_listing_loses_nothing(project, web):
     parked = park(project, web, 400)
     command = [sys.executable, "-m", "dcnios", "failures", "list", "-f", project.file]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as listing:
-        until(lambda: any(c.running for c in project.live().groups["web"].components if c.name == TAKE))
+        until(lambda: any(c.is_idle and c.running for c in project.live().groups["web"].components))
         listing.kill()
     assert project.status("web")["parked"] == 400
     assert project.json("failures", "list") == parked

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from dcnios.deploy.apply import run_state
+from dcnios.deploy.apply.captions import update_captions
 from dcnios.deploy.apply.drain import Undrained, drain, remove_foreign_connections
 from dcnios.deploy.apply.positions import keeper_in, position_to_hand_over, write_position
 from dcnios.deploy.apply.replacing import replace_group
@@ -147,6 +148,8 @@ class Execution:
                 unchecked = []
             with timed(steps.label(step)):
                 self._take(step)
+        if plan.steps and self._deployed.live:
+            update_captions(self._nifi, self.watch.latest, self._wanted)
 
     def _take(self, step: Step) -> None:
         if isinstance(step, steps.Drain | steps.RemoveForeignConnections):

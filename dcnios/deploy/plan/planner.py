@@ -33,6 +33,8 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
     added = [name for name in wanted.groups if name not in live.groups]
     connected = [link for link in wanted.links if link not in live.links]
     is_reshaped = bool(added or connected or rewiring.removed_groups or rewiring.removed_links)
+    # An earlier release drew no labels, and left no room for them.
+    is_reshaped |= bool(replaced) and not live.captions
     checked = tuple(name for name in wanted.groups if interrupted or name in renewed or name in added)
     tunings = list(_tunings(wanted, live, is_reshaped))
     # Of a connection to a running output port, NiFi changes only the bends.

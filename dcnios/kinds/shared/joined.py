@@ -46,7 +46,8 @@ class Joined(AlterationKind[J]):
         self._kinds = [step.kind for step in steps]
 
     def describe(self, settings: J) -> str:
-        return " ".join(step.kind.describe(step.settings) for step in settings.members)
+        steps = enumerate((each for step in settings.members for each in members(step)), 1)
+        return "\n".join(f"{n}. {step.kind.name}: {step.kind.describe(step.settings)}" for n, step in steps)
 
     def declarations(self, settings: J) -> Iterator[Declaration]:
         for step in settings.members:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from dcnios.deploy.state import Live, LiveGroup, Queue
 from dcnios.flow.components import nested
 from dcnios.flow.counting import TO_COUNT
-from dcnios.flow.health import SORTER
 from dcnios.nifi.api import LISTED, Nifi
 from dcnios.nifi.client import Json, NotFound
 from dcnios.nifi.provenance import ProvenanceEvent
@@ -79,11 +78,7 @@ def turning_points(live: Live) -> Iterator[dict[str, str]]:
                 yield {**terms, "EventType": "CLONE"}  # Its other events are mostly those of polls.
             elif is_source and not each["name"].startswith("Count ") and not each["type"].endswith("_PORT"):
                 continue
-            elif (
-                each["identifier"] in after_batches
-                or each["name"].startswith(SORTER)
-                or _multiplies_or_ends(each, ways[each["identifier"]])
-            ):
+            elif each["identifier"] in after_batches or _multiplies_or_ends(each, ways[each["identifier"]]):
                 yield terms
 
 

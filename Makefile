@@ -3,7 +3,7 @@ BIN := .venv/bin
 CLI := $(BIN)/python -m dcnios
 BANK := examples/bank
 
-.PHONY: demo test test-quick test-cluster lint docs
+.PHONY: demo test test-quick test-cluster lint docs site
 
 demo: .venv/has-local
 	$(CLI) local up
@@ -31,6 +31,10 @@ lint: .venv/has-dev
 
 docs: .venv/has-dev
 	$(BIN)/python -m manual
+
+site: .venv/has-site
+	NO_MKDOCS_2_WARNING=1 $(BIN)/python -m mkdocs build
+	@echo "Read it:  $(BIN)/python -m http.server --bind 127.0.0.1 --directory build/site"
 
 .venv/has-%: setup.py
 	$(PYTHON) -m venv .venv

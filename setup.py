@@ -13,7 +13,7 @@ FORMATS = [
     "pyarrow>=18",
     "zstandard>=0.22",
 ]
-SITE = ["mkdocs>=1.6,<2", "mkdocs-material>=9.6,<10"]
+SITE = ["Jinja2>=3.1", "mkdocs>=1.6,<2", "mkdocs-material>=9.6,<10", "pathspec>=0.11"]
 CHECKS = [
     "aiosmtpd",
     "asyncssh",

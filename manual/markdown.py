@@ -5,7 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 # Code is matched too, so that a link inside it stays as it is.
-_CODE_OR_LINK = re.compile(r"(?s:```.*?```)|`[^`\n]*`|(?<=\]\()(?P<target>(?![a-z]+:|#)[^)\s]+)(?=\))")
+_CODE_OR_LINK = re.compile(
+    r"(?s:(?P<fence>```+).*?(?P=fence))|`[^`\n]*`|"
+    r'(?:(?<=\]\()|(?<=<img src="))(?P<target>(?![a-z]+:|#)[^)"\s]+)'
+)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

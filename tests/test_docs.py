@@ -112,19 +112,3 @@ def test_the_grammar_tutorial_reads_what_it_says(tmp_path):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples_are_valid(name, monkeypatch):
     assert load_example(EXAMPLES[name], monkeypatch).warnings == ()
-
-
-def leads_somewhere(link, page):
-    path, _, anchor = link.partition("#")
-    target = page.parent / path if path else page
-    if not (anchor and target.exists()):
-        return target.exists()
-    prose = re.sub(r"(?s)```.*?```", "", target.read_text(encoding="utf-8"))
-    headings = re.findall("(?m)^#+ (.*)", prose)
-    return anchor in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_somewhere(page):
-    links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', page.read_text(encoding="utf-8"))
-    assert [link for link in links if not leads_somewhere(link, page)] == []

@@ -1,4 +1,4 @@
-"""The tutorial and the how-to pages are followed from their own text, each on one NiFi."""
+"""The README, the tutorial and the how-to pages are followed from their own text, each on one NiFi."""
 
 import json
 import os
@@ -60,7 +60,7 @@ def test_a_block_that_would_not_be_run_is_noticed(block):
     "page",
     [
         pytest.param(page, marks=pytest.mark.mainly_on("1.18.0" if page in ON_ANY_NIFI else "2.3.0"))
-        for page in PAGES
+        for page in ["../README.md", *PAGES]
     ],
 )
 def test_a_reader_can_follow(page, engine, dcache, oscar, web, tmp_path):

@@ -1,4 +1,4 @@
-"""This is the only module of ours that a plug-in imports. docs/guides/plugin-interface.md introduces it.
+"""This is the only module of ours that a plug-in imports. docs/reference/plugin-interface.md introduces it.
 
 Our own kinds and codecs are made of the same classes. On the NiFi host, this module has only the names of
 `dcnios.sidecar.plugin`, which are those that jobs and codecs need.

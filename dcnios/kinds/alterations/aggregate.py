@@ -31,7 +31,7 @@ class Aggregate(RecordStep[AggregateSettings]):
     """Replaces an input's records by one for each group, with the group's keys and its exact totals.
 
     Without `by`, the input is one group. After `Merge`, an input is a window of time. See
-    [records](guides/records.md#aggregate).
+    [records](guides/records.md).
     """
 
     name = "Aggregate"

@@ -56,7 +56,7 @@ class Dedupe(RecordStep[DedupeSettings]):
 
     The keys outlast a restart. An input's keys are forgotten if any of it fails, here or in a later step, so
     it can be corrected and sent again. A cluster needs `url`. See
-    [records](guides/records.md#dedupe).
+    [records](guides/records.md).
     """
 
     name = "Dedupe"

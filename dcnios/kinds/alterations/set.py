@@ -44,7 +44,7 @@ class Set(AlterationKind[SetSettings]):
     """Sets attributes, which later steps read as `attr.NAME` or `${attr:NAME}`.
 
     The expressions read attributes, records or `event.…`. If an input's records give different values, each
-    value gets a message of its own. See [records](guides/records.md#set).
+    value gets a message of its own. See [records](guides/records.md).
     """
 
     name = "Set"

@@ -47,7 +47,7 @@ class Validate(RecordStep[ValidateSettings]):
     """Checks each record's fields against a JSON Schema, and changes nothing.
 
     Without a `Parse` before it, it checks a message that is one JSON document, or JSON lines. Numbers are
-    compared exactly, and no `$ref` is fetched. See [bad records](guides/bad-records.md#validate).
+    compared exactly, and no `$ref` is fetched. See [bad records](guides/bad-records.md).
     """
 
     name = "Validate"

@@ -23,8 +23,10 @@ class Write(RecordStep[WriteSettings]):
 
     The records must come in an order that the grammar allows. A value that would not read back is a failure,
     and the reason gives the record and field. An input is all or nothing, with `each` too: if one record is
-    bad, none goes on. See [writing](guides/writing.md). If a destination after it has a `${msg:…}` macro, it
-    writes [a document for each value](guides/workflow-file.md#a-message-for-each-value). It sets `mime.type`,
+    bad, none goes on. See [writing](reference/formats/grammar.md#writing).
+
+    If a destination after it has a `${msg:…}` macro, it writes
+    [a document for each value](guides/workflow-file.md#a-message-for-each-value). It sets `mime.type`,
     and [the ending of `filename`](reference/formats/index.md#written-files).
     """
 

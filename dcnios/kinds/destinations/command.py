@@ -48,7 +48,7 @@ class CommandSettings(Settings):
     files = OptionalSetting[Mapping[str, CarriedFile]](
         FileList(
             "",
-            "[Files and folders](guides/tasks.md#files-that-travel) beside this file that join the flow, "
+            "[Files and folders](guides/tasks.md#files-for-a-program) beside this file that join the flow, "
             f"up to {LARGEST_KB} KB in all.",
         )
     )
@@ -75,7 +75,7 @@ class Command(DestinationKind[CommandSettings]):
     """Runs a program on NiFi's host for each message, with the message on stdin and without a shell.
 
     An exit code that is not a success is a failure, and its reason has the end of stderr. Either way the
-    code is in `attr.exit_code`. See [tasks](guides/tasks.md#command).
+    code is in `attr.exit_code`. See [tasks](guides/tasks.md).
     """
 
     name = "Command"

@@ -97,7 +97,7 @@ class Email(DestinationKind[EmailSettings]):
     """Sends a mail for each message, through an SMTP server.
 
     A 4xx answer or a lost connection is retried. A 5xx answer, a wrong login or a certificate that is not
-    trusted is a failure. See [tasks](guides/tasks.md#email).
+    trusted is a failure. See [tasks](guides/tasks.md).
     """
 
     name = "Email"

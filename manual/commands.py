@@ -10,6 +10,7 @@ from dcnios.cli.main import cli
 from manual.markdown import anchor, code, table
 
 _ROOT = click.Context(cli, info_name="dcnios-cli", help_option_names=[])
+_HEADER = ("Option", "Meaning")
 
 
 def commands(parent: click.Context = _ROOT) -> Iterator[click.Context]:
@@ -31,41 +32,27 @@ def command_list() -> str:
     return table(("Command", "What it does"), rows)
 
 
-def common_options() -> str:
-    return _option_table(_common())
-
-
 def command_sections() -> str:
-    common = [_row(option) for option in _common()]
     blocks = []
     for context in commands():
         command = context.command
         usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
         blocks += [f"{'##' if context.parent is _ROOT else '###'} {_name(context)}", f"```text\n{usage}\n```"]
-        blocks += map(_paragraph, inspect.cleandoc(command.help or "").split("\n\n"))
-        options = [option for option in _options(command) if option not in cli.params]
-        if own := [option for option in options if _row(option) not in common]:
-            blocks.append(_option_table(own))
-        if shared := [option.opts[0] for option in options if option not in own]:
-            blocks.append(f"It takes these [common options](#common-options): {code(*shared)}.")
+        blocks.append(inspect.cleandoc(command.help or "").replace("*", r"\*"))
+        rows = [_row(option) for option in _options(command) if option not in EVERYWHERE]
+        for title, options in SHARED.items():
+            if set(shared := [*map(_row, options)]) <= set(rows):
+                link = f"See [{title}](#{anchor(title)})."
+                rows = [
+                    *(row for row in rows if row not in shared),
+                    (code(*(each.opts[0] for each in options)), link),
+                ]
+        blocks += [table(_HEADER, rows)] if rows else []
     return "\n\n".join(blocks)
-
-
-def _common() -> list[click.Option]:
-    """Return the options that `start` has, since they only choose a workflow and log in."""
-    start = next(each.command for each in commands() if each.info_name == "start")
-    return list(dict.fromkeys([*_options(start), *_options(cli)]))
 
 
 def _name(context: click.Context) -> str:
     return context.command_path.partition(" ")[2]
-
-
-def _paragraph(text: str) -> str:
-    """A paragraph that click does not wrap is a title and some commands."""
-    if not text.startswith("\b\n"):
-        return text
-    return f"```sh\n{inspect.cleandoc(text.removeprefix(chr(8)).lstrip().partition(':')[2])}\n```"
 
 
 def _options(command: click.Command) -> list[click.Option]:
@@ -76,8 +63,20 @@ def _row(option: click.Option) -> tuple[str, str]:
     names, meaning = option.get_help_record(_ROOT) or ("", "")
     if isinstance(option.type, click.Choice) and (choices := re.search(r" \[(.*\|.*)\]", names)):
         names, meaning = names.replace(choices[0], ""), f"{meaning} One of {code(*choices[1].split('|'))}."
+    meaning = re.sub(r" *\[(.*)\]$", lambda notes: f" ({notes[1].replace('<', '&lt;')})", meaning)
     return code(names), meaning.replace("*", r"\*")
 
 
-def _option_table(options: list[click.Option]) -> str:
-    return table(("Option", "Meaning"), map(_row, options))
+def option_table(options: list[click.Option]) -> str:
+    return table(_HEADER, map(_row, options))
+
+
+def _options_named(names: str) -> list[click.Option]:
+    return [each for each in _options(cli.get_command(_ROOT, "status")) if each.name in names.split()]
+
+
+EVERYWHERE = [each for each in _options(cli) if each.name != "version"]
+SHARED = {
+    "Choosing a workflow": _options_named("file environment settings"),
+    "Choosing a NiFi": _options_named("endpoint profile user password ca_file"),
+}

@@ -41,9 +41,19 @@ def moment(_context: click.Context, parameter: click.Parameter, text: str | None
 
 @click.command()
 @workflow_options()
-@click.option("--name", metavar="PATTERN", help="The input's name, with * and ?, or its id.")
-@click.option("--since", metavar="TIME", callback=moment, help="Such as 2h, 7d or '2030-01-31 14:00'.")
-@click.option("--until", metavar="TIME", callback=moment, help="Likewise. A day alone includes that day.")
+@click.option("--name", metavar="PATTERN", help="Only inputs with this name or id. A name may have * and ?.")
+@click.option(
+    "--since",
+    metavar="TIME",
+    callback=moment,
+    help="Only inputs since this time, such as 2h, 7d or '2030-01-31 14:00'.",
+)
+@click.option(
+    "--until",
+    metavar="TIME",
+    callback=moment,
+    help="Only inputs up to this time. A date alone includes that whole day.",
+)
 @click.option(
     "--outcome",
     "outcomes",
@@ -53,7 +63,12 @@ def moment(_context: click.Context, parameter: click.Parameter, text: str | None
     help=f"One of {', '.join(_OUTCOMES)}. May be repeated.",
 )
 @click.option(
-    "--limit", type=click.IntRange(0), default=50, show_default=True, help="The latest N; 0 for all."
+    "--limit",
+    type=click.IntRange(0),
+    metavar="N",
+    default=50,
+    show_default=True,
+    help="Show the latest N inputs, or all with 0.",
 )
 @json_option
 def audit(
@@ -65,7 +80,11 @@ def audit(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Show when each input came, where it went and how it ended."""
+    """Show what happened to each input.
+
+    It lists when the input came, where it went and how it ended. Times are in your local time zone, both in
+    the table and in --since and --until, unless you give an offset. --json prints UTC.
+    """
     if since and until is not None and since > until:
         raise click.UsageError("--since is later than --until.")
     identity = load_identity(request, all_kinds())

@@ -45,8 +45,10 @@ def workflow_options(
             metavar="FILE",
             help=f"The workflow file, or a zip from `pack`. Default: {DEFAULT_FILE}.",
         )
-        @click.option("-e", "--environment", metavar="NAME", help="One of the file's environments.")
-        @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a parameter.")
+        @click.option("-e", "--environment", metavar="NAME", help="Use the parameters of this environment.")
+        @click.option(
+            "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a parameter. May be repeated."
+        )
         @functools.wraps(command)
         def run(file: Path | None, environment: str | None, settings: Sequence[str], **options: Any) -> None:
             if not all(re.match("[^=]+=", setting) for setting in settings):

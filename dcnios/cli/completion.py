@@ -16,9 +16,10 @@ VARIABLE = "_DCNIOS_CLI_COMPLETE"
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the script that completes commands and element names in a shell.
+    """Print a script for tab completion in your shell.
 
-    In ~/.bashrc: eval "$(dcnios-cli completion bash)"
+    It completes commands and element names. For bash, add `eval "$(dcnios-cli completion bash)"` to
+    ~/.bashrc.
     """
     script = get_completion_class(shell)
     assert script

@@ -41,10 +41,12 @@ _LONGEST_PAIR = 70
 
 start_option = click.option("--start", "then_start", is_flag=True, help="Start the workflow afterwards.")
 drop_data_option = click.option(
-    "--drop-data", is_flag=True, help="Discard messages that the change has no place for."
+    "--drop-data", is_flag=True, help="Discard queued messages that have no place in the changed workflow."
 )
 adopt_option = click.option(
-    "--adopt", is_flag=True, help="Take over the hand-built group that has a 'generic' element's name."
+    "--adopt",
+    is_flag=True,
+    help="Take over a process group that was built by hand. It must have the name of a 'generic' element.",
 )
 
 _SHOWN = ("tag", "time", "user", "digest")
@@ -165,14 +167,21 @@ def plan(request: LoadRequest, detailed_exitcode: bool, adopt: bool, as_json: bo
 @click.command()
 @workflow_options()
 @start_option
-@click.option("--tag", callback=_tag, help=f"Its name in the history. Default: {TIMESTAMP}.")
-@click.option("--no-activate", is_flag=True, help="Only record it, for `activate`.")
+@click.option("--tag", callback=_tag, help=f"The deployment's name in the history. Default: {TIMESTAMP}.")
+@click.option(
+    "--no-activate",
+    is_flag=True,
+    help="Record the deployment without using it. `activate` switches to it later.",
+)
 @adopt_option
 @drop_data_option
 def apply(
     request: LoadRequest, then_start: bool, tag: str | None, no_activate: bool, adopt: bool, drop_data: bool
 ) -> None:
-    """Make NiFi match the file. What runs keeps running, and queued messages are kept."""
+    """Deploy the workflow, or update it to match the file.
+
+    Elements that are running keep running, and queued messages are kept.
+    """
     if no_activate and adopt:
         raise click.UsageError("--no-activate changes no flow, so it cannot adopt one.")
     if no_activate and (then_start or drop_data):
@@ -217,7 +226,10 @@ def stop(request: LoadRequest, elements: tuple[str, ...]) -> None:
 @workflow_options()
 @click.option("--drop-data", is_flag=True, help="Discard the messages that it holds.")
 def delete(request: LoadRequest, drop_data: bool) -> None:
-    """Remove the workflow, its secrets and what it made in AWS. Refuses while it holds messages."""
+    """Remove the workflow from NiFi.
+
+    This also removes its secrets, and what it created in AWS. It refuses while the workflow holds messages.
+    """
     identity = load_identity(request, all_kinds())
     nifi = connect(identity.login, ask_password)
     with locked(nifi, identity, notify):
@@ -278,7 +290,7 @@ def history(request: LoadRequest, as_json: bool) -> None:
 @start_option
 @drop_data_option
 def activate(request: LoadRequest, tag: str, then_start: bool, drop_data: bool) -> None:
-    """Make NiFi match a recorded deployment."""
+    """Switch to a deployment from the history."""
     _activate(request, tag, then_start, drop_data)
 
 
@@ -286,7 +298,7 @@ def activate(request: LoadRequest, tag: str, then_start: bool, drop_data: bool) 
 @workflow_options()
 @drop_data_option
 def rollback(request: LoadRequest, drop_data: bool) -> None:
-    """Return to the deployment that was active before this one."""
+    """Switch back to the previous deployment."""
     _activate(request, None, False, drop_data)
 
 
@@ -310,12 +322,29 @@ def _through(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Pa
 
 @click.command("changeSchedule")
 @scope_options
-@click.option("--processGroup", "-pg", "group", required=True, help="An element's or process group's name.")
+@click.option(
+    "--processGroup",
+    "-pg",
+    "group",
+    required=True,
+    help="The name of an element or process group. If several have that name, give a path such as "
+    "orders/inbox.",
+)
 @click.option("--component", "-c", required=True, help="The processor's name.")
-@click.option("--seconds", "-s", callback=_through(keys.SECONDS.convert), help="The pause between two runs.")
-@click.option("--cron", callback=_through(nifi_cron), help="Five ordinary fields, or Quartz's six.")
-@click.option("--node", type=click.Choice(["ALL", "PRIMARY"], case_sensitive=False))
-@click.option("--instances", type=click.IntRange(1, 100), help="How many run at once.")
+@click.option(
+    "--seconds", "-s", callback=_through(keys.SECONDS.convert), help="The pause between two runs, in seconds."
+)
+@click.option(
+    "--cron",
+    callback=_through(nifi_cron),
+    help="A cron schedule in the NiFi host's time zone. It has five fields, or six as in Quartz.",
+)
+@click.option(
+    "--node",
+    type=click.Choice(["ALL", "PRIMARY"], case_sensitive=False),
+    help="The nodes of a cluster on which it runs.",
+)
+@click.option("--instances", type=click.IntRange(1, 100), metavar="N", help="How many tasks run at once.")
 def change_schedule(
     scope: NifiScope,
     group: str,
@@ -325,7 +354,10 @@ def change_schedule(
     node: str | None,
     instances: int | None,
 ) -> None:
-    """Change when a processor runs, until the next apply. Also: cs."""
+    """Change when a processor runs, until the next apply.
+
+    You can also write this command as `cs`.
+    """
     schedule = Schedule(seconds, cron, node, instances)
     if schedule == Schedule() or (seconds is not None and cron):
         raise click.UsageError("Give one of --seconds and --cron, or --node or --instances.")

@@ -37,7 +37,7 @@ class NifiScope:
 def scope_options(command: Callable[..., None]) -> Command:
     """Add the options that name a NiFi. The command gets a `NifiScope`."""
 
-    @click.option("--all", "every_workflow", is_flag=True, help="Cover every workflow on the file's NiFi.")
+    @click.option("--all", "every_workflow", is_flag=True, help="Cover every workflow on this NiFi.")
     @functools.wraps(command)
     def run(reach: Callable[[], NifiScope | None], every_workflow: bool, **options: Any) -> None:
         if not (scope := reach()):
@@ -52,13 +52,24 @@ def optional_scope_options(command: Callable[..., None]) -> Command:
 
     @workflow_options(False, takes_default=lambda options: not (options["endpoint"] or options["profile"]))
     @click.option(
-        "--host", "endpoint", metavar="URL", help="NiFi's address. Else the file's, or the private one."
+        "--host",
+        "endpoint",
+        metavar="URL",
+        help="NiFi's address. Default: the workflow's NiFi, or else the private NiFi.",
     )
-    @click.option("--profile", metavar="NAME", help="A nipyapi profile.")
-    @click.option("--user", "-u")
-    @click.option("--password", "-p", help="Safer: NIFI_PASSWORD, or the prompt.")
     @click.option(
-        "--ca-file", type=click.Path(exists=True, dir_okay=False), help="Who signed NiFi's certificate."
+        "--profile", metavar="NAME", help="Take NiFi's address and login from this nipyapi profile."
+    )
+    @click.option("--user", "-u", help="The user to log in as.")
+    @click.option(
+        "--password",
+        "-p",
+        help="The user's password. It is safer to set NIFI_PASSWORD, or to type it when asked.",
+    )
+    @click.option(
+        "--ca-file",
+        type=click.Path(exists=True, dir_okay=False),
+        help="A PEM file with the authority that signed NiFi's certificate.",
     )
     @functools.wraps(command)
     def run(request: LoadRequest | None, **options: Any) -> None:

@@ -22,9 +22,10 @@ _NO_NIFI = "For NiFi's own types, give -f, --host or --profile, or run `dcnios-c
 @optional_scope_options
 @json_option
 def describe(scope: Callable[[], NifiScope | None], words: tuple[str, ...], as_json: bool) -> None:
-    """Search our kinds and NiFi's types, or explain one.
+    """Explain or find a kind, processor or service.
 
-    NAME is a kind, a processor, a controller service, or words to search for.
+    NAME is a kind of DCNiOS, such as Kafka, or a processor or controller service of NiFi. Any other words are
+    searched for.
     """
     name = " ".join(words)
     library = Library(lambda: (found.nifi, found.is_local) if (found := scope()) else None, notify)

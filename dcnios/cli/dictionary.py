@@ -26,7 +26,7 @@ Row = tuple[str, str]
 @workflow_options()
 @json_option
 def dictionary(request: LoadRequest, as_json: bool) -> None:
-    """Show what the records of each message type hold."""
+    """List the fields and types of the workflow's records."""
     merged = load(request).dictionary
     if as_json:
         messages = {member.name: _described(member.type) for member in merged.messages.members}

@@ -45,7 +45,7 @@ def _check_ids(_context: click.Context, _parameter: click.Parameter, ids: Sequen
 
 
 _ids = click.argument("ids", nargs=-1, callback=_check_ids)
-_element = click.option("--element", metavar="NAME", help="Only this element's.")
+_element = click.option("--element", metavar="NAME", help="Only the messages of this element.")
 
 
 @contextmanager
@@ -66,19 +66,25 @@ def _parkings(
 
 @click.group()
 def failures() -> None:
-    """Look at failed messages, try them again, park them, or discard them."""
+    """List, retry, park or discard failed messages.
+
+    A parked message has failed, and waits in NiFi until you retry or discard it.
+    """
 
 
 @failures.command("list")
 @workflow_options()
 @_ids
 @_element
-@click.option("--limit", type=click.IntRange(1), help="Stop after this many.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many messages.")
 @json_option
 def list_(
     request: LoadRequest, ids: Sequence[str], element: str | None, limit: int | None, as_json: bool
 ) -> None:
-    """List parked messages, oldest first on each node, and then those that are being retried."""
+    """List the messages that are parked or being retried.
+
+    Parked messages come first, from the oldest on each node.
+    """
     with (
         _parkings(request, element, to_read=None if ids else limit) as places,
         closing(parked.read_all(places, ids)) as reading,
@@ -101,7 +107,7 @@ def list_(
 @_ids
 @_element
 @click.option("--content", "only_content", is_flag=True, help="Print the whole content, and nothing else.")
-@click.option("--as-test", is_flag=True, help="Print a case for the file's `tests`.")
+@click.option("--as-test", is_flag=True, help="Print the message as a test, to paste under `tests`.")
 @json_option
 def show(
     request: LoadRequest,
@@ -111,7 +117,7 @@ def show(
     as_test: bool,
     as_json: bool,
 ) -> None:
-    """Show failed messages: reason, attributes, and how the content starts."""
+    """Show why messages failed, with their attributes and the start of their content."""
     if only_content and len(ids) != 1:
         raise click.UsageError("--content takes exactly one id.")
     if as_test and (len(ids) != 1 or only_content or as_json):
@@ -143,10 +149,13 @@ def show(
 @workflow_options()
 @_ids
 @_element
-@click.option("--all", is_flag=True, expose_value=False, help="All of them, as without ids.")
+@click.option("--all", is_flag=True, expose_value=False, help="Retry all. This is the same as giving no IDS.")
 @out_of_order_option
 def retry(request: LoadRequest, ids: Sequence[str], element: str | None, out_of_order: bool) -> None:
-    """Give parked messages to their step again. Without ids, take rejected files again too."""
+    """Send parked messages to the step that failed, to try again.
+
+    Without IDS, it retries all of them, and the files in the sources' error folders too.
+    """
     with locked_watch(request) as watch:
         places = parked.parkings(watch, element, has_lock=True)
         replayer = Replayer(watch, notify)
@@ -187,7 +196,7 @@ def drop(
     all_parked: bool,
     all_retrying: bool,
 ) -> None:
-    """Discard parked or retrying messages for good."""
+    """Discard messages that are parked or being retried. You cannot undo this."""
     if bool(ids) == (all_parked or all_retrying):
         raise click.UsageError("Give either the ids to discard, or --all, --retrying or both.")
     with _parkings(request, element, to_change=True) as places:

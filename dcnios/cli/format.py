@@ -34,7 +34,9 @@ _PROGRESS_AFTER_BYTES = 4 << 20
 
 _format_argument = click.argument("name", metavar="FORMAT")
 _file_argument = click.argument("file", default="-", type=click.Path(allow_dash=True))
-sheet_option = click.option("--sheet", help="The sheet of a sample that is a workbook. Default: its largest.")
+sheet_option = click.option(
+    "--sheet", help="The sheet to read, if the sample is a workbook. Default: the largest."
+)
 odd_rows_option = click.option(
     "--keep-odd-rows", is_flag=True, help="Read rows that look like headings or subtotals as records."
 )
@@ -94,7 +96,7 @@ def _table(rows: list[dict[str, object]]) -> str:
 
 @click.group("format")
 def format_group() -> None:
-    """Find or check a format, or read or write with it. Needs no NiFi.
+    """Infer, check or try a format, without NiFi.
 
     FORMAT is a grammar, an ASN.1 module (.asn), a YAML format file, or a built-in format: avro, csv,
     excel, json, lines, parquet or xml.
@@ -108,7 +110,8 @@ def format_group() -> None:
 def infer(sample: Path, sheet: str | None, keep_odd_rows: bool) -> None:
     """Print a format that reads the file SAMPLE.
 
-    It is a YAML format file or a grammar, and has been tried on the whole sample. Comments mark each guess.
+    The result is a YAML format file or a grammar. It has been tried on the whole sample. Comments mark each
+    guess.
     """
     from dcnios.inference.infer import inferred
 
@@ -134,11 +137,11 @@ def check(name: str) -> None:
 @format_group.command()
 @_format_argument
 @_file_argument
-@click.option("--table", "as_table", is_flag=True, help="Show the first records as tables, for a person.")
+@click.option("--table", "as_table", is_flag=True, help="Show the first records as tables.")
 def parse(name: str, file: str, as_table: bool) -> None:
     """Print the records of FILE, or of standard input, as JSON lines.
 
-    If any of the input is bad, nothing is printed but its first ten faults.
+    If the input has errors, it prints the first ten of them, and no records.
     """
     codec = _load(name).codec("read_json")
 

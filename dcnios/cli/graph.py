@@ -15,10 +15,16 @@ _FORMS = {"text": as_text, "mermaid": as_mermaid, "dot": as_dot, "svg": as_svg}
 
 @click.command()
 @workflow_options()
-@click.option("--format", "form", type=click.Choice(list(_FORMS), case_sensitive=False), default="text")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(_FORMS), case_sensitive=False),
+    default="text",
+    help="How to draw it. Default: text.",
+)
 @click.option("--live", is_flag=True, help="Add each element's counts, from NiFi.")
 def graph(request: LoadRequest, form: str, live: bool) -> None:
-    """Draw the workflow in the terminal, or as Mermaid, DOT or SVG."""
+    """Draw the workflow as text, Mermaid, DOT or SVG."""
     workflow = load(replace(request, is_offline=True))
     counts = _live_counts(request, workflow) if live else {}
     click.echo(_FORMS[form](picture_of(workflow, counts)))

@@ -33,7 +33,8 @@ def import_flow(
 ) -> None:
     """Turn a flow that was built in NiFi into YAML.
 
-    SOURCE is a JSON flow definition, a Registry snapshot or an XML template. Or give --group and a login.
+    SOURCE is a JSON flow definition, a Registry snapshot or an XML template. To read from a running NiFi
+    instead, give --group and a login.
     """
     if bool(source) == bool(group):
         raise click.UsageError("Give either an exported file, or a running NiFi's group with --group.")

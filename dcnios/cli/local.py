@@ -25,28 +25,40 @@ PORT = click.IntRange(1, 65535)
 
 @click.group("local")
 def local_group() -> None:
-    """Run a private NiFi, kept under DCNIOS_HOME."""
+    """Run a private NiFi on this machine.
+
+    Its files are in the folder that DCNIOS_HOME names, or else in your user's data folder.
+    """
 
 
 @local_group.command()
-@click.option("--port", type=PORT, help="Port on 127.0.0.1. Default: the last one, or any free one.")
-@click.option("--heap", metavar="SIZE", help="Java heap, such as 768m or 2g. Remembered; at first 1g.")
+@click.option(
+    "--port", type=PORT, metavar="N", help="Port on 127.0.0.1. Default: the last one, or any free one."
+)
+@click.option(
+    "--heap",
+    metavar="SIZE",
+    help="The size of Java's heap, such as 768m or 2g. It must be at least 256m. Default: 1g.",
+)
 @click.option(
     "--extensions",
     multiple=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder of your own .nar bundles. May be repeated. Remembered.",
+    help="A folder of your own .nar bundles. May be repeated.",
 )
 @click.option("--no-extensions", is_flag=True, help="Forget the remembered --extensions.")
 @click.option(
     "--sync/--no-sync",
     default=None,
-    help="Without syncing to disk, NiFi is faster, but a power cut can lose messages. Remembered.",
+    help="With --no-sync, NiFi does not wait for the disk. It is faster, but a power cut can lose messages.",
 )
 def up(
     port: int | None, heap: str | None, extensions: tuple[Path, ...], no_extensions: bool, sync: bool | None
 ) -> None:
-    """Download NiFi if need be, start it, and wait until it is ready."""
+    """Start NiFi, and wait until it is ready.
+
+    The first start downloads it. Later starts remember --heap, --extensions and --sync.
+    """
     if extensions and no_extensions:
         raise click.UsageError("Give --extensions or --no-extensions, not both.")
     nifi = _nifi()
@@ -79,7 +91,9 @@ def status(as_json: bool) -> None:
 
 @local_group.command()
 @click.option("--group", metavar="ID", help="Open this process group.")
-@click.option("--port", type=PORT, help="Port on 127.0.0.1 for the browser. Default: any free one.")
+@click.option(
+    "--port", type=PORT, metavar="N", help="Port on 127.0.0.1 for the browser. Default: any free one."
+)
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 def ui(group: str | None, port: int | None, no_browser: bool) -> None:
     """Open NiFi's own UI, until Ctrl-C. The link works once."""
@@ -105,7 +119,9 @@ def ui(group: str | None, port: int | None, no_browser: bool) -> None:
 
 
 @local_group.command()
-@click.option("-n", "--lines", type=click.IntRange(0), default=50, show_default=True, help="How many.")
+@click.option(
+    "-n", "--lines", type=click.IntRange(0), metavar="N", default=50, show_default=True, help="Print N lines."
+)
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new lines, until Ctrl-C.")
 def logs(lines: int, follow: bool) -> None:
     """Print the last lines of NiFi's log."""

@@ -69,7 +69,7 @@ _VERBOSE = click.Option(
     is_flag=True,
     expose_value=False,
     callback=_show_log,
-    help="Show each NiFi request and each step's time.",
+    help="Show each request to NiFi, and how long each step takes.",
 )
 
 
@@ -118,7 +118,10 @@ def _docstrings(module: str) -> dict[str, str | None]:
 @click.option("--debug", is_flag=True, help="Show a traceback when something fails.")
 @click.version_option(package_name="dcnios")
 def cli(debug: bool) -> None:
-    """Turns a YAML file into a running Apache NiFi flow."""
+    """Turn a YAML file into a running Apache NiFi flow.
+
+    Start with `init`, which makes a project. For a command's options, run `dcnios-cli COMMAND --help`.
+    """
 
 
 def main() -> None:

@@ -22,7 +22,12 @@ from dcnios.sidecar.types.exact_json import encode, utf8
 from dcnios.workflow.load import LoadRequest, load_identity, load_workflow
 
 _rows = click.option(
-    "--rows", type=click.IntRange(1), default=10, show_default=True, help="Records or lines of each message."
+    "--rows",
+    type=click.IntRange(1),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="Show N records or lines of each message.",
 )
 
 
@@ -33,7 +38,14 @@ def _notify(text: str) -> None:
 @click.command()
 @click.argument("element")
 @workflow_options()
-@click.option("--limit", type=click.IntRange(1), default=5, show_default=True, help="The first N messages.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    default=5,
+    show_default=True,
+    help="Show the first N messages.",
+)
 @_rows
 @json_option
 def peek(request: LoadRequest, element: str, limit: int, rows: int, as_json: bool) -> None:
@@ -59,9 +71,11 @@ def peek(request: LoadRequest, element: str, limit: int, rows: int, as_json: boo
 @click.argument("element")
 @workflow_options()
 @click.option("--step", metavar="NAME", help="Show what goes into this alteration, and what comes out.")
-@click.option("--where", metavar="CONDITION", help="Such as 'record.amount > 100'.")
-@click.option("--since", metavar="TIME", callback=moment, help="Begin in the past, such as 10m ago.")
-@click.option("--limit", type=click.IntRange(1), help="Stop after this many messages.")
+@click.option(
+    "--where", metavar="CONDITION", help="Only what meets this condition, such as 'record.amount > 100'."
+)
+@click.option("--since", metavar="TIME", callback=moment, help="Start at a time in the past, such as 10m.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many messages.")
 @_rows
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each message.")
 def tap(
@@ -74,7 +88,10 @@ def tap(
     rows: int,
     as_json: bool,
 ) -> None:
-    """Show a sample of messages as they pass an element, until Ctrl-C."""
+    """Watch messages as they pass an element.
+
+    It shows a sample of them, until Ctrl-C.
+    """
     watch = watch_deployment(load_identity(request, all_kinds()))
     live = watch.look()
     choose: Choose = lambda message: message  # noqa: E731

@@ -51,11 +51,16 @@ _INDENT = 9
 
 @click.command()
 @scope_options
-@click.option("--watch", "repeat", is_flag=True, help="Keep showing it, until Ctrl-C.")
+@click.option("--watch", "repeat", is_flag=True, help="Keep the status up to date, until Ctrl-C.")
 @click.option("--check", is_flag=True, help="Exit with 1 if anything is unhealthy, and say why.")
 @json_option
 def status(scope: NifiScope, repeat: bool, check: bool, as_json: bool) -> None:
-    """Show how each element is doing or, with --all, each workflow."""
+    """Show the state and health of each element.
+
+    With --all, it covers every workflow on the file's NiFi. It does the same on a NiFi that you name with
+    --host or --profile, unless you also give -f, -e or --set. In a folder without a workflow.yaml, it covers
+    the private NiFi, if that is running.
+    """
     if repeat and check:
         raise click.UsageError("Give --watch or --check, not both.")
     view = _View(scope)
@@ -236,10 +241,16 @@ def _address(_context: click.Context, _parameter: click.Parameter, text: str | N
 @click.command()
 @scope_options
 @click.option(
-    "--listen", metavar="[HOST:]PORT", callback=_address, help=f"Serve /metrics. Default host: {LOOPBACK}."
+    "--listen",
+    metavar="[HOST:]PORT",
+    callback=_address,
+    help=f"Serve /metrics at this address. Default host: {LOOPBACK}.",
 )
 def metrics(scope: NifiScope, listen: Address | None) -> None:
-    """Print or serve counters and gauges for Prometheus."""
+    """Print or serve metrics for Prometheus.
+
+    It covers the same workflows as `status` does with the same options.
+    """
     statuses = list(read_statuses(scope.nifi, scope.group_ids()))
     if any(each.totals is None for status in statuses for each in status.elements):
         notify(NO_ACCESS)
@@ -305,7 +316,10 @@ def _serve(address: Address, scrape: Callable[[], str]) -> None:
 )
 @json_option
 def doctor(request: LoadRequest, requirements: bool, as_json: bool) -> None:
-    """Say what NiFi lacks for this file, and what to do about it."""
+    """Check that NiFi has all that the workflow needs.
+
+    It names each thing that is missing, and says how to add it.
+    """
     if requirements:
         needs = host_needs(load(replace(request, may_lack_secrets=True)))
         if as_json:

@@ -15,14 +15,14 @@ from dcnios.workflow.load import LoadRequest, load_identity
 @click.command()
 @workflow_options()
 @click.argument("source", required=False)
-@click.option("--from", "start", metavar="VALUE", help="Go on from this value of the cursor.")
+@click.option("--from", "start", metavar="VALUE", help="Continue from this value of the cursor.")
 @click.option("--reset", is_flag=True, help="Forget the position, as if the source were new.")
-@click.option("--keep", is_flag=True, help="Go on from the position, although the query or url has changed.")
+@click.option("--keep", is_flag=True, help="Keep the position, although the query or URL has changed.")
 @json_option
 def position(
     request: LoadRequest, source: str | None, start: str | None, reset: bool, keep: bool, as_json: bool
 ) -> None:
-    """Show how far each source has read, or change that for one."""
+    """Show or change how far a source has read."""
     changes = (start is not None) + reset + keep
     if changes > 1:
         raise click.UsageError("Give only one of --from, --reset and --keep.")

@@ -32,7 +32,10 @@ _WORKFLOW, _SCHEMA = DEFAULT_FILE.name, "workflow.schema.json"
 @workflow_options()
 @json_option
 def validate(request: LoadRequest, as_json: bool) -> None:
-    """Check a workflow file, without NiFi and without its secrets."""
+    """Check a workflow file for mistakes.
+
+    This needs no NiFi and no secrets.
+    """
     request = replace(request, may_lack_secrets=True)
     if not as_json:
         workflow, _ = load_with_cases(request)
@@ -55,7 +58,12 @@ def validate(request: LoadRequest, as_json: bool) -> None:
 
 @click.command()
 @workflow_options()
-@click.option("--nifi", type=click.Choice(["1", "2"]), default="2", help="The major version to write for.")
+@click.option(
+    "--nifi",
+    type=click.Choice(["1", "2"]),
+    default="2",
+    help="The major version of NiFi to write for. Default: 2.",
+)
 def render(request: LoadRequest, nifi: str) -> None:
     """Print the NiFi flow definition, without its secrets."""
     workflow = load(request)
@@ -65,7 +73,10 @@ def render(request: LoadRequest, nifi: str) -> None:
 
 @click.command()
 def schema() -> None:
-    """Print the JSON Schema of workflow files, for an editor."""
+    """Print the JSON Schema of workflow files.
+
+    An editor can use it to complete and check keys.
+    """
     print_json(_schema())
 
 
@@ -80,7 +91,7 @@ def _schema() -> dict[str, object]:
 @click.option(
     "--template",
     type=click.Choice(sorted(path.name for path in _PROJECTS.iterdir()), case_sensitive=False),
-    help="Default: files.",
+    help="The example to start from. Default: files.",
 )
 @click.option(
     "--sample",
@@ -92,7 +103,7 @@ def _schema() -> dict[str, object]:
 def init(
     folder: Path, template: str | None, sample: Path | None, sheet: str | None, keep_odd_rows: bool
 ) -> None:
-    """Make a working project to start from, with a test."""
+    """Create a working project, with a test."""
     if (sample and template) or ((sheet or keep_odd_rows) and not sample):
         raise click.UsageError("Give --template, or else --sample with any --sheet or --keep-odd-rows.")
     template = template or "files"
@@ -136,13 +147,14 @@ def init(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The zip to write. Default: beside the file, under its name.",
+    help="The zip to write. Default: the workflow file's name and folder.",
 )
 @json_option
 def pack(request: LoadRequest, output: Path | None, as_json: bool) -> None:
-    """Make a zip of the workflow and all that it refers to, without secrets.
+    """Put the workflow and its files into one zip.
 
-    Every -f takes that zip. It serves all environments, unless -e names one.
+    The zip has no secrets. Give it to any command with -f. It works for all environments, unless you choose
+    one with -e.
     """
     packed = packing.pack(request, lambda each: load_with_cases(each)[0])
     output = output or request.path.with_suffix(".zip")

@@ -18,19 +18,27 @@ from dcnios.operate.replay.inputs import Replayer
 from dcnios.workflow.load import LoadRequest, load_identity
 
 out_of_order_option = click.option(
-    "--out-of-order", is_flag=True, help="Even if they may overwrite newer data at an ordered destination."
+    "--out-of-order",
+    is_flag=True,
+    help="Send them even if they may overwrite newer data at an ordered destination.",
 )
 
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @workflow_options()
-@click.option("--since", metavar="TIME", callback=moment, help="Every such input since then, such as 2h.")
+@click.option(
+    "--since",
+    metavar="TIME",
+    callback=moment,
+    help="Replay every matching input since this time, such as 2h.",
+)
 @out_of_order_option
 def replay(request: LoadRequest, inputs: Sequence[str], since: int | None, out_of_order: bool) -> None:
-    """Send inputs through the workflow again, from their source.
+    """Send earlier inputs through the workflow again.
 
-    An INPUT is an id or a name from `audit`. A name may have * and ?, and stands for its latest input.
+    INPUT is an id or a name that `audit` shows. A name may have * and ?, and means the latest input of that
+    name. Each input starts again at its source.
     """
     if not all(inputs):
         raise click.UsageError("An INPUT is empty.")

@@ -175,11 +175,14 @@ def _verdict(summary: RunProgress) -> str:
     "--timeout",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="Stop the flow and exit with 1 after so long. Default: no limit.",
+    help="Stop the workflow and exit with 1 after this many seconds. Default: no limit.",
 )
 @json_option
 def run(request: LoadRequest, timeout: float | None, as_json: bool) -> None:
-    """Apply, run once until nothing is in flight, and stop."""
+    """Run the workflow once, as a job.
+
+    It applies the file, waits until every message has been handled, and stops the workflow.
+    """
     workflow = load(request)
     job = Job(
         connect(workflow.identity.login, ask_password), workflow, Console(_show, notify, notify), timeout

@@ -89,9 +89,14 @@ class GenericSettings(Settings):
     variables = setting.table(
         "Values for an export's variables and parameters.", OptionalSetting[Property](_Variable("", ""))
     )
-    not_secret = setting.names("Variables that are named like secrets but are none, so NiFi may show them.")
+    not_secret = setting.names(
+        "Variables that are not secret, although their names suggest it. NiFi may show them."
+    )
     properties = _by_component("Properties to override, under the name of their processor or service.", False)
-    secrets = _by_component("Sensitive properties, likewise. An export never holds them.", True)
+    secrets = _by_component(
+        "Sensitive properties, under the name of their processor or service. An export never holds them.",
+        True,
+    )
     services = Setting[tuple[Service, ...]](
         ServiceTable("", "Services to add, or to use in place of the flow's own or outside ones.", default=())
     )
@@ -115,17 +120,20 @@ class Generic(CustomKind[GenericSettings]):
     """Deploys a flow of NiFi's own processors, which is written in YAML or exported from NiFi.
 
     [NiFi flows](guides/nifi-flows.md) describes both. Its ports decide what it is. With an output port it can
-    send, with an input port it can receive, and with neither it is a whole flow. `alterations` follow it if
-    it has an output port, and precede it otherwise. The port `failure` is its error link, and further ports
-    are named links. A failure that the flow auto-terminates is parked, unless `drop` lists it.
+    send, with an input port it can receive, and with neither it is a whole flow.
+
+    If it has an output port, its `alterations` run after it. Otherwise they run before it. The port `failure`
+    is its error link, and further ports are named links. A failure that the flow auto-terminates is parked,
+    unless `drop` lists it.
 
     `variables` sets an export's variables and parameters. Their values are written into the properties, so a
     1.x export runs on 2.x, two copies share nothing, and an attribute no longer overrides a variable of its
     name. NiFi's own `${…}` keeps its meaning.
 
-    A value is kept secret in a sensitive property. So is one whose variable or header is named like a secret
-    (`password`, `token`, `Authorization` and so on), in a dynamic property of InvokeHTTP, ExecuteScript,
-    ExecuteStreamCommand or PutEmail; anywhere else NiFi cannot hide it, so the file is refused.
+    A value in a sensitive property is kept secret. A value is also treated as a secret if its variable or
+    header has a name like `password`, `token` or `Authorization`. NiFi can hide such a value only in a
+    dynamic property of InvokeHTTP, ExecuteScript, ExecuteStreamCommand or PutEmail. Anywhere else, the file
+    is refused.
 
     `ssl_context` configures the flow's first SSL context service, or adds one for every component that can
     use it.

@@ -83,7 +83,12 @@ def nifi_address(text: str) -> str:
 
 
 TOP = (
-    Field("name", "Tells this workflow's deployment from others on one NiFi.", check=name, never_empty=True),
+    Field(
+        "name",
+        "The workflow's name. It must differ from that of other workflows on the same NiFi.",
+        check=name,
+        never_empty=True,
+    ),
     Raw("parameters", "Values for `${param:…}`."),
     Raw("environments", "For each environment, the parameters that differ. `-e` chooses one."),
     Raw(
@@ -109,23 +114,23 @@ TOP = (
         "A file, or a list of them, whose [shared sections](guides/projects.md#including) count as its own.",
     ),
     Raw("nifi", "The NiFi to deploy to, and what to deploy.", required=True),
-    Raw("tests", "Inputs and what must come of them, for [`test`](guides/testing.md)."),
+    Raw("tests", "Inputs and their expected results, for [`test`](guides/testing.md)."),
 )
 
 SHARED = ("include", "parameters", "environments", "formats", "values", "services", "assets")
 """An included file may have these keys."""
 
-EXTENDS = Field("extends", "An asset or element whose keys it has, unless it gives them itself.")
+EXTENDS = Field("extends", "An asset or element from which it inherits the keys that it does not set itself.")
 
 LOGIN = (
     Field("endpoint", "NiFi's address, or `local` for the private NiFi.", check=nifi_address),
     Field("user", "The user to log in as."),
-    Field("password", "That user's password. Else `NIFI_PASSWORD`, else a prompt.", secret=True),
+    Field("password", "That user's password. Default: `NIFI_PASSWORD`, or else you are asked.", secret=True),
     Field("token", "A bearer token.", secret=True),
-    _Credential("certificate", "A client certificate, PEM."),
-    _Credential("key", "Its private key, PEM, unless it is in the same file."),
+    _Credential("certificate", "A PEM file with a client certificate."),
+    _Credential("key", "A PEM file with its private key, if the certificate's file does not have it."),
     Field("key_password", "The password of an encrypted key.", secret=True),
-    OwnFile("ca_file", "The authority that signed NiFi's certificate, PEM."),
+    OwnFile("ca_file", "A PEM file with the authority that signed NiFi's certificate."),
     Field("profile", "A nipyapi profile in place of the keys above; `env` reads the `NIFI_*` variables."),
     _Credential("profiles_file", "The file of nipyapi profiles, if not in nipyapi's usual place."),
 )
@@ -149,30 +154,51 @@ CONNECTION = Sections(
         Field("port", "The input port of a `generic` flow that has several.", check=name),
         Section(
             "queue",
-            "When its queue is full, so that the sender waits.",
+            "The limits of its queue. While the queue is full, the sender waits.",
             (
-                Number("messages", "At this many messages.", minimum=1, maximum=10**9, default=QUEUE_LIMIT),
-                Field("size", "At this size, such as `500 MB`.", check=data_size, default=QUEUE_BYTES),
+                Number(
+                    "messages",
+                    "The queue is full at this many messages.",
+                    minimum=1,
+                    maximum=10**9,
+                    default=QUEUE_LIMIT,
+                ),
+                Field(
+                    "size",
+                    "The queue is full at this size, such as `500 MB`.",
+                    check=data_size,
+                    default=QUEUE_BYTES,
+                ),
             ),
         ),
         ExpressionField(
             "when",
-            "A [condition](guides/records.md#routing) for what goes. `otherwise` takes what meets no other.",
+            "Sends only what meets this [condition](guides/records.md#routing). `otherwise` sends "
+            "what meets no other condition.",
         ),
     ),
     aliases=("connections",),
 )
 
-SECONDS = Number("seconds", "The pause between two runs.", whole=False, maximum=31_536_000)
+SECONDS = Number("seconds", "The pause between two runs, in seconds.", whole=False, maximum=31_536_000)
 COMPONENTS = Sections(
     "components",
     "Schedules for this step's processors.",
     (
         Field("name", "One of the kind's component names.", required=True),
         SECONDS,
-        Field("cron", "When it runs: five ordinary fields, or Quartz's six.", check=nifi_cron),
+        Field(
+            "cron",
+            "A cron schedule in the NiFi host's time zone. It has five fields, or six as in Quartz.",
+            check=nifi_cron,
+        ),
         Choice("node", "Where it runs in a cluster.", ("ALL", "PRIMARY")),
-        Number("instances", "How many run at once. More than one gives up order.", minimum=1, maximum=100),
+        Number(
+            "instances",
+            "How many tasks run at once. With more than one, the order of messages is not kept.",
+            minimum=1,
+            maximum=100,
+        ),
     ),
     default=(),
 )
@@ -186,7 +212,7 @@ ELEMENT = (
     Raw("alterations", "Steps that change each message, in order."),
     Number(
         "instances",
-        "How many messages each of its steps works on at once. More than one gives up their order.",
+        "How many messages each step works on at once. With more than one, their order is not kept.",
         minimum=1,
         maximum=100,
     ),
@@ -198,15 +224,18 @@ ELEMENT = (
     ),
     Field(
         "rate",
-        "A destination sends [at most this many](operate/failures.md#rate), such as `10/s` or `500/h`.",
+        "The [most messages](operate/failures.md#rate) that a destination sends, such as `10/s` "
+        "or `500/h`. It may be from `1/day` to `1000/s`.",
         check=pause_of,
     ),
     Section(
         "retry",
         "Changes how temporary errors are retried.",
         (
-            Number("attempts", "How often a message is tried in all.", minimum=1),
-            _Statuses("statuses", "Further HTTP answers to retry: `[404]`.", minimum=300, maximum=599),
+            Number("attempts", "How many times a message is tried, including the first.", minimum=1),
+            _Statuses(
+                "statuses", "More HTTP status codes to retry, such as `[404]`.", minimum=300, maximum=599
+            ),
         ),
     ),
 )

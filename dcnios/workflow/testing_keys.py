@@ -123,7 +123,9 @@ def _bytes_of_hex(text: str) -> bytes:
 _TEXT = _Verbatim("", "")
 _CONTENT = (
     _Verbatim(
-        "text", "The content, as UTF-8. A bare value in place of these keys is this.", check=str.encode
+        "text",
+        "The content, as UTF-8. You can also give this text directly as the `input`.",
+        check=str.encode,
     ),
     OwnFile("file", "A file with the content.", check=Path),
     _Verbatim("hex", "The content, as hexadecimal bytes.", check=_bytes_of_hex),
@@ -140,7 +142,7 @@ TESTS = Sections(
         _Samples(
             "input",
             "A message, or a list of them.",
-            (*_CONTENT, Field("element", "Where it enters. Default: the only source."), _STEP),
+            (*_CONTENT, Field("element", "The element where it enters. Default: the only source."), _STEP),
             required=True,
             aliases=("inputs",),
         ),

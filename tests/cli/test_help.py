@@ -22,4 +22,4 @@ def test_it_imports_no_command():
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True)
     ours = {line.split()[-1] for line in done.stderr.splitlines() if " dcnios" in line}
     assert ours == {"dcnios", "dcnios.cli", "dcnios.cli.main", "dcnios.errors"}
-    assert "Make NiFi match the file." in done.stdout
+    assert "Deploy the workflow, or update it" in done.stdout

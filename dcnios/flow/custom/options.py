@@ -33,7 +33,7 @@ def _choice(key: str, nifi_name: str, doc: str, **choices: str) -> Option:
 
 NAME = Option("name", "name", "", "Its name on the canvas, if that is not its key.")
 DESCRIPTION = Option("description", "comments", "", "Its comments in NiFi.")
-ANNOTATION = Option("annotation", "annotationData", "", "What its Advanced dialog stores.")
+ANNOTATION = Option("annotation", "annotationData", "", "The data that NiFi stores for its Advanced dialog.")
 PERIOD = _time("every", "schedulingPeriod", "0 sec", "The time between two runs.")
 STRATEGY, CRON = "schedulingStrategy", "CRON_DRIVEN"
 TASKS = Option("instances", "concurrentlySchedulableTaskCount", 1, "How many tasks may run at once.")
@@ -44,7 +44,7 @@ _YIELD = _time("yield", "yieldDuration", "1 sec", "How long it pauses after a pr
 _BULLETINS = _choice(
     "bulletins",
     "bulletinLevel",
-    "The lowest level that it reports.",
+    "The lowest level of the bulletins that it shows.",
     **{level.lower(): level for level in ("WARN", "DEBUG", "INFO", "ERROR", "NONE")},
 )
 
@@ -57,7 +57,7 @@ PROCESSOR = (
     PERIOD,
     TASKS,
     _choice("node", "executionNode", "Where it runs in a cluster.", all="ALL", primary="PRIMARY"),
-    Option("run_millis", "runDurationMillis", 0, "For how many milliseconds one task goes on."),
+    Option("run_millis", "runDurationMillis", 0, "NiFi's run duration, in milliseconds."),
     _time("penalty", "penaltyDuration", "30 sec", "How long a penalized message waits."),
     _YIELD,
     _BULLETINS,
@@ -158,7 +158,7 @@ REMOTE_GROUP = (
     Option("interface", "localNetworkInterface", "", "The network interface to use."),
     Option("proxy_host", "proxyHost", "", "The host of an HTTP proxy."),
     Option("proxy_port", "proxyPort", 0, "The proxy's port."),
-    Option("proxy_user", "proxyUser", "", "The user at the proxy."),
+    Option("proxy_user", "proxyUser", "", "The user to log in to the proxy as."),
 )
 REMOTE_PORT = (
     NAME,

@@ -14,7 +14,7 @@ from dcnios.workflow.setting import Settings
 
 class CompressSettings(Settings):
     format = setting.choice(
-        "A zip or tar file holds the message as its one member.", tuple(compress.FORMATS)
+        "How to compress. A zip or tar file holds the message as its only member.", tuple(compress.FORMATS)
     ).default("gzip")
 
 

@@ -11,7 +11,7 @@ from dcnios.workflow.model import Content
 
 
 class Decode(Recoding):
-    """Turns base64, base32 or hex back into the bytes that it stands for.
+    """Decodes a message from base64, base32 or hex.
 
     A message may have any size. Line breaks are skipped. Any other stray character, missing padding, or text
     after the padding is a failure. It needs `python3` on the NiFi host.

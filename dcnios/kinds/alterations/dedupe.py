@@ -35,10 +35,10 @@ class DedupeSettings(RecordSettings):
         RecordKeys("", "What identifies a record: a field's name, an expression, or a list of these.")
     ).required()
     window = setting.duration(
-        "How long a key is remembered after its record went on, such as `12h` or `7d`."
+        "How long a key is remembered after its record has passed, such as `12h` or `7d`."
     ).required()
     url = URL.changed(
-        doc="A [database](guides/databases.md#connecting) for the keys. Else they are in NiFi's folder."
+        doc="A [database](guides/databases.md#connecting) for the keys. Default: a file in NiFi's folder."
     ).never_empty()
     password = PASSWORD
     timeout = TIMEOUT
@@ -52,11 +52,10 @@ class DedupeSettings(RecordSettings):
 
 
 class Dedupe(RecordStep[DedupeSettings]):
-    """Leaves out each record whose key has gone on before, in this input or another. `status` counts them.
+    """Removes each record whose key was seen before, in this input or another. `status` counts them.
 
-    The keys outlast a restart. An input's keys are forgotten if any of it fails, here or in a later step, so
-    it can be corrected and sent again. A cluster needs `url`. See
-    [records](guides/records.md).
+    The keys survive a restart. An input's keys are forgotten if any of it fails, here or in a later step, so
+    it can be corrected and sent again. A cluster needs `url`. See [records](guides/records.md).
     """
 
     name = "Dedupe"

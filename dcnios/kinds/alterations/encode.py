@@ -13,7 +13,7 @@ from dcnios.workflow.setting import Settings
 
 class CodingSettings(Settings):
     encoding = (
-        setting.choice("The alphabet.", ("base64", "base32", "hex")).default("base64").named("Encoding")
+        setting.choice("The encoding.", ("base64", "base32", "hex")).default("base64").named("Encoding")
     )
 
 

@@ -54,14 +54,14 @@ class EnrichSettings(RecordSettings, RejectSettings):
     table = setting.own_file(
         f"In place of `url`: a file of up to {table_file.LARGEST_MB} MB, which travels in the flow."
     ).check(table_file.read_file)
-    format = setting.format_name("The table's format. Else its ending says, and any other file is CSV.")
-    separator = setting.text("A CSV table's separator, if it is in doubt.").check(separator)
+    format = setting.format_name("The table's format. Default: the file's extension decides, or else CSV.")
+    separator = setting.text("A CSV table's separator, if it cannot be detected.").check(separator)
     parameters = setting.table(
         "An expression for each of the query's parameters, or for each column of the table to match.",
         setting.expression(""),
     )
     message = setting.text(
-        "The type of the records that it takes. Else the one that `parameters` read, or all."
+        "The type of the records to enrich. Default: the one that `parameters` read, or else all."
     ).never_empty()
     optional = setting.flag("Whether a record with no row goes on, without the branch.").default(False)
     timeout = TIMEOUT
@@ -80,8 +80,9 @@ class EnrichSettings(RecordSettings, RejectSettings):
 class Enrich(RecordStep[EnrichSettings]):
     """Adds a branch to each record: the row that a SQL query finds for it, or a row of a table file.
 
-    No row is a failure, unless it is optional, and so is more than one. An outage is retried. Records of
-    other types pass unchanged. See [databases](guides/databases.md#enrich).
+    Finding no row is a failure, unless you set `optional`. Finding several rows is always a failure. While
+    the database is down, the message is retried. Records of other types pass unchanged. See
+    [databases](guides/databases.md#enrich).
     """
 
     name = "Enrich"

@@ -43,8 +43,8 @@ class ParseSettings(FormatSettings, RejectSettings):
 class Parse(RecordStep[ParseSettings]):
     """Reads a message in a format, and makes records of it: one JSON object per line.
 
-    If one record is bad, none goes on, and the reason gives the line, column and field of the first ten
-    faults. With `on_error: reject`, the good records go on. See [bad records](guides/bad-records.md).
+    If one record is bad, the whole input fails. The reason gives the line, column and field of the first ten
+    errors. With `on_error: reject`, the good records go on. See [bad records](guides/bad-records.md).
     """
 
     name = "Parse"

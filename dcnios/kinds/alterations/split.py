@@ -42,11 +42,13 @@ class SplitSettings(Settings):
 
 
 class Split(AlterationKind[SplitSettings]):
-    """Sends a message's records on singly, or in batches of `size`, in their order.
+    """Splits a message into single records, or into batches of `size`. Their order is kept.
 
     Each record keeps its newline. Other text is split into lines in the same way, and an empty message gives
-    none. The steps after `Split` judge each batch alone, so one may fail while the others go on. A message
-    is split in two stages, so NiFi holds a thousandth of its batches in memory, and a thousand more.
+    none. The steps after `Split` handle each batch separately, so one may fail while the others go on.
+
+    To save memory, it splits in two stages. For a million batches, NiFi holds about 2,000 in memory at a
+    time.
 
     Cutting a document into lines would damage it. So `Split` goes before `Write`, unless that writes `json`
     or `lines`, and after the `Parse` of a CSV or binary format. A destination with `on_collision: overwrite`

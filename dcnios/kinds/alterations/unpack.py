@@ -31,8 +31,8 @@ class Unpack(AlterationKind[UnpackSettings]):
     """Opens gzip, bzip2, xz, zstd, zip and tar, nested too, and makes a message of each file inside.
 
     A message that is not packed goes on unchanged. Each member has its own `filename` and `path`, and the
-    attribute `archive`. The record steps that follow judge all members before any goes on, so an archive is
-    all or nothing.
+    attribute `archive`. The record steps that follow check all members before they pass any on, so an archive
+    is all or nothing.
     """
 
     name = "Unpack"

@@ -74,8 +74,8 @@ class CommandSettings(Settings):
 class Command(DestinationKind[CommandSettings]):
     """Runs a program on NiFi's host for each message, with the message on stdin and without a shell.
 
-    An exit code that is not a success is a failure, and its reason has the end of stderr. Either way the
-    code is in `attr.exit_code`. See [tasks](guides/tasks.md).
+    The message fails unless the exit code is 0, or one of `success_codes`. The reason then has the end of
+    stderr. The code is always in `attr.exit_code`. See [tasks](guides/tasks.md).
     """
 
     name = "Command"

@@ -70,8 +70,14 @@ def _attachment(name: Text) -> Text | None:
 
 class EmailSettings(Settings):
     host = setting.text("The SMTP server.").check(host_name).required()
-    port = setting.integer("Default: 587, 465 or 25, to suit `tls`.", minimum=1, maximum=65535)
-    tls = setting.choice("Default: `implicit` on port 465, else `starttls`.", tuple(_PORTS))
+    port = setting.integer(
+        "The server's port. Default: 587 for `starttls`, 465 for `implicit`, and 25 for `none`.",
+        minimum=1,
+        maximum=65535,
+    )
+    tls = setting.choice(
+        "How to encrypt. Default: `implicit` on port 465, and otherwise `starttls`.", tuple(_PORTS)
+    )
     ca_file = CA_FILE
     user = setting.text("The name to log in with.")
     password = setting.secret("That user's password.")
@@ -84,9 +90,11 @@ class EmailSettings(Settings):
     to = OptionalSetting[Mailboxes](
         _MailboxesField("", "An address, or a list of them.", per_message=True)
     ).required()
-    cc = OptionalSetting[Mailboxes](_MailboxesField("", "Like `to`.", per_message=True)).default(())
-    subject = setting.per_message("It is made one line.").required()
-    body = setting.per_message("Plain text.")
+    cc = OptionalSetting[Mailboxes](
+        _MailboxesField("", "An address for a copy, or a list of them.", per_message=True)
+    ).default(())
+    subject = setting.per_message("The subject. Line breaks in it become spaces.").required()
+    body = setting.per_message("The mail's body, as plain text.")
     attachment = setting.per_message(
         f"Attaches the message, of up to {LARGEST_ATTACHMENT >> 20} MB: `true`, or a name for the file."
     ).check(_attachment)

@@ -36,8 +36,8 @@ class FileDestination(NamesTargets[OutputSettings]):
     """Writes each message to a file.
 
     The file is written under a hidden name and appears whole. Missing folders are created. A full disk or a
-    folder that cannot be written is retried. A value from a message that holds `/` is a failure; only
-    `${attr:path}` may name subfolders.
+    folder that cannot be written is retried. If a macro in `filename` gives a value with a `/`, the message
+    fails. Only `${attr:path}` may name subfolders.
     """
 
     name = "File"

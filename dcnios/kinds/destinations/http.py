@@ -17,7 +17,7 @@ class HttpSettings(RequestSettings):
     url = RequestSettings.url
     secret_url = RequestSettings.secret_url
     method = setting.choice(
-        "GET and DELETE send no body.", ("POST", "PUT", "PATCH", "GET", "DELETE")
+        "The HTTP method. GET and DELETE send no body.", ("POST", "PUT", "PATCH", "GET", "DELETE")
     ).default("POST")
     output = setting.flag("Passes the answer's body on in place of the message.").default(False)
 
@@ -39,8 +39,9 @@ class HttpDestination(DestinationKind[HttpSettings]):
 
     With `output: true`, the answer's body goes on, with its `Content-Type` as `mime.type`. It may have 10 GB.
 
-    NiFi's own processor records the URL and the answer's headers, such as a session's cookie. So the sidecar
-    sends every request that has a secret, or `output`. It trusts the same authorities as the host's Python.
+    NiFi's own processor records the URL and the answer's headers, such as a session's cookie. So a request
+    that has a secret, or `output`, is sent by the [sidecar](start/concepts.md) instead. It trusts the same
+    authorities as the host's Python.
     """
 
     name = "HTTP"

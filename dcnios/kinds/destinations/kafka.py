@@ -67,7 +67,7 @@ class ProducerSettings(KafkaSettings):
     topic = setting.per_message("Where to send.").check(_topic).required()
     key = setting.per_message("Messages with the same key go to the same partition.")
     partition = setting.per_message(
-        "Its number. One past the topic's last is 0 again. Default: Kafka chooses."
+        "The partition's number. Numbers beyond the topic's last start again at 0. Default: Kafka chooses."
     ).check(_partition)
     headers = setting.flag("Passes on the headers of a message from a Kafka source. Default: true.")
     empty_value = setting.choice(
@@ -86,10 +86,10 @@ class ProducerSettings(KafkaSettings):
 
 
 class KafkaDestination(DestinationKind[ProducerSettings]):
-    """Sends each message to a topic, and waits until all replicas in sync have it.
+    """Sends each message to a topic, and waits until all in-sync replicas have it.
 
-    Records go singly and in order, each without its newline, and `${msg:…}` is read from each. Any other
-    message goes whole.
+    Each record becomes one Kafka message, in order and without its newline. `${msg:…}` is read from each
+    record. A message that does not hold records is sent whole.
 
     A message from a Kafka source keeps its key, unless `key` gives another, and its headers. Both arrive byte
     for byte, though the headers may change order. Messages that were joined have no headers.
@@ -99,9 +99,9 @@ class KafkaDestination(DestinationKind[ProducerSettings]):
     - A message that is too large, lacks a value, or names an impossible topic or partition.
     - An empty message from a Kafka source, unless `empty_value` is set. Only NiFi 1.25 to 1.28 can tell it
       from a tombstone. `tombstone` needs one of those, or 2.2 or later.
-    - A message that repeats a header, or has one named like an attribute of ours: `filename`, `path`, `uuid`,
-      `error`, `kafka.…` and the like. NiFi 1.x cannot detect these. So there `apply` wants `headers: false`,
-      or `headers: true` as your word that no message has one.
+    - A message that repeats a header, or has a header with a reserved name, such as `filename`, `path`,
+      `uuid`, `error` or `kafka.…`. NiFi 1.x cannot detect these. On 1.x, set `headers: false`, or set
+      `headers: true` to confirm that no message has such a header.
     - A key that this NiFi cannot send. 2.0 sends none, and 2.4 and later send only UTF-8 text.
 
     Anything else that Kafka refuses is retried, and `status` names the likely cause.

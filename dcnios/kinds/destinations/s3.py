@@ -65,16 +65,16 @@ class S3Destination(UsesResources, NamesTargets[S3Settings]):
 
     The object's content type is the message's `mime.type`.
 
-    Unless `on_collision` is `overwrite`, the key is looked up first, one message at a time. That takes the
+    Unless `on_collision` is `overwrite`, the key is looked up first, one message at a time. That needs the
     rights `s3:GetObject` and `s3:ListBucket`. The look-up cannot see an upload that another writer has under
     way, so give each writer its own keys. NiFi before 1.28 cannot look up a key: there `keep_both` adds its
     suffix to every key, and `fail` is refused.
 
     If the answer to an upload is lost, `keep_both` may store that message a second time, with a suffix.
 
-    408, 429, 5xx and a store that gives no answer are retried. NiFi does not tell a certificate that it does
-    not trust from no answer, so that is retried too. Any other answer is a failure, and so is a key with `.`
-    or `..` between its slashes.
+    408, 429, 5xx and a store that gives no answer are retried. An untrusted certificate is retried too,
+    because NiFi reports it in the same way. Any other answer is a failure, and so is a key with `.` or `..`
+    between its slashes.
     """
 
     name = "S3"

@@ -41,9 +41,11 @@ class SqlSettings(Settings):
     password = PASSWORD
     driver_tls = DRIVER_TLS
     table = setting.text("The table to insert into, as `name` or `schema.name`.")
-    branch = setting.text("The branch whose fields are the columns. Else a record's only branch.")
+    branch = setting.text("The branch whose fields are the columns. Default: the record's only branch.")
     columns = setting.table("In place of `branch`: an expression for each column.", setting.expression(""))
-    key = setting.names("The columns of a unique key. A row that has it already is updated.").default(())
+    key = setting.names("The columns of a unique key. If a row with that key exists, it is updated.").default(
+        ()
+    )
     statement = OptionalSetting[tuple[Statement, ...]](
         SqlList("", "In place of `table`: SQL, or a list of it. `:name` stands for a parameter.")
     )
@@ -74,8 +76,9 @@ class SqlSettings(Settings):
 class SqlDestination(DestinationKind[SqlSettings]):
     """Loads records into a table, or runs statements with bound values, in one transaction per message.
 
-    An outage is retried. What passes on has `attr.row_count`. If no key names or reads a record, it runs
-    once per message, whatever that holds. See [databases](guides/databases.md#the-sql-destination).
+    An outage is retried. The message that it passes on has `attr.row_count`. If none of its keys refers to a
+    record, it runs once for each message, whatever the content. See
+    [databases](guides/databases.md#the-sql-destination).
     """
 
     name = "SQL"

@@ -119,7 +119,7 @@ def _token_url(text: str) -> str:
 class OAuth2(Settings):
     token_url = setting.text("Where to get a token.").check(_token_url).required()
     client_id = setting.text("The client's name.").required()
-    client_secret = setting.secret("Its secret.").required()
+    client_secret = setting.secret("The client's secret.").required()
     scope = setting.names("What the token may be used for.").default(())
     audience = setting.text("The API that the token is for, if the provider asks for it.")
     client_auth = setting.choice(
@@ -149,7 +149,7 @@ class RequestSettings(Settings):
         check_key=header_name,
         same_key=str.lower,
     )
-    user = setting.text("For Basic authentication.").check(basic_user)
+    user = setting.text("The user, for Basic authentication.").check(basic_user)
     password = setting.secret("That user's password.")
     oauth2 = setting.section("Logs in with client credentials, and renews the token.", OAuth2)
     timeout = setting.integer("Seconds to wait for the answer.", minimum=1).default(60)

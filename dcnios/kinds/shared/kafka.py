@@ -67,10 +67,10 @@ def _servers(text: str) -> tuple[str, ...]:
 
 class KafkaSettings(Settings):
     bootstrap_servers = (
-        setting.text("`host:port`, or several with commas between.").check(_servers).required()
+        setting.text("A broker's `host:port`, or several, separated by commas.").check(_servers).required()
     )
     security_protocol = setting.choice(
-        "What the brokers' listener speaks.", ("SASL_SSL", "SASL_PLAINTEXT", "SSL", "PLAINTEXT")
+        "The protocol of the brokers' listener.", ("SASL_SSL", "SASL_PLAINTEXT", "SSL", "PLAINTEXT")
     ).default("SASL_SSL")
     sasl_mechanism = setting.choice("How to log in.", ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")).default(
         "PLAIN"

@@ -94,9 +94,9 @@ def _pause(seconds: Decimal) -> Decimal:
 
 class PollTimes(Settings):
     seconds = setting.decimal("The pause between two polls. Default: 60.", maximum=31_536_000).check(_pause)
-    cron = setting.text("When to poll, in place of `seconds`. It is written as a Schedule's.").check(
-        nifi_cron
-    )
+    cron = setting.text(
+        "A cron schedule for the polls, in place of `seconds`. It is in the NiFi host's time zone."
+    ).check(nifi_cron)
 
     def check_times(self) -> Iterator[Diagnostic]:
         if self.seconds and self.cron:

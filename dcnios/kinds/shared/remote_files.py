@@ -62,7 +62,7 @@ class Login(Settings, ABC):
 
     protocol: ClassVar[str]
     host = setting.text("The server's name or address.").check(host_name).required()
-    port = setting.integer("Its port.", minimum=1, maximum=65_535).default(22)
+    port = setting.integer("The server's port.", minimum=1, maximum=65_535).default(22)
     user = setting.text("The user to log in as.").check(_one_line).required().named("user", "username")
     timeout = setting.integer(
         "Seconds to wait for an answer. Then it is retried.", minimum=1, maximum=3600

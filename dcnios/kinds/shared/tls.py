@@ -46,11 +46,11 @@ _TYPE = setting.choice("Its format. Default: PKCS12 for `.p12` and `.pfx`, else 
 
 
 class Stores(Settings):
-    keystore = _store_file("our key and certificate").named("Keystore_Filename")
+    keystore = _store_file("this element's own key and certificate").named("Keystore_Filename")
     keystore_password = _PASSWORD.named("Keystore_Password")
     keystore_type = _TYPE.named("Keystore_Type")
     key_password = setting.secret("The key's password, if it is not the key store's.").named("Key_Password")
-    truststore = _store_file("whom to trust").named("Truststore_Filename").never_empty()
+    truststore = _store_file("the certificates to trust").named("Truststore_Filename").never_empty()
     truststore_password = _PASSWORD.named("Truststore_Password")
     truststore_type = _TYPE.named("Truststore_Type")
     protocol = setting.choice("The TLS version. Default: any.", ("TLS", "TLSv1.2", "TLSv1.3")).named(
@@ -139,7 +139,7 @@ def _read(path: str) -> Authorities:
 
 
 CA_FILE = (
-    setting.own_file("The authorities to trust in place of the usual ones, PEM.")
+    setting.own_file("A PEM file with the certificate authorities to trust, in place of the system's.")
     .check(_read)
     .named("ca_file")
 )

@@ -36,10 +36,14 @@ class DCacheSettings(Settings):
     folder = setting.text("The folder to watch.").check(_folder).required()
     user = setting.text("A user who may list that folder.").check(basic_user)
     password = setting.secret("That user's password.")
-    token = setting.secret("A bearer token or macaroon, in place of those two.", check=header_value)
+    token = setting.secret(
+        "A bearer token or macaroon, in place of `user` and `password`.", check=header_value
+    )
     recursive = setting.flag("Whether to watch subfolders too.").default(False)
     ca_file = CA_FILE
-    statefile = setting.text("Accepted for the original's files, and not used.")
+    statefile = setting.text(
+        "Has no effect. It is accepted so that files for the original DCNiOS still load."
+    )
 
 
 class DCache(PositionedSource[DCacheSettings]):
@@ -47,17 +51,20 @@ class DCache(PositionedSource[DCacheSettings]):
 
     The message is the storage event, as OSCAR reads it:
     `{"event":{"name":"run7.dat","mask":["IN_CLOSE_WRITE"]},"subscription":"https://…"}`. Its `name` is the
-    file's path under `folder`, which the attributes `path` and `filename` hold too. There is none for a file
-    that was there before its first poll, a failed upload, or a file that is gone again when NiFi looks.
-    OSCAR may be unable to download a file from a subfolder. Renaming a file or a subfolder counts as moving
-    it in, so its files are sent under their new names.
+    file's path under `folder`, which the attributes `path` and `filename` hold too.
 
-    The source's [position](guides/pulling.md#the-position) moves only with the messages. When dCache cannot
-    replay its events, after an overflow, a restart, or a stop of over an hour, the source lists the folder
-    and sends what it has not seen. NiFi's state has room for the newest 20,000 files, and older ones are
-    listed under `state/dcnios` in NiFi's folder. A new primary node makes that list again. If events are lost
-    at that very time, `status` says that an old file which was moved in meanwhile cannot be found. Changing
-    `endpoint` or `folder` resets the position.
+    There is no message for a file that was there before the first poll, for a failed upload, or for a file
+    that is gone when NiFi looks. OSCAR may be unable to download a file from a subfolder. Renaming a file or
+    a subfolder counts as moving it in, so its files are sent under their new names.
+
+    The source's [position](guides/pulling.md#the-position) advances only once NiFi has stored the messages.
+    dCache loses events after an overflow, a restart, or a stop of over an hour. The source then lists the
+    folder, and sends the files that it has not seen.
+
+    It remembers the newest 20,000 files in NiFi's state, and older ones in a list under `state/dcnios` in
+    NiFi's folder. A new primary node rebuilds that list. If events are lost during the rebuild, an old file
+    that was moved in can be missed, and `status` says so. Changing `endpoint` or `folder` resets the
+    position.
 
     It needs Python 3.9 on the NiFi host, and always runs as one task on the primary node. It keeps
     one event channel, which expires an hour after a `stop` or `delete`. While dCache cannot be reached, it

@@ -38,29 +38,33 @@ class ListenerSettings(Settings):
         setting.text("The address to listen on, or `0.0.0.0` for all.").check(host_name).default("127.0.0.1")
     )
     token = setting.secret("Callers must send it as `Authorization: Bearer TOKEN`, or get 401.").never_empty()
-    headers = setting.names("Further headers to keep, in any letter case.")
-    query = setting.names("The keys of the query to keep.")
+    headers = setting.names("More headers to keep as attributes. Letter case does not matter.")
+    query = setting.names("The query parameters to keep as attributes.")
     ssl_context = SSL_CONTEXT
 
 
 class HttpSource(SourceKind[ListenerSettings]):
     """Makes a message of each POST or PUT.
 
-    The answer is 200 once NiFi has stored the message, and 503 if it has not within 15 seconds because the
-    flow is backed up. A malformed request gets 400. A gzip body is unpacked. Each part of a multipart form is
-    a message of its own, with `http.multipart.name` and `http.multipart.filename`.
+    The caller gets 200 once NiFi has stored the message. If the queues stay full for 15 seconds, it gets 503.
+    A malformed request gets 400. A gzip body is unpacked. Each part of a multipart form is a message of its
+    own, with `http.multipart.name` and `http.multipart.filename`.
 
-    Callers put secrets in headers and queries, so a message keeps only those that are allowed, as
-    `http.headers.NAME` and `http.query.param.NAME`. Allowed are those under `headers` and `query`, those that
-    a macro or expression of the workflow names, and `Content-Type`, `User-Agent`, `Idempotency-Key`,
-    `X-Request-Id` and `X-Correlation-Id`. The others never reach NiFi. A message also has `http.method`,
-    `http.request.uri`, `http.remote.addr` and, from a client certificate, `http.subject.dn`.
+    Headers and query parameters can hold secrets, so most never reach NiFi. A message keeps only these, as
+    the attributes `http.headers.NAME` and `http.query.param.NAME`:
 
-    A key store in `ssl_context` turns TLS on. With a trust store too, only callers whose certificate it
-    vouches for get through.
+    - Those that you list under `headers` and `query`.
+    - Those that a macro or expression of the workflow reads.
+    - `Content-Type`, `User-Agent`, `Idempotency-Key`, `X-Request-Id` and `X-Correlation-Id`.
 
-    A body may have 10 GB, or unpack to 1 GB, and a form 1,000 parts. The source serves 1,000 connections at
-    once, and closes one that is silent for a minute.
+    A message also has `http.method`, `http.request.uri`, `http.remote.addr` and, from a client certificate,
+    `http.subject.dn`.
+
+    A key store in `ssl_context` turns TLS on. With a trust store too, a caller needs a client certificate
+    that it trusts.
+
+    The source closes a connection that is silent for a minute. There are [limits](reference/limits.md) on
+    sizes and connections.
     """
 
     name = "HTTP"

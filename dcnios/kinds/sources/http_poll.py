@@ -46,15 +46,19 @@ class CursorSettings(Settings):
 
 
 class HttpPollSettings(RequestSettings, PollTimes):
-    url = RequestSettings.url.changed(doc="The first page.")
+    url = RequestSettings.url.changed(doc="The address of the first page.")
     secret_url = RequestSettings.secret_url
     records = (
         setting.text("Where the body has its array, like `data.items`. Default: the whole body.")
         .never_empty()
         .check(_records)
     )
-    paging = setting.section("One way to the next page. A `Link` header needs none.", PagingSettings)
-    cursor = setting.section("Asks only for new records. Without it, each poll gives all.", CursorSettings)
+    paging = setting.section(
+        "How to find the next page. Leave it out if the API sends a `Link` header.", PagingSettings
+    )
+    cursor = setting.section(
+        "Asks only for new records. Without it, each poll reads all records.", CursorSettings
+    )
 
 
 class HttpPoll(RecordSource[HttpPollSettings]):

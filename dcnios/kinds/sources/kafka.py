@@ -32,27 +32,29 @@ def _topic(text: str) -> str:
 class ConsumerSettings(KafkaSettings):
     bootstrap_servers = KafkaSettings.bootstrap_servers
     topic = (
-        setting.text("A name, several with commas between, or a regular expression.").check(_topic).required()
+        setting.text("A topic, several separated by commas, or a regular expression.")
+        .check(_topic)
+        .required()
     )
     group_id = setting.text("The consumer group.").required()
     start_from = setting.choice("Where a group with no offset starts.", ("earliest", "latest")).default(
         "earliest"
     )
     separate_by_key = setting.flag("Joins the messages of one poll that have the same key.").default(False)
-    message_demarcator = setting.text("What stands between the joined messages.")
+    message_demarcator = setting.text("The text to put between joined messages.")
     reads_headers = Derived[bool](False)
 
 
 class KafkaSource(SourceKind[ConsumerSettings]):
     """Makes a message of each Kafka message.
 
-    The group's offsets move on only once NiFi has stored the message. After a crash, some messages may come
-    twice. The attributes `kafka.topic`, `kafka.partition`, `kafka.offset` and `kafka.key` say where each
+    The group's offsets are committed only once NiFi has stored the message. After a crash, some messages may
+    come twice. The attributes `kafka.topic`, `kafka.partition`, `kafka.offset` and `kafka.key` say where each
     came from. A key that is not UTF-8 text is given in hexadecimal, like `0x000000c8`.
 
-    A new group reads all that the topic still holds. Choose `start_from: latest` only if you can do without
-    some messages: in each partition where the group has no offset, even one that is added later, it skips
-    whatever was sent before the source got there.
+    A new group reads all that the topic still holds. `start_from: latest` can lose messages. In each
+    partition where the group has no offset, it skips all that was sent before the source connected. That
+    includes partitions that are added later.
 
     `status` asks Kafka about each topic that is given by name, and takes 15 seconds if one is missing.
 

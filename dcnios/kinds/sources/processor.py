@@ -21,7 +21,7 @@ def _is_endless(settings: ProcessorSettings) -> bool:
 
 
 class ProcessorSource(ProcessorKind, SourceKind[ProcessorSettings]):
-    """Brings messages in with any of NiFi's processors. See [any processor](guides/processors.md).
+    """Reads messages with any of NiFi's processors. See [any processor](guides/processors.md).
 
     It runs every second, or without a pause if it listens or consumes.
     """

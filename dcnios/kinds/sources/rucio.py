@@ -28,16 +28,17 @@ def _event_types(text: str) -> str:
 
 
 class RucioSettings(Settings):
-    host = setting.text("The broker.").check(host_name).required()
+    host = setting.text("The broker's name or address.").check(host_name).required()
     port = setting.integer("Default: 5671 with `ssl_context`, else 5672.", minimum=1, maximum=65535)
-    user = setting.text("The user at the broker.")
+    user = setting.text("The user to log in as.")
     password = setting.secret("That user's password.").required()
     virtual_host = setting.text(
-        "With `user`, the virtual host; default `rucio`. Without, the user's name, as in the original."
+        "The virtual host. Default: `rucio`. If there is no `user`, this is the user's name, as "
+        "in the original DCNiOS."
     )
     queue_name = setting.text("The queue, which must exist.").required()
     event_type = (
-        setting.text("The types to pass on, with commas between, or `*` for all.")
+        setting.text("The event types to pass on, separated by commas, or `*` for all.")
         .check(_event_types)
         .default("close")
     )

@@ -27,10 +27,12 @@ class S3SourceSettings(keys.QueueSettings, PollTimes):
     bucket = keys.BUCKET
     prefix = setting.text("Only objects whose key starts with this.")
     suffix = setting.text("Only objects whose key ends with this.")
-    fetch = setting.flag("Emit the object instead of the event.").default(False)
+    fetch = setting.flag("Sends the object itself, in place of the event.").default(False)
     queue_name = setting.text("Default: `BUCKET_events`, with `_` for each dot.").check(keys.queue_name)
     poll = setting.flag("Lists the bucket, for a store without SQS, such as MinIO.").default(False)
-    overlap = setting.duration("With `poll`: the longest that an upload in one piece takes. Default: `15m`.")
+    overlap = setting.duration(
+        "With `poll`: the longest time that a single-part upload may take. Default: `15m`."
+    )
 
     @property
     def has_queue(self) -> bool:
@@ -51,24 +53,25 @@ class S3SourceSettings(keys.QueueSettings, PollTimes):
 
 
 class S3Source(UsesResources, PositionedSource[S3SourceSettings]):
-    """Emits the event for each new object in a bucket, or with `fetch` the object itself.
+    """Makes a message for each new object in a bucket: its event or, with `fetch`, its content.
 
     The events come through an SQS queue, as for the SQS source, so an `endpoint` must serve both S3 and SQS.
     `apply` creates the queue if it is missing, lets this bucket write to it, and adds a notification beside
     the bucket's others. If one of those already sends the same objects to that queue, it is used as it is.
-    `delete`, or an `apply` that no longer needs them, removes only what this deployment made, and never a
-    queue that holds messages.
+
+    `delete` removes them again, and so does an `apply` that no longer needs them. Both remove only what this
+    deployment created, and never a queue that holds messages.
 
     A message is an event with one record, and has the attributes `s3.bucket` and `s3.key`. S3's test events
-    are left out, and anything else that is no event is a failure.
+    are left out, and a queue message that is not an S3 event is a failure.
 
-    `fetch` reads the object as it is by then. One that is gone is a failure, and a key that ends in `/` is a
-    folder and is left out. `filename` is the last part of the key, so use `${attr:s3.key}` to keep objects
-    of different folders apart.
+    `fetch` reads the object's current content, which may be newer than the event. A deleted object is a
+    failure. A key that ends in `/` is a folder, and is left out. `filename` is the last part of the key, so
+    use `${attr:s3.key}` to keep objects of different folders apart.
 
     With `poll: true` there is no queue. The sidecar lists the bucket, which needs boto3 on the NiFi host, and
-    makes the same events. It starts with the objects that are there already, in the order of their keys.
-    An object that is replaced comes again. The keys need the rights `s3:ListBucket` and
+    makes the same events. It starts with the objects that are there already, in the order of their keys. An
+    object that is replaced comes again. The AWS login needs the rights `s3:ListBucket` and
     `s3:ListBucketMultipartUploads`. `dcnios-cli position NAME --from 2025-01-31T00:00Z` skips older objects.
     """
 

@@ -31,8 +31,8 @@ class ScheduleSettings(Settings):
         maximum=31_536_000,
     ).check(_pause)
     cron = setting.text(
-        "Five ordinary fields, or Quartz's six, in the NiFi host's time zone. A time at which the "
-        "source is stopped is not made up for."
+        "A cron schedule in the NiFi host's time zone. It has five fields, or six as in Quartz. "
+        "Times that pass while the source is stopped are skipped."
     ).check(nifi_cron)
     once = setting.flag("One message for each `start` or `run`, and none when NiFi restarts.").default(False)
     content = setting.per_message("The message's text, which may use `${date:…}`. Default: none.").check(
@@ -41,7 +41,7 @@ class ScheduleSettings(Settings):
 
 
 class ScheduleSource(SourceKind[ScheduleSettings]):
-    """Makes a message at set times, to set tasks going. Give one of `seconds`, `cron` and `once`.
+    """Makes a message on a schedule, to start tasks. Give one of `seconds`, `cron` and `once`.
 
     In a cluster, only the primary node makes one. Its `filename` is the source's name and the time in UTC,
     like `nightly-20300131-023000`. See [running jobs](how-to/run-jobs.md).

@@ -35,9 +35,9 @@ class SqlSourceSettings(PollTimes):
     password = PASSWORD
     query = OptionalSetting[Statement](SqlField("", "A SELECT. Its columns are the fields.")).required()
     cursor = setting.text(
-        "A column that grows with each new or changed row. Without it, each poll gives all."
+        "A column that grows with each new or changed row. Without it, each poll reads all rows."
     ).never_empty()
-    key = setting.names("The columns that tell rows apart, such as the primary key.").default(())
+    key = setting.names("The columns that identify a row, such as the primary key.").default(())
     overlap = setting.duration("How late a row's transaction may commit. Default: one minute.")
     timeout = TIMEOUT
 

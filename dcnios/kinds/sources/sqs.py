@@ -26,9 +26,9 @@ class SqsSource(UsesResources, SourceKind[SqsSettings]):
     A message leaves the queue once NiFi has stored it. If NiFi dies in between, the message comes again 30
     seconds later. Its attributes are in `sqs.NAME`.
 
-    `apply` creates the queue if it is missing, tagged as this deployment's, to keep messages for 14 days.
-    `delete`, or an `apply` that no longer names the queue, removes it only if it has that tag and is empty.
-    For this the CLI uses the file's keys, or else your own AWS configuration.
+    `apply` creates the queue if it is missing. The new queue keeps messages for 14 days, and has a tag that
+    names this deployment. `delete`, or an `apply` that no longer names the queue, removes it only if it has
+    that tag and is empty. For this the CLI uses the file's keys, or else your own AWS configuration.
     """
 
     name = "SQS"

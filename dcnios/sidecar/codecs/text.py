@@ -44,7 +44,7 @@ class TextCodec(Codec):
     """A codec that derives from this one takes the option `encoding`."""
 
     encoding: str = UTF8
-    """This names the character encoding, such as windows-1252 or utf-16."""
+    """The character encoding, such as windows-1252 or utf-16."""
 
     def __post_init__(self) -> None:
         try:

@@ -25,11 +25,13 @@ _ONLY_FOR = {"separator": ("csv",), "sheet": ("excel",), "header_row": ("csv", "
 
 _OF_A_FILE = (
     Raw("file", "The file to read."),
-    Field("format", "A built-in format, or a name under `formats`. Else the file's ending says."),
-    Field("separator", "Of a CSV file. Else the one in its header.", check=separator),
-    Field("sheet", "Of an Excel file. Else the first visible one."),
-    Number("header_row", "The row that names the columns. Else titles are recognised.", minimum=1),
-    Field("record", "The XML element, or the format's message type, of which to take the first."),
+    Field("format", "A built-in format, or a name under `formats`. Default: the file's extension decides."),
+    Field("separator", "The separator of a CSV file. Default: the one in its header.", check=separator),
+    Field("sheet", "The sheet of an Excel file. Default: the first visible one."),
+    Number(
+        "header_row", "The row that names the columns. Default: the first row after any titles.", minimum=1
+    ),
+    Field("record", "An XML element's name, or a message type of the format. The first such record is read."),
 )
 
 CONTEXT = "Context"

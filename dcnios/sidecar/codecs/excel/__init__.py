@@ -23,7 +23,7 @@ _is_sheet_name = re.compile(r"(?!')[^\x00-\x1f\[\]:*?/\\]{1,31}(?<!')").fullmatc
 @dataclass(frozen=True)
 class ExcelCodec(SchemaCodec, TableCodec):
     sheet: str | None = None
-    """This is a sheet's name, or its number among the visible ones. Else only the first may hold a table."""
+    """A sheet's name, or its number among the visible ones. By default, only one may hold a table."""
 
     branch: ClassVar[str] = "EXCEL"
     has_typed_cells = True

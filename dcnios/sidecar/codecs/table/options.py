@@ -24,23 +24,23 @@ class TableCodec(RecoveringCodec):
     """A codec that derives from this one cuts its input into cells, and gives them to `read_table`."""
 
     has_header: bool | None = field(default=None, metadata={"option": "header"})
-    """This says whether a row names the columns. Else one must, and it may not look like data."""
+    """Whether a row names the columns. By default, one must, and it may not look like data."""
     columns: tuple[Column, ...] = ()
-    """These are names, or names with types. Without a header, they are all the columns in their order."""
+    """The columns' names, or names with types. Without a header, list all columns in their order."""
     skip_rows: int | None = None
-    """This many lines come before the header, empty ones included. Else titles are recognised."""
+    """The number of lines above the header, empty ones included. By default, titles are detected."""
     skip_last: int | None = None
-    """This many rows at the end are not data. Else a last row that looks like totals is an error."""
+    """The number of rows to leave out at the end. By default, a last row of totals is an error."""
     skip_totals: bool | None = None
-    """This says whether to leave out rows of Total or Subtotal and numbers. Else a subtotal is an error."""
+    """Whether to leave out rows with only a word like Total and numbers. By default, they are errors."""
     null: tuple[str, ...] = ()
-    """These texts stand for null. The first is written."""
+    """The texts that mean null. Writing uses the first."""
     decimal_separator: str = "."
-    """This is "." or ",", in columns of numbers."""
+    """The decimal separator in columns of numbers: "." or ","."""
     grouping_separator: str = ""
-    """This stands between thousands, in columns of numbers."""
+    """The thousands separator in columns of numbers."""
     short_rows: bool = False
-    """This says whether a row may lack its last cells, which are then null."""
+    """Whether a row may lack its last cells, which are then null."""
 
     branch: ClassVar[str]
     has_typed_cells: ClassVar[bool] = False

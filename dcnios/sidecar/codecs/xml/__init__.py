@@ -33,15 +33,15 @@ class Namespace:
 @dataclass(frozen=True)
 class XmlCodec(Codec):
     record: str | None = None
-    """This is an element's name, a path like orders/order, or `/`. Else the root's children are read."""
+    """The records' element: a name, a path like orders/order, or `/`. Default: the root's children."""
     arrays: tuple[str, ...] = ()
-    """These elements are read as arrays even where they come only once."""
+    """The elements to read as arrays, even where they occur only once."""
     namespaces: tuple[Namespace, ...] = ()
-    """A name in one of these namespaces has this prefix. Any other name has none."""
+    """Prefixes with their namespace URIs. Names in other namespaces get no prefix."""
     namespace: str | None = None
-    """The names without a prefix are written in this namespace."""
+    """The namespace in which to write names that have no prefix."""
     encoding: str | None = None
-    """This is the character encoding. Else the document says which it has, and UTF-8 is written."""
+    """The character encoding. By default, reading uses the document's own, and writing uses UTF-8."""
 
     branches: ClassVar = {f"{MESSAGE}.{BRANCH}": {"*": "Any"}}
     mime_type = "application/xml"

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from dcnios.sidecar.codecs.errors import visible
 from dcnios.sidecar.codecs.json_shapes import print_records
+from dcnios.sidecar.codecs.lazy_batch import LazyBatch
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import ValidationError, encode_lines, expected, utf8
 
@@ -64,6 +65,11 @@ class LocatedBatch(list[Record]):
         self.origin = origin
 
 
+def built(batch: Batch) -> Batch:
+    """Return a batch that came from `read_lazily` as a list."""
+    return LocatedBatch(batch.records, batch.origin) if isinstance(batch, LazyBatch) else batch
+
+
 class EncodeError(Park):
     """A record cannot be written. Its number counts from 1."""
 
@@ -88,6 +94,8 @@ class Codec(ABC):
     """This is true if a newline between two documents would corrupt them."""
     can_be_joined = True
     """This is false if two documents in a row are no valid file, so that Merge must not join them."""
+    takes_lazy_batches: ClassVar[bool] = False
+    """This is true if `write` may be given what `read_lazily` yields."""
 
     @abstractmethod
     def read(self, read: Read) -> Iterator[Batch]:
@@ -145,8 +153,12 @@ class RecoveringCodec(Codec):
     def read(self, read: Read, reject: Reject = fail) -> Iterator[Batch]:
         """Yield an input's good records, in a LocatedBatch where the format has lines."""
 
+    def read_lazily(self, read: Read, reject: Reject = fail) -> Iterator[Batch]:
+        """Do the same, but a LazyBatch may stand for a batch."""
+        return self.read(read, reject)
+
     def read_json(self, read: Read, write: Write, reject: Reject = fail) -> int:
-        return write_records(self.read(read, reject), write)
+        return write_records(self.read_lazily(read, reject), write)
 
 
 def encode_records(batch: Batch) -> bytes:

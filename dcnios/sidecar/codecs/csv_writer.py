@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import reduce
 from itertools import chain, compress, count
-from operator import itemgetter
+from operator import iadd, itemgetter
 from typing import Any
 
 from dcnios.sidecar.codecs.base import Batch, objects_of
 from dcnios.sidecar.codecs.csv_dialect import USUAL_SEPARATORS, Dialect
 from dcnios.sidecar.codecs.errors import BadValue
+from dcnios.sidecar.codecs.lazy_batch import LazyBatch
 from dcnios.sidecar.codecs.table.columns import CellType
 from dcnios.sidecar.codecs.table.layout import repeats_header
 from dcnios.sidecar.codecs.table.options import TableCodec
@@ -40,17 +42,18 @@ class CsvWriter:
         self._is_plain = not (codec.columns or codec.null) and codec.decimal_separator == "."
 
     def encode(self, batch: Batch) -> bytes:
-        objects = objects_of(batch, self._codec.branch)
-        names = self._names or self._columns(list(objects[0]))
+        if self._is_plain and isinstance(batch, LazyBatch) and batch.field_names() == self._names:
+            names, values = self._names, batch.cells
+        else:
+            objects = objects_of(batch, self._codec.branch)
+            names = self._names or self._columns(list(objects[0]))
+            values = self._values(objects, names)
         try:
-            lines = None
-            if set(map(len, objects)) == {len(names)}:
-                with suppress(KeyError):
-                    lines = self._lines(objects, names)
-            lines = lines or self._lines([self._with_all_columns(each, names) for each in objects], names)
+            lines = self._lines(values, names)
         except _NotACell as error:
             wanted, value = error.args
-            name = next((name for name, each in objects[0].items() if each is value), "")
+            (first,) = objects_of(batch[:1], self._codec.branch)
+            name = next((name for name, each in first.items() if each is value), "")
             raise expected(wanted, value).inside(name) from None
         if max(map(len, lines)) >= MAX_RECORD_LENGTH:
             raise ValidationError(TOO_LONG)
@@ -92,20 +95,30 @@ class CsvWriter:
             raise ValidationError(f"{reason} under `columns`.", list(filled)[len(names)])
         return filled
 
-    def _lines(self, objects: list[dict[str, Any]], names: list[str]) -> list[str]:
+    def _values(self, objects: list[dict[str, Any]], names: list[str]) -> list[Any]:
+        """Return a value for each column, for one row after another."""
+        take = itemgetter(*names) if names[1:] else lambda fields: (fields[names[0]],)
+        if set(map(len, objects)) == {len(names)}:
+            with suppress(KeyError):
+                return reduce(iadd, map(take, objects), [])
+        return reduce(iadd, (take(self._with_all_columns(each, names)) for each in objects), [])
+
+    def _lines(self, values: list[Any], names: list[str]) -> list[str]:
         # Most runs of cells need no work on any one cell. They go down or across, whichever is longer.
-        first, _ = _cells(self._column(objects, names[0]))
+        width = len(names)
+        first, _ = _cells(self._column(values[::width], names[0]))
         rows: Iterable[Sequence[str]]
-        if len(objects) >= len(names) or not self._is_plain:
-            others = (self._column(objects, name) for name in names[1:])
+        if len(first) >= width or not self._is_plain:
+            others = (self._column(values[place::width], names[place]) for place in range(1, width))
             rows = zip(*map(self._quoted, chain([first], others)))
         else:
-            rows = map(self._quoted, map(itemgetter(*names), objects))
+            rows = map(self._quoted, zip(*[iter(values)] * width))
         separator = self._dialect.separator
         lines = list(map(separator.join, rows))
         doubtful = {"", names[0], f"\ufeff{names[0]}"}
         for index in compress(count(), map(doubtful.__contains__, map(str.strip, first))):
-            cells, joined = _cells([self._column([objects[index]], name)[0] for name in names])
+            row = zip(values[index * width : (index + 1) * width], names)
+            cells, joined = _cells([self._column([value], name)[0] for value, name in row])
             if self._codec.has_header is not False and repeats_header(cells, names):
                 raise ValidationError("this row would read as a second header")
             if not joined.strip():
@@ -114,8 +127,7 @@ class CsvWriter:
                 lines[index] = separator.join(map(self._protected, cells))
         return lines
 
-    def _column(self, objects: list[dict[str, Any]], name: str) -> list[Any]:
-        values = list(map(itemgetter(name), objects))
+    def _column(self, values: list[Any], name: str) -> list[Any]:
         if self._is_plain:
             return values
         if of := self._types.get(name):

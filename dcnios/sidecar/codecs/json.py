@@ -13,6 +13,7 @@ from dcnios.sidecar.codecs.base import (
     RecoveringCodec,
     Reject,
     Write,
+    built,
     fail,
     objects_of,
     write_batches,
@@ -39,6 +40,7 @@ class JsonCodec(TextCodec, RecoveringCodec):
     """This writes one array, and not an object on each line."""
 
     branches: ClassVar = {f"{MESSAGE}.{BRANCH}": {"*": "Any"}}
+    takes_lazy_batches = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,6 +60,9 @@ class JsonCodec(TextCodec, RecoveringCodec):
         return LINES_MIME_TYPE if self.can_be_joined else "application/json"
 
     def read(self, read: Read, reject: Reject = fail) -> Iterator[Batch]:
+        return map(built, self.read_lazily(read, reject))
+
+    def read_lazily(self, read: Read, reject: Reject = fail) -> Iterator[Batch]:
         reader = JsonReader(read, _records, reject, self.encoding, ShapeReader(_OUTER_LEVELS))
         return reader.batches(self._keys)
 
@@ -94,7 +99,7 @@ def _encode(batch: Batch) -> bytes:
 def json_lines(objects: list[Any]) -> bytes:
     """Return a line for each object. One that would not read back is a ValidationError."""
     text = encode_lines(objects)
-    check_nesting(text.split("\n"))
+    check_nesting(text, "\n")
     return _within_limit(text)
 
 

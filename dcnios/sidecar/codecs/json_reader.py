@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from json import JSONDecodeError
-from typing import Any
+from typing import Any, cast
 
 from dcnios.sidecar.codecs.base import (
     BATCH_LENGTH,
@@ -23,6 +23,7 @@ from dcnios.sidecar.codecs.base import (
 )
 from dcnios.sidecar.codecs.errors import BadInput, quoted, visible
 from dcnios.sidecar.codecs.json_shapes import ShapeReader
+from dcnios.sidecar.codecs.lazy_batch import LazyBatch
 from dcnios.sidecar.codecs.text import UTF8, batch_length, text_fault, text_stream
 from dcnios.sidecar.types.exact_json import (
     MAX_NESTING,
@@ -141,7 +142,10 @@ class JsonReader:
         encoding: str = UTF8,
         shapes: ShapeReader | None = None,
     ) -> None:
-        """`convert` makes records of objects. A ValidationError that it raises gains their place."""
+        """`convert` makes records of objects. A ValidationError that it raises gains their place.
+
+        With `shapes`, a batch may be a LazyBatch.
+        """
         self._window = _Window(read, encoding)
         self._convert = convert
         self._reject = reject
@@ -288,7 +292,7 @@ class JsonReader:
         end = text.rfind(boundary, start, start + self._batch_length) + 1
         if not end:
             return None
-        batch = self._shapes.read(text[start : end + len(gap[1])]) if self._shapes else None
+        batch: Any = self._shapes and self._shapes.read_lazily(text[start : end + len(gap[1])])
         if not batch:
             objects = decode_lines(text[start:end].replace(boundary, "}\0" + gap[2]).split("\0"))
             with suppress(ValidationError):
@@ -299,7 +303,10 @@ class JsonReader:
             return None
         window.position, self._batch_length = end, batch_length(end - start, len(batch))
         origins = cache(partial(_origins, text, start, window.lines_dropped, len(batch)))
-        return LocatedBatch(batch, lambda index: origins()[index])
+        if not isinstance(batch, LazyBatch):
+            return LocatedBatch(batch, lambda index: origins()[index])
+        batch.origin = lambda index: origins()[index]
+        return cast(Batch, batch)
 
     def _one(self) -> tuple[Record, int]:
         """Return the next record and its length. After an error, the position is still at its start."""
@@ -310,7 +317,7 @@ class JsonReader:
             if not (found := window.decoded(decode_at, MAX_OBJECT_LENGTH)):
                 raise ValidationError(TOO_LONG)
             (record,) = self._convert([found[0]])
-            check_nesting([text := window.text[window.position : found[1]]])
+            check_nesting(text := window.text[window.position : found[1]])
         except ValidationError as error:
             raise window.error(window.position, str(error), error.field()) from None
         window.position, self._has_lines = found[1], "\n" not in text

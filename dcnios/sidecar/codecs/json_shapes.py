@@ -10,16 +10,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from json.encoder import encode_basestring
 from typing import Any
 
+from dcnios.sidecar.codecs.lazy_batch import LazyBatch, Records, Shape, needs_escape, without_levels
 from dcnios.sidecar.types import exact_json
-
-Shape = Any
-"""A shape is a key of `_SCALARS`, or a tuple that has each key of an object with its shape."""
-Records = list[tuple[str, Any]]
 
 _FEWEST_RECORDS = 4
 _FEWEST_VALUES = 200
@@ -30,21 +27,24 @@ _CACHED_SHAPES = 32
 
 # Each sort of scalar has a pattern, the code that reads its match, and the code that prints any value.
 _SCALARS: dict[type, tuple[str, str, str]] = {
-    str: (r'"([^"\\\x00-\x1f]*)"', "{0}", "quoted({0}) if type({0}) is str else printed({0})"),
+    str: ('"([^"]*)"', "{0}", "quoted({0}) if type({0}) is str else printed({0})"),
     int: ("(-?[1-9][0-9]{0,30}|0)", "int({0})", "{0} if type({0}) is int else printed({0})"),
     Decimal: (
         r"(-?(?:[1-9][0-9]*|0)\.[0-9]+)",
         "to_decimal({0})",
         "t if type({0}) is Decimal and E not in (t := to_text({0})) else printed({0})",
     ),
-    object: (r'("[^"\\]*(?:\\.[^"\\]*)*"|[-+.\w]+)', "parsed({0})", "printed({0})"),
+    object: (r'("[^"\\]*(?:\\.[^"\\]*)*"|[-+.\w]+)', "{0}", "printed({0})"),
 }
 _WORDS = {"null": None, "true": True, "false": False}
-_latest_printers: dict[int, Callable[[Records], str]] = {}
+_latest_printers: dict[int, Callable[[Sequence[Any]], str]] = {}
 
 
 class _Unfit(Exception):
     """These values have no one shape."""
+
+
+_NOT_PRINTED = (_Unfit, KeyError, TypeError)
 
 
 class ShapeReader:
@@ -54,10 +54,13 @@ class ShapeReader:
         """This many outer levels of a record, starting with its message type, are not in the input."""
         self._levels = levels
         self._batches = self._attempts = 0
-        self._read: Callable[[str], Records | None] | None = None
+        self._read: Callable[[str], LazyBatch | None] | None = None
 
     def read(self, text: str) -> Records | None:
         """Return the records of some whole objects, each of which is followed by the gap that was learnt."""
+        return batch.records if (batch := self.read_lazily(text)) else None
+
+    def read_lazily(self, text: str) -> LazyBatch | None:
         try:
             return self._read(text) if self._read else None
         except (ValueError, exact_json.ValidationError):
@@ -75,24 +78,21 @@ class ShapeReader:
             self._read = _reader(shape, self._levels, gap, colon, comma) if shape else None
 
 
-def print_records(records: Records, levels: int) -> str | None:
+def print_records(records: Records | LazyBatch, levels: int) -> str | None:
     """Return a line of JSON for each record, without this many outer levels, which must have one key each."""
-    # A batch that was read from rows of text can print those.
-    if hasattr(records, "printed") and (text := records.printed(levels)):
-        return str(text)
+    if isinstance(records, LazyBatch):
+        return records.printed(levels)
     if levels in _latest_printers:
-        with suppress(_Unfit, KeyError):
+        with suppress(*_NOT_PRINTED):
             return _latest_printers[levels](records)
         del _latest_printers[levels]
     if len(records) < _FEWEST_RECORDS or len(records) * _keys_in(records[0][1]) < _FEWEST_VALUES:
         return None
-    shape = inner = _shape(records[:: len(records) // _FEWEST_RECORDS])
-    for _ in range(levels):
-        inner = inner[0][1] if type(inner) is tuple and len(inner) == 1 else None
-    if type(inner) is not tuple:
+    shape = _shape(records[:: len(records) // _FEWEST_RECORDS])
+    if not without_levels(shape, levels):
         return None
     _latest_printers[levels] = _printer(shape, levels)
-    with suppress(_Unfit, KeyError):
+    with suppress(*_NOT_PRINTED):
         return _latest_printers[levels](records)
     return None
 
@@ -117,7 +117,7 @@ def _shape(records: Records) -> Shape | None:
         types = set(map(type, values))
         if types.isdisjoint((dict, list)):
             only = types.pop() if len(types) == 1 else object
-            is_escaped = only is str and len(encode_basestring(text := "".join(values))) > len(text) + 2
+            is_escaped = only is str and needs_escape("".join(values))
             return only if only in _SCALARS and not is_escaped else object
         if types != {dict} or len(set(map(tuple, values))) > 1 or not values[0]:
             raise _Unfit
@@ -134,7 +134,7 @@ def _shape(records: Records) -> Shape | None:
 
 @lru_cache(_CACHED_SHAPES)
 def _reader(shape: Shape, levels: int, gap: str, colon: str, comma: str) -> Any:
-    names: list[str] = []
+    types: list[type] = []
 
     def pattern(shape: Shape) -> str:
         if shape in _SCALARS:
@@ -144,18 +144,31 @@ def _reader(shape: Shape, levels: int, gap: str, colon: str, comma: str) -> Any:
 
     def value(shape: Shape) -> str:
         if shape in _SCALARS:
-            names.append(f"v{len(names)}")
-            return _SCALARS[shape][1].format(names[-1])
+            types.append(shape)
+            return _SCALARS[shape][1].format(f"v{len(types)}")
         return "{" + ", ".join(f"{key!a}: {value(inner)}" for key, inner in shape) + "}"
 
-    ((message, body),) = in_input = shape
-    for _ in range(levels):
-        in_input = in_input[0][1]
-    record = f"({message!a}, {value(body)})"
+    ((message, body),) = shape
+    record, width = f"({message!a}, {value(body)})", len(types)
+    names = "".join(f"v{n + 1}, " for n in range(width))
+    build = _defined([f"def run(cells): return [{record} for {names} in zip(*[iter(cells)] * {width})]"])
     # The last alternative takes the rest of the text at the first object that does not fit.
-    find = re.compile(f"{pattern(in_input)}{re.escape(gap)}|((?s:.+))").findall
-    convert = _defined([f"def run(rows): return [{record} for {', '.join(names)}, _ in rows]"])
-    return lambda text: None if (rows := find(text))[-1][-1] else convert(rows)
+    split = re.compile(f"{pattern(without_levels(shape, levels))}{re.escape(gap)}|((?s:.+))").split
+
+    def read(text: str) -> LazyBatch | None:
+        cells = split(text)
+        if not text or cells[-2]:
+            return None
+        # Each object has left an empty text before its cells, and no rest after them.
+        del cells[:: width + 2], cells[width :: width + 1]
+        # A pattern that stopped at each escape or control character would take twice as long.
+        if needs_escape("".join(["".join(cells[n::width]) for n, each in enumerate(types) if each is str])):
+            return None
+        for place in (n for n, each in enumerate(types) if each is object):
+            cells[place::width] = map(_parsed, cells[place::width])
+        return LazyBatch(shape, cells, len(cells) // width, partial(build, cells))
+
+    return read
 
 
 @lru_cache(_CACHED_SHAPES)
@@ -197,7 +210,7 @@ def _defined(lines: list[str]) -> Any:
     """Return the function `run` that these lines define. Keys enter them only as literals."""
     names = {
         **{"Decimal": Decimal, "E": "E", "Unfit": _Unfit, "quoted": encode_basestring},
-        **{"parsed": _parsed, "printed": _printed},
+        "printed": exact_json.encode_scalar,
         **{"to_decimal": exact_json.to_decimal, "to_text": exact_json.to_text},
     }
     exec("\n".join(lines), names)
@@ -211,15 +224,3 @@ def _parsed(token: str) -> Any:
     if end < len(token):
         raise ValueError(token)
     return value
-
-
-def _printed(value: Any) -> str:
-    if value is None:
-        return "null"
-    if type(value) is str:
-        return encode_basestring(value)
-    if type(value) is bool:
-        return "true" if value else "false"
-    if isinstance(value, (dict, list)):
-        raise _Unfit
-    return exact_json.number_text(value)

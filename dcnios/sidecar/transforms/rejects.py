@@ -124,10 +124,10 @@ class Judge:
         """Return how many records this step and those before it have rejected."""
         return sum(judge.rejected for judge in (*self._earlier, self))
 
-    def read(self, codec: Codec, read: Read) -> Iterator[Batch]:
-        batches = (
-            codec.read(read, self.unreadable) if isinstance(codec, RecoveringCodec) else codec.read(read)
-        )
+    def read(self, codec: Codec, read: Read, lazily: bool = False) -> Iterator[Batch]:
+        if not isinstance(codec, RecoveringCodec):
+            return self.given(self.taken(codec.read(read)))
+        batches = (codec.read_lazily if lazily else codec.read)(read, self.unreadable)
         return self.given(self.taken(batches))
 
     def read_json(self, codec: Codec, read: Read, write: Write) -> int:

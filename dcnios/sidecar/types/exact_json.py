@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
-from itertools import repeat
+from json.encoder import encode_basestring
 from typing import Any
 
 from dcnios.sidecar.codecs.errors import quoted, visible
@@ -123,6 +123,7 @@ _NEXT_LINE = object()
 _minus_zero = re.compile(r"-0(?![0-9.eE])").search
 _BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
+_NOT_OPENING = {end: bytes(set(range(256)) - set(f"[{{{end}".encode())) for end in "\0\n"}
 
 
 def decode_lines(lines: Sequence[str]) -> list[Any] | None:
@@ -139,18 +140,17 @@ def decode_lines(lines: Sequence[str]) -> list[Any] | None:
 
     # NaN is not JSON, so it can stand between the texts and prove that each holds one whole value.
     text = "\n,NaN,".join(lines)
-    if text.count("NaN") != len(lines) - 1:
-        return None
+    gaps = [_NEXT_LINE] * (len(lines) - 1)
     try:
         values: list[Any] = json.loads(
             f"[{text}]",
             object_hook=counted,
             parse_float=_parse_fraction,
             parse_int=parse_number if _minus_zero(text) else None,
-            parse_constant={"NaN": _NEXT_LINE}.__getitem__,
+            parse_constant=lambda _: gaps.pop(),
         )
-        check_nesting(lines)
-    except (ValueError, KeyError, RecursionError, ValidationError):
+        check_nesting("\0".join(lines))
+    except (ValueError, IndexError, RecursionError, ValidationError):
         return None
     is_whole = values[1::2] == [_NEXT_LINE] * (len(lines) - 1)
     has_no_repeats = text.count(":") == members or _structure(text).count(b":") == members
@@ -165,11 +165,12 @@ def _structure(text: str) -> bytes:
     return b"".join(data.translate(_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2])
 
 
-def check_nesting(texts: Sequence[str]) -> None:
-    """Raise ValidationError if any of these valid JSON texts has more levels than a record may have."""
-    if sum(max(map(str.count, texts, repeat(bracket))) for bracket in "{[") <= MAX_NESTING:
+def check_nesting(texts: str, end: str = "\0") -> None:
+    """Raise ValidationError if a valid JSON text has too many levels. NUL or a newline parts the texts."""
+    openings = texts.encode("latin-1", "ignore").translate(_BRACKETS, _NOT_OPENING[end])
+    if b"[" * (MAX_NESTING + 1) not in openings:
         return
-    brackets = _structure("".join(texts)).translate(None, b":")
+    brackets = _structure(texts).translate(None, b":")
     for _ in range(MAX_NESTING):
         brackets = brackets.replace(b"[]", b"")
     if brackets:
@@ -199,6 +200,17 @@ def encode(value: object) -> str:
     except RecursionError:
         raise ValidationError(TOO_DEEP) from None
     return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "") if _MARK[0] in text else text
+
+
+def encode_scalar(value: Any) -> str:
+    """Do the same sooner, for a single value. An object or an array is a TypeError."""
+    if value is None:
+        return "null"
+    if type(value) is str:
+        return encode_basestring(value)
+    if type(value) is bool:
+        return "true" if value else "false"
+    return number_text(value)
 
 
 def encode_lines(values: Sequence[object]) -> str:

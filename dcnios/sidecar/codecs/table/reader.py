@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from dcnios.sidecar.codecs.base import BadRecord, Batch, LocatedBatch, Origin, Reject
 from dcnios.sidecar.codecs.errors import BadValue, quoted, visible
 from dcnios.sidecar.codecs.table import layout
-from dcnios.sidecar.codecs.table.batches import TextBatch, record_builder
+from dcnios.sidecar.codecs.table.batches import record_builder, text_batch
 from dcnios.sidecar.codecs.table.columns import Column, TypedCell, cell_type
 from dcnios.sidecar.codecs.table.layout import SAMPLE_ROWS, Header, Row, extent, is_blank, repeats_header
 from dcnios.sidecar.codecs.table.names import column_named, distinct_names
@@ -39,7 +39,10 @@ class Block(NamedTuple):
 
 
 def read_table(codec: TableCodec, blocks: Iterable[Block], reject: Reject) -> Iterator[Batch]:
-    """Yield the records of a table. The blocks start below the codec's `skip_rows`."""
+    """Yield the records of a table. The blocks start below the codec's `skip_rows`.
+
+    Rows that need no conversion come as a LazyBatch.
+    """
     return _Reader(codec, blocks, reject).batches()
 
 
@@ -206,7 +209,7 @@ class _Reader:
             and self._doubtful.isdisjoint(map(str.strip, map(itemgetter(0), rows)))
         )
         if is_regular and not self._converts:
-            yield TextBatch(self._codec.branch, self._fields, rows, block.origin)
+            yield text_batch(self._codec.branch, self._fields, rows, block.origin)
             return
         if not is_regular:
             fitted = {index: row for index in places if (row := self._fitted(block, index, errors))}

@@ -193,7 +193,8 @@ def test_what_the_standard_library_writes_is_read_with_no_options(table, separat
     content = (title + text.getvalue()).encode()
     (batch,) = CsvCodec().read(io.BytesIO(content).read)
     assert [body["CSV"] for _, body in batch] == [{"n": str(n), "x": x, "y": y} for n, x, y in table]
-    assert batch.printed(0) in (None, encode_records(list(batch)).decode())
+    (lazy,) = CsvCodec().read_lazily(io.BytesIO(content).read)
+    assert encode_records(lazy) == encode_records(batch)
 
 
 @quick

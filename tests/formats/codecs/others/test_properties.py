@@ -92,6 +92,7 @@ def test_a_quick_reader_gives_what_the_careful_one_does_or_nothing(objects, data
         shapes.learn(records, "\n".join(lines), "\n")
     assert spelt(shapes.read("\n".join([*lines, ""]))) == lines
     assert print_records(records, 0).split("\n")[: len(lines)] == lines
+    assert print_records(shapes.read_lazily("\n".join([*lines, ""])), 0).split("\n") == [*lines, ""]
 
     text = "\n".join(lines)
     place = data.draw(st.integers(0, len(text)))
@@ -104,6 +105,27 @@ def test_a_quick_reader_gives_what_the_careful_one_does_or_nothing(objects, data
     by_shape, by_block = shapes.read("\n".join([*lines, ""])), decode_lines(lines)
     assert by_shape is None or spelt(by_shape) == careful
     assert by_block is None or list(map(encode, by_block)) == careful
+
+
+def outcome(writer, batches):
+    output = io.BytesIO()
+    try:
+        return writer.write(batches, output.write), output.getvalue()
+    except Park as error:
+        return str(error)
+
+
+@quick
+@given(
+    alike(),
+    st.sampled_from([JsonCodec(), CsvCodec()]),
+    st.sampled_from([JsonCodec(array=True), CsvCodec(), CsvCodec(quote=""), CsvCodec(null=("-",))]),
+)
+def test_a_writer_makes_the_same_of_cells_as_of_their_records(objects, reader, writer):
+    source = outcome(reader, [[("Object", {"JSON": each}) for each in objects] * 2000])
+    content = b"a,b\n" + b'"x""\\",\t1\n' * 9000 if isinstance(source, str) else source[1]
+    lazily = outcome(writer, reader.read_lazily(io.BytesIO(content).read))
+    assert lazily == outcome(writer, reader.read(io.BytesIO(content).read))
 
 
 @pytest.mark.parametrize("line", ['{"a":"x, ","b":1}', '{"a": "x, ", "b": 1}', '{"a": "x, ","b":1}'])

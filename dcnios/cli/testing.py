@@ -14,7 +14,7 @@ from dcnios.cli.common import json_option, load, warn, workflow_options
 from dcnios.cli.output import notify, print_json, printable
 from dcnios.errors import DcniosError, suggestion
 from dcnios.testing.cases import Case, load_with_cases
-from dcnios.testing.run import OnNifi, Run, chunks_of
+from dcnios.testing.run import OnNifi, Run
 from dcnios.testing.verdicts import Verdict, judge, junit_report
 from dcnios.workflow.fitting import flows_of
 from dcnios.workflow.load import LoadRequest
@@ -115,7 +115,7 @@ def _print_altered(request: LoadRequest, element: str, file: str, local: bool) -
     if element not in (known := workflow.identity.element_names):
         raise DcniosError(f"No element is named '{element}'.{suggestion(element, known)}")
     with click.open_file(file, "rb") as source, closing(Run(workflow, {}, {}, on_nifi)) as run:
-        altered = run.alter(element, fresh_attributes(None if file == "-" else Path(file)), chunks_of(source))
+        altered = run.alter(element, fresh_attributes(None if file == "-" else Path(file)), source)
         if whole := [failure for failure in run.failures if not failure.is_partial]:
             raise DcniosError(printable(f"{whole[0].step} failed: {whole[0].reason}"))
         with click.open_file("-", "wb") as stdout:

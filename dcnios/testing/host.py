@@ -5,10 +5,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from dcnios.errors import DcniosError
 from dcnios.flow import bundler, tables
@@ -57,11 +57,13 @@ class Queue(Spool):
         """Each file that is held open has one, under its inode."""
 
     def add(self, attributes: Mapping[str, str], content: Iterable[bytes]) -> Span:
-        if not isinstance(content, Span) or content.size < _LONG:
-            return super().add(attributes, content)
+        # A file with a name may still change.
+        if isinstance(content, Span) and content.size >= _LONG and not os.fstat(content.descriptor).st_nlink:
+            return self.borrow(attributes, content)
+        return super().add(attributes, content)
+
+    def borrow(self, attributes: Mapping[str, str], content: Span) -> Span:
         status = os.fstat(content.descriptor)
-        if status.st_nlink:  # A file with a name may still change.
-            return super().add(attributes, content)
         if status.st_ino not in self._descriptors:
             self._descriptors[status.st_ino] = os.dup(content.descriptor)
         span = self._borrowed[self.messages] = replace(content, descriptor=self._descriptors[status.st_ino])
@@ -76,6 +78,14 @@ class Queue(Spool):
         super().close()
         while self._descriptors:
             os.close(self._descriptors.popitem()[1])
+
+
+def long_rest_of(file: IO[bytes]) -> Span | None:
+    """Return what is left of a file, if that is long and can be read where it lies."""
+    with suppress(OSError):
+        if (size := os.fstat(file.fileno()).st_size - file.tell()) >= _LONG:
+            return Span(file.fileno(), file.tell(), size)
+    return None
 
 
 class Untestable(DcniosError):
@@ -124,11 +134,9 @@ def run_sidecar(
     if capture.has_stock_processors or len(capture.programs) != 1:
         raise Untestable(f"'{step.name}' runs only in NiFi, and cannot be tested offline.")
     while True:
-        with closing(Spool()) as batch, closing(Spool()) as answers:
-            for message in islice(messages, _BATCH):
-                batch.add(*message)
-            if not batch.messages:
-                return
+        if not (batch := list(islice(messages, _BATCH))):
+            return
+        with closing(Spool()) as answers:
             _serve(step, capture.programs[0], batch, answers)
             for answer in answers:
                 attributes = dict(answer.attributes)
@@ -141,24 +149,21 @@ def run_sidecar(
                 )
 
 
-def _serve(step: Step, environment: Mapping[str, str], batch: Spool, answers: Spool) -> None:
-    os.lseek(batch.file.fileno(), 0, os.SEEK_SET)
-    done = subprocess.run(
-        [
-            sys.executable,
-            "-Xutf8",
-            "-c",
-            bundler.START,
-            "dcnios-sidecar",
-            str(batch.messages),
-            bundler.FOLDER,
-        ],
-        stdin=batch.file,
+def _serve(step: Step, environment: Mapping[str, str], batch: list[SimulatedMessage], answers: Spool) -> None:
+    start = [sys.executable, "-Xutf8", "-c", bundler.START, "dcnios-sidecar"]
+    with subprocess.Popen(
+        [*start, str(len(batch)), bundler.FOLDER],
+        stdin=subprocess.PIPE,
         stdout=answers.file,
         stderr=subprocess.PIPE,
         env={**os.environ, **environment},
-        check=False,
-    )
-    if done.returncode:
-        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Untestable(f"The sidecar of '{step.name}' ended with status {done.returncode}. {last_words}")
+    ) as sidecar:
+        assert sidecar.stdin
+        with suppress(BrokenPipeError):  # Its status says why it has ended.
+            for attributes, content in batch:
+                sidecar.stdin.write(wire.header(dict(attributes), content.size))
+                sidecar.stdin.writelines(content)
+        _, errors = sidecar.communicate()
+    if status := sidecar.returncode:
+        last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Untestable(f"The sidecar of '{step.name}' ended with status {status}. {last_words}")

@@ -13,7 +13,7 @@ from dcnios.log import timed
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import RESULTS
 from dcnios.sidecar.transforms.reject_marks import REJECTED_BY
-from dcnios.testing.host import Queue, Spool, Untestable, run_sidecar
+from dcnios.testing.host import Queue, Spool, Untestable, long_rest_of, run_sidecar
 from dcnios.workflow.fields import Values
 from dcnios.workflow.fitting import CustomKind
 from dcnios.workflow.messages import Result, SimulatedMessage, unchanged
@@ -87,7 +87,7 @@ class Run:
         links = links_of(workflow.elements, workflow.connections)
         self._gets = contents_of([step for _, step in self._steps.values()], links)
         self._links = [link for link in links if link.target_port == IN or self._is_custom(link.target)]
-        self._waiting: defaultdict[str, Spool] = defaultdict(Queue)
+        self._waiting: defaultdict[str, Queue] = defaultdict(Queue)
 
     def enter(
         self, element: str, attributes: Mapping[str, str], content: Iterable[bytes], step: str | None = None
@@ -107,10 +107,13 @@ class Run:
                 with timed(f"Step '{name}'"):
                     self._pass(name, leaving[name])
 
-    def alter(self, element: str, attributes: Mapping[str, str], content: Iterable[bytes]) -> Spool:
-        """Run one element's alterations, and nothing else."""
+    def alter(self, element: str, attributes: Mapping[str, str], file: IO[bytes]) -> Spool:
+        """Run one element's alterations, and nothing else, on the rest of a file."""
         names = [step.name for step in self._elements[element].steps if step.name != element] + [element]
-        self._waiting[names[0]].add(attributes, content)
+        if span := long_rest_of(file):
+            self._waiting[names[0]].borrow(attributes, span)
+        else:
+            self._waiting[names[0]].add(attributes, chunks_of(file))
         for name, following in pairwise(names):
             if name in self._waiting:
                 self._pass(name, [Link(name, OUT, following, IN)])

@@ -28,6 +28,8 @@ class Sidecar {
     final DataOutputStream input
     final DataInputStream output
     final byte[] buffer = new byte[1 << 18]
+    // A large result comes in pieces while its job still runs. They are written over its message.
+    OutputStream pieces
     boolean mayLackTable
     long lastUsed = System.nanoTime()
     // A batch costs some milliseconds of its own, so a long queue of quick messages is taken in larger ones.
@@ -80,6 +82,11 @@ class Sidecar {
 
     // Returns the last line that the sidecar wrote to stderr.
     String end() {
+        try {
+            endPieces()
+        } catch (Exception ignored) {
+            // The session is about to be rolled back.
+        }
         InputStream errors = process.getErrorStream()
         String said = new String(buffer, 0, Math.max(0, errors.read(buffer, 0, Math.min(errors.available(), buffer.length))), 'UTF-8')
         process.destroyForcibly()
@@ -113,6 +120,20 @@ class Sidecar {
         while (true) {
             Map<String, String> attributes = readAttributes()
             long size = output.readLong()
+            if (attributes.get('dcnios.output') == 'piece') {
+                if (attributes.get('dcnios.piece') == '0') {
+                    endPieces()
+                    pieces = session.write(batch.get(Integer.parseInt(attributes.get('dcnios.parent'))))
+                }
+                copy(output, pieces, size)
+                continue
+            }
+            // If any other frame follows them, their job has failed, and the message is written again or removed.
+            boolean isStreamed = attributes.remove('dcnios.streamed') != null
+            if (isStreamed) {
+                copy(output, pieces, size)
+            }
+            endPieces()
             if (attributes.get('dcnios.output') == 'close') {
                 break
             }
@@ -131,7 +152,7 @@ class Sidecar {
             FlowFile result = reused.get(parent) ? session.create(batch.get(parent)) : batch.get(parent)
             reused.set(parent)
             mayLackTable |= !tableParts.isEmpty() && attributes.get('dcnios.output') == 'retry'
-            results.add(session.write(result, new Receiver(this, size)))
+            results.add(isStreamed ? result : session.write(result, new Receiver(this, size)))
             changes.add(attributes)
         }
         // Only now, or a message's later results would inherit the attributes of its first.
@@ -145,6 +166,12 @@ class Sidecar {
         lastUsed = System.nanoTime()
         boolean wasQuick = batch.size() >= BATCH && lastUsed - began < batch.size() * QUICK_NANOS_PER_MESSAGE
         nextBatch = wasQuick ? 4 * BATCH : BATCH
+    }
+
+    void endPieces() {
+        OutputStream open = pieces
+        pieces = null
+        open?.close()
     }
 
     // NiFi stores a session's state after its messages, and not at all if the session is rolled back.

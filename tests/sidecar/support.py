@@ -37,10 +37,15 @@ def message(content=b"", attributes=None):
 
 
 def read_answer(stream):
-    """The frames up to and including the closing one, or to the end."""
-    frames = []
+    """The frames up to and including the closing one, or to the end. Pieces are joined as the bridge does."""
+    frames, pieces = [], []
     while (not frames or frames[-1].output != wire.CLOSE) and (header := wire.read_header(stream.read)):
-        frames.append(Frame(header[0], wire.exactly(stream.read, header[1])))
+        attributes, content = header[0], wire.exactly(stream.read, header[1])
+        if attributes[wire.OUTPUT] == wire.PIECE:
+            pieces[int(attributes[wire.PIECE_INDEX]) :] = [content]
+        else:
+            frames.append(Frame(attributes, b"".join(pieces * (wire.STREAMED in attributes)) + content))
+            pieces = []
     return frames
 
 

@@ -128,6 +128,16 @@ def test_a_failed_message_comes_back_whole_without_its_outputs(packed, action, v
     assert frames[1].reason == reason
 
 
+@pytest.mark.parametrize(
+    ("action", "verdict"), [("", "out"), ("crash once", "out"), ("retry", "retry"), ("crash", "park")]
+)
+def test_a_large_output_is_streamed_and_counts_only_if_its_job_succeeds(packed, started, action, verdict):
+    large = bytes(range(251)) * 9000
+    *frames, _ = exchange(started(packed()), message(b"before"), message(large, {"do": action}), message(large))
+    assert outcomes(frames) == [("out", b"before"), (verdict, large), ("out", large)]
+    assert [wire.STREAMED in frame.attributes for frame in frames] == [False, verdict == "out", True]
+
+
 def test_a_hung_worker_is_blamed_on_its_message(impatient):
     frames = run_batch(impatient, *around("hang"))
     assert outcomes(frames) == [("out", b"before"), ("park", b"this"), ("out", b"after")]

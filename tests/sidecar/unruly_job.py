@@ -19,6 +19,8 @@ FAULTS = {
 
 def handle(message, outputs, settings):
     action = message.attributes.get("do")
+    if action == "grow":
+        outputs.notice("After this, the output is spooled and not streamed.")
     with outputs.open({"worker": str(os.getpid())}) as write:
         message.copy_to(write)
         if action == "grow":

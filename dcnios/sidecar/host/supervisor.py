@@ -24,6 +24,7 @@ from typing import IO, Any
 
 from dcnios.sidecar.host import wire
 from dcnios.sidecar.host.messages import Job, Message, Outputs, Park, Retry, Settings, Spooled, before_commit
+from dcnios.sidecar.host.streaming import StreamingOutputs
 
 STALL_SECONDS = 30
 TRIES = 3
@@ -91,19 +92,21 @@ def no_room_advice(error: OSError) -> str:
 class Worker:
     """Runs the job on each message, and reports to the supervisor through a pipe, the journal.
 
-    A message gets one JSON line, which says where its frames end. An empty line is a sign of life.
+    A message gets one JSON line, which says where its frames end. An empty line is a sign of life. A line may
+    also announce a piece of an output, which then comes through the pipe `pieces`.
     """
 
-    def __init__(self, job: Job, settings: Settings, journal: int, stall_seconds: int) -> None:
+    def __init__(self, job: Job, settings: Settings, journal: int, pieces: int, stall_seconds: int) -> None:
         self._job = job
         self._settings = settings
         self._journal = journal
+        self._pieces = pieces
         self._stall_seconds = stall_seconds
         self._deadline = Deadline()
         self._next_sign = 0.0
 
     def run(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes], inherits: bool) -> None:
-        """`inherits` says that the host itself gives an output its input's attributes."""
+        """`inherits` says that the host itself gives an output its input's attributes, and takes pieces."""
         # What a job prints must not reach the wire.
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):
@@ -124,7 +127,8 @@ class Worker:
                 time.sleep(max(0, next_start - time.monotonic()))
                 next_start = time.monotonic() + pause
             self._alive()
-            outputs = Outputs(spooled.inherited(inherits), results, self._alive)
+            own = (spooled.inherited(inherits), results, self._alive)
+            outputs = StreamingOutputs(*own, end, self._send_piece) if inherits else Outputs(*own)
             try:
                 self._job(Message(spooled, spool, self._alive, batch, at), outputs, self._settings)
                 results.flush()
@@ -148,6 +152,11 @@ class Worker:
             self._next_sign = now + 0.25
             self._deadline.move(self._stall_seconds)
             self._report("")
+
+    def _send_piece(self, index: int, data: bytes) -> None:
+        self._report(f'{{"piece":{index}}}')
+        while data:
+            data = data[os.write(self._pieces, data) :]
 
     def _report(self, line: str) -> None:
         os.write(self._journal, f"{line}\n".encode())
@@ -255,6 +264,11 @@ class Supervisor:
                 # The results up to `sent` are dealt with. Those of many short messages go in one piece.
                 sent = end = 0
                 for entry in self._work(batch[answered:], inputs, results):
+                    if "piece" in entry:
+                        self._send(results, sent, end - sent)
+                        sent = end
+                        self._send_piece(answered, entry["piece"], entry["content"])
+                        continue
                     if entry.get("verdict") == "retry" and HELD in self._settings:
                         sys.exit(entry["reason"])
                     succeeded = "counts" in entry
@@ -304,16 +318,19 @@ class Supervisor:
     def _work(self, batch: Sequence[Spooled], inputs: IO[bytes], results: IO[bytes]) -> Iterator[Any]:
         """Fork a worker. Yield its journal entries, and then how it died if it did not finish."""
         journal_out, journal_in = os.pipe()
+        pieces_out, pieces_in = os.pipe()
         worker = os.fork()
         if not worker:
             try:
                 os.close(journal_out)
+                os.close(pieces_out)
                 gc.freeze()  # A garbage collection would copy every page that the processes share.
-                process = Worker(self._job, self._settings, journal_in, self._stall_seconds)
+                process = Worker(self._job, self._settings, journal_in, pieces_in, self._stall_seconds)
                 process.run(batch, inputs, results, self._host_inherits)
             finally:
                 os._exit(0)
         os.close(journal_in)
+        os.close(pieces_in)
         left, last_heard = len(batch), time.monotonic()
         unfinished = b""
         while heard := os.read(journal_out, _BUFFER_SIZE):
@@ -321,18 +338,29 @@ class Supervisor:
             last_heard = time.monotonic()
             *lines, unfinished = (unfinished + heard).split(b"\n")
             entries = json.loads(b"[%b]" % b",".join(filter(None, lines)))
-            left = 0 if entries and "is_last" in entries[-1] else left - len(entries)
-            yield from entries
-            if entries and left > 1:
+            for entry in entries:
+                if "piece" not in entry:
+                    left = 0 if "is_last" in entry else left - 1
+                    yield entry
+                elif content := _read_piece(pieces_out, entry["piece"]):
+                    yield {**entry, "content": content}
+            if entries and left > 1 and "piece" not in entries[-1]:
                 # Waking for each message would cost more than a quick job does.
                 time.sleep(_GATHER_SECONDS)
         os.close(journal_out)
+        os.close(pieces_out)
         status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
         self._alive()
         if left and time.monotonic() - last_heard > self._stall_seconds - 0.5:
             yield {"died": f"made no progress for {self._stall_seconds} seconds"}
         elif left:
             yield {"died": f"was ended by signal {-status}" if status < 0 else "exited"}
+
+    def _send_piece(self, parent: int, index: int, content: bytes) -> None:
+        _enlarge_pipe(1, index * wire.CHUNK)
+        attributes = {wire.OUTPUT: wire.PIECE, wire.PARENT: str(parent), wire.PIECE_INDEX: str(index)}
+        self._wire.writelines((wire.header(attributes, len(content)), content))
+        self._alive()
 
     def _send(self, file: IO[bytes], offset: int, size: int) -> None:
         _enlarge_pipe(1, size)
@@ -346,6 +374,17 @@ class Supervisor:
         if (now := time.monotonic()) >= self._next_move:
             self._next_move = now + 0.1
             self._deadline.move(self._stall_seconds * 5 // 4 + 2)
+
+
+def _read_piece(pipe: int, index: int) -> bytes:
+    """Return nothing if the worker dies before it has written all of the piece."""
+    _enlarge_pipe(pipe, index * wire.CHUNK)
+    piece = b""
+    while len(piece) < wire.CHUNK:
+        if not (more := os.read(pipe, wire.CHUNK - len(piece))):
+            return b""
+        piece += more
+    return piece
 
 
 def _enlarge_pipe(pipe: int, size: int) -> None:

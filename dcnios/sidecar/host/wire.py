@@ -28,6 +28,10 @@ BATCH_SIZE = "merge.count"
 """This says how many messages a packed batch holds. MergeContent gives it this name."""
 REST = "rest"
 """This output holds, as frames, the messages that were not tried because their batch ended early."""
+PIECE, PIECE_INDEX = "piece", "dcnios.piece"
+"""This output is the next part of a message's first output. At the index 0, that output starts anew."""
+STREAMED = "dcnios.streamed"
+"""The content of a frame with this attribute follows that of the pieces just before it."""
 
 _LONG_FIELD = 0xFFFF
 

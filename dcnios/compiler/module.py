@@ -20,7 +20,9 @@ def indent(lines: Iterable[str]) -> list[str]:
 
 
 class Module:
-    def __init__(self) -> None:
+    def __init__(self, tag: str = "") -> None:
+        """Modules with different tags define different names, so their sources can be joined."""
+        self._tag = tag
         self._imports: set[tuple[str, str]] = set()
         self._definitions: list[str] = []
         self._identifiers = 0
@@ -46,7 +48,7 @@ class Module:
 
     def identifier(self, hint: str) -> str:
         self._identifiers += 1
-        return f"_{re.sub('[^A-Za-z0-9]+', '_', hint)[:40]}_{self._identifiers}"
+        return f"_{re.sub('[^A-Za-z0-9]+', '_', hint)[:40]}_{self._identifiers}{self._tag}"
 
     def define(self, hint: str, expression: str) -> str:
         name = self.identifier(hint)

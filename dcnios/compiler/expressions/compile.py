@@ -66,6 +66,8 @@ class Compiler:
         self._optional = optional
         self._scope = scope
         self._module = module
+        self.recordings: dict[tuple[str, str], str] = {}
+        """For some Python and a field's type, this has quicker Python for the value that a record holds."""
 
     def typed(self, node: Node) -> Typed:
         match node:
@@ -186,9 +188,11 @@ class Compiler:
     def _call(self, call: Call, signature: Signature, arguments: Sequence[Typed]) -> Typed:
         values = prepared(call, list(map(self.present_as, arguments, signature.takes)), self._module)
         nullable = f"the result of {call.name}" if signature.can_give_null else ""
-        return Typed(
-            self._module.fill(signature.template, *values), signature.gives, nullable, signature.shape
-        )
+        python = self._module.fill(signature.template, *values)
+        if signature.recording:
+            kind, template = signature.recording
+            self.recordings[python, kind] = self._module.fill(template, *values)
+        return Typed(python, signature.gives, nullable, signature.shape)
 
     def _chosen_at_run_time(
         self, call: Call, fitting: Sequence[Signature], arguments: Sequence[Typed]

@@ -49,16 +49,19 @@ class Signature:
     template: str
     can_give_null: bool = False
     shape: Type | None = None
+    recording: tuple[str, str] | None = None
+    """This has a type, and a quicker template for a result that goes straight into a field of that type."""
 
 
-def _closed(kind: str, template: str) -> Signature:
-    return Signature((kind, kind), kind, template)
+def _closed(kind: str, template: str, recording: tuple[str, str] | None = None) -> Signature:
+    return Signature((kind, kind), kind, template, recording=recording)
 
 
 def _arithmetic(operator: str, exact: str) -> list[Signature]:
+    call = f"{exact}({{0}}, {{1}})"
     return [
         _closed(LONG, f"@functions.long({{0}} {operator} {{1}})"),
-        _closed(DECIMAL, f"@functions.{exact}({{0}}, {{1}})"),
+        _closed(DECIMAL, f"@functions.{call}", (DECIMAL, f"@conversions.recorded_{call}")),
         _closed(DOUBLE, f"@functions.double({{0}} {operator} {{1}})"),
     ]
 
@@ -166,7 +169,7 @@ FUNCTIONS: dict[str, list[Signature]] = {
     ],
     "toDate": [
         Signature((DATE_TIME,), DATE_TIME, "@functions.midnight({0})"),
-        Signature((STRING,), DATE_TIME, "@functions.read_day({0})"),
+        Signature((STRING,), DATE_TIME, "@functions.read_day({0})", recording=("Date", "@functions.recorded_day({0})")),
     ],
     "toLong": [
         *(Signature((kind,), LONG, "@functions.long(int({0}))") for kind in (*NUMBERS, BOOLEAN)),

@@ -7,13 +7,14 @@ from dcnios.compiler.dictionary import UNKNOWN, Branch, Dictionary, Member, Reco
 from dcnios.compiler.expressions.signatures import Typed
 from dcnios.compiler.expressions.syntax import Name, Written
 from dcnios.compiler.mapping import scenarios
+from dcnios.compiler.mapping.loop import LoopPart
 from dcnios.compiler.mapping.per_record import types_taken
 from dcnios.compiler.mapping.program import Block, CompiledExpression, Report, Roots, StepCompiler
 from dcnios.compiler.mapping.record_fields import arriving, find_field, has_columns, is_table
 from dcnios.compiler.mapping.totals import Totals
 from dcnios.compiler.module import constant
 from dcnios.sidecar.codecs.table.names import ROW_BRANCHES
-from dcnios.sidecar.transforms.mapping import MapTransform
+from dcnios.sidecar.transforms.mapping import LoopStep
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ class FieldChanges:
 
 def compile_fields(
     changes: FieldChanges, label: str, dictionary: Dictionary, report: Report, traces: bool
-) -> tuple[MapTransform, tuple[Branch, ...]]:
-    """Return the transform, and the branches of the records that it gives."""
-    program = StepCompiler(dictionary, report)
+) -> tuple[LoopPart, tuple[Branch, ...]]:
+    """Return the compiled step, and the branches of the records that it gives."""
+    program = StepCompiler(dictionary, report, label)
     totals, body = Totals(program), Block()
     kept = (Name(("record", name)) for name in changes.keep or () if name not in changes.fields)
     types = types_taken(
@@ -58,9 +59,9 @@ def compile_fields(
         with body.under(f"if {test}:") as block:
             values = _add_changes(changes, program, Roots(message, total=totals.register), block)
         given += _changed(arriving(dictionary, message) if message else [UNKNOWN], changes, values)
-    code = scenarios.map_function(program, [(None, body)], totals, False, traces)
-    transform = MapTransform(label, {}, code, copies=changes.copies(), keeps_others=changes.keep is None)
-    return transform, tuple(dict.fromkeys(given))
+    step = LoopStep(label, {}, copies=changes.copies(), keeps_others=changes.keep is None)
+    part = scenarios.map_part(step, program, [(None, body)], totals, False, traces)
+    return part, tuple(dict.fromkeys(given))
 
 
 def _add_changes(
@@ -97,10 +98,10 @@ def _add_changes(
             old = f"{respelt}({fields}, {constant((*values, *changes.drop))})"
         single.add(f"changed = {{{', '.join([f'**{old}'] * (changes.keep is None) + items)}}}")
         single.add(*(f"changed.pop({constant(name)}, None)" for name in changes.drop))
-        single.add("(branch,) = source", "given.append((message, {branch: changed}))")
+        single.add("(branch,) = source", "result = message, {branch: changed}")
     with block.under("else:") as several:
         new = ", ".join(f"{constant(name)}: {each.python}" for name, each in values.items())
-        call = "given.append((message, @branches.with_fields(source, {{{0}}}, {1}, {2})))"
+        call = "result = message, @branches.with_fields(source, {{{0}}}, {1}, {2})"
         several.add(program.module.fill(call, new, constant(changes.keep), constant(changes.drop)))
     block.add("message = None")
     return values

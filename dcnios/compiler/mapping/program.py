@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import NamedTuple
 
 from dcnios.compiler.dictionary import UNKNOWN, Branches, Dictionary, Member, RecordType, Simple, Type, is_row
@@ -94,8 +95,9 @@ class Block:
 class StepCompiler:
     """This builds the Python module of one step. A mistake in an expression is a ValueError."""
 
-    def __init__(self, dictionary: Dictionary, report: Report) -> None:
-        self.module = Module()
+    def __init__(self, dictionary: Dictionary, report: Report, label: str = "") -> None:
+        """A step that may share a loop with others gives its label."""
+        self.module = Module(label and f"_{sha256(ascii(label).encode()).hexdigest()[:12]}")
         self.dictionary = dictionary
         self.report = report
 
@@ -170,8 +172,8 @@ class CompiledExpression(Compiler):
         """Return Python for a computed value as a record holds it."""
         if kind in (STRING, LONG, BOOLEAN, BRANCH, ARRAY, NULL):
             return python
-        if kind == "Date" and python.startswith(reading := self._module.fill("@functions.read_day(")):
-            return self._module.fill("@functions.recorded_day({0}", python.removeprefix(reading))
+        if direct := self.recordings.get((python, kind)):
+            return direct
         return self._module.fill("@conversions.recorded({0}, {1})", python, constant(kind))
 
 
@@ -346,13 +348,22 @@ def _declares(owner: Type, name: str) -> bool:
 
 
 def compile_condition(written: Written, label: str, dictionary: Dictionary, report: Report) -> Condition:
-    """Compile a condition once for each message type that it names, and once for all other types."""
-    program, body = StepCompiler(dictionary, report), Block()
+    program = StepCompiler(dictionary, report)
+    body, fields = condition_block(program, written, "results.append({})")
+    return Condition(label, program.formula(body), fields)
+
+
+def condition_block(program: StepCompiler, written: Written, use: str) -> tuple[Block, tuple[OpenField, ...]]:
+    """Compile a condition once for each message type that it names, and once for all other types.
+
+    `use` is the statement that takes the verdict. The undeclared fields that are read come with the block.
+    """
+    body = Block()
     fields: list[OpenField] = []
 
     def add_test(roots: Roots, block: Block) -> None:
         expression = CompiledExpression(program, written.tree, roots, block)
-        block.add(f"results.append({expression.watched_condition()})")
+        block.add(use.format(expression.watched_condition()))
         fields.extend(expression.scope.open_fields.values())
 
     with program.at(written):
@@ -361,11 +372,11 @@ def compile_condition(written: Written, label: str, dictionary: Dictionary, repo
         else:
             paths = (name.path for name in names_in(written.tree))
             types = [path[1] for path in paths if path[0] == "message" and path[1:]]
-            if written.reads("record") and len(coming := message_types(dictionary)) > 1:
+            if written.reads("record") and len(coming := message_types(program.dictionary)) > 1:
                 types += coming
             for message in dict.fromkeys(types):
-                with body.under(f"if message == {constant(message)}:") as block:
+                with body.under(f"{'el' * bool(body.lines)}if message == {constant(message)}:") as block:
                     add_test(Roots(message), block)
-                    block.add("continue")
-            add_test(Roots(), body)
-    return Condition(label, program.formula(body), tuple(dict.fromkeys(fields)))
+            with body.under("else:" if types else "if True:") as block:
+                add_test(Roots(), block)
+    return body, tuple(dict.fromkeys(fields))

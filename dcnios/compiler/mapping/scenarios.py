@@ -1,7 +1,4 @@
-"""Checks a mapping against the data dictionary, and compiles it to one loop over an input's records.
-
-The generated code collects records in `given`, and keeps the label of the step at hand in `step`.
-"""
+"""Checks a mapping against the data dictionary, and compiles it to its part of a loop over records."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,14 +21,12 @@ from dcnios.compiler.mapping.assignments import (
     reads_target,
     target_path,
 )
+from dcnios.compiler.mapping.loop import LEAVE_OUT, LoopPart
 from dcnios.compiler.mapping.program import Block, CompiledExpression, Report, Roots, StepCompiler, Variable
 from dcnios.compiler.mapping.totals import Totals, is_total
 from dcnios.compiler.module import constant
-from dcnios.sidecar.codecs.base import BATCH_RECORDS
-from dcnios.sidecar.host.code import Code
-from dcnios.sidecar.transforms.base import FILTERED
 from dcnios.sidecar.transforms.formula import OpenField
-from dcnios.sidecar.transforms.mapping import MapTransform
+from dcnios.sidecar.transforms.mapping import LoopStep
 
 _RESERVED = ("source", "target", "message", "output", "attr", "event", "total", "true", "false", "null")
 _SHOWN_LENGTH = 80
@@ -40,52 +35,36 @@ _MOST_LOOPS = 16  # Python allows 20 nested blocks, and the code around the step
 
 def compile_map(
     scenarios: Sequence[Scenario], label: str, dictionary: Dictionary, report: Report, traces: bool = False
-) -> MapTransform:
-    program = StepCompiler(dictionary, report)
+) -> LoopPart:
+    program = StepCompiler(dictionary, report, label)
     totals = Totals(program)
     compiler = _Scenarios(program, totals)
     blocks = [(each.at, compiler.scenario(each, number)) for number, each in enumerate(scenarios, 1)]
     _refuse_shadowed(scenarios, report)
-    code = map_function(program, blocks, totals, any(each.created_types for each in scenarios), traces)
     changed = [name for each in scenarios for name in fields_set(each.steps)]
     copies = None if None in changed else dict.fromkeys(filter(None, changed))
-    return MapTransform(label, compiler.open_fields, code, tuple(compiler.checks_of_totals), copies)
+    fields = {f"{label}, {key}": each for key, each in compiler.open_fields.items()}
+    step = LoopStep(label, fields, tuple(compiler.checks_of_totals), copies)
+    return map_part(step, program, blocks, totals, any(map(_gives_several, scenarios)), traces)
 
 
-def map_function(
+def map_part(
+    step: LoopStep,
     program: StepCompiler,
     scenarios: Sequence[tuple[str | None, Block]],
     totals: Totals,
-    creates: bool,
+    gives_several: bool,
     traces: bool,
-) -> Code:
-    """A scenario that takes a record sets `message` to None, so that no later one does.
-
-    With `traces`, the code notes which results came of which record, and undoes a rejected record's work.
-    """
+) -> LoopPart:
+    """A scenario that takes a record sets `message` to None, so that no later one does."""
 
     def lines_at(moment: str | None, after_each: Sequence[str]) -> list[str]:
         return [line for at, block in scenarios if at == moment for line in (*block.lines, *after_each)]
 
-    function = Block([*totals.first_values, "given, number, counted = [], 0, 0"])
-    function.attempt(lines_at("start", totals.of_output()), "fail(step, error, 'start')")
-    flush = ("    yield given", "    given, counted = [], 0")
-    function.add(*("if given:", *flush) * traces)
-    state = ", ".join(["counted", *totals.variables])
-    undo = f"; del given[kept:]; {state} = saved" * traces
-    with function.under("for batch in batches:") as batch:
-        with batch.under("for number, record in enumerate(batch, number + 1):") as loop:
-            loop.add(*["kept = len(given)", f"saved = {state}"] * traces)
-            lines = ["message, source = record", *totals.of_input(), *lines_at(None, ())]
-            lines += ["if message is not None: given.append(record)", *totals.of_output()]
-            loop.attempt(lines, f"fail(step, error, number, record){undo}")
-            loop.add(*["ends.append(len(given))"] * traces)
-            if creates:  # Only then can a batch grow without bound.
-                loop.add(f"if len(given) > {4 * BATCH_RECORDS}:", *flush)
-        batch.add("if given:", *flush)
-    function.attempt(lines_at("end", totals.of_output()), "fail(step, error, 'end')")
-    signature = "run(batches, attr, counts, reached, fail, rejected, ends)"
-    return program.code(signature, [*function.lines, "if given: yield given"])
+    each = ["result = record", *totals.of_input(), *lines_at(None, ())]
+    start, end = (lines_at(moment, totals.of_output()) for moment in ("start", "end"))
+    source = program.module.source()
+    return LoopPart(step, source, each, start, end, totals.variables, totals.of_output(), gives_several, traces)
 
 
 def _refuse_shadowed(scenarios: Sequence[Scenario], report: Report) -> None:
@@ -129,11 +108,13 @@ class _Scenarios:
             outer.under("if True:" if scenario.at else f"if message == {constant(message)}:") as typed,
             typed.under(f"if {self._when(scenario.when, label, roots, typed)}:") as block,
         ):
-            block.add("message = None", "copies = {}", *["created = []"] * bool(scenario.created_types))
+            block.add("message = None", *["created = []"] * bool(scenario.created_types))
             block.add(f"target = {'source.copy()' if scenario.update else '{}'}")
             roots = _with_target(roots, "target", shape) if shape else roots
             roots.assigned.update([()] * scenario.update)
             self._add_steps(scenario.steps, f"{label}, step ", roots, block)
+            if any("copies" in line for line in block.lines):
+                block.lines.insert(0, "copies = {}")
             block.add(*_output_lines(scenario, constant(message)))
         return outer
 
@@ -252,13 +233,21 @@ def _with_target(roots: Roots, python: str, shape: Type) -> Roots:
     return replace(roots, variables=variables, assigned=set(), is_in_loop=False)
 
 
+def _gives_several(scenario: Scenario) -> bool:
+    return bool(scenario.at or scenario.created_types or (scenario.forward and scenario.steps))
+
+
 def _output_lines(scenario: Scenario, message: str) -> list[str]:
     """Nothing is given until every step has succeeded."""
-    own = f"given.append(({message}, target))"
-    lines = [own] if scenario.update else [*["given.append(record)"] * scenario.forwards, f"if target: {own}"]
+    is_several = _gives_several(scenario)
+    own = f"given.append(({message}, target))" if is_several else f"result = {message}, target"
+    lines = ["result = None"] * is_several
+    if scenario.update:
+        lines.append(own)
+    else:
+        lines += [*["given.append(record)"] * (scenario.forwards and is_several), f"if target: {own}"]
     if not (scenario.at or scenario.update or scenario.forwards):
-        otherwise = "elif not created" if scenario.created_types else "else"
-        lines.append(f"{otherwise}: counts[{constant(FILTERED)}] += 1")
+        lines.append(f"{'elif not created' if scenario.created_types else 'else'}: {LEAVE_OUT}")
     return [*lines, *["given += created"] * bool(scenario.created_types)]
 
 

@@ -24,8 +24,8 @@ class Totals:
     """Each total is a variable of the generated function."""
 
     def __init__(self, program: StepCompiler) -> None:
-        self.first_values: list[str] = []
-        self.variables: list[str] = []
+        self.variables: list[tuple[str, str]] = []
+        """Each comes with its first value."""
         self._program = program
         self.register = cache(self._compile)
         self._blocks = {side: Block() for side in _SIDES}
@@ -62,8 +62,7 @@ class Totals:
                 block.add(f"{variable} += 1")
             else:
                 raise ValueError(_USAGE[call.name])
-        self.first_values.append(f"{variable} = {self._program.module.fill(_ARITHMETIC[kind][0])}")
-        self.variables.append(variable)
+        self.variables.append((variable, self._program.module.fill(_ARITHMETIC[kind][0])))
         return Typed(variable, kind)
 
     def _add_sum(self, variable: str, summand: Node, message: str | None, block: Block) -> str:

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from dcnios.compiler.expressions.syntax import names_in
+from dcnios.compiler.mapping.loop import LoopPart, compile_filter, loop_of
 from dcnios.compiler.mapping.program import compile_condition
 from dcnios.flow.group import OUT, StepGroup
 from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
@@ -17,6 +18,7 @@ from dcnios.workflow.setting import Derived
 class FilterSettings(RecordSettings):
     where = setting.expression("The condition.").required()
     condition = Derived[formula.Condition]()
+    part = Derived[LoopPart]()
 
 
 class Filter(RecordStep[FilterSettings]):
@@ -42,21 +44,15 @@ where: record.DEPOSITS > 0"""
     def compiled(self, settings: FilterSettings, context: CompileContext) -> FilterSettings:
         check_subject([settings.where], context)
         _check_types(settings, context)
-        return _with_condition(settings, context)
+        part = compile_filter(settings.where, context.step.name, context.dictionary, context.report)
+        return settings.replace(part=part)
 
     def effect(self, settings: FilterSettings) -> str:
         return repr(settings.where.tree)
 
     def stage(self, settings: FilterSettings) -> Stage:
-        condition = settings.condition
-        return Stage(
-            formula.FilterTransform(condition), can_empty=True, can_report=bool(condition.open_fields)
-        )
-
-
-def _with_condition(settings: FilterSettings, context: CompileContext) -> FilterSettings:
-    condition = compile_condition(settings.where, context.step.name, context.dictionary, context.report)
-    return settings.replace(condition=condition)
+        part = settings.part
+        return Stage(loop_of([part]), can_empty=True, can_report=bool(part.step.open_fields), part=part)
 
 
 def _check_types(settings: FilterSettings, context: CompileContext) -> None:
@@ -83,7 +79,8 @@ class _MessageFilter(AlterationKind[FilterSettings]):
 
     def compiled(self, settings: FilterSettings, context: CompileContext) -> FilterSettings:
         check_subject([settings.where], context)
-        return _with_condition(settings, context)
+        condition = compile_condition(settings.where, context.step.name, context.dictionary, context.report)
+        return settings.replace(condition=condition)
 
     def effect(self, settings: FilterSettings) -> str:
         return repr(settings.where.tree)

@@ -19,11 +19,11 @@ from dcnios.compiler.mapping.assignments import (
     branches_mapped,
 )
 from dcnios.compiler.mapping.fields import FieldChanges, compile_fields
+from dcnios.compiler.mapping.loop import LoopPart, loop_of
 from dcnios.compiler.mapping.scenarios import compile_map
 from dcnios.config.nodes import Node, Pairs, Scalar, fold
 from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
 from dcnios.kinds.shared.rejecting import RejectSettings
-from dcnios.sidecar.transforms.mapping import MapTransform
 from dcnios.workflow import setting
 from dcnios.workflow.fields import (
     Choice,
@@ -144,7 +144,7 @@ class MapSettings(RecordSettings, RejectSettings):
     keep = setting.names("The only other fields that stay, in this order. Else all stay.")
     drop = setting.names("The fields to leave out.").default(())
     scenarios = OptionalSetting[tuple[Scenario, ...]](Scenarios("", "In place of these: tried in order."))
-    transform = Derived[MapTransform]()
+    part = Derived[LoopPart]()
     given = Derived[Sequence[Branch]](())
 
 
@@ -188,9 +188,9 @@ fields:
             place = Written("", Name(("null",)), context.step.position, "keep" if settings.keep else "drop")
             changes = FieldChanges(settings.changes or {}, settings.keep, settings.drop, place)
             step, given = compile_fields(changes, name, dictionary, context.report, traces)
-            return settings.replace(transform=step, given=given)
+            return settings.replace(part=step, given=given)
         step = compile_map(settings.scenarios, name, dictionary, context.report, traces)
-        return settings.replace(transform=step)
+        return settings.replace(part=step)
 
     def branches_given(self, settings: MapSettings, dictionary: Dictionary) -> Sequence[Branch]:
         if settings.scenarios is None:
@@ -209,8 +209,8 @@ fields:
                 yield scenario.message.text
 
     def stage(self, settings: MapSettings) -> Stage:
-        step, can_empty = settings.transform, not all(map(_always_gives, settings.scenarios or ()))
-        return Stage(step, can_empty=can_empty, can_report=bool(step.open_fields))
+        part, can_empty = settings.part, not all(map(_always_gives, settings.scenarios or ()))
+        return Stage(loop_of([part]), can_empty=can_empty, can_report=bool(part.step.open_fields), part=part)
 
 
 def _always_gives(scenario: Scenario) -> bool:

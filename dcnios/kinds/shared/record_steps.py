@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from typing_extensions import TypeVar
 
+from dcnios.compiler.mapping.loop import LoopPart, can_follow, loop_of
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, Secret
 from dcnios.kinds.shared.joined import Joined, JoinedSettings, members
@@ -33,6 +34,8 @@ class Stage:
     can_empty: bool = False
     can_report: bool = False
     """It may find a problem for `status` to show."""
+    part: LoopPart | None = None
+    """With this, it can share one loop with its neighbours."""
 
 
 class RecordSettings(Settings):
@@ -141,6 +144,22 @@ def _types_given(steps: Sequence[Step]) -> frozenset[str] | None:
     return frozenset(first.format.message_types()).union(*made)
 
 
+def _fused(stages: list[Stage], limits: list[Limit | None]) -> tuple[list[Transform], list[Limit | None]]:
+    """Join adjacent steps into loops. A loop has the limit of its first step, since no other has one."""
+    transforms: list[Transform] = []
+    kept: list[Limit | None] = []
+    parts: list[LoopPart] = []
+    for stage, limit in zip(stages, limits, strict=True):
+        if parts and stage.part and not limit and can_follow(parts, stage.part, bool(kept[-1])):
+            parts.append(stage.part)
+            transforms[-1] = loop_of(parts)
+        else:
+            parts = [stage.part] if stage.part else []
+            transforms.append(stage.transform)
+            kept.append(limit)
+    return transforms, kept
+
+
 def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
     job: dict[str, Any] = {"reader": None, "writer": None, "each": False}
     stages: list[Stage] = []
@@ -158,6 +177,7 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
             stages.append(_kind(step).stage_in(settings, group))
             limits.append(limit_of(settings, step.name))
     rejects = any(limits)
+    transforms, limits[1:] = _fused(stages, limits[1:])
     job |= {
         "name": group.name,
         "limits": limits,
@@ -166,7 +186,7 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
     group.sidecar(
         steps[0].kind.name,
         record_pass,
-        {**job, "steps": [stage.transform for stage in stages]},
+        {**job, "steps": transforms},
         notices=any(stage.can_report for stage in stages),
         secrets={name: secret for stage in stages for name, secret in stage.secrets.items()},
         filters=rejects or any(stage.can_empty for stage in stages),

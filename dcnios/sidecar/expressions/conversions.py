@@ -8,7 +8,7 @@ from __future__ import annotations
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import Clamped, Decimal, DecimalException
 from types import MappingProxyType
 from typing import Any, NoReturn
 
@@ -82,6 +82,26 @@ def recorded(value: Any, kind: str) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     return b64encode(value).decode() if isinstance(value, bytes) else value
+
+
+def _recording(name: str) -> Callable[[Decimal, Decimal], Any]:
+    """Return an operation whose result is `recorded`. Most need no change, and printing one to see is slow."""
+    context = functions.EXACT.copy()
+    # With these limits, a result that has a positive exponent is an error.
+    context.Emax, context.clamp, context.traps[Clamped] = context.prec - 1, 1, True
+    plainly, in_general = getattr(context, name), getattr(functions, name)
+
+    def apply(left: Decimal, right: Decimal) -> Any:
+        try:
+            result = plainly(left, right)
+        except DecimalException:
+            return recorded(in_general(left, right), "Decimal")
+        return result or result.copy_abs()
+
+    return apply
+
+
+recorded_add, recorded_subtract, recorded_multiply = map(_recording, ("add", "subtract", "multiply"))
 
 
 def result(text: str | None, name: str) -> int | None:

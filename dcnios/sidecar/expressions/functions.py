@@ -250,16 +250,12 @@ def day_text(moment: datetime) -> str:
     return moment.date().isoformat()
 
 
+@lru_cache(CACHE_ENTRIES)
 def recorded_day(text: str) -> str:
-    """Do `read_day` and `day_text` in one step. A plain day stays as it is, and so needs no cache."""
+    """Do `read_day` and `day_text` in one step. A plain day stays as it is."""
     try:
         if len(text) == 10 and text[4] == text[7] == "-" and date.fromisoformat(text):
             return text
     except ValueError:
         pass
-    return _day_of(text)
-
-
-@lru_cache(CACHE_ENTRIES)
-def _day_of(text: str) -> str:
     return parse_iso(text).date().isoformat()

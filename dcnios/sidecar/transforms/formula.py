@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, NamedTuple, NoReturn
 
 from dcnios.sidecar.codecs.base import Batch, Record
@@ -14,7 +13,7 @@ from dcnios.sidecar.expressions.branches import ANY_BRANCH
 from dcnios.sidecar.host.code import Code
 from dcnios.sidecar.host.health import HealthProblem, report
 from dcnios.sidecar.host.messages import Outputs, Park
-from dcnios.sidecar.transforms.base import FILTERED, Context, RecordFault, Transform
+from dcnios.sidecar.transforms.base import RecordFault
 
 _reported: list[HealthProblem] = []
 
@@ -132,24 +131,6 @@ class Condition(Formula):
     def watch(self) -> MissingFields:
         """Return a watch for one input. The condition must be computed with its `reached`."""
         return MissingFields(self.label, self.open_fields, set())
-
-
-@dataclass(frozen=True)
-class FilterTransform(Transform):
-    condition: Condition
-
-    keeps_fields = True
-
-    def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
-        missing = self.condition.watch()
-        for batch, numbers in numbered(batches):
-            met = self.condition.of_records(batch, context.attributes, numbers, missing.reached)
-            kept = list(compress(batch, met))
-            missing.look_in(batch)
-            context.counts[FILTERED] += len(batch) - len(kept)
-            if kept:
-                yield kept
-        context.problems.extend(missing.problems(context.attributes))
 
 
 def numbered(batches: Iterator[Batch]) -> Iterator[tuple[Batch, range]]:

@@ -1,14 +1,14 @@
-"""Runs the code that a Map was compiled to, and has the helpers that this code calls."""
+"""Runs the loop that adjacent Filter and Map steps were compiled to, and has the helpers that it calls."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
-from dcnios.sidecar.codecs.base import Batch, FieldTypes, Record
+from dcnios.sidecar.codecs.base import Batch, FieldTypes
 from dcnios.sidecar.expressions.conversions import as_type, described
 from dcnios.sidecar.host.code import Code
 from dcnios.sidecar.host.messages import Park
@@ -17,66 +17,82 @@ from dcnios.sidecar.transforms.formula import MissingFields, OpenField
 from dcnios.sidecar.transforms.tracing import traced_as
 
 
-@dataclass(frozen=True)
-class MapTransform(Transform):
+class LoopStep(NamedTuple):
     label: str
     open_fields: dict[str, tuple[OpenField, ...]]
-    """These are the fields that each scenario's `when` reads, by the scenario's label."""
-    _code: Code
+    """These are the fields that each of the step's conditions reads, by the condition's label."""
     checks_of_totals: tuple[str, ...] = ()
     """These scenarios judge the whole input, so their failures are never those of one record."""
     copies: dict[str, str | None] | None = None
     """These fields are named, each with the one that it copies, if any. With None, any field may change."""
     keeps_others: bool = True
+    is_filter: bool = False
+
+
+@dataclass(frozen=True)
+class LoopTransform(Transform):
+    steps: tuple[LoopStep, ...]
+    _code: Code
 
     def field_types(self, types: FieldTypes) -> FieldTypes:
-        if self.copies is None:
-            return {}
-        return {branch: self._changed_types(members, self.copies) for branch, members in types.items()}
-
-    def _changed_types(self, members: dict[str, Any], copies: dict[str, str | None]) -> dict[str, Any]:
-        others = {name: each for name, each in members.items() if self.keeps_others and name not in copies}
-        return others | {name: members[old] for name, old in copies.items() if old and old in members}
+        return reduce(_types_after, self.steps, types)
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
-        reached: set[str] = set()
+        # For each step, the code notes which open fields it has reached, and the records that it has taken.
+        watches: list[tuple[set[str], Batch]] = [(set(), []) for _ in self.steps]
         missing = [
-            MissingFields(f"{self.label}, {key}", own, reached) for key, own in self.open_fields.items()
+            (MissingFields(label, fields, reached), taken)
+            for step, (reached, taken) in zip(self.steps, watches)
+            for label, fields in step.open_fields.items()
         ]
         batch: Batch = []
-        # The code notes in `ends` how long its results are after each record. `done` records came earlier.
-        ends: list[int] = []
-        before = done = 0
+        # The code notes in `starts` how long its results are before each record. `done` records came earlier.
+        starts: list[int] = []
+        done = 0
 
         def watched() -> Iterator[Batch]:
-            nonlocal batch, before, done
+            nonlocal batch, done
             for batch in batches:
                 yield batch
-                before, done = before + len(batch), 0
-                ends.clear()
-                for fields in missing:
-                    fields.look_in(batch)
+                done = 0
+                starts.clear()
+                for fields, taken in missing:
+                    fields.look_in(taken)
+                for _, taken in watches:
+                    taken.clear()
 
-        def fail(step: str, error: ValueError, place: int | str, record: Record | None = None) -> None:
-            """The place is a record's number, or else `start` or `end`."""
-            if not record or not isinstance(place, int):
-                raise Park(f"{self.label}, {step}, at the {place} of the input: {error}") from None
-            fault = RecordFault(f"{self.label}, {step}", record, place, str(error))
-            if step.startswith(tuple(f"{each}, " for each in self.checks_of_totals)):
+        def fail(index: int, part: str, error: ValueError, place: int | str, record: Any = None) -> None:
+            """The index is a step's. The place is a record's number in that step, or `start` or `end`."""
+            step = self.steps[index]
+            label = f"{step.label}, {part}" if part else step.label
+            if not isinstance(place, int):
+                raise Park(f"{label}, at the {place} of the input: {error}") from None
+            fault = RecordFault(label, record, place, str(error))
+            if step.is_filter or part.startswith(tuple(f"{each}, " for each in step.checks_of_totals)):
                 raise fault from None
-            context.reject(fault, batch, place - before - 1)
+            context.reject(fault, batch, done + len(starts) - 1)
 
-        own = (context.attributes, context.counts, reached, fail, context.rejected, ends)
+        own = (context.attributes, context.counts, watches, fail, context.rejected, starts)
         for given in self._code.load().run(watched(), *own):
-            yield traced_as(given, batch, partial(_index_of_source, ends.copy(), done)) if ends else given
-            done += len(ends)
-            ends.clear()
-        for fields in missing:
+            yield traced_as(given, batch, partial(_index_of_source, starts.copy(), done)) if starts else given
+            done += len(starts)
+            starts.clear()
+        for fields, _ in missing:
             context.problems.extend(fields.problems(context.attributes))
 
 
-def _index_of_source(ends: list[int], done: int, index: int) -> int:
-    return done + bisect_right(ends, index)
+def _types_after(types: FieldTypes, step: LoopStep) -> FieldTypes:
+    if (copies := step.copies) is None:
+        return {}
+    return {
+        branch: {name: each for name, each in members.items() if step.keeps_others and name not in copies}
+        | {name: members[old] for name, old in copies.items() if old and old in members}
+        for branch, members in types.items()
+    }
+
+
+def _index_of_source(starts: list[int], done: int, index: int) -> int:
+    return done + bisect_right(starts, index) - 1
 
 
 def failed_check(error: str, operands: dict[str, Any]) -> ValueError:

@@ -47,6 +47,19 @@ def test_a_frozen_sidecar_is_replaced_and_none_outlives_a_stop(project):
     assert not psutil.wait_procs(project.sidecars(""), timeout=60)[1]
 
 
+def test_a_large_input_that_fails_at_its_end_is_parked_as_it_came(project):
+    project.deploy(
+        {"File": [project.file_source()]}, {"File": [project.file_destination(alterations=[PARSE])]}
+    )
+    damaged = statement(30_000).replace(b"row 29999;1.50", b"row 29999;much")
+    project.put("damaged", damaged)
+    project.put("whole", statement(30_000))
+    [parked] = project.parked(1)
+    assert project.cli("failures", "show", parked["id"], "--content").stdout.encode() == damaged
+    lines = {name: records.count(b"\n") for name, records in project.files("outbox", 1).items()}
+    assert lines == {"whole": 30_002}
+
+
 def test_memory_does_not_grow_with_the_file(project):
     project.deploy({"File": [project.file_source()]}, {"File": [project.file_destination()]})
     content = bytes(range(256)) * (1 << 20)

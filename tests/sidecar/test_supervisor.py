@@ -133,7 +133,9 @@ def test_a_failed_message_comes_back_whole_without_its_outputs(packed, action, v
 )
 def test_a_large_output_is_streamed_and_counts_only_if_its_job_succeeds(packed, started, action, verdict):
     large = bytes(range(251)) * 9000
-    *frames, _ = exchange(started(packed()), message(b"before"), message(large, {"do": action}), message(large))
+    *frames, _ = exchange(
+        started(packed()), message(b"before"), message(large, {"do": action}), message(large)
+    )
     assert outcomes(frames) == [("out", b"before"), (verdict, large), ("out", large)]
     assert [wire.STREAMED in frame.attributes for frame in frames] == [False, verdict == "out", True]
 

@@ -7,6 +7,7 @@ from functools import reduce
 
 import yaml
 
+from dcnios.compiler.mapping.loop import loop_of
 from dcnios.kinds.shared.joined import members
 from dcnios.sidecar.transforms.base import Context
 from tests.steps.support import workflow_text
@@ -64,5 +65,6 @@ def test_assignments_behave_as_copies():
     for steps, step in zip(cases, maps, strict=True):
         source, roots = deepcopy(BODY), {"source": BODY, "target": deepcopy(BODY)}
         apply(steps, roots)
-        given = step.settings["transform"].run(iter([[("Object", source)]]), Context({}, Counter(), None))
+        loop = loop_of([step.settings["part"]])
+        given = loop.run(iter([[("Object", source)]]), Context({}, Counter(), None))
         assert (list(given), source) == ([[("Object", roots["target"])]], BODY), steps

@@ -169,7 +169,12 @@ FUNCTIONS: dict[str, list[Signature]] = {
     ],
     "toDate": [
         Signature((DATE_TIME,), DATE_TIME, "@functions.midnight({0})"),
-        Signature((STRING,), DATE_TIME, "@functions.read_day({0})", recording=("Date", "@functions.recorded_day({0})")),
+        Signature(
+            (STRING,),
+            DATE_TIME,
+            "@functions.read_day({0})",
+            recording=("Date", "@functions.recorded_day({0})"),
+        ),
     ],
     "toLong": [
         *(Signature((kind,), LONG, "@functions.long(int({0}))") for kind in (*NUMBERS, BOOLEAN)),

@@ -64,7 +64,9 @@ def map_part(
     each = ["result = record", *totals.of_input(), *lines_at(None, ())]
     start, end = (lines_at(moment, totals.of_output()) for moment in ("start", "end"))
     source = program.module.source()
-    return LoopPart(step, source, each, start, end, totals.variables, totals.of_output(), gives_several, traces)
+    return LoopPart(
+        step, source, each, start, end, totals.variables, totals.of_output(), gives_several, traces
+    )
 
 
 def _refuse_shadowed(scenarios: Sequence[Scenario], report: Report) -> None:

@@ -85,7 +85,7 @@ def recorded(value: Any, kind: str) -> Any:
 
 
 def _recording(name: str) -> Callable[[Decimal, Decimal], Any]:
-    """Return an operation whose result is `recorded`. Most need no change, and printing one to see is slow."""
+    """Return an operation whose result is `recorded`. Few need a change, and printing each to see is slow."""
     context = functions.EXACT.copy()
     # With these limits, a result that has a positive exponent is an error.
     context.Emax, context.clamp, context.traps[Clamped] = context.prec - 1, 1, True

@@ -44,7 +44,7 @@ RECEIPT = "receipt"
 before_commit: dict[str, Callable[[], None]] = {}
 """A job adds here what must run once at the end of its batch. Tasks with the same key count as one."""
 
-_HELD = 1 << 16
+HELD_SIZE = 1 << 16
 HOST_ATTRIBUTES = (
     "execution.",
     "merge.",
@@ -169,11 +169,11 @@ class Outputs:
         self._inherited = inherited
         self._spool = spool
 
-    def open(self, attributes: dict[str, str], name: str = "out") -> _Output:
+    def open(self, attributes: dict[str, str], name: str = "out") -> Output:
         """Start a message with these further attributes. `with` gives the function that appends to it."""
-        return _Output({**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive)
+        return Output({**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive)
 
-    def open_counted(self, attributes: dict[str, str], name: str = "out") -> _Output:
+    def open_counted(self, attributes: dict[str, str], name: str = "out") -> Output:
         """Start a message that also notes how many records the job has `READ` by its end."""
         output = self.open(attributes, name)
         output.counts = self.counts
@@ -214,7 +214,7 @@ class Outputs:
             pass
 
 
-class _Output:
+class Output:
     counts: Counter[str] | None = None
 
     def __init__(self, attributes: dict[str, str], spool: IO[bytes], alive: Callable[[], None]) -> None:
@@ -252,7 +252,7 @@ class _Output:
 
     def _write(self, data: bytes) -> None:
         self._alive()
-        if not self._start and len(self._held) + len(data) > _HELD:
+        if not self._start and len(self._held) + len(data) > HELD_SIZE:
             self._spool.write(self._header(0))
             self._start = self._spool.tell()
             self._spool.write(self._held)

@@ -1,6 +1,6 @@
 """Sends a large output to NiFi in pieces while its job still runs, so that the two work at once.
 
-The pieces count for nothing until the output's own frame follows them, which happens only if the job succeeds.
+The pieces count for nothing until the output's own frame follows. That comes only if the job succeeds.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import IO
 
 from dcnios.sidecar.host import wire
-from dcnios.sidecar.host.messages import _HELD, Outputs, _Output
+from dcnios.sidecar.host.messages import HELD_SIZE, Output, Outputs
 
 
 class StreamingOutputs(Outputs):
@@ -27,21 +27,23 @@ class StreamingOutputs(Outputs):
         super().__init__(inherited, spool, alive)
         self.start, self.send = start, send
 
-    def open(self, attributes: dict[str, str], name: str = "out") -> _Output:
+    def open(self, attributes: dict[str, str], name: str = "out") -> Output:
         if name != "out":
             return super().open(attributes, name)
-        output = _StreamedOutput({**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive)
+        output = _StreamedOutput(
+            {**self._inherited, **attributes, wire.OUTPUT: name}, self._spool, self.alive
+        )
         output.outputs = self
         return output
 
 
-class _StreamedOutput(_Output):
+class _StreamedOutput(Output):
     outputs: StreamingOutputs
     _pieces = 0
 
     def _write(self, data: bytes) -> None:
         held = self._held
-        is_short = len(held) + len(data) <= _HELD
+        is_short = len(held) + len(data) <= HELD_SIZE
         if self._start or not (is_short or self._pieces or self._spool.tell() == self.outputs.start):
             super()._write(data)
             return

@@ -90,7 +90,8 @@ def _results(
 ) -> Iterator[Batch]:
     first, *limits = settings["limits"]
     reading = rejects.judge(first)
-    batches = reading.read(reader, read) if reader else reading.taken(read_records(read))
+    is_direct = not settings["steps"] and (not settings["writer"] or settings["writer"].takes_lazy_batches)
+    batches = reading.read(reader, read, lazily=is_direct) if reader else reading.taken(read_records(read))
     batches = _counted(batches, reading, context) if reader else batches
     if traces := any(limits):
         batches = entering(batches, lambda: reading.seen)

@@ -47,7 +47,7 @@ class LazyBatch(Sequence[tuple[str, Any]]):
 
     def field_names(self) -> list[str] | None:
         """Return the name of each cell of a record, or None unless they are the fields of its only branch."""
-        fields = without_levels(self._shape, 2)
+        fields = without_levels(self._shape, 2) or ()
         is_flat = fields and not any(type(inner) is tuple for _, inner in fields)
         return [name for name, _ in fields] if is_flat else None
 

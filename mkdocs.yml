@@ -72,6 +72,9 @@ nav:
       - Sources: [reference/sources/]
       - Alterations: [reference/alterations/]
       - Destinations: [reference/destinations/]
+      - NiFi flows (generic): reference/generic.md
+      - Called workflows: reference/subworkflow.md
+      - reference/shared-keys.md
       - Formats: [reference/formats/index.md, reference/formats/]
       - reference/commands.md
       - reference/functions.md

@@ -135,7 +135,7 @@ def show(
                 start = start_of(failure.content(), SHOWN_BYTES)
             except NotFound:
                 if ids:
-                    raise DcniosError(f"{failure.id} has just moved on. Try again.") from None
+                    raise DcniosError(f"{failure.id} has just left its queue. Try again.") from None
                 continue
             if as_json:
                 shown.append({**_fields(failure), "content_start_base64": base64.b64encode(start).decode()})
@@ -236,7 +236,7 @@ def _failed_or_input(request: LoadRequest, element: str | None, wanted: str) -> 
             failure = next(reading)
             return SeenMessage(failure.step, failure.attributes, failure.size, start_of(failure.content()))
     except NotFound:
-        raise DcniosError(f"{wanted} has just moved on. Try again.") from None
+        raise DcniosError(f"{wanted} has just left its queue. Try again.") from None
     except parked.UnknownId:
         watch = watch_deployment(load_identity(request, all_kinds()))
         if message := read_input(watch.nifi, watch.look(), wanted):

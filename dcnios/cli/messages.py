@@ -103,7 +103,7 @@ def tap(
     else:
         points = points_of_element(live, element, _notify)
     if not points:
-        raise DcniosError(f"'{element}' is connected to nothing at which its messages could be seen.")
+        raise DcniosError(f"'{element}' has no connection, so its messages cannot be shown.")
     sample = Tap(watch.nifi, points, choose, since)
     is_running = any(group.running for group in live.elements[element])
     _notify(f"Watching '{element}'{'' if is_running else ', which is stopped,'} until Ctrl-C.")

@@ -179,7 +179,7 @@ def _write(output: Path, packed: packing.Packed) -> None:
         or any(map(output.samefile, packed.files.values()))
         or (output.stat().st_size and not is_zip(output))
     ):
-        raise DcniosError(f"{output} is there already, and is no earlier zip. Choose another with -o.")
+        raise DcniosError(f"{output} exists, and is not an earlier zip. Choose another with -o.")
     output.parent.mkdir(parents=True, exist_ok=True)
     draft = output.with_name(f".{output.name}.{os.getpid()}")
     try:

@@ -26,9 +26,20 @@ from dcnios.workflow.model import Workflow
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @workflow_options()
 @json_option
-@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML here too.")
-@click.option("--element", metavar="NAME", help="Print what this element's alterations make of --input.")
-@click.option("--input", "path", type=click.Path(allow_dash=True), help="A file, or - for standard input.")
+@click.option(
+    "--junit",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the results to this file, as JUnit XML.",
+)
+@click.option(
+    "--element", metavar="NAME", help="Pass --input through this element's alterations, and print the result."
+)
+@click.option(
+    "--input",
+    "path",
+    type=click.Path(allow_dash=True),
+    help="The input for --element: a file, or - for standard input.",
+)
 @click.option("--local", is_flag=True, help="Run Processor and generic steps on the private NiFi.")
 def run_tests(
     request: LoadRequest,
@@ -41,7 +52,7 @@ def run_tests(
 ) -> None:
     """Run the file's tests, without NiFi.
 
-    With NAME, only those whose name holds it.
+    Give NAME to run only the tests whose names contain it.
     """
     request = replace(request, is_offline=True)
     if element is None and path is None:

@@ -99,7 +99,7 @@ class _Composer:
             raise invalid_file(position, f"The file may nest up to {DEEPEST} levels deep.")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise invalid_file(position, f"No anchor of this name ends before here. {_QUOTE_IT}")
+                raise invalid_file(position, f"This alias has no complete anchor above it. {_QUOTE_IT}")
             node, count = self._anchors[str(event.anchor)]
             self._spend(count, position)
             return node

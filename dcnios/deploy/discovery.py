@@ -162,5 +162,7 @@ def find_context(nifi: Nifi, mark: WorkflowMark) -> Json | None:
     context = next((each for each in nifi.parameter_contexts() if each["name"] == mark.context), None)
     # NiFi 1.18 forgets the description when it restarts.
     if context and (context.get("description") or CONTEXT_DESCRIPTION) != CONTEXT_DESCRIPTION:
-        raise DcniosError(f"NiFi has a parameter context '{mark.context}' that is not ours. Rename it there.")
+        raise DcniosError(
+            f"NiFi has a parameter context '{mark.context}' that DCNiOS did not create. Rename it there."
+        )
     return context

@@ -92,7 +92,7 @@ class Outside:
                 faults.append(f"  {error}")
         if faults:
             advice = "Run `delete` again, with a file that names these and with credentials for them."
-            raise DcniosError("\n".join(["Outside NiFi, something may be left:", *faults, advice]))
+            raise DcniosError("\n".join(["These may remain outside NiFi:", *faults, advice]))
 
     def _remove(
         self, workflow: Workflow | None, record: ResourceRecord, in_use: Sequence[ResourceRecord]

@@ -119,8 +119,8 @@ class GenericSettings(Settings):
 class Generic(CustomKind[GenericSettings]):
     """Deploys a flow of NiFi's own processors, which is written in YAML or exported from NiFi.
 
-    [NiFi flows](guides/nifi-flows.md) describes both. Its ports decide what it is. With an output port it can
-    send, with an input port it can receive, and with neither it is a whole flow.
+    [NiFi flows](guides/nifi-flows.md) describes both. The flow's ports decide its role. With an output port
+    it can send, with an input port it can receive, and with neither it is a whole flow.
 
     If it has an output port, its `alterations` run after it. Otherwise they run before it. The port `failure`
     is its error link, and further ports are named links. A failure that the flow auto-terminates is parked,
@@ -288,7 +288,9 @@ def _check_drops(settings: GenericSettings) -> Iterator[Diagnostic]:
     ]
     for name in settings.drop or ():
         if name.lower() not in map(str.lower, known):
-            yield Diagnostic("drop", f"The flow parks no '{name}'.{suggestion(name, known)}")
+            yield Diagnostic(
+                "drop", f"The flow parks no relationship relationship '{name}'.{suggestion(name, known)}"
+            )
 
 
 def _misfiring_schedules(flow: Flow) -> Iterator[Diagnostic]:

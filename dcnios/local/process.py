@@ -111,7 +111,7 @@ class NifiProcess:
 
     def stop(self) -> None:
         if not (self._end(signal.SIGTERM) or self._end(signal.SIGKILL)):
-            raise DcniosError(f"NiFi does not end. Stop the process that holds {self._lock_file} open.")
+            raise DcniosError(f"NiFi has not stopped. Stop the process that holds {self._lock_file} open.")
 
     def _end(self, signal_number: int) -> bool:
         if pid := self.pid:

@@ -120,7 +120,9 @@ class Provenance:
     def _read(self, answer: Json, most: int) -> list[tuple[ProvenanceEvent, Json]]:
         found = [(self._event(raw), raw) for raw in answer["results"].get("provenanceEvents") or []]
         if answer["results"]["totalCount"] >= most and not found:
-            raise NifiError("NiFi shows this user no provenance. That takes the 'view provenance' policy.")
+            raise NifiError(
+                "NiFi shows this user no provenance. The user needs the policy 'view provenance'."
+            )
         self.events_read += len(found)
         return found
 
@@ -134,7 +136,7 @@ class Provenance:
         while windows:
             first, last, most = windows.pop()
             if budget is not None and spent + most > budget:
-                raise OverBudget(f"That takes over {budget:,} provenance events.")
+                raise OverBudget(f"That would read more than {budget:,} provenance events.")
             answer = self._query(terms, first, last, most)
             found = self._read(answer, most)
             spent += len(found)
@@ -176,7 +178,9 @@ class Provenance:
 
     def _event(self, event: Json) -> ProvenanceEvent:
         if event.get("attributes") is None:
-            raise NifiError("NiFi hides its events' attributes from this user. They take 'view the data'.")
+            raise NifiError(
+                "NiFi hides its events' attributes from this user. They need the policy 'view the data'."
+            )
         kept = (each for each in event["attributes"] if each["name"].startswith(self._wanted))
         return ProvenanceEvent(
             time=self._instant(event["eventTime"]),

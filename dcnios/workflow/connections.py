@@ -116,7 +116,7 @@ def read_connections(
             found[connection] = entry.position
         if connection.when and (macro := reading.secret_macros.get(connection.when.position)):
             fact = f"{macro} looks like a secret, and NiFi shows a condition."
-            reading.report(entry.where("when"), "when", f"{fact} If it is no secret, rename it.")
+            reading.report(entry.where("when"), "when", f"{fact} If it is not a secret, rename it.")
     return found
 
 
@@ -199,4 +199,4 @@ def _refuse_cycles(found: Mapping[Connection, Position], reading: LoadContext) -
         # A caller's connections come after those of the files that it calls.
         outermost = next(places[pair].file for pair in reversed(places) if pair in on_cycle)
         position = next(place for place in reversed(on_cycle.values()) if place.file == outermost)
-        reading.report(position, "connection", f"Messages would go round for ever: {' -> '.join(cycle)}.")
+        reading.report(position, "connection", f"Messages would loop for ever: {' -> '.join(cycle)}.")

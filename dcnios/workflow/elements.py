@@ -181,7 +181,7 @@ class ElementReader:
         alterations = self._alterations(values, name, given, inheritance)
         if alterations and kind.role is Role.SOURCE and not kind.can_send:
             self._reading.report(
-                values.where("alterations"), "alterations", "This flow has no port for them."
+                values.where("alterations"), "alterations", "This flow needs a port to have alterations."
             )
         if not values["name"]:
             self._reading.lost_elements = True

@@ -215,7 +215,7 @@ class WorkflowFile:
         reading.lost_elements |= any(not isinstance(value, Scalar) for _, value in unknown)
         misplaced = {key for key, _ in unknown if fold(key.text) not in _OF_NIFI and self._belongs(key)}
         for key in misplaced:
-            reading.report(key.position, key.text, f"This kind cannot stand here.{self._belongs(key)}")
+            reading.report(key.position, key.text, f"This kind is not allowed here.{self._belongs(key)}")
         node = replace(node, pairs=tuple(pair for pair in node.pairs if pair[0] not in misplaced))
         nifi = read_fields(node, fields, reading, "nifi", only=not whole, outward=of_nifi)
         if not self.use.is_called:

@@ -165,7 +165,7 @@ def load_workflow(request: LoadRequest, kinds: Kinds, read_tests: TestReader | N
 def _refuse_shown_secrets(elements: Sequence[Element], reading: LoadContext) -> None:
     for path, key in (each for element in elements for each in element.keys.items()):
         if not key.is_secret and key.position and (macro := reading.secret_macros.get(key.position)):
-            advice = "Use it in a secret key, such as a Command's 'env'. If it is no secret, rename it."
+            advice = "Use it in a secret key, such as a Command's 'env'. If it is not a secret, rename it."
             reading.report(
                 key.position, path, f"{macro} looks like a secret, and NiFi shows this key. {advice}"
             )

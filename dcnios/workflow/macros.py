@@ -196,7 +196,7 @@ class Macros:
         elif source == "value":
             if not self.objects:
                 raise ValueError(
-                    "${value:…} cannot stand here, since 'values' may come from an included file."
+                    "${value:…} cannot be used here, since 'values' may come from an included file."
                 )
             found, advice = [_External(source, key, self.objects.value(key, default is not None))], ""
         else:

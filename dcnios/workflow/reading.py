@@ -194,7 +194,7 @@ class LoadContext:
             if not os.path.isfile(path):
                 raise ValueError(f"There is no file {path}.")
             if path.resolve() in trail:
-                raise ValueError(f"{shown} leads here itself, so this would never end.")
+                raise ValueError(f"{shown} leads back to this file, so this would never end.")
             if len(trail) > DEEPEST_FILE:
                 raise ValueError(f"Files may include and call each other up to {DEEPEST_FILE} levels deep.")
             self.folders[shown] = path.parent

@@ -232,7 +232,9 @@ def test_whose_credentials_reach_nifi(aws, monkeypatch):
         service(keys={})
     assert ours.apply(HTTP=[{"name": "in", "port": 1}]) == []
     assert "Not cleaned up" in ours.told[0]
-    with pytest.raises(DcniosError, match=r"may be left:\n  'in', queue keys: .* no AWS credentials"):
+    with pytest.raises(
+        DcniosError, match=r"may remain outside NiFi:\n  'in', queue keys: .* no AWS credentials"
+    ):
         ours.delete()
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "again")
     assert ours.delete() == ["- SQS queue keys"]

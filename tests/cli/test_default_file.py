@@ -88,7 +88,7 @@ def test_validate_warns_of_the_secrets_that_it_lacks():
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
-        ("command: [cat],", "command: [cat], wait: false, output: true,", "nothing comes back"),
+        ("command: [cat],", "command: [cat], wait: false, output: true,", "gives no result"),
         ("param:folder", "param:foldr", "Did you mean 'folder'?"),
         ("certificate:", "ca_file:", "There is no file"),
     ],

@@ -138,7 +138,7 @@ def test_a_value_may_follow_the_script(tmp_path, command):
     [
         ({"command": "gzip -c"}, "Expected a list"),
         ({"command": ["./check.sh"]}, "must be absolute"),
-        ({"command": ["ls"], "wait": False, "output": True}, "nothing comes back"),
+        ({"command": ["ls"], "wait": False, "output": True}, "gives no result"),
         ({"command": ["ls"], "env": {"PATH": "${attr:x}"}}, "${attr:x} in PATH"),
         ({"command": ["ls"], "success_codes": [256]}, "from 0 to 255"),
     ],

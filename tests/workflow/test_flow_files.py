@@ -104,7 +104,7 @@ groups:
         "8:21: to: 'in' is a port, and its messages go the other way.",
         "9:22: link: Only a processor has relationships.",
         "10:42: order: 'oldst' is not a choice here. Did you mean 'oldest'?",
-        "12:17: file: flow.yaml leads here itself, so this would never end.",
+        "12:17: file: flow.yaml leads back to this file, so this would never end.",
     ]
 
 
@@ -144,7 +144,10 @@ def test_failures_are_parked_unless_dropped_and_a_source_gets_no_input():
     assert dropping["InvokeHTTP"]["autoTerminatedRelationships"] == ["Failure", "Original"]
     assert dropping["GenerateFlowFile"]["autoTerminatedRelationships"] == []
     assert named(step(element + ", drop: failure")).keys() == {"GenerateFlowFile", "InvokeHTTP"}
-    assert "The flow parks no 'failur'. Did you mean" in problems(WORKFLOW % f"{element}, drop: failur")[0]
+    assert (
+        "The flow parks no relationship relationship 'failur'. Did you mean"
+        in problems(WORKFLOW % f"{element}, drop: failur")[0]
+    )
 
 
 def test_an_outside_service_is_mapped():

@@ -22,6 +22,6 @@ def test_which_folders_a_recursive_source_reaches(folder, inside, outside):
             f"  Source: {{SFTP: [{{name: a, {LOGIN}, input: {folder}, recursive: true}}]}}\n"
             f"  Destination: {{SFTP: [{{name: b, {LOGIN}, output: {output}}}]}}\n"
         )
-        return "round for ever" in "".join(found)
+        return "loop for ever" in "".join(found)
 
     assert [each for each in (*inside, *outside) if loops(each)] == inside

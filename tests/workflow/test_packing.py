@@ -284,7 +284,7 @@ def test_the_commands(tmp_path, scratch):
     write_files({"w.yaml": SMALL["w.yaml"] + "tests: [{name: t, input: {file: in.txt}}]", "in.txt": "a"})
     file, output = tmp_path / "w.yaml", tmp_path / ZIP
     assert run_cli("pack", "-f", file).stdout == f"Packed 2 files into {output}:\n  in.txt\n  w.yaml\n"
-    assert "no earlier zip" in run_cli("pack", "-f", file, "-o", file, status=1).stderr
+    assert "not an earlier zip" in run_cli("pack", "-f", file, "-o", file, status=1).stderr
     os.remove("in.txt")
     content = output.read_bytes()
     run_cli("pack", "-f", output)

@@ -24,10 +24,13 @@ class FilterSettings(RecordSettings):
 class Filter(RecordStep[FilterSettings]):
     """Keeps what meets a condition, and leaves out the rest, which `status` counts.
 
-    A condition on `record.…` or `message.…` judges each record, and a test of one type's field is false for
-    every other type. One on `event.…` judges a message that is plain JSON, and one on `attr.…` alone any
-    message; both leave its bytes as they are. If nothing is left of a message, nothing goes on. See
-    [records](guides/records.md).
+    What it filters depends on what the condition reads:
+
+    - `record.…` or `message.…`: each record. A test of one type's field is false for every other type.
+    - `event.…`: a whole message that is plain JSON. Its bytes do not change.
+    - Only `attr.…`: any whole message. Its bytes do not change.
+
+    If no record of a message is left, nothing is passed on. See [records](guides/records.md).
     """
 
     name = "Filter"

@@ -116,8 +116,8 @@ class Scenarios(Sections):
             never_empty=True,
         ),
         Choice("at", "Runs once per input, before or after its records.", ("start", "end")),
-        ExpressionField("when", "A further condition."),
-        Flag("forward", "Whether the record goes on too, as it came.", default=False),
+        ExpressionField("when", "A condition that the record must also meet."),
+        Flag("forward", "Whether the unchanged record is passed on too.", default=False),
         Flag(
             "update", "Whether `target` starts as the record. It then goes on once, changed.", default=False
         ),
@@ -141,9 +141,14 @@ class Scenarios(Sections):
 
 class MapSettings(RecordSettings, RejectSettings):
     changes = setting.table("An expression for each field to set.", setting.expression("")).named("fields")
-    keep = setting.names("The only other fields that stay, in this order. Else all stay.")
+    keep = setting.names("Of the other fields, keeps only these, in this order. Default: all.")
     drop = setting.names("The fields to leave out.").default(())
-    scenarios = OptionalSetting[tuple[Scenario, ...]](Scenarios("", "In place of these: tried in order."))
+    scenarios = OptionalSetting[tuple[Scenario, ...]](
+        Scenarios(
+            "",
+            "Rules that reshape records, in place of `fields`, `keep` and `drop`. They are tried in order.",
+        )
+    )
     part = Derived[LoopPart]()
     given = Derived[Sequence[Branch]](())
 

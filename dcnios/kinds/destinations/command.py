@@ -58,12 +58,12 @@ class CommandSettings(Settings):
         check_key=_variable_name,
     )
     cwd = setting.nifi_path(
-        "The folder to run in. Default: that of the copies of `files`. Without those, this file's with "
-        "`endpoint: local`, else `/`."
+        "The folder to run in. Default: the folder with the copies of `files`. Without `files`, "
+        "it is the workflow's folder on the private NiFi, and `/` on any other."
     )
-    timeout = setting.integer("Seconds until the program is ended, which is a failure.", minimum=1).default(
-        3600
-    )
+    timeout = setting.integer(
+        "After this many seconds, the program is stopped and the message fails.", minimum=1
+    ).default(3600)
     success_codes = OptionalSetting[tuple[int, ...]](
         _Codes("", "The exit codes that count as success. Default: 0 alone.", maximum=255)
     )
@@ -74,8 +74,8 @@ class CommandSettings(Settings):
 class Command(DestinationKind[CommandSettings]):
     """Runs a program on NiFi's host for each message, with the message on stdin and without a shell.
 
-    The message fails unless the exit code is 0, or one of `success_codes`. The reason then has the end of
-    stderr. The code is always in `attr.exit_code`. See [tasks](guides/tasks.md).
+    The message fails unless the exit code is one of `success_codes`. The reason then has the end of stderr.
+    The code is always in `attr.exit_code`. See [tasks](guides/tasks.md).
     """
 
     name = "Command"
@@ -94,7 +94,9 @@ success_codes: [0, 1]"""
     def check(self, settings: CommandSettings) -> Iterator[Diagnostic]:
         for key, value in (("output", settings.output), ("success_codes", settings.success_codes)):
             if value and not settings.wait:
-                yield Diagnostic(key, f"With 'wait: false' nothing comes back. Leave out that, or '{key}'.")
+                yield Diagnostic(
+                    key, f"With 'wait: false' the program gives no result. Remove that key, or '{key}'."
+                )
         for name, secret in (settings.env or {}).items():
             if (lookups := text_of(secret).lookups) and _CHOOSES_CODE.fullmatch(name):
                 yield Diagnostic("env", f"{lookups[0]} in {name} would let a message choose what runs.")

@@ -114,7 +114,7 @@ key: id"""
         elif settings.output:
             yield Diagnostic("output", "A table gives no rows. Write a 'statement' that ends in RETURNING.")
         elif settings.parameters:
-            yield Diagnostic("parameters", "These are for a statement. A table takes 'columns'.")
+            yield Diagnostic("parameters", "Parameters are for a 'statement'. With 'table', use 'columns'.")
         elif settings.branch and settings.columns:
             yield Diagnostic("branch", "Give 'branch' or 'columns', not both.")
         elif settings.key and settings.login.dialect not in ("sqlite", "postgresql", "mysql"):

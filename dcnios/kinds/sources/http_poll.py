@@ -85,7 +85,7 @@ cursor: {field: id, param: after}"""
         given: dict[str, list[Any]] = {"url": [settings.url], "secret_url": [settings.secret_url]}
         for key, values in {**given, "headers": list((settings.headers or {}).values())}.items():
             for lookup in (lookup for each in values if each for lookup in text_of(each).lookups):
-                yield Diagnostic(key, f"{lookup} is filled in for each message, and a source is given none.")
+                yield Diagnostic(key, f"{lookup} needs a message, and a source receives none.")
         if (paging := settings.paging) is not None:
             if sum(map(bool, (paging.page, paging.offset, paging.next, paging.token))) != 1:
                 yield Diagnostic("paging", "Give one of 'page', 'offset', 'next' and 'token'.")

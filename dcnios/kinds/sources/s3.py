@@ -182,7 +182,7 @@ def _check_objects(settings: S3SourceSettings) -> Iterator[Diagnostic]:
     yield from keys.check_access(settings)
     for key, text in (("prefix", settings.prefix), ("suffix", settings.suffix)):
         if text and "*" in text:
-            yield Diagnostic(key, "S3 has no wildcards, so this '*' stands for itself.", "warning")
+            yield Diagnostic(key, "S3 has no wildcards, so this '*' matches only a '*'.", "warning")
 
 
 def _add_fetch(settings: S3SourceSettings, group: StepGroup) -> None:

@@ -21,7 +21,7 @@ def _pause(seconds: Decimal) -> Decimal:
 def _without_message(content: Text) -> Text:
     for lookup in content.lookups:
         if lookup.source != "date":
-            raise ValueError(f"{lookup} reads a message, and this source is given none.")
+            raise ValueError(f"{lookup} needs a message, and this source receives none.")
     return content
 
 

@@ -67,7 +67,7 @@ class Audit:
     def _require_auditable(self) -> None:
         if uncounted(self._live):
             raise DcniosError(
-                f"'{self._live.title}' keeps no trail of its inputs. It does from its next `apply` on."
+                f"'{self._live.title}' does not record its inputs yet. Run `apply` to start recording."
             )
         if lacking := {"ProcessorID", "EventType"} - self._provenance.searchable:
             raise DcniosError(
@@ -144,5 +144,7 @@ class Audit:
     def _bounded(self, items: Iterator[Item]) -> Iterator[Item]:
         for item in items:
             if self._provenance.events_read > self._most:
-                raise OverBudget(f"That takes over {MOST_EVENTS:,} provenance events. Give a later --since.")
+                raise OverBudget(
+                    f"That would read more than {MOST_EVENTS:,} provenance events. Give a later --since."
+                )
             yield item

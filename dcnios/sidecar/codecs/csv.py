@@ -32,11 +32,11 @@ _OTHER_FORMATS = {
 @dataclass(frozen=True)
 class CsvCodec(TableCodec, TextCodec):
     separator: str | None = None
-    """This text stands between cells. Else a comma, semicolon, tab or bar is read, and a comma is written."""
+    """The text between cells. By default, reading detects `,`, `;`, tab or bar, and writing uses `,`."""
     quote: str = '"'
-    """This character encloses a cell. If it is empty, none does."""
+    """The character that encloses a cell. With "", a quote is ordinary text."""
     escape: str | None = None
-    """This character protects a quote or separator that follows it."""
+    """The character that escapes a quote or separator after it."""
     comment: str | None = None
     """A line that starts with this text is left out."""
 

@@ -35,9 +35,9 @@ _DECORATION = re.compile(r"^\$?\.|^\$$|\[\*?\]")
 @dataclass(frozen=True)
 class JsonCodec(TextCodec, RecoveringCodec):
     path: str | None = None
-    """These keys, with dots between them, lead to the array of records. `.` is the outermost value."""
+    """The keys that lead to the array of records, joined by dots. `.` is the outermost value."""
     array: bool = False
-    """This writes one array, and not an object on each line."""
+    """Whether to write one array, in place of an object on each line."""
 
     branches: ClassVar = {f"{MESSAGE}.{BRANCH}": {"*": "Any"}}
     takes_lazy_batches = True

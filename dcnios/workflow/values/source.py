@@ -44,7 +44,7 @@ class ValueRecord:
             return ""
         if isinstance(value, dict):
             if "" not in value:
-                raise ValueError("This holds further fields. Name one of them after a dot.")
+                raise ValueError("This is a group of fields. Name one of them after a dot.")
             value = value[""]
         return str(value) if isinstance(value, str) else encode(value)
 

@@ -30,7 +30,7 @@ S3 source, a FIFO queue and a wildcard:
     S3: {name: a, bucket: lab, region: eu-west-1, queue_name: q.fifo, suffix: '*.tif'}
   errors: |
     4:64: error: queue_name: S3 cannot send events to a FIFO queue.
-    4:80: warning: suffix: S3 has no wildcards, so this '*' stands for itself.
+    4:80: warning: suffix: S3 has no wildcards, so this '*' matches only a '*'.
 
 S3 source, twice on one queue:
   source: |
@@ -58,7 +58,7 @@ S3 destination, into its own source:
       PutS3: [{name: b, bucket: lab, region: eu-west-1, key: "in/copy/${attr:filename}"}]
       connection: [{from: a, to: b}]
   errors: |
-    4:18: error: connection: Messages would go round for ever: a -> b -> a.
+    4:18: error: connection: Messages would loop for ever: a -> b -> a.
 
 S3, keys that do not go with a queue:
   source: |

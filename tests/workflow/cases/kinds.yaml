@@ -151,7 +151,7 @@ File, written into the folder that it came from:
         File: [{name: b, output: /in/done}, {name: c, output: /in/out}]
       connection: [{from: a, to: b}, {from: a, to: c}]
   errors: |
-    6:48: error: connection: Messages would go round for ever: a -> c -> a.
+    6:48: error: connection: Messages would loop for ever: a -> c -> a.
 
 File, a pattern that an older Python cannot read:
   source: |
@@ -169,7 +169,7 @@ File, written where the source's pattern finds it:
         File: [{name: b, output: /in, filename: '${attr:filename}.json'}, {name: c, output: /in}]
       connection: [{from: a, to: b}, {from: a, to: c}]
   errors: |
-    6:78: error: connection: Messages would go round for ever: a -> c -> a.
+    6:78: error: connection: Messages would loop for ever: a -> c -> a.
 
 HTTP, two sources on one port:
   source: |
@@ -207,7 +207,7 @@ Schedule source, odd values:
   errors: |
     4:35: error: seconds: Without a pause, this would flood the flow. Give 0.001 or more.
     4:44: error: cron: A cron schedule has five fields, like '30 2 * * MON-FRI', or Quartz's six.
-    4:60: error: content: ${attr:b} reads a message, and this source is given none.
+    4:60: error: content: ${attr:b} needs a message, and this source receives none.
 
 HTTP source, a port in the host:
   source: |

@@ -74,7 +74,7 @@ kinds in the wrong place:
         Merge: []
       connection: [{from: a, to: b}]
   errors: |
-    3:3: error: File: This kind cannot stand here. It belongs under 'Source' or 'Destination'.
+    3:3: error: File: This kind is not allowed here. It belongs under 'Source' or 'Destination'.
     5:5: error: OSCAR: There is no such kind of source. It belongs under 'Destination'.
     6:5: error: Merge: There is no such kind of source. It belongs under 'alterations'.
 
@@ -343,6 +343,6 @@ connections:
   errors: |
     7:7: error: connection: Line 6 has this connection too, and messages would go twice.
     8:21: error: to: 'a' is a source, and takes no messages.
-    10:7: error: connection: Messages would go round for ever: b -> c -> b.
+    10:7: error: connection: Messages would loop for ever: b -> c -> b.
     11:21: error: to: No element is named 'nowhere'. Choose from: a, b, c.
     12:7: error: to: connection needs this key: The destination that receives.

@@ -109,7 +109,7 @@ files that cannot be included:
   errors: |
     broken.yaml:1:6: error: Not valid YAML: expected ',' or ']'. Inside {…} and […], a value with a macro needs quotes.
     flow.yaml:1:1: error: nifi: An included file has no such key. Choose from: parameters, environments, formats, values, services, assets, include.
-    loop.yaml:1:10: error: include: w.yaml leads here itself, so this would never end.
+    loop.yaml:1:10: error: include: w.yaml leads back to this file, so this would never end.
     1:11: error: include: There is no file FOLDER/absent.yaml.
 
 a file that is called twice, and calls another:
@@ -231,7 +231,7 @@ mistakes in calls:
     port.yaml:2:38: error: port: Another element that comes from this line uses the port 8181 too.
     6:56: error: fodler: The called file has no such parameter. Did you mean 'folder'?
     6:68: error: retry: Workflow has no such key. Choose from: name, extends, file, parameters.
-    7:27: error: file: w.yaml leads here itself, so this would never end.
+    7:27: error: file: w.yaml leads back to this file, so this would never end.
     12:24: error: to: 'feed' takes no messages, since its file has no connection from 'input'.
     13:14: error: from: No element is named 'input'. That name is for a file that a Workflow element calls, so give the calling file.
 
@@ -243,7 +243,7 @@ a cycle through a call:
       Workflow: [{name: tell, file: parts/tell.yaml}]
       connection: [{from: tell, to: tell}]
   errors: |
-    4:16: error: connection: Messages would go round for ever: tell/hook -> tell/output -> tell/input -> tell/hook.
+    4:16: error: connection: Messages would loop for ever: tell/hook -> tell/output -> tell/input -> tell/hook.
 
 a bare environment or asset keeps what is included:
   files:

@@ -18,12 +18,12 @@ HTTPPoll, two ways of paging, and a macro of a message:
   source: |
     HTTPPoll: {name: a, url: "https://a.example.org/${attr:filename}", paging: {page: p, offset: o}}
   errors: |
-    4:31: error: url: ${attr:filename} is filled in for each message, and a source is given none.
+    4:31: error: url: ${attr:filename} needs a message, and a source receives none.
     4:81: error: paging: Give one of 'page', 'offset', 'next' and 'token'.
 
 HTTPPoll, a token without its parameter:
   source: |
     HTTPPoll: {name: a, paging: {token: meta.next}}
   errors: |
-    4:16: error: url: HTTPPoll needs this key, or 'secret_url': The first page.
+    4:16: error: url: HTTPPoll needs this key, or 'secret_url': The address of the first page.
     4:34: error: paging: 'token' and 'param' go together.

@@ -83,7 +83,7 @@ a wildcard without quotes:
     nifi:
       pattern: *csv
   errors: |
-    2:12: error: No anchor of this name ends before here. Put a value in quotes if it starts with one of ! & * @ ` % { [, or holds ': ' or ' #'.
+    2:12: error: This alias has no complete anchor above it. Put a value in quotes if it starts with one of ! & * @ ` % { [, or holds ': ' or ' #'.
 
 a tag:
   file: |
@@ -104,7 +104,7 @@ an alias inside its anchor:
     nifi: &a
       Source: *a
   errors: |
-    2:11: error: No anchor of this name ends before here. Put a value in quotes if it starts with one of ! & * @ ` % { [, or holds ': ' or ' #'.
+    2:11: error: This alias has no complete anchor above it. Put a value in quotes if it starts with one of ! & * @ ` % { [, or holds ': ' or ' #'.
 
 a list merged:
   file: |

@@ -59,7 +59,7 @@ JSON:
     no:-yes: "yes"
     id: "2"
     Id: "error: Several fields have this name"
-    db: "error: This holds further fields."
+    db: "error: This is a group of fields."
 
 XML settings:
   files:

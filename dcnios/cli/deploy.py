@@ -15,7 +15,7 @@ from dcnios.cli.deployments import NifiScope, scope_options
 from dcnios.cli.interruption import explaining_interruption, running_state
 from dcnios.cli.output import notify, print_json, printable, table
 from dcnios.deploy import discovery, resources
-from dcnios.deploy.apply import commands, lifecycle
+from dcnios.deploy.apply import commands, lifecycle, run_state
 from dcnios.deploy.apply.commands import Applied, Applier, Console, preview_of
 from dcnios.deploy.apply.recording import TIMESTAMP
 from dcnios.deploy.connect import connect
@@ -216,7 +216,7 @@ def start(request: LoadRequest, elements: tuple[str, ...]) -> None:
 def stop(request: LoadRequest, elements: tuple[str, ...]) -> None:
     """Stop the workflow, or some of its elements. Queued messages are kept."""
     identity = load_identity(request, all_kinds())
-    waiting = lifecycle.stop(watch_deployment(identity), elements, leave_calls=True)
+    waiting = lifecycle.stop(watch_deployment(identity), elements, leaves=run_state.calls_out)
     click.echo(f"Stopped {', '.join(map(repr, elements or [title(identity)]))}.")
     if waiting:
         notify(f"A last call goes on until it is answered or times out, in: {', '.join(map(repr, waiting))}.")

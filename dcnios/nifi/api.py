@@ -200,6 +200,17 @@ class Nifi:
 
         self._with_entity("/controller/config", put)
 
+    def uptime_seconds(self) -> float | None:
+        """Return how long ago NiFi started, or None if this user may not read that."""
+        try:
+            found = self.client.get("/system-diagnostics")["systemDiagnostics"]["aggregateSnapshot"]
+        except NifiError as error:
+            if error.status != 403:
+                raise
+            return None
+        hours, minutes, seconds = map(float, found["uptime"].split(":"))
+        return (hours * 60 + minutes) * 60 + seconds
+
     def busy_threads(self) -> int:
         """Return how many threads are at work on all nodes together."""
         return int(self.client.get("/flow/status")["controllerStatus"]["activeThreadCount"])
@@ -219,10 +230,7 @@ class Nifi:
         parts["clientId"] = (None, self.client.client_id, "text/plain")
         files = {**parts, "file": ("flow.json", json.dumps(snapshot), "application/json")}
         with _as_refusal():
-            response = self.client.request(
-                "POST", f"/process-groups/{parent}/process-groups/upload", files=files
-            )
-        return str(response.json()["id"])
+            return str(self.client.post(f"/process-groups/{parent}/process-groups/upload", files=files)["id"])
 
     def add_group(self, parent: str, group: Json) -> str:
         """Add a group that has no parameters. NiFi's usual way to create a group drops its comments."""

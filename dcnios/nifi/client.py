@@ -127,8 +127,8 @@ class Client:
     def get(self, path: str, **query: Any) -> Json:
         return self._json(self.request("GET", path, params=query))
 
-    def post(self, path: str, body: Json | None = None) -> Json:
-        return self._json(self.request("POST", path, json=body))
+    def post(self, path: str, body: Json | None = None, **options: Any) -> Json:
+        return self._json(self.request("POST", path, json=body, **options))
 
     def put(self, path: str, body: Json) -> Json:
         return self._json(self.request("PUT", path, json=body))
@@ -141,7 +141,7 @@ class Client:
             try:
                 yield from response.iter_content(1 << 16)
             except requests.RequestException as error:
-                raise Unreachable(f"The answer from {self.access.url} was cut short. Try again.") from error
+                raise self._cut_short() from error
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
         """Send one request to a path under /nifi-api, and raise unless NiFi accepts it."""
@@ -204,10 +204,16 @@ class Client:
         try:
             body = response.json() if response.content else {}
         except ValueError:
+            # NiFi ends an answer in the middle when the request passes its time limit.
+            if response.content.startswith(b"{"):
+                raise self._cut_short() from None
             body = None
         if not isinstance(body, dict):
             raise NifiError(f"{self.access.url} does not answer like NiFi. Check the endpoint.")
         return body
+
+    def _cut_short(self) -> Unreachable:
+        return Unreachable(f"The answer from {self.access.url} was cut short. Try again.")
 
     def _unreachable(self, error: requests.RequestException) -> Unreachable:
         cause, url = _unwrapped(error), self.access.url

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from dcnios.deploy.state import Live, LiveGroup, Queue, Watch
 from dcnios.errors import count
@@ -228,11 +229,13 @@ class _Reader:
         went = self._at_port(_last_step(groups), OUT) if is_source else self._delivered(own)
         held_up = self._holdups.get(own.mark.element, ())
         reported = [*reported_problems(self._nifi, groups), *self._causes(groups), *held_up]
+        state = _state(groups)
+        is_due = not is_source and state != "stopped"
         return ElementStatus(
             name=own.mark.element,
             role=own.mark.role.lower(),
             kind=own.mark.kind,
-            state=_state(groups),
+            state=state,
             recent=groups[-1].status["flowFilesOut"] if is_source else groups[0].status["flowFilesIn"],
             recent_in=came,
             recent_out=went,
@@ -243,7 +246,7 @@ class _Reader:
             tallies=frozenset(tally for group in groups for tally, _ in counting_processors(group)),
             totals=self._counters.of(groups) if self._counters else None,
             back_pressure=any(map(self._is_full, queues)),
-            stalled=not is_source and not went and (bool(retrying) or self._stands_still(own, holding)),
+            stalled=is_due and not went and (bool(retrying) or self._stands_still(own, holding)),
             bulletin=_latest_bulletin(groups, self._bulletins),
             reported=list(dict.fromkeys(reported)),
         )
@@ -289,7 +292,13 @@ class _Reader:
         figures = ((queue.count, queue.status) for queue in holding if queue.id in in_own)
         waited = any(held > each["flowFilesIn"] and not each["flowFilesOut"] for held, each in figures)
         processors = (each for group in nested(own.contents) for each in group["processors"])
-        return waited and not any(map(_runs_rarely, processors))
+        return waited and not any(map(_runs_rarely, processors)) and not self._has_just_started
+
+    @cached_property
+    def _has_just_started(self) -> bool:
+        """A restart empties NiFi's figures, so that every message that it kept looks old."""
+        uptime = self._nifi.uptime_seconds()
+        return uptime is not None and uptime < _WINDOW_SECONDS
 
 
 def _entered(queues: Iterable[Queue]) -> int:

@@ -144,12 +144,17 @@ def test_an_interrupted_run_keeps_its_messages_and_admits_no_second_run(project,
             other.kill()
     assert not any(each.running for each in project.live().components)
 
+    # A run that is out of time does not wait for an answer, and does not cut the call off either.
+    may_answer = threading.Event()
+    web.answer = lambda request: may_answer.wait(90) and 200
+    web.up()
     timed_out = run(project, "--set", "day=two", "--timeout", "0.1", status=1)
-    assert timed_out["ending"] == "timed out"
+    assert (timed_out["ending"], web.requests) == ("timed out", [])
+    assert not any(each.running for each in project.live().components)
 
     # The last answer is late, and the run must wait for it.
     web.answer = lambda request: threading.Event().wait(1.5 * (request.body == b"three")) or 200
-    web.up()
+    may_answer.set()
     assert figures(run(project, "--set", "day=three")["hook"]) == (3, 3, 0)
     assert sorted(web.accepted) == [b"one", b"three", b"two"]
 

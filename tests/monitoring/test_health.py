@@ -19,14 +19,14 @@ TITLE = 'a "b" \\n\nc'
 class Canned:
     """A workflow with these figures for the queue that leads to `web`."""
 
-    def __init__(self, nodes=("",), web=None, **figures):
+    def __init__(self, nodes=("",), web=None, uptime=301, stopped=(), **figures):
         elements = {
             "Source": {"File": [{"name": "inbox", "input": "/in"}]},
             "Destination": {"HTTP": [{"name": "web", "url": "http://a", **(web or {})}]},
             "connection": [{"from": "inbox", "to": "web"}],
         }
         self.contents = {**built(elements)[0].snapshot()["flowContents"], "name": TITLE}
-        self.figures, self.nodes = figures, nodes
+        self.figures, self.nodes, self.uptime, self.stopped = figures, nodes, uptime, stopped
         for group in nested(self.contents):
             for each in (group, *(each for section in (*SORTS, "connections") for each in group[section])):
                 each["instanceIdentifier"] = each["identifier"]
@@ -36,6 +36,9 @@ class Canned:
 
     def bulletins(self):
         return []
+
+    def uptime_seconds(self):
+        return self.uptime
 
     def counters(self):
         if not self.nodes:
@@ -50,7 +53,8 @@ class Canned:
 
     def status(self, group_id):
         names = {each["identifier"]: each["name"] for each in nested(self.contents)}
-        status = {**status_of(self.contents, {"queued": {"web": 1}}, names), "id": group_id}
+        state = {"queued": {"web": 1}, "stopped": self.stopped}
+        status = {**status_of(self.contents, state, names), "id": group_id}
         for group in (status, *snapshots(status, "processGroup")):
             for each in (group, *snapshots(group, "connection")):
                 own = {"flowFilesQueued": 0, **self.figures} if each.get("flowFilesQueued") else {}
@@ -78,6 +82,9 @@ NIGHTLY = {"components": [{"name": "InvokeHTTP", "cron": "0 3 * * *"}]}
         ({"flowFilesQueued": 9, "flowFilesIn": 9}, []),
         ({"flowFilesQueued": 9, "flowFilesOut": 1}, []),
         ({"flowFilesQueued": 9, "flowFilesIn": 8}, ["web: stalled"]),
+        ({"flowFilesQueued": 9, "uptime": None}, ["web: stalled"]),
+        ({"flowFilesQueued": 9, "uptime": 20}, []),
+        ({"flowFilesQueued": 9, "stopped": ["web"]}, ["web: stopped"]),
         ({"flowFilesQueued": 9, "web": NIGHTLY}, []),
         ({"flowFilesQueued": 10_000, "flowFilesOut": 5, "percentUseCount": 100}, ["web: back pressure"]),
         ({"flowFilesQueued": 2, "percentUseBytes": 100}, ["web: stalled, back pressure"]),

@@ -28,6 +28,7 @@ REFUSALS = {
     "a page": ((200, HTML, b"<h1>System Error</h1>"), NifiError, "answered with a web page"),
     "no API": ((404, HTML, b"<p>"), NifiError, "There is no NiFi API at"),
     "text": ((200, {}, b"It works"), NifiError, "does not answer like NiFi"),
+    "half an answer": ((200, {}, b'{"about": {'), Unreachable, "was cut short"),
     "a list": ((200, {}, b"[]"), NifiError, "does not answer like NiFi"),
     "redirect": ((302, {"Location": "/login?state=x"}, b""), NifiError, "redirects to /login. Use"),
     "forbidden": ((403, {}, b"No policy."), NifiError, "does not permit this user to GET /flow/about: No"),

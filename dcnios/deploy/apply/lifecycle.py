@@ -36,8 +36,8 @@ def start(watch: Watch, elements: Sequence[str], fired: Collection[str] = ()) ->
 
 
 @timed("Stopping")
-def stop(watch: Watch, elements: Sequence[str], leave_calls: bool = False) -> list[str]:
-    """Stop the elements. With `leave_calls`, return those that still wait for another party's answer."""
+def stop(watch: Watch, elements: Sequence[str], leaves: run_state.GroupTest | None = None) -> list[str]:
+    """Stop the elements. Return those that `leaves` picks, and that are still at work."""
     live = watch.look()
     groups = run_state.groups_of(live, elements)
     if live.mark.resume is not None:
@@ -45,7 +45,7 @@ def stop(watch: Watch, elements: Sequence[str], leave_calls: bool = False) -> li
         noted = current_run_state(live)
         running = set(noted.running) - {group.name for group in groups} if elements else set()
         note_run_state(watch.nifi, live, RunState(tuple(running), noted.paused))
-    run_state.wind_down(watch, groups, leave_calls)
+    run_state.wind_down(watch, groups, leaves)
     # Unlike a change, stopping cannot wait for a node to come back.
     if absence := watch.nifi.cluster().absence:
         raise NodeMissing(

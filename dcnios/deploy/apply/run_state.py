@@ -3,7 +3,7 @@
 It also runs a processor once, whatever its schedule.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ _TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
 _INTERRUPT_SECONDS = 10
 
 _OTHER_NODE_SECONDS = 15
+
+GroupTest = Callable[[LiveGroup], bool]
 
 
 class ComponentFault(NamedTuple):
@@ -116,10 +118,10 @@ def stop(watch: Watch, components: Iterable[Component], may_linger: Collection[s
     )
 
 
-def wind_down(watch: Watch, groups: Collection[LiveGroup], leave_calls: bool = False) -> None:
+def wind_down(watch: Watch, groups: Collection[LiveGroup], leaves: GroupTest | None = None) -> None:
     """Stop the intake first, so that what is half-way through gets a moment to finish.
 
-    With `leave_calls`, do not wait long for another party's answer. Cutting the call off would repeat it.
+    The groups that `leaves` picks are soon left to end their work alone. Cutting it off would repeat it.
     """
     names = {group.name for group in groups}
     if intake := [each for group in groups for each in group.components if each.is_intake and each.running]:
@@ -130,9 +132,14 @@ def wind_down(watch: Watch, groups: Collection[LiveGroup], leave_calls: bool = F
             moving = any(q.count for group in running for q in live.queues_of(group) if not q.is_parking)
             if not (moving and spent < SETTLE_SECONDS) and not any(map(_is_polling, running)):
                 break
-    calling = (group for group in groups if leave_calls and waiting_threads(group.mark, group.contents))
-    may_linger = {each.id for group in calling for each in group.processors if each.type not in _TO_INTERRUPT}
+    left = filter(leaves, groups) if leaves else ()
+    may_linger = {each.id for group in left for each in group.processors if each.type not in _TO_INTERRUPT}
     stop(watch, (each for group in groups for each in group.components), may_linger)
+
+
+def calls_out(group: LiveGroup) -> bool:
+    """Return whether the group may wait for another party's answer."""
+    return bool(waiting_threads(group.mark, group.contents))
 
 
 @timed("Restoring the run state")

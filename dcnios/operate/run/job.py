@@ -163,7 +163,7 @@ class Job:
                 with suppress(DcniosError):
                     self._stop()
             raise
-        self._stop()
+        self._stop(is_late=ending == TIMED_OUT)
         if ending != DISTURBED:
             self._finish_counting()
         return self._summary(ending)
@@ -257,13 +257,19 @@ class Job:
             if self._tally.parked[polling.name]:  # Each further poll would be parked too.
                 polling.give_up()
 
-    def _stop(self) -> None:
+    def _stop(self, is_late: bool = False) -> None:
+        """Stop the flow. Past the time limit, slow work is left to end in NiFi."""
         watch = Watch(self._nifi, self._watch.id)
         groups = watch.look().groups.values()
-        if busy := [group.name for group in groups if is_at_work(group)]:
+        if not is_late:
+            self._tell("Stopping, as soon as this work has ended", [g.name for g in groups if is_at_work(g)])
+        left = lifecycle.stop(watch, (), lambda _: is_late)
+        self._tell("Stopped, but NiFi lets this work end first", left)
+
+    def _tell(self, text: str, names: Sequence[str]) -> None:
+        if names:
             with suppress(OSError):  # The terminal may have gone.
-                self._console.notify(f"Stopping, as soon as this work has ended: {', '.join(busy)}")
-        lifecycle.stop(watch, ())
+                self._console.notify(f"{text}: {', '.join(names)}")
 
     def _finish_counting(self) -> None:
         """Count all that has ended in this run, so that the next run does not count it."""

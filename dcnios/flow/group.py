@@ -38,6 +38,8 @@ GIVEN_UP_TO = "dcnios.given_up_to"
 _SINGLY = "DCNIOS_SINGLY"
 _RETRYING_AT_ONCE = 25
 _BATCH = 500
+_QUICK_BATCH = 2000
+"""Under ExecuteStreamCommand, starting Python costs about as much as 500 quick messages do."""
 _SLOW_BATCH_SECONDS = 2
 _SLOW_BATCH_BYTES = 8 << 20
 
@@ -110,6 +112,7 @@ class StepGroup(Graph):
         prepares: bool = False,
         may_be_slow: bool = False,
         rejects: bool = False,
+        is_quick: bool = False,
     ) -> None:
         """Add a sidecar job. `generated` holds further modules, by name.
 
@@ -118,7 +121,8 @@ class StepGroup(Graph):
         is committed by itself, for work that is slow or should not be repeated. With `prepares`, the job
         only makes a message ready for the processor that delivers it. With `may_be_slow`, a batch ends
         after a few seconds, and what is left of it comes next. With `rejects`, which needs `filters`, the
-        job reports how many records it has rejected.
+        job reports how many records it has rejected. With `is_quick`, it waits for no other party and runs no
+        user's code, so its batches may be longer.
         """
         if settings.get("pass_on") is False:
             job, generated = bundler.with_receipt(job, generated or {})
@@ -133,7 +137,8 @@ class StepGroup(Graph):
         plain |= {_SINGLY: "true"} if singly else {}
         own, parts = tables.without_parts(secrets or {})
         hidden = bundler.secret_environment(own)
-        self._add_host(self._host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)})
+        batch = _QUICK_BATCH if is_quick else _BATCH
+        self._add_host(self._host, name, {**plain, **hidden, **tables.for_bridge(parts, self.target)}, batch)
         tables.add_stores(self, name, parts)
         if is_held:
             self._hold(name)
@@ -227,7 +232,9 @@ class StepGroup(Graph):
         self._count_output(job, counting.FILTERED, counting.FILTERED)
         counting.add_count(self, counting.FILTERED, amount=f"${{{AMOUNT}}}")
 
-    def _add_host(self, template: str, name: str, environment: Mapping[str, str | Secret]) -> None:
+    def _add_host(
+        self, template: str, name: str, environment: Mapping[str, str | Secret], batch: int = _BATCH
+    ) -> None:
         self.uses_sidecar = True
         python = self.target.python
         gets_polls = any(edge.name == POLLS for edge in self._open)
@@ -239,7 +246,7 @@ class StepGroup(Graph):
             command="\n".join([python, "-Xutf8", "-c", bundler.START, "dcnios-sidecar"]),
             python=python,
             batches=BATCHED_POLLS if gets_polls else "",
-            batch=1 if _SINGLY in environment else _BATCH,
+            batch=1 if _SINGLY in environment else batch,
             start=bundler.START,
             closed=f"${{execution.status:equals('0'):and(${{execution.error:contains('{CLOSED}')}})}}",
         )

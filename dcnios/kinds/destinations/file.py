@@ -56,7 +56,7 @@ class FileDestination(NamesTargets[OutputSettings]):
     def build(self, settings: OutputSettings, group: StepGroup) -> None:
         from dcnios.sidecar.connectors.files import write_file
 
-        group.sidecar("Write file", write_file, writing_settings(settings, group))
+        group.sidecar("Write file", write_file, writing_settings(settings, group), is_quick=True)
 
 
 def is_taken_again(settings: OutputSettings, source: FolderSettings) -> bool:

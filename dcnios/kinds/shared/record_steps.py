@@ -191,4 +191,5 @@ def _add_pass(steps: Sequence[Step], group: StepGroup) -> None:
         secrets={name: secret for stage in stages for name, secret in stage.secrets.items()},
         filters=rejects or any(stage.can_empty for stage in stages),
         rejects=rejects,
+        is_quick=all(stage.part for stage in stages),
     )

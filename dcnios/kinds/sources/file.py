@@ -234,7 +234,7 @@ class Archive(AlterationKind[F]):
     def _add_mover(self, settings: F, group: StepGroup, own: dict[str, Any]) -> None:
         from dcnios.sidecar.connectors.files import archive_file
 
-        group.sidecar("Move file", archive_file, own, notices=True)
+        group.sidecar("Move file", archive_file, own, notices=True, is_quick=True)
 
 
 def _add_watcher(settings: FolderSettings, group: StepGroup) -> None:

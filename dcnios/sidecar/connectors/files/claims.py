@@ -12,6 +12,7 @@ import os
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -56,6 +57,7 @@ def original_path(claim: str) -> str:
     return claim.rpartition(_MARK)[2].split(os.sep, 2)[2]
 
 
+@lru_cache(maxsize=1)
 def input_id(claim: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, quote(os.fsencode(claim))))
 

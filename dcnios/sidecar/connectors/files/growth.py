@@ -34,8 +34,7 @@ class Growth:
         self._store = store
         self._settings = settings
         self._alive = alive
-        self._state = State(settings)
-        self._logs = self._state.folder / "filed"
+        self._state, self._logs = _places(settings["state"])
 
     def note_taken(self, input_id: str, checksum: int) -> None:
         self._append({"input": input_id, "checksum": checksum})
@@ -129,6 +128,13 @@ class Growth:
         with suppress(OSError):
             log = _open_log(str(self._logs), int(time.time()) // _LOG_SECONDS * _LOG_SECONDS)
             log.write(f"{json.dumps(entry)}\n".encode())
+
+
+@lru_cache(maxsize=1)
+def _places(folder: str) -> tuple[State, Path]:
+    """Return the state and the folder of logs. Making these paths takes as long as moving a small file."""
+    state = State({"state": folder})
+    return state, state.folder / "filed"
 
 
 @lru_cache(maxsize=1)

@@ -130,7 +130,8 @@ class Disk:
             raise
 
     def make_folders(self, path: str) -> None:
-        os.makedirs(path, exist_ok=True)
+        if not os.path.isdir(path):  # This is quicker than failing to make it.
+            os.makedirs(path, exist_ok=True)
 
     def move_new(self, source: str, target: str) -> None:
         try:

@@ -67,15 +67,15 @@ def main() -> None:
 def _watch_folders(names: Sequence[str], folder: Path, options: argparse.Namespace) -> None:
     """A NiFi with the scripting bundle always uses it, so each host of the sidecar needs its own NiFi."""
     from benchmarks.canvas import private_nifi
-    from benchmarks.idle import SMALL_FILES, compare_small_files, host_of, report_idle
+    from benchmarks.idle import SMALL_FILES, compare_small_files, host_of, report_delays, report_idle
 
     for number, extensions in enumerate(dict.fromkeys([options.extensions, None])):
         own = folder / f"host {number}"
         with private_nifi(own / "home", extensions) as local:
             host = host_of(local)
-            for elements in (20, 120) if "idle" in names else ():
+            for elements, report in ((20, report_idle), (120, report_delays)) if "idle" in names else ():
                 print(f"{elements} idle elements, {host}:")
-                for line in report_idle(local, own / str(elements), elements):
+                for line in report(local, own / str(elements), elements):
                     print(f"  {line}", flush=True)
             if "files" in names:
                 count = min(options.rows, SMALL_FILES)

@@ -21,8 +21,10 @@ from dcnios.nifi.client import Client
 SMALL_FILES = 10_000
 
 _STABLE_SECONDS = 1
-_SETTLE_SECONDS, _IDLE_SECONDS = 60, 30
-_DROPS = 10
+_SETTLE_SECONDS, _IDLE_SECONDS = 40, 30
+"""An idle sidecar has ended by then. A watcher's processor runs once in the time that is measured."""
+_DROPS, _STATUS_TURNS = 5, 3
+_FILES_TO_WARM_UP = 3000
 _ROWS = b"id,name\nA1,Ada\nB2,Bo\n"
 
 
@@ -55,13 +57,9 @@ def running(local: LocalNifi, folder: Path, elements: int, stable_seconds: int) 
 
 
 def report_idle(local: LocalNifi, folder: Path, elements: int) -> Iterator[str]:
-    """Each source gets one file first, since a source watches its filed files for a day."""
     nifi = psutil.Process(local.pid)
     with running(local, folder, elements, _STABLE_SECONDS) as pairs:
-        for pair in pairs:
-            (pair / "in" / "first.csv").write_bytes(_ROWS)
-        wait_for(lambda: all(map(_outputs, pairs)))
-        time.sleep(1)
+        _use(pairs)
         yield f"{_python_memory(nifi)} after one file for each source"
         time.sleep(_SETTLE_SECONDS)
         cpu, written = cpu_seconds(nifi), _written(nifi)
@@ -72,19 +70,42 @@ def report_idle(local: LocalNifi, folder: Path, elements: int) -> Iterator[str]:
             f"{cpu / _IDLE_SECONDS:.1%} of a core, {written / _IDLE_SECONDS / 1000:.1f} KB written a second, "
             f"{queued} queued, {_python_memory(nifi)}"
         )
-        waits = [_wait(pair) for pair in pairs[:_DROPS]]
+
+
+def report_delays(local: LocalNifi, folder: Path, elements: int) -> Iterator[str]:
+    """Time a dropped file and `status`. Each file goes to a pair whose sidecars are not running."""
+    with running(local, folder, elements, _STABLE_SECONDS) as pairs:
+        _use(pairs[:_DROPS])  # Java has then compiled what a file passes through.
+        took = [_status_seconds(local, folder) for _ in range(_STATUS_TURNS + 1)]
+        yield f"status takes {statistics.median(took[1:]):.2f} s, and {took[0]:.2f} s the first time"
+        waits = [_wait(pair) for pair in pairs[-_DROPS:]]
         yield f"a file waits {statistics.median(waits):.2f} s past stable_seconds, at most {max(waits):.2f} s"
 
 
+def _use(pairs: list[Path]) -> None:
+    """Pass one file through each pair, since a source watches its filed files for a day."""
+    for pair in pairs:
+        (pair / "in" / "first.csv").write_bytes(_ROWS)
+    wait_for(lambda: all(map(_outputs, pairs)))
+    time.sleep(1)
+
+
+def _status_seconds(local: LocalNifi, folder: Path) -> float:
+    began = time.perf_counter()
+    cli(local, folder, "status")
+    return time.perf_counter() - began
+
+
 def compare_small_files(local: LocalNifi, folder: Path, count: int, rounds: int) -> dict[str, Cost]:
-    """Return medians of turns taken alternately, after one each to warm up."""
+    """Return medians of turns taken alternately, after a short one each to warm up."""
     native = folder / "native"
     (native / "in").mkdir(parents=True)
     canvas = Canvas(local, "small files")
     take = start_native(canvas, native, CONVERSIONS["quoted CSV to JSON"])
     canvas.api.set_run_status(f"/processors/{take}", "RUNNING")
     with running(local, folder, 2, 0) as (ours,):
-        turns = [_pass_files(local, side, count) for _ in range(rounds + 1) for side in (ours, native)][2:]
+        counts = [min(count, _FILES_TO_WARM_UP), *[count] * rounds]
+        turns = [_pass_files(local, side, each) for each in counts for side in (ours, native)][2:]
         for name in _outputs(native):
             require_equal(records(ours / "out" / name), records(native / "out" / name), "ConvertRecord")
     canvas.remove()

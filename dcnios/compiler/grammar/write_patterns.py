@@ -53,10 +53,13 @@ def stops_at(pattern: Pattern, delimiter: str) -> bool:
 def left_out(pattern: Pattern) -> str:
     """Return the few visible characters at which a pattern such as [^:+]* stops."""
     members = tree.unlimited_class(pattern.tree, least=1)
-    if members is None or sum(high - low + 1 for low, high in (~members).ranges) > _FEW_CHARACTERS:
-        return ""
-    chars = (chr(code) for low, high in (~members).ranges for code in range(low, high + 1))
-    return "".join(filter(str.isprintable, chars))
+    return "".join(filter(str.isprintable, "" if members is None else few(~members, _FEW_CHARACTERS) or ""))
+
+
+def few(members: Charset, most: int) -> str | None:
+    """Return the characters, unless there are more than this."""
+    codes = [range(low, high + 1) for low, high in members.ranges]
+    return "".join(chr(code) for each in codes for code in each) if sum(map(len, codes)) <= most else None
 
 
 def delimiter_text(pattern: Pattern, text: str, default: str) -> str | None:
@@ -120,6 +123,12 @@ def consumed(node: Node, text: str) -> int | None:
     """Return how much of the text the pattern takes. That is more than all if it depends on what follows."""
     found = re.match(Renderer()(partial(node)), text + UNKNOWN)
     return found.end() if found else None
+
+
+def json_array(item: str) -> str:
+    """Return a pattern for an array, whose one group holds all its items."""
+    bare = re.sub(r"(?<!\\)\((?!\?)", "(?:", item)
+    return rf"\[((?:{bare}(?:, ?(?!\])|(?=\])))*)\]"
 
 
 def _partial(node: Node) -> Node:

@@ -1,7 +1,7 @@
 """This module generates the function that writes one record of a grammar."""
 
+import functools
 import itertools
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,11 +13,11 @@ from dcnios.compiler.grammar.model import (
     Grammar,
     GrammarExpression,
     ListTerminal,
-    Mapping,
     Part,
     Pattern,
     Quoting,
     RecordElement,
+    StringType,
 )
 from dcnios.compiler.grammar.read_patterns import DelimitedPatterns, patterns_of
 from dcnios.compiler.grammar.record_types import compile_over
@@ -26,11 +26,11 @@ from dcnios.compiler.grammar.write_shortcuts import PartWriter
 from dcnios.compiler.module import Module, constant, indent
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
-from dcnios.compiler.regex.tree import Chars
 from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH
 
 DOUBT = "document.in_doubt = True"
+_MOST_SEPARATING = 256
 
 
 class RecordWriter:
@@ -62,9 +62,7 @@ class RecordWriter:
         name = self._module.identifier(f"write {self._record.name}")
         statements = [
             "try:",
-            *indent(
-                self._list(layout) if self._is_list else self._fields(list(map(self._from_body, self._parts)))
-            ),
+            *indent(self._statements(list(map(self._from_body, self._parts)), [False] * len(self._parts))),
             f"except (KeyError, UnicodeError, {self._module.runtime('errors', 'BadValue')}):",
             f"    {layout}.check_writable(body)",
             "    raise",
@@ -73,40 +71,57 @@ class RecordWriter:
         ]
         self._module.add([f"def {name}(document, body):", *indent(statements)])
         fields = ", ".join(part.field for part in self._parts)
-        return f"{name}, [{fields}], {self._is_list}, {constant(self._start)}"
+        return f"{name}, [{fields}], {self._is_list}, {constant(self._start)}, {constant(self._tag())}"
 
-    def define_conversion(self, mapping: Mapping) -> str | None:
-        """Define a function from JSON lines to this record's lines, if its parts allow one."""
-        record, module = self._record, self._module
-        if self._is_list or not self._parts or any(part.item_separator for part in record.parts):
+    @functools.cached_property
+    def from_json(self) -> tuple[str, list[str]]:
+        """Define a function from JSON to the line. Return it with a pattern for each of its values."""
+        patterns, values, is_json = [], [], []
+        for index, writer in enumerate(self._parts):
+            is_list = self._is_list or writer.facts.item_separator
+            pattern, decoding = writer.json_pattern(
+                "item" if is_list else f"v{index}", self._record.has_formulas
+            )
+            is_json.append(not decoding)
+            if is_list:
+                # A null would be found as an empty text.
+                pattern = pattern.replace("|null)", ")")
+                items = f"{self._module.matcher(pattern, 'findall')}(v{index})"
+                decoding = f"[{decoding} for item in {items}]" if decoding else items
+            patterns.append(write_patterns.json_array(pattern) if is_list else pattern)
+            values.append(decoding)
+        name = self._module.identifier(f"convert {self._record.name}")
+        names = ", ".join(f"v{index}" for index in range(len(values)))
+        statements = [*self._statements(values, is_json), *self._finishing(DOUBT), "return line"]
+        self._module.add([f"def {name}(document, {names}):", *indent(statements)])
+        return name, patterns
+
+    def _tag(self) -> tuple[str, tuple[str, ...]] | None:
+        """If its first text alone can rule the record out, return a pattern for that and its followers."""
+        part = self._record.parts[0] if self._parts and self._start and not self._is_list else None
+        if not part or part.value != StringType() or isinstance(part.extent, Calculated):
             return None
-        found = [writer.json_pattern(f"v{n}", record.has_formulas) for n, writer in enumerate(self._parts)]
-        members = ", ?".join(
-            _key(part.name) + each for part, (each, _) in zip(record.parts, found, strict=True)
+        if part.item_separator or part.quoting.quote:
+            return None
+        detection = self._record.detection.tree
+        start = write_patterns.partial(
+            detection if self._grammar.is_binary else tree.accepting_crlf(detection)
         )
-        path = (mapping.message, *mapping.path)
-        line = "".join(rf"\{{{_key(name)}" for name in path) + rf"\{{{members}" + r"\}" * (len(path) + 1)
-
-        values = [decoding for _, decoding in found]
-        name = module.identifier(f"convert {record.name}")
-        names = ", ".join(f"v{n}" for n in range(len(found)))
-        # The last alternative takes all the rest, so that no line is skipped.
-        pattern = constant(rf"{line}\r?\n|((?s:.+))")
-        statements = [
-            f"cells, lines = {module.library('re', 'split')}({pattern}, block), []",
-            f"for _, {names}, _ in zip(*[iter(() if cells[-2] else cells)] * {len(found) + 2}):",
-            *indent([*self._fields(values), *self._finishing(DOUBT), "lines.append(line)"]),
-            "return lines",
-        ]
-        module.add([f"def {name}(document, block):", *indent(statements)])
-        return name
+        return Renderer()(start), self._neighbors(0).followers if self._separator else ("",)
 
     def _from_body(self, writer: PartWriter) -> str:
         facts, key = writer.facts, constant(writer.facts.part.name)
-        return f"body.get({key}, {constant(facts.constant)})" if facts.is_optional else f"body[{key}]"
+        return (
+            f"body.get({key}, {constant(facts.constant)})"
+            if facts.is_optional and not self._is_list
+            else f"body[{key}]"
+        )
 
-    def _fields(self, values: Sequence[str | None]) -> Iterator[str]:
-        """`values` has an expression for each part, or None where its variable holds the value as JSON."""
+    def _statements(self, values: Sequence[str | None], is_json: Sequence[bool]) -> Iterator[str]:
+        """`values` has an expression for each part, or None where its variable is set already."""
+        if self._is_list:
+            yield from self._list(values[0], is_json[0])
+            return
         parts = self._record.parts
         optional = [index for index, part in enumerate(parts) if part.is_optional]
         yield from (f"v{index} = {values[index]}" for index in optional if values[index])
@@ -114,11 +129,9 @@ class RecordWriter:
             if value and index not in optional:
                 yield f"v{index} = {value}"
             if parts[index].item_separator:
-                writing = self._items(index)
+                writing = self._items(index, is_json[index])
             else:
-                writing = self._sized(
-                    index, f"t{index} = {writer.expression(f'v{index}', is_json=not value)}"
-                )
+                writing = self._sized(index, f"t{index} = {writer.expression(f'v{index}', is_json[index])}")
             if index in optional:
                 is_absent = " and ".join(self._is_unset(later) for later in optional if later >= index)
                 absent = f"t{index} = {constant(None if self._separator else '')}"
@@ -152,9 +165,10 @@ class RecordWriter:
             )
             yield from [f"if {is_written} and {ends}({rest} {constant(UNKNOWN)}):", f"    {DOUBT}"]
 
-    def _items(self, index: int) -> list[str]:
+    def _items(self, index: int, is_json: bool) -> list[str]:
         """Write a part that is a list. One empty item would read back as none."""
-        item, part, items = self._parts[index].expression("item"), self._record.parts[index], f"v{index}"
+        item = self._parts[index].expression("item", is_json)
+        part, items = self._record.parts[index], f"v{index}"
         doubting = (
             [f"if {items} and not t{index}:", f"    {DOUBT}"] if self._has_clear_end(index) else [DOUBT]
         )
@@ -196,15 +210,15 @@ class RecordWriter:
             f"    raise {field}.fault(f'its formula gives the length {{length}}')",
         ]
 
-    def _list(self, layout: str) -> list[str]:
+    def _list(self, items: str | None, is_json: bool) -> list[str]:
         (writer,), reading = self._parts, self._reading
         assert isinstance(reading, DelimitedPatterns)
         is_ending = self._module.matcher(Renderer()(write_patterns.partial(reading.terminator)), "match")
         return [
-            f"items = body[{constant(self._record.parts[0].name)}]",
+            f"items = {items}",
             "if type(items) is not list:",
-            f"    {layout}.check_writable(body)",
-            f"texts = [{self._encoded(0, writer.expression('item'))} for item in items]",
+            f"    raise {self._module.runtime('errors', 'BadValue')}('a list')",
+            f"texts = [{self._encoded(0, writer.expression('item', is_json))} for item in items]",
             f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}",
             f"if items and {is_ending}(line + {constant(UNKNOWN)}):",
             f"    {DOUBT}",
@@ -213,11 +227,13 @@ class RecordWriter:
     def _finishing(self, requoting: str) -> Iterator[str]:
         """Check the whole line. `requoting` runs if its first field may have to be quoted after all."""
         record, has_texts = self._record, self._is_list or (self._has_gaps and self._separator)
-        texts = "texts" if has_texts else f"({''.join(f't{n}, ' for n in range(len(self._parts)))})"
         if not self._has_clear_delimiters():
             yield DOUBT
         elif self._separator and (more := self._more_of_separator()):
-            yield from [f"if not all({texts}[1:]) or any(map({more}, {texts}[1:])):", f"    {DOUBT}"]
+            # An empty text is found among any characters.
+            tests = " or ".join(f"t{n}[:1] in {more}" for n in range(1, len(self._parts)))
+            yield f"if any(text[:1] in {more} for text in texts[1:]):" if has_texts else f"if {tests}:"
+            yield f"    {DOUBT}"
         opening = next((part for part in record.parts[:1] if not part.item_separator), None)
         if opening and opening.quoting.quote and isinstance(opening.extent, Pattern):
             first = "''.join(texts[:1])" if self._is_list else self._encoded(0, "t0")
@@ -305,15 +321,15 @@ class RecordWriter:
         return separator[-1:] not in ("", "\r") and (is_whole or bool(self._more_of_separator()))
 
     def _more_of_separator(self) -> str | None:
-        """For a separator such as " +", return a test that the next field would lengthen it."""
+        """For a separator such as " +", return the characters with which the next field would lengthen it."""
         assert isinstance(self._reading, DelimitedPatterns)
         pattern, separator = self._reading.separator, self._separator
         is_whole = write_patterns.consumed(pattern, separator) == len(separator)
         if is_whole or self._grammar.is_bytewise or not write_patterns.is_plain(pattern):
             return None
         found = re.match(Renderer()(pattern), separator)
-        chars = Renderer()(Chars(write_patterns.characters(pattern)))
-        return self._module.matcher(chars, "match") if found and found[0] == separator else None
+        chars = write_patterns.few(write_patterns.characters(pattern), _MOST_SEPARATING)
+        return constant(chars) if chars and found and found[0] == separator else None
 
     def _delimiter(self, key: str, pattern: Pattern, given: str, default: str) -> str:
         text = write_patterns.delimiter_text(pattern, given, default)
@@ -324,10 +340,6 @@ class RecordWriter:
     def _can_hold(self, text: str) -> bool:
         highest = 0xFF if self._grammar.is_bytewise else 0x10FFFF
         return all(ord(char) <= highest and not 0xD800 <= ord(char) <= 0xDFFF for char in text)
-
-
-def _key(name: str) -> str:
-    return re.escape(json.dumps(name, ensure_ascii=False) + ":") + " ?"
 
 
 def _encoded(encoding: str | None, text: str) -> str:

@@ -7,6 +7,7 @@ from dcnios.compiler.grammar.model import Calculated, can_be_searched
 from dcnios.compiler.grammar.read_fields import STRIP_METHODS
 from dcnios.compiler.grammar.read_output import number_parser
 from dcnios.compiler.grammar.write_fields import LONGEST_NUMBER, PartFacts
+from dcnios.compiler.grammar.write_patterns import few
 from dcnios.compiler.module import Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
@@ -67,6 +68,8 @@ class PartWriter:
                 f"0 < {width} < 9",
                 f"0 <= {value} < 1 << 8 * {width} - {width} // 8",
             ]
+            if width == 1:
+                return [(fits, f"chr({value})")]
             return [(fits, f"{value}.to_bytes({width}, {constant(kind.byte_order)}).decode('latin-1')")]
         if isinstance(kind, SizedNumber):
             if is_json:
@@ -103,7 +106,8 @@ class PartWriter:
             guards += [f"{text}.{strip}({constant(part.strip_chars)}) == {text}"] if part.strip_chars else []
         guards += self._searches(self.facts.marks, text)
         fitting, fitted = self._fitting(text)
-        return [(list(dict.fromkeys([*given, *guards, *fitting])), fitted), *self._in_quotes(given, text)]
+        usual = list(dict.fromkeys([*given, *guards, *fitting])), fitted
+        return [usual, *self._in_quotes(given, text)]
 
     def _spelling(self, kind: IntegerType | DecimalType, value: str) -> str:
         """Take a number's own digits where they are the ones to write, which saves formatting it."""
@@ -126,6 +130,8 @@ class PartWriter:
         part, width, guards = self._part, self._width, self._not_null(text)
         if self.facts.is_in_bytes:
             fitted = f"{self.field}.fitted({text}, {width}, {constant(part.pad_char)})"
+            if width and part.encoding == "utf-8":
+                fitted = f"{text} if len({text}) == {width} and {text}.isascii() else {fitted}"
             guards.append(f"len(text := {fitted}) == {width}" if width else f"(text := {fitted}) is not None")
             return guards + self._character_guards("text"), "text"
         if width:
@@ -150,10 +156,9 @@ class PartWriter:
         allowed = self.facts.allowed()
         if allowed is None:
             return []
-        if members := tree.unlimited_class(allowed, least=0):
-            codes = [range(low, high + 1) for low, high in (~members).ranges]
-            if sum(map(len, codes)) <= _MOST_SEARCHES:
-                return self._searches("".join(chr(code) for each in codes for code in each), text)
+        members = tree.unlimited_class(allowed, least=0)
+        if members and (others := few(~members, _MOST_SEARCHES)) is not None:
+            return self._searches(others, text)
         # Without a delimiter, reading takes the pattern's first match, and does not look for another.
         return [f"{self._matcher(allowed if self.facts.around.delimiters else Atomic(allowed))}({text})"]
 

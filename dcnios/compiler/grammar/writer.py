@@ -21,6 +21,7 @@ from dcnios.compiler.grammar.read_output import ValueOutput
 from dcnios.compiler.grammar.read_patterns import patterns_of
 from dcnios.compiler.grammar.reader import ReaderGenerator
 from dcnios.compiler.grammar.structure import Structure, holds_for, leading
+from dcnios.compiler.grammar.write_json import Conversion
 from dcnios.compiler.grammar.write_patterns import fixed_text, partial, surely
 from dcnios.compiler.grammar.write_records import DOUBT, RecordWriter
 from dcnios.compiler.module import Module, constant, indent
@@ -152,7 +153,8 @@ class _Generator:
             once = indent(self._element(reference, "member", "number"))
             if most == 1:
                 is_there = f"if type(member := body.get({constant(reference.name)})) is dict:"
-                return [is_there, *once, "else:", f"    {members}", f"    {decline}"]
+                checking = [members] if least else ["if member is not None:", f"    {members}"]
+                return [is_there, *once, "else:", *indent([*checking, decline])]
             return [
                 f"for member in (members := {members}):",
                 *once,
@@ -160,10 +162,9 @@ class _Generator:
                 f"    {decline}",
             ]
         element = self._grammar.elements[reference.element]
-        is_free = most is None and isinstance(element, RecordElement) and not element.actions
-        repeating = (
-            f"{link} if count >= {least} else None" if is_free and self._stands_alone(reference) else ""
-        )
+        is_one_line = isinstance(element, RecordElement) and not (element.actions or element.references)
+        is_free = most is None and is_one_line and element.name in self._writers and self._is_alone(reference)
+        repeating = f"{link} if count >= {least} else None" if is_free else ""
         unseen = [f"if count >= {least}:", f"    {decline}", "    break"]
         if self._structure.mapping(reference):
             unseen.append(f"raise document.unexpected({link})")
@@ -213,8 +214,10 @@ class _Generator:
         mapping = self._structure.mapping(reference)
         if not mapping:
             return self._element(reference, None, "number")
+        inner = "".join(f"[{constant(name)}]" for name in mapping.path)
         return [
-            "member = pending.pop()[1]" + "".join(f"[{constant(name)}]" for name in mapping.path),
+            "del pending[-1]",
+            f"member = branches if kind is {self._first_like(reference)} else branches{inner}",
             f"taken.append(({self._indexes[id(reference)]}, member, len(lines)))",
             *self._element(reference, "member", "document.before + len(taken)"),
         ]
@@ -248,21 +251,32 @@ class _Generator:
 
     def _define_conversion(self, reference: Reference) -> str | None:
         """Define a quick way from JSON to the text of a message."""
-        mapping = self._structure.mapping(reference)
-        if mapping and self._stands_alone(reference):
-            return self._writers[reference.element].define_conversion(mapping)
-        return None
+        element, mapping = self._grammar.elements[reference.element], self._structure.mapping(reference)
+        # The keys of a body with members vary, so they could make it suit another element too.
+        is_one_record = element.name in self._writers and not any(
+            map(self._structure.is_member, element.references)
+        )
+        if not mapping or not (is_one_record or self._is_alone(reference)):
+            return None
+        if self._first_like(reference) != self._link(reference):
+            return f"{self._first_like(reference)}.convert"
+        return Conversion(self._module, self._structure, self._writers).define(reference)
 
-    def _stands_alone(self, reference: Reference) -> bool:
-        """Say whether it is a message of one record, and the only one of its type."""
-        name, mapping = reference.element, self._structure.mapping(reference)
-        is_one_record = name in self._writers and not self._grammar.elements[name].references
-        if not (mapping and is_one_record) or self._is_shared(reference):
+    def _is_alone(self, reference: Reference) -> bool:
+        """Say whether it is a message, and no other element gives one of its type."""
+        mapping = self._structure.mapping(reference)
+        if not mapping or self._is_shared(reference):
             return False
         return all(other == mapping or other.message != mapping.message for other in self._mapped_to if other)
 
+    def _first_like(self, reference: Reference) -> str:
+        """Return the link that stands for the type of such a message, if it was written from its JSON."""
+        mapping = self._structure.mapping
+        same = (each for each in self._structure.references if each.element == reference.element)
+        return self._link(next(each for each in same if mapping(each) == mapping(reference)))
+
     def _sees(self, reference: Reference) -> str:
-        tests = []
+        tests = [f"kind is {self._first_like(opener)}" for opener in self._openers(reference)]
         for opener in self._openers(reference):
             mapping = self._structure.mapping(opener)
             assert mapping

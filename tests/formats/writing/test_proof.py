@@ -8,9 +8,10 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
+from benchmarks.catalog import JOBS
 from dcnios.compiler.load import load_format, parse_format
 from dcnios.errors import InvalidFile
-from dcnios.sidecar.codecs.grammar import json_input
+from dcnios.sidecar.codecs.grammar import ahead
 from dcnios.sidecar.codecs.grammar.proof import Proof
 from tests.formats.support import BANK_GRAMMAR, REPOSITORY, grammar_of, outcome
 from tests.formats.writing.grammars import RandomGrammar
@@ -55,9 +56,20 @@ def test_an_example_needs_no_reading_back(grammar):
 
 def test_usual_lines_are_not_decoded():
     writer = writer_for(load_format(BANK_GRAMMAR).grammar)
-    with mock.patch.object(json_input, "decode_records", side_effect=AssertionError):
+    with mock.patch.object(ahead, "decode_records", side_effect=AssertionError):
         data = written(writer, HEADER + DETAIL % b"a" * 5000 + TRAILER)
     assert data == b"H;x\n" + b"D;20-Aug-2020;a;1;2.50;-3\n" * 5000 + b"T;1\n"
+
+
+@pytest.mark.parametrize("job", ["write-shared", "write-messages", "write-lists", "write-lengths"])
+def test_nor_are_those_of_shared_mappings_members_and_lists(job):
+    loaded = load_format(REPOSITORY / "benchmarks/jobs" / JOBS[job].command[-1])
+    data = b"".join(each if type(each) is bytes else each.encode() for each in JOBS[job].generate(300))
+    records = outcome(loaded.codec("read_json").read_json, data).encode()
+    with mock.patch.object(ahead, "decode_records", wraps=ahead.decode_records) as decode:
+        assert written(writer_for(loaded.grammar), records) == data
+    # One line of each shared kind shows which element it is for.
+    assert sum(len(call.args[0].splitlines()) for call in decode.call_args_list) <= 4
 
 
 def test_the_first_bad_record_is_named_though_it_is_read_back_last():

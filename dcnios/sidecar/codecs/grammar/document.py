@@ -10,15 +10,22 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import filterfalse, repeat
+from itertools import repeat
 from typing import Any, cast
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record, Write
 from dcnios.sidecar.codecs.errors import visible
-from dcnios.sidecar.codecs.grammar.json_input import batches_of_json
+from dcnios.sidecar.codecs.grammar.ahead import Forerunner, batches_of_json
 from dcnios.sidecar.codecs.grammar.proof import Proof, Taken
 from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE, MAX_SAVED_STATES, BacktrackingGuard
-from dcnios.sidecar.codecs.grammar.structure import WRITTEN, Body, ElementLink, RecordLayout
+from dcnios.sidecar.codecs.grammar.structure import (
+    SOURCE,
+    WRITTEN,
+    Body,
+    ElementLink,
+    RecordLayout,
+    source_of,
+)
 from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN, HasDoubt
 from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH
 from dcnios.sidecar.host.messages import Park
@@ -44,7 +51,7 @@ class GrammarWriter:
 
     def write(self, batches: Iterable[Batch], write: Write) -> int:
         document = OutputDocument(self)
-        return document.write(filterfalse(document.add_if_run, batches), write)
+        return document.write(Forerunner(self.links).batches(batches, document), write)
 
     def write_json(self, read: Read, write: Write) -> int:
         document = OutputDocument(self)
@@ -111,7 +118,7 @@ class OutputDocument(HasDoubt):
     def add(self, layout: RecordLayout, body: Body, number: int) -> None:
         """Write a record of the grammar. `number` is that of its message, or 0 if it lies in none."""
         try:
-            line = body[WRITTEN][0] if WRITTEN in body else layout.line(self, body)
+            line = body[WRITTEN] if WRITTEN in body else layout.line(self, body)
         except ValidationError as error:
             raise EncodeError(number or self.position + 1, error.field_path(), str(error)) from None
         check = layout.checks.get((self.state, self.declined)) or layout.check_after(
@@ -182,6 +189,7 @@ class OutputDocument(HasDoubt):
     def unexpected(self, *links: ElementLink, or_end: bool = False) -> EncodeError:
         """Return the error for a next record that is for none of these references, nor for a declined one."""
         record, number = self.pending[-1], self.position + 1
+        record = source_of(record[1]) if SOURCE in record[1] else record
         openers = (opener for link in (*self.declined, *links) for opener in link.openers)
         tried = [opener for opener in openers if not opener.takes(record)]
         for link in tried:

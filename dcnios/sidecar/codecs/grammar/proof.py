@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record
 from dcnios.sidecar.codecs.errors import BadBytes, BadInput, visible
-from dcnios.sidecar.codecs.grammar.structure import WRITTEN, Body, ElementLink
+from dcnios.sidecar.codecs.grammar.structure import SOURCE, Body, ElementLink, source_of
 from dcnios.sidecar.host.messages import Park
-from dcnios.sidecar.types.exact_json import ValidationError, decode
+from dcnios.sidecar.types.exact_json import ValidationError
 
 Taken = tuple[int, Body, int]
 """These are the index of a record's link, its body, and how many lines came before its own."""
@@ -111,8 +111,8 @@ class Proof:
                 before, offsets, taken = pickle.load(self._records)
                 for number, (index, body, line) in enumerate(taken, before + 1):
                     link = self._links[index]
-                    if WRITTEN in body:
-                        body = link.body(decode(body[WRITTEN][1]).popitem())
+                    if SOURCE in body:
+                        body = link.body(source_of(body))
                     yield _Expected(number, link, body, offsets[line])
 
     def _first_in_doubt(self) -> int:

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from dcnios.sidecar.codecs.base import Path, Record
 from dcnios.sidecar.codecs.errors import quoted
-from dcnios.sidecar.codecs.grammar.write_fields import FieldWriter, HasDoubt
-from dcnios.sidecar.types.exact_json import ValidationError, shown
+from dcnios.sidecar.codecs.grammar.write_fields import UNKNOWN, FieldWriter, HasDoubt
+from dcnios.sidecar.types.exact_json import ValidationError, decode, shown
 
 Body = dict[str, Any]
 WRITTEN: Any = None
-"""A body with this key holds only a pair: the text that was written for it, and its line of JSON."""
+"""A body that was written ahead has no fields. This key has the text that was written for them."""
+SOURCE: Any = 0
+"""The outermost such body has its record or JSON line under this key, and has a link in place of its type."""
 _ONLY_OBJECTS = {dict}.issuperset
 Match = Callable[[str], object]
+
+
+def source_of(body: Body) -> Any:
+    """Return the record that a body was written from."""
+    return decode(body[SOURCE]).popitem() if type(body[SOURCE]) is str else body[SOURCE]
 
 
 @dataclass(eq=False)
@@ -24,7 +32,8 @@ class RecordLayout:
     """This is a record of the grammar. `line` is the generated function that returns its text.
 
     Whatever follows a text, reading takes it for this record if `sure_start` matches it, and cannot unless
-    `possible_start` does. `start` is the detection for Python, and as the grammar gives it.
+    `possible_start` does. `start` is the detection for Python, and as the grammar gives it. `tag` is a
+    pattern that matches the first field and one of its followers, unless the line cannot have that start.
     """
 
     states: tuple[str, ...]
@@ -34,10 +43,11 @@ class RecordLayout:
     fields: Sequence[FieldWriter] = ()
     is_list: bool = False
     start: tuple[str, str] | None = None
+    tag: tuple[str, tuple[str, ...]] | None = None
 
     def __post_init__(self) -> None:
         self.checks: dict[tuple[str, tuple[ElementLink, ...]], Match] = {}
-        self._start = re.compile(self.start[0] if self.start else "").match
+        self.starts = re.compile(self.start[0] if self.start else "").match
         self._fitted: tuple[Body | None, bool] = (None, False)
         self.required = {each.name for each in self.fields if not each.is_optional}
 
@@ -66,12 +76,12 @@ class RecordLayout:
 
     def recognizable(self, document: HasDoubt, body: Body, line: str, first: str, is_alone: bool) -> str:
         """Quote the first field if reading would otherwise take the line for a blank or another record."""
-        if self._start(line) and not (is_alone and not first and (self.is_list or not self.start)):
+        if self.starts(line) and not (is_alone and not first and (self.is_list or not self.start)):
             return line
         for first_field, value in self.cells(body):
             enclosed = first_field.enclosed(value) + line[len(first) :]
             document.in_doubt = True
-            return enclosed if self._start(enclosed) else line
+            return enclosed if self.starts(enclosed) else line
         return line
 
     def check_readable(self, body: Body) -> None:
@@ -79,7 +89,7 @@ class RecordLayout:
         line = self.line(HasDoubt(), body)
         for each, value in self.cells(body):
             each.check_readable(value)
-        if self.start and not self._start(line):
+        if self.start and not self.starts(line):
             message = f"expected a record whose start matches {quoted(self.start[1])}, found {quoted(line)}"
             raise self.fields[0].fault(message) if self.fields else ValidationError(message)
 
@@ -89,12 +99,21 @@ class RecordLayout:
             fitted = self._fitted = body, self._fits(body)
         return fitted[1]
 
+    def may_fit(self, body: Body) -> bool:
+        """Say whether the keys and the first value leave it open that a body fits."""
+        if self.tag and type(tag := body.get(self.fields[0].name)) is str:
+            with suppress(ValidationError):
+                text, (pattern, followers) = self.fields[0].text(tag), self.tag
+                if not any(re.match(pattern, text + each + UNKNOWN) for each in followers):
+                    return False
+        return self.is_list or self.required <= body.keys()
+
     def _fits(self, body: Body) -> bool:
         if not (self.is_list or self.required <= body.keys()):
             return False
         try:
             scratch = HasDoubt()
-            if not self._start(self.line(scratch, body)):
+            if not self.starts(self.line(scratch, body)):
                 return False
             if scratch.in_doubt:
                 self.check_readable(body)
@@ -132,7 +151,7 @@ class ElementLink:
     links: Sequence[ElementLink] = field(default=(), repr=False)
     openers: Sequence[ElementLink] = field(default=(), repr=False)
     convert: Any = None
-    """This generated function returns the text of JSON lines, or nothing if one has an unusual spelling."""
+    """This generated function returns each JSON line's text, its body if it has members, or else None."""
 
     def body(self, record: Record) -> Body | None:
         body: Any = record[1] if record[0] == self.path[0] else None

@@ -73,7 +73,7 @@ class Forerunner:
 
     def _written(self, record: Record) -> Any:
         """Return the record with its line, if it is one line and its link is beyond doubt."""
-        links = self._by_type.get(record[0], ())
+        links = self._by_type.get(record[0], [])
         body = links[0].body(record) if len(links) > 1 else None
         if not body or type(tag := next(iter(body.values()))) is not str:
             return record

@@ -288,9 +288,7 @@ def _check_drops(settings: GenericSettings) -> Iterator[Diagnostic]:
     ]
     for name in settings.drop or ():
         if name.lower() not in map(str.lower, known):
-            yield Diagnostic(
-                "drop", f"The flow parks no relationship relationship '{name}'.{suggestion(name, known)}"
-            )
+            yield Diagnostic("drop", f"The flow parks no relationship '{name}'.{suggestion(name, known)}")
 
 
 def _misfiring_schedules(flow: Flow) -> Iterator[Diagnostic]:

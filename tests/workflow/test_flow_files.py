@@ -145,7 +145,7 @@ def test_failures_are_parked_unless_dropped_and_a_source_gets_no_input():
     assert dropping["GenerateFlowFile"]["autoTerminatedRelationships"] == []
     assert named(step(element + ", drop: failure")).keys() == {"GenerateFlowFile", "InvokeHTTP"}
     assert (
-        "The flow parks no relationship relationship 'failur'. Did you mean"
+        "The flow parks no relationship 'failur'. Did you mean"
         in problems(WORKFLOW % f"{element}, drop: failur")[0]
     )
 

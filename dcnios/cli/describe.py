@@ -1,5 +1,6 @@
 """The `describe` command searches our kinds and NiFi's types, and explains one of them."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -52,7 +53,8 @@ def _lines(description: Description) -> Iterator[str]:
     yield f"{description.name} ({description.sort})"
     yield from filter(None, [description.origin])
     for paragraph in description.text.split("\n\n"):
-        yield from ("", _wrapped(paragraph, 0))
+        yield ""
+        yield from (_wrapped(item, 0) for item in re.split(r"\n(?=- )", paragraph))
     if description.properties:
         yield from ("", "Properties:")
     for each in description.properties:

@@ -185,3 +185,7 @@ def test_our_own_kinds_are_described_without_nifi(cli):
     assert "nifi-mongodb-nar" in found.stdout
     assert "local up" in found.stderr
     assert "Did you mean 'ReplaceText'?" in run_cli("describe", "ReplaceTxet", status=1).stderr
+
+
+def test_describe_starts_a_line_for_each_item_of_a_list():
+    assert run_cli("describe", "Filter").stdout.count("\n- ") == 3

@@ -14,7 +14,7 @@ processors:
       Request Date Header Enabled: "False"
       # A redirect would turn a POST into an empty GET that succeeds.
       Response Redirects Enabled: "False"
-      Response Body Ignored: !value ignore_answer
+      Response Body Ignored: "false"
       # NiFi has no other way to show Retry-After.
       Response Header Request Attributes Enabled: "true"
       Response Header Request Attributes Prefix: !expression prefix

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.leaks import MARKER, assert_secret
 from tests.support.project import until
 from tests.support.web import oidc_token
 
@@ -11,6 +12,7 @@ def destination(oscar, **keys):
     return {"OSCAR": [{"name": "score", "endpoint": oscar.url, "service": oscar.service, **login, **keys}]}
 
 
+@pytest.mark.mainly_on("1.18.0")
 def test_a_thousand_events_outlast_an_outage(project, oscar):
     project.deploy({"File": [project.file_source()]}, destination(oscar))
     project.put_numbers(range(1000))
@@ -101,5 +103,9 @@ def test_a_job_reads_what_was_sent_once_an_expired_token_is_replaced(project, os
     until(lambda: "token expired" in (said := project.cli("status").stdout) and expired in said)
 
     oscar.token = oidc_token(4_000_000_000)
+    status_of = oscar.answer
+    oscar.answer = lambda request: (status_of(request), {"Set-Cookie": f"session={MARKER}"}, b"")
     project.deploy(sources, destination(oscar))
     assert list(map(json.loads, until(lambda: oscar.events))) == [event]
+    until(lambda: project.status("score")["delivered"])
+    assert_secret(project)

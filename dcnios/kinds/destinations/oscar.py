@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from functools import partial
 from typing import ClassVar
 from urllib.parse import quote
 
@@ -51,20 +50,18 @@ def _expired_at(expiry: datetime) -> str:
 
 def _answers(token: Secret, is_job: bool) -> Answers:
     advice = {401: "Check the token and the name of the service.", 404: "Check the name of the service."}
-    # OSCAR itself keeps no sessions, but a service that answers may.
-    answers = partial(Answers, "OSCAR", may_hold_secrets=not is_job)
     if _is_odd(token):
         # OSCAR answers such a token with 502, which would be retried for ever.
-        return answers({**advice, 502: _ODD_TOKEN}, lasting=[502])
+        return Answers("OSCAR", {**advice, 502: _ODD_TOKEN}, lasting=[502])
     if len(str(token.value)) == 64:
-        return answers(advice)
+        return Answers("OSCAR", advice)
     # OSCAR does not say that it could not look the token's user up. Each route has its own answer for that.
     status = 500 if is_job else 404
     cause = argument(" ".join(["", *filter(None, [advice.get(status)]), _MAY_BE_REFUSED]))
     if expiry := _expiry(token):
         is_over = f"now():toNumber():ge({int(expiry.timestamp()) * 1000})"
         cause = f"${{{is_over}:ifElse({argument(' ' + _expired_at(expiry))}, {cause})}}"
-    return answers({**advice, status: NifiExpression(cause)}, outages=[status])
+    return Answers("OSCAR", {**advice, status: NifiExpression(cause)}, outages=[status])
 
 
 class OscarSettings(Settings):

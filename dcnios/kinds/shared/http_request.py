@@ -58,8 +58,6 @@ class Answers:
     """These are 5xx, and yet will not pass by themselves."""
     outages: Sequence[int] = ()
     """Besides the usual ones, these would be the answer to any message."""
-    may_hold_secrets: bool = True
-    """The server may answer a login with a session's cookie or token."""
 
     def advice_for(self, status_attribute: str) -> str:
         texts = {
@@ -82,13 +80,13 @@ def add_request(group: StepGroup, name: str, request: HttpRequest, answers: Answ
     headers: dict[str, Secret | Text] = {"user-agent": Text(("dcnios",)), **request.headers}
     if "idempotency-key" not in headers:
         headers["Idempotency-Key"] = Text((Lookup("attr", key),))
-    send = _add_sidecar if _needs_sidecar(group, request, answers) else _add_invoke_http
+    send = _add_sidecar if _needs_sidecar(group, request) else _add_invoke_http
     send(group, name, request, answers, headers, stamp)
     group.gives_result("status_code")
 
 
-def _needs_sidecar(group: StepGroup, request: HttpRequest, answers: Answers) -> bool:
-    if request.output or (request.has_secret and answers.may_hold_secrets):
+def _needs_sidecar(group: StepGroup, request: HttpRequest) -> bool:
+    if request.output or request.has_secret:
         return True
     # Before NiFi 2.1, each header of an answer replaces the attribute of its name.
     around = group.surroundings
@@ -150,8 +148,6 @@ def _add_invoke_http(
     if request.authorities:
         add_trust(request.authorities, group)
     own = {key: text_of(headers.pop(header)) for header, key in _OWN_PROPERTIES.items() if header in headers}
-    # An error page may repeat a secret, and NiFi would keep that in an attribute.
-    reads_body = not request.has_secret
     group.add(
         "parts/request",
         name=name,
@@ -159,9 +155,8 @@ def _add_invoke_http(
         url=expression(text_of(request.url), lambda value: f"{value}:urlEncode():replace('+', '%20')"),
         timeout=f"{request.timeout} secs",
         headers=headers,
-        ignore_answer="false" if reads_body else "true",
         prefix=prefix or None,
-        refusal=_refusal(answers, group.surroundings.statuses, retry_after, reads_body),
+        refusal=_refusal(answers, group.surroundings.statuses, retry_after),
         fault=f"{answers.peer} gave no answer: ${{{_FAULT}.message}}",
         fault_passes=f"${{{_LASTING_FAULT}:not()}}",
         **own,
@@ -170,14 +165,12 @@ def _add_invoke_http(
         group.add("parts/status")
 
 
-def _refusal(
-    answers: Answers, statuses: Sequence[int], retry_after: Sequence[str], reads_body: bool
-) -> dict[str, str]:
+def _refusal(answers: Answers, statuses: Sequence[int], retry_after: Sequence[str]) -> dict[str, str]:
     """Return the route of a message whose answer is not 2xx."""
     reason = f"{answers.peer} answered ${{{_STATUS}}} ${{invokehttp.status.message}}."
     passing = "".join(f"(?!{status})" for status in answers.lasting) + "(408|429|5..)"
     return {
-        "fail": reason + answers.advice_for(_STATUS) + (" ${invokehttp.response.body}" if reads_body else ""),
+        "fail": reason + answers.advice_for(_STATUS) + " ${invokehttp.response.body}",
         "passing": f"${{{_STATUS}:matches('{'|'.join([passing, *map(str, statuses)])}')}}",
         "result": f"${{{_STATUS}}}",
         "outage": f"${{{_STATUS}:matches('{'|'.join(map(str, (*OUTAGES, *answers.outages)))}')}}",

@@ -132,6 +132,27 @@ def test_no_secret_is_written(name, value):
     imported(Path("flow.json"), Path("trip"))
 
 
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "Passphrase: correct horse staple",
+        "The pass phrase for the key store is correct horse staple.",
+        "gpg --passphrase staple",
+        "passphrase 'horse staple'",
+        "Password:\n  staple",
+        "password staple7",
+        "API key - staple",
+        "user/pass = ann/staple",
+    ],
+)
+def test_no_secret_in_a_comment_is_written(comment):
+    flow = Flow().processor("LogAttribute", {}, comments=f"Ask Ann.\n{comment}\nRenew the token yearly.")
+    flow.group["labels"] = [{"identifier": "l", "label": comment}]
+    written = files_of(flow)[0]["exported.yaml"]
+    assert "staple" not in written
+    assert "Ask Ann." in written and "Renew the token yearly." in written
+
+
 def test_references_to_secrets_are_no_secrets():
     properties = {"token": "$.access_token", "Authorization": "Bearer ${token}", "Use Password": "false"}
     assert files_of(Flow().processor("InvokeHTTP", properties))[1].needed == []

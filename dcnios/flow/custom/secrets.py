@@ -17,7 +17,8 @@ HOLDS_SECRET = re.compile(
 """A property with such a name does hold one."""
 
 _NAME = (
-    r"(?:passw(?:or)?d|pwd|secret|token|(?:api|access|secret|account|sharedaccess)[-_.]?key|(?<![a-z])sig)"
+    r"(?:passw(?:or)?d|pass[-_. ]?phrase|pwd|secret|token|"
+    r"(?:api|access|secret|account|sharedaccess)[-_.]?key|(?<![a-z])sig)"
 )
 # In each form, the one group is the secret. A value that starts with $ or # refers to something else.
 WRITTEN_SECRET = re.compile(
@@ -31,7 +32,14 @@ WRITTEN_SECRET = re.compile(
     | hooks\.slack\.com/services/([\w/]{{20,}})""",
     re.VERBOSE | re.IGNORECASE,
 )
-LABELLED_SECRET = re.compile(rf"(?i)({_NAME} *[:=] *)(?![$#(])\S+")
+LABELLED_SECRET = re.compile(
+    rf"""(?ix)(
+        (?:{_NAME} | pass[ -]?(?:word|code) | (?:api|access|secret|private)\ key | credential
+            | (?<![a-z])(?:pass|pw|pin))s?(?![a-z])
+        (?: [^\n:=]{{0,40}}? (?:[:=]|->|\ -\ |\ (?:is|was|are)\b:?) \s* | [ \t]+ (?=["'`]|\S*[0-9]) )
+    )(?![\s$\#(]).+"""
+)
+"""In prose, a secret may have spaces and any form. So the rest of the line after its label counts as one."""
 
 _NO_SECRET = re.compile(r"(?is)true|false|\$[.\[].*|.*[$#]\{.*|")
 _HIDE_DYNAMIC_PROPERTIES = ("InvokeHTTP", "ExecuteStreamCommand", "ExecuteScript", "PutEmail")

@@ -526,6 +526,25 @@ cases:
     says: |
       - alone (generic source)
 
+  a cache server without a folder would lose its entries:
+    live: {generic: [{name: flow, file: flow.yaml}]}
+    wanted: {generic: [{name: flow, file: flow.yaml}]}
+    live flow:
+      services: &caches
+        seen: {type: MapCacheServer}
+        kept: {type: SetCacheServer, properties: {Port: "4558", Persistence Directory: /kept}}
+      processors: {Make: {type: GenerateFlowFile, drop: [success]}}
+    wanted flow:
+      services: *caches
+      processors: {Make: {type: GenerateFlowFile, every: 5 min, drop: [success]}}
+    steps: [Stop flow, Replace flow, Verify flow, Annotate flow]
+    losses:
+      - the entries of the cache server 'seen' in 'flow', which must restart (with a 'Persistence Directory', it keeps later ones)
+    says: |
+      ~ flow (generic source)
+          Make.every: (not set) -> 5 min
+      Restarts: flow
+
   a flow's changes are shown by processor and property, and its secrets only as changed:
     live: &flow {generic: [{name: flow, file: flow.yaml}]}
     wanted: *flow

@@ -8,10 +8,13 @@ from dcnios.deploy.plan.rewiring import Rewiring
 from dcnios.deploy.plan.steps import Plan, RunState, Step
 from dcnios.deploy.state import Live, LiveGroup
 from dcnios.errors import DcniosError
+from dcnios.flow.components import nested
 from dcnios.flow.definition import Definition
 from dcnios.flow.links import is_entrance, is_port
 from dcnios.kinds.traits import has_trait
 from dcnios.workflow.model import Trait
+
+_PERSISTENCE = "Persistence Directory"
 
 
 def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
@@ -65,7 +68,21 @@ def plan(wanted: Definition, live: Live | None, parameters: Set[str]) -> Plan:
     if wanted.title != live.title and (changes or live.mark.name):
         changes.append(steps.Retitle(live.title))
     run_state = _run_state(wanted, live, before) if changes or interrupted else None
-    return Plan(tuple(changes), run_state, tuple(rewiring.losses()), tuple(rewiring.leaving()), interrupted)
+    losses = (*rewiring.losses(), *(() if interrupted else _lost_caches(live, renewed)))
+    return Plan(tuple(changes), run_state, losses, tuple(rewiring.leaving()), interrupted)
+
+
+def _lost_caches(live: Live, replaced: Set[str]) -> Iterator[str]:
+    """A replace restarts a group's services, and a cache server keeps its entries in memory by default."""
+    for name in sorted(replaced):
+        for service in (
+            each for group in nested(live.groups[name].contents) for each in group["controllerServices"]
+        ):
+            if service["type"].endswith("CacheServer") and not service["properties"].get(_PERSISTENCE):
+                yield (
+                    f"the entries of the cache server '{service['name']}' in '{name}', which must restart "
+                    f"(with a '{_PERSISTENCE}', it keeps later ones)"
+                )
 
 
 def _refuse_moves(wanted: Definition, live: Live) -> None:

@@ -18,7 +18,7 @@ from dcnios.inference.sample import NoFormat, Sample
 from dcnios.sidecar.codecs.csv import CsvCodec
 from dcnios.sidecar.codecs.errors import BadValue
 from dcnios.sidecar.codecs.excel import ExcelCodec
-from dcnios.sidecar.codecs.table import layout
+from dcnios.sidecar.codecs.table import layout, subtotals
 from dcnios.sidecar.codecs.table.columns import Column
 from dcnios.sidecar.codecs.table.layout import SAMPLE_ROWS, extent, filled_cells, is_blank
 from dcnios.sidecar.codecs.table.names import distinct_names
@@ -128,7 +128,7 @@ def layout_options(scan: TableScan) -> Layout:
     findings = find_odd_rows(data, names)
     found.comment += findings.remark(scan.sample.keeps_odd_rows, _LEAVING_OUT)
     found.misfits = findings.misfits
-    if any(layout.is_total(each.row.cells[0].strip()) for each in findings.odd):
+    if any(subtotals.is_label(each.row.cells[0].strip()) for each in findings.odd):
         found.set("skip_totals", False, "With true, rows that have only Total and numbers are left out.")
     if repeats and not found.codec.has_header:
         raise NoFormat(f"its header of several rows comes again in line {min(repeats)}. Give one table.")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 Row = Sequence[str]
@@ -64,13 +64,6 @@ _LABELS = (
 )
 TOTAL_PATTERN = "|".join(_LABELS)
 is_total = re.compile(rf"(?i)\W*(?:{TOTAL_PATTERN})\W*").fullmatch
-TOTAL_LABELS = frozenset(
-    spell(label) + end
-    for label in _LABELS
-    for spell in (str, str.upper, str.title, str.capitalize)
-    for end in ("", ":")
-)
-"""These are the usual spellings, since a set is quick enough to try on every row."""
 
 
 class Header(NamedTuple):
@@ -94,6 +87,19 @@ def repeats_header(row: Row, names: list[str]) -> bool:
     """The header comes again in files that were joined. With one column, a value like its name is data."""
     cells = [row[0].removeprefix("\ufeff").strip(), *(cell.strip() for cell in row[1:])]
     return len(names) > 1 and cells[: extent(cells)] == names
+
+
+def is_other_header(row: Row, names: list[str]) -> bool:
+    """Return whether a row has the header's names in any order or letter case."""
+    cells = sorted(cell.lstrip("\ufeff").strip().lower() for cell in row[: extent(row)])
+    return len(names) > 1 and cells == sorted(map(str.lower, names))
+
+
+def spellings(words: Iterable[str]) -> frozenset[str]:
+    """Return the usual spellings, since a set is quick enough to try on every row."""
+    return frozenset(
+        spell(word) for word in words for spell in (str, str.lower, str.upper, str.title, str.capitalize)
+    )
 
 
 def find_header(rows: Sequence[Row]) -> Header | None:
@@ -176,14 +182,14 @@ def looks_like_subtotal(row: Row, others: Sequence[Row]) -> bool:
     """Total may be a category like any other, so such a row must also lack cells that all others have."""
     if row[0].strip().lower().rstrip(":") in _SUBTOTALS:
         return True
-    records = [other for other in others[:_COMPARED_ROWS] if other[0].strip() not in TOTAL_LABELS]
+    records = others[:_COMPARED_ROWS]
     gaps = (place for place, cell in enumerate(row) if not cell.strip())
     return any(len(_column(records, place)) == len(records) > 1 for place in gaps)
 
 
 def is_total_row(row: Row) -> bool:
     """Return whether a row starts with a word like Total, and otherwise has only numbers."""
-    return row[0].strip() in TOTAL_LABELS and {sort_of(cell) for cell in row[1:]} - {MISSING} == {NUMBER}
+    return bool(is_total(row[0])) and {sort_of(cell) for cell in row[1:]} - {MISSING} == {NUMBER}
 
 
 def filled_cells(row: Row) -> int:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from dcnios.sidecar.codecs.base import BadRecord, Batch, LocatedBatch, Origin, Reject
 from dcnios.sidecar.codecs.errors import BadValue, quoted, visible
-from dcnios.sidecar.codecs.table import layout
+from dcnios.sidecar.codecs.table import layout, subtotals
 from dcnios.sidecar.codecs.table.batches import record_builder, text_batch
 from dcnios.sidecar.codecs.table.columns import Column, TypedCell, cell_type
 from dcnios.sidecar.codecs.table.layout import SAMPLE_ROWS, Header, Row, extent, is_blank, repeats_header
@@ -21,6 +21,10 @@ from dcnios.sidecar.host.messages import Park
 
 _MOST_SAMPLE_BLOCKS = 16
 _SUBTOTAL = "this row looks like a subtotal. Set `skip_totals: true`, or `skip_totals: false` if it is data."
+_OTHER_HEADER = (
+    "this row has the header's names in another order or letter case, so another table may start here. "
+    "Send each table as a file of its own, or set `header: true` if the row is data."
+)
 _SKIP_LAST = "If this last row is no data, set `skip_last: 1`."
 
 
@@ -69,6 +73,7 @@ class _Reader:
         self._header: list[str] = []
         self._rival_line: int | None = None
         self._first_line = self._last_line = 0
+        self._rows_before: Sequence[Row] = ()
 
     def batches(self) -> Iterator[Batch]:
         sample: list[Block] = []
@@ -80,6 +85,7 @@ class _Reader:
             data = self._below_header(_joined(sample))
             for block in self._without_last(chain([data], self._blocks)):
                 yield from self._records(block)
+                self._rows_before = block.rows
         if self._fault:
             raise self._fault
 
@@ -140,12 +146,10 @@ class _Reader:
         self._fields = tuple(self._names[: self._width])
         self._typed = {place: column for place, column in self._listed.items() if column.type != "String"}
         self._converts = bool(self._typed or self._codec.null or self._codec.has_typed_cells)
-        first = self._header[0] if self._header else ""
-        self._doubtful = {"", first, f"\ufeff{first}"}
+        spellings = layout.spellings(self._header)
+        self._doubtful = {"", *spellings, *(f"\ufeff{name}" for name in spellings)}
         codec = self._codec
         self._minds_totals = codec.skip_totals or (codec.skip_totals is None and codec.skip_last != 0)
-        if self._minds_totals:
-            self._doubtful |= layout.TOTAL_LABELS
 
     def _doubt_about_header(self) -> str | None:
         codec, header = self._codec, self._header[: self._width]
@@ -206,7 +210,8 @@ class _Reader:
         is_regular = (
             not errors
             and set(map(len, rows)) == {self._width}
-            and self._doubtful.isdisjoint(map(str.strip, map(itemgetter(0), rows)))
+            and self._doubtful.isdisjoint(firsts := list(map(str.strip, map(itemgetter(0), rows))))
+            and not (self._minds_totals and subtotals.has_label(firsts))
         )
         if is_regular and not self._converts:
             yield text_batch(self._codec.branch, self._fields, rows, block.origin)
@@ -236,15 +241,21 @@ class _Reader:
         row, width = block.rows[index], self._width
         if index in errors:
             return None
-        if row and row[0].strip() in self._doubtful and repeats_header(row, self._header[: self._fewest]):
-            return None
+        if row and row[0].strip() in self._doubtful:
+            if repeats_header(row, names := self._header[: self._fewest]):
+                return None
+            if self._codec.has_header is None and layout.is_other_header(row, names):
+                errors[index] = self._codec.row_error(block.origin(index), _OTHER_HEADER)
+                return None
         if self._is_padding(block, index):
             return None
-        if self._minds_totals and row and layout.is_total_row(row):
-            if self._codec.skip_totals:
+        if self._minds_totals and row and subtotals.has_only_label_and_numbers(row):
+            if self._codec.skip_totals and layout.is_total_row(row):
                 return None
-            if layout.looks_like_subtotal(row, self._sample):
-                errors[index] = self._codec.row_error(block.origin(index), _SUBTOTAL)
+            upwards = chain(map(block.rows.__getitem__, reversed(range(index))), reversed(self._rows_before))
+            if subtotals.is_subtotal(row, self._sample, upwards):
+                if not self._codec.skip_totals:
+                    errors[index] = self._codec.row_error(block.origin(index), _SUBTOTAL)
                 return None
         if len(row) == len(self._names) or (
             width <= len(row) <= len(self._names) + 1 and is_blank(row[width:])

@@ -92,6 +92,11 @@ a total of a group:
   options: {skip_last: 1}
   input: "shop,part,n\na,nut,3\na,pin,4\nTOTAL,,7\nb,nut,1\nTOTAL,,8\n"
   error: "line 4, column 1: this row looks like a subtotal. Set `skip_totals: true`"
+a named total that lacks cells: {input: "shop,part,n\na,nut,3\nb,pin,4\nTotal North,,9\n", error: "line 4, column 1: this row looks like a subtotal"}
+a named total that adds up: {input: "shop,n\na,1\nb,-3.5\nc,4\nNorth total,0.5\nd,1\n", error: "line 5, column 1: this row looks like a subtotal"}
+totals that add up and repeat: {input: "shop;n\na;1.000,5\nb;2\nTotal;1.002,5\nc;1\nTotal;1\n", error: "line 4, column 1: this row looks like a subtotal"}
+a second header in another order: {input: "name,town\nAnn,Rome\ntown,name\nOslo,Bo\n", error: "line 3, column 1: this row has the header's names"}
+a second header in capitals: {input: "name,town\nAnn,Rome\nNAME,TOWN\nBo,Oslo\n", error: "line 3, column 1: this row has the header's names"}
 a footer: {input: "a,b\n1,2\nEnd of report\n", error: "set `skip_last: 1`"}
 a short row: {input: "a,b,c\n1,2\n1,2,3\n", error: "set `short_rows: true`"}
 backslashes: {input: 'a,b
@@ -146,6 +151,18 @@ subtotals that are left out:
   rows: |
     {"a":"x","n":"1"}
     {"a":"Total Oil","n":"2"}
+named totals that are left out:
+  options: {skip_totals: true}
+  input: "a,n\nx,1\ny,2\nTotal North,3\n"
+  rows: |
+    {"a":"x","n":"1"}
+    {"a":"y","n":"2"}
+a firm that is called Total:
+  input: "a,n\nx,1\ny,2\nTotal Oil,7\n"
+  rows: |
+    {"a":"x","n":"1"}
+    {"a":"y","n":"2"}
+    {"a":"Total Oil","n":"7"}
 subtotals that are wanted: {options: {skip_totals: false}, input: "a,n\nSubtotal,1\n", rows: '{"a":"Subtotal","n":"1"}'}
 a category that is called Total:
   input: "sex,n\nTotal,3\nMale,1\nFemale,2\n"

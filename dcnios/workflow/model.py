@@ -72,6 +72,9 @@ class CompileContext:
     upstream: Callable[["Step"], Iterable["Step"]] = lambda _: ()
     downstream: Callable[["Step"], Iterable["Step"]] = lambda _: ()
     """These two list the steps that a step's messages can come from, and go to."""
+    before: Sequence["Step"] = ()
+    after: Sequence["Step"] = ()
+    """These two list the steps that run in one processor with this one, which those above leave out."""
 
     def require_records(self) -> None:
         if self.gets is Content.OTHER:

@@ -1,6 +1,7 @@
 """Merge and Split never mix, cut or replace what belongs apart."""
 
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -54,6 +55,62 @@ def test_an_attribute_that_a_map_reads_keeps_messages_apart():
     step = "{action: Map, scenarios: [{message: Line, steps: ['target.JSON.t := attr.tenant']}]}"
     loaded = workflow(MERGE, f"{{action: Parse, format: lines}}, {step}", NAME)
     assert len(run(loaded, *TENANTS[:3])[0]) == 2
+
+
+def with_script(statement):
+    Path("s.py").write_text(f"def process(record, given):\n    {statement}\n    return record\n")
+    return workflow(MERGE, "{action: Parse, format: lines}, {action: Script, file: s.py}", NAME)
+
+
+@pytest.mark.parametrize(
+    ("statement", "messages"),
+    [
+        ("given.attributes['tenant']", 2),
+        ("'tenant' in given.attributes", 2),
+        ("known = given.attributes; known.get('tenant', 'public')", 2),
+        ("given.attributes.get('other')", 1),
+        ("if not record: len(record.attributes)", 1),
+    ],
+)
+def test_an_attribute_that_a_script_reads_keeps_messages_apart(statement, messages):
+    contents, failures = run(with_script(statement), *TENANTS[:3])
+    assert (len(contents), failures) == (messages, [])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "dict(given.attributes)",
+        "given.attributes.get('ten' + 'ant')",
+        "known = given.attributes; print(known)",
+    ],
+)
+def test_a_script_after_merge_must_name_the_attributes_that_it_reads(statement):
+    with pytest.raises(InvalidFile, match=r"cannot tell which attributes s\.py reads"):
+        with_script(statement)
+
+
+@pytest.mark.parametrize(
+    "destination",
+    [
+        "Destination: {Processor: [{name: out, type: PutFile, properties: %s}]}",
+        "generic: [{name: out, file: flow.yaml}]",
+    ],
+)
+def test_an_attribute_that_a_processor_reads_keeps_messages_apart(destination):
+    properties = """{Directory: "/${tenant:trim()}/${'a b'}/${filename}${fileSize}${now():toNumber()}"}"""
+    Path("flow.yaml").write_text(
+        f"inputs: [in]\nprocessors: {{put: {{type: PutFile, properties: {properties}}}}}\n"
+        "connections: [{from: in, to: put}]"
+    )
+    loaded = load(f"""
+nifi:
+  endpoint: local
+  Source: {{HTTP: [{{name: inbox, port: 1, alterations: [{MERGE}]}}]}}
+  {destination.replace("%s", properties)}
+  connection: [{{from: inbox, to: out}}]
+""")
+    assert loaded.elements[0].steps[1].settings.attributes == ["a b", "tenant"]
 
 
 def test_attributes_that_merge_gives_anew_do_not_stop_it():

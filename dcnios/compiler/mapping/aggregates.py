@@ -45,8 +45,19 @@ def compile_aggregate(
     operations = tuple(call.name for call in reading.totals)
     shape = RecordType(tuple(Member(name, each.as_member) for name, each in fields.items()))
     cells = frozenset(name for name, each in fields.items() if each.is_cell)
-    transform = AggregateTransform(formula, len(keys), operations, program.formula(body))
+    sources = ((name, _field_copied(written.tree)) for name, written in {**keys, **totals}.items())
+    copies = tuple((name, source) for name, source in sources if source)
+    transform = AggregateTransform(formula, len(keys), operations, program.formula(body), copies=copies)
     return transform, Branch(MESSAGE, BRANCH, shape, cells)
+
+
+def _field_copied(node: Node) -> str | None:
+    match node:
+        case Call("min" | "max", (value,)):
+            return _field_copied(value)
+        case Name(("record", field) | ("source", _, field) | ("message", _, _, field)):
+            return str(field)
+    return None
 
 
 def _slot(place: int) -> Node:

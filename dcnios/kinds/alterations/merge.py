@@ -1,16 +1,20 @@
 """Defines the Merge alteration, and decides which messages it must keep apart."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from dcnios.compiler.expressions.syntax import Written, names_in
+from dcnios.compiler.mapping.script import ScriptFile
+from dcnios.compiler.mapping.script_attributes import attributes_read
 from dcnios.flow.components import QUEUE_LIMIT
+from dcnios.flow.custom.model import Property
 from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Lookup, NifiExpression, value_of
-from dcnios.kinds.shared.neighbours import has_header, last_writers, next_readers
+from dcnios.kinds.shared.neighbours import has_header, last_writers, needs_types, next_readers
 from dcnios.kinds.shared.target_names import NamesTargets
 from dcnios.sidecar.codecs.base import BATCH_LENGTH, Codec
-from dcnios.sidecar.transforms import merge_key
+from dcnios.sidecar.transforms import field_types, merge_key
 from dcnios.sidecar.transforms.documents import BINARY, HEADER, MERGE_KEY
 from dcnios.sidecar.transforms.partitions import reader_of
 from dcnios.workflow import setting
@@ -26,6 +30,16 @@ _BIN = "dcnios.merge_bin"
 _KEPT_NAME = "segment.original.filename"
 _NEW_NAME = "${now():toNumber():append(${nextInt():mod(1000000):padLeft(6, '0')})}"
 _GIVEN_ANEW = ("uuid", "dcnios.input", "merge.")
+# NiFi's expressions read these like attributes, but they describe the message as it is by then.
+_NOT_ATTRIBUTES = {
+    "fileSize",
+    "entryDate",
+    "lineageStartDate",
+    "lastQueueDate",
+    "queueDateIndex",
+    "flowFileId",
+}
+_subjects = re.compile(r"""\$\{\s*(['"]?)(\w[\w. -]*?)\1\s*[:}]""").findall
 
 
 class MergeSettings(Settings):
@@ -53,9 +67,11 @@ class Merge(AlterationKind[MergeSettings]):
     Attributes that all the messages share are kept. What is joined of several inputs gets a number as its
     `filename`.
 
-    Messages are joined apart if they differ in an attribute that a later macro or expression reads, except
-    for `uuid` and `${attr:filename}`. So are documents that `Write` made for other `${msg:…}` values, and
-    records that lack such a value.
+    Messages are joined apart if they differ in an attribute that a later macro, expression, script or NiFi
+    property names, except for `uuid`, `${attr:filename}` and `${filename}`. A later script must spell out
+    the name of each attribute that it reads. Also joined apart are documents that `Write` made for other
+    `${msg:…}` values, records that lack such a value, and records that go from Parquet or Avro files with
+    different columns to such a file.
 
     After `Write` or before `Parse`, CSV files with other headers are joined apart, a header is kept only
     once, and binary documents are joined with nothing between them. Parquet, Avro, Excel, XML and JSON
@@ -85,8 +101,11 @@ class Merge(AlterationKind[MergeSettings]):
             "reader": next((codec for _, codec in readers if has_header(codec)), None),
             "fields": [each.for_sidecar() for each in macros if each.source == "msg"],
         }
+        attributes = {name for step in later for name in _attributes_read(step)}
+        attributes |= {field_types.ATTRIBUTE} if needs_types(context) else set()
+        _refuse_unknown_attributes(context, later)
         return settings.replace(
-            attributes=sorted({name for step in later for name in _attributes_read(step)}),
+            attributes=sorted(attributes),
             job=job if any(job.values()) else None,
             is_binary=any(codec.is_binary for _, codec in readers),
         )
@@ -134,13 +153,30 @@ def _refuse_whole_documents(context: CompileContext, readers: Sequence[tuple[Ste
                 context.report(context.step.position, context.step.kind.name, message)
 
 
+def _refuse_unknown_attributes(context: CompileContext, later: Sequence[Step]) -> None:
+    for script in (each for step in later for each in found_in(step.settings, ScriptFile)):
+        if None in attributes_read(script):
+            message = (
+                f"Merge cannot tell which attributes {script.name} reads, so it could join messages that "
+                'differ in one. Spell out each name, as in context.attributes["path"], or put Merge after '
+                "that Script."
+            )
+            context.report(context.step.position, context.step.kind.name, message)
+
+
 def _attributes_read(step: Step) -> set[str]:
     """Return the attributes that a step reads, and that it would miss if Merge dropped them."""
     name = step.kind.target_name(step.settings) if isinstance(step.kind, NamesTargets) else None
     macros = {each.key for each in found_in((step.settings, name), Lookup) if each.source == "attr"}
     paths = (each.path for written in found_in(step.settings, Written) for each in names_in(written.tree))
     in_expressions = {".".join(path[1:]) for path in paths if path[0] == "attr" and path[1:]}
-    return {each for each in (macros - {"filename"}) | in_expressions if not each.startswith(_GIVEN_ANEW)}
+    in_scripts = {
+        name for each in found_in(step.settings, ScriptFile) for name in attributes_read(each) if name
+    }
+    properties = (each.value for each in found_in(step.settings, Property) if not each.is_secret)
+    in_properties = {name for text in properties for _, name in _subjects(text)} - _NOT_ATTRIBUTES
+    read = ((macros | in_properties) - {"filename"}) | in_expressions | in_scripts
+    return {each for each in read if not each.startswith(_GIVEN_ANEW)}
 
 
 def _bin_attributes(names: Sequence[str]) -> dict[str, NifiExpression]:

@@ -19,6 +19,7 @@ from dcnios.compiler.imports import MOST_KILOBYTES
 from dcnios.compiler.mapping.script import ScriptFile, compile_script, read_script
 from dcnios.config.nodes import Node
 from dcnios.flow.text import Secret, short_hash
+from dcnios.kinds.shared.neighbours import needs_types
 from dcnios.kinds.shared.record_steps import RecordSettings, RecordStep, Stage
 from dcnios.kinds.shared.requirements import ImportName
 from dcnios.sidecar.transforms.script import ScriptTransform
@@ -115,6 +116,7 @@ adds:
         stored = {name: f"script_{short_hash(repr((label, name)))}" for name in secrets}
         known = _relevant_types(settings, context.dictionary)
         transform = compile_script(label, settings.file, settings.settings or {}, stored, known)
+        transform = replace(transform, notes_types=needs_types(context))
         return settings.replace(transform=transform, stored={stored[name]: secrets[name] for name in secrets})
 
     def effect(self, settings: ScriptSettings) -> str:

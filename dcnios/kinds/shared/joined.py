@@ -64,7 +64,9 @@ class Joined(AlterationKind[J]):
         done: list[Step] = []
         for step in settings.members:
             own = self._informed(step, done, settings)
-            done.append(replace(step, settings=step.kind.compiled(own, replace(context, step=step))))
+            before, after = (*whole.before, *done), (*settings.members[len(done) + 1 :], *whole.after)
+            context = replace(context, step=step, before=before, after=after)
+            done.append(replace(step, settings=step.kind.compiled(own, context)))
             are_records = step.kind.gives_records(context.gets is not Content.OTHER)
             gets = Content.RECORDS if are_records else Content.OTHER
             context = replace(context, gets=gets, dictionary=_after(context.dictionary, done[-1]))

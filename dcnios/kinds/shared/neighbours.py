@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from dcnios.compiler.format import Use
+from dcnios.compiler.mapping.script import ScriptFile
 from dcnios.errors import InvalidFile
 from dcnios.kinds.shared.joined import members
 from dcnios.kinds.shared.record_steps import FormatSettings, RecordStep
 from dcnios.sidecar.codecs.base import Codec
+from dcnios.sidecar.codecs.schema import DecimalCodec
 from dcnios.workflow.model import AlterationKind, CompileContext, Content, Step
+from dcnios.workflow.partitioning import found_in
 
 
 def next_readers(context: CompileContext) -> list[tuple[Step, Codec]]:
@@ -21,6 +24,26 @@ def last_writers(context: CompileContext) -> list[tuple[Step, Codec]]:
     """Return each Write whose documents this step gets, with its codec."""
     steps = _nearest_changes(context, context.upstream)
     return [each for step in steps if _closes(step) for each in _with_codec(members(step)[-1], "write")]
+
+
+def needs_types(context: CompileContext) -> bool:
+    """Return whether a later step needs the types that only a Parquet or Avro file or a script can tell."""
+    if context.gets is Content.OTHER:
+        return False
+    earlier = [context.step, *context.before, *context.upstream(context.step)]
+    later = [*context.after, *context.downstream(context.step)]
+    is_stated = _has_typed_columns((members(step)[0] for step in earlier if _opens(step)), "read")
+    is_written = _has_typed_columns((members(step)[-1] for step in later if _closes(step)), "write")
+    return (is_written or _has_script(later)) if is_stated else (is_written and _has_script(earlier))
+
+
+def _has_typed_columns(steps: Iterable[Step], use: Use) -> bool:
+    codecs = (codec for step in steps for _, codec in _with_codec(step, use))
+    return any(any(found_in(codec, DecimalCodec)) for codec in codecs)
+
+
+def _has_script(steps: Iterable[Step]) -> bool:
+    return any(any(found_in(step.settings, ScriptFile)) for step in steps)
 
 
 def has_header(codec: Codec) -> bool:

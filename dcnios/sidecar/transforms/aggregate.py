@@ -19,7 +19,7 @@ from operator import itemgetter, lt
 from tempfile import TemporaryFile
 from typing import IO, Any, NoReturn
 
-from dcnios.sidecar.codecs.base import BATCH_RECORDS, Batch
+from dcnios.sidecar.codecs.base import BATCH_RECORDS, Batch, FieldTypes
 from dcnios.sidecar.connectors.cursor_times import CursorTime
 from dcnios.sidecar.expressions.conversions import described
 from dcnios.sidecar.expressions.functions import EXACT, TOO_MANY_DIGITS
@@ -94,6 +94,14 @@ class AggregateTransform(Transform):
     operations: tuple[str, ...]
     _code: Code
     groups_in_memory: int = 100_000
+    copies: tuple[tuple[str, str], ...] = ()
+    """These fields of the result are each named with the field from which they take a value as it is."""
+
+    def field_types(self, types: FieldTypes) -> FieldTypes:
+        kept = {
+            name: members[old] for members in types.values() for name, old in self.copies if old in members
+        }
+        return {BRANCH: kept} if kept else {}
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
         groups = self._groups(self._rows(batches, context), context.alive, 0)

@@ -70,6 +70,10 @@ class Context:
     until_done: UntilDone = field(default_factory=UntilDone)
     added: dict[str, str] = field(default_factory=dict)
     """The result gets these attributes. A step sets them before it yields a record."""
+    types_before: Callable[[Transform], FieldTypes] = lambda _: {}
+    """This returns the stated types of the records that a step gets, once it has taken a batch."""
+    found_types: dict[int, FieldTypes] = field(default_factory=dict)
+    """A step whose types show only as it runs puts them here under its id, before it yields a record."""
 
 
 class Transform(ABC):

@@ -52,7 +52,8 @@ def _run(
     changed = {name: "" for name in OF_DOCUMENT if name in context.attributes}
     changed |= renamed(context.attributes, settings.get("suffix", ""))
     codec, lookups = settings["writer"], settings.get("partition_by", ())
-    types = StatedTypes(context.attributes, settings["steps"], bool(reader))
+    types = StatedTypes(context, settings["steps"], bool(reader))
+    context = replace(context, types_before=types.before)
 
     def open_output(attributes: dict[str, str]) -> AbstractContextManager[Write]:
         own = {**changed, **context.added, **types.attributes(not codec), **attributes}

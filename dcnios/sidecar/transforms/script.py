@@ -22,7 +22,8 @@ from dcnios.sidecar.host.masking import mask_secrets, mask_unknown_words
 from dcnios.sidecar.host.messages import Park, Retry
 from dcnios.sidecar.host.secrets import reveal, reveal_all
 from dcnios.sidecar.transforms.base import FILTERED, Context, Transform
-from dcnios.sidecar.transforms.script_values import Converter, Shape, for_script, from_script, type_of
+from dcnios.sidecar.transforms.script_types import GivenTypes, with_stated_bytes
+from dcnios.sidecar.transforms.script_values import ANY, Converter, Shape, for_script, from_script, type_of
 from dcnios.sidecar.types.exact_json import ValidationError
 
 START, PROCESS, END = "start", "process", "end"
@@ -59,6 +60,8 @@ class ScriptTransform(Transform):
     named_types: Mapping[str, Shape]
     modules: dict[str, str]
     """This holds the text of each module that the script imports from the files beside it."""
+    notes_types: bool = False
+    """A later Write must know which of the fields that the script gives hold bytes."""
 
     def run(self, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:
         run = _Run(self, context)
@@ -111,6 +114,8 @@ class _Run:
         self._offered = ScriptContext(attributes, dict(script.settings), secrets, {}, context.alive)
         self._converters = {name: self._all_types.member(name) for name in filter(None, script.messages)}
         """The script may give the message types in here, which include those that it was given."""
+        self._readers: dict[str, Converter] = {}
+        self._types = GivenTypes() if script.notes_types else None
         self._seen = 0
         self._moment = "while loading"
         """This says when the script runs, unless it is for a record."""
@@ -128,6 +133,8 @@ class _Run:
             ):
                 try:
                     batch = list(islice(given, BATCH_RECORDS))
+                    if batch and self._types and not self._types.is_settled:
+                        self._settle_types(self._types)
                 except KeyboardInterrupt:
                     raise
                 except BaseException as error:
@@ -136,6 +143,16 @@ class _Run:
             if not batch:
                 return
             yield batch
+
+    def _settle_types(self, types: GivenTypes) -> None:
+        self._context.found_types[id(self._script)] = types.settle(self._context.types_before(self._script))
+
+    def _reader(self, message: str) -> Converter:
+        """Return the converter of arriving records, which knows the bytes of a Parquet or Avro file."""
+        script = self._script
+        self._converters.setdefault(message, self._all_types.member(message))
+        shape = with_stated_bytes(script.messages.get(message, ANY), self._context.types_before(script))
+        return Converter(shape, script.named_types)
 
     def start(self) -> Iterator[Record]:
         exec(_compiled(self._script.text, self._script.file), vars(self._module))
@@ -151,13 +168,13 @@ class _Run:
 
     def process(self, records: list[Record]) -> Iterator[Record]:
         line, takes_context = self._script.functions[PROCESS]
-        names, alive, converters = vars(self._module), self._context.alive, self._converters
+        names, alive, converters = vars(self._module), self._context.alive, self._readers
         for record in records:
             self._seen += 1
             self._record, self._line = record, 0
             message, body = record
             if message not in converters:
-                converters[message] = self._all_types.member(message)
+                converters[message] = self._reader(message)
             try:
                 value = {message: converters[message].copied(body, for_script)}
             except ValidationError as error:
@@ -197,7 +214,10 @@ class _Run:
             advice = "Give the whole record, or name a new type under 'adds'"
             raise ValidationError(f"{name} gave the unknown message type {quoted(str(message))}. {advice}")
         try:
-            return message, self._converters[message].copied(body, from_script)
+            recorded = self._converters[message].copied(body, from_script)
+            if self._types:
+                self._types.look_at(body, recorded, self._record, self._converters[message])
+            return message, recorded
         except ValidationError as error:
             raise error.inside(message) from None
 

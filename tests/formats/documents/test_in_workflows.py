@@ -35,7 +35,7 @@ def delivered(folder, steps, *inputs, **keys):
         for content in inputs:
             run.enter("in", {"filename": "a.csv"}, [content])
         run.finish()
-        assert not run.failures
+        assert not run.failures, [each.reason for each in run.failures]
         return [(attributes, b"".join(content)) for attributes, content in run.delivered["out"]]
 
 

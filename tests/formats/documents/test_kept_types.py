@@ -8,6 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from dcnios.sidecar.codecs.base import BATCH_RECORDS
 from dcnios.sidecar.codecs.excel import ExcelCodec
 from tests.formats.documents.support import objects
 from tests.formats.documents.test_in_workflows import delivered, parse, types_in, write
@@ -68,6 +69,69 @@ def test_a_scenario_keeps_the_types_of_what_it_does_not_change(tmp_path):
     change = {"action": "Map", "scenarios": [{"message": "Row", "update": True, "steps": steps}]}
     document = result(tmp_path, [parse("parquet"), change, write("parquet")], parquet())
     assert types_in(document) == types_in(parquet()) | {"day": "string"}
+
+
+def script(folder, *lines):
+    body = "".join(f"    {line}\n" for line in ('row = record["Row"]["PARQUET"]', *lines, "return record"))
+    (folder / "s.py").write_text(f"def process(record):\n{body}")
+    return {"action": "Script", "file": "s.py"}
+
+
+def table_in(document):
+    return pyarrow.parquet.ParquetFile(io.BytesIO(document)).read(use_threads=False)
+
+
+@pytest.mark.parametrize("between", [[], [{"action": "Merge"}]], ids=["one pass", "three passes"])
+def test_a_script_gets_bytes_and_keeps_the_types_of_what_it_leaves_alone(tmp_path, between):
+    change = script(tmp_path, 'row["new"] = [row["raw"] + row["parts"][0]["raw"]]', 'row["day"] = "soon"')
+    steps = [parse("parquet"), *between, change, *between, write("parquet")]
+    document = result(tmp_path, steps, parquet())
+    assert types_in(document) == types_in(parquet()) | {"day": "string", "new": "list<element: binary>"}
+    assert table_in(document).to_pylist() == [TABLE.to_pylist()[0] | {"day": "soon", "new": [b"\x00\xffab"]}]
+
+
+def test_bytes_that_a_script_turns_into_text_are_text(tmp_path):
+    change = script(tmp_path, 'row["raw"] = row["raw"].hex()')
+    document = result(tmp_path, [parse("parquet"), change, write("parquet")], parquet())
+    assert table_in(document)["raw"].to_pylist() == ["00ff"]
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (
+            f'row["new"] = b"a" if row["n"] == {BATCH_RECORDS} else None',
+            "PARQUET.new: found bytes",
+        ),
+        (f'row["raw"] = "ABCD" if row["n"] == {BATCH_RECORDS} else b"a"', "PARQUET.raw: expected bytes"),
+        ('row["raw"] = b"a" if row["n"] else "ABCD"', "PARQUET.raw: expected bytes"),
+    ],
+)
+def test_a_script_cannot_pass_bytes_off_as_text_or_text_as_bytes(tmp_path, line, reason):
+    content = parquet(pyarrow.table({"n": range(BATCH_RECORDS + 1)}))
+    steps = [parse("parquet"), script(tmp_path, line)]
+    with pytest.raises(AssertionError, match=reason):
+        delivered(tmp_path, [*steps, write("parquet")], content)
+    assert delivered(tmp_path, [*steps, write("json")], content)
+
+
+def test_an_aggregate_keeps_the_types_of_its_keys_and_extremes(tmp_path):
+    totals = {"action": "Aggregate", "by": ["raw", "Code", "none"], "totals": {"top": "max(record.rate)"}}
+    document = result(tmp_path, [parse("parquet"), totals, write("parquet")], parquet())
+    assert types_in(document) == {"raw": "binary", "Code": "string", "none": "date32[day]", "top": "double"}
+    assert table_in(document)["raw"].to_pylist() == [b"\x00\xff"]
+
+
+def test_files_with_other_columns_are_joined_apart(tmp_path):
+    inputs = map(parquet, (TABLE, TABLE.select(["raw"]), TABLE))
+    documents = delivered(tmp_path, [parse("parquet"), {"action": "Merge"}, write("parquet")], *inputs)
+    assert [table_in(each)["raw"].to_pylist() for _, each in documents] == [[b"\x00\xff"] * 2, [b"\x00\xff"]]
+
+
+def test_bytes_stay_bytes_among_more_columns_than_an_attribute_can_name(tmp_path):
+    table = pyarrow.table({"raw": [b"a"], **{f"{n:0100}": [1] for n in range(600)}})
+    document = result(tmp_path, [parse("parquet"), {"action": "Merge"}, write("parquet")], parquet(table))
+    assert table_in(document)["raw"].to_pylist() == [b"a"]
 
 
 def test_text_stays_text_in_a_sheet(tmp_path):

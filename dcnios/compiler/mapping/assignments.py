@@ -128,6 +128,21 @@ def fields_set(steps: tuple[Step, ...]) -> Iterator[str | None]:
                 yield next(iter(path[1:]), None)
 
 
+def fields_moved(steps: tuple[Step, ...]) -> Iterator[tuple[tuple[str, ...], tuple[str, ...] | None]]:
+    """Yield each branch or field that is set, with the source's path that it is a plain copy of, if any."""
+    for step in _flattened(steps):
+        if isinstance(step, CreateStatement):
+            yield from fields_moved(step.steps)
+        elif isinstance(step, Assign) and (path := next(names_in(step.target.tree), Name(())).path[1:3]):
+            match step.value.tree if step.target.tree == Name(("target", *path)) else None:
+                case Name(("source", branch, *inner)):
+                    yield path, (branch, *inner)
+                case Name(("record", field, *inner)):
+                    yield path, ("*", field, *inner)
+                case _:
+                    yield path, None
+
+
 def branches_mapped(scenarios: Sequence[Scenario], dictionary: Dictionary) -> list[Branch]:
     """Return the branches that the records can have after these scenarios."""
 

@@ -17,6 +17,7 @@ from dcnios.compiler.mapping.assignments import (
     Step,
     Word,
     add_assignment,
+    fields_moved,
     fields_set,
     reads_target,
     target_path,
@@ -44,7 +45,8 @@ def compile_map(
     changed = [name for each in scenarios for name in fields_set(each.steps)]
     copies = None if None in changed else dict.fromkeys(filter(None, changed))
     fields = {f"{label}, {key}": each for key, each in compiler.open_fields.items()}
-    step = LoopStep(label, fields, tuple(compiler.checks_of_totals), copies)
+    moves = tuple(move for each in scenarios for move in fields_moved(each.steps))
+    step = LoopStep(label, fields, tuple(compiler.checks_of_totals), copies, moves=moves)
     return map_part(step, program, blocks, totals, any(map(_gives_several, scenarios)), traces)
 
 

@@ -39,7 +39,7 @@ def needs_types(context: CompileContext) -> bool:
 
 def _has_typed_columns(steps: Iterable[Step], use: Use) -> bool:
     codecs = (codec for step in steps for _, codec in _with_codec(step, use))
-    return any(any(found_in(codec, DecimalCodec)) for codec in codecs)
+    return any(any(found_in(codec, DecimalCodec)) for codec in codecs)  # type: ignore[type-abstract]
 
 
 def _has_script(steps: Iterable[Step]) -> bool:

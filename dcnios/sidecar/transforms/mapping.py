@@ -16,6 +16,8 @@ from dcnios.sidecar.transforms.base import Context, RecordFault, Transform
 from dcnios.sidecar.transforms.formula import MissingFields, OpenField
 from dcnios.sidecar.transforms.tracing import traced_as
 
+Path = tuple[str, ...]
+
 
 class LoopStep(NamedTuple):
     label: str
@@ -27,6 +29,8 @@ class LoopStep(NamedTuple):
     """These fields are named, each with the one that it copies, if any. With None, any field may change."""
     keeps_others: bool = True
     is_filter: bool = False
+    moves: tuple[tuple[Path, Path | None], ...] = ()
+    """These branches and fields are set, each from the branch or field that it is a plain copy of, if any."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,41 @@ class LoopTransform(Transform):
 
 
 def _types_after(types: FieldTypes, step: LoopStep) -> FieldTypes:
+    kept = _types_kept(types, step)
+    for (branch, name), declared in _types_moved(types, step.moves).items():
+        if declared:
+            kept.setdefault(branch, {})[name] = declared
+    return kept
+
+
+def _types_moved(types: FieldTypes, moves: Sequence[tuple[Path, Path | None]]) -> dict[Path, Any]:
+    """Return the type of each field that is set. It is None unless all steps that set the field agree."""
+    found: dict[Path, Any] = {}
+    for target, source in moves:
+        declared = _type_at(types, source) if source else None
+        fields = (
+            {target: declared} if target[1:] else {(*target, n): e for n, e in _members(declared).items()}
+        )
+        found |= {path: each if found.get(path, each) == each else None for path, each in fields.items()}
+    return found
+
+
+def _type_at(types: FieldTypes, path: Path) -> Any:
+    """The branch `*` stands for whichever has the field."""
+    for branch, members in types.items():
+        found: Any = ("Record", members, "Any") if path[0] in (branch, "*") else None
+        for name in path[1:]:
+            found = _members(found).get(name)
+        if found:
+            return found
+    return None
+
+
+def _members(declared: Any) -> dict[str, Any]:
+    return declared[1] if declared and declared[0] == "Record" else {}
+
+
+def _types_kept(types: FieldTypes, step: LoopStep) -> FieldTypes:
     if (copies := step.copies) is None:
         return {}
     return {

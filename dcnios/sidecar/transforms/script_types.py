@@ -26,7 +26,7 @@ def with_stated_bytes(message: Shape, types: FieldTypes) -> Shape:
     """Return the shape of a message type, in which the fields that a file states as bytes are bytes."""
     if not (stated := with_bytes_only(types)):
         return message
-    branches = dict(message) if isinstance(message, dict) else {None: ANY}
+    branches: dict[Any, Any] = dict(message) if isinstance(message, dict) else {None: ANY}
     for name, members in stated.items():
         if isinstance(known := branches.get(name, {None: ANY}), dict):
             branches[name] = {**known, **{field: _shape(each) for field, each in members.items()}}
@@ -102,6 +102,7 @@ def _with_bytes(declared: Declared, value: Any) -> Declared:
 
 def _check(owner: Any, declared: Declared, converter: Converter) -> None:
     members, others = _parts(declared)
+    key: Any
     for key, value in owner.items() if isinstance(owner, dict) else enumerate(owner):
         try:
             if isinstance(value, str):

@@ -71,6 +71,22 @@ def test_a_scenario_keeps_the_types_of_what_it_does_not_change(tmp_path):
     assert types_in(document) == types_in(parquet()) | {"day": "string"}
 
 
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (
+            ["target.JSON.a := source.PARQUET.raw", "target.JSON.b := record.day"],
+            {"a": "binary", "b": "date32[day]"},
+        ),
+        (["target.JSON := source.PARQUET", 'target.JSON.day := "soon"'], {"raw": "binary", "day": "string"}),
+    ],
+)
+def test_a_scenario_keeps_the_types_of_what_it_copies_to_another_branch(tmp_path, steps, expected):
+    change = {"action": "Map", "scenarios": [{"message": "Row", "steps": steps}]}
+    content = parquet(TABLE.select(["raw", "day"]))
+    assert types_in(result(tmp_path, [parse("parquet"), change, write("parquet")], content)) == expected
+
+
 def script(folder, *lines):
     body = "".join(f"    {line}\n" for line in ('row = record["Row"]["PARQUET"]', *lines, "return record"))
     (folder / "s.py").write_text(f"def process(record):\n{body}")

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from dcnios.sidecar.codecs.errors import visible
-from dcnios.sidecar.codecs.json_shapes import print_records
-from dcnios.sidecar.codecs.lazy_batch import LazyBatch
+from dcnios.sidecar.codecs.lazy_batch import LazyBatch, print_records
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import ValidationError, encode_lines, expected, utf8
 

@@ -20,7 +20,8 @@ from dcnios.sidecar.codecs.base import (
 )
 from dcnios.sidecar.codecs.errors import BadOption
 from dcnios.sidecar.codecs.json_reader import MAX_OBJECT_LENGTH, TOO_LONG, JsonReader
-from dcnios.sidecar.codecs.json_shapes import ShapeReader, print_records
+from dcnios.sidecar.codecs.json_shapes import ShapeReader
+from dcnios.sidecar.codecs.lazy_batch import print_records
 from dcnios.sidecar.codecs.text import UTF8, TextCodec, TextEncoder
 from dcnios.sidecar.types.exact_json import ValidationError, check_nesting, encode, encode_lines, utf8
 

@@ -138,7 +138,7 @@ def batch_length(length: int, records: int) -> int:
 
     A batch must stay in the processor's cache through all steps, yet hold several of even the widest records.
     """
-    return min(max(BATCH_LENGTH // 4, _FEWEST_RECORDS * length // records), 2 * BATCH_LENGTH)
+    return min(max(BATCH_LENGTH // 2, _FEWEST_RECORDS * length // records), 2 * BATCH_LENGTH)
 
 
 def unchecked_lines(read: Read, encoding: str = UTF8) -> Iterator[list[str]]:

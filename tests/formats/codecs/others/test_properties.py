@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from dcnios.sidecar.codecs.base import EncodeError, encode_records
 from dcnios.sidecar.codecs.csv import CsvCodec
 from dcnios.sidecar.codecs.json import JsonCodec
-from dcnios.sidecar.codecs.json_shapes import ShapeReader, print_records
+from dcnios.sidecar.codecs.json_shapes import ShapeReader
+from dcnios.sidecar.codecs.lazy_batch import print_records
 from dcnios.sidecar.codecs.lines import LinesCodec
 from dcnios.sidecar.codecs.records import read_records
 from dcnios.sidecar.host.messages import Park
@@ -105,6 +106,25 @@ def test_a_quick_reader_gives_what_the_careful_one_does_or_nothing(objects, data
     by_shape, by_block = shapes.read("\n".join([*lines, ""])), decode_lines(lines)
     assert by_shape is None or spelt(by_shape) == careful
     assert by_block is None or list(map(encode, by_block)) == careful
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        ("U", {"J": {"a": 1, "b": {"c": "x"}}}),
+        ("T", {"K": {"a": 1, "b": {"c": "x"}}}),
+        ("T", {"J": {"b": {"c": "x"}, "a": 1}}),
+        ("T", {"J": {"a": 1, "b": {"c": "x", "d": 2}}}),
+        ("T", {"J": {"a": True, "b": {"c": None}}}),
+        ("T", {"J": {"a": [1], "b": {"c": '"'}}}),
+        ("T", {"J": {"a": 1, "b": {}}}),
+        ("T", {"J": {"a": 1, "b": "c"}}),
+        ("T", {"J": ["a", "b"]}),
+    ],
+)
+def test_one_record_of_another_shape_is_printed_as_it_is(other):
+    records = [("T", {"J": {"a": 1, "b": {"c": "x"}}})] * 50 + [other]
+    assert encode_records(records).decode().splitlines() == spelt(records)
 
 
 def outcome(writer, batches):

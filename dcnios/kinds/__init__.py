@@ -44,6 +44,12 @@ def all_kinds() -> Kinds:
     return _Installed()
 
 
+def exactly_named(name: str, role: Role) -> Kind | None:
+    """Return a kind by its proper name. Unlike a search for an alias, a miss imports no other kind."""
+    names = [*_modules(role), _SUBWORKFLOW.name, *entry_points.installed(KINDS)]
+    return all_kinds().named(name, role) if fold(name) in map(fold, names) else None
+
+
 @cache
 def _modules(role: Role) -> dict[str, str]:
     """Return the modules of a role's kinds, by their folded names."""

@@ -1,13 +1,13 @@
 """This finds the traits of a deployed group, whose mark holds only the role and the name of its kind."""
 
 from dcnios.flow.marks import StepMark
-from dcnios.kinds import all_kinds
+from dcnios.kinds import all_kinds, exactly_named
 from dcnios.workflow.model import Kind, Role, Trait
 
 
 def kind_of(mark: StepMark) -> Kind | None:
     """Return None for a step that DCNiOS adds itself, and for a plug-in that is not installed here."""
-    found = (all_kinds().named(mark.kind, role) for role in Role if role in (mark.role, Role.EITHER))
+    found = (exactly_named(mark.kind, role) for role in Role if role in (mark.role, Role.EITHER))
     return next(filter(None, found), None)
 
 

@@ -6,7 +6,7 @@ import yaml
 from dcnios.errors import DcniosError
 from dcnios.flow.marks import StepMark
 from dcnios.kinds import all_kinds
-from dcnios.kinds.traits import has_trait
+from dcnios.kinds.traits import has_trait, kind_of
 from dcnios.operate.run.job import Job
 from dcnios.workflow.load import LoadRequest, load_workflow
 from dcnios.workflow.model import Trait
@@ -29,6 +29,11 @@ from dcnios.workflow.model import Trait
 def test_a_mark_gives_its_kinds_traits(role, kind, traits):
     mark = StepMark("element", role, kind, 0, "", "", {})
     assert [trait for trait in Trait if has_trait(mark, trait)] == traits
+
+
+def test_a_mark_leads_to_each_kind():
+    for kind in all_kinds():
+        assert kind_of(StepMark("element", kind.role, kind.name, 0, "", "", {})) is kind
 
 
 def job_of(tmp_path, sources):

@@ -73,6 +73,8 @@ class StepContext:
     """A destination with a `rate` leaves so many seconds between two messages."""
     is_scheduled: bool = False
     """The file says when the step runs, or how many of its messages are worked on at once."""
+    is_private: bool = False
+    """It runs on the private NiFi, which surely has Python, and whose idle processors wake only rarely."""
 
 
 class StepGroup(Graph):

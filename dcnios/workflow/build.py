@@ -13,6 +13,7 @@ from dcnios.flow.schedule import Schedule
 from dcnios.flow.target import Target
 from dcnios.flow.text import short_hash
 from dcnios.flow.undoing import Undo, add_stamps, add_undoing
+from dcnios.workflow.keys import LOCAL
 from dcnios.workflow.model import (
     AlterationKind,
     Connection,
@@ -117,6 +118,7 @@ def build(workflow: Workflow, target: Target, mark: WorkflowMark) -> Definition:
                 is_followed=(step.name, OUT) in exits,
                 pause=element.pause if step.name == element.name else None,
                 is_scheduled=element.is_parallel or bool(step.schedules),
+                is_private=workflow.identity.login.get("endpoint") == LOCAL,
             )
             group = step.kind.group_type(step.name, target, surroundings)
             groups[step.name] = build_step(element, order, group, to_undo[step.name])

@@ -41,7 +41,7 @@ class HttpDestination(DestinationKind[HttpSettings]):
 
     NiFi's own processor records the URL and the answer's headers, such as a session's cookie. So a request
     that has a secret, or `output`, is sent by the [sidecar](start/concepts.md) instead. It trusts the same
-    authorities as the host's Python.
+    authorities as the host's Python. On the private NiFi it also sends ordered requests, which is quicker.
     """
 
     name = "HTTP"

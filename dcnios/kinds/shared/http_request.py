@@ -88,8 +88,11 @@ def add_request(group: StepGroup, name: str, request: HttpRequest, answers: Answ
 def _needs_sidecar(group: StepGroup, request: HttpRequest) -> bool:
     if request.output or request.has_secret:
         return True
-    # Before NiFi 2.1, each header of an answer replaces the attribute of its name.
     around = group.surroundings
+    # An ordered message waits for four components to wake in turn. The sidecar's batch does so only once.
+    if around.ordered and around.is_private and not (request.singly or around.is_scheduled):
+        return True
+    # Before NiFi 2.1, each header of an answer replaces the attribute of its name.
     reads_attributes = any(text_of(each).lookups for each in (request.url, *request.headers.values()))
     return group.target.version < (2, 1) and (reads_attributes or around.passes_on or around.has_error_link)
 

@@ -23,7 +23,7 @@ SMALL_FILES = 10_000
 _STABLE_SECONDS = 1
 _SETTLE_SECONDS, _IDLE_SECONDS = 40, 30
 """An idle sidecar has ended by then. A watcher's processor runs once in the time that is measured."""
-_DROPS, _STATUS_TURNS = 5, 3
+_DROPS, _STATUS_TURNS = 4, 3
 _FILES_TO_WARM_UP = 3000
 _ROWS = b"id,name\nA1,Ada\nB2,Bo\n"
 
@@ -73,13 +73,15 @@ def report_idle(local: LocalNifi, folder: Path, elements: int) -> Iterator[str]:
 
 
 def report_delays(local: LocalNifi, folder: Path, elements: int) -> Iterator[str]:
-    """Time a dropped file and `status`. Each file goes to a pair whose sidecars are not running."""
+    """Time `status` and a dropped file. Under ExecuteScript, a second file finds its sidecars running."""
     with running(local, folder, elements, _STABLE_SECONDS) as pairs:
         _use(pairs[:_DROPS])  # Java has then compiled what a file passes through.
         took = [_status_seconds(local, folder) for _ in range(_STATUS_TURNS + 1)]
         yield f"status takes {statistics.median(took[1:]):.2f} s, and {took[0]:.2f} s the first time"
-        waits = [_wait(pair) for pair in pairs[-_DROPS:]]
-        yield f"a file waits {statistics.median(waits):.2f} s past stable_seconds, at most {max(waits):.2f} s"
+        for name in ("first", "second"):
+            waits = [_wait(pair, f"{name}.csv") for pair in pairs[-_DROPS:]]
+            usual, longest = statistics.median(waits), max(waits)
+            yield f"a source's {name} file waits {usual:.2f} s past stable_seconds, at most {longest:.2f} s"
 
 
 def _use(pairs: list[Path]) -> None:
@@ -135,10 +137,10 @@ def _pass_files(local: LocalNifi, side: Path, count: int) -> Cost:
     return cost
 
 
-def _wait(pair: Path) -> float:
-    (pair / "in" / "second.csv").write_bytes(_ROWS)
+def _wait(pair: Path, name: str) -> float:
+    (pair / "in" / name).write_bytes(_ROWS)
     began = time.perf_counter()
-    wait_for((pair / "out" / "second.csv").exists)
+    wait_for((pair / "out" / name).exists)
     return time.perf_counter() - began - _STABLE_SECONDS
 
 

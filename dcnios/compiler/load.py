@@ -1,6 +1,6 @@
 """Loads a format file: a grammar, an ASN.1 module, or a YAML file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dcnios.compiler.format import Format, Use, read_text
@@ -19,8 +19,14 @@ from dcnios.sidecar.codecs.grammar.codec import GrammarCodec
 @dataclass(frozen=True)
 class GrammarFormat(Format):
     grammar: Grammar
+    _codecs: dict[Use, Codec] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def codec(self, use: Use) -> Codec:
+        if use not in self._codecs:
+            self._codecs[use] = self._generated(use)
+        return self._codecs[use]
+
+    def _generated(self, use: Use) -> Codec:
         if use != "write":
             return GrammarCodec(reader_code(self.grammar, as_json=use == "read_json"), self.grammar.is_binary)
         from dcnios.compiler.grammar.writer import writer_code

@@ -36,7 +36,7 @@ class ValueOutput:
 
     def decimal(self, spelling: str, has_point: bool = False) -> str:
         """Convert JSON's spelling of a number that has no exponent."""
-        exact = self._module.library("decimal", "Decimal")
+        exact = self._module.library("dcnios.sidecar.types.exact_json", "to_decimal")
         if has_point:
             return f"{exact}({spelling})"
         text, first = (spelling, spelling) if spelling.isidentifier() else ("held", f"(held := {spelling})")

@@ -146,6 +146,7 @@ class RecordPatterns:
         self.record = record
         self.parts = record.parts or (Part("", record.detection, StringType(), "", "both"),)
         self.bytewise = grammar.is_bytewise
+        self._singles: dict[object, Node] = {}
         self._binary = grammar.is_binary
         self.ends_line = self._ends_line()
         self.stop = self._stop()
@@ -217,7 +218,9 @@ class RecordPatterns:
         return None
 
     def content(self, part: Part) -> Node:
-        item = self._single(part)
+        # Parts of one name differ only by these, and hashing a whole part would take long.
+        key = (part.name, part.quoting, part.item_separator, part.strip_chars, part is self.parts[-1])
+        item = self._singles.get(key) or self._singles.setdefault(key, self._single(part))
         if not part.item_separator:
             return item
         more = Repeat(tree.series(tree.literal(part.item_separator), item), 0, None)

@@ -20,6 +20,7 @@ from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
 from dcnios.compiler.regex.tree import Charset, Lookahead, Node, is_class_repeat
 from dcnios.sidecar.codecs.grammar.write_fields import FieldWriter
+from dcnios.sidecar.types.binary import BytesType
 from dcnios.sidecar.types.dates import DateType
 from dcnios.sidecar.types.numbers import DecimalType, IntegerType
 from dcnios.sidecar.types.sized_numbers import PackedType, SizedNumber
@@ -68,6 +69,8 @@ class PartFacts:
         self.is_number = isinstance(part.value, IntegerType | DecimalType)
         self.encodes_later = part.encoding if grammar.is_bytewise and self._can_encode_later() else None
         self.is_in_bytes = grammar.is_bytewise and not self.encodes_later and not part.is_binary
+        # A code has so few values that their texts are remembered.
+        self.is_code = self.constant is not None or (isinstance(part.value, BytesType) and part.extent == 1)
         self._is_sized = bool(not self.pattern or part.min_length)
 
     def define_field(self, module: Module) -> str:
@@ -163,9 +166,7 @@ class PartFacts:
 
     def has_shortcuts(self) -> bool:
         part = self.part
-        if self.constant is not None or (
-            isinstance(part.value, DateType) and "HH" not in part.value.formats[0]
-        ):
+        if self.is_code or (isinstance(part.value, DateType) and "HH" not in part.value.formats[0]):
             return False
         if part.is_binary or isinstance(part.value, SizedNumber):
             return not self.is_in_bytes and not (

@@ -19,6 +19,7 @@ from dcnios.sidecar.types.sized_numbers import BinaryIntegerType, FloatType, Sca
 
 # With more forbidden characters than this, one pattern is quicker than a search for each.
 _MOST_SEARCHES = 6
+_MOST_EXCLUDED = 64
 _WHOLE = "-?(?:[1-9][0-9]{0,99}|0)"
 
 
@@ -37,7 +38,7 @@ class PartWriter:
         is_spelt = is_json and (facts.is_number or isinstance(kind, ScaledNumber))
         given = f"{value} and {number_parser(self._module)}({value})" if is_spelt else value
         general = f"{self.field}.write(document, {given}{', length' * self._is_calculated})"
-        if (isinstance(kind, DateType) or facts.constant is not None) and not self._is_calculated:
+        if (isinstance(kind, DateType) or facts.is_code) and not self._is_calculated:
             proven = self._module.shared("proven", f"{self.field}.proven.get")
             general = f"type({value}) is str and {proven}({value}) or {general}"
         shortcuts = self._shortcuts(value, is_json) if facts.has_shortcuts() else []
@@ -119,7 +120,8 @@ class PartWriter:
             fits = f"type({value}) is int and {-bound} <= {value} < {bound}"
             return f"({_with_sign(kind, f'str({value})')} if {fits} else {formatted})"
         exact = self._module.library("decimal", "Decimal")
-        tests = f"type({value}) is {exact} and 'E' not in (text := str({value}))"
+        to_text = self._module.library("dcnios.sidecar.types.exact_json", "to_text")
+        tests = f"type({value}) is {exact} and 'E' not in (text := {to_text}({value}))"
         fewest, most = kind.fraction_digits
         if places := most or fewest:
             tests += f" and text[{-places - 1}:{-places}] == '.'"
@@ -156,9 +158,10 @@ class PartWriter:
         allowed = self.facts.allowed()
         if allowed is None:
             return []
-        members = tree.unlimited_class(allowed, least=0)
-        if members and (others := few(~members, _MOST_SEARCHES)) is not None:
-            return self._searches(others, text)
+        members = tree.unlimited_class(allowed, least=1)
+        others = few(~members, _MOST_EXCLUDED) if members else None
+        if others is not None and len(searches := self._searches(others, text)) <= _MOST_SEARCHES:
+            return searches if tree.can_be_empty(allowed) else [text, *searches]
         # Without a delimiter, reading takes the pattern's first match, and does not look for another.
         return [f"{self._matcher(allowed if self.facts.around.delimiters else Atomic(allowed))}({text})"]
 

@@ -1,6 +1,7 @@
 """This module parses Java's regular expressions. It refuses, by name, what has no exact translation."""
 
 import contextlib
+import functools
 import re
 import sys
 import unicodedata
@@ -37,6 +38,7 @@ class PatternError(Exception):
     """Its text is a sentence that says what is wrong with a pattern."""
 
 
+@functools.lru_cache(1024)
 def parse_java(source: str) -> Node:
     return _Parser(_without_quoting(source)).parse()
 

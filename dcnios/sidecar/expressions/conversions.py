@@ -58,7 +58,7 @@ def as_cell(value: Any, kind: str, name: str) -> Any:
 
 
 def required(value: Any, kind: str, name: str) -> Any:
-    return absent(name) if value is None else as_type(value, kind, name)
+    return absent(name) if value is None else value if kind == "Any" else as_type(value, kind, name)
 
 
 def absent(name: str) -> NoReturn:

@@ -26,7 +26,10 @@ class BytesType:
         if not isinstance(value, str):
             raise BadValue("text")
         try:
-            data = binascii.unhexlify(value) if self.as_hex else base64.b64decode(value, validate=True)
+            data = binascii.unhexlify(value) if self.as_hex else binascii.a2b_base64(value)
+            if not self.as_hex and binascii.b2a_base64(data)[:-1] != value.encode():
+                # That decoder is quicker, but skips what is not base64.
+                data = base64.b64decode(value, validate=True)
         except ValueError:
             raise BadValue("pairs of hexadecimal digits" if self.as_hex else "base64") from None
         return data.decode("latin-1")

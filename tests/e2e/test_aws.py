@@ -231,6 +231,22 @@ def test_files_of_one_name_in_two_folders_stay_two_objects(aws, project):
     assert aws.objects(target) == {name: name.encode() for name in (*objects, *files)}
 
 
+@pytest.mark.mainly_on("2.3.0")
+def test_records_go_under_the_key_of_their_own_value(aws, project):
+    bucket = aws.new_bucket()
+    parse, write = ({"action": action, "format": "csv"} for action in ("Parse", "Write"))
+    store = aws.element(
+        "store", AWS_S3_BUCKET=bucket, key="${msg:Row.CSV.customer}/invoices", alterations=[write]
+    )
+    project.put("rows.csv", b"customer,n\na,1\nb,2\na,3\n")
+    project.deploy({"File": [project.file_source(alterations=[parse])]}, {"S3": [store]})
+    until(lambda: aws.count(bucket) == 2)
+    assert aws.objects(bucket) == {
+        "a/invoices": b"customer,n\na,1\na,3\n",
+        "b/invoices": b"customer,n\nb,2\n",
+    }
+
+
 def test_a_key_that_is_taken_is_replaced_only_on_request(aws, project):
     buckets = {name: aws.new_bucket() for name in ("default", "fail", "overwrite")}
     stores = [aws.element(name, AWS_S3_BUCKET=bucket, on_collision=name) for name, bucket in buckets.items()]

@@ -83,6 +83,28 @@ def test_a_file_is_not_taken_while_it_is_written(project):
     assert (project.folder / "inbox" / "other.txt").exists()
 
 
+@pytest.mark.mainly_on("2.3.0")
+def test_open_partial_and_unmarked_files_wait_until_they_are_whole(project):
+    inbox, elsewhere = project.folder / "inbox", project.folder / "elsewhere"
+    for name in ("a.part", "b.filepart", "c.tmp", "d.crdownload", "whole"):
+        project.put(name, b"1")
+    for name in ("marked", "marked.ok", "unmarked"):
+        project.put(name, b"1", "signalled")
+    sources = [project.file_source(), project.file_source("signalled", marker=".ok")]
+    with elsewhere.open("wb", buffering=0) as writer:
+        writer.write(b"12")
+        (inbox / "linked").hardlink_to(elsewhere)
+        project.deploy({"File": sources}, {"File": [project.file_destination()]})
+        assert project.files("outbox", 2).keys() == {"whole", "marked"}
+        writer.write(b"34")
+    (inbox / "a.part").rename(inbox / "a")
+    project.put("unmarked.ok", b"", "signalled")
+    assert project.files("outbox", 5) == {
+        **dict.fromkeys(("whole", "marked", "unmarked", "a"), b"1"),
+        "linked": b"1234",
+    }
+
+
 def test_fan_in_and_fan_out_keep_each_source_in_order(project, web):
     web.up()
     project.put_numbers(range(300), "left")

@@ -2,6 +2,8 @@ import gzip
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -24,6 +26,12 @@ def test_the_source_answers_once_nifi_holds_the_message(project):
     assert {(answer.status_code, answer.content) for answer in answers} == {(200, b"")}
     assert requests.post(url.replace(".box", "Xbox"), timeout=30).status_code == 404
     assert requests.get(url, timeout=30).status_code == 405
+    form = {"Content-Type": "multipart/form-data; boundary=b"}
+    assert requests.post(url, b"--b--\r\n", headers=form, timeout=30).status_code == 400
+    # Unlike `requests`, this client leaves a stray percent sign as it is.
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request("POST", "/in.box?a=100%", b"x")
+        assert connection.getresponse().status == 400
     listening = [
         c.laddr.ip for c in psutil.net_connections("tcp") if c.status == "LISTEN" and c.laddr.port == port
     ]

@@ -257,13 +257,19 @@ def test_what_would_arrive_changed_is_parked_until_the_file_says_what_to_do(proj
     assert arrived == {b"gone": None, b"blank": None, b"twice": b"1", b"ours": b"2", b"large": large[1]}
 
 
-def test_messages_with_one_key_are_joined(project, broker):
+def test_messages_with_one_key_are_joined_and_a_new_partition_is_read_from_its_start(project, broker):
     topic = broker.topic()
     broker.send(topic, [b"1", b"2"], key="a")
     broker.send(topic, [b"3"], key="b")
     reader = source(broker, topic, separate_by_key="true", message_demarcator=TYPED)
     project.deploy({"Kafka": [reader]}, {"File": [project.file_destination()]})
     assert sorted(project.files(expected=2).values()) == [f"1{ODD}2".encode(), b"3"]
+
+    # A running client would take five minutes to notice the partition.
+    project.cli("stop")
+    broker.send(topic, [b"4"], key="c", partition=broker.add_partition(topic))
+    project.cli("start")
+    assert sorted(project.files(expected=3).values()) == [f"1{ODD}2".encode(), b"3", b"4"]
 
 
 def test_status_tells_why_a_source_reads_nothing(project, broker):

@@ -43,7 +43,7 @@ def test_a_put_is_never_overtaken_whatever_changes_meanwhile(project, web):
 
 def test_the_rest_of_a_sidecars_batch_waits_and_survives_a_change_of_ordered(project):
     sources = {"File": [project.file_source(order="name")]}
-    outbox = project.file_destination(filename="${attr:filename}/price", ordered=True)
+    outbox = project.file_destination(filename="${attr:filename}/price", on_collision="overwrite")
     (project.folder / "outbox").mkdir()
     obstacles = [project.folder / "outbox" / f"{number:06}" for number in (5, 20)]
     for obstacle in obstacles:

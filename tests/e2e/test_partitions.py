@@ -1,7 +1,10 @@
 import json
 
+import pytest
+
 from tests.partitions.support import outcome
 from tests.support.project import until
+from tests.support.smtp import Smtp
 from tests.support.web import Web
 from tests.workflow.support import load
 
@@ -9,11 +12,19 @@ PARSE, WRITE = {"action": "Parse", "format": "csv"}, {"action": "Write", "format
 CUSTOMER = "${msg:Row.CSV.customer}"
 
 
-def test_each_value_gets_a_message_of_its_own(project, monkeypatch):
+@pytest.fixture
+def smtp(tmp_path):
+    with Smtp(tmp_path) as server:
+        yield server
+
+
+def test_each_value_gets_a_message_of_its_own(project, smtp, monkeypatch):
+    mail = {"from": "flows@example.org", "to": "${msg:Row.CSV.mail}", "subject": "Rows", "attachment": "rows"}
     web = Web().up()
     sources = [
         project.file_source("inbox", alterations=[PARSE]),
         project.file_source("many", alterations=[PARSE, WRITE]),
+        project.file_source("letters", alterations=[PARSE]),
     ]
     destinations = {
         "File": [
@@ -21,14 +32,16 @@ def test_each_value_gets_a_message_of_its_own(project, monkeypatch):
             project.file_destination("customers", filename=CUSTOMER),
         ],
         "HTTP": [{"name": "api", "url": f"{web.url}/{CUSTOMER}"}],
+        "Email": [{"name": "mail", **smtp.keys, **mail, "alterations": [WRITE]}],
     }
-    pairs = [("inbox", "out"), ("inbox", "api"), ("many", "customers")]
+    pairs = [("inbox", "out"), ("inbox", "api"), ("many", "customers"), ("letters", "mail")]
     project.deploy({"File": sources}, destinations, [{"from": a, "to": b} for a, b in pairs])
     rows = "customer,n\nb,1\né,2\nb,3\n".encode()
     # More than a thousand values, to need a second bundle.
     many = b"customer,n\n" + b"".join(b"c%d,%d\n" % (number % 1100, number) for number in range(2200))
     project.put("rows.csv", rows)
     project.put("many.csv", many, "many")
+    project.put("to.csv", b"mail,n\na@example.org,1\nb@example.org,2\n", "letters")
     project.put("lacking.csv", b"customer,n\nx,1\ny,2\n,3\n", "many")
 
     files = project.files("out", 2)
@@ -52,6 +65,11 @@ def test_each_value_gets_a_message_of_its_own(project, monkeypatch):
         f"record 3 has no value for {CUSTOMER}"
         in project.files("many/error", 2)["lacking.csv.error.txt"].decode()
     )
+    until(lambda: len(smtp.mails) == 2)
+    assert [(each.recipients, each.attachments["rows"].split()) for each in smtp.mails] == [
+        (["a@example.org"], [b"mail,n", b"a@example.org,1"]),
+        (["b@example.org"], [b"mail,n", b"b@example.org,2"]),
+    ]
 
     monkeypatch.chdir(project.folder)
     offline, _ = outcome(load(project.file.read_text(encoding="utf-8")), rows)

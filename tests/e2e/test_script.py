@@ -14,6 +14,7 @@ FILTER = {"action": "Filter", "where": "message.Detail.RISK.LARGE || msgExists(m
 def test_a_script_changes_records_and_its_failure_names_its_line(project):
     project.put("bad", statement(2).replace(b"1.25", b"0.00"))
     project.put("good", statement(2))
+    project.put("leaking", statement(2))
     source = project.file_source(alterations=[PARSE, SCRIPT, FILTER])
     project.deploy({"File": [source]}, {"File": [project.file_destination()]})
 
@@ -22,8 +23,9 @@ def test_a_script_changes_records_and_its_failure_names_its_line(project):
         '"DEPOSITS":1.50,"WITHDRAWALS":0.00,"BALANCE":1.25},"RISK":{"SHARE":1.20,"LARGE":true}}}',
         f'{{"Trailer":{{"JSON":{{"file":"good","total":3.00,"key":"{MARKER[::-1]}"}}}}}}',
     ]
-    reason = project.files("inbox/error", 2)["bad.error.txt"]
-    assert reason.startswith(b"Script of inbox, risk.py line 14, record 3: DivisionByZero")
+    errors = project.files("inbox/error", 4)
+    assert errors["bad.error.txt"].startswith(b"Script of inbox, risk.py line 14, record 3: DivisionByZero")
+    assert b"ValueError: ***" in errors["leaking.error.txt"]
     assert MARKER not in str(project.engine.api.client.get(f"/process-groups/{project.live().id}/download"))
 
 

@@ -14,6 +14,8 @@ PUT = {"method": "PUT"}
 STEPS = {"alterations": [PARSE]}
 CASES = {
     "no destination is ordered": (STEPS, {}, set()),
+    "PATCH can replace": ({}, {"method": "PATCH"}, {"web"}),
+    "DELETE can undo": ({}, {"method": "DELETE"}, {"web"}),
     "a source's steps, but not its poll or archive": (STEPS, PUT, {"Parse of inbox", "web"}),
     "the destination's own steps": ({}, {**PUT, **STEPS}, {"Parse of web", "web"}),
     "the source has instances": ({**STEPS, "instances": 2}, PUT, {"web"}),

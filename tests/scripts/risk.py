@@ -18,4 +18,6 @@ def process(record, context):
 
 def end(context):
     name = context.attributes["filename"]
+    if name == "leaking":
+        raise ValueError(context.secrets["key"].encode().hex())
     return {"Trailer": {"JSON": {"file": name, "total": total, "key": context.secrets["key"][::-1]}}}

@@ -168,7 +168,7 @@ def write(name: str, file: str, each: bool) -> None:
     codec = _load(name).codec("write")
     if each and not codec.can_be_joined:
         raise click.UsageError(
-            "Several documents of this format in a row are no valid file. Leave out --each."
+            "Several documents of this format in a row are not a valid file. Leave out --each."
         )
 
     def convert(read: Read, emit: Write) -> None:

@@ -334,7 +334,7 @@ class Nifi:
             try:
                 request: Json = self.client.get(path)[key]
             except NotFound:
-                raise Unreachable("NiFi has forgotten a change that it was making for us.") from None
+                raise Unreachable("NiFi no longer knows the update that it was running.") from None
             if request[done]:
                 with suppress(NotFound):
                     self.client.delete(path)

@@ -17,7 +17,7 @@ from dcnios.workflow.setting import Derived, OptionalSetting
 
 class AggregateSettings(RecordSettings):
     by = OptionalSetting[Mapping[str, Written]](
-        RecordKeys("", "What a group shares: a field, a list of fields, or expressions by name.")
+        RecordKeys("", "What to group by: a field, a list of fields, or a mapping from names to expressions.")
     ).default({})
     totals = setting.table(
         "An expression for each total: `count()`, or `count`, `sum`, `min`, `max` or `mean` of a value.",
@@ -28,7 +28,7 @@ class AggregateSettings(RecordSettings):
 
 
 class Aggregate(RecordStep[AggregateSettings]):
-    """Replaces an input's records by one for each group, with the group's keys and its exact totals.
+    """Groups an input's records, and makes one record for each group, with its keys and exact totals.
 
     Without `by`, the input is one group. After `Merge`, an input is a window of time. See
     [records](guides/records.md).

@@ -49,7 +49,9 @@ class MergeSettings(Settings):
         .named("maxMessages")
     )
     window_seconds = (
-        setting.integer("The longest that a message waits.", minimum=1).default(60).named("windowSeconds")
+        setting.integer("The most seconds that a message waits.", minimum=1)
+        .default(60)
+        .named("windowSeconds")
     )
     attributes = Derived[Sequence[str]](())
     """Messages that differ in one of these are joined apart."""
@@ -63,9 +65,8 @@ class Merge(AlterationKind[MergeSettings]):
     """Joins messages into one, in the order they came.
 
     It sends when it has `maxMessages`, or when the first has waited `windowSeconds`. A newline is put between
-    two messages unless the first ends in one, and none is added at the end. A line may have 32 MB.
-    Attributes that all the messages share are kept. What is joined of several inputs gets a number as its
-    `filename`.
+    two messages unless the first ends in one, and none is added at the end. A line may have 32 MB. Attributes
+    that all the messages share are kept. A message that joins several inputs gets a number as its `filename`.
 
     Messages are joined apart if they differ in an attribute that a later macro, expression, script or NiFi
     property names, except for `uuid`, `${attr:filename}` and `${filename}`. A later script must spell out
@@ -73,9 +74,9 @@ class Merge(AlterationKind[MergeSettings]):
     `${msg:…}` values, records that lack such a value, and records that go from Parquet or Avro files with
     different columns to such a file.
 
-    After `Write` or before `Parse`, CSV files with other headers are joined apart, a header is kept only
-    once, and binary documents are joined with nothing between them. Parquet, Avro, Excel, XML and JSON
-    arrays cannot be joined: put `Merge` between `Parse` and `Write`, where it joins their records.
+    After `Write` or before `Parse`, joined CSV files keep their header only once. Binary documents are joined
+    with nothing between them. Parquet, Avro, Excel, XML and JSON arrays cannot be joined: put `Merge` between
+    `Parse` and `Write`, where it joins their records.
     """
 
     name = "Merge"
@@ -149,7 +150,7 @@ def _refuse_whole_documents(context: CompileContext, readers: Sequence[tuple[Ste
     for neighbours, place in ((last_writers(context), "before that Write"), (readers, "after that Parse")):
         for step, codec in neighbours:
             if not codec.can_be_joined:
-                message = f"Two documents of '{step.name}' in a row are no valid file. Put Merge {place}."
+                message = f"Two documents of '{step.name}' in a row are not a valid file. Put Merge {place}."
                 context.report(context.step.position, context.step.kind.name, message)
 
 

@@ -68,7 +68,10 @@ class ScriptSettings(RecordSettings):
     settings = setting.table(
         "Names with text, which the script reads in `context.settings`.", setting.text("")
     )
-    secrets = setting.table("The same for `context.secrets`.", setting.secret("").changed(required=True))
+    secrets = setting.table(
+        "Names with secret text, which the script reads in `context.secrets`.",
+        setting.secret("").changed(required=True),
+    )
     adds = OptionalSetting[tuple[Declaration, ...]](
         AddedBranches(
             "",
@@ -82,10 +85,10 @@ class ScriptSettings(RecordSettings):
 
 
 class Script(RecordStep[ScriptSettings]):
-    """Passes each record to the function `process` of a Python file, and sends on what that gives.
+    """Passes each record to the function `process` of a Python file, and sends on its results.
 
-    The file is carried into the flow, with the files beside it that it imports. An input is all or nothing,
-    and a failure names the script's line and the record. See [scripts](guides/scripts.md).
+    `apply` copies the file into the flow, with the files beside it that it imports. An input is all or
+    nothing, and a failure names the script's line and the record. See [scripts](guides/scripts.md).
     """
 
     name = "Script"

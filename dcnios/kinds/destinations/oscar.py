@@ -80,8 +80,9 @@ class OscarSettings(Settings):
 class Oscar(DestinationKind[OscarSettings]):
     """Invokes an OSCAR service with each message.
 
-    With `user` and `password`, which win over `token`, `apply` fetches the service's token and gives NiFi
-    that alone. Apply again after OSCAR changes it.
+    Give a `token`, or else `user` and `password`. If you give all three, the user and password are used. With
+    them, `apply` fetches the service's token, and gives NiFi only that. Apply again after OSCAR changes the
+    token.
 
     A job's body passes through a shell, which expands `*`, `?` and `[`, collapses white space and reads
     backslashes. So the sidecar escapes those characters in a JSON body, and the service reads the same
@@ -107,7 +108,7 @@ token: ${env:OSCAR_TOKEN}"""
 
     def check(self, settings: OscarSettings) -> Iterator[Diagnostic]:
         if settings.output and settings.mode != "sync":
-            yield Diagnostic("output", "A job gives no answer. Add 'mode: sync', or leave this out.")
+            yield Diagnostic("output", "An async job has no output. Add 'mode: sync', or leave this out.")
         if settings.user and settings.password:
             return
         if not settings.token:

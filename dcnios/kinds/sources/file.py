@@ -81,8 +81,8 @@ class FolderSettings(Settings):
         .never_empty()
     )
     recursive = setting.flag(
-        "Whether to look in subfolders too. One with a file `.dcnios-archive`, as `done` and "
-        "`error` get, is left out."
+        "Whether to look in subfolders too. It skips `done`, `error`, and any other folder that "
+        "has a file `.dcnios-archive`."
     ).default(False)
     stable_seconds = setting.decimal(
         f"How long a file must stay unchanged. Default: {STABLE_SECONDS} with `marker`, or where NiFi can "
@@ -90,8 +90,8 @@ class FolderSettings(Settings):
     )
     marker = (
         setting.text(
-            "For senders that write a second file when they are done, its ending. With `.ok`, `a.csv` waits "
-            "for `a.csv.ok` or `a.ok`, which is deleted once the file is taken."
+            "The extension of a second file that the sender writes when it is done. With `.ok`, "
+            "`a.csv` waits for `a.csv.ok` or `a.ok`. That marker is deleted once the file is taken."
         )
         .check(_marker)
         .never_empty()
@@ -135,11 +135,13 @@ class FileSource(SourceKind[F]):
     `*.crdownload`, unless `pattern` names that ending. Two sources that could take the same file are refused.
     See [taking files](guides/remote-files.md#taking-files).
 
-    It moves to `done` once NiFi holds it and this source's record steps, up to the first `Merge`, have
-    accepted all of it. Otherwise it moves to `error`, with the reason in `NAME.error.txt`, and none of its
-    records go on. The source is unhealthy while it lies there. A name that is taken in either folder gets a
-    number: `a_1.csv`. Messages have the attributes `filename` and `path`, the folder under `input`; in them,
-    a byte that is not UTF-8 becomes `?`.
+    A file moves to `done` once NiFi has stored it, and this source's record steps have accepted all of it.
+    Steps after the first `Merge` do not count. Otherwise it moves to `error`, with the reason in
+    `NAME.error.txt`, and none of its records go on. The source is unhealthy while a file is in `error`. If a
+    name is taken in either folder, the file gets a number: `a_1.csv`.
+
+    Messages have the attributes `filename` and `path`, which is the folder under `input`. In both, a byte
+    that is not UTF-8 becomes `?`.
     """
 
     name = "File"

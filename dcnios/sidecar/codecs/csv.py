@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from itertools import chain, takewhile
 
-from dcnios.sidecar.codecs.base import Batch, Origin, Read, Reject, Write, built, fail, write_batches
+from dcnios.sidecar.codecs.base import Batch, Origin, Read, Reject, Write, fail, write_batches
 from dcnios.sidecar.codecs.csv_dialect import Dialect, declared_separator, detect_dialect
 from dcnios.sidecar.codecs.csv_writer import CsvWriter
 from dcnios.sidecar.codecs.errors import BadOption
@@ -79,10 +79,10 @@ class CsvCodec(TableCodec, TextCodec):
         return Dialect(self.separator or ",", self.quote, self.escape, self.comment, encoding=self.encoding)
 
     def read(self, read: Read, reject: Reject = fail) -> Iterator[Batch]:
-        return map(built, self.read_lazily(read, reject))
+        return read_table(self, self.blocks(read), reject)
 
     def read_lazily(self, read: Read, reject: Reject = fail) -> Iterator[Batch]:
-        return read_table(self, self.blocks(read), reject)
+        return read_table(self, self.blocks(read), reject, lazily=True)
 
     def write(self, batches: Iterable[Batch], write: Write) -> int:
         writer = CsvWriter(self, self.dialect)

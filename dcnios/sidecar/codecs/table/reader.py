@@ -42,12 +42,14 @@ class Block(NamedTuple):
         return Block(self.rows[start:end], lambda index: self.origin(start + index), errors)
 
 
-def read_table(codec: TableCodec, blocks: Iterable[Block], reject: Reject) -> Iterator[Batch]:
+def read_table(
+    codec: TableCodec, blocks: Iterable[Block], reject: Reject, lazily: bool = False
+) -> Iterator[Batch]:
     """Yield the records of a table. The blocks start below the codec's `skip_rows`.
 
-    Rows that need no conversion come as a LazyBatch.
+    With `lazily`, rows that need no conversion come as a LazyBatch.
     """
-    return _Reader(codec, blocks, reject).batches()
+    return _Reader(codec, blocks, reject).batches(lazily)
 
 
 def locate_header(codec: TableCodec, rows: Sequence[Row]) -> Header | None:
@@ -75,7 +77,7 @@ class _Reader:
         self._first_line = self._last_line = 0
         self._rows_before: Sequence[Row] = ()
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, lazily: bool) -> Iterator[Batch]:
         sample: list[Block] = []
         for block in islice(self._blocks, _MOST_SAMPLE_BLOCKS):
             sample.append(block)
@@ -84,7 +86,7 @@ class _Reader:
         if sample:
             data = self._below_header(_joined(sample))
             for block in self._without_last(chain([data], self._blocks)):
-                yield from self._records(block)
+                yield from self._records(block, lazily)
                 self._rows_before = block.rows
         if self._fault:
             raise self._fault
@@ -203,7 +205,7 @@ class _Reader:
         else:
             yield tail
 
-    def _records(self, block: Block) -> Iterator[Batch]:
+    def _records(self, block: Block, lazily: bool) -> Iterator[Batch]:
         rows: Sequence[Sequence[Any]] = block.rows
         places: Sequence[int] = range(len(rows))
         errors = dict(block.errors)
@@ -213,7 +215,7 @@ class _Reader:
             and self._doubtful.isdisjoint(firsts := list(map(str.strip, map(itemgetter(0), rows))))
             and not (self._minds_totals and subtotals.has_label(firsts))
         )
-        if is_regular and not self._converts:
+        if lazily and is_regular and not self._converts:
             yield text_batch(self._codec.branch, self._fields, rows, block.origin)
             return
         if not is_regular:

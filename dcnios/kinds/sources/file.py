@@ -136,7 +136,7 @@ class FileSource(SourceKind[F]):
     See [taking files](guides/remote-files.md#taking-files).
 
     A file moves to `done` once NiFi has stored it, and this source's record steps have accepted all of it.
-    Steps after the first `Merge` do not count. Otherwise it moves to `error`, with the reason in
+    Steps after the first `Merge` do not count. A rejected file moves to `error`, with the reason in
     `NAME.error.txt`, and none of its records go on. The source is unhealthy while a file is in `error`. If a
     name is taken in either folder, the file gets a number: `a_1.csv`.
 

@@ -78,6 +78,41 @@ def test_a_transaction_that_is_open_during_a_poll_arrives_later(postgres, source
     assert rows.poll() == []
 
 
+@pytest.mark.parametrize("cursor", ["id", "at"])
+def test_a_transaction_that_outlasts_the_overlap_arrives_later(postgres, source, cursor):
+    postgres.sql("CREATE TABLE base (id serial, at timestamptz DEFAULT now()); CREATE VIEW t AS TABLE base")
+    rows, add = source(postgres, {"overlap": 0}, cursor=cursor), "INSERT INTO base DEFAULT VALUES"
+    postgres.sql(add)
+    assert ids(rows.poll()) == [1]
+    with postgres.connect() as slow:
+        slow.execute(add)
+        for number in (3, 4, 5):
+            postgres.sql(add)
+            assert ids(rows.poll() + rows.poll()) == [number]
+    assert ids(rows.poll()) == [2]
+    assert rows.poll() == [] and "writers" not in rows.values
+
+
+def test_mariadb_shows_an_open_transaction_to_a_user_who_may_see_processes(mariadb, source):
+    time_table(mariadb)
+    url = mariadb.url.replace("billing", "boss")
+    rows = source(mariadb, {"overlap": 0, "furthest_west": 0}, url=url, cursor="at")
+    with mariadb.connect() as slow:
+        slow.cursor().execute(f"INSERT INTO t VALUES (1, '{ago(600)}')")
+        insert(mariadb, [(2, ago(400)), (3, ago(300))])
+        assert ids(rows.poll() + rows.poll()) == [2, 3]
+        slow.commit()
+    assert ids(rows.poll()) == [1]
+
+
+def test_a_transaction_on_another_table_holds_no_row_back(postgres, source):
+    postgres.sql("CREATE TABLE t AS SELECT generate_series(1, 30) AS id; CREATE TABLE other (id serial)")
+    rows = source(postgres, {**SMALL, "overlap": 0.1}, cursor="id")
+    with postgres.connect() as slow:
+        slow.execute("INSERT INTO other DEFAULT VALUES")
+        assert len(rows.drain(waits=True)) == 30
+
+
 def test_many_rows_with_one_value_are_paged_and_take_no_room(database, source):
     time_table(database)
     insert(

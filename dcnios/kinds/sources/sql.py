@@ -38,7 +38,9 @@ class SqlSourceSettings(PollTimes):
         "A column that grows with each new or changed row. Without it, each poll reads all rows."
     ).never_empty()
     key = setting.names("The columns that identify a row, such as the primary key.").default(())
-    overlap = setting.duration("How late a row's transaction may commit. Default: one minute.")
+    overlap = setting.duration(
+        "How late a row may come, unless its transaction is seen to be open. Default: one minute."
+    )
     timeout = TIMEOUT
 
     @property
@@ -90,7 +92,8 @@ key: id"""
         if "newest" not in values:
             return "part of the way through its rows"
         more = ", with more to read" if values["is_behind"] else ""
-        waiting = ", and further rows wait until `overlap` has passed" if values["is_waiting"] else ""
+        until = "an open transaction has ended" if values.get("writers") else "`overlap` has passed"
+        waiting = f", and further rows wait until {until}" if values["is_waiting"] else ""
         return f"at {values['newest'] or 'the start'}{more}{waiting}"
 
     def build_poll(self, settings: SqlSourceSettings, group: PositionedGroup) -> None:

@@ -38,6 +38,8 @@ _ON = ("true", "1")
 
 
 class MysqlSession(ServerSession):
+    # This needs the privilege PROCESS.
+    open_writers_query = "SELECT trx_id FROM information_schema.innodb_trx WHERE trx_rows_modified > 0"
     tls_advice = "In the url, ssl_ca=/path/ca.pem names an authority, and ssl_disabled=true does without TLS."
 
     def engine_arguments(self) -> dict[str, Any]:

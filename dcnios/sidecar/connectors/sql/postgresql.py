@@ -37,9 +37,16 @@ WITH RECURSIVE c(number, name, type, size) AS (
 )
 SELECT name, format_type(type, size) FROM c JOIN pg_type ON oid = type WHERE typtype <> 'd' ORDER BY number
 """
+# Every user may read the locks. A query keeps its own on the tables behind any views.
+_OPEN_WRITERS = """
+SELECT DISTINCT virtualtransaction FROM pg_locks WHERE mode = 'RowExclusiveLock' AND (database, relation) IN (
+    SELECT database, relation FROM pg_locks WHERE pid = pg_backend_pid() AND database <> 0
+)
+"""
 
 
 class PostgresqlSession(ServerSession):
+    open_writers_query = _OPEN_WRITERS
     tls_advice = (
         "In the url, sslrootcert=/path/ca.pem names an authority, and sslmode=disable does without TLS."
     )

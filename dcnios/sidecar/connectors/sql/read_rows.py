@@ -1,9 +1,9 @@
 """Runs one poll of the SQL source.
 
-A row is *settled* once no transaction can still commit another in front of it. Settled rows are read in
-pages, and the position's *floor* moves past them. The *recent* rows above the floor are read at every poll,
-and a digest of each says whether it has been sent. Where those are too many to remember, the rest wait
-until they have settled.
+A row is *settled* once no transaction can still commit another in front of it: `overlap` has passed, and
+the transactions that were writing by then have ended. Settled rows are read in pages, and the position's
+*floor* moves past them. The *recent* rows above the floor are read at every poll, and a digest of each says
+whether it has been sent. Where those are too many to remember, the rest wait until they have settled.
 """
 
 from __future__ import annotations
@@ -26,6 +26,9 @@ from dcnios.sidecar.types.exact_json import parse_number
 FORMAT = 1
 
 _MARKS_PER_OVERLAP = 8
+_MOST_MARKS = 50
+_DAY = 86_400
+"""A transaction that is open at the first poll is taken to be this old."""
 _SLOW_SEARCH_FACTOR = 4
 _ROOM_SHARE = 10
 """When too many rows are open, room is made for one in so many."""
@@ -41,7 +44,8 @@ def handle(position: SourcePosition, outputs: Outputs, settings: Settings) -> No
     with database.transaction(outputs.alive):
         query = OrderedQuery(database, settings["query"], order, outputs.alive)
         if settings["cursor"]:
-            NewRows(query, position, messages, settings, began).read()
+            writers = database.call(lambda session: session.open_writers(), outputs.alive)
+            NewRows(query, position, messages, settings, began, writers).read()
         elif order:
             AllRows(query, position, messages, settings).read()
         else:
@@ -115,17 +119,24 @@ class NewRows(Pages):
         messages: RecordMessages,
         settings: Settings,
         began: float,
+        writers: list[str],
     ) -> None:
-        """All that was committed before `began` is visible to the query."""
+        """All that was committed before `began` is visible to the query, and `writers` were open after it."""
         super().__init__(query, position, messages, settings)
         stored = position.values
-        self._began = began
         self._overlap: float = settings["overlap"]
         self._most: int = settings["most_remembered"]
         self._sent = unpacked(stored.get("sent", ""))
         self._sent_nulls = unpacked(stored.get("sent_nulls", ""))
         self._marks = [(seconds, Edge.from_json(edge)) for seconds, edge in stored.get("marks", ())]
         """At each of these times, the table had reached that edge."""
+        known = stored.get("writers", {})
+        before = stored.get("looked_at") or (self._marks[-1][0] if self._marks else began - _DAY)
+        self._writers: dict[str, float] = {name: known.get(name, before) for name in writers}
+        """Each of these open transactions had not yet written at that time."""
+        self._looked_at = began
+        self._began = min([began, *self._writers.values()])
+        """Rows settle by this time, so none does while a transaction can still commit in front of it."""
         self._ties: int = stored.get("ties", 0)
         """This many rows up to the floor have the floor's own cursor value."""
         self._newest = stored.get("newest")
@@ -188,6 +199,7 @@ class NewRows(Pages):
     def _mark(self, top: Edge) -> None:
         now, marks = time.time(), self._marks
         if not marks or (marks[-1][1] != top and now - marks[-1][0] >= self._overlap / _MARKS_PER_OVERLAP):
+            del marks[_MOST_MARKS:]
             marks.append((now, top))
         while len(marks) > 1 and marks[1][0] + self._overlap <= self._began:
             del marks[0]
@@ -319,6 +331,8 @@ class NewRows(Pages):
             marks=[[seconds, edge.to_json()] for seconds, edge in self._marks],
             sent=packed(self._sent),
             sent_nulls=packed(self._sent_nulls),
+            # The position of an idle source stays as it is.
+            **({"writers": self._writers, "looked_at": self._looked_at} if self._writers else {}),
         )
 
 

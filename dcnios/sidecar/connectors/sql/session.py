@@ -29,6 +29,8 @@ class DatabaseSession(ABC):
     """This is the driver's `paramstyle`."""
     driver_error: type[Exception] | tuple[()] = ()
     is_sqlite = False
+    open_writers_query = ""
+    """This names the open transactions that may have written to the tables that this one has read."""
 
     def __init__(self, writes: bool, timeout: int) -> None:
         self.writes = writes
@@ -72,6 +74,21 @@ class DatabaseSession(ABC):
         except Exception:
             return False
         return True
+
+    def open_writers(self) -> list[str]:
+        """Name the transactions whose rows may yet appear, as far as the database shows them to this user."""
+        if not self.open_writers_query:
+            return []
+        self.savepoint()
+        try:
+            self.cursor.execute(self.open_writers_query)
+            names = [str(name) for (name,) in self.cursor.fetchall()]
+        except Exception as error:
+            if self.is_temporary(error) or not self.roll_back_to_savepoint():
+                raise
+            return []
+        self.release_savepoint()
+        return names
 
     def table(self, schema: str, name: str) -> DatabaseTable | None:
         if (schema, name) not in self._tables:

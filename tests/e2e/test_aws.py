@@ -231,7 +231,6 @@ def test_files_of_one_name_in_two_folders_stay_two_objects(aws, project):
     assert aws.objects(target) == {name: name.encode() for name in (*objects, *files)}
 
 
-@pytest.mark.mainly_on("2.3.0")
 def test_records_go_under_the_key_of_their_own_value(aws, project):
     bucket = aws.new_bucket()
     parse, write = ({"action": action, "format": "csv"} for action in ("Parse", "Write"))
@@ -278,19 +277,22 @@ def test_a_key_that_is_taken_is_replaced_only_on_request(aws, project):
     until(lambda: aws.objects(buckets["overwrite"]) == replaced)
 
 
-def test_an_older_object_does_not_replace_a_newer_one_after_an_outage(aws, project):
-    bucket = aws.new_bucket()
-    store = aws.element("store", AWS_S3_BUCKET=bucket, key="price", on_collision="overwrite")
-    project.deploy({"File": [project.file_source()]}, {"S3": [store]})
-    aws.relay.down()
-    try:
-        project.put("old", b"10")
-        until(lambda: project.status("store")["retrying"])
-    finally:
-        aws.relay.up()
-    project.put("new", b"20")
-    until(lambda: project.status("store")["delivered"] == 2)
-    assert aws.objects(bucket) == {"price": b"20"}
+def test_an_older_object_does_not_replace_a_newer_one(aws, project, web):
+    refused = {b"older"}
+    web.answer = lambda request: 503 if any(each in request.body for each in refused) else 200
+    store = {"name": "store", "MinIO_Endpoint": web.up().url, "AWS_S3_BUCKET": "b-1", **KEYS}
+    project.put("1", b"older")
+    project.put("2", b"newer")
+    project.deploy(
+        {"File": [project.file_source(order="name")]},
+        {"S3": [{**store, "key": "price", "on_collision": "overwrite"}]},
+    )
+    project.files("inbox/done", 2)
+    attempts = len(web.requests)
+    until(lambda: len(web.requests) > attempts and project.status("store")["retrying"])
+    refused.clear()
+    until(lambda: len(web.accepted) == 2)
+    assert [b"newer" in body for body in web.accepted] == [False, True]
 
 
 def test_a_key_that_cannot_be_looked_up_is_not_written(aws, project, web):

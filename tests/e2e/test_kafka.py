@@ -411,6 +411,20 @@ def test_a_key_s_newest_value_is_its_last_after_an_outage(project, broker):
     assert arrived == numbers(0, 50)
 
 
+def test_a_keyed_message_waits_behind_one_that_is_retried(project, broker):
+    late, ready = f"a-{project.name}", broker.topic(name=f"b-{project.name}")
+    for topic in (late, ready):
+        project.put(topic, b"1")
+    writer = destination(broker, "${attr:filename}", key="price")
+    project.deploy({"File": [project.file_source(order="name")]}, {"Kafka": [writer]})
+    until(lambda: project.status("writer")["retrying"], 90)
+    broker.topic(name=late)
+    until(lambda: project.status("writer")["delivered"] == 2, 90)
+    # NiFi sends all of a failed batch again, so the last copies count.
+    older, newer = (broker.read(topic, 1)[-1].timestamp()[1] for topic in (late, ready))
+    assert older <= newer
+
+
 def test_every_message_outlasts_a_crash_of_nifi(project, broker, record_property):
     project.engine.require_control()
     first, second = relay(project, broker)

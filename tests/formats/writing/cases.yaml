@@ -408,6 +408,10 @@ null is no list, even if an item can be null:
   part: '${text} { item-separator = "|", null-output-value = NA }'
   values: ["null"]
   error: "record 1, field Row.v: expected a list, found null"
+nor is a whole record's list optional because an item can be null:
+  row: "type = ListTerminal, element = ${text} {name = v, null-output-value = NA}"
+  records: ['{"Row":{}}']
+  error: "record 1, field Row.v: expected a list, found null"
 an item cannot hold its separator:
   part: '${text} { item-separator = "|" }'
   values: ['["a|b"]']

@@ -56,7 +56,7 @@ def unquoter(quote: str, escape: str, escaped: str) -> Callable[[str], str]:
 
     def unquoted(text: str) -> str:
         if not (quote and text.startswith(quote)):
-            return "".join(outside(text)) if escape else text
+            return "".join(outside(text)) if escape and escape in text else text
         if not is_closed(text):
             raise BadValue("a closing quote at the end of the field")
         return "".join(inside(text[1:-1]))
@@ -131,16 +131,25 @@ class ListItems:
     def read(self, scan: Scanner) -> list[str | None]:
         position, limit = scan.position, scan.limit()
         values: list[str | None] = []
-        end = self._empty(scan.text, position, limit)
+        text, match_item, convert, match_end = scan.text, self._item.match, self._item.convert, self._end
+        end = self._empty(text, position, limit)
         while not end:
             start = position
             if values:
-                _, position = scan.field(self._separator, position, limit)
-            value, position = scan.field(self._item, position, limit)
+                found = self._separator.match(text, position, limit)
+                if not found or (position := found.end()) >= limit:
+                    scan.field(self._separator, start, limit)
+            try:
+                if not (found := match_item(text, position, limit)) or found.end() >= limit:
+                    raise BadValue("an item")
+                value, position = convert(found[1]), found.end()
+            except BadValue:
+                # This is slower, but gives the fault its place.
+                value, position = scan.field(self._item, position, limit)
             if values and position == start:
                 raise scan.mismatch(position, self._item.subject, self._separator.expected)
             values.append(value)
-            end = self._end(scan.text, position, limit)
+            end = match_end(text, position, limit)
         scan.end_record(end.end(), self._item.subject)
         return values
 

@@ -226,7 +226,8 @@ class Scanner(Window):
 
     def sees(self, *starts: RecordStart) -> bool:
         """Say whether one of these records comes next."""
-        self.settle()
+        if self.position >= self.horizon or self._blank_line(self.text, self.position):
+            self.settle()
         for start in starts:
             is_possible = self.position < len(self.text) and self.state in start.states
             if is_possible and start.match(self.text, self.position, self.limit()):

@@ -61,7 +61,7 @@ class RecordLayout:
     def cells(self, body: Body) -> Iterator[tuple[FieldWriter, object]]:
         for each in self.fields:
             value: Any = body.get(each.name, each.constant)
-            if each.is_list and each.is_optional and value is None:
+            if each.is_list and each.is_optional and value is None and not self.is_list:
                 continue
             if each.is_list and not isinstance(value, list):
                 raise each.fault(f"expected a list, found {shown(value)}")

@@ -93,7 +93,8 @@ class FieldWriter:
         if remembers and value in self.proven:
             return self.proven[value]
         text = self.text(value, length)
-        is_proven = self._reads_back(value, text, length)
+        # A document in doubt is read back anyway, so only a text that may be remembered is worth a proof.
+        is_proven = (remembers or not document.in_doubt) and self._reads_back(value, text, length)
         if self.decoded and self.encoding:
             text = text.encode("latin-1").decode(self.encoding)
         if not is_proven:

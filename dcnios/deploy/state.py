@@ -1,6 +1,7 @@
 """This module reads the groups, components and queues that NiFi holds of a workflow right now."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -226,6 +227,16 @@ class Watch:
         self.id = group_id
         self._contents = self._download()
         self._latest: Live | None = None
+
+    @classmethod
+    def with_look(cls, nifi: Nifi, group_id: str) -> "Watch":
+        """Read the structure and the state side by side. For a large flow, each takes NiFi a while."""
+        with ThreadPoolExecutor(1) as thread:
+            status = thread.submit(nifi.status, group_id)
+            watch = cls(nifi, group_id)
+        with suppress(Changed):  # `latest` then looks again.
+            watch._see(status.result())
+        return watch
 
     def look(self) -> Live:
         # Until the first look, nobody relies on the structure, so it may be read again.

@@ -282,6 +282,7 @@ def passable(page: Sequence[Json], seen: Mapping[str, str | None]) -> tuple[int,
 
 def parkings(watch: Watch, element: str | None, has_lock: bool) -> list[Parking]:
     """Return a Parking for each group that has failed messages."""
+    watch.look()
     counts = retries.retrying_counts(watch)
     groups = run_state.groups_of(watch.latest, [element] if element else [])
     return [Parking(watch, g, counts[g.name], has_lock) for g in groups if g.parked or counts[g.name]]

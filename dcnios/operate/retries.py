@@ -36,7 +36,7 @@ def retrying_counts(watch: Watch) -> dict[str, int]:
     During an attempt, a retried message looks like a new one. So wait briefly to see whether it fails again
     or the group goes on. If neither happens, count it as retrying.
     """
-    groups = watch.look().groups
+    groups = watch.latest.groups
     unsure = {name: _finished(group) for name, group in groups.items() if _may_be_in_retry(group)}
     for _ in polls(_GLANCE_SECONDS) if unsure else ():
         groups = watch.look().groups

@@ -165,7 +165,7 @@ def read_statuses(nifi: Nifi, group_ids: Iterable[str]) -> Iterator[WorkflowStat
     cluster, bulletins, counters = nifi.cluster(), nifi.bulletins(), read_counters(nifi)
     for group_id in group_ids:
         try:
-            watch = Watch(nifi, group_id)
+            watch = Watch.with_look(nifi, group_id)
             retrying = retrying_counts(watch)
         except NotFound:
             continue  # It was deleted just now.

@@ -1,9 +1,10 @@
-# Listen keeps the server of dcnios/sidecar/connectors/http/listen.py running, and passes on what it prints.
+# Listen keeps the server of dcnios/sidecar/connectors/http/listen.py running. Each of its runs writes to NiFi's
+# journal, so it runs rarely, and what the server has to say at once comes as a file to Take signals.
 # The requests themselves come as files, which the server writes and Take requests removes.
 processors:
   Listen:
     type: ExecuteProcess
-    settings: {schedulingPeriod: 250 millis}
+    settings: {schedulingPeriod: 10 sec}
     properties:
       Command: !expression python
       Command Arguments: !value arguments
@@ -11,6 +12,15 @@ processors:
       Batch Duration: 5 millis
       Redirect Error Stream: "true"
     dynamic: !text environment
+    to: {success: Read signal}
+  Take signals:
+    type: GetFile
+    settings: {schedulingPeriod: 250 millis, yieldDuration: 0 sec}
+    properties:
+      Input Directory: !value signal_folder
+      File Filter: !value signals
+      Recurse Subdirectories: "false"
+      Polling Interval: 0 sec
     to: {success: Read signal}
   Read signal:
     type: ExtractText

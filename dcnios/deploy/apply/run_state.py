@@ -33,6 +33,8 @@ ANSWER_SECONDS = 5
 # NiFi looks at an invalid component again every five seconds.
 _REVALIDATION_SECONDS = 7
 _LISTENING = "listening"
+_SIGNALS = "Take signals"
+"""This processor hears from an HTTP source's server, so it starts before that does."""
 # Without a broker, these wait out a timeout for each message of a batch. NiFi puts the batch back.
 _TO_INTERRUPT = ("PublishKafka", "PublishKafka_2_6")
 _INTERRUPT_SECONDS = 10
@@ -76,7 +78,7 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
         return
     faults = find_faults(watch, chosen)
     valid = [each for each in chosen if each.id not in faults]
-    switch_on(watch.nifi, [each for each in valid if not each.is_intake])
+    switch_on(watch.nifi, [each for each in valid if not each.is_intake or each.name == _SIGNALS])
     faults |= _open_ports(watch, [each for each in valid if _listens(each)])
     valid = [each for each in valid if each.id not in faults]
     switch_on(watch.nifi, [each for each in valid if each.is_intake])

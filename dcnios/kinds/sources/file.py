@@ -38,7 +38,7 @@ STABLE_SECONDS = 5
 STATE_FOLDER = "./state/dcnios"
 """Sources keep their state here on NiFi's host. A stock NiFi keeps its own state beside it."""
 
-_SIGNAL_FOLDER = os.path.dirname(STATE_FOLDER)
+SIGNAL_FOLDER = os.path.dirname(STATE_FOLDER)
 """GetFile fails on a missing folder, so signals lie in one that NiFi has from its start."""
 _WATCHED_BELOW_SECONDS = 60
 _WATCHED_POLL_SECONDS = Decimal(300)
@@ -243,7 +243,7 @@ def _add_watcher(settings: FolderSettings, group: StepGroup) -> None:
     from dcnios.sidecar.connectors.files import watch_folder
 
     signal = f"dcnios-signal-{_deployment(group)}"
-    job = {**_poll_settings(settings, group), "signal": f"{_SIGNAL_FOLDER}/{signal}"}
+    job = {**_poll_settings(settings, group), "signal": f"{SIGNAL_FOLDER}/{signal}"}
     if group.target.has("UpdateAttribute"):
         removals = {"Delete Attributes Expression": "|".join(SIGNAL_ATTRIBUTES)}
     else:
@@ -255,7 +255,7 @@ def _add_watcher(settings: FolderSettings, group: StepGroup) -> None:
         arguments=f"-Xutf8|-c|{expression(bundler.START)}|dcnios-watcher",
         environment=bundler.environment(watch_folder, job, {}),
         # NiFi does not look for a folder that comes from an expression. The watcher makes a missing one.
-        folder=NifiExpression(f"${{literal('{_SIGNAL_FOLDER}')}}"),
+        folder=NifiExpression(f"${{literal('{SIGNAL_FOLDER}')}}"),
         signal=signal,
         removals=removals,
     )

@@ -9,6 +9,7 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.text import NifiExpression, expression, short_hash
 from dcnios.kinds.shared.checks import host_name
 from dcnios.kinds.shared.tls import SSL_CONTEXT, check_stores, store_values
+from dcnios.kinds.sources.file import SIGNAL_FOLDER
 from dcnios.sidecar.host import secrets
 from dcnios.workflow import setting
 from dcnios.workflow.model import Diagnostic, Occupied, SourceKind
@@ -103,7 +104,8 @@ class HttpSource(SourceKind[ListenerSettings]):
         from dcnios.sidecar.connectors.http import listen
         from dcnios.sidecar.connectors.http.listen import LISTENING, NEEDS_SECRETS, SECRETS_PIPE
 
-        folder = f"data/dcnios-requests/{short_hash(f'{group.surroundings.workflow} {group.name}')}"
+        own = short_hash(f"{group.surroundings.workflow} {group.name}")
+        folder, signal = f"data/dcnios-requests/{own}", f"dcnios-signal-{own}"
         stores = store_values(settings.ssl_context) if settings.ssl_context else {}
         passwords = {key: stores.pop(key) for key in list(stores) if key.endswith("_password")}
         passwords["key_password"] = passwords.get("key_password") or passwords.get("keystore_password")
@@ -117,6 +119,7 @@ class HttpSource(SourceKind[ListenerSettings]):
             "token": "token" in given,
             "stores": stores,
             "folder": folder,
+            "signal": f"{SIGNAL_FOLDER}/{signal}",
         }
         is_listening = f"dcnios.reason:equals('{LISTENING}')"
         group.uses_sidecar = True
@@ -133,6 +136,8 @@ class HttpSource(SourceKind[ListenerSettings]):
             secrets=bundler.secret_environment(given),
             # NiFi insists that a folder exists unless it comes from an expression. The server makes it.
             folder=NifiExpression(f"${{literal('{folder}')}}"),
+            signal_folder=NifiExpression(f"${{literal('{SIGNAL_FOLDER}')}}"),
+            signals=f"{signal}-.*",
         )
 
 

@@ -3,7 +3,8 @@
 NiFi's own listeners cannot keep our promises. HandleHttpRequest records every header in provenance before
 a flow can remove any, and ListenHTTP cannot be bound to one address.
 
-Each line that this program prints is a signal to the flow, or else an error to report.
+The program leaves a file for each signal to the flow, and for each error that it expects. What it prints is
+reported too, but later.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
+import uuid
 from pathlib import Path
 
 from dcnios.sidecar.connectors.http.server import HttpListener
@@ -28,7 +29,6 @@ from dcnios.sidecar.host.secrets import reveal
 LISTENING, NEEDS_SECRETS = "dcnios: listening", "dcnios: needs secrets"
 SECRETS_PIPE = ".secrets"
 
-_SECONDS_BEFORE_NEXT_TRY = 5
 _CERTIFICATE = re.compile("-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 # This is the identifier of PKCS #12's bag for an encrypted key, and the tag of the bag's value.
 _KEY_BAG = bytes.fromhex("060b2a864886f70d010c0a0102a0")
@@ -116,22 +116,32 @@ def _encrypted_key(pkcs12: bytes) -> bytes:
 
 def serve(settings: Settings) -> None:
     threading.Thread(target=_exit_with_nifi, daemon=True).start()
-    folder = Path(settings["folder"])
+    folder, signal = Path(settings["folder"]), Path(settings["signal"])
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if settings["token"] or settings["stores"]:
-            _receive_secrets(folder / SECRETS_PIPE)
+            _receive_secrets(folder / SECRETS_PIPE, signal)
         tls = settings["stores"] and server_context(settings["stores"], java_home=Path(sys.argv[2]))
         server = HttpListener(settings, folder, tls)
     except (OSError, StoreError) as error:
-        print(f"It cannot listen on {settings['host']}:{settings['port']}: {error}", flush=True)
-        time.sleep(_SECONDS_BEFORE_NEXT_TRY)
+        _tell(signal, f"It cannot listen on {settings['host']}:{settings['port']}: {error}")
         return
     # These requests got no answer, so their callers send them again.
     for leftover in folder.iterdir():
         leftover.unlink(missing_ok=True)
-    print(LISTENING, flush=True)
+    _tell(signal, LISTENING)
     server.serve_forever()
+
+
+def _tell(signal: Path, text: str) -> None:
+    """Leave the text in a file whose name starts with `signal`. If that fails, print it."""
+    draft = signal.with_name(f".{signal.name}")
+    try:
+        signal.parent.mkdir(exist_ok=True)
+        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.rename(f"{signal}-{uuid.uuid4()}")
+    except OSError:
+        print(text, flush=True)
 
 
 def _exit_with_nifi() -> None:
@@ -140,10 +150,10 @@ def _exit_with_nifi() -> None:
     os._exit(0)
 
 
-def _receive_secrets(pipe: Path) -> None:
+def _receive_secrets(pipe: Path, signal: Path) -> None:
     """Ask the flow for the secrets, because ExecuteProcess cannot have sensitive properties."""
     pipe.unlink(missing_ok=True)
     os.mkfifo(pipe, 0o600)
     with open(os.open(pipe, os.O_RDWR), "rb") as incoming:
-        print(NEEDS_SECRETS, flush=True)
+        _tell(signal, NEEDS_SECRETS)
         os.environ.update(json.loads(incoming.readline()))

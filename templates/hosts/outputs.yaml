@@ -2,6 +2,8 @@
 processors:
   "Route results of {name}":
     type: RouteOnAttribute
+    # It passes a whole batch on at once, or the next job would start for each trickle. It never waits.
+    settings: {runDurationMillis: 1000}
     properties:
       out: ${dcnios.output:equals('out')}
       close: ${dcnios.output:equals('close')}

@@ -8,6 +8,7 @@ processors:
     type: Output
   Keep only the receipt:
     type: ModifyBytes
+    settings: {runDurationMillis: 1000}
     properties:
       Remove All Content: "true"
     to: {success: next}

@@ -125,10 +125,10 @@ def consumed(node: Node, text: str) -> int | None:
     return found.end() if found else None
 
 
-def json_array(item: str) -> str:
+def json_array(item: str, least: int = 0, most: int | None = None) -> str:
     """Return a pattern for an array, whose one group holds all its items."""
     bare = re.sub(r"(?<!\\)\((?!\?)", "(?:", item)
-    return rf"\[((?:{bare}(?:, ?(?!\])|(?=\])))*)\]"
+    return rf"\[((?:{bare}(?:, ?(?!\])|(?=\]))){{{least},{most or ''}}})\]"
 
 
 def _partial(node: Node) -> Node:

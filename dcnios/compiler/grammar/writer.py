@@ -21,12 +21,13 @@ from dcnios.compiler.grammar.read_output import ValueOutput
 from dcnios.compiler.grammar.read_patterns import patterns_of
 from dcnios.compiler.grammar.reader import ReaderGenerator
 from dcnios.compiler.grammar.structure import Structure, holds_for, leading
-from dcnios.compiler.grammar.write_json import Conversion
+from dcnios.compiler.grammar.write_json import MAX_DEPTH, Conversion
 from dcnios.compiler.grammar.write_patterns import fixed_text, partial, surely
 from dcnios.compiler.grammar.write_records import DOUBT, RecordWriter
 from dcnios.compiler.module import Module, constant, indent
 from dcnios.compiler.regex.python import Renderer
 from dcnios.errors import InvalidFile, Problem
+from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE
 from dcnios.sidecar.host.code import Code
 
 _LOCALS = "pending, taken, lines, add = document.pending, document.taken, document.lines, document.add"
@@ -56,6 +57,8 @@ class _Generator:
             self._mapped_to[structure.mapping(reference)].add(reference.element)
         self._with_bodies = {element.name for element in structure.in_messages()}
         self._required = {element.name for element in structure.outside_messages(only_required=True)}
+        # These are the elements with members whose messages can be written whole from their JSON.
+        self._whole: set[str] = set()
         self._silent = structure.closure(self._can_be_silent)
         # Elements may recur, so a function is named when it is first called and written later.
         self._unwritten: list[tuple[str, bool]] = []
@@ -77,6 +80,8 @@ class _Generator:
             module.add(
                 [f"{link}.links, {link}.openers = {self._links(inner)}, {self._links(self._openers(each))}"]
             )
+        for each in references:
+            self._define_conversion(each)
         end = module.runtime("grammar.document", "END")
         walk = ["body, number, depth = None, 0, 0", *self._occurrences(grammar.start, False), *self._peek()]
         walk += [f"if pending[-1] is not {end}:", "    raise document.unexpected(or_end=True)"]
@@ -123,7 +128,7 @@ class _Generator:
         )
         link = self._module.runtime("grammar.structure", "ElementLink")
         arguments = f"{constant(reference.name)}, {constant(name)}, {layout}, [{first}], *{constant(facts)}"
-        return f"{link}({arguments}, convert={self._define_conversion(reference)})"
+        return f"{link}({arguments})"
 
     def _name_function(self, name: str, inside: bool) -> str:
         self._unwritten.append((name, inside))
@@ -163,7 +168,8 @@ class _Generator:
             ]
         element = self._grammar.elements[reference.element]
         is_one_line = isinstance(element, RecordElement) and not (element.actions or element.references)
-        is_free = most is None and is_one_line and element.name in self._writers and self._is_alone(reference)
+        is_whole = (is_one_line and element.name in self._writers) or element.name in self._whole
+        is_free = most is None and is_whole and self._is_alone(reference)
         repeating = f"{link} if count >= {least} else None" if is_free else ""
         unseen = [f"if count >= {least}:", f"    {decline}", "    break"]
         if self._structure.mapping(reference):
@@ -215,11 +221,22 @@ class _Generator:
         if not mapping:
             return self._element(reference, None, "number")
         inner = "".join(f"[{constant(name)}]" for name in mapping.path)
+        link, number = self._link(reference), "document.before + len(taken)"
+        writing = self._element(reference, "member", number)
+        if reference.element in self._whole:
+            whole = [f"add({link}.first[0], member, {number})", f"document.declined = {link}.after"]
+            whole += [f"if depth >= {MAX_ELEMENT_NESTING - MAX_DEPTH - 3}:", f"    {DOUBT}"]
+            writing = [
+                f"if kind is {self._first_like(reference)}:",
+                *indent(whole),
+                "else:",
+                *indent(writing),
+            ]
         return [
             "del pending[-1]",
             f"member = branches if kind is {self._first_like(reference)} else branches{inner}",
             f"taken.append(({self._indexes[id(reference)]}, member, len(lines)))",
-            *self._element(reference, "member", "document.before + len(taken)"),
+            *writing,
         ]
 
     def _element(self, reference: Reference, body: str | None, number: str) -> list[str]:
@@ -249,18 +266,25 @@ class _Generator:
     def _peek(self, repeating: str = "") -> list[str]:
         return ["if not pending:", f"    yield {repeating}", "kind, branches = pending[-1]"]
 
-    def _define_conversion(self, reference: Reference) -> str | None:
+    def _define_conversion(self, reference: Reference) -> None:
         """Define a quick way from JSON to the text of a message."""
-        element, mapping = self._grammar.elements[reference.element], self._structure.mapping(reference)
+        structure, element = self._structure, self._grammar.elements[reference.element]
+        has_members = any(map(structure.is_member, element.references))
         # The keys of a body with members vary, so they could make it suit another element too.
-        is_one_record = element.name in self._writers and not any(
-            map(self._structure.is_member, element.references)
+        if not structure.mapping(reference) or (has_members and not self._is_alone(reference)):
+            return
+        conversion, link = (
+            Conversion(self._module, structure, self._writers, self._check),
+            self._link(reference),
         )
-        if not mapping or not (is_one_record or self._is_alone(reference)):
-            return None
-        if self._first_like(reference) != self._link(reference):
-            return f"{self._first_like(reference)}.convert"
-        return Conversion(self._module, self._structure, self._writers).define(reference)
+        if function := conversion.define(reference):
+            after = self._links(conversion.declined_after(element))
+            self._module.add([f"{link}.convert, {link}.after = {function}, {after}"])
+            self._whole |= {element.name} if has_members else set()
+
+    def _check(self, record: str, declined: Iterable[Reference]) -> str:
+        arguments = f"{constant(INITIAL_STATE)}, {self._links(declined)}"
+        return self._module.shared("check", f"{self._layouts[record]}.check_after({arguments})")
 
     def _is_alone(self, reference: Reference) -> bool:
         """Say whether it is a message, and no other element gives one of its type."""

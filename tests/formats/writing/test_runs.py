@@ -6,7 +6,7 @@ import pytest
 
 from dcnios.compiler.load import load_format
 from dcnios.sidecar.codecs.grammar.document import OutputDocument
-from tests.formats.support import BANK_GRAMMAR
+from tests.formats.support import BANK_GRAMMAR, REPOSITORY
 from tests.formats.writing.support import writer_for, written
 from tests.formats.writing.test_proof import DETAIL, HEADER, TRAILER
 
@@ -23,6 +23,25 @@ def test_few_records_of_a_long_run_are_written_singly(writer):
         data = written(writer, HEADER + USUAL * 3 + TRAILER, "values")
     assert data == b"H;x\n" + b"D;20-Aug-2020;a;1;2.50;-3\n" * 6000 + b"T;1\n"
     assert add.call_count < 1500
+
+
+LAB = REPOSITORY / "examples/lab-results/lab-results.conf"
+RESULT = b'{"TAG":"RESULT","SUBSTANCE":"lead","LEVEL":1.5,"UNIT":"mg"}'
+SAMPLE = (
+    b'{"Sample":{"LAB":{"Origin":{"TAG":"SAMPLE","ID":"a","TAKEN":"2024-04-14T11:12:00+02:00","SITE":"b"},'
+    b'"Results":[%s]}}}\n'
+)
+
+
+@pytest.mark.parametrize(
+    "results", [b"", RESULT.replace(b"RESULT", b"NOTE"), RESULT.replace(b"lead", b"a|b")]
+)
+def test_a_bad_member_inside_a_run_of_messages_is_named(results):
+    writer, usual = writer_for(load_format(LAB).grammar), SAMPLE % RESULT * 1000
+    records = usual + SAMPLE % results + usual
+    reason = written(writer, records)
+    assert reason.startswith("record 1001")
+    assert reason == written(writer, records, "doubting")
 
 
 @pytest.mark.parametrize(

@@ -36,10 +36,10 @@ def batches_of_json(read: Read, links: Sequence[ElementLink], document: OutputDo
             try:
                 text, link = block.decode(), document.repeating
                 with document.guard():
-                    bodies: list[Any] = _converted(link, text) if link and link.convert else [None]
-                    if link and all(bodies) and document.add_run(link, bodies):
+                    texts: list[Any] = _converted(link, text) if link and link.convert else [None]
+                    if link and all(texts) and document.add_run(link, texts):
                         continue
-                    batch = forerunner.records(text, link, bodies)
+                    batch = forerunner.records(text, link, texts)
             except (ValueError, LookupError, ValidationError, Park):
                 # The first block may differ only by its header.
                 resume = number and number + _PAUSE
@@ -90,8 +90,8 @@ class Forerunner:
                 return link, {WRITTEN: line, SOURCE: record}
         return record
 
-    def records(self, text: str, tried: ElementLink | None, bodies: list[Any]) -> Batch:
-        """Pair each body with its link, and decode the few other lines. `tried` has given its `bodies`."""
+    def records(self, text: str, tried: ElementLink | None, texts: list[Any]) -> Batch:
+        """Pair each text with its link, and decode the few other lines. `tried` has given its `texts`."""
         lines, groups = text[:-1].split("\n"), defaultdict(list)
         starts = [line.partition(":")[0] for line in lines]
         if self._is_shared:
@@ -103,16 +103,12 @@ class Forerunner:
         for start, group in groups.items():
             link = self._by_start.get(start) or self._learn(start, group[0])
             is_done = link is tried and len(group) == len(lines)
-            found = bodies if is_done else _converted(link, "\n".join(group) + "\n")
+            found = texts if is_done else _converted(link, "\n".join(group) + "\n")
             if found.count(None) > 2 + len(found) // 2:
                 raise LookupError
             records[start] = iter(
                 [
-                    (link, {WRITTEN: each, SOURCE: line})
-                    if type(each) is str
-                    else (link, {**each, SOURCE: line})
-                    if each
-                    else _decoded(line)
+                    _decoded(line) if each is None else (link, {WRITTEN: each, SOURCE: line})
                     for each, line in zip(found, group)
                 ]
             )
@@ -140,12 +136,12 @@ class Forerunner:
 def _converted(link: ElementLink, text: str) -> list[Any]:
     """Return what the link's `convert` does. Raise LookupError unless all is sure to read back."""
     scratch = HasDoubt()
-    bodies: list[Any] = link.convert(scratch, text) if link.convert else [None] * text.count("\n")
+    texts: list[Any] = link.convert(scratch, text) if link.convert else [None] * text.count("\n")
     if link.is_shared and link.layout:
-        scratch.in_doubt |= not all(map(link.layout.starts, [body for body in bodies if body is not None]))
+        scratch.in_doubt |= not all(map(link.layout.starts, [each for each in texts if each is not None]))
     if scratch.in_doubt:
         raise LookupError
-    return bodies
+    return texts
 
 
 def _decoded(line: str) -> Any:

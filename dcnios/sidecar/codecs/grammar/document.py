@@ -132,7 +132,7 @@ class OutputDocument(HasDoubt):
     def add_if_run(self, batch: Batch) -> bool:
         """Write a batch that only repeats the last link. Any other must follow the grammar one by one."""
         link, probe = self.repeating, HasDoubt()
-        if not link or not link.layout or self.in_doubt:
+        if not link or not link.layout or link.links or self.in_doubt:
             return False
         bodies = [body for message, body in batch if message == link.path[0]]
         for name in link.path[1:]:
@@ -146,10 +146,12 @@ class OutputDocument(HasDoubt):
 
     def add_run(self, link: ElementLink, lines: list[str]) -> bool:
         """Write further lines of the link that repeats, unless one of them would raise a doubt."""
-        if self.in_doubt or self.declined or not self.sent or max(map(len, lines)) >= MAX_RECORD_LENGTH:
+        if self.in_doubt or not self.sent or max(map(len, lines)) >= MAX_RECORD_LENGTH:
             return False
-        if not (link.layout and all(map(link.layout.check_after(self.state, ()), lines))):
+        check = link.first[0].check_after(self.state, link.after)
+        if not (set(self.declined) <= set(link.after) and all(map(check, lines))):
             return False
+        self.declined = link.after
         self.lines += lines
         self._send(len(lines))
         return True

@@ -15,9 +15,9 @@ from dcnios.sidecar.types.exact_json import ValidationError, decode, shown
 
 Body = dict[str, Any]
 WRITTEN: Any = None
-"""A body that was written ahead has no fields. This key has the text that was written for them."""
+"""A body that was written ahead has no fields. This key has its text."""
 SOURCE: Any = 0
-"""The outermost such body has its record or JSON line under this key, and has a link in place of its type."""
+"""This key has the record or JSON line that it was written from. A link stands in place of its type."""
 _ONLY_OBJECTS = {dict}.issuperset
 Match = Callable[[str], object]
 
@@ -151,7 +151,9 @@ class ElementLink:
     links: Sequence[ElementLink] = field(default=(), repr=False)
     openers: Sequence[ElementLink] = field(default=(), repr=False)
     convert: Any = None
-    """This generated function returns each JSON line's text, its body if it has members, or else None."""
+    """This generated function returns the text of each JSON line, or None for an unusual spelling."""
+    after: tuple[ElementLink, ...] = field(default=(), repr=False)
+    """Reading may look for these in vain at the end of such a text."""
 
     def body(self, record: Record) -> Body | None:
         body: Any = record[1] if record[0] == self.path[0] else None

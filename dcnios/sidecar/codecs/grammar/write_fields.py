@@ -37,6 +37,11 @@ class HasDoubt:
 
     in_doubt = False
 
+    def doubt(self) -> str:
+        """Stand for a text that is of no further use."""
+        self.in_doubt = True
+        return ""
+
 
 @dataclass(eq=False)
 class FieldWriter:

@@ -87,7 +87,7 @@ def report_delays(local: LocalNifi, folder: Path, elements: int) -> Iterator[str
 def _use(pairs: list[Path]) -> None:
     """Pass one file through each pair, since a source watches its filed files for a day."""
     for pair in pairs:
-        (pair / "in" / "first.csv").write_bytes(_ROWS)
+        (pair / "in" / "early.csv").write_bytes(_ROWS)
     wait_for(lambda: all(map(_outputs, pairs)))
     time.sleep(1)
 

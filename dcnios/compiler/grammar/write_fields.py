@@ -14,7 +14,7 @@ from dcnios.compiler.grammar.model import (
     can_be_searched,
 )
 from dcnios.compiler.grammar.read_fields import Conversions
-from dcnios.compiler.grammar.read_patterns import NOT_INSIDE_CRLF, RecordPatterns
+from dcnios.compiler.grammar.read_patterns import NOT_INSIDE_CRLF, DelimitedPatterns, RecordPatterns
 from dcnios.compiler.module import Constant, Module, constant
 from dcnios.compiler.regex import tree
 from dcnios.compiler.regex.python import Renderer
@@ -143,9 +143,10 @@ class PartFacts:
         """Return the part's pattern, without the characters at which reading could stop."""
         if not self.pattern:
             return None
-        stops = write_patterns.characters(*self.around.delimiters) | Charset.of(
-            "" if self._grammar.is_binary else "\r\n"
-        )
+        # Reading stops at the record's terminator in any field, not only in the last.
+        endings = [self._reading.terminator] if isinstance(self._reading, DelimitedPatterns) else []
+        stops = write_patterns.characters(*self.around.delimiters, *endings)
+        stops |= Charset.of("" if self._grammar.is_binary else "\r\n")
         allowed = tree.narrowed(
             self.pattern.tree,
             stops | Charset.of(self.marks and self.around.separator) | Charset.of(self.item_separator),

@@ -283,13 +283,12 @@ class RecordWriter:
             extent = later[0].extent if is_plain else None
             following = write_patterns.only_text(extent) if isinstance(extent, Pattern) else ""
             return Neighbors(("\n", "\r\n") if following == "\n" else (following or "",))
-        delimiters = {self._separator: reading.separator, self._terminator: reading.terminator}
+        # The two may be the same text.
+        followers, patterns = [self._separator, self._terminator], [reading.separator, reading.terminator]
         if not (self._is_list or self._has_gaps):
-            del delimiters[self._terminator if later else self._separator]
+            del followers[bool(later)], patterns[bool(later)]
         forbidden = self._forbidden(part, is_last=not later and not self._is_list)
-        return Neighbors(
-            tuple(delimiters), tuple(delimiters.values()), forbidden, self._separator, self._terminator
-        )
+        return Neighbors(tuple(followers), tuple(patterns), forbidden, self._separator, self._terminator)
 
     def _forbidden(self, part: Part, is_last: bool) -> tuple[str, ...]:
         """Return the delimiters that would end the part, for an error to name."""

@@ -412,6 +412,20 @@ nor is a whole record's list optional because an item can be null:
   row: "type = ListTerminal, element = ${text} {name = v, null-output-value = NA}"
   records: ['{"Row":{}}']
   error: "record 1, field Row.v: expected a list, found null"
+a field before the last cannot hold the terminator:
+  row: 'terminator-regular-expression = "~", parts = [${text} {name = a}, ${text} {name = b}]'
+  records: ['{"Row":{"a":"x~y","b":"z"}}']
+  error: >-
+    record 1, field Row.a: "x~y" is written with "~", which would end the field. The grammar gives it no
+    quote-char or escape-char.
+nor can the last, where the separator is the same text:
+  row: |
+    separator-regular-expression = "~", terminator-regular-expression = "~"
+    parts = [${text} {name = a}, ${text} {name = b, regular-expression = ".*?"}]
+  records: ['{"Row":{"a":"x","b":"y~z"}}']
+  error: >-
+    record 1, field Row.b: "y~z" is written with "~", which would end the field. The grammar gives it no
+    quote-char or escape-char.
 an item cannot hold its separator:
   part: '${text} { item-separator = "|" }'
   values: ['["a|b"]']

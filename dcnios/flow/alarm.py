@@ -9,17 +9,28 @@ from dcnios.flow.group import PARKED, PARKING, TAKE, StepGroup
 from dcnios.flow.target import Json, read_template
 
 TYPE = "LogMessage"
-MOVING: Json = {"schedulingPeriod": "0 sec", "retriedRelationships": [], "properties": {"log-level": "trace"}}
 
+_LEVEL = "log-level"
+_RENAMED_LEVEL = "Log Level"
 _OVERFLOW = "Overflow"
 _IN_MEMORY = 9000
 _ANY_SIZE = 1 << 50
 
 
-def reporting() -> Json:
-    """Return the settings that undo `MOVING`."""
+def moving(live: Json) -> Json:
+    """Return the settings with which the processor, configured as `live`, moves messages in silence."""
+    return {"schedulingPeriod": "0 sec", "retriedRelationships": [], "properties": _level(live, "trace")}
+
+
+def reporting(live: Json) -> Json:
+    """Return the settings that undo `moving`."""
     own = read_template("parts/parking")["processors"][TAKE]
-    return {**own["settings"], "properties": {"log-level": own["properties"]["log-level"]}}
+    return {**own["settings"], "properties": _level(live, own["properties"][_LEVEL])}
+
+
+def _level(live: Json, level: str) -> Json:
+    """Later releases rename the property, and migrate the old name only in an uploaded flow."""
+    return {_RENAMED_LEVEL if _RENAMED_LEVEL in live["properties"] else _LEVEL: level}
 
 
 def is_reporting(processor: Json) -> bool:

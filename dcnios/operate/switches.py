@@ -1,6 +1,6 @@
 """This module runs the two processors that move a group's parked messages, and resets them afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from dcnios.deploy.apply import run_state
 from dcnios.deploy.state import Component, LiveGroup, Watch
 from dcnios.flow import alarm
 from dcnios.flow.group import TAKE
+from dcnios.flow.target import Json
 
 
 class Switches:
@@ -25,7 +26,7 @@ class Switches:
         finally:
             if self._is_alarm_off:
                 self._is_alarm_off = False
-                self._nifi.update(self.path(TAKE), {"config": alarm.reporting()})
+                self._configure_alarm(alarm.reporting)
                 if self._watch.look().groups[self._group.name].running:
                     self._start(TAKE)
 
@@ -36,7 +37,7 @@ class Switches:
         if self._is_alarm(name) and not self._is_alarm_off:
             self._is_alarm_off = True
             self.switch_off(name)
-            self._nifi.update(self.path(name), {"config": alarm.MOVING})
+            self._configure_alarm(alarm.moving)
         try:
             self._start(name)
             yield
@@ -51,6 +52,10 @@ class Switches:
 
     def path(self, name: str) -> str:
         return f"/processors/{self._processor(name).id}"
+
+    def _configure_alarm(self, settings: Callable[[Json], Json]) -> None:
+        live = self._nifi.client.get(self.path(TAKE))["component"]["config"]
+        self._nifi.update(self.path(TAKE), {"config": settings(live)})
 
     def _start(self, name: str) -> None:
         faults = run_state.find_faults(self._watch, [replace(self._processor(name), is_idle=False)])

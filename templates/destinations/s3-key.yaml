@@ -1,5 +1,5 @@
 processors:
-  "{name}":
+  Choose key:
     type: UpdateAttribute
     properties:
       dcnios.objectKey: !expression key

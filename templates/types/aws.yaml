@@ -4,5 +4,4 @@ AWSCredentialsProviderControllerService:
   bundle: nifi-aws-nar
 GetSQS: {package: org.apache.nifi.processors.aws.sqs, bundle: nifi-aws-nar}
 FetchS3Object: &s3 {package: org.apache.nifi.processors.aws.s3, bundle: nifi-aws-nar}
-GetS3ObjectMetadata: *s3
 PutS3Object: *s3

@@ -34,20 +34,7 @@ def test_the_original_s_flat_layout_renders_without_boto3():
     assert workflow.warnings == ()
     groups = rendered(workflow)["flowContents"]["processGroups"]
     regions = {g["name"]: {p["properties"].get("Region") for p in g["processors"]} - {None} for g in groups}
-    assert regions == {"a": {"eu-west-1"}, "b": {"eu-west-1"}, "c": {"us-east-1"}}
+    assert regions == {"a": {"eu-west-1"}, "b": {"eu-west-1"}, "c": set()}
     program = "import sys; sys.modules['boto3'] = None; from dcnios.cli.main import main; main()"
     output = subprocess.check_output([sys.executable, "-c", program, "render", "-f", FILE])
     assert len(json.loads(output)["flowContents"]["processGroups"]) == 3
-
-
-def test_the_next_look_up_waits_until_the_object_is_stored():
-    text = """
-nifi:
-  endpoint: local
-  Source: {Schedule: [{name: a, seconds: 60}]}
-  Destination: {S3: [{name: b, AWS_S3_BUCKET: bucket, AWS_DEFAULT_REGION: us-east-1, credentials: nifi}]}
-  connection: [{from: a, to: b}]
-"""
-    [group] = (each for each in rendered(load(text))["flowContents"]["processGroups"] if each["name"] == "b")
-    [free] = (each for each in group["connections"] if each["selectedRelationships"] == ["not found"])
-    assert (free["destination"]["name"], free["backPressureObjectThreshold"]) == ("PutS3Object", 1)

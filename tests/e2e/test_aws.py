@@ -14,10 +14,16 @@ ODD = "${x} #{x} $1 'a' \"b\" \\ +%41 ñ 日本"
 
 
 @pytest.fixture(scope="module")
-def aws(engine, tmp_path_factory):
-    engine.require("GetSQS", "PutS3Object")
+def store(tmp_path_factory):
+    """A destination that does not overwrite needs no bundle."""
     with fake_aws(tmp_path_factory.mktemp("aws")) as fake:
         yield fake
+
+
+@pytest.fixture(scope="module")
+def aws(engine, store):
+    engine.require("GetSQS", "PutS3Object")
+    return store
 
 
 def queue_of(bucket):
@@ -231,16 +237,17 @@ def test_files_of_one_name_in_two_folders_stay_two_objects(aws, project):
     assert aws.objects(target) == {name: name.encode() for name in (*objects, *files)}
 
 
-def test_records_go_under_the_key_of_their_own_value(aws, project):
-    bucket = aws.new_bucket()
+@pytest.mark.mainly_on("1.18.0")
+def test_records_go_under_the_key_of_their_own_value(store, project):
+    bucket = store.new_bucket()
     parse, write = ({"action": action, "format": "csv"} for action in ("Parse", "Write"))
-    store = aws.element(
+    element = store.element(
         "store", AWS_S3_BUCKET=bucket, key="${msg:Row.CSV.customer}/invoices", alterations=[write]
     )
     project.put("rows.csv", b"customer,n\na,1\nb,2\na,3\n")
-    project.deploy({"File": [project.file_source(alterations=[parse])]}, {"S3": [store]})
-    until(lambda: aws.count(bucket) == 2)
-    assert aws.objects(bucket) == {
+    project.deploy({"File": [project.file_source(alterations=[parse])]}, {"S3": [element]})
+    until(lambda: store.count(bucket) == 2)
+    assert store.objects(bucket) == {
         "a/invoices": b"customer,n\na,1\na,3\n",
         "b/invoices": b"customer,n\nb,2\n",
     }
@@ -295,7 +302,8 @@ def test_an_older_object_does_not_replace_a_newer_one(aws, project, web):
     assert [b"newer" in body for body in web.accepted] == [False, True]
 
 
-def test_a_key_that_cannot_be_looked_up_is_not_written(aws, project, web):
+@pytest.mark.mainly_on("2.3.0")
+def test_a_key_that_cannot_be_looked_up_is_not_written(project, web):
     answers = {"/b-1/busy": [400, 404, 200], "/b-1/denied": [403]}
     web.answer = lambda request: answers[request.path].pop(0)
     store = {"name": "store", "MinIO_Endpoint": web.up().url, "AWS_S3_BUCKET": "b-1", **KEYS}

@@ -11,6 +11,7 @@ import pytest
 import requests
 
 from dcnios.local.ports import free_port
+from tests.support.aws import fake_aws
 from tests.support.dcache import DCache
 from tests.support.project import PARSE, ROOT, statement, until
 
@@ -185,3 +186,22 @@ def test_a_dcache_position_of_the_last_release_is_taken_over_and_handed_back(pro
         assert set(dcache.channels) == channels
     finally:
         dcache.down()
+
+
+@pytest.mark.mainly_on("2.3.0")
+def test_what_waits_in_an_s3_destination_of_the_last_release_is_stored(project, release):
+    project.engine.require("PutS3Object")
+    old, names = release("0.2.0"), [str(number) for number in range(30)]
+    with fake_aws(project.folder) as aws:
+        bucket = aws.new_bucket()
+        aws.relay.down()
+        project.write({"File": [project.file_source()]}, {"S3": [aws.element("store", bucket=bucket)]})
+        for name in names:
+            project.put(name, name.encode())
+        old("apply", "--start")
+        project.files("inbox/done", len(names))
+        until(lambda: "S3 gave no answer" in old("status").stdout)
+        project.cli("apply")
+        aws.relay.up()
+        until(lambda: aws.count(bucket) >= len(names))
+        assert aws.objects(bucket) == {name: name.encode() for name in names}

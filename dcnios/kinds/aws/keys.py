@@ -10,12 +10,13 @@ from dcnios.flow.group import StepGroup
 from dcnios.flow.text import Secret
 from dcnios.workflow import setting
 from dcnios.workflow.keys import web_address
-from dcnios.workflow.model import Diagnostic
+from dcnios.workflow.model import Diagnostic, Requirement
 from dcnios.workflow.setting import Derived, Settings
 
 KEY_ID, SECRET_KEY = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
 REGION = "AWS_DEFAULT_REGION"
 USUAL_REGION = "us-east-1"
+BOTO3 = Requirement("boto3>=1.36", "boto3>=1.36")
 
 DOT_SEGMENT = "(?<![^/])[.][.]?(?![^/])"
 """A key is part of an address, in which a proxy or an HTTP client may resolve . and .. away."""
@@ -71,7 +72,7 @@ class AwsSettings(Settings):
     region = (
         setting.text(
             f"The region. With `endpoint`, the default is {USUAL_REGION}. Another provider's, such as "
-            "`fr-par`, needs NiFi 2.7 or `poll`."
+            "`fr-par`, needs NiFi 2.7, except with `poll` or in a destination that does not overwrite."
         )
         .check(_region)
         .named(REGION, "region")
@@ -154,6 +155,16 @@ def add_credentials(settings: AwsSettings, group: StepGroup) -> None:
     else:
         key_id, secret = settings.access_keys or ("copied by apply", "copied by apply")
         group.add("parts/aws-credentials", from_host="false", key_id=Secret(key_id), secret=Secret(secret))
+
+
+def sidecar_access(settings: AwsSettings, name: str) -> tuple[dict[str, Any], dict[str, Secret]]:
+    """Return the settings and the secrets with which a job reaches this bucket."""
+    from dcnios.sidecar.connectors.s3 import bucket
+
+    has_keys = settings.credentials != "nifi"
+    key_id, secret = settings.access_keys or ("copied by apply", "copied by apply")
+    secrets = {bucket.KEY_ID: Secret(key_id), bucket.SECRET_KEY: Secret(secret)} if has_keys else {}
+    return {"bucket": bucket.Bucket(name, settings.used_region, settings.used_endpoint, has_keys)}, secrets
 
 
 def add_queue_reader(settings: QueueSettings, group: StepGroup) -> None:

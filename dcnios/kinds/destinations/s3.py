@@ -1,30 +1,23 @@
 """The S3 destination, which stores each message as an object."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
-from dcnios.errors import DcniosError
-from dcnios.flow.group import CHECKED, StepGroup
-from dcnios.flow.schedule import Schedule
-from dcnios.flow.text import Lookup, NifiExpression, Text, argument, value_of
+from dcnios.flow.group import StepGroup
+from dcnios.flow.text import Lookup, Text, argument, value_of
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import DOT_SEGMENT, add_credentials, bucket_values
 from dcnios.kinds.aws.provider import AWS
 from dcnios.kinds.shared.checks import add_guard, missing_values
 from dcnios.kinds.shared.target_names import NamesTargets
 from dcnios.workflow import setting
-from dcnios.workflow.model import Diagnostic, Step
+from dcnios.workflow.model import Diagnostic, Kind, Requirement, Step
 from dcnios.workflow.resources import UsesResources
 
-_CHOSEN_KEY = NifiExpression("${dcnios.objectKey}")
-_SUFFIX = """now():format("'_'yyyyMMdd'T'HHmmssSSS'Z-'", 'UTC'):append(${UUID():substring(0, 8)})"""
-_EXTENSION = r"(?:(?<=[^/])[.][^./]{1,20})?\\z"
-_UNIQUE_KEY = NifiExpression(
-    f"${{dcnios.objectKey:replaceFirst('{_EXTENSION}', ${{{_SUFFIX}:append('$0')}})}}"
-)
-_TAKEN = f"{_CHOSEN_KEY} exists already, and on_collision is 'fail'."
-_RIGHTS = " Unless on_collision is overwrite, the login needs s3:GetObject and s3:ListBucket."
+_STORE = "Store object"
+_JOB = "connectors.s3.store_object"
+"""This module loads boto3, so it is named and not imported."""
 
 
 def _key(key: Text) -> Text:
@@ -65,29 +58,35 @@ class S3Destination(UsesResources, NamesTargets[S3Settings]):
 
     The object's content type is the message's `mime.type`.
 
-    Unless `on_collision` is `overwrite`, the key is looked up first, one message at a time. That needs the
-    rights `s3:GetObject` and `s3:ListBucket`. The look-up cannot see an upload that another writer has under
-    way, so give each writer its own keys. NiFi before 1.28 cannot look up a key: there `keep_both` adds its
-    suffix to every key, and `fail` is refused.
+    Unless `on_collision` is `overwrite`, the sidecar writes the object on condition that its key is free
+    (`If-None-Match`), so it replaces no other writer's. NiFi's Python needs boto3 for that. For stores that
+    lack this condition, the key is also looked up first, which needs the rights `s3:GetObject` and
+    `s3:ListBucket`. Only on such a store do writers need keys of their own.
 
     If the answer to an upload is lost, `keep_both` may store that message a second time, with a suffix.
 
-    408, 429, 5xx and a store that gives no answer are retried. An untrusted certificate is retried too,
-    because NiFi reports it in the same way. Any other answer is a failure, and so is a key with `.` or `..`
-    between its slashes.
+    408, 429, 5xx and a store that gives no answer are retried. An untrusted certificate is retried too;
+    `AWS_CA_BUNDLE` in NiFi's environment names an authority for the sidecar. Any other answer is a failure,
+    and so is a key with `.` or `..` between its slashes.
     """
 
     name = "S3"
     aliases = ("PutS3",)
     flat = ("PutS3",)
     provider = AWS
-    components: ClassVar = {"PutS3Object": "PutS3Object"}
+    components: ClassVar = {_STORE: _STORE, "PutS3Object": _STORE}
     example = """name: archive
 endpoint: https://minio.example.org
 AWS_S3_BUCKET: archive
 key: ${date:yyyy/MM}/${attr:filename}
 AWS_ACCESS_KEY_ID: ${env:MINIO_USER}
 AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
+
+    def settled(self, settings: S3Settings) -> Kind:
+        return _Overwriting() if self.can_replace(settings) else self
+
+    def packages(self, settings: S3Settings) -> Iterable[Requirement]:
+        return [] if self.can_replace(settings) else [keys.BOTO3]
 
     def describe(self, settings: S3Settings) -> str:
         path = f"{settings.bucket}/{_key_of(settings)}"
@@ -110,38 +109,27 @@ AWS_SECRET_ACCESS_KEY: ${env:MINIO_PASSWORD}"""
         return _key_of(settings)
 
     def build(self, settings: S3Settings, group: StepGroup) -> None:
-        key = _key_of(settings)
+        group.add("destinations/s3-key", key=_checked_key(settings, group))
+        access, secrets = keys.sidecar_access(settings, settings.bucket)
+        own = {"on_collision": settings.on_collision, "pass_on": group.surroundings.passes_on}
+        group.sidecar(_STORE, _JOB, access | own, secrets=secrets, may_be_slow=True)
+
+
+class _Overwriting(S3Destination):
+    components: ClassVar = {"PutS3Object": "PutS3Object"}
+
+    def build(self, settings: S3Settings, group: StepGroup) -> None:
         add_credentials(settings, group)
-        group.read_fields(key.lookups)
-        add_guard(group, "Check key", dict(_key_faults(key)))
-        if self.can_replace(settings):
-            group.add("destinations/s3", key=key, **bucket_values(settings, settings.bucket, group))
-            return
-        group.add("destinations/s3-key", name="Choose key", key=key)
-        if group.target.has("GetS3ObjectMetadata"):
-            _add_look_up(settings, group)
-        elif settings.on_collision == "fail":
-            raise DcniosError(
-                f"'{group.name}' has 'on_collision: fail', which needs NiFi 1.28 or later. "
-                "Upgrade NiFi, or choose keep_both."
-            )
-        if settings.on_collision == "keep_both":
-            group.add("destinations/s3-key", name="Make key unique", key=_UNIQUE_KEY)
-        group.add("destinations/s3", key=_CHOSEN_KEY, **bucket_values(settings, settings.bucket, group))
+        key = _checked_key(settings, group)
+        group.add("destinations/s3", key=key, **bucket_values(settings, settings.bucket, group))
 
 
-def _add_look_up(settings: S3Settings, group: StepGroup) -> None:
-    """Send a message whose key is free straight to PutS3Object. Any other goes on, or fails."""
-    values = bucket_values(settings, settings.bucket, group)
-    values["fault"] += f"${{s3.statusCode:equals('403'):ifElse('{_RIGHTS}', '')}}"
-    # The answer to a look-up has no error code, so an expired token is a bare 400.
-    values["fault_passes"] = f"${{s3.statusCode:equals('400'):or({values['fault_passes']})}}"
-    # With a look-up between them, no two suffixes have the same time, so the keys sort in order.
-    onward = {"to": "next", "name": CHECKED, "queue": 1}
-    if_taken = {"fail": _TAKEN} if settings.on_collision == "fail" else onward
-    group.add("destinations/s3-look-up", if_taken=if_taken, **values)
-    if group.target.is_cluster:  # Two nodes could each find the same key free.
-        group.schedule("Look up key", Schedule(node="PRIMARY"))
+def _checked_key(settings: S3Settings, group: StepGroup) -> Text:
+    """Add the steps that fail a message without a usable key, and return the key."""
+    key = _key_of(settings)
+    group.read_fields(key.lookups)
+    add_guard(group, "Check key", dict(_key_faults(key)))
+    return key
 
 
 def _key_of(settings: S3Settings) -> Text:

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 from dcnios.flow.group import StepGroup
 from dcnios.flow.position import Place, PositionedGroup
 from dcnios.flow.schedule import POLL
-from dcnios.flow.text import Secret
 from dcnios.kinds.aws import keys
 from dcnios.kinds.aws.keys import DOT_SEGMENT, add_queue_reader, bucket_values
 from dcnios.kinds.aws.provider import AWS
@@ -101,7 +100,7 @@ credentials: nifi"""
             yield Diagnostic("queue_name", "With 'poll' there is no queue. Leave one of the two out.")
 
     def packages(self, settings: S3SourceSettings) -> Iterable[Requirement]:
-        return [Requirement("boto3", "boto3")]
+        return [keys.BOTO3]
 
     def show_position(self, values: Mapping[str, Any]) -> str:
         if not values.get("since"):
@@ -118,12 +117,9 @@ credentials: nifi"""
         return {"since": moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()}
 
     def build_poll(self, settings: S3SourceSettings, group: PositionedGroup) -> None:
-        from dcnios.sidecar.connectors.s3 import bucket, fetch_object, list_objects
+        from dcnios.sidecar.connectors.s3 import fetch_object, list_objects
 
-        has_keys = settings.credentials != "nifi"
-        pair = settings.access_keys or ("copied by apply", "copied by apply")
-        secrets = {bucket.KEY_ID: Secret(pair[0]), bucket.SECRET_KEY: Secret(pair[1])} if has_keys else {}
-        own = {"bucket": bucket.Bucket(settings.bucket, settings.used_region, settings.endpoint, has_keys)}
+        own, secrets = keys.sidecar_access(settings, settings.bucket)
         listing = {
             "prefix": settings.watched.prefix,
             "suffix": settings.watched.suffix,

@@ -1,1 +1,1 @@
-"""Polls a bucket of S3, or of a store like it, that sends no events."""
+"""Polls a bucket of S3, or of a store like it, and stores new objects there."""

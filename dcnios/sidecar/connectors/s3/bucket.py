@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from dcnios.sidecar.host import timeouts
@@ -15,7 +16,17 @@ Result = TypeVar("Result")
 
 KEY_ID, SECRET_KEY = "key_id", "secret_key"
 
-_TEMPORARY = ("RequestTimeout", "ExpiredToken", "RequestTimeTooSkewed")
+_TEMPORARY = (
+    "RequestTimeout",
+    "ExpiredToken",
+    "RequestTimeTooSkewed",
+    "OperationAborted",
+    "ConditionalRequestConflict",
+)
+
+
+class Untrusted(Park):
+    """TLS failed."""
 
 
 @dataclass(frozen=True)
@@ -36,19 +47,22 @@ class Bucket:
             return timeouts.call(work, alive)
         except exceptions.ClientError as error:
             status, said = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"]
-            is_temporary = status in (408, 429) or status >= 500 or said.get("Code") in _TEMPORARY
+            is_temporary = status in (408, 429) or 501 != status >= 500 or said.get("Code") in _TEMPORARY
             reason = (
                 f"S3 answered {status} {said.get('Code')} to {error.operation_name}: {said.get('Message')}"
             )
-            raise (Retry if is_temporary else Park)(_without_keys(reason)) from None
+            failure = Retry(_without_keys(reason)) if is_temporary else Park(_without_keys(reason))
+            failure.result = status
         except exceptions.SSLError:
-            raise Park("S3's certificate is not trusted. AWS_CA_BUNDLE names an authority.") from None
+            failure = Untrusted("S3's certificate is not trusted. AWS_CA_BUNDLE names an authority.")
         except exceptions.BotoCoreError as error:
-            raise Retry(_without_keys(f"S3 gave no answer. {error}")) from None
+            failure = Retry(_without_keys(f"S3 gave no answer. {error}"))
+        if isinstance(failure, Retry):
+            failure.is_outage = failure.result in (None, 429, 503)
+        raise failure
 
     @cached_property
     def _client(self) -> Any:
-        import boto3
         from botocore.config import Config
 
         config = Config(
@@ -56,10 +70,27 @@ class Bucket:
             read_timeout=60,
             retries={"total_max_attempts": 1},
             s3={"addressing_style": "path" if self.endpoint else "auto"},
+            # Other providers refuse the checksums that boto3 adds by default.
+            request_checksum_calculation="when_required",
+            # Only the workflow says where its data goes, whatever AWS_ENDPOINT_URL is on the host.
+            ignore_configured_endpoint_urls=True,
         )
-        keys = (reveal(KEY_ID), reveal(SECRET_KEY)) if self.has_keys else ()
-        session = boto3.Session(*keys, region_name=self.region)
-        return session.client("s3", endpoint_url=self.endpoint, config=config)
+        key_id, secret = (reveal(KEY_ID), reveal(SECRET_KEY)) if self.has_keys else (None, None)
+        keys = {"aws_access_key_id": key_id, "aws_secret_access_key": secret}
+        return _session().client("s3", self.region, endpoint_url=self.endpoint, config=config, **keys)
+
+
+@cache
+def _session() -> Any:
+    import boto3
+
+    return boto3.Session()
+
+
+def preload() -> None:
+    """Load boto3 and its description of S3, which each batch's worker would repeat. This sends nothing."""
+    with suppress(Exception):  # The worker meets the same fault, and reports it with a message.
+        _session().client("s3", "us-east-1", aws_access_key_id="unused", aws_secret_access_key="unused")
 
 
 def _without_keys(text: str) -> str:

@@ -9,6 +9,7 @@ from dcnios.flow import bundler, counting, retrying, tables
 from dcnios.flow.appearance import Purpose
 from dcnios.flow.components import Edge, Node, queue_identifier
 from dcnios.flow.graph import FOR_EVER, FailureRoute, Graph
+from dcnios.flow.latecomers import fail_latecomers
 from dcnios.flow.notices import add_notices
 from dcnios.flow.ordering import AGAIN_IN_ORDER, Delivery, keep_batch_together, keep_order, reachable
 from dcnios.flow.rate import limit_rate
@@ -282,7 +283,10 @@ class StepGroup(Graph):
         pause = self.surroundings.pause
         if self._keeps_order and retried:
             # Each node of a cluster has its own gates, so only one may deliver.
-            keep_order(self, delivery, self.target.is_cluster and self.surroundings.is_destination)
+            on_one_node = self.target.is_cluster and self.surroundings.is_destination
+            keep_order(self, delivery, on_one_node)
+            if on_one_node:
+                fail_latecomers(self)
             start = delivery.start
         else:
             self._sort_attempts(retried)

@@ -103,7 +103,7 @@ def _lines(needs: HostNeeds) -> Iterator[str]:
     for major, bundles in needs.bundles.items():
         yield f"# Bundles on NiFi {major}: {', '.join([*_ALWAYS_THERE, *bundles])}."
     if needs.python:
-        yield "# The bundle nifi-scripting-nar speeds Python up. A cluster needs it to keep positions."
+        yield "# The bundle nifi-scripting-nar speeds Python up. A cluster needs it for positions and order."
     if needs.unchecked:
         yield f"# Further bundles may be needed for {quoted(needs.unchecked)}. Some values are missing there."
     for name, users in needs.programs.items():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from dcnios.flow.alarm import keep_parked_in_order
 from dcnios.flow.definition import Definition, Group, digest
 from dcnios.flow.group import EMPTIED, ERROR, IN, OUT, StepContext, StepGroup
+from dcnios.flow.latecomers import note_origin
 from dcnios.flow.links import Link, is_entrance
 from dcnios.flow.marks import StepMark, WorkflowMark
 from dcnios.flow.outline import Key, Outline, connection_label
@@ -189,6 +190,8 @@ def build_step(element: Element, order: int, group: StepGroup, to_undo: Sequence
         group.spread_input()
     if group.surroundings.ordered and group.surroundings.takes_input:
         keep_parked_in_order(group)
+    elif group.surroundings.ordered and group.target.is_cluster:
+        note_origin(group, OUT)
     contents = group.contents()
     aliases = {alias: name for alias, name in step.kind.components.items() if alias != name}
     kind = step.kind

@@ -190,11 +190,12 @@ class Parking:
                 return self._select(PARK, ALWAYS)
             return self._select("drop", ALWAYS if to_drop else NEVER)
 
-    def refuse_overwriting(self, oldest: Json) -> None:
-        """Raise if this parked message would reach an ordered destination after a newer one."""
-        if is_ordered(self.group.contents) and retries.has_newer_messages(
-            self._watch, self.group, self._first_failed(self.read(oldest))
-        ):
+    def refuse_overwriting(self, page: Sequence[Json]) -> None:
+        """Raise if one of these parked messages would reach an ordered destination after a newer one."""
+        if not (page and is_ordered(self.group.contents)):
+            return
+        times = [*map(self._first_failed, self.read_many(page[:1] if _has_oldest_first(page) else page))]
+        if times and retries.has_newer_messages(self._watch, self.group, min(times)):
             raise DcniosError(
                 f"'{self.group.name}' is ordered, and newer messages may have passed it since, which "
                 "these would overwrite. Nothing was sent back. Add --out-of-order to send them all the same."
@@ -254,6 +255,11 @@ class Parking:
         queues = snapshots(self._nifi.status(self.group.id), "connection")
         wanted = {queue.id for queue in self.group.queues if queue.name in names}
         return sum(each["flowFilesQueued"] for each in queues if each["id"] in wanted)
+
+
+def _has_oldest_first(page: Sequence[Json]) -> bool:
+    """On a cluster, a message that waited on a dead node can be parked behind newer ones."""
+    return not any(summary.get("clusterNodeId") for summary in page)
 
 
 def _selectors(group: LiveGroup) -> list[Json]:
@@ -349,8 +355,8 @@ def _choose_parked(places: Sequence[Parking], wanted: _Wanted, in_order: bool) -
     chosen: dict[Parking, list[str]] = {}
     with closing(_parked_pages(places, wanted)) as pages:
         for parking, page in (each for each in pages if each[1]):
-            if in_order and parking not in chosen:
-                parking.refuse_overwriting(page[0])
+            if in_order and not (parking in chosen and _has_oldest_first(page)):
+                parking.refuse_overwriting(page)
             chosen.setdefault(parking, []).extend(summary["uuid"] for summary in page)
     return chosen
 
@@ -364,8 +370,10 @@ def retry(places: Sequence[Parking], prefixes: Sequence[str], in_order: bool) ->
         return sum(parking.release("retry", ids) for parking, ids in chosen.items())
     for parking in (each for each in places if in_order and is_ordered(each.group.contents)):
         with closing(parking.pages()) as pages:
-            for oldest in next(pages)[:1]:
-                parking.refuse_overwriting(oldest)
+            for page in pages:
+                parking.refuse_overwriting(page)
+                if _has_oldest_first(page):
+                    break
     return release_all(places, "retry")
 
 

@@ -72,12 +72,12 @@ def test_validate_as_json(run):
 
 @pytest.mark.parametrize(
     ("options", "service"),
-    [([], "dev"), (["-e", "prod"], "live"), (["-e", "prod", "--set", "service=a=b"], "a%3Db")],
+    [([], "dev"), (["-e", "prod"], "live"), (["-e", "prod", "--set", "service=a=b"], "a=b")],
 )
 def test_render_follows_the_options_and_hides_secrets(run, options, service):
     status, printed, _ = run("render", "-f", "lonely.yaml", *options)
     assert status == 0
-    assert f'"http://o/job/{service}"' in json.dumps(json.loads(printed)["flowContents"])
+    assert f"OSCAR service {service} at http://o" in json.dumps(json.loads(printed)["flowContents"])
     assert "hidden.from.all" not in printed
 
 

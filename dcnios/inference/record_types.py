@@ -39,6 +39,13 @@ class Delimiters(NamedTuple):
     end: str = r"\r?\n"
     """This is the terminator's pattern."""
     quote: str = ""
+    escape: str = ""
+
+    @property
+    def boundary(self) -> str:
+        """Return the pattern that finds a record's end without reading its cells."""
+        escape = re.escape(self.escape)
+        return f"(?<!{escape})(?:{escape * 2})*{self.end}" if escape else self.end
 
     def split(self, record: str) -> list[str]:
         cell = f'"(?:[^"]|"")*"|{self.cell}' if self.quote else self.cell
@@ -70,7 +77,7 @@ def delimited(sample: Sample) -> FileLayout | None:
     """Return the layout of a file whose records each start with their type and a separator."""
     if not (delimiters := _delimiters(sample.text())):
         return None
-    rows = [delimiters.split(each) for each in islice(_records(sample, delimiters.end), _FIRST_RECORDS)]
+    rows = [delimiters.split(each) for each in islice(_records(sample, delimiters.boundary), _FIRST_RECORDS)]
     tags = Counter(row[0] for row in rows)
     stray = next((tag for tag in tags if not _is_tag(tag)), None)
     if stray is not None and delimiters.terminator not in "\r\n" and _opens(rows[0][0]):
@@ -89,7 +96,7 @@ def delimited(sample: Sample) -> FileLayout | None:
         return None
     types: dict[str, RecordType] = {}
     kind = None
-    for record in _records(sample, delimiters.end):
+    for record in _records(sample, delimiters.boundary):
         cells = delimiters.split(record)
         if not (kind := types.get(cells[0])):
             if len(types) == _MOST_TYPES or not _is_tag(cells[0]):
@@ -117,7 +124,7 @@ def _delimiters(text: str) -> Delimiters | None:
         both = re.escape(separator + terminator)
         return Delimiters(separator, f"[^{both}]*", terminator, rf"{re.escape(terminator)}\s*")
     if re.match(r"UNA:\+[.,]\?.'|UNB\+", text):
-        return Delimiters("+", r"(?:[^+'?]|\?.)*", "'", r"(?<!\?)'\s*")
+        return Delimiters("+", r"(?:[^+'?]|\?.)*", "'", r"'\s*", escape="?")
     if not (found := re.match(r'"?[A-Za-z0-9]{1,10}"?([,;|\t*^~])', text)):
         return None
     separator = found[1]

@@ -316,3 +316,10 @@ def test_grammars(tmp_path, name, count, place, values, check):
     assert len(records) == count
     assert list(records[place].values())[: len(values)] == values
     assert f"{check} error:" in text if check else "check:" not in text
+
+
+def test_an_edifact_segment_may_end_in_an_escaped_question_mark(tmp_path):
+    content = (SAMPLES / "order.edi").read_text().replace("Sons'", "Sons??'")
+    _, records = infer_and_read(tmp_path, content)
+    assert len(records) == 7
+    assert list(records[2].values()) == ["NAD", "BY", "", "", "O?'Neil ?+ Sons??"]

@@ -78,6 +78,7 @@ for name, (generate, grammar) in {
     "lengths": (grammar_data.frames, EXAMPLES / "telemetry/telemetry.conf"),
     "wide": (grammar_data.answers, "answers.conf"),
     "spaces": (grammar_data.requests, "requests.conf"),
+    "edifact": (grammar_data.segments, "interchange.conf"),
 }.items():
     JOBS[f"write-{name}"] = Job(generate, write(grammar), f"grammars.write_{name}", lines, parse(grammar))
 for name, format in {

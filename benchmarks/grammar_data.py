@@ -71,5 +71,17 @@ def requests(rows: int) -> Iterator[str]:
         yield f"{_moment(rng).isoformat()} {asked} {answer}\n"
 
 
+def segments(rows: int) -> Iterator[str]:
+    """An order has a buyer, whose name may need escapes, and one to six items."""
+    rng = random.Random(17)
+    while rows > 0:
+        name = rng.choice(("", "+Oak and Elm", "+Birch Ltd", "+Pine GmbH", "+O?'Neil ?+ Sons"))
+        found = [f"BGM+220+PO{rows}'", f"NAD+BY+{rng.getrandbits(40)}::9{name}'"]
+        for line in range(1, rng.randint(2, 7)):
+            found += [f"LIN+{line}++{rng.getrandbits(40)}:EN'", f"QTY+21:{rng.randrange(500)}'"]
+        yield from found
+        rows -= len(found)
+
+
 def _moment(rng: random.Random) -> datetime:
     return _START + timedelta(seconds=rng.randrange(366 * 86400))

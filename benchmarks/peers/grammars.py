@@ -61,3 +61,9 @@ def write_spaces(source, out):
     for line in source:
         f = json.loads(line)["Request"]["LOG"]
         out.write(f"{f['AT'][:19]} {f['METHOD']} {f['PATH']} {f['STATUS']} {f['BYTES']} {f['SECONDS']:.3f}\n")
+
+
+def write_edifact(source, out):
+    for line in source:
+        [branches] = json.loads(line).values()
+        out.write("+".join([str(value) for value in branches["EDI"].values() if value is not None]) + "'")

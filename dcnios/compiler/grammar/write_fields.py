@@ -145,10 +145,10 @@ class PartFacts:
             return None
         # Reading stops at the record's terminator in any field, not only in the last.
         endings = [self._reading.terminator] if isinstance(self._reading, DelimitedPatterns) else []
-        stops = write_patterns.characters(*self.around.delimiters, *endings)
+        stops = write_patterns.first_characters(*self.around.delimiters, *endings)
         stops |= Charset.of("" if self._grammar.is_binary else "\r\n")
         allowed = tree.narrowed(
-            self.pattern.tree,
+            self._usual(self.pattern.tree),
             stops | Charset.of(self.marks and self.around.separator) | Charset.of(self.item_separator),
         )
         # The pattern is for bytes, so before encoding it is right only for ASCII, or if it takes all others.
@@ -156,6 +156,9 @@ class PartFacts:
         if self.encodes_later and any((beyond_ascii - each.members).ranges for each in tree.classes(allowed)):
             return tree.narrowed(allowed, ~Charset.between("\x00\x7f"))
         return allowed
+
+    def _usual(self, node: Node) -> Node:
+        return write_patterns.without_escapes(node, "\n" + "".join(self.around.followers))
 
     def can_quote_plainly(self) -> bool:
         """Say whether any text reads back in quotes, once those inside it are doubled."""
@@ -197,12 +200,14 @@ class PartFacts:
         if tree.only_length(pattern.tree) is not None:
             return True
         content = self._reading.content(replace(part, quoting=Quoting()))
+        if self._usual(pattern.tree) != pattern.tree:
+            content = self._usual(content)
         stops = [Lookahead(delimiter, negative=True) for delimiter in around.delimiters]
         starts = (
             each if self._grammar.is_binary else each.replace("\r\n", "\n") for each in around.followers
         )
         return all(
-            (start and not tree.can_meet(content, start[0]))
+            (start and not tree.can_meet(write_patterns.without_lookaheads(content), start[0]))
             or (is_class_repeat(pattern.tree) and len(stops) == 1 and stops[0] in tree.walk(content))
             for start in starts
         )

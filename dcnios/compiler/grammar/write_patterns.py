@@ -3,6 +3,7 @@
 import functools
 import operator
 import re
+from dataclasses import replace
 
 from dcnios.compiler.grammar.model import Grammar, Part, Pattern, StringType
 from dcnios.compiler.regex import tree
@@ -98,6 +99,39 @@ def characters(*nodes: Node) -> Charset:
     return functools.reduce(operator.or_, classes, Charset())
 
 
+def first_characters(*nodes: Node) -> Charset:
+    """Return all the characters with which a match of the patterns can start."""
+    found = Charset()
+    for node in nodes:
+        match node:
+            case Series(items):
+                needed = (index for index, item in enumerate(items, 1) if not tree.can_be_empty(item))
+                found |= first_characters(*items[: next(needed, None)])
+            case Either(items):
+                found |= first_characters(*items)
+            case Repeat(item):
+                found |= first_characters(item)
+            case _:
+                found |= characters(node)
+    return found
+
+
+def without_lookaheads(node: Node) -> Node:
+    return tree.series() if isinstance(node, Lookahead) else tree.with_children(node, without_lookaheads)
+
+
+def without_escapes(node: Node, following: str) -> Node:
+    """Reduce a pattern such as (?:[^+?]|[?].)* to its class, if no other alternative starts as a text does.
+
+    That text is one of the class's characters, or of those `following` it.
+    """
+    match node:
+        case Repeat(Either((Chars(members) as plain, *others))) if not any(map(tree.can_be_empty, others)):
+            if not (first_characters(*others) & (members | Charset.of(following))).ranges:
+                return replace(node, item=plain)
+    return node
+
+
 def partial(node: Node) -> Node:
     """Adapt a pattern to a text whose last character stands for anything that may follow.
 
@@ -107,11 +141,15 @@ def partial(node: Node) -> Node:
     return _EVERYTHING if tree.looks_back(node) else _partial(node)
 
 
-def surely(node: Node) -> Node:
-    """Return a pattern that matches such a text only if it is not empty, and the given one is sure to."""
+def surely(node: Node, unsafe: str = "") -> Node:
+    """Return a pattern that matches such a text only if it is not empty, and the given one is sure to.
+
+    The text must not start with an `unsafe` character.
+    """
+    safe = [Lookahead(Chars(Charset.of(unsafe)), negative=True)] if unsafe else []
     matching = node if is_plain(node) else Atomic(partial(node))
     filled = [Lookahead(Repeat(Chars(ANY), 2, 2))] if tree.can_be_empty(node) else []
-    return tree.series(*filled, matching, Lookahead(END, negative=True))
+    return tree.series(*safe, *filled, matching, Lookahead(END, negative=True))
 
 
 def ahead(node: Node) -> Node:
@@ -139,6 +177,8 @@ def _partial(node: Node) -> Node:
             return tree.either(tree.series(Repeat(tree.literal("\r"), 0, 1), _LAST), node)
         case Repeat(Chars() as item, _, most):
             return tree.either(tree.series(Repeat(item, 0, most and most - 1), _LAST), node)
+        case Lookahead(Series((*needed, Repeat(_, 0)))):
+            return _partial(replace(node, item=tree.series(*needed)))
         case Lookahead(item):
             return tree.either(tree.series(Lookahead(tree.series(_partial(item), END)), _EVERYTHING), node)
     return tree.with_children(node, _partial)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from dcnios.compiler.grammar import write_patterns
 from dcnios.compiler.grammar.model import (
     Calculated,
-    DelimitedRecord,
     Grammar,
     GrammarExpression,
     ListTerminal,
@@ -34,7 +33,10 @@ _MOST_SEPARATING = 256
 
 
 class RecordWriter:
-    """Creating one can raise ValueError, with a sentence on why the record cannot be written."""
+    """Creating one can raise ValueError, with a sentence on why the record cannot be written.
+
+    A next record that started with a character from `more_of_terminator` could lose it to this one.
+    """
 
     def __init__(self, module: Module, grammar: Grammar, record: RecordElement) -> None:
         self._module, self._grammar, self._record = module, grammar, record
@@ -42,10 +44,14 @@ class RecordWriter:
         self._is_list = isinstance(record, ListTerminal)
         self._has_gaps = any(part.may_be_absent or part.is_optional for part in record.parts)
         self._separator = self._terminator = self._whole_text = ""
-        if isinstance(record, DelimitedRecord):
+        self._more_of_separator = self.more_of_terminator = ""
+        if isinstance(reading := self._reading, DelimitedPatterns):
+            record = reading.record
             self._terminator = self._delimiter("terminator", record.terminator, record.terminator_text, "\n")
+            self.more_of_terminator = self._more_of(reading.terminator, self._terminator)
             if len(record.parts) > 1 or self._is_list:
                 self._separator = self._delimiter("separator", record.separator, record.separator_text, ",")
+                self._more_of_separator = self._more_of(reading.separator, self._separator)
         if not record.parts:
             text = write_patterns.only_text(record.detection)
             if text is None or not self._can_hold(text):
@@ -141,7 +147,10 @@ class RecordWriter:
             yield from self._early_ends(optional)
         if self._has_gaps and self._separator:
             present = (
-                f"*(() if t{n} is None else ({self._encoded(n, f't{n}')},))" for n in range(len(self._parts))
+                f"*(() if t{n} is None else ({self._encoded(n, f't{n}')},))"
+                if part.may_be_absent or part.is_optional
+                else self._encoded(n, f"t{n}")
+                for n, part in enumerate(parts)
             )
             yield f"texts = [{', '.join(present)}]"
             yield f"line = {constant(self._separator)}.join(texts) + {constant(self._terminator)}"
@@ -229,7 +238,8 @@ class RecordWriter:
         record, has_texts = self._record, self._is_list or (self._has_gaps and self._separator)
         if not self._has_clear_delimiters():
             yield DOUBT
-        elif self._separator and (more := self._more_of_separator()):
+        elif self._more_of_separator:
+            more = constant(self._more_of_separator)
             # An empty text is found among any characters.
             tests = " or ".join(f"t{n}[:1] in {more}" for n in range(1, len(self._parts)))
             yield f"if any(text[:1] in {more} for text in texts[1:]):" if has_texts else f"if {tests}:"
@@ -309,7 +319,8 @@ class RecordWriter:
             return False
         if not isinstance(reading, DelimitedPatterns):
             return True
-        if not terminator or write_patterns.consumed(reading.terminator, terminator) != len(terminator):
+        is_whole = write_patterns.consumed(reading.terminator, terminator) == len(terminator)
+        if not (terminator and (is_whole or self.more_of_terminator)):
             return False
         if len(self._parts) < 2 and not self._is_list:
             return True
@@ -317,18 +328,16 @@ class RecordWriter:
         if may_end_anywhere and write_patterns.consumed(reading.terminator, separator) is not None:
             return False
         is_whole = write_patterns.consumed(reading.separator, separator) == len(separator)
-        return separator[-1:] not in ("", "\r") and (is_whole or bool(self._more_of_separator()))
+        return separator[-1:] not in ("", "\r") and (is_whole or bool(self._more_of_separator))
 
-    def _more_of_separator(self) -> str | None:
-        """For a separator such as " +", return the characters with which the next field would lengthen it."""
-        assert isinstance(self._reading, DelimitedPatterns)
-        pattern, separator = self._reading.separator, self._separator
-        is_whole = write_patterns.consumed(pattern, separator) == len(separator)
+    def _more_of(self, pattern: tree.Node, text: str) -> str:
+        """For a delimiter such as " +", return the characters with which what follows would lengthen it."""
+        is_whole = write_patterns.consumed(pattern, text) == len(text)
         if is_whole or self._grammar.is_bytewise or not write_patterns.is_plain(pattern):
-            return None
-        found = re.match(Renderer()(pattern), separator)
+            return ""
+        found = re.match(Renderer()(pattern), text)
         chars = write_patterns.few(write_patterns.characters(pattern), _MOST_SEPARATING)
-        return constant(chars) if chars and found and found[0] == separator else None
+        return chars if chars and found and found[0] == text else ""
 
     def _delimiter(self, key: str, pattern: Pattern, given: str, default: str) -> str:
         text = write_patterns.delimiter_text(pattern, given, default)

@@ -67,8 +67,9 @@ class _Generator:
     def define(self) -> None:
         grammar, module, references = self._grammar, self._module, self._structure.references
         render = Renderer()
-        for record in self._structure.records():
-            self._define_layout(record, render)
+        writing = [(record, self._define_writer(record)) for record in self._structure.records()]
+        for record, arguments in writing:
+            self._define_layout(record, arguments, render)
         if not self._with_bodies:
             reason = "Nothing in it has a mapping, so there are no records to write."
             self._refuse(grammar.elements[grammar.start.element], reason)
@@ -94,24 +95,28 @@ class _Generator:
         module.add([f"writer = {writer}(walk, read, {self._links(references)}, *{options})"])
         module.add(f"{name} = writer.{name}" for name in ("write", "write_json", "write_each"))
 
-    def _define_layout(self, record: RecordElement, render: Renderer) -> None:
+    def _define_writer(self, record: RecordElement) -> str:
+        """Return the arguments that give the record's layout its writer, if it can be written."""
         if record.name in self._required:
             for part in record.parts:
                 if fixed_text(self._grammar, part) is None and part.null_output is None:
                     advice = "Give it a mapping, or give the part a null-output-value."
                     self._refuse(record, f"It must occur, but no record holds its part {part.name}. {advice}")
                     break
-        name, detection = self._layouts[record.name], patterns_of(record, self._grammar).detection
-        starts = (constant(render(adapt(detection))) for adapt in (surely, partial))
-        arguments = [constant(record.states), *starts]
         try:
             self._writers[record.name] = RecordWriter(self._module, self._grammar, record)
-            arguments.append(self._writers[record.name].arguments(name))
+            return self._writers[record.name].arguments(self._layouts[record.name])
         except ValueError as error:
             if record.name in self._required | self._with_bodies:
                 self._refuse(record, str(error))
+            return ""
+
+    def _define_layout(self, record: RecordElement, writing: str, render: Renderer) -> None:
+        detection = patterns_of(record, self._grammar).detection
+        unsafe = "".join(writer.more_of_terminator for writer in self._writers.values())
+        facts = constant((record.states, render(surely(detection, unsafe)), render(partial(detection))))
         layout = self._module.runtime("grammar.structure", "RecordLayout")
-        self._module.add([f"{name} = {layout}({', '.join(arguments)})"])
+        self._module.add([f"{self._layouts[record.name]} = {layout}(*{facts}, {writing})"])
 
     def _new_link(self, reference: Reference) -> str:
         structure, name = self._structure, reference.element

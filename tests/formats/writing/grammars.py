@@ -23,7 +23,22 @@ TEXTS = [
     "0a0",
     "#a",
 ]
-TEXTS += ["x" * 8, "x" * 9, "a|", "*a", "\ufeffa", "\ud800", "a\xa0", '"\\', "12", "'", "A", "中"]
+TEXTS += [
+    "x" * 8,
+    "x" * 9,
+    "a|",
+    "*a",
+    "\ufeffa",
+    "\ud800",
+    "a\xa0",
+    '"\\',
+    "12",
+    "'",
+    "A",
+    "中",
+    "a~",
+    "a~,",
+]
 INTEGERS = ["7", "12", "100", "0", "-0", "-99", "2.0", "1.5", "2147483647", "2147483648", "12345678", "1e2"]
 DECIMALS = ["1.50", "0.05", "20.00", "0.00", "-0.00", "7", "0", "-1.5", "1.005", "99.00", "1234567.89"]
 DECIMALS += ["-1234.50", "1E+3", "0.00000001", "1e999", "12345.678", "-0"]
@@ -73,9 +88,12 @@ PATTERNS = ["[^,]*"] * 6 + [
     ".*?",
     "[^,9]{0,8}",
     "[^,;]+",
+    "[^,;|]*",
     "[a-c ]*|é|[-0-9.]+",
     ".{1,3}(?!x).*",
     "[^;]",
+    "(?:[^,;~]|~.)*",
+    "(?:[^,;~]|[~;].)+",
 ]
 OPTIONS = [""] * 8 + [
     "justification = right",
@@ -100,6 +118,9 @@ DELIMITERS = [""] * 6 + [
     'separator-regular-expression = "[|][|]"',
     'separator-regular-expression = "[,;]"',
     'separator-regular-expression = " +", separator = " "',
+    'terminator-regular-expression = ";[ *\\n]*", terminator = ";"',
+    'terminator-regular-expression = "\\n+"',
+    'terminator-regular-expression = "[|]a?|;;", terminator = "|"',
 ]
 ENCODINGS = [""] * 9 + ["windows-1252", "windows-1252", "IBM037", "UTF-16BE", "Shift_JIS"]
 COUNTS = [(1, 1), (0, 1), (0, "unlimited"), (0, "unlimited"), (2, "unlimited"), (1, 2)]

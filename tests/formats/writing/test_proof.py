@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from benchmarks.catalog import JOBS
 from dcnios.compiler.load import load_format, parse_format
 from dcnios.errors import InvalidFile
+from dcnios.inference.infer import inferred
 from dcnios.sidecar.codecs.grammar import ahead
 from dcnios.sidecar.codecs.grammar.proof import Proof
 from tests.formats.support import BANK_GRAMMAR, REPOSITORY, grammar_of, outcome
@@ -92,4 +93,34 @@ def test_a_pattern_that_backtracks_is_stopped():
     records = "".join(json.dumps({"Row": {"v": value}}) + "\n" for value in ("ab", "a" * 60))
     assert written(writer, records.encode()).startswith(
         "record 2: expected a record that can be read in 0.05"
+    )
+
+
+@pytest.mark.parametrize("name", ["order.edi", "order.x12"])
+def test_segments_that_white_space_may_follow_need_no_reading_back(name):
+    sample = REPOSITORY / "tests/formats/inference/samples" / name
+    with inferred(sample, None, False) as found:
+        loaded = parse_format(found.text, "edi.conf")
+    data = sample.read_bytes().replace(b"\n", b"").removeprefix(b"UNA:+.? '")
+    records = outcome(loaded.codec("read_json").read_json, data).encode()
+    with mock.patch.object(Proof, "read_back", side_effect=AssertionError):
+        assert written(writer_for(loaded.grammar), records) == data
+
+
+def test_a_record_must_not_lose_its_start_to_the_terminator_before_it():
+    part = '{ name = v, type = RegExpr, regular-expression = "[^;]*", value.type = Text.String }'
+    row = f'parts = [{part}], terminator = ";", terminator-regular-expression = ";-*"'
+    writer = writer_for(parse_format(grammar_of({"row": row}), "test.conf").grammar)
+    assert written(writer, b'{"Row":{"v":"-1"}}\n{"Row":{"v":"2"}}\n') == b"-1;2;"
+    reason = written(writer, b'{"Row":{"v":"1"}}\n{"Row":{"v":"-2"}}\n')
+    assert reason == 'record 2, field Row.v: "-2" would read back as "2"'
+
+
+def test_a_sized_number_is_not_quoted_to_make_its_record_recognisable():
+    value = 'value { type = Text.Zoned, quote-char = "\'" }'
+    part = f'{{ name = v, type = RegExpr, regular-expression = "[^,]*", {value} }}'
+    row = f'regular-expression = "9", parts = [{part}]'
+    writer = writer_for(parse_format(grammar_of({"row": row}), "test.conf").grammar)
+    assert written(writer, b'{"Row":{"v":12}}\n').startswith(
+        "record 1, field Row.v: expected a record whose start matches"
     )

@@ -121,7 +121,9 @@ class FieldWriter:
         return self.fitted(self._protected(text) if self.quote or self.escape else text, width, self.pad)
 
     def enclosed(self, value: object) -> str:
-        """Return the value in quotes, whether or not it needs them."""
+        """Return the value in quotes, whether or not it needs them. A sized number never has any."""
+        if isinstance(self.kind, SizedNumber):
+            return self.text(value)
         text = (self.null_output or "") if value is None else self._formatted(value)
         return self.fitted(self._quoted(text), self.width, self.pad)
 

@@ -124,3 +124,26 @@ def test_a_sized_number_is_not_quoted_to_make_its_record_recognisable():
     assert written(writer, b'{"Row":{"v":12}}\n').startswith(
         "record 1, field Row.v: expected a record whose start matches"
     )
+
+
+@pytest.mark.parametrize(
+    ("read_as", "written_as", "value"),
+    [
+        ("value.type = Text.String", "value.type = Text.Decimal", b"1.5"),
+        ("value.type = Text.Long", 'value { type = Text.Date, format = "uuuuMMdd" }', b'"2024-05-31"'),
+        ("value.type = Text.Long", 'value.type = Text.Long, item-separator = "|"', b"[7]"),
+    ],
+)
+def test_a_value_that_another_element_would_read_as_another_type_is_named(read_as, written_as, value):
+    elements = """
+      { name = File, type = Choice, references = [
+        { name = A, referenced-element = A }, { name = B, referenced-element = B } ] }
+    """
+    for name, keys in (("A", read_as), ("B", written_as)):
+        part = f'{{ name = v, type = RegExpr, regular-expression = "[^,]*", {keys} }}'
+        elements += f'{{ name = {name}, type = Separated, regular-expression = ".", parts = [{part}]\n'
+        elements += "mapping { message = M, element = OUT } }\n"
+    writer = writer_for(parse_format(grammar_of({"elements": elements}), "test.conf").grammar)
+    reason = written(writer, b'{"M":{"OUT":{"v":%s}}}\n' % value)
+    assert reason.startswith("record 1, field B.v: ")
+    assert "would read back as" in reason

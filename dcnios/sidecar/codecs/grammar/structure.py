@@ -124,6 +124,8 @@ class RecordLayout:
     def check_same(self, given: Body, read: Body) -> None:
         for each in self.fields:
             ours, theirs = given.get(each.name), read.get(each.name)
+            if each.is_list and not isinstance(theirs or [], list):
+                raise each.fault(f"a list would read back as {shown(theirs)}")
             if each.is_list and len(ours or ()) != len(theirs or ()):
                 raise each.fault(
                     f"a list of {len(ours or ())} would read back as a list of {len(theirs or ())}"

@@ -187,8 +187,10 @@ class FieldWriter:
             raise self.fault(f"expected text matching {quoted(self.pattern[1])}, found {quoted(text)}")
 
     def check_same(self, given: object, read: object) -> None:
-        if self._is_same(given, read):
-            return
+        # What was read may be of another type, from an element with the same mapping.
+        with suppress(BadValue):
+            if self._is_same(given, read):
+                return
         if given is None and isinstance(self.kind, (BytesType, BinaryIntegerType)):
             raise self.fault(
                 "null cannot be written, since any bytes in this binary field are a value. "
@@ -230,7 +232,7 @@ class FieldWriter:
             ours, theirs = kind.rounded(given), kind.rounded(read)
             return ours == theirs if kind.exact else float(ours) == float(theirs)
         if isinstance(kind, DateType):
-            return kind.is_same(given, read)
+            return isinstance(read, str) and kind.is_same(given, read)
         if isinstance(kind, FloatType):
             return self.text(given) == self.text(read)
         return isinstance(kind, BytesType) and kind.format(given) == kind.format(read)

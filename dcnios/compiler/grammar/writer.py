@@ -171,11 +171,8 @@ class _Generator:
                 f"if len(members) != {most}:",
                 f"    {decline}",
             ]
-        element = self._grammar.elements[reference.element]
-        is_one_line = isinstance(element, RecordElement) and not (element.actions or element.references)
-        is_whole = (is_one_line and element.name in self._writers) or element.name in self._whole
-        is_free = most is None and is_whole and self._is_alone(reference)
-        repeating = f"{link} if count >= {least} else None" if is_free else ""
+        free = self._free_to_repeat(reference) if most is None else ""
+        repeating = free and f"{free} if count >= {max(least, 1)} else None"
         unseen = [f"if count >= {least}:", f"    {decline}", "    break"]
         if self._structure.mapping(reference):
             unseen.append(f"raise document.unexpected({link})")
@@ -185,6 +182,27 @@ class _Generator:
             *indent([*self._peek(repeating), f"if not ({self._sees(reference)}):", *indent(unseen)]),
             *indent([*self._once(reference), "count += 1"]),
         ]
+
+    def _free_to_repeat(self, reference: Reference) -> str:
+        """Return the Repeating for messages whose texts can be added without following the grammar."""
+        element, link = self._grammar.elements[reference.element], self._first_like(reference)
+        if self._is_alone(reference):
+            is_whole = self._is_one_line(reference) or element.name in self._whole
+            return f"{{{link}: {link}.after}}" if is_whole else ""
+        options, mapping = element.references, self._structure.mapping
+        if mapping(reference) or not is_choice(element):
+            return ""
+        if not all(each.most == 1 and mapping(each) and self._is_one_line(each) for each in options):
+            return ""
+        earlier = {
+            self._first_like(each): self._links(options[:n]) for n, each in [*enumerate(options)][::-1]
+        }
+        return f"{{{', '.join(map(': '.join, earlier.items()))}}}"
+
+    def _is_one_line(self, reference: Reference) -> bool:
+        element = self._grammar.elements[reference.element]
+        is_record = isinstance(element, RecordElement) and not (element.actions or element.references)
+        return is_record and element.name in self._writers
 
     def _choice(self, choice: Element, inside: bool) -> list[str]:
         references = choice.references

@@ -1,4 +1,4 @@
-"""A batch that only repeats one record is written at once, with the same result."""
+"""A batch that only repeats records is written at once, with the same result."""
 
 from unittest import mock
 
@@ -60,3 +60,29 @@ def test_a_bad_record_inside_a_run_is_named(writer, odd):
     reason = written(writer, records, "values")
     assert reason.startswith("record 2002")
     assert reason == written(writer, records, "doubting")
+
+
+SEGMENTS = (
+    b'{"QTY":{"EDI":{"TAG":"QTY","QUANTITY":"1"}}}\n{"BGM":{"EDI":{"TAG":"BGM","KIND":2,"ORDER":"a"}}}\n'
+)
+
+
+@pytest.fixture(scope="module")
+def choosing():
+    return writer_for(load_format(REPOSITORY / "benchmarks/jobs/interchange.conf").grammar)
+
+
+@pytest.mark.parametrize("how", ["json", "values"])
+def test_a_run_may_alternate_among_the_records_of_a_choice(choosing, how):
+    with mock.patch.object(OutputDocument, "add", autospec=True, side_effect=OutputDocument.add) as add:
+        data = written(choosing, SEGMENTS * 5000, how)
+    assert data == b"QTY+1'BGM+2+a'" * 5000
+    assert add.call_count < 2500
+
+
+@pytest.mark.parametrize("how", ["json", "values"])
+def test_an_alternative_that_reading_would_take_for_an_earlier_one_is_named(choosing, how):
+    records = SEGMENTS * 2000 + SEGMENTS.replace(b'"TAG":"QTY"', b'"TAG":"NAD"') + SEGMENTS * 2000
+    reason = written(choosing, records, how)
+    assert reason.startswith("record 4001")
+    assert reason == written(choosing, records, "doubting")

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import filterfalse
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
-from dcnios.sidecar.codecs.base import Batch, Read, Record
+from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record
 from dcnios.sidecar.codecs.grammar.structure import SOURCE, WRITTEN, ElementLink
 from dcnios.sidecar.codecs.grammar.write_fields import HasDoubt
 from dcnios.sidecar.codecs.json_shapes import ShapeReader
@@ -28,25 +28,30 @@ _MOST_STARTS = 256
 
 
 def batches_of_json(read: Read, links: Sequence[ElementLink], document: OutputDocument) -> Iterator[Batch]:
-    """Yield the records, some with their text written already. Blocks that only repeat one are added here."""
+    """Yield the records, some with their text written already. Blocks that only repeat are added here."""
     shapes, forerunner, resume = ShapeReader(0), Forerunner(links), 0
     for number, block in enumerate(blocks_of_lines(read)):
         batch = None
         if number >= resume:
             try:
-                text, link = block.decode(), document.repeating
+                text = block.decode()
                 with document.guard():
-                    texts: list[Any] = _converted(link, text) if link and link.convert else [None]
-                    if link and all(texts) and document.add_run(link, texts):
-                        continue
-                    batch = forerunner.records(text, link, texts)
+                    batch = forerunner.add_or_pair(text, document)
             except (ValueError, LookupError, ValidationError, Park):
                 # The first block may differ only by its header.
                 resume = number and number + _PAUSE
-        if batch:
-            yield batch
-        else:
+        if batch is None:
             yield from forerunner.batches(decode_records(block, document.before, shapes), document)
+        elif batch:
+            yield batch
+
+
+def interleaved(groups: dict[Any, list[Any]], order: Sequence[object]) -> list[Any]:
+    """Take the next item of each group that `order` names."""
+    if len(groups) == 1:
+        return next(iter(groups.values()))
+    items = {key: iter(group) for key, group in groups.items()}
+    return list(map(next, map(items.__getitem__, order)))
 
 
 class Forerunner:
@@ -64,12 +69,31 @@ class Forerunner:
         self._by_keys: dict[tuple[Any, ...], ElementLink | None] = {}
 
     def batches(self, batches: Iterable[Batch], document: OutputDocument) -> Iterator[Batch]:
-        """Add the batches that only repeat one record, and yield the others."""
-        for batch in filterfalse(document.add_if_run, batches):
+        """Add the batches that only repeat, and yield the others."""
+        for batch in batches:
+            with suppress(ValidationError, EncodeError), document.guard():
+                if self._add_if_run(batch, document):
+                    continue
             if self._is_shared:
                 with suppress(Park), document.guard():
                     batch = list(map(self._written, batch))
             yield batch
+
+    def _add_if_run(self, batch: Batch, document: OutputDocument) -> bool:
+        """Write a batch of single lines that are free to repeat. Any other must follow the grammar."""
+        if document.in_doubt or not (batch and document.repeating):
+            return False
+        names, groups, probe = [name for name, _ in batch], {}, HasDoubt()
+        for name, bodies in _grouped(names, [body for _, body in batch]).items():
+            link, *others = self._by_type.get(name, [None])
+            if others or not link or link not in document.repeating or not link.layout or link.links:
+                return False
+            for key in link.path[1:]:
+                bodies = [body.get(key) if type(body) is dict else None for body in bodies]
+            if set(map(type, bodies)) != {dict}:
+                return False
+            groups[name] = link, list(map(link.layout.line, repeat(probe), bodies))
+        return not probe.in_doubt and document.add_run(groups, names)
 
     def _written(self, record: Record) -> Any:
         """Return the record with its line, if it is one line and its link is beyond doubt."""
@@ -90,29 +114,37 @@ class Forerunner:
                 return link, {WRITTEN: line, SOURCE: record}
         return record
 
-    def records(self, text: str, tried: ElementLink | None, texts: list[Any]) -> Batch:
-        """Pair each text with its link, and decode the few other lines. `tried` has given its `texts`."""
-        lines, groups = text[:-1].split("\n"), defaultdict(list)
+    def add_or_pair(self, text: str, document: OutputDocument) -> Batch:
+        """Add JSON lines that only repeat. Otherwise pair each text with its link, and decode the others."""
+        tried, *others = document.repeating or [None]
+        texts: list[Any] = []
+        if tried and not (others or tried.is_shared):
+            texts = _converted(tried, text)
+            if document.add_run({"": (tried, texts)}):
+                return []
+        lines = text[:-1].split("\n")
         starts = [line.partition(":")[0] for line in lines]
         if self._is_shared:
             known = self._by_start
             starts = [name if name in known else line.partition(",")[0] for name, line in zip(starts, lines)]
-        for start, line in zip(starts, lines):
-            groups[start].append(line)
-        records: dict[str, Any] = {}
-        for start, group in groups.items():
+        sources, groups = _grouped(starts, lines), {}
+        for start, group in sources.items():
             link = self._by_start.get(start) or self._learn(start, group[0])
-            is_done = link is tried and len(group) == len(lines)
+            is_done = link is tried and len(group) == len(texts)
             found = texts if is_done else _converted(link, "\n".join(group) + "\n")
             if found.count(None) > 2 + len(found) // 2:
                 raise LookupError
-            records[start] = iter(
-                [
-                    _decoded(line) if each is None else (link, {WRITTEN: each, SOURCE: line})
-                    for each, line in zip(found, group)
-                ]
-            )
-        return list(map(next, map(records.__getitem__, starts)))
+            groups[start] = link, found
+        if document.add_run(groups, starts):
+            return []
+        records = {
+            start: [
+                _decoded(line) if each is None else (link, {WRITTEN: each, SOURCE: line})
+                for each, line in zip(found, sources[start])
+            ]
+            for start, (link, found) in groups.items()
+        }
+        return interleaved(records, starts)
 
     def _learn(self, start: str, line: str) -> ElementLink:
         link = self._only_link(_decoded(line)) if len(self._by_start) < _MOST_STARTS else None
@@ -131,6 +163,15 @@ class Forerunner:
                 if not (link.is_shared and link.layout) or link.layout.may_fit(dict.fromkeys(body) | first):
                     taking.append(link)
         return taking[0] if len(taking) == 1 else None
+
+
+def _grouped(keys: list[str], items: list[Any]) -> dict[str, list[Any]]:
+    if keys.count(keys[0]) == len(keys):
+        return {keys[0]: items}
+    groups = defaultdict(list)
+    for key, item in zip(keys, items):
+        groups[key].append(item)
+    return groups
 
 
 def _converted(link: ElementLink, text: str) -> list[Any]:

@@ -7,15 +7,13 @@ the document in doubt, and then the grammar's reader reads the finished output.
 from __future__ import annotations
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Any, cast
 
 from dcnios.sidecar.codecs.base import Batch, EncodeError, Read, Record, Write
 from dcnios.sidecar.codecs.errors import visible
-from dcnios.sidecar.codecs.grammar.ahead import Forerunner, batches_of_json
+from dcnios.sidecar.codecs.grammar.ahead import Forerunner, batches_of_json, interleaved
 from dcnios.sidecar.codecs.grammar.proof import Proof, Taken
 from dcnios.sidecar.codecs.grammar.scanner import INITIAL_STATE, MAX_SAVED_STATES, BacktrackingGuard
 from dcnios.sidecar.codecs.grammar.structure import (
@@ -31,18 +29,20 @@ from dcnios.sidecar.codecs.text import MAX_RECORD_LENGTH
 from dcnios.sidecar.host.messages import Park
 from dcnios.sidecar.types.exact_json import ValidationError
 
+Repeating = dict[ElementLink, tuple[ElementLink, ...]]
+"""Any number of these links may come next. Each has those that reading looks for in vain before it."""
 END: Any = (None, {})
 """This record stays pending once there are no more."""
 
 
 @dataclass(frozen=True)
 class GrammarWriter:
-    """`walk` follows the grammar. When it needs records, it yields any link that is free to repeat.
+    """`walk` follows the grammar. When it needs records, it yields any links that are free to repeat.
 
     `nests` says that a message can lie among another's members.
     """
 
-    walk: Callable[[OutputDocument], Iterator[ElementLink | None]]
+    walk: Callable[[OutputDocument], Iterator[Repeating | None]]
     read: Callable[[Read], Iterator[Batch]]
     links: tuple[ElementLink, ...]
     encoding: str
@@ -85,7 +85,7 @@ class OutputDocument(HasDoubt):
         self._saved_states: list[str] = []
         self._writer = writer
         self._is_alone = is_alone
-        self.repeating: ElementLink | None = None
+        self.repeating: Repeating = {}
 
     @property
     def position(self) -> int:
@@ -103,7 +103,7 @@ class OutputDocument(HasDoubt):
                 while END not in self.pending[:1]:
                     self.pending += reversed(next(batches, [END]))
                     with self.guard():
-                        self.repeating = next(walk, None)
+                        self.repeating = next(walk, None) or {}
                     self._send()
             except Park as error:
                 # An earlier record may be in doubt, and the first bad one is to be named.
@@ -129,28 +129,20 @@ class OutputDocument(HasDoubt):
         self.declined = ()
         self.lines.append(line)
 
-    def add_if_run(self, batch: Batch) -> bool:
-        """Write a batch that only repeats the last link. Any other must follow the grammar one by one."""
-        link, probe = self.repeating, HasDoubt()
-        if not link or not link.layout or link.links or self.in_doubt:
-            return False
-        bodies = [body for message, body in batch if message == link.path[0]]
-        for name in link.path[1:]:
-            bodies = [body.get(name) for body in bodies if type(body) is dict]  # type: ignore[misc]
-        if len(bodies) < len(batch) or set(map(type, bodies)) != {dict}:
-            return False
-        with suppress(ValidationError, EncodeError), self.guard():
-            lines = list(map(link.layout.line, repeat(probe), bodies))
-            return not probe.in_doubt and self.add_run(link, lines)
-        return False
+    def add_run(self, groups: dict[Any, tuple[ElementLink, list[str]]], order: Sequence[object] = ()) -> bool:
+        """Write further messages of those that repeat, unless one of them would raise a doubt.
 
-    def add_run(self, link: ElementLink, lines: list[str]) -> bool:
-        """Write further lines of the link that repeats, unless one of them would raise a doubt."""
-        if self.in_doubt or not self.sent or max(map(len, lines)) >= MAX_RECORD_LENGTH:
+        Each group has the texts of one link. With several, `order` has a group's key for each message.
+        """
+        if self.in_doubt or not self.sent:
             return False
-        check = link.first[0].check_after(self.state, link.after)
-        if not (set(self.declined) <= set(link.after) and all(map(check, lines))):
-            return False
+        for link, texts in groups.values():
+            if link not in self.repeating or not set(self.declined) <= set(link.after):
+                return False
+            check = link.first[0].check_after(self.state, self.repeating[link])
+            if not (all(texts) and all(map(check, texts)) and max(map(len, texts)) < MAX_RECORD_LENGTH):
+                return False
+        lines = interleaved({key: texts for key, (_, texts) in groups.items()}, order)
         self.declined = link.after
         self.lines += lines
         self._send(len(lines))

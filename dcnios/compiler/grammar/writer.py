@@ -172,7 +172,7 @@ class _Generator:
                 f"    {decline}",
             ]
         free = self._free_to_repeat(reference) if most is None else ""
-        repeating = free and f"{free} if count >= {max(least, 1)} else None"
+        repeating = f"{free} if count >= {max(least, 1)} else {{}}" if free else "{}"
         unseen = [f"if count >= {least}:", f"    {decline}", "    break"]
         if self._structure.mapping(reference):
             unseen.append(f"raise document.unexpected({link})")
@@ -286,7 +286,7 @@ class _Generator:
         actions = (action.statement("document") for action in element.actions)
         return [f"add({self._layouts[element.name]}, {body}, {number})", *actions]
 
-    def _peek(self, repeating: str = "") -> list[str]:
+    def _peek(self, repeating: str = "{}") -> list[str]:
         return ["if not pending:", f"    yield {repeating}", "kind, branches = pending[-1]"]
 
     def _define_conversion(self, reference: Reference) -> None:

@@ -42,7 +42,7 @@ class GrammarWriter:
     `nests` says that a message can lie among another's members.
     """
 
-    walk: Callable[[OutputDocument], Iterator[Repeating | None]]
+    walk: Callable[[OutputDocument], Iterator[Repeating]]
     read: Callable[[Read], Iterator[Batch]]
     links: tuple[ElementLink, ...]
     encoding: str
@@ -103,7 +103,7 @@ class OutputDocument(HasDoubt):
                 while END not in self.pending[:1]:
                     self.pending += reversed(next(batches, [END]))
                     with self.guard():
-                        self.repeating = next(walk, None) or {}
+                        self.repeating = next(walk, {})
                     self._send()
             except Park as error:
                 # An earlier record may be in doubt, and the first bad one is to be named.

@@ -186,9 +186,24 @@ def whole(messages, engine=None):
     return [(each.key(), each.value(), sorted(each.headers() or [])) for each in messages]
 
 
+def key_for(project, binary):
+    """NiFi 2.4 and later send only text as a key."""
+    return binary if project.engine.version < (2, 4) else f"0x{binary.hex()}".encode()
+
+
+def test_a_key_that_nifi_cannot_send_is_parked(project, broker):
+    if project.engine.version < (2, 4):
+        pytest.skip("this NiFi sends any key")
+    first, second = broker.topic(), broker.topic()
+    broker.send_whole(first, [(b"\xca\xfe", b"1", []), (b"text", b"2", [])])
+    project.deploy({"Kafka": [source(broker, first)]}, {"Kafka": [destination(broker, second)]})
+    assert "not UTF-8 text" in project.parked(1)[0]["reason"]
+    assert values(broker.read(second, 1)) == [b"2"]
+
+
 def test_keys_and_headers_survive_byte_for_byte(project, broker):
     first, copy, keyed, bare = (broker.topic() for _ in range(4))
-    keys = [number.to_bytes(4) for number in range(1000)]
+    keys = [key_for(project, number.to_bytes(4)) for number in range(1000)]
     keys += [
         None,
         b"",
@@ -197,7 +212,7 @@ def test_keys_and_headers_survive_byte_for_byte(project, broker):
         b"a+b %41 &#x41;",
         "\ufffd".encode(),
         ODD.encode(),
-        bytes(range(256)),
+        key_for(project, bytes(range(256))),
     ]
     headers = [("a.*|b", b""), ("content-type", b'"x":"y",\\'), ("é${x}", bytes(range(256)) * 40)]
     sent = [(key, b"%d" % n, headers[n % 4 :] if n > 990 else []) for n, key in enumerate(keys)]
@@ -269,7 +284,9 @@ def test_messages_with_one_key_are_joined_and_a_new_partition_is_read_from_its_s
     project.cli("stop")
     broker.send(topic, [b"4"], key="c", partition=broker.add_partition(topic))
     project.cli("start")
-    assert sorted(project.files(expected=3).values()) == [f"1{ODD}2".encode(), b"3", b"4"]
+    until(lambda: b"4" in project.files().values())
+    # NiFi 2 commits only the first offset of joined messages, so the later ones may come again.
+    assert set(project.files().values()) - {b"2"} == {f"1{ODD}2".encode(), b"3", b"4"}
 
 
 def test_status_tells_why_a_source_reads_nothing(project, broker):
@@ -342,7 +359,7 @@ def test_what_the_last_release_queued_keeps_its_key(project, broker, release):  
         sent += batch
         await_queued(project, component, len(batch))
     project.cli("apply", "--start")
-    broker.send_whole(first, new := [(b"\xca\xfe", b"new", [("h", b"1")])])
+    broker.send_whole(first, new := [(key_for(project, b"\xca\xfe"), b"new", [("h", b"1")])])
     arrived = whole(
         broker.read(second, lambda messages: b"new" in values(messages) and len(messages) > len(sent))
     )

@@ -49,7 +49,9 @@ class KafkaSource(SourceKind[ConsumerSettings]):
     """Makes a message of each Kafka message.
 
     The group's offsets are committed only once NiFi has stored the message. After a crash, some messages may
-    come twice. The attributes `kafka.topic`, `kafka.partition`, `kafka.offset` and `kafka.key` say where each
+    come twice. With `separate_by_key` on NiFi 2, the last ones may also come twice after a `stop`.
+
+    The attributes `kafka.topic`, `kafka.partition`, `kafka.offset` and `kafka.key` say where each message
     came from. A key that is not UTF-8 text is given in hexadecimal, like `0x000000c8`.
 
     A new group reads all that the topic still holds. `start_from: latest` can lose messages. In each

@@ -87,7 +87,7 @@ def start(watch: Watch, components: Iterable[Component]) -> None:
     for spent in polls(VALIDATION_SECONDS):
         live = watch.look()
         now = [each for each in live.components if each.id in tasks_before]
-        awaited = [each for each in now if each.is_intake and each.group_id in late]
+        awaited = [each for each in now if each.name == POLL and each.group_id in late]
         opening = spent < 10 and any(each.tasks == tasks_before[each.id] for each in awaited)
         if all(each.running for each in now) and not opening:
             break

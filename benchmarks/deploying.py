@@ -25,7 +25,15 @@ from dcnios.workflow.load import LoadRequest, load_workflow
 ELEMENTS = 20
 PROCESSORS = 300
 _COMMANDS = {"first apply": "apply", "apply with no change": "apply", "plan": "plan", "delete": "delete"}
-_SECTIONS = ("processors", "inputPorts", "outputPorts", "funnels", "connections", "controllerServices")
+_SECTIONS = (
+    "processors",
+    "inputPorts",
+    "outputPorts",
+    "funnels",
+    "connections",
+    "controllerServices",
+    "labels",
+)
 # Identifiers differ in any two flows, and `zIndex` is the order of drawing.
 _INCIDENTAL = ("identifier", "instanceIdentifier", "groupIdentifier", "id", "groupId", "zIndex")
 

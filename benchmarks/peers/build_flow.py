@@ -48,7 +48,17 @@ def add_processor(group, wanted):
         backoff_mechanism=wanted["backoffMechanism"],
         max_backoff_period=wanted["maxBackoffPeriod"],
     )
-    processor = canvas.create_processor(group, types[wanted["type"]], place(wanted), wanted["name"], settings)
+    # The helper cannot set a colour.
+    component = nifi.ProcessorDTO(
+        name=wanted["name"],
+        type=wanted["type"],
+        bundle=types[wanted["type"]].bundle,
+        position=nifi.PositionDTO(**wanted["position"]),
+        style=wanted.get("style"),
+        config=settings,
+    )
+    entity = nifi.ProcessorEntity(revision=nifi.RevisionDTO(version=0), component=component)
+    processor = nifi.ProcessGroupsApi().create_processor(id=group.id, body=entity)
     if wanted["scheduledState"] == "DISABLED":
         canvas.schedule_processor(processor, "DISABLED", refresh=False)
     return processor
@@ -70,6 +80,7 @@ def add_connection(group, wanted):
         selected_relationships=[each for each in wanted["selectedRelationships"] if each] or None,
         back_pressure_object_threshold=wanted["backPressureObjectThreshold"],
         back_pressure_data_size_threshold=wanted["backPressureDataSizeThreshold"],
+        flow_file_expiration=wanted["flowFileExpiration"],
         prioritizers=wanted["prioritizers"],
         bends=[nifi.PositionDTO(**bend) for bend in wanted["bends"]],
         label_index=wanted["labelIndex"],
@@ -81,6 +92,13 @@ def add_connection(group, wanted):
         component=connection,
     )
     nifi.ProcessGroupsApi().create_connection(id=group.id, body=entity)
+
+
+def add_label(group, wanted):
+    looks = {key: wanted[key] for key in ("label", "width", "height", "style")}
+    label = nifi.LabelDTO(position=nifi.PositionDTO(**wanted["position"]), **looks)
+    entity = nifi.LabelEntity(revision=nifi.RevisionDTO(version=0), component=label)
+    nifi.ProcessGroupsApi().create_label(id=group.id, body=entity)
 
 
 def add_group(parent, wanted):
@@ -96,6 +114,8 @@ def add_group(parent, wanted):
             )
     for each in wanted["funnels"]:
         made[each["identifier"]] = canvas.create_funnel(group.id, place(each))
+    for each in wanted["labels"]:
+        add_label(group, each)
     for each in wanted["processGroups"]:
         add_group(group, each)
     for each in wanted["connections"]:

@@ -45,6 +45,8 @@ def stop_and_start(bench):
         project.cli("stop")
         with bench.timed("last process gone after"):
             wait_for(lambda: not _processes(bench), IDLE_SECONDS)
+        # The fake notices that a listener has gone only when it next sends to it.
+        until(lambda: not any(channel.listener for channel in dcache.channels.values()))
         dcache.pass_time(LIFETIME_SECONDS)
         left = {
             "processes": _processes(bench),

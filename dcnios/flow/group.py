@@ -42,6 +42,7 @@ _BATCH = 500
 _QUICK_BATCH = 2000
 """Under ExecuteStreamCommand, starting Python costs about as much as 500 quick messages do."""
 _SLOW_BATCH_SECONDS = 2
+"""A batch of requests ends after this time, so that a slow server cannot hold up a commit or a stop."""
 _SLOW_BATCH_BYTES = 8 << 20
 
 

@@ -29,6 +29,8 @@ PARAMIKO = Requirement("paramiko>=3.5", "paramiko>=3.5,<6")
 
 _POLL_SECONDS = Decimal(30)
 _MISSED_POLLS = "./data/dcnios-missed-polls"
+"""A poll that cannot connect is dropped, or an outage would fill the flow. Its name is noted here, so that a
+later poll can take over its claims."""
 
 
 @dataclass(frozen=True)

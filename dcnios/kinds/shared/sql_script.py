@@ -1,4 +1,7 @@
-"""This reads a file of SQL, and splits it into its statements."""
+"""This reads a file of SQL, and splits it into its statements.
+
+sqlparse would accept unclosed quotes, and misread a final backslash.
+"""
 
 import os
 import re

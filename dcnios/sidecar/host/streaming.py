@@ -1,6 +1,8 @@
 """Sends a large output to NiFi in pieces while its job still runs, so that the two work at once.
 
 The pieces count for nothing until the output's own frame follows. That comes only if the job succeeds.
+The bridge writes them over the message. So after a failure, the supervisor sends the input again from its
+spool, and that replaces them.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""Writes an .xlsx workbook of one sheet, a batch of rows at a time. No cell is ever a formula."""
+"""Writes an .xlsx workbook of one sheet, a batch of rows at a time. No cell is ever a formula.
+
+Writing its XML here is much quicker than openpyxl.
+"""
 
 from __future__ import annotations
 

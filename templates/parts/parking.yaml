@@ -1,5 +1,6 @@
 # Parked messages wait in the first queue, and Take parked only reports them: see dcnios/flow/alarm.py.
 # During a `failures` command, both processors move them. REST can neither move one nor see past the first hundred.
+# With two of them, it never meets a message twice.
 processors:
   Parking:
     type: Funnel

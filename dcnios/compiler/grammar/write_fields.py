@@ -148,7 +148,7 @@ class PartFacts:
         stops = write_patterns.first_characters(*self.around.delimiters, *endings)
         stops |= Charset.of("" if self._grammar.is_binary else "\r\n")
         allowed = tree.narrowed(
-            self._usual(self.pattern.tree),
+            self._without_escapes(self.pattern.tree),
             stops | Charset.of(self.marks and self.around.separator) | Charset.of(self.item_separator),
         )
         # The pattern is for bytes, so before encoding it is right only for ASCII, or if it takes all others.
@@ -157,7 +157,7 @@ class PartFacts:
             return tree.narrowed(allowed, ~Charset.between("\x00\x7f"))
         return allowed
 
-    def _usual(self, node: Node) -> Node:
+    def _without_escapes(self, node: Node) -> Node:
         return write_patterns.without_escapes(node, "\n" + "".join(self.around.followers))
 
     def can_quote_plainly(self) -> bool:
@@ -200,8 +200,8 @@ class PartFacts:
         if tree.only_length(pattern.tree) is not None:
             return True
         content = self._reading.content(replace(part, quoting=Quoting()))
-        if self._usual(pattern.tree) != pattern.tree:
-            content = self._usual(content)
+        if self._without_escapes(pattern.tree) != pattern.tree:
+            content = self._without_escapes(content)
         stops = [Lookahead(delimiter, negative=True) for delimiter in around.delimiters]
         starts = (
             each if self._grammar.is_binary else each.replace("\r\n", "\n") for each in around.followers

@@ -319,21 +319,19 @@ class RecordWriter:
             return False
         if not isinstance(reading, DelimitedPatterns):
             return True
-        is_whole = write_patterns.consumed(reading.terminator, terminator) == len(terminator)
-        if not (terminator and (is_whole or self.more_of_terminator)):
+        if not (terminator and (_takes_exactly(reading.terminator, terminator) or self.more_of_terminator)):
             return False
         if len(self._parts) < 2 and not self._is_list:
             return True
         may_end_anywhere = self._is_list or self._record.has_optional_parts
         if may_end_anywhere and write_patterns.consumed(reading.terminator, separator) is not None:
             return False
-        is_whole = write_patterns.consumed(reading.separator, separator) == len(separator)
+        is_whole = _takes_exactly(reading.separator, separator)
         return separator[-1:] not in ("", "\r") and (is_whole or bool(self._more_of_separator))
 
     def _more_of(self, pattern: tree.Node, text: str) -> str:
         """For a delimiter such as " +", return the characters with which what follows would lengthen it."""
-        is_whole = write_patterns.consumed(pattern, text) == len(text)
-        if is_whole or self._grammar.is_bytewise or not write_patterns.is_plain(pattern):
+        if _takes_exactly(pattern, text) or self._grammar.is_bytewise or not write_patterns.is_plain(pattern):
             return ""
         found = re.match(Renderer()(pattern), text)
         chars = write_patterns.few(write_patterns.characters(pattern), _MOST_SEPARATING)
@@ -352,3 +350,7 @@ class RecordWriter:
 
 def _encoded(encoding: str | None, text: str) -> str:
     return f"({text}).encode({constant(encoding)}).decode('latin-1')" if encoding else text
+
+
+def _takes_exactly(pattern: tree.Node, text: str) -> bool:
+    return write_patterns.consumed(pattern, text) == len(text)

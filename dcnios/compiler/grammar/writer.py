@@ -68,8 +68,9 @@ class _Generator:
         grammar, module, references = self._grammar, self._module, self._structure.references
         render = Renderer()
         writing = [(record, self._define_writer(record)) for record in self._structure.records()]
+        unsafe = "".join(writer.more_of_terminator for writer in self._writers.values())
         for record, arguments in writing:
-            self._define_layout(record, arguments, render)
+            self._define_layout(record, arguments, unsafe, render)
         if not self._with_bodies:
             reason = "Nothing in it has a mapping, so there are no records to write."
             self._refuse(grammar.elements[grammar.start.element], reason)
@@ -111,9 +112,9 @@ class _Generator:
                 self._refuse(record, str(error))
             return ""
 
-    def _define_layout(self, record: RecordElement, writing: str, render: Renderer) -> None:
+    def _define_layout(self, record: RecordElement, writing: str, unsafe: str, render: Renderer) -> None:
+        """The terminator before a record could take an `unsafe` character from its start."""
         detection = patterns_of(record, self._grammar).detection
-        unsafe = "".join(writer.more_of_terminator for writer in self._writers.values())
         facts = constant((record.states, render(surely(detection, unsafe)), render(partial(detection))))
         layout = self._module.runtime("grammar.structure", "RecordLayout")
         self._module.add([f"{self._layouts[record.name]} = {layout}(*{facts}, {writing})"])

@@ -286,7 +286,8 @@ def test_messages_with_one_key_are_joined_and_a_new_partition_is_read_from_its_s
     project.cli("start")
     until(lambda: b"4" in project.files().values())
     # NiFi 2 commits only the first offset of joined messages, so the later ones may come again.
-    assert set(project.files().values()) - {b"2"} == {f"1{ODD}2".encode(), b"3", b"4"}
+    arrived = sorted(each for each in project.files().values() if each != b"2")
+    assert arrived == [f"1{ODD}2".encode(), b"3", b"4"]
 
 
 def test_status_tells_why_a_source_reads_nothing(project, broker):
